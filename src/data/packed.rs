@@ -1,0 +1,105 @@
+//! A position in 36 bytes, and a set of actions in 35.
+
+use crate::rules::bits::{HOME_ROWS, squares};
+use crate::rules::{Action, ActionSet, Board, Color, Pieces, Position, Step, setup};
+
+pub const STATE_BYTES: usize = 36;
+pub const LEGAL_BYTES: usize = 35;
+
+const SILVER: u8 = 1 << 2;
+const SETUP: u8 = 1 << 3;
+const REPEATED: u8 = 1 << 4;
+
+/// The board at the start of the turn, in gold's frame; the steps since; and flags. The rows of
+/// one turn differ only in the last four bytes, which is why they compress well.
+#[derive(Clone, Copy)]
+pub struct PackedState(pub [u8; STATE_BYTES]);
+
+fn words<const N: usize>(bytes: &[u8]) -> [u64; N] {
+    let mut words = [[0; 8]; N];
+    words.as_flattened_mut()[..bytes.len()].copy_from_slice(bytes);
+    words.map(u64::from_le_bytes)
+}
+
+impl PackedState {
+    pub fn new(position: &Position) -> Self {
+        let mut bytes = [0; STATE_BYTES];
+        let start = position.start().seen_by(position.side());
+        bytes[..32].copy_from_slice(start.words().map(u64::to_le_bytes).as_flattened());
+        let mut flags = 0;
+        for (byte, step) in bytes[32..35].iter_mut().zip(position.path().steps()) {
+            *byte = step.0;
+            flags += 1;
+        }
+        flags |= SILVER * position.side() as u8;
+        flags |= SETUP * u8::from(position.in_setup());
+        bytes[35] = flags | (REPEATED * u8::from(position.is_repeated()));
+        Self(bytes)
+    }
+
+    #[inline(always)]
+    pub fn side(&self) -> Color {
+        if self.0[35] & SILVER == 0 { Color::Gold } else { Color::Silver }
+    }
+
+    #[inline(always)]
+    fn start(&self) -> Option<Pieces> {
+        Some(Pieces::from_words(words(&self.0[..32]))?.seen_by(self.side()))
+    }
+
+    #[inline(always)]
+    fn steps(&self) -> impl Iterator<Item = Step> {
+        self.0[32..][..usize::from(self.0[35] & 3)].iter().copied().map(Step)
+    }
+
+    /// Whether the bytes describe pieces at all. The steps are not checked.
+    #[inline(always)]
+    pub fn is_well_formed(&self) -> bool {
+        self.start().is_some() && self.0[35] < 2 * REPEATED
+    }
+
+    #[inline(always)]
+    pub fn position(&self, mirror: bool) -> Position {
+        let pieces = self.start().unwrap_or_default();
+        let pieces = if mirror { pieces.mirrored() } else { pieces };
+        if self.0[35] & SETUP != 0 {
+            return Position::setting_up(pieces, self.side());
+        }
+        let mut position = Position::new(pieces, self.side());
+        position.set_repeated(self.0[35] & REPEATED != 0);
+        for step in self.steps() {
+            position = position.stepped(if mirror { step.mirrored() } else { step });
+        }
+        position
+    }
+
+    /// A board that begins with this turn; `None` if no game could have come to this state.
+    pub fn board(&self, number: u32) -> Option<Board> {
+        let pieces = self.start().filter(|pieces| pieces.unguarded() == 0)?;
+        let (root, actions): (_, Vec<Action>) = if self.0[35] & SETUP == 0 {
+            (Position::new(pieces, self.side()), self.steps().map(Action::from).collect())
+        } else {
+            let rest = pieces.without(pieces.own());
+            let is_start = match self.side() {
+                Color::Gold => rest.occupied() == 0,
+                Color::Silver => setup::is_arranged(&rest.turned()),
+            };
+            let placed = |like: &[_]| squares(pieces.own() & pieces.of_kind(like[0]) & HOME_ROWS);
+            let actions = setup::ORDER.chunk_by(PartialEq::eq).flat_map(placed).map(Action::place);
+            (is_start.then(|| Position::setting_up(rest, self.side()))?, actions.collect())
+        };
+        let mut board = Board::new(root, number);
+        actions.into_iter().try_for_each(|action| board.step(action)).ok()?;
+        (*board.position().start() == pieces).then_some(board)
+    }
+}
+
+pub fn pack_legal(actions: &ActionSet) -> [u8; LEGAL_BYTES] {
+    let words = actions.words().map(u64::to_le_bytes);
+    std::array::from_fn(|i| words.as_flattened()[i])
+}
+
+#[inline(always)]
+pub fn unpack_legal(bytes: &[u8; LEGAL_BYTES]) -> Option<ActionSet> {
+    ActionSet::from_words(words(bytes))
+}

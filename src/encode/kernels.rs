@@ -1,0 +1,105 @@
+//! Expanding bits into array elements.
+
+use super::{NUM_PLANES, planes};
+use crate::cpu::{Isa, spread_table};
+use crate::rules::bits::squares;
+use crate::rules::{ActionSet, NUM_ACTIONS, Position};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dtype {
+    Bool,
+    Uint8,
+    Float16,
+    Float32,
+}
+
+impl Dtype {
+    pub const ALL: [Self; 4] = [Self::Bool, Self::Uint8, Self::Float16, Self::Float32];
+
+    pub const fn size(self) -> usize {
+        [1, 1, 2, 4][self as usize]
+    }
+
+    pub const fn name(self) -> &'static str {
+        ["bool", "uint8", "float16", "float32"][self as usize]
+    }
+}
+
+/// How an observation lies in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Format {
+    pub dtype: Dtype,
+    pub channels_last: bool,
+}
+
+static HALVES: [[u8; 16]; 256] = spread_table(&0x3c00_u16.to_ne_bytes());
+static SINGLES: [[u8; 32]; 256] = spread_table(&1_f32.to_ne_bytes());
+
+#[inline(always)]
+fn look_up<const N: usize>(table: &[[u8; N]; 256], words: &[u64; NUM_PLANES], out: &mut [u8]) {
+    for (word, rows) in words.iter().zip(out.as_chunks_mut::<N>().0.as_chunks_mut::<8>().0) {
+        for (row, byte) in rows.iter_mut().zip(word.to_le_bytes()) {
+            *row = table[usize::from(byte)];
+        }
+    }
+}
+
+/// The same 1,536 bits, ordered by square and then by plane.
+fn by_square(planes: &[u64; NUM_PLANES]) -> [u64; NUM_PLANES] {
+    let mut words = [0; NUM_PLANES];
+    for (plane, &bits) in planes.iter().enumerate() {
+        for square in squares(bits) {
+            let at = square.index() * NUM_PLANES + plane;
+            words[at / 64] |= 1 << (at % 64);
+        }
+    }
+    words
+}
+
+impl Format {
+    pub const fn shape(self) -> [usize; 3] {
+        if self.channels_last { [8, 8, NUM_PLANES] } else { [NUM_PLANES, 8, 8] }
+    }
+
+    /// The size of one observation.
+    pub const fn bytes(self) -> usize {
+        NUM_PLANES * 64 * self.dtype.size()
+    }
+
+    /// Fills `out`, which is [`Self::bytes`] long.
+    #[inline(always)]
+    pub fn write(self, position: &Position, out: &mut [u8], isa: impl Isa) {
+        let mut words = planes(position);
+        if self.channels_last {
+            words = by_square(&words);
+        }
+        match self.dtype {
+            Dtype::Bool | Dtype::Uint8 => {
+                for (&word, plane) in words.iter().zip(out[..NUM_PLANES * 64].as_chunks_mut().0) {
+                    isa.spread(word, plane);
+                }
+            }
+            Dtype::Float16 => look_up(&HALVES, &words, out),
+            Dtype::Float32 => look_up(&SINGLES, &words, out),
+        }
+    }
+
+    pub fn write_all(self, positions: &[Position], out: &mut [u8]) {
+        crate::dispatch!(|isa| {
+            for (position, out) in positions.iter().zip(out.chunks_exact_mut(self.bytes())) {
+                self.write(position, out, isa);
+            }
+        })
+    }
+}
+
+#[inline(always)]
+pub fn write_mask(actions: &ActionSet, out: &mut [u8; NUM_ACTIONS], isa: impl Isa) {
+    let (steps, rest) = out.as_chunks_mut();
+    for (&word, part) in actions.words().iter().zip(steps) {
+        isa.spread(word, part);
+    }
+    let mut last = [0; 64];
+    isa.spread(actions.words()[4], &mut last);
+    rest.copy_from_slice(&last[..NUM_ACTIONS - 256]);
+}

@@ -1,0 +1,46 @@
+//! The observation, a bitboard for each plane. `docs/encodings.md` is its specification.
+
+use crate::rules::bits::{TRAPS, all_if};
+use crate::rules::{Kind, Pieces, Position};
+
+pub const NUM_PLANES: usize = 24;
+
+#[inline(always)]
+pub fn planes(position: &Position) -> [u64; NUM_PLANES] {
+    let (pieces, playing) = (position.pieces(), !position.in_setup());
+    let mut planes = [0; NUM_PLANES];
+    for kind in Kind::ALL {
+        planes[kind.index()] = pieces.of_kind(kind) & pieces.own();
+        planes[kind.index() + 6] = pieces.of_kind(kind) & !pieces.own();
+    }
+    planes[12] = TRAPS;
+    planes[13] = position.frozen();
+    planes[14] = position.to_fill() & all_if(position.is_pushing());
+    planes[15] = position.to_fill() & all_if(!position.is_pushing());
+    planes[16] = position.followers();
+    for used in 0..4 {
+        planes[17 + used] = all_if(playing & (position.used() == used));
+    }
+    planes[21] = all_if(!playing);
+    planes[22] = pieces.difference(position.start());
+    planes[23] = all_if(position.is_repeated());
+    planes
+}
+
+/// Equal for two positions exactly when their observations are.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ObservationKey(Pieces, [u64; 3]);
+
+impl ObservationKey {
+    #[inline]
+    pub fn new(position: &Position) -> Self {
+        let flags = [
+            position.to_fill().trailing_zeros() as u8,
+            position.is_pushing().into(),
+            if position.in_setup() { u8::MAX } else { position.used() as u8 },
+            position.is_repeated().into(),
+        ];
+        let changed = position.pieces().difference(position.start());
+        Self(*position.pieces(), [changed, position.followers(), u32::from_le_bytes(flags).into()])
+    }
+}

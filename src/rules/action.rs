@@ -1,0 +1,138 @@
+//! One decision of the side to move, and sets of them.
+
+use super::{Square, Step, bits};
+use crate::cpu::Isa;
+
+pub const NUM_ACTIONS: usize = 273;
+
+/// A step (0-255), a placement (256-271) or the end of the turn (272), in the mover's frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Action(u16);
+
+impl Action {
+    pub const END_TURN: Self = Self(272);
+
+    #[inline(always)]
+    pub fn new(number: impl TryInto<u16>) -> Option<Self> {
+        number.try_into().ok().filter(|&n| usize::from(n) < NUM_ACTIONS).map(Self)
+    }
+
+    /// `square` is on rows 0 and 1.
+    pub const fn place(square: Square) -> Self {
+        Self(256 + square.index() as u16 % 16)
+    }
+
+    #[inline(always)]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    #[inline(always)]
+    pub const fn step(self) -> Option<Step> {
+        if self.0 < 256 { Some(Step(self.0 as u8)) } else { None }
+    }
+
+    #[inline(always)]
+    pub const fn placement(self) -> Option<Square> {
+        if self.0 >> 4 == 16 { Some(Square::new(self.0 as u8)) } else { None }
+    }
+
+    #[inline(always)]
+    pub fn mirrored(self) -> Self {
+        match (self.step(), self.placement()) {
+            (Some(step), _) => step.mirrored().into(),
+            (_, Some(square)) => Self::place(square.mirrored()),
+            _ => self,
+        }
+    }
+}
+
+impl From<Step> for Action {
+    #[inline(always)]
+    fn from(step: Step) -> Self {
+        Self(step.0.into())
+    }
+}
+
+/// A bit for each action number: a bitboard for each direction, then the other 17.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ActionSet([u64; 5]);
+
+impl ActionSet {
+    pub const EMPTY: Self = Self([0; 5]);
+
+    #[inline(always)]
+    pub fn from_steps([n, e, s, w]: [u64; 4], end_turn: bool) -> Self {
+        Self([n, e, s, w, u64::from(end_turn) << 16])
+    }
+
+    #[inline(always)]
+    pub fn from_placements(squares: u64) -> Self {
+        Self([0, 0, 0, 0, squares & bits::HOME_ROWS])
+    }
+
+    /// Inverts [`Self::words`]; `None` if a bit lies past the last action.
+    pub fn from_words(words: [u64; 5]) -> Option<Self> {
+        (words[4] >> (NUM_ACTIONS - 256) == 0).then_some(Self(words))
+    }
+
+    #[inline(always)]
+    pub fn words(&self) -> &[u64; 5] {
+        &self.0
+    }
+
+    #[inline(always)]
+    pub fn contains(&self, action: Action) -> bool {
+        self.0[(action.index() / 64).min(4)] >> (action.index() % 64) & 1 == 1
+    }
+
+    #[inline(always)]
+    pub fn remove(&mut self, action: Action) {
+        self.0[action.index() / 64] &= !(1 << (action.index() % 64));
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().fold(0, |any, word| any | word) == 0
+    }
+
+    /// The `n`th action in rising order, for `n` below [`Self::len`].
+    #[inline(always)]
+    pub fn nth(&self, n: u32, isa: impl Isa) -> Action {
+        let (mut word, mut skipped, mut total) = (0, 0, 0);
+        for bits in &self.0[..4] {
+            total += bits.count_ones();
+            word += usize::from(total <= n);
+            skipped = std::hint::select_unpredictable(total <= n, total, skipped);
+        }
+        Action(64 * word as u16 + isa.nth_bit(self.0[word], n - skipped) as u16)
+    }
+
+    /// The actions in rising order.
+    #[inline(always)]
+    pub fn iter(&self) -> impl Iterator<Item = Action> + use<> {
+        let (words, mut word) = (self.0, 0);
+        let mut rest = words[0];
+        std::iter::from_fn(move || {
+            while rest == 0 {
+                word += 1;
+                rest = *words.get(word)?;
+            }
+            let bit = rest.trailing_zeros();
+            rest &= rest - 1;
+            Some(Action(64 * word as u16 + bit as u16))
+        })
+    }
+
+    #[inline(always)]
+    pub fn mirrored(&self) -> Self {
+        let [n, e, s, w, other] = self.0;
+        let other = bits::mirror(other & bits::HOME_ROWS) | other & !bits::HOME_ROWS;
+        Self([bits::mirror(n), bits::mirror(w), bits::mirror(s), bits::mirror(e), other])
+    }
+}

@@ -1,0 +1,76 @@
+//! Bitboards: a `u64` with bit `8 * row + column` for each square.
+
+use super::{Direction, Square};
+
+pub const FILE_A: u64 = 0x0101_0101_0101_0101;
+pub const FILE_H: u64 = FILE_A << 7;
+pub const HOME_ROWS: u64 = 0xffff;
+pub const GOAL_ROW: u64 = row(7);
+pub const TRAPS: u64 = 0x0000_2400_0024_0000;
+
+pub const fn row(index: u32) -> u64 {
+    0xff << (8 * index)
+}
+
+/// Every square if `condition` holds, otherwise none.
+#[inline(always)]
+pub const fn all_if(condition: bool) -> u64 {
+    (condition as u64).wrapping_neg()
+}
+
+/// Moves every square one step; those at the edge drop off.
+#[inline(always)]
+pub const fn shift(bits: u64, direction: Direction) -> u64 {
+    match direction {
+        Direction::North => bits << 8,
+        Direction::East => (bits & !FILE_H) << 1,
+        Direction::South => bits >> 8,
+        Direction::West => (bits >> 1) & !FILE_H,
+    }
+}
+
+/// For each direction, the squares from which one step lands in `targets`.
+#[inline(always)]
+pub const fn sources(targets: u64) -> [u64; 4] {
+    [
+        shift(targets, Direction::South),
+        shift(targets, Direction::West),
+        shift(targets, Direction::North),
+        shift(targets, Direction::East),
+    ]
+}
+
+#[inline(always)]
+pub const fn neighbours(bits: u64) -> u64 {
+    let [a, b, c, d] = sources(bits);
+    a | b | c | d
+}
+
+/// Swaps files a and h, b and g, and so on.
+#[inline(always)]
+pub const fn mirror(bits: u64) -> u64 {
+    bits.reverse_bits().swap_bytes()
+}
+
+#[inline(always)]
+pub fn squares(mut bits: u64) -> impl Iterator<Item = Square> {
+    std::iter::from_fn(move || {
+        let square = (bits != 0).then(|| Square::lowest(bits))?;
+        bits &= bits - 1;
+        Some(square)
+    })
+}
+
+/// SplitMix64's finaliser: a bijection in which every bit affects every other.
+#[inline(always)]
+pub const fn scramble(word: u64) -> u64 {
+    let word = word.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    word ^ (word >> 31)
+}
+
+/// A hash of several words that is the same on every platform and in every release.
+pub fn digest(words: impl IntoIterator<Item = u64>) -> u64 {
+    words.into_iter().fold(0, |state, word| scramble(scramble(state) ^ word))
+}

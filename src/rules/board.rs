@@ -1,0 +1,183 @@
+//! A game that remembers how it got here, and can go back.
+
+use super::{Action, Color, Illegal, LegalMoves, Move, Outcome, Position, Referee};
+
+/// What is needed to return to the start of a turn or set-up.
+#[derive(Clone, Copy, Debug)]
+struct Turn {
+    position: Position,
+    leader: Option<Color>,
+    turns: u32,
+    first_action: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Board {
+    referee: Referee,
+    /// Never empty: the last is the turn under way.
+    turns: Vec<Turn>,
+    actions: Vec<Action>,
+    /// The number in the first turn's label.
+    first_number: u32,
+}
+
+impl Default for Board {
+    fn default() -> Self {
+        Self::new(Position::empty(), 1)
+    }
+}
+
+impl Board {
+    /// `position` is the start of a turn or of a set-up. `number` labels it, except that set-ups
+    /// are always number 1 and turns never are.
+    pub fn new(position: Position, number: u32) -> Self {
+        let first_number = if position.in_setup() { 1 } else { number.max(2) };
+        let referee = Referee::new(position);
+        let mut board = Self { referee, turns: Vec::new(), actions: Vec::new(), first_number };
+        board.mark_turn();
+        board
+    }
+
+    /// A position to look at, in a game that already had this outcome.
+    pub fn finished(position: Position, number: u32, outcome: Outcome) -> Self {
+        let mut board = Self::new(position, number);
+        board.referee.outcome = Some(outcome);
+        board.referee.legal = Default::default();
+        board
+    }
+
+    pub fn referee(&self) -> &Referee {
+        &self.referee
+    }
+
+    pub fn position(&self) -> &Position {
+        self.referee.position()
+    }
+
+    /// Every action since [`Self::root`].
+    pub fn actions(&self) -> &[Action] {
+        &self.actions
+    }
+
+    /// The board that this one began as.
+    pub fn root(&self) -> Self {
+        self.restarted(self.turns[0].position)
+    }
+
+    fn restarted(&self, position: Position) -> Self {
+        match self.referee.outcome {
+            Some(outcome) if self.actions.is_empty() => {
+                Self::finished(position, self.first_number, outcome)
+            }
+            _ => Self::new(position, self.first_number),
+        }
+    }
+
+    /// Moves completed since [`Self::root`], set-ups included.
+    pub fn ply(&self) -> usize {
+        self.turns.len() - 1
+    }
+
+    /// The number in the label of the move under way.
+    pub fn move_number(&self) -> u32 {
+        let half_moves = self.turns[0].position.side() as usize + self.ply();
+        self.first_number.saturating_add((half_moves / 2) as u32)
+    }
+
+    /// Move `ply` written in full. For the move under way, what has been done so far.
+    pub fn move_at(&self, ply: usize) -> Move {
+        let turn = &self.turns[ply];
+        let end = self.turns.get(ply + 1).map_or(self.actions.len(), |next| next.first_action);
+        turn.position.write(self.actions[turn.first_action..end].iter().copied())
+    }
+
+    pub fn legal_moves(&self) -> LegalMoves {
+        LegalMoves::new(&self.referee)
+    }
+
+    fn mark_turn(&mut self) {
+        let Referee { position, leader, turns, .. } = self.referee;
+        self.turns.push(Turn { position, leader, turns, first_action: self.actions.len() });
+    }
+
+    /// Takes a legal action.
+    pub fn act(&mut self, action: Action) {
+        self.referee.act(action);
+        self.actions.push(action);
+        if self.position().used() == 0 {
+            self.mark_turn();
+        }
+    }
+
+    pub fn step(&mut self, action: Action) -> Result<(), Illegal> {
+        self.referee.check(action)?;
+        self.act(action);
+        Ok(())
+    }
+
+    /// Plays a move, or the rest of one, and returns it written in full.
+    pub fn play(&mut self, mv: &Move) -> Result<Move, Illegal> {
+        let before = *self.position();
+        let full = self.referee.play(mv)?;
+        self.actions.extend(before.actions_of(&full));
+        self.mark_turn();
+        Ok(full)
+    }
+
+    /// Goes back to the last turn boundary and returns what was taken back, if anything was.
+    pub fn undo(&mut self) -> Option<Move> {
+        let ply = self.ply().checked_sub(usize::from(self.position().used() == 0))?;
+        let undone = self.move_at(ply);
+        self.rewind();
+        Some(undone)
+    }
+
+    pub fn undo_step(&mut self) -> Option<Action> {
+        let last = *self.actions.last()?;
+        let kept = self.actions.len() - 1;
+        for action in self.rewind() {
+            if self.actions.len() < kept {
+                self.act(action);
+            }
+        }
+        Some(last)
+    }
+
+    /// Returns to the start of the turn that holds the last action, and gives that turn's actions.
+    fn rewind(&mut self) -> Vec<Action> {
+        if self.position().used() == 0 {
+            self.drop_turn();
+        }
+        let turn = self.turns[self.ply()];
+        let referee = &mut self.referee;
+        (referee.position, referee.leader, referee.turns) =
+            (turn.position, turn.leader, turn.turns);
+        referee.judge();
+        self.actions.split_off(turn.first_action)
+    }
+
+    fn drop_turn(&mut self) {
+        let undone = self.turns[self.ply()].position;
+        self.turns.pop();
+        let count = |position: &Position| position.pieces().occupied().count_ones();
+        let earlier = self.turns[self.ply()].position;
+        let history = &mut self.referee.history;
+        if count(&undone) == count(&earlier) {
+            return history.retract(&undone, &earlier);
+        }
+        history.clear();
+        let alike =
+            |turn: &&Turn| !turn.position.in_setup() && count(&turn.position) == count(&earlier);
+        let since_capture = self.turns.iter().rev().take_while(alike).count();
+        for turn in &self.turns[self.turns.len() - since_capture..] {
+            history.record(&turn.position);
+        }
+    }
+
+    /// The same game with files a and h swapped, history included.
+    pub fn mirrored(&self) -> Self {
+        let mut board = self.restarted(self.turns[0].position.mirrored());
+        self.actions.iter().for_each(|action| board.act(action.mirrored()));
+        board
+    }
+}

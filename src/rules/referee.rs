@@ -1,0 +1,127 @@
+//! A game in progress, going forward only. Boards, batches and self-play are all built on it.
+
+use super::{Action, ActionSet, Color, History, Illegal, Move, Outcome, Position, Termination};
+
+#[derive(Clone, Debug)]
+#[repr(C)] // What every step touches comes first and shares cache lines.
+pub struct Referee {
+    pub(super) position: Position,
+    pub(super) legal: ActionSet,
+    pub(super) outcome: Option<Outcome>,
+    /// The side that has, or most recently had, more pieces.
+    pub(super) leader: Option<Color>,
+    /// Turns completed, set-ups excluded.
+    pub(super) turns: u32,
+    pub(super) history: History,
+}
+
+impl Referee {
+    /// `position` is the start of a turn or of a set-up.
+    pub fn new(position: Position) -> Self {
+        let mut referee = Self {
+            position,
+            legal: ActionSet::EMPTY,
+            outcome: None,
+            leader: None,
+            turns: 0,
+            history: History::default(),
+        };
+        referee.begin_turn(false);
+        referee.judge();
+        referee
+    }
+
+    #[inline(always)]
+    pub fn position(&self) -> &Position {
+        &self.position
+    }
+
+    #[inline(always)]
+    pub fn legal(&self) -> &ActionSet {
+        &self.legal
+    }
+
+    #[inline(always)]
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.outcome
+    }
+
+    #[inline(always)]
+    pub fn turns(&self) -> u32 {
+        self.turns
+    }
+
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    pub fn leader(&self) -> Option<Color> {
+        self.leader
+    }
+
+    /// The result if a turn limit fell now.
+    pub fn score(&self) -> Outcome {
+        Outcome { winner: self.leader.unwrap_or(Color::Silver), termination: Termination::Score }
+    }
+
+    pub fn copy_from(&mut self, other: &Self) {
+        self.history.copy_from(&other.history);
+        (self.position, self.legal) = (other.position, other.legal);
+        (self.outcome, self.leader, self.turns) = (other.outcome, other.leader, other.turns);
+    }
+
+    pub fn check(&self, action: Action) -> Result<(), Illegal> {
+        match self.outcome {
+            _ if self.legal.contains(action) => Ok(()),
+            Some(outcome) => Err(Illegal::GameOver(outcome)),
+            None => Err(self.position.why_illegal(action, self.history.banned())),
+        }
+    }
+
+    /// Takes a legal action.
+    #[inline(always)]
+    pub fn act(&mut self, action: Action) {
+        debug_assert!(self.legal.contains(action));
+        let counts = !self.position.in_setup();
+        self.position.apply(action);
+        if self.position.used() == 0 {
+            self.begin_turn(counts);
+        }
+        self.judge();
+    }
+
+    /// Checks a move, and returns it written in full with the position that it leads to.
+    #[inline(always)]
+    pub fn resolve(&self, mv: &Move) -> Result<(Move, Position), Illegal> {
+        match self.outcome {
+            Some(outcome) => Err(Illegal::GameOver(outcome)),
+            None => self.position.resolve(mv, self.history.banned()),
+        }
+    }
+
+    /// Plays a move and returns it written in full.
+    #[inline(always)]
+    pub fn play(&mut self, mv: &Move) -> Result<Move, Illegal> {
+        let (full, next) = self.resolve(mv)?;
+        let counts = !self.position.in_setup();
+        self.position = next;
+        self.begin_turn(counts);
+        self.judge();
+        Ok(full)
+    }
+
+    #[inline(always)]
+    fn begin_turn(&mut self, last_one_counts: bool) {
+        self.turns = self.turns.saturating_add(last_one_counts.into());
+        if !self.position.in_setup() {
+            let repeated = self.history.record(&self.position);
+            self.position.set_repeated(repeated);
+            self.leader = self.position.leader().or(self.leader);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn judge(&mut self) {
+        (self.legal, self.outcome) = self.position.judge(self.history.banned());
+    }
+}

@@ -1,0 +1,249 @@
+//! A breadth-first search for the distinct boards within one turn.
+//!
+//! A push or pull counts as one edge of length two, so a node is just a board, and reaching it in
+//! fewer steps is never worse. Each level lists its candidates, drops those already known, and
+//! expands the rest. Hashes only find the boards to compare: equality is always checked in full.
+//!
+//! Most transpositions never become candidates. Say step `t` led from `P` to `X`. A step `s` at
+//! `X` is skipped if it sorts before `t` and `P + s + t` is legal and gives the same board. That
+//! loses nothing: of the steps that reach a board from the level before, the one that sorts last
+//! is never skipped, since `t` would be a later one.
+
+use std::cell::RefCell;
+
+use crate::dispatch;
+use crate::rules::bits::{self, all_if, neighbours, squares};
+use crate::rules::{Action, Direction, Path, Pieces, Position, Square, Step};
+
+/// A random word for each piece code and square.
+static KEYS: [[u32; 64]; 16] = {
+    let mut keys = [[0; 64]; 16];
+    let mut i = 64;
+    while i < 16 * 64 {
+        keys[i / 64][i % 64] = bits::scramble(i as u64) as u32;
+        i += 1;
+    }
+    keys
+};
+
+/// What changes in a hash when one board becomes the other.
+#[inline(always)]
+fn rehash(old: &Pieces, new: &Pieces) -> u32 {
+    let key = |pieces: &Pieces, square: Square| KEYS[pieces.code(square)][square.index()];
+    let mut hash = 0;
+    for square in squares(old.difference(new)) {
+        hash ^= key(old, square) ^ key(new, square);
+    }
+    hash
+}
+
+/// A board, kept as the way to it.
+#[derive(Clone, Copy)]
+struct Found {
+    hash: u32,
+    path: Path,
+    /// Twice the index of the node it came from, plus one if that took two steps.
+    origin: u32,
+}
+
+/// A board with steps to spare.
+#[derive(Clone, Copy)]
+struct Node {
+    pieces: Pieces,
+    /// Our own steps that capture nothing; set when the node is expanded.
+    quiet: [u64; 4],
+    threatened: u64,
+    found: Found,
+}
+
+impl Node {
+    fn new(pieces: Pieces, found: Found) -> Self {
+        Self { pieces, quiet: [0; 4], threatened: 0, found }
+    }
+}
+
+impl Found {
+    #[inline(always)]
+    fn pieces(&self, nodes: &[Node]) -> Pieces {
+        let mut pieces = nodes[self.origin as usize / 2].pieces;
+        if let (1, Some(first)) = (self.origin & 1, self.path.earlier().last()) {
+            pieces = pieces.after(first);
+        }
+        match self.path.last() {
+            Some(step) => pieces.after(step),
+            None => pieces,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Search {
+    nodes: Vec<Node>,
+    /// Distinct boards up to `distinct`, then this level's candidates.
+    found: Vec<Found>,
+    distinct: usize,
+    /// Open addressing. A slot is zero, or part of a hash above an index into `found` plus one.
+    table: Vec<u32>,
+}
+
+/// The steps of one move for each board on which the turn may end.
+pub fn paths(position: &Position, banned: &[Pieces]) -> Vec<Path> {
+    thread_local! {
+        /// Kept between calls, because fresh pages cost as much as the search itself.
+        static SEARCH: RefCell<Search> = RefCell::default();
+    }
+    SEARCH.with_borrow_mut(|search| dispatch!(|_| search.run(position, banned)))
+}
+
+impl Search {
+    #[inline(always)]
+    fn run(&mut self, position: &Position, banned: &[Pieces]) -> Vec<Path> {
+        let root = Found { hash: 0, path: Path::EMPTY, origin: 0 };
+        self.nodes.clear();
+        self.nodes.push(Node::new(*position.pieces(), root));
+        self.found.clear();
+        // In the middle of a push, the root is no place to stop or to start anything.
+        let pushing = usize::from(position.is_pushing());
+        self.found.extend((pushing == 0).then_some(root));
+        self.distinct = self.found.len();
+        for step in position.possible_actions().iter().filter_map(Action::step) {
+            if step.from().is_in(position.followers()) && step.to().is_in(position.to_fill()) {
+                self.add_slowly(0, None, step);
+            }
+        }
+
+        let (mut two_back, mut one_back) = (0..0, pushing..1);
+        for level in 1..=position.steps_left() {
+            for index in one_back.clone() {
+                self.add_steps(index);
+            }
+            for index in two_back {
+                let pieces = self.nodes[index].pieces;
+                pieces.displacements(&pieces.contact(), !0, |a, b| {
+                    self.add_slowly(index, Some(a), b)
+                });
+            }
+            let known = self.distinct;
+            self.drop_duplicates();
+            let first = self.nodes.len();
+            if level < position.steps_left() {
+                for found in &self.found[known..] {
+                    self.nodes.push(Node::new(found.pieces(&self.nodes), *found));
+                }
+            }
+            (two_back, one_back) = (one_back, first..self.nodes.len());
+        }
+
+        let mut forbidden: Vec<usize> = (banned.iter().chain([position.start()]))
+            .filter_map(|board| self.probe(rehash(position.pieces(), board), || *board).ok())
+            .collect();
+        forbidden.sort_unstable();
+        forbidden.dedup();
+        let mut paths: Vec<Path> = self.found.iter().map(|found| found.path).collect();
+        for &index in forbidden.iter().rev() {
+            paths.remove(index);
+        }
+        paths
+    }
+
+    /// Adds a candidate of any sort, by making its steps.
+    #[inline(always)]
+    fn add_slowly(&mut self, index: usize, first: Option<Step>, last: Step) {
+        let node = &self.nodes[index];
+        let (mut pieces, mut path) = (node.pieces, node.found.path);
+        if let Some(first) = first {
+            (pieces, path) = (pieces.after(first), path.then(first));
+        }
+        let hash = node.found.hash ^ rehash(&node.pieces, &pieces.after(last));
+        let origin = 2 * index as u32 + u32::from(first.is_some());
+        self.found.push(Found { hash, path: path.then(last), origin });
+    }
+
+    /// For each direction, steps at this node that another order reaches too, if they are quiet.
+    #[inline(always)]
+    fn covered(&self, found: &Found) -> [u64; 4] {
+        let Some(last) = found.path.last().filter(|_| found.origin & 1 == 0) else {
+            return [0; 4];
+        };
+        let parent = &self.nodes[found.origin as usize / 2];
+        let from = last.from().bit();
+        let was_quiet = all_if(parent.quiet[last.direction() as usize] & from != 0);
+        // Steps sort by square. A friend that kept the piece unfrozen could not have left first.
+        let earlier = (from - 1) & !neighbours(from & parent.threatened) & was_quiet;
+        let back = last.reversed();
+        std::array::from_fn(|direction| {
+            let undoes = back.from().bit() & all_if(back.direction() as usize == direction);
+            parent.quiet[direction] & earlier | undoes & was_quiet
+        })
+    }
+
+    /// Adds the candidates that one step of our own makes.
+    #[inline(always)]
+    fn add_steps(&mut self, index: usize) {
+        let Node { pieces, found, .. } = self.nodes[index];
+        let contact = pieces.contact();
+        let steps = pieces.steps_of(pieces.own() & !contact.frozen);
+        let fatal = pieces.fatal_steps(pieces.own());
+        let covered = self.covered(&found);
+        let quiet = std::array::from_fn(|direction| steps[direction] & !fatal[direction]);
+        self.nodes[index].quiet = quiet;
+        self.nodes[index].threatened = contact.threatened;
+        for direction in Direction::ALL {
+            let d = direction as usize;
+            for from in squares(quiet[d] & !covered[d]) {
+                let (step, keys) = (Step::new(from, direction), &KEYS[pieces.code(from)]);
+                let hash = found.hash ^ keys[from.index()] ^ keys[step.to().index()];
+                self.found.push(Found {
+                    hash,
+                    path: found.path.then(step),
+                    origin: 2 * index as u32,
+                });
+            }
+            for from in squares(steps[d] & fatal[d]) {
+                self.add_slowly(index, None, Step::new(from, direction));
+            }
+        }
+    }
+
+    /// The index in `found` of this board, or else the free slot where it belongs.
+    #[inline(always)]
+    fn probe(&self, hash: u32, pieces: impl Fn() -> Pieces) -> Result<usize, usize> {
+        let mask = self.table.len() - 1;
+        let mut slot = hash as usize & mask;
+        loop {
+            let entry = self.table[slot];
+            if entry == 0 {
+                return Err(slot);
+            }
+            let index = (entry as usize & mask) - 1;
+            if (entry ^ hash) as usize & !mask == 0
+                && self.found[index].pieces(&self.nodes) == pieces()
+            {
+                return Ok(index);
+            }
+            slot = (slot + 1) & mask;
+        }
+    }
+
+    #[inline(always)]
+    fn drop_duplicates(&mut self) {
+        let slots = (3 * self.found.len() + 1).next_power_of_two();
+        self.table.clear();
+        self.table.resize(slots, 0);
+        let mut kept = 0;
+        for index in 0..self.found.len() {
+            let found = self.found[index];
+            if let Err(slot) = self.probe(
+                found.hash,
+                #[inline(always)]
+                || found.pieces(&self.nodes),
+            ) {
+                self.found[kept] = found;
+                kept += 1;
+                self.table[slot] = found.hash & !(slots as u32 - 1) | kept as u32;
+            }
+        }
+        self.found.truncate(kept);
+        self.distinct = kept;
+    }
+}

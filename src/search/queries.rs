@@ -1,0 +1,68 @@
+//! One search for each of a list of positions.
+
+use super::{Decision, Evaluation, Job, Progress, Settings, Source, Stats, Thinker};
+use crate::batch::random::{self, BadLogits, Rng};
+use crate::rules::{ActionSet, NUM_ACTIONS, Position, Referee};
+
+pub struct Query {
+    index: usize,
+    referee: Referee,
+    thinker: Thinker,
+    rng: Rng,
+}
+
+impl Job for Query {
+    #[inline(always)]
+    fn advance(&mut self, stats: &mut Stats) -> Progress {
+        self.thinker.advance(&self.referee, stats)
+    }
+
+    fn request(&self) -> &Position {
+        self.thinker.request()
+    }
+
+    #[inline(always)]
+    fn supply(&mut self, evaluation: Evaluation) -> Result<(), BadLogits> {
+        self.thinker.supply(evaluation, &mut self.rng)
+    }
+}
+
+pub struct Queries {
+    waiting: std::iter::Enumerate<std::vec::IntoIter<Referee>>,
+    settings: Settings,
+    seed: u64,
+    /// Gumbel noise for each position, in place of the seed's.
+    pub noise: Vec<[f32; NUM_ACTIONS]>,
+    /// Each position's legal actions and decision, complete once the driver is done.
+    pub results: Vec<(ActionSet, Decision)>,
+}
+
+impl Queries {
+    /// No game may be over.
+    pub fn new(referees: Vec<Referee>, settings: Settings, seed: u64) -> Self {
+        let results =
+            referees.iter().map(|referee| (*referee.legal(), Decision::default())).collect();
+        Self {
+            waiting: referees.into_iter().enumerate(),
+            settings,
+            seed,
+            noise: Vec::new(),
+            results,
+        }
+    }
+}
+
+impl Source for Queries {
+    type Job = Query;
+
+    fn exchange(&mut self, finished: Option<Query>) -> Option<Query> {
+        let mut thinker = finished.map_or_else(Thinker::default, |query| {
+            query.thinker.decide(&mut self.results[query.index].1);
+            query.thinker
+        });
+        let (index, referee) = self.waiting.next()?;
+        thinker.begin(&referee, self.settings);
+        thinker.fix_noise(self.noise.get(index).copied().map(Box::new));
+        Some(Query { index, referee, thinker, rng: random::stream(self.seed, index as u64) })
+    }
+}

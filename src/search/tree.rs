@@ -1,0 +1,248 @@
+//! The search tree: growing it, and backing up values and proofs. It chooses nothing.
+
+use std::ops::Range;
+
+use super::Evaluation;
+use crate::batch::random::BadLogits;
+use crate::rules::{Action, ActionSet, History, Pieces, Position, Referee};
+
+/// Finite logits count as at most this far below the best, so that no prior underflows.
+const LOWEST_LOGIT: f32 = -80.0;
+
+#[derive(Clone, Copy)]
+pub struct Edge {
+    pub action: Action,
+    /// The exact value for the side that chooses this edge, or 0 while that is unknown.
+    pub proof: i8,
+    /// Less the largest of its node's.
+    pub logit: f32,
+    pub prior: f32,
+    pub visits: u32,
+    /// The child's mean value, for the side that chooses this edge.
+    pub q: f32,
+    /// 0, the root, until the child exists.
+    child: u32,
+}
+
+impl Edge {
+    pub fn is_lost(&self) -> bool {
+        self.proof < 0
+    }
+}
+
+pub struct Node {
+    pub position: Position,
+    pub legal: ActionSet,
+    edges: Range<u32>,
+    /// The parent, and its edge that leads here.
+    parent: (u32, u32),
+    visits: u32,
+    /// This and the next two are for the side to move here.
+    pub mean: f32,
+    pub evaluated: f32,
+    pub proof: i8,
+}
+
+/// What one simulation ran into.
+pub enum Leaf {
+    /// The node with this index waits for [`Tree::expand`].
+    Unknown(usize),
+    Proven,
+}
+
+#[derive(Default)]
+pub struct Tree {
+    nodes: Vec<Node>,
+    edges: Vec<Edge>,
+    banned: Vec<Pieces>,
+}
+
+impl Tree {
+    /// Leaves only a root, which waits for [`Self::expand`].
+    pub fn restart(&mut self, referee: &Referee) {
+        self.nodes.clear();
+        self.edges.clear();
+        self.add(*referee.position(), *referee.legal(), (0, 0), 0);
+    }
+
+    #[inline(always)]
+    pub fn node(&self, index: usize) -> &Node {
+        &self.nodes[index]
+    }
+
+    #[inline(always)]
+    pub fn edges(&self, index: usize) -> &[Edge] {
+        let Range { start, end } = self.nodes[index].edges;
+        &self.edges[start as usize..end as usize]
+    }
+
+    pub fn root_edges_mut(&mut self) -> &mut [Edge] {
+        &mut self.edges[..self.nodes[0].edges.end as usize]
+    }
+
+    #[inline(always)]
+    fn add(
+        &mut self,
+        position: Position,
+        legal: ActionSet,
+        parent: (u32, u32),
+        proof: i8,
+    ) -> usize {
+        let value = proof.into();
+        let (edges, visits) = (0..0, 0);
+        self.nodes.push(Node {
+            position,
+            legal,
+            edges,
+            parent,
+            visits,
+            mean: value,
+            evaluated: value,
+            proof,
+        });
+        self.nodes.len() - 1
+    }
+
+    #[inline(always)]
+    fn add_edge(&mut self, action: Action, logit: f32) {
+        self.edges.push(Edge { action, proof: 0, logit, prior: 1.0, visits: 0, q: 0.0, child: 0 });
+    }
+
+    /// Gives a waiting node its edges, without those whose logit is -inf, and backs its value up.
+    #[inline(always)]
+    pub fn expand(&mut self, index: usize, evaluation: Evaluation) -> Result<(), BadLogits> {
+        let (possible, legal) =
+            (self.nodes[index].position.possible_actions(), self.nodes[index].legal);
+        let (first, mut top) = (self.edges.len(), f32::NEG_INFINITY);
+        for (action, &logit) in possible.iter().zip(evaluation.logits) {
+            if legal.contains(action) && logit > f32::NEG_INFINITY {
+                self.add_edge(action, logit);
+                top = if logit > top { logit } else { top };
+            }
+        }
+        if self.edges.len() == first {
+            return Err(BadLogits::AllExcluded);
+        }
+        let mut total = 0.0;
+        for edge in &mut self.edges[first..] {
+            edge.logit = (edge.logit - top).max(LOWEST_LOGIT);
+            edge.prior = edge.logit.exp();
+            total += edge.prior;
+        }
+        self.edges[first..].iter_mut().for_each(|edge| edge.prior /= total);
+        self.nodes[index].edges = first as u32..self.edges.len() as u32;
+        self.nodes[index].evaluated = evaluation.value;
+        self.back_up(index, evaluation.value);
+        Ok(())
+    }
+
+    /// Runs one simulation as far as it can go. `select` picks among a node's edges.
+    #[inline(always)]
+    pub fn simulate(
+        &mut self,
+        history: &History,
+        mut select: impl FnMut(&Self, usize) -> usize,
+    ) -> Leaf {
+        let mut index = 0;
+        loop {
+            let node = &self.nodes[index];
+            if node.proof != 0 {
+                self.back_up(index, node.proof.into());
+                return Leaf::Proven;
+            }
+            let chosen = match node.edges.len() {
+                0 if node.legal.len() > 1 => return Leaf::Unknown(index),
+                0 => self.pass_through(index),
+                1 => node.edges.start as usize,
+                _ => node.edges.start as usize + select(self, index),
+            };
+            if self.edges[chosen].child == 0 {
+                self.edges[chosen].child = self.grow(index, chosen, history) as u32;
+            }
+            index = self.edges[chosen].child as usize;
+        }
+    }
+
+    /// A node with one legal action is worth what follows it, so it is never evaluated.
+    fn pass_through(&mut self, index: usize) -> usize {
+        let first = self.edges.len();
+        self.nodes[index].legal.iter().for_each(|action| self.add_edge(action, 0.0));
+        self.nodes[index].edges = first as u32..self.edges.len() as u32;
+        first
+    }
+
+    /// The positions that began a turn between the root, excluded, and this node, included.
+    #[inline(always)]
+    fn turn_starts(nodes: &[Node], index: usize) -> impl Iterator<Item = &Position> {
+        let line = std::iter::successors(Some(index), |&at| Some(nodes[at].parent.0 as usize));
+        (line.take_while(|&at| at != 0).map(|at| &nodes[at].position))
+            .filter(|position| position.used() == 0 && !position.in_setup())
+    }
+
+    #[inline(always)]
+    fn grow(&mut self, parent: usize, edge: usize, history: &History) -> usize {
+        let mut position = self.nodes[parent].position.after(self.edges[edge].action);
+        let (side, begins_turn) = (position.side(), position.used() == 0 && !position.in_setup());
+        let mut repeated = position.is_repeated() || begins_turn && history.has_seen(&position);
+        self.banned.clear();
+        self.banned.extend(history.banned_for(side));
+        for earlier in Self::turn_starts(&self.nodes, parent) {
+            if earlier.side() == side {
+                repeated |= begins_turn && earlier.pieces() == position.pieces();
+            } else if earlier.is_repeated() {
+                self.banned.push(earlier.pieces().turned());
+            }
+        }
+        position.set_repeated(repeated);
+        let (legal, outcome) = position.judge(&self.banned);
+        // A turn that begins without a goal never gains one, so later steps need no solver.
+        let proof = match outcome {
+            Some(outcome) => outcome.value_for(side) as i8,
+            None => (begins_turn && position.can_goal()).into(),
+        };
+        self.add(position, legal, (parent as u32, edge as u32), proof)
+    }
+
+    #[inline(always)]
+    fn back_up(&mut self, mut index: usize, mut value: f32) {
+        loop {
+            let node = &mut self.nodes[index];
+            node.visits += 1;
+            node.mean = match node.proof {
+                0 => node.mean + (value - node.mean) / node.visits as f32,
+                proof => proof.into(),
+            };
+            if index == 0 {
+                return;
+            }
+            let (mean, proof, side, (parent, edge)) =
+                (node.mean, node.proof, node.position.side(), node.parent);
+            index = parent as usize;
+            let sign = if self.nodes[index].position.side() == side { 1 } else { -1 };
+            let edge = &mut self.edges[edge as usize];
+            (edge.q, edge.proof) = (mean * f32::from(sign), proof * sign);
+            edge.visits += 1;
+            value *= f32::from(sign);
+            if edge.proof > 0 {
+                self.nodes[index].proof = 1;
+            } else if edge.proof < 0 {
+                let lost = self.edges(index).iter().filter(|edge| edge.is_lost()).count();
+                self.nodes[index].proof = -i8::from(lost == self.nodes[index].legal.len());
+            }
+        }
+    }
+}
+
+/// The index of the edge with the largest key, the first among equals. An edge that is proven
+/// to lose is chosen only if all are.
+#[inline(always)]
+pub fn best_edge<K: PartialOrd>(edges: &[Edge], mut key: impl FnMut(usize, &Edge) -> K) -> usize {
+    let mut best = (0, (edges[0].proof, key(0, &edges[0])));
+    for (index, edge) in edges.iter().enumerate().skip(1) {
+        let rank = (edge.proof, key(index, edge));
+        if rank > best.1 {
+            best = (index, rank);
+        }
+    }
+    best.0
+}

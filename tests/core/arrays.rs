@@ -1,0 +1,87 @@
+use arimaa::cpu::{Isa, Portable};
+use arimaa::data::PackedState;
+use arimaa::dispatch;
+use arimaa::encode::{Dtype, Format, ObservationKey, planes, write_mask};
+use arimaa::rules::{Action, Board, NUM_ACTIONS};
+use fastrand::Rng;
+use proptest::prelude::*;
+
+use crate::walks::{self, config};
+
+/// Compares a kernel with the bits that it was given, element by element.
+fn check_kernels(board: &Board, isa: impl Isa) {
+    let (bits, legal) = (planes(board.position()), board.referee().legal());
+    let ones = [&[1][..], &[1], &0x3c00_u16.to_ne_bytes(), &1_f32.to_ne_bytes()];
+    for (dtype, one) in Dtype::ALL.into_iter().zip(ones) {
+        for channels_last in [false, true] {
+            let format = Format { dtype, channels_last };
+            let mut out = vec![0xaa; format.bytes()];
+            format.write(board.position(), &mut out, isa);
+            for (i, element) in out.chunks(one.len()).enumerate() {
+                let (plane, square) =
+                    if channels_last { (i % 24, i / 24) } else { (i / 64, i % 64) };
+                assert_eq!(
+                    element,
+                    if bits[plane] >> square & 1 == 1 { one } else { &[0; 4][..one.len()] }
+                );
+            }
+        }
+    }
+    let mut mask = [0xaa; NUM_ACTIONS];
+    write_mask(legal, &mut mask, isa);
+    assert_eq!(mask, std::array::from_fn(|i| u8::from(legal.contains(Action::new(i).unwrap()))));
+    assert!(legal.iter().eq((0..legal.len() as u32).map(|n| legal.nth(n, isa))));
+}
+
+proptest! {
+    #![proptest_config(config(300))]
+
+    #[test]
+    fn the_vector_and_portable_kernels_agree(seed: u64) {
+        let board = walks::game(&mut Rng::with_seed(seed));
+        check_kernels(&board, Portable);
+        dispatch!(|isa| check_kernels(&board, isa));
+    }
+
+    #[test]
+    fn a_packed_state_keeps_the_position(seed: u64) {
+        let board = walks::game(&mut Rng::with_seed(seed));
+        let packed = PackedState::new(board.position());
+        prop_assert_eq!(packed.position(false), *board.position());
+        prop_assert_eq!(packed.position(true), board.position().mirrored());
+        prop_assert_eq!(packed.board(2).unwrap().position().key(), board.position().key());
+    }
+
+    #[test]
+    fn any_bytes_decode_without_a_panic(seed: u64) {
+        let mut rng = Rng::with_seed(seed);
+        let mut packed = PackedState::new(walks::game(&mut rng).position());
+        for _ in 0..20 {
+            packed.0[if rng.bool() { rng.usize(..36) } else { rng.usize(32..36) }] ^= 1 << rng.u8(..8);
+            prop_assert_eq!(planes(&packed.position(rng.bool()))[12].count_ones(), 4);
+            if let Some(board) = packed.board(2) {
+                prop_assert_eq!(*board.position().pieces(), *packed.position(false).pieces());
+            }
+        }
+    }
+
+    #[test]
+    fn observation_keys_are_equal_exactly_when_planes_are(seed: u64) {
+        let mut rng = Rng::with_seed(seed);
+        let start = walks::crowd(&mut rng, 3);
+        let positions: Vec<_> = (0..40).map(|_| {
+            let mut board = start.clone();
+            for _ in 0..rng.usize(..4) {
+                walks::any_action(&board, &mut rng).into_iter().for_each(|action| board.act(action));
+            }
+            *board.position()
+        }).collect();
+        for a in &positions {
+            for b in &positions {
+                let same = planes(a) == planes(b);
+                prop_assert_eq!(ObservationKey::new(a) == ObservationKey::new(b), same);
+                prop_assert!(!same || a.possible_actions() == b.possible_actions());
+            }
+        }
+    }
+}

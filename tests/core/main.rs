@@ -1,0 +1,6 @@
+//! Seeded property tests of the Rust core.
+
+mod arrays;
+mod model;
+mod rules;
+mod walks;
