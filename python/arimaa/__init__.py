@@ -1,0 +1,66 @@
+"""Play, study and learn the board game Arimaa.
+
+>>> import arimaa
+>>> board = arimaa.Board.standard()
+>>> board.play("Ee2n Ee3n")
+Move.parse('Ee2n Ee3n')
+>>> board.to_numpy().shape
+(24, 8, 8)
+"""
+
+from arimaa import _core
+from arimaa._core import Board, LegalMoves, Move, VecEnv, to_numpy
+from arimaa._dataset import Dataset
+from arimaa._errors import DatasetError, IllegalMoveError, ParseError
+from arimaa._game import Game
+from arimaa._self_play import self_play
+from arimaa._types import (
+    END_TURN,
+    MIRROR_ACTIONS,
+    NUM_ACTIONS,
+    OBSERVATION_SHAPE,
+    Animal,
+    Batch,
+    Color,
+    Evaluator,
+    Outcome,
+    Piece,
+    Step,
+    Termination,
+    TimeStep,
+)
+
+__version__ = _core.VERSION
+
+__all__ = [
+    "END_TURN",
+    "MIRROR_ACTIONS",
+    "NUM_ACTIONS",
+    "OBSERVATION_SHAPE",
+    "Animal",
+    "Batch",
+    "Board",
+    "Color",
+    "Dataset",
+    "DatasetError",
+    "Evaluator",
+    "Game",
+    "IllegalMoveError",
+    "LegalMoves",
+    "Move",
+    "Outcome",
+    "ParseError",
+    "Piece",
+    "Step",
+    "Termination",
+    "TimeStep",
+    "VecEnv",
+    "self_play",
+    "to_numpy",
+]
+
+# Pickles, tracebacks and help() then name classes by their public path, which never changes.
+for _name in __all__:
+    _public = globals()[_name]
+    if getattr(_public, "__module__", "").startswith("arimaa._") and isinstance(_public, type):
+        _public.__module__ = __name__

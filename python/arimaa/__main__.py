@@ -1,0 +1,3 @@
+from arimaa._cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,235 @@
+"""Training data."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from arimaa import _checks, _core, _parts, _schema, _storage
+from arimaa._errors import DatasetError
+from arimaa._game import Game
+from arimaa._parts import Part
+from arimaa._storage import Shard, blaming
+from arimaa._types import Batch, Path, Seed
+from arimaa._writer import Writer
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+WINDOW_ROWS = 2**20
+
+
+class Dataset:
+    """The games in one or more folders of shards, a row for each decision.
+
+    `paths` are folders, shard files or URIs. The dataset holds what they do now, and reads rows
+    only when asked; `len(data)` is their number. `newest` keeps that many of the games that
+    finished last. A shard that is damaged or too new raises DatasetError, at once or when its
+    rows are read; with `errors="skip"`, every shard is checked in full now, and such shards are
+    left out with a warning and listed in `skipped`.
+    """
+
+    skipped: list[DatasetError]
+    _parts: list[Part]
+
+    def __init__(
+        self,
+        paths: Path | Iterable[Path],
+        *more_paths: Path,
+        newest: int | None = None,
+        errors: Literal["raise", "skip"] = "raise",
+    ) -> None:
+        skip = _checks.choice("errors", errors, "raise", "skip") == "skip"
+        locations = map(_storage.absolute, _checks.paths(paths) + _checks.paths(more_paths))
+        sources = [shard for location in locations for shard in _storage.list_shards(location)]
+        self._open(dict.fromkeys(sources), skip=skip, verify=skip)
+        if newest is not None:
+            self._keep_newest(_checks.count("newest", newest, 0))
+
+    def _open(self, sources: Iterable[str | bytes], *, skip: bool, verify: bool) -> None:
+        self._parts, self.skipped = [], []
+        for source in sources:
+            try:
+                parts = _parts.parts_of(Shard.open(source))
+                for part in parts if verify else ():
+                    part.read([*_schema.TRAINING_COLUMNS, *_schema.GameEntry._fields[2:]])
+                self._parts += parts
+            except DatasetError as error:
+                if not skip:
+                    raise
+                self.skipped.append(error)
+                warnings.warn(f"skipped a shard: {error}", stacklevel=3)
+
+    @staticmethod
+    def _of(parts: Iterable[Part]) -> Dataset:
+        data = Dataset([])
+        data._parts = list(parts)
+        return data
+
+    @staticmethod
+    def _written_by(writer: Writer) -> Dataset:
+        """Someone else's damaged shard is no reason to withhold the result of a long job."""
+        data = Dataset([])
+        stored = [] if writer.folder is None else _storage.list_shards(writer.folder)
+        data._open([*stored, *writer.in_memory], skip=True, verify=False)
+        return data
+
+    def _keep_newest(self, games: int) -> None:
+        if self._parts:
+            tables, lengths = zip(*(part.by_game("finished") for part in self._parts), strict=True)
+            finished = np.concatenate([table["finished"].to_numpy() for table in tables])
+            chosen = np.zeros(len(finished), bool)
+            chosen[np.argsort(finished, kind="stable")[::-1][:games]] = True
+            self._parts = list(_parts.select(self._parts, lengths, chosen))
+
+    def __len__(self) -> int:
+        return sum(part.rows for part in self._parts)
+
+    @property
+    def num_games(self) -> int:
+        """The number of games."""
+        whole = Counter(part.shard for part in self._parts if part.kept is None)
+        known = {shard for shard, groups in whole.items() if groups == len(shard.group_rows)}
+        others = (part for part in self._parts if part.shard not in known)
+        return sum(shard.games for shard in known) + sum(
+            len(p.kept or p.by_game()[1]) for p in others
+        )
+
+    @property
+    def seeds(self) -> list[Any]:
+        """The seeds of the self-play runs that the games come from."""
+        seeds = dict.fromkeys(part.shard.seed for part in self._parts)
+        return [seed for seed in seeds if seed is not None]
+
+    def games(self) -> Iterator[Game]:
+        """Every game, in the order stored."""
+        for part in self._parts:
+            with blaming(part.shard.source):
+                yield from _schema.games(part.read(_schema.GAME_COLUMNS))
+
+    def info(self) -> dict[str, Any]:
+        """Counts of games, rows and shards, games by winner and by ending, and lengths in plies."""
+        winners, endings, lengths = Counter[str](), Counter[str](), Counter[int]()
+        for part in self._parts:
+            games, _ = part.by_game("winner", "termination", "plies")
+            winners.update(winner or "none" for winner in games["winner"].to_pylist())
+            endings.update(ending or "unfinished" for ending in games["termination"].to_pylist())
+            lengths.update(games["plies"].to_pylist())
+        plies = np.repeat(list(lengths), list(lengths.values())) if lengths else np.zeros(1, int)
+        return {
+            "games": lengths.total(),
+            "rows": len(self),
+            "shards": len({part.shard for part in self._parts}),
+            "winners": dict(winners.most_common()),
+            "endings": dict(endings.most_common()),
+            "plies": {
+                "min": int(plies.min()),
+                "median": float(np.median(plies)),
+                "mean": float(plies.mean()),
+                "max": int(plies.max()),
+            },
+        }
+
+    def batches(
+        self,
+        batch_size: int,
+        *,
+        shuffle: bool = True,
+        mirror: bool = True,
+        seed: Seed = None,
+        dtype: DTypeLike = np.float32,
+        channels_last: bool = False,
+        drop_last: bool = False,
+        window: int = WINDOW_ROWS,
+    ) -> Iterator[Batch]:
+        """One pass over the rows, as `Batch`es of fresh arrays.
+
+        `shuffle` visits groups of games in random order and mixes about `window` rows at a time,
+        which bounds memory at some 200 bytes for each. `mirror` swaps left and right in a random
+        half of the rows. The last batch may be short, unless `drop_last` leaves it out.
+        """
+        return self._batches(
+            batch_size, shuffle, mirror, seed, dtype, channels_last, drop_last, window
+        )
+
+    def _batches(
+        self,
+        batch_size: int,
+        shuffle: bool,
+        mirror: bool,
+        seed: Seed,
+        dtype: DTypeLike,
+        channels_last: bool,
+        drop_last: bool,
+        window: int,
+        share: tuple[int, int] = (0, 1),
+    ) -> Iterator[Batch]:
+        """Readers that agree on the seed and the count in `share` divide the rows between them."""
+        batch_size = _checks.count("batch_size", batch_size, 1)
+        window = _checks.count("window", window, 1) if shuffle else 1
+        key, parts = _core.seed_key(seed), self._parts
+        rows = _core.Window(shuffle, mirror, _core.seed_key((key, share[0])), dtype, channels_last)
+        if shuffle:
+            parts = [parts[i] for i in np.random.default_rng(key).permutation(len(parts))]
+
+        def generate() -> Iterator[Batch]:
+            for part, first, count in _parts.share(parts, *share):
+                if len(rows) >= window:
+                    while len(rows) >= batch_size:
+                        yield Batch(*rows.draw(batch_size))
+                with blaming(part.shard.source):
+                    table = part.read(_schema.TRAINING_COLUMNS).slice(first, count)
+                    rows.push(_schema.training_arrays(table))
+            while len(rows) >= (batch_size if drop_last else 1):
+                yield Batch(*rows.draw(batch_size))
+
+        return generate()
+
+    def __repr__(self) -> str:
+        return f"<Dataset: {self.num_games:,} games, {len(self):,} rows>"
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        shards = {shard: index for index, shard in enumerate({p.shard: 0 for p in self._parts})}
+        parts = [(shards[part.shard], *part[1:]) for part in self._parts]
+        return 1, [tuple(shard) for shard in shards], parts
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        match state:
+            case (1, list(shards), list(parts)):
+                opened = [Shard(*shard) for shard in shards]
+                self._parts = [Part(opened[shard], *rest) for shard, *rest in parts]
+                self.skipped = []
+            case _:
+                raise ValueError("this pickled Dataset is damaged, or needs a newer release")
+
+
+@contextmanager
+def collecting(writer: Writer) -> Iterator[None]:
+    """Commits a job's last games, and hangs all that it finished on any exception."""
+    try:
+        yield
+        writer.commit()
+    except BaseException as error:
+        place = "" if writer.folder is None else f" in {writer.folder} and"
+        note = f"The finished games are kept{place} in this exception's `dataset` attribute."
+        try:
+            writer.commit()
+        except OSError as failure:
+            note = (
+                f"The last {len(writer.games)} games could not be written ({failure}). "
+                "This exception's `dataset` attribute holds them, with the others."
+            )
+            writer.commit(to_memory=True)
+        try:
+            dataset = Dataset._written_by(writer)
+        except OSError:
+            writer.folder = None
+            dataset = Dataset._written_by(writer)
+        error.dataset = dataset  # type: ignore[attr-defined]
+        error.add_note(note)
+        raise

@@ -1,0 +1,25 @@
+"""The package's exceptions."""
+
+from __future__ import annotations
+
+
+class ParseError(ValueError):
+    """Text that cannot be read. `file` and `line` say where, when that is known."""
+
+    def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
+        super().__init__(message, file, line)
+        self.message = message
+        self.file = file
+        self.line = line
+
+    def __str__(self) -> str:
+        place = ", ".join(filter(None, [self.file, f"line {self.line}" if self.line else None]))
+        return f"{place}: {self.message}" if place else self.message
+
+
+class IllegalMoveError(ValueError):
+    """A move or action that breaks a rule, which the message names."""
+
+
+class DatasetError(ValueError):
+    """A dataset that is damaged, or is in a format that this release does not know."""

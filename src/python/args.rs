@@ -1,0 +1,132 @@
+//! Arguments that several classes take.
+
+use std::ops::RangeInclusive;
+
+use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyInt, PyList, PyTuple};
+
+use super::board::PyBoard;
+use super::errors::IllegalMoveError;
+use crate::batch::Workers;
+use crate::rules::{Action, Board, bits};
+
+pub fn type_error(name: &str, wanted: &str, found: &Bound<PyAny>) -> PyErr {
+    match found.get_type().name() {
+        Ok(class) => PyTypeError::new_err(format!("{name} must be {wanted}, not {class}")),
+        Err(error) => error,
+    }
+}
+
+fn integer<'py>(name: &str, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    if value.is_instance_of::<PyInt>() {
+        return Ok(value.clone());
+    }
+    value.call_method0("__index__").map_err(|_| type_error(name, "an integer", value))
+}
+
+pub fn count(name: &str, value: &Bound<PyAny>, range: RangeInclusive<usize>) -> PyResult<usize> {
+    let number = integer(name, value)?.extract().ok();
+    number.filter(|number| range.contains(number)).ok_or_else(|| {
+        let (low, high) = range.into_inner();
+        PyValueError::new_err(format!("{name} must be from {low} to {high}, not {value}"))
+    })
+}
+
+/// A position in a sequence, counted from the end if it is negative.
+pub fn index(what: &str, value: &Bound<PyAny>, len: usize) -> PyResult<usize> {
+    let number = integer("an index", value)?.extract::<isize>().ok();
+    let index =
+        number.and_then(|n| if n < 0 { len.checked_add_signed(n) } else { Some(n as usize) });
+    index.filter(|&index| index < len).ok_or_else(|| {
+        PyIndexError::new_err(format!("index {value} is out of range for {len} {what}"))
+    })
+}
+
+pub fn no_such_action(what: impl std::fmt::Display) -> PyErr {
+    IllegalMoveError::new_err(format!("{what} is illegal: actions are numbered from 0 to 272"))
+}
+
+pub fn action(value: &Bound<PyAny>) -> PyResult<Action> {
+    let number = integer("an action", value)?.extract::<i64>().ok();
+    number.and_then(Action::new).ok_or_else(|| no_such_action(format!("action {value}")))
+}
+
+pub fn workers(threads: Option<&Bound<PyAny>>) -> PyResult<Workers> {
+    Ok(Workers::new(threads.map(|threads| count("threads", threads, 1..=1024)).transpose()?))
+}
+
+fn hash_seed(seed: &Bound<PyAny>, depth: usize) -> PyResult<u64> {
+    if depth < 16 && (seed.is_instance_of::<PyTuple>() || seed.is_instance_of::<PyList>()) {
+        let parts = seed.try_iter()?.map(|part| hash_seed(&part?, depth + 1));
+        return Ok(bits::digest([1].into_iter().chain(parts.collect::<PyResult<Vec<_>>>()?)));
+    }
+    let wrong = |_| type_error("seed", "None, an integer or a tuple of integers", seed);
+    let number = integer("seed", seed).map_err(wrong)?;
+    let size = number.call_method0("bit_length")?.extract::<usize>()? / 8 + 1;
+    let negative = number.lt(0)?;
+    let bytes = number.abs()?.call_method1("to_bytes", (size, "little"))?;
+    let bytes = bytes.cast::<PyBytes>()?.as_bytes().iter().map(|&byte| byte.into());
+    Ok(bits::digest([0, negative.into()].into_iter().chain(bytes)))
+}
+
+/// The 64 bits that a seed stands for; fresh entropy for None.
+#[pyfunction]
+pub fn seed_key(py: Python, seed: Option<&Bound<PyAny>>) -> PyResult<u64> {
+    match seed {
+        Some(seed) => hash_seed(seed, 0),
+        None => Ok(u64::from_le_bytes(py.import("os")?.call_method1("urandom", (8,))?.extract()?)),
+    }
+}
+
+/// Reads something from one board, or from each of an iterable's.
+pub fn boards<T>(name: &str, value: &Bound<PyAny>, read: impl Fn(&Board) -> T) -> PyResult<Vec<T>> {
+    let wrong = |found: &Bound<PyAny>| type_error(name, "a Board or an iterable of Boards", found);
+    let one = |item: &Bound<PyAny>| -> PyResult<T> {
+        Ok(read(&item.cast::<PyBoard>().map_err(|_| wrong(item))?.try_borrow()?.0))
+    };
+    if value.is_instance_of::<PyBoard>() {
+        return Ok(vec![one(value)?]);
+    }
+    value.try_iter().map_err(|_| wrong(value))?.map(|item| one(&item?)).collect()
+}
+
+/// Like [`boards`], and refuses a finished game.
+pub fn live_boards<T>(
+    name: &str,
+    value: &Bound<PyAny>,
+    read: impl Fn(&Board) -> T,
+) -> PyResult<Vec<T>> {
+    let read = boards(name, value, |board| {
+        board.referee().outcome().map_or_else(|| Ok(read(board)), Err)
+    })?;
+    let checked = read.into_iter().enumerate().map(|(index, board)| {
+        let over = crate::rules::Illegal::GameOver;
+        board
+            .map_err(|outcome| PyValueError::new_err(format!("{name}[{index}]: {}", over(outcome))))
+    });
+    checked.collect()
+}
+
+/// The boards that games begin from.
+pub fn starts(value: Option<&Bound<PyAny>>) -> PyResult<Vec<Board>> {
+    let Some(value) = value else { return Ok(vec![Board::default()]) };
+    let starts = live_boards("start", value, Board::clone)?;
+    if starts.is_empty() {
+        return Err(PyValueError::new_err("start holds no boards"));
+    }
+    Ok(starts)
+}
+
+/// Checked copies of the boards that games begin from.
+#[pyfunction]
+pub fn start_boards(start: Option<&Bound<PyAny>>) -> PyResult<Vec<PyBoard>> {
+    Ok(starts(start)?.into_iter().map(PyBoard).collect())
+}
+
+pub fn max_turns(limit: Option<i128>) -> PyResult<Option<u32>> {
+    match limit {
+        Some(..1) => Err(PyValueError::new_err("max_turns must be at least 1, or None")),
+        _ => Ok(limit.and_then(|limit| limit.try_into().ok())),
+    }
+}

@@ -1,0 +1,177 @@
+//! NumPy arrays in and out.
+
+use numpy::npyffi::flags::{NPY_ARRAY_ALIGNED, NPY_ARRAY_WRITEABLE};
+use numpy::prelude::*;
+use numpy::{Element, PyArrayDescr, PyArrayDyn, PyUntypedArray};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyTuple;
+
+use super::args::type_error;
+use crate::encode::{Dtype, Format};
+
+fn shape_text(shape: &[usize]) -> String {
+    let sizes: Vec<String> = shape.iter().map(usize::to_string).collect();
+    format!("({}{})", sizes.join(", "), if shape.len() == 1 { "," } else { "" })
+}
+
+fn check_shape(name: &str, array: &Bound<PyUntypedArray>, shape: &[usize]) -> PyResult<()> {
+    if array.shape() == shape {
+        return Ok(());
+    }
+    let (wanted, found) = (shape_text(shape), shape_text(array.shape()));
+    Err(PyValueError::new_err(format!("{name} must have shape {wanted}, not {found}")))
+}
+
+fn descr(py: Python<'_>, dtype: Dtype) -> PyResult<Bound<'_, PyArrayDescr>> {
+    static DESCRS: [PyOnceLock<Py<PyArrayDescr>>; 4] = [const { PyOnceLock::new() }; 4];
+    let make = || PyArrayDescr::new(py, dtype.name()).map(Bound::unbind);
+    Ok(DESCRS[dtype as usize].get_or_try_init(py, make)?.bind(py).clone())
+}
+
+/// The layout that a `dtype` and a `channels_last` argument ask for.
+pub fn format(
+    dtype: Option<&Bound<PyAny>>,
+    default: Dtype,
+    channels_last: bool,
+) -> PyResult<Format> {
+    let Some(value) = dtype else { return Ok(Format { dtype: default, channels_last }) };
+    let given = PyArrayDescr::new(value.py(), value)?;
+    for dtype in Dtype::ALL {
+        if given.is_equiv_to(&descr(value.py(), dtype)?) {
+            return Ok(Format { dtype, channels_last });
+        }
+    }
+    Err(PyTypeError::new_err(format!("dtype must be float32, float16, uint8 or bool, not {given}")))
+}
+
+/// The dtype and shape of an array to fill.
+pub struct Layout<'py>(Bound<'py, PyArrayDescr>, arrayvec::ArrayVec<usize, 4>);
+
+impl<'py> Layout<'py> {
+    pub fn of<T: Element>(py: Python<'py>, shape: &[usize]) -> Self {
+        Self(numpy::dtype::<T>(py), shape.iter().copied().collect())
+    }
+
+    /// `rows` is `None` for a single observation with no batch axis.
+    pub fn observations(py: Python<'py>, format: Format, rows: Option<usize>) -> PyResult<Self> {
+        Ok(Self(descr(py, format.dtype)?, rows.into_iter().chain(format.shape()).collect()))
+    }
+
+    pub fn fresh(self) -> PyResult<Output<'py>> {
+        static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let py = self.0.py();
+        // Unlike the constructors in the numpy crate, this raises MemoryError and never panics.
+        let array =
+            EMPTY.import(py, "numpy", "empty")?.call1((PyTuple::new(py, self.1)?, self.0))?;
+        Ok(Output(array.cast_into()?))
+    }
+
+    /// Checks that the caller's array can be filled in place.
+    pub fn given(self, name: &str, value: &Bound<'py, PyAny>) -> PyResult<Output<'py>> {
+        let array =
+            value.cast::<PyUntypedArray>().map_err(|_| type_error(name, "a NumPy array", value))?;
+        if !array.dtype().is_equiv_to(&self.0) {
+            let message = format!("{name} must have dtype {}, not {}", self.0, array.dtype());
+            return Err(PyTypeError::new_err(message));
+        }
+        check_shape(name, array, &self.1)?;
+        // SAFETY: the pointer is to an array object that `array` keeps alive.
+        let flags = unsafe { (*array.as_array_ptr()).fields.flags };
+        if flags & NPY_ARRAY_WRITEABLE == 0 {
+            Err(PyValueError::new_err(format!("{name} is read-only")))
+        } else if !array.is_c_contiguous() || flags & NPY_ARRAY_ALIGNED == 0 {
+            Err(PyValueError::new_err(format!("{name} must be C-contiguous and aligned")))
+        } else {
+            Ok(Output(array.clone()))
+        }
+    }
+}
+
+/// Numbers for which every bit pattern is a value.
+pub trait Plain: Copy {}
+impl Plain for u8 {}
+impl Plain for i8 {}
+impl Plain for i32 {}
+impl Plain for i64 {}
+impl Plain for f32 {}
+
+/// A writable, aligned, C-contiguous array.
+///
+/// The numpy crate's typed borrows cannot view float16 or bool as bytes, and do not notice two
+/// arrays over one foreign buffer, so the checks and the one cast are here.
+pub struct Output<'py>(Bound<'py, PyUntypedArray>);
+
+impl<'py> Output<'py> {
+    fn extent(&self) -> (*mut u8, usize) {
+        // SAFETY: the pointer is to an array object that `self` keeps alive.
+        let data = unsafe { (*self.0.as_array_ptr()).fields.data };
+        (data.cast(), self.0.len() * self.0.dtype().itemsize())
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let ((a, a_len), (b, b_len)) = (self.extent(), other.extent());
+        a.addr() < b.addr() + b_len && b.addr() < a.addr() + a_len
+    }
+
+    /// Outputs whose slices are in use together must not [overlap](Self::overlaps).
+    pub fn slice<T: Plain>(&mut self) -> &mut [T] {
+        let (data, bytes) = self.extent();
+        if bytes == 0 {
+            return &mut [];
+        }
+        assert!(data.cast::<T>().is_aligned());
+        // SAFETY: the array is writable, contiguous and `bytes` long, and `self` keeps it alive.
+        // Another Python thread could still write to it, as with any NumPy operation that
+        // releases the GIL; we only store to it, so that cannot steer us.
+        unsafe { std::slice::from_raw_parts_mut(data.cast(), bytes / size_of::<T>()) }
+    }
+
+    pub fn into_any(self) -> Bound<'py, PyAny> {
+        self.0.into_any()
+    }
+}
+
+/// Copies anything array-like of the right shape, if its dtype is of one of NumPy's `kinds`.
+fn input<T: Element + Copy>(
+    name: &str,
+    value: &Bound<PyAny>,
+    shape: &[usize],
+    (kinds, wanted): (&str, &str),
+) -> PyResult<Vec<T>> {
+    static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let py = value.py();
+    let array = match value.cast::<PyUntypedArray>() {
+        Ok(array) => array.clone(),
+        Err(_) => AS_ARRAY.import(py, "numpy", "asarray")?.call1((value,))?.cast_into()?,
+    };
+    // bfloat16, from JAX, has the kind of a raw record.
+    let is_bfloat = || kinds.contains('f') && array.dtype().to_string() == "bfloat16";
+    if !kinds.contains(char::from(array.dtype().kind())) && !is_bfloat() {
+        return Err(PyTypeError::new_err(format!(
+            "{name} must hold {wanted}, not {}",
+            array.dtype()
+        )));
+    }
+    check_shape(name, &array, shape)?;
+    let ready = array.cast::<PyArrayDyn<T>>().ok().filter(|array| array.is_c_contiguous());
+    if let Some(values) = ready.and_then(|array| array.to_vec().ok()) {
+        return Ok(values);
+    }
+    let converted = array.call_method1("astype", (numpy::dtype::<T>(py), "C"))?;
+    Ok(converted.cast::<PyArrayDyn<T>>()?.to_vec()?)
+}
+
+pub fn floats(name: &str, value: &Bound<PyAny>, shape: &[usize]) -> PyResult<Vec<f32>> {
+    input(name, value, shape, ("fiu", "real numbers"))
+}
+
+pub fn integers(name: &str, value: &Bound<PyAny>, len: usize) -> PyResult<Vec<i64>> {
+    input(name, value, &[len], ("iu", "integers"))
+}
+
+pub fn flags(name: &str, value: &Bound<PyAny>, len: usize) -> PyResult<Vec<bool>> {
+    let bytes: Vec<u8> = input(name, value, &[len], ("b", "booleans"))?;
+    Ok(bytes.into_iter().map(|byte| byte != 0).collect())
+}

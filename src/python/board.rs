@@ -1,0 +1,364 @@
+//! `Board`, and `to_numpy` for many boards.
+
+use pyo3::exceptions::{PyIndexError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
+
+use super::arrays::{self, Layout};
+use super::errors::{PICKLE_VERSION, check_pickle_version, damaged_pickle, illegal};
+use super::legal_moves::PyLegalMoves;
+use super::moves::{PyMove, playable};
+use super::{args, values};
+use crate::cpu::Portable;
+use crate::encode::{Dtype, write_mask};
+use crate::notation::{Label, diagram, parse_board, short_form};
+use crate::rules::{
+    Action, Board, Color, Illegal, NUM_ACTIONS, Outcome, Position, Square, Termination, bits, setup,
+};
+
+/// A game of Arimaa: the position, the turn in progress and the history.
+///
+/// `Board()` is empty, with gold to set up. Play whole turns with `legal_moves`, `play` and
+/// `undo`, or single steps with `legal_actions`, `step` and `undo_step`; the two mix freely.
+/// `board["d4"]` is a Piece or None. Boards are equal when their positions and turns in progress
+/// are, whatever came before.
+#[pyclass(name = "Board", module = "arimaa", mapping)]
+pub struct PyBoard(pub Board);
+
+/// The version, the first position, its outcome, the actions since, and a checksum.
+type State = (u32, String, Option<(u8, String)>, Vec<u16>, u64);
+
+pub fn describe(position: &Position, action: Action) -> String {
+    let step = action.step().map(|step| step.seen_by(position.side()));
+    let step = step.map(|step| format!(" ({}{})", step.from(), step.direction().letter()));
+    format!("action {}{}", action.index(), step.unwrap_or_default())
+}
+
+impl PyBoard {
+    fn state(&self) -> State {
+        let root = self.0.root();
+        let text = format!("{}{}", root.move_number(), short_form(root.position(), '.'));
+        let outcome =
+            root.referee().outcome().map(|o| (o.winner as u8, o.termination.name().to_owned()));
+        let actions: Vec<u16> =
+            self.0.actions().iter().map(|action| action.index() as u16).collect();
+        let words = text.bytes().map(u64::from).chain(actions.iter().map(|&action| action.into()));
+        let checksum =
+            bits::digest(words.chain(outcome.iter().map(|(winner, _)| (*winner).into())));
+        (PICKLE_VERSION, text, outcome, actions, checksum)
+    }
+
+    fn from_state(state: &State) -> Option<Self> {
+        let (_, text, outcome, actions, _) = state;
+        let mut board = parse_board(text).ok()?;
+        if let Some((winner, name)) = outcome {
+            let winner = *Color::ALL.get(usize::from(*winner))?;
+            let termination = Termination::ALL.into_iter().find(|t| t.name() == name)?;
+            board = Board::finished(
+                *board.position(),
+                board.move_number(),
+                Outcome { winner, termination },
+            );
+        }
+        actions.iter().try_for_each(|&action| board.step(Action::new(action)?).ok())?;
+        Some(Self(board)).filter(|board| board.state() == *state)
+    }
+}
+
+#[pymethods]
+impl PyBoard {
+    #[new]
+    fn new() -> Self {
+        Self(Board::default())
+    }
+
+    /// A board on which both sides have made a common set-up, with gold to move.
+    #[staticmethod]
+    fn standard() -> Self {
+        let mut board = Board::default();
+        Color::ALL.into_iter().flat_map(setup::standard).for_each(|action| board.act(action));
+        Self(board)
+    }
+
+    /// Read a diagram, as `str(board)` gives it, or the short form "g [...]". Raises ParseError.
+    #[staticmethod]
+    fn parse(text: &Bound<PyString>) -> PyResult<Self> {
+        Ok(Self(parse_board(&text.to_string_lossy())?))
+    }
+
+    /// The position on one line, as AEI's `setposition` takes it. Raises ValueError mid-turn.
+    fn short(&self) -> PyResult<String> {
+        if self.0.position().used() > 0 {
+            return Err(PyValueError::new_err(
+                "the short form cannot hold a turn in progress; use str(board)",
+            ));
+        }
+        Ok(short_form(self.0.position(), ' '))
+    }
+
+    /// The side to move.
+    #[getter]
+    fn to_move(&self, py: Python) -> PyResult<Py<PyAny>> {
+        values::color(py, self.0.position().side())
+    }
+
+    /// The steps left in this turn, from 4 down; in set-up the placements left, from 8 down.
+    #[getter]
+    fn steps_left(&self) -> usize {
+        self.0.position().steps_left()
+    }
+
+    /// Whether the side to move is still placing its pieces.
+    #[getter]
+    fn in_setup(&self) -> bool {
+        self.0.position().in_setup()
+    }
+
+    /// The number in the label of the move to be made: 1 for set-ups, 7 for 7g and 7s.
+    #[getter]
+    fn move_number(&self) -> u32 {
+        self.0.move_number()
+    }
+
+    /// How many moves have been finished on this board, set-ups included.
+    #[getter]
+    fn ply(&self) -> usize {
+        self.0.ply()
+    }
+
+    /// A new list of the moves finished on this board, set-ups included.
+    #[getter]
+    fn moves(&self) -> Vec<PyMove> {
+        (0..self.0.ply()).map(|ply| PyMove(self.0.move_at(ply))).collect()
+    }
+
+    /// The steps of the turn in progress, or None if there are none yet.
+    #[getter]
+    fn steps_so_far(&self) -> Option<PyMove> {
+        (self.0.position().used() > 0).then(|| PyMove(self.0.move_at(self.0.ply())))
+    }
+
+    fn __getitem__(&self, py: Python, square: &str) -> PyResult<Option<Py<PyAny>>> {
+        values::piece(py, self.0.position().written().get(square.parse()?, Color::Gold))
+    }
+
+    /// Every piece, by its square.
+    fn pieces<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (pieces, found) = (self.0.position().written(), PyDict::new(py));
+        for square in bits::squares(pieces.occupied()) {
+            found.set_item(
+                square.to_string(),
+                values::piece(py, pieces.get(square, Color::Gold))?,
+            )?;
+        }
+        Ok(found)
+    }
+
+    /// Whether a frozen piece, of either side, stands on the square.
+    fn is_frozen(&self, square: &str) -> PyResult<bool> {
+        let position = self.0.position();
+        Ok(square.parse::<Square>()?.seen_by(position.side()).is_in(position.frozen()))
+    }
+
+    /// How the game ended, or None while it goes on.
+    fn outcome(&self, py: Python) -> PyResult<Option<Py<PyAny>>> {
+        values::outcome(py, self.0.referee().outcome())
+    }
+
+    /// The outcome if a turn limit fell now.
+    ///
+    /// The side that has, or most recently had, more pieces wins; if neither ever had, silver.
+    /// A finished game keeps its outcome.
+    fn score(&self, py: Python) -> PyResult<Option<Py<PyAny>>> {
+        values::outcome(py, self.0.referee().outcome().or(Some(self.0.referee().score())))
+    }
+
+    /// A 64-bit hash of the squares, the side, the steps used and any pending push or pull.
+    ///
+    /// It is the same on every platform and in every release.
+    fn key(&self) -> u64 {
+        self.0.position().key()
+    }
+
+    /// An independent board with the same position and history.
+    fn copy(&self) -> Self {
+        Self(self.0.clone())
+    }
+
+    /// A copy with files a and h swapped, history included.
+    fn mirrored(&self) -> Self {
+        Self(self.0.mirrored())
+    }
+
+    /// A lazy sequence with one Move for each board that this turn can end on.
+    ///
+    /// Mid-turn the moves are the remaining steps, and "pass" ends the turn.
+    fn legal_moves(&self) -> PyLegalMoves {
+        PyLegalMoves(self.0.legal_moves())
+    }
+
+    /// Finish the turn with a Move or its text, and return that move written in full.
+    ///
+    /// Raises IllegalMoveError, naming the broken rule, or ParseError; the board is then unchanged.
+    fn play(&mut self, r#move: &Bound<PyAny>) -> PyResult<PyMove> {
+        let mv = playable(r#move)?;
+        self.0.play(&mv).map(PyMove).map_err(|rule| illegal(mv, rule))
+    }
+
+    /// Go back to the last turn boundary, and return the move or steps taken back.
+    ///
+    /// Raises IndexError if nothing has been played.
+    fn undo(&mut self) -> PyResult<PyMove> {
+        self.0.undo().map(PyMove).ok_or_else(|| PyIndexError::new_err("there is no move to undo"))
+    }
+
+    /// A shortest Move that brings a rabbit to its goal in this turn, or None if there is none.
+    fn goal_move(&self) -> Option<PyMove> {
+        let position = self.0.position();
+        let path = position.goal_path().filter(|_| self.0.referee().outcome().is_none())?;
+        Some(PyMove(position.write(path.steps().map(Action::from))))
+    }
+
+    /// The numbers of the legal actions, in rising order. Empty only when the game is over.
+    fn legal_actions<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        let actions: arrayvec::ArrayVec<u16, NUM_ACTIONS> =
+            self.0.referee().legal().iter().map(|action| action.index() as u16).collect();
+        PyList::new(py, actions.iter().copied())
+    }
+
+    /// A bool array of shape (273,) that is True for the legal actions.
+    fn action_mask<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let mut mask = Layout::of::<bool>(py, &[NUM_ACTIONS]).fresh()?;
+        write_mask(self.0.referee().legal(), &mut mask.slice().as_chunks_mut().0[0], Portable);
+        Ok(mask.into_any())
+    }
+
+    /// Take one action: a step, a placement or the end of the turn. Raises IllegalMoveError.
+    fn step(&mut self, action: &Bound<PyAny>) -> PyResult<()> {
+        let action = args::action(action)?;
+        self.0.step(action).map_err(|rule| illegal(describe(self.0.position(), action), rule))
+    }
+
+    /// Take back one action and return it. Raises IndexError if there is none.
+    fn undo_step(&mut self) -> PyResult<usize> {
+        let undone = self.0.undo_step().map(Action::index);
+        undone.ok_or_else(|| PyIndexError::new_err("there is no action to undo"))
+    }
+
+    /// The actions that play a Move or its text here, with the end of the turn if it needs one.
+    ///
+    /// Raises as `play` does.
+    fn move_to_actions(&self, r#move: &Bound<PyAny>) -> PyResult<Vec<usize>> {
+        let mv = playable(r#move)?;
+        let (full, _) = self.0.referee().resolve(&mv).map_err(|rule| illegal(&mv, rule))?;
+        Ok(self.0.position().actions_of(&full).into_iter().map(Action::index).collect())
+    }
+
+    /// The Move that these actions make here. The one that ends the turn early may be left out.
+    ///
+    /// Raises IllegalMoveError unless they are one legal turn.
+    fn actions_to_move(&self, actions: &Bound<PyAny>) -> PyResult<PyMove> {
+        let (mut board, mut taken) = (self.0.clone(), Vec::new());
+        for action in actions.try_iter()? {
+            let action = args::action(&action?)?;
+            let taking = if board.ply() > self.0.ply() {
+                Err(Illegal::TurnOver)
+            } else {
+                board.step(action)
+            };
+            taking.map_err(|rule| illegal(describe(board.position(), action), rule))?;
+            taken.push(action);
+        }
+        let mv = self.0.position().write(taken);
+        self.0.referee().resolve(&mv).map_err(|rule| illegal(&mv, rule))?;
+        Ok(PyMove(mv))
+    }
+
+    /// The observation: 24 planes of 0 and 1, in the mover's frame.
+    ///
+    /// The shape is (24, 8, 8), or (8, 8, 24) with `channels_last`. `dtype` is float32 (the
+    /// default), float16, uint8 or bool.
+    #[pyo3(signature = (dtype=None, channels_last=false))]
+    fn to_numpy<'py>(
+        &self,
+        py: Python<'py>,
+        dtype: Option<&Bound<PyAny>>,
+        channels_last: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let format = arrays::format(dtype, Dtype::Float32, channels_last)?;
+        let mut out = Layout::observations(py, format, None)?.fresh()?;
+        format.write_all(&[*self.0.position()], out.slice());
+        Ok(out.into_any())
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        let turn = |board: &Board| {
+            (board.position().key(), *board.position().pieces(), *board.position().start())
+        };
+        turn(&self.0) == turn(&other.0)
+    }
+
+    fn __str__(&self) -> String {
+        diagram(&self.0)
+    }
+
+    fn __repr__(&self) -> String {
+        match self.0.position().used() {
+            0 => format!(
+                "Board.parse('{}{}')",
+                Label::of(&self.0).number,
+                short_form(self.0.position(), '.')
+            ),
+            _ => format!("Board.parse('''{}''')", diagram(&self.0)),
+        }
+    }
+
+    fn __copy__(&self) -> Self {
+        self.copy()
+    }
+
+    #[pyo3(signature = (_memo, /))]
+    fn __deepcopy__(&self, _memo: &Bound<PyAny>) -> Self {
+        self.copy()
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, Bound<'py, PyTuple>, State) {
+        (py.get_type::<Self>(), PyTuple::empty(py), self.state())
+    }
+
+    #[pyo3(signature = (state, /))]
+    fn __setstate__(&mut self, state: &Bound<PyAny>) -> PyResult<()> {
+        let damaged = || damaged_pickle("Board");
+        check_pickle_version(
+            "Board",
+            state.get_item(0).and_then(|v| v.extract()).map_err(|_| damaged())?,
+        )?;
+        *self = state.extract().ok().as_ref().and_then(Self::from_state).ok_or_else(damaged)?;
+        Ok(())
+    }
+}
+
+/// The observations of many boards, as an array of shape (N, 24, 8, 8).
+///
+/// `dtype` and `channels_last` are as for `Board.to_numpy`. With `out`, a C-contiguous array of
+/// that shape, the planes are written there, and `dtype` defaults to its own.
+#[pyfunction]
+#[pyo3(signature = (boards, dtype=None, *, channels_last=false, out=None))]
+pub fn to_numpy<'py>(
+    boards: &Bound<'py, PyAny>,
+    dtype: Option<Bound<'py, PyAny>>,
+    channels_last: bool,
+    out: Option<&Bound<'py, PyAny>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let dtype = dtype.or_else(|| out?.getattr("dtype").ok());
+    let format = arrays::format(dtype.as_ref(), Dtype::Float32, channels_last)?;
+    let positions = args::boards("boards", boards, |board| *board.position())?;
+    let layout = Layout::observations(boards.py(), format, Some(positions.len()))?;
+    let mut out = match out {
+        Some(out) => layout.given("out", out)?,
+        None => layout.fresh()?,
+    };
+    let bytes = out.slice();
+    boards.py().detach(|| format.write_all(&positions, bytes));
+    Ok(out.into_any())
+}

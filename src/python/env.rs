@@ -1,0 +1,339 @@
+//! `VecEnv`.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::sync::MutexExt;
+use pyo3::types::PyTuple;
+
+use super::arrays::{self, Layout, Output};
+use super::board::{PyBoard, describe};
+use super::errors::{PICKLE_VERSION, check_pickle_version, damaged_pickle, illegal};
+use super::{args, values};
+use crate::batch::{GameState, Outputs, VecEnv};
+use crate::encode::{Dtype, Format};
+use crate::rules::{Action, NUM_ACTIONS, bits};
+
+const MAX_GAMES: usize = 1 << 22;
+
+/// Many games stepped together, in native threads and without the GIL.
+///
+/// A game that ends restarts within the same step. Games begin at set-up, or from `start`, a
+/// Board or several: game i takes board i, and each restart the one `num_envs` further on,
+/// wrapping round. A game is cut off after `max_turns` turns, counting each side's singly;
+/// None means never. `threads` defaults to the number of cores and never changes the results.
+/// `dtype` (uint8 by default) and `channels_last` describe the observations.
+#[pyclass(name = "VecEnv", module = "arimaa", frozen)]
+pub struct PyVecEnv {
+    /// Never held while Python code runs, so that no callback or signal handler can deadlock.
+    env: Mutex<VecEnv>,
+    games: usize,
+    format: Format,
+    threads_given: bool,
+}
+
+/// A game's random state, its board and actions, and the same for the last one to finish.
+type SavedGame = (u64, usize, Vec<u16>, usize, Vec<u16>);
+/// The starting boards, `max_turns`, `dtype`, `channels_last`, `threads`, the games, a checksum.
+type Saved<'py> = (
+    Bound<'py, PyAny>,
+    Option<u32>,
+    Bound<'py, PyAny>,
+    bool,
+    Option<Bound<'py, PyAny>>,
+    Vec<SavedGame>,
+    u64,
+);
+
+fn checksum(max_turns: Option<u32>, games: &[SavedGame]) -> u64 {
+    let words = games.iter().flat_map(|(stream, start, actions, final_start, final_actions)| {
+        let numbers = [*stream, *start as u64, actions.len() as u64, *final_start as u64];
+        numbers.into_iter().chain(actions.iter().chain(final_actions).map(|&action| action.into()))
+    });
+    bits::digest(words.chain(max_turns.map(u64::from)))
+}
+
+const FIELDS: [&str; 8] = [
+    "out.observation",
+    "out.action_mask",
+    "out.to_move",
+    "out.reward",
+    "out.discount",
+    "out.terminated",
+    "out.truncated",
+    "out.winner",
+];
+
+impl PyVecEnv {
+    fn wrap(env: VecEnv, threads_given: bool) -> Self {
+        Self { games: env.num_games(), format: env.format(), env: Mutex::new(env), threads_given }
+    }
+
+    fn lock(&self, py: Python) -> MutexGuard<'_, VecEnv> {
+        self.env.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs `work` without the GIL.
+    fn detached<T: Send>(&self, py: Python, work: impl FnOnce(&mut VecEnv) -> T + Send) -> T {
+        py.detach(|| work(&mut self.env.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    fn arrays<'py>(
+        &self,
+        py: Python<'py>,
+        out: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Vec<Output<'py>>> {
+        let each = &[self.games];
+        let layouts = [
+            Layout::observations(py, self.format, Some(self.games))?,
+            Layout::of::<bool>(py, &[self.games, NUM_ACTIONS]),
+            Layout::of::<i8>(py, each),
+            Layout::of::<f32>(py, each),
+            Layout::of::<f32>(py, each),
+            Layout::of::<bool>(py, each),
+            Layout::of::<bool>(py, each),
+            Layout::of::<i8>(py, each),
+        ];
+        let Some(out) = out else { return layouts.into_iter().map(Layout::fresh).collect() };
+        if !out.is_instance(&values::class(py, "TimeStep")?)? {
+            return Err(args::type_error("out", "a TimeStep", out));
+        }
+        let mut arrays: Vec<Output> = Vec::with_capacity(FIELDS.len());
+        for (index, (layout, name)) in layouts.into_iter().zip(FIELDS).enumerate() {
+            let array = layout.given(name, &out.cast::<PyTuple>()?.get_item(index)?)?;
+            if let Some(other) = arrays.iter().position(|other| other.overlaps(&array)) {
+                return Err(PyValueError::new_err(format!("{name} overlaps {}", FIELDS[other])));
+            }
+            arrays.push(array);
+        }
+        Ok(arrays)
+    }
+
+    /// Has `work` fill a `TimeStep`: `out`, or a fresh one.
+    fn report<'py>(
+        &self,
+        py: Python<'py>,
+        out: Option<&Bound<'py, PyAny>>,
+        work: impl FnOnce(&mut VecEnv, Outputs) -> PyResult<()> + Send,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let mut arrays = self.arrays(py, out)?;
+        let [observation, mask, to_move, reward, discount, terminated, truncated, winner] =
+            &mut arrays[..]
+        else {
+            unreachable!("there is an array for each field")
+        };
+        let outputs = Outputs {
+            observation: observation.slice(),
+            action_mask: mask.slice().as_chunks_mut().0,
+            to_move: to_move.slice(),
+            reward: reward.slice(),
+            discount: discount.slice(),
+            terminated: terminated.slice(),
+            truncated: truncated.slice(),
+            winner: winner.slice(),
+        };
+        self.detached(py, |env| work(env, outputs))?;
+        match out {
+            Some(out) => Ok(out.clone()),
+            None => values::class(py, "TimeStep")?
+                .call1(PyTuple::new(py, arrays.into_iter().map(Output::into_any))?),
+        }
+    }
+
+    fn selection(&self, mask: Option<&Bound<PyAny>>) -> PyResult<Option<Vec<bool>>> {
+        mask.map(|mask| arrays::flags("where", mask, self.games)).transpose()
+    }
+}
+
+#[pymethods]
+impl PyVecEnv {
+    #[new]
+    #[pyo3(
+        signature = (
+            num_envs, *, seed=None, threads=None, dtype=None, channels_last=false,
+            max_turns=Some(1000), start=None
+        ),
+        text_signature = "(num_envs, *, seed=None, threads=None, dtype=None, \
+            channels_last=False, max_turns=1000, start=None)"
+    )]
+    fn new(
+        num_envs: &Bound<PyAny>,
+        seed: Option<&Bound<PyAny>>,
+        threads: Option<&Bound<PyAny>>,
+        dtype: Option<&Bound<PyAny>>,
+        channels_last: bool,
+        max_turns: Option<i128>,
+        start: Option<&Bound<PyAny>>,
+    ) -> PyResult<Self> {
+        let env = VecEnv::new(
+            args::count("num_envs", num_envs, 1..=MAX_GAMES)?,
+            args::starts(start)?,
+            args::max_turns(max_turns)?,
+            arrays::format(dtype, Dtype::Uint8, channels_last)?,
+            args::seed_key(num_envs.py(), seed)?,
+            args::workers(threads)?,
+        );
+        Ok(Self::wrap(env, threads.is_some()))
+    }
+
+    /// The number of games.
+    #[getter]
+    fn num_envs(&self) -> usize {
+        self.games
+    }
+
+    fn __len__(&self) -> usize {
+        self.games
+    }
+
+    /// Restart every game, or those that the bool array `where` selects, and return a TimeStep.
+    ///
+    /// With a `seed`, those games go on as in a new VecEnv with that seed.
+    #[pyo3(signature = (r#where=None, seed=None, *, out=None))]
+    fn reset<'py>(
+        &self,
+        py: Python<'py>,
+        r#where: Option<&Bound<PyAny>>,
+        seed: Option<&Bound<PyAny>>,
+        out: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let selected = self.selection(r#where)?;
+        let seed = seed.map(|seed| args::seed_key(py, Some(seed))).transpose()?;
+        self.report(py, out, |env, out| {
+            env.reset(selected.as_deref(), seed, out);
+            Ok(())
+        })
+    }
+
+    /// Take one action in every game, or in those that `where` selects, and return a TimeStep.
+    ///
+    /// The other games stand still and their actions are ignored. `out` is an earlier TimeStep to
+    /// overwrite. An illegal action raises IllegalMoveError, naming the game, and advances none.
+    #[pyo3(signature = (actions, r#where=None, out=None))]
+    fn step<'py>(
+        &self,
+        actions: &Bound<'py, PyAny>,
+        r#where: Option<&Bound<PyAny>>,
+        out: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, numbers) = (actions.py(), arrays::integers("actions", actions, self.games)?);
+        let selected = self.selection(r#where)?;
+        let acts = |index: usize| selected.as_ref().is_none_or(|selected| selected[index]);
+        if let Some(index) = (0..self.games).find(|&i| Action::new(numbers[i]).is_none() && acts(i))
+        {
+            return Err(args::no_such_action(format!("game {index}: action {}", numbers[index])));
+        }
+        let actions: Vec<_> =
+            (0..self.games).map(|i| Action::new(numbers[i]).filter(|_| acts(i))).collect();
+        self.report(py, out, |env, out| {
+            env.step(&actions, out).map_err(|(index, rule)| {
+                let action =
+                    describe(env.board(index).position(), actions[index].unwrap_or_default());
+                illegal(format!("game {index}: {action}"), rule)
+            })
+        })
+    }
+
+    /// Draw a legal action for every game, as an int64 array.
+    ///
+    /// The draw is uniform, or from the softmax of the legal part of `logits`, of shape (N, 273).
+    #[pyo3(signature = (logits=None))]
+    fn sample<'py>(
+        &self,
+        py: Python<'py>,
+        logits: Option<&Bound<PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let mut actions = Layout::of::<i64>(py, &[self.games]).fresh()?;
+        let out = actions.slice();
+        match logits {
+            None => self.detached(py, |env| env.sample_uniform(out)),
+            Some(logits) => {
+                let logits = arrays::floats("logits", logits, &[self.games, NUM_ACTIONS])?;
+                (self.detached(py, |env| env.sample(logits.as_chunks().0, out))).map_err(
+                    |(index, bad)| PyValueError::new_err(format!("game {index}: {bad}")),
+                )?;
+            }
+        }
+        Ok(actions.into_any())
+    }
+
+    /// A copy of game `index` as a Board, with its history.
+    fn board(&self, index: &Bound<PyAny>) -> PyResult<PyBoard> {
+        let (py, index) = (index.py(), args::index("games", index, self.games)?);
+        Ok(PyBoard(self.lock(py).board(index)))
+    }
+
+    /// The last game to end or be cut off at `index`, as a Board; None if none has.
+    fn final_board(&self, index: &Bound<PyAny>) -> PyResult<Option<PyBoard>> {
+        let (py, index) = (index.py(), args::index("games", index, self.games)?);
+        Ok(self.lock(py).final_board(index).map(PyBoard))
+    }
+
+    /// An independent VecEnv with the same games and random state.
+    fn copy(&self, py: Python) -> Self {
+        Self::wrap(self.detached(py, |env| env.clone()), self.threads_given)
+    }
+
+    fn __copy__(&self, py: Python) -> Self {
+        self.copy(py)
+    }
+
+    #[pyo3(signature = (memo, /))]
+    fn __deepcopy__(&self, memo: &Bound<PyAny>) -> Self {
+        self.copy(memo.py())
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<VecEnv: {} games, {}>", self.games, self.format.dtype.name())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let numbers =
+            |actions: &[Action]| actions.iter().map(|action| action.index() as u16).collect();
+        let save = |(stream, game): (u64, &GameState)| {
+            (
+                stream,
+                game.start,
+                numbers(&game.actions),
+                game.final_start,
+                numbers(&game.final_actions),
+            )
+        };
+        let (starts, max_turns, threads, games) = self.detached(py, |env| {
+            let starts: Vec<_> = env.starts().iter().cloned().map(PyBoard).collect();
+            let games: Vec<SavedGame> = env.save().map(save).collect();
+            (starts, env.max_turns(), self.threads_given.then(|| env.threads()), games)
+        });
+        let (Format { dtype, channels_last }, checksum) =
+            (self.format, checksum(max_turns, &games));
+        let saved = (starts, max_turns, dtype.name(), channels_last, threads, games, checksum);
+        (py.import("arimaa._core")?.getattr("restore_env")?, (PICKLE_VERSION, saved))
+            .into_pyobject(py)
+    }
+}
+
+/// Unpickles a VecEnv. Stored pickles call it by this name.
+#[pyfunction]
+pub fn restore_env(version: u32, saved: &Bound<PyAny>) -> PyResult<PyVecEnv> {
+    check_pickle_version("VecEnv", version)?;
+    let damaged = || damaged_pickle("VecEnv");
+    let (starts, max_turns, dtype, channels_last, threads, games, sum): Saved =
+        saved.extract().map_err(|_| damaged())?;
+    if games.is_empty() || sum != checksum(max_turns, &games) {
+        return Err(damaged());
+    }
+    let format = arrays::format(Some(&dtype), Dtype::Uint8, channels_last)?;
+    let workers = args::workers(threads.as_ref())?;
+    let mut env =
+        VecEnv::new(games.len(), args::starts(Some(&starts))?, max_turns, format, 0, workers);
+    let actions = |numbers: Vec<u16>| {
+        numbers.into_iter().map(Action::new).collect::<Option<_>>().ok_or_else(damaged)
+    };
+    for (index, (stream, start, now, final_start, last)) in games.into_iter().enumerate() {
+        let state =
+            GameState { start, actions: actions(now)?, final_start, final_actions: actions(last)? };
+        env.restore(index, stream, state).ok_or_else(damaged)?;
+    }
+    Ok(PyVecEnv::wrap(env, threads.is_some()))
+}

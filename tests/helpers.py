@@ -1,0 +1,91 @@
+import csv
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import arimaa
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+
+
+def shared(name):
+    if not SHARED.is_dir():
+        pytest.skip("the reference data in ../shared/data is absent")
+    return SHARED / name
+
+
+def table(name):
+    with shared(name).open(newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def position(pieces, side="g", rabbits="Rh1 rh8"):
+    """A board from placements such as "Ed4 rd5", with a rabbit each so that the game is on."""
+    squares = [" "] * 64
+    for letter, file, rank in f"{pieces} {rabbits}".split():
+        squares[8 * (8 - int(rank)) + "abcdefgh".index(file)] = letter
+    return arimaa.Board.parse(f"{side} [{''.join(squares)}]")
+
+
+def action(board, step):
+    """The number of a step such as "Ed4n" or "d4n", by the encoding's own definition."""
+    if step == "pass":
+        return 272
+    file, rank, direction = step[-3:]
+    gold = board.to_move == arimaa.Color.GOLD
+    row = int(rank) - 1 if gold else 8 - int(rank)
+    return 64 * ("nesw" if gold else "senw").index(direction) + 8 * row + "abcdefgh".index(file)
+
+
+def stepped(board, steps):
+    for step in steps.split():
+        board.step(action(board, step))
+    return board
+
+
+def played(board, *moves):
+    for move in moves:
+        board.play(move)
+    return board
+
+
+def random_board(seed, most=300):
+    """A random game stopped at a random moment, perhaps in set-up, mid-turn or at its end."""
+    rng, board = random.Random(seed), arimaa.Board()
+    for _ in range(rng.choice([rng.randrange(20), rng.randrange(most), rng.randrange(most)])):
+        if board.outcome():
+            break
+        board.step(rng.choice(board.legal_actions()))
+    return board
+
+
+def zeros(observations):
+    return np.zeros((len(observations), 273), np.float32), np.zeros(len(observations), np.float32)
+
+
+_WEIGHTS = np.random.default_rng(0).integers(-8, 9, (24 * 64, 274)).astype(np.float32)
+
+
+def network(observations):
+    """Arbitrary but exact: sums of small integers do not depend on the batch."""
+    out = observations.reshape(len(observations), -1).astype(np.float32) @ _WEIGHTS
+    return out[:, :273] % 17 / 4, out[:, 273] % 17 / 8 - 1
+
+
+def everything(data, **options):
+    """All of a dataset's rows as one Batch, in stored order unless told otherwise."""
+    options = {"shuffle": False, "mirror": False, "dtype": np.uint8} | options
+    return arimaa.Batch(*map(np.concatenate, zip(*data.batches(1000, **options), strict=True)))
+
+
+def texts(data):
+    return sorted(map(str, data.games()))
+
+
+def command(*arguments, **options):
+    line = [sys.executable, "-m", "arimaa", *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, text=True, timeout=120, **options)

@@ -1,0 +1,123 @@
+import pickle
+
+import numpy as np
+import pytest
+from arimaa import MIRROR_ACTIONS, Board, Dataset, _writer, self_play
+from helpers import command, everything, position, texts
+
+
+@pytest.fixture(scope="module")
+def data():
+    return self_play(games=200, simulations=0, seed=0)
+
+
+def row_keys(rows):
+    """Each row as bytes, to compare rows whatever their order."""
+    columns = [field.reshape(len(field), -1).view(np.uint8) for field in rows]
+    return [row.tobytes() for row in np.hstack(columns)]
+
+
+@pytest.mark.parametrize("window", [1, 20_000, 10**6])
+def test_shuffling_gives_each_row_once(data, window):
+    stored = row_keys(everything(data))
+    shuffled = row_keys(everything(data, shuffle=True, seed=0, window=window))
+    assert shuffled != stored
+    assert sorted(shuffled) == sorted(stored)
+
+
+def test_seeds_decide_the_order(data):
+    def first(seed):
+        return next(data.batches(64, seed=seed)).observation.tobytes()
+
+    assert first((0, 1)) == first((0, 1))
+    assert len({first((0, 1)), first((0, 2)), first(None), first(None)}) == 4
+
+
+def test_mirroring_turns_whole_rows(data):
+    plain, mixed = everything(data), everything(data, mirror=True, seed=0)
+    turned = plain._replace(
+        observation=plain.observation[..., ::-1].copy(),
+        action_mask=plain.action_mask[:, MIRROR_ACTIONS].copy(),
+        policy=plain.policy[:, MIRROR_ACTIONS].copy(),
+        action=MIRROR_ACTIONS[plain.action],
+    )
+    rows = list(zip(row_keys(mixed), row_keys(plain), row_keys(turned), strict=True))
+    assert all(found in either for found, *either in rows)
+    assert 0.48 < np.mean([found == same for found, same, _ in rows]) < 0.52
+
+
+def test_batch_sizes_and_layouts(data):
+    sizes = [len(batch.action) for batch in data.batches(5000, window=1)]
+    assert sizes == [5000] * (len(data) // 5000) + [len(data) % 5000]
+    assert {len(batch.action) for batch in data.batches(5000, drop_last=True)} == {5000}
+    first = next(data.batches(9, seed=0)).observation
+    last = next(data.batches(9, seed=0, dtype=np.float16, channels_last=True)).observation
+    assert (first.dtype, last.dtype) == (np.float32, np.float16)
+    assert np.array_equal(first.transpose(0, 2, 3, 1), last)
+    with pytest.raises(ValueError, match="batch_size"):
+        data.batches(0)
+
+
+def test_runs_add_up(tmp_path):
+    first = self_play(games=3, out=tmp_path / "a", simulations=0, seed=0)
+    both = self_play(games=4, out=tmp_path / "a", simulations=0, seed=1)
+    assert (first.num_games, both.num_games, both.seeds) == (3, 7, [0, 1])
+    with pytest.warns(UserWarning, match="already holds games from seed 1"):
+        again = self_play(games=4, out=tmp_path / "a", simulations=0, seed=1)
+    assert len({game.game_id for game in again.games()}) == 11
+    other = self_play(games=2, out=tmp_path / "b", simulations=0, seed=0)
+    assert len(Dataset([tmp_path / "a", tmp_path / "b", tmp_path / "b"])) == len(again) + len(other)
+    assert Dataset(tmp_path / "a", tmp_path / "b").num_games == 13
+
+
+def test_newest_counts_games(tmp_path):
+    self_play(games=5, out=tmp_path / "z", simulations=0, seed=0)
+    self_play(games=3, out=tmp_path / "a", simulations=0, seed=1)
+    order = [str(game) for game in Dataset(tmp_path / "z", tmp_path / "a").games()]
+    for count in (0, 2, 4, 99):
+        newest = Dataset(tmp_path / "a", tmp_path / "z", newest=count)
+        assert texts(newest) == sorted(order[::-1][:count])
+        assert newest.num_games == newest.info()["games"] == min(count, 8)
+        assert len(newest) == sum(len(batch.action) for batch in newest.batches(100))
+        assert texts(pickle.loads(pickle.dumps(newest))) == texts(newest)
+
+
+def test_shards_are_bounded_and_hold_whole_games(tmp_path, monkeypatch):
+    monkeypatch.setattr(_writer, "SHARD_ROWS", 2000)
+    data = self_play(games=60, out=tmp_path, simulations=0, seed=0, batch_size=4)
+    shards = [Dataset(file) for file in tmp_path.iterdir()]
+    assert len(shards) > 3
+    assert sorted(text for shard in shards for text in texts(shard)) == texts(data)
+
+
+def test_empty_and_missing_folders(tmp_path):
+    (tmp_path / ".half.parquet.tmp").write_text("left by a crash")
+    assert (len(Dataset(tmp_path)), list(Dataset(tmp_path).batches(4))) == (0, [])
+    assert len(self_play(games=0)) == 0
+    with pytest.raises(FileNotFoundError, match="nowhere"):
+        Dataset(tmp_path / "nowhere")
+
+
+def test_command_line(tmp_path):
+    starts = tmp_path / "starts.txt"
+    starts.write_text(f"# two\n{Board.standard()}\n\n{position('Ed4').short()}\n")
+    out = tmp_path / "a folder"
+    assert command("self-play", "--games", 4, "--out", out, "--start", starts).returncode == 0
+    assert {len(game.board(0).pieces()) for game in Dataset(out).games()} == {32, 3}
+    shown = command("info", out).stdout
+    assert f"games    4\nrows     {len(Dataset(out)):,}\n" in shown
+    assert all(word in shown for word in ("results", "endings", "lengths"))
+
+    starts.write_text(f"{position('Ed4').short()}\ng [R r]\n")
+    for arguments, reason in [
+        (
+            ["self-play", "--games", 1, "--out", out, "--start", starts],
+            "starts.txt, line 2: the short",
+        ),
+        (["self-play", "--games", -1, "--out", out], "games must be at least 0"),
+        (["info", tmp_path / "nowhere"], "nowhere"),
+    ]:
+        failed = command(*arguments)
+        assert failed.returncode == 1
+        assert reason in failed.stderr
+        assert "Traceback" not in failed.stderr
