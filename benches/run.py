@@ -1,0 +1,106 @@
+"""Times arimaa and its peers on the same work, and prints the ratios. See docs/performance.md."""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import os
+import platform
+import random
+import statistics
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import peers
+import work
+
+import arimaa
+
+SHARED = Path(__file__).parents[2] / "shared" / "data"
+
+
+class Row(NamedTuple):
+    work: str
+    ours: Callable[[], float]
+    peer: str
+    theirs: Callable[[], float]
+    required: float | None = None
+
+
+def positions() -> list[arimaa.Board]:
+    if SHARED.is_dir():
+        lines = (SHARED / "turns-real.tsv").read_text().splitlines()[1:]
+        return [arimaa.Board.parse(line.split("\t")[0]) for line in lines]
+    print("The reference data is absent, so positions come from seeded self-play.")
+    rng, games = random.Random(0), arimaa.self_play(games=300, seed=0, simulations=8).games()
+    boards = (game.board(rng.randrange(2, len(game.moves))) for game in games)
+    return [arimaa.Board.parse(board.short()) for board in boards]
+
+
+def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
+    boards, timed = positions(), functools.partial
+
+    @functools.cache
+    def data() -> arimaa.Dataset:
+        return arimaa.self_play(games=6000, out=scratch / "rows", simulations=0, seed=0, progress=False)
+
+    crate = timed(peers.crate_steps, boards, seconds)
+    slow_steps = timed(peers.pyrimaa_steps, boards, seconds)
+    env = timed(work.env_steps, boards, seconds)
+    if sharp:
+        moves = timed(work.legal_moves, boards, seconds)
+        yield Row("legal_moves", moves, "Sharp", timed(peers.sharp_moves, boards, sharp), 3)
+    few = boards[::60]
+    moves = timed(work.legal_moves, few, seconds)
+    yield Row("legal_moves, 5 positions", moves, "pyrimaa", timed(peers.pyrimaa_moves, few), 700)
+    yield Row("VecEnv, 1,024 games, uint8", timed(env, 1024), "crate", crate, 6)
+    yield Row("VecEnv, 1,024 games, uint8", timed(env, 1024), "pyrimaa", slow_steps, 580)
+    floats = timed(env, 1024, dtype=np.float32)
+    yield Row("VecEnv, 1,024 games, float32", floats, "fill", timed(work.fill, seconds, 1024), 0.45)
+    yield Row("VecEnv, 4,096 games, 2 threads", timed(env, 4096, threads=2), "1 thread", timed(env, 4096), 1.6)
+    for games in (256, 4096, 16384):
+        yield Row(f"VecEnv, {games:,} games", timed(env, games), "1,024 games", timed(env, 1024))
+    late, early = (timed(work.steps_at_turn, turn, seconds) for turn in (1000, 0))
+    yield Row("VecEnv, from turn 1,000", late, "from turn 1", early)
+    yield Row("Board.step", timed(work.board_steps, boards, seconds), "pyrimaa", slow_steps, 40)
+    yield Row("Dataset.batches", lambda: work.batches(data(), seconds), "crate", crate, 1)
+    imports = timed(work.imports, "arimaa"), "numpy", timed(work.imports, "numpy")
+    yield Row("import arimaa", *imports, 1 / 1.3)
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
+    return f"{names[0] if names else platform.processor()}, {os.cpu_count()} cores"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sharp", metavar="COMMAND", help="a program that times Sharp's moves")
+    parser.add_argument("--only", default="", metavar="TEXT", help="rows whose work contains this")
+    parser.add_argument("--seconds", type=float, default=0.5, help="for each measurement")
+    parser.add_argument("--rounds", type=int, default=5, help="ours and theirs take turns")
+    args = parser.parse_args()
+    print(f"{processor()}, Python {platform.python_version()}, NumPy {np.__version__}\n")
+    print("| Work | Ours, /s | Peer | Theirs, /s | Ratio | Required |\n|---|--:|---|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for row in rows(args.seconds, args.sharp, Path(scratch)):
+            if args.only in row.work:
+                pairs = [(row.ours(), row.theirs()) for _ in range(args.rounds)]
+                ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+                required = "" if row.required is None else shown(row.required)
+                required += " MISSED" if ours / theirs < (row.required or 0) else ""
+                cells = [row.work, shown(ours), row.peer, shown(theirs), shown(ours / theirs), required]
+                print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def shown(number: float) -> str:
+    return f"{number / 1e6:.3g} M" if number >= 1e5 else f"{float(f'{number:.3g}'):,g}"
+
+
+if __name__ == "__main__":
+    main()

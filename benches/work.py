@@ -1,0 +1,101 @@
+"""Our side of the benchmark. Each function does some work and returns its rate per second."""
+
+from __future__ import annotations
+
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import arimaa
+
+
+def rate(work: Callable[[], int], seconds: float) -> float:
+    """Repeats `work`, which returns how much it did, for about this long."""
+    done, began = 0, time.perf_counter()
+    while (taken := time.perf_counter() - began) < seconds:
+        done += work()
+    return done / taken
+
+
+def legal_moves(boards: list[arimaa.Board], seconds: float) -> float:
+    return rate(lambda: sum(len(board.legal_moves()) for board in boards), seconds)
+
+
+def env_steps(boards: list[arimaa.Board], seconds: float, games: int, **options: Any) -> float:
+    env = arimaa.VecEnv(games, seed=0, start=boards, **{"threads": 1} | options)
+    t = env.reset()
+
+    def step() -> int:
+        env.step(env.sample(), out=t)
+        return games
+
+    # Lets the games fall out of step with each other, as they are in a long run.
+    for _ in range(100):
+        step()
+    return rate(step, seconds)
+
+
+def fill(seconds: float, games: int) -> float:
+    array = np.empty((games, *arimaa.OBSERVATION_SHAPE), np.float32)
+
+    def once() -> int:
+        array.fill(1)
+        return games
+
+    return rate(once, seconds)
+
+
+def board_steps(boards: list[arimaa.Board], seconds: float) -> float:
+    rng = random.Random(0)
+
+    def game() -> int:
+        board, steps = rng.choice(boards).copy(), 0
+        while actions := board.legal_actions():
+            board.step(rng.choice(actions))
+            steps += 1
+        return steps
+
+    return rate(game, seconds)
+
+
+def steps_at_turn(turn: int, seconds: float) -> float:
+    """The rate over 50 turns from this one, in games that have had no capture to clear history.
+
+    Rabbits stand still and pieces keep off the traps. The actions are chosen beforehand.
+    """
+    games, start = 256, arimaa.Board.standard()
+    env = arimaa.VecEnv(games, seed=0, threads=1, start=start, max_turns=None)
+    t, actions = env.reset(), []
+    for _ in range(4 * (turn + 50)):
+        planes = t.observation.astype(bool)
+        officers, traps = planes[:, 1:6].any(1), planes[:, 12]
+        safe = [officers & ~np.roll(traps, -by, axis) for by, axis in [(1, 1), (1, 2), (-1, 1), (-1, 2)]]
+        logits = np.full((games, arimaa.NUM_ACTIONS), -60.0)
+        logits[:, :256] = np.where(np.hstack(safe).reshape(games, 256), 0, -120)
+        if len(actions) == 4 * turn:
+            saved = env.copy()
+        actions.append(env.sample(logits))
+        env.step(actions[-1], out=t)
+    assert not any(env.final_board(game) for game in range(games)), "a game ended early"
+    steps, taken = 0, 0.0
+    while taken < seconds:
+        env = saved.copy()
+        began = time.perf_counter()
+        for chosen in actions[4 * turn :]:
+            env.step(chosen, out=t)
+        steps, taken = steps + 200 * games, taken + time.perf_counter() - began
+    return steps / taken
+
+
+def batches(data: arimaa.Dataset, seconds: float) -> float:
+    return rate(lambda: sum(len(b.action) for b in data.batches(512, dtype=np.uint8)), seconds)
+
+
+def imports(module: str) -> float:
+    timed = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
+    return 1 / min(float(subprocess.check_output([sys.executable, "-c", timed])) for _ in range(3))
