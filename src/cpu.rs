@@ -8,8 +8,29 @@ pub trait Isa: Copy + Send + Sync {
     /// Writes each bit as a byte, 0 or 1, lowest bit first.
     fn spread(self, bits: u64, out: &mut [u8; 64]);
 
+    /// Reads `digits` as 64 four-bit numbers, and writes for each of `codes` where it stands.
+    #[inline(always)]
+    fn spread_matches(self, digits: [u64; 4], codes: [u8; 12], out: &mut [[u8; 64]; 12]) {
+        for (code, out) in codes.into_iter().zip(out) {
+            let agrees = |i: usize| if code >> i & 1 == 1 { digits[i] } else { !digits[i] };
+            self.spread(agrees(0) & agrees(1) & agrees(2) & agrees(3), out);
+        }
+    }
+
     /// The index of the `n`th set bit, counted from zero.
     fn nth_bit(self, bits: u64, n: u32) -> u32;
+}
+
+/// Asks for the cache line at this address, which need not be valid. It matters once games
+/// or rows outgrow the cache: about a fifth more steps at 16,384 games.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    // SAFETY: a prefetch is a hint that never faults, and every x86-64 processor has it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    let _ = address;
 }
 
 /// Plain code for any processor.
@@ -77,20 +98,53 @@ mod x86 {
         }
     }
 
+    impl Avx2 {
+        /// For the lower or upper 32 bits, a byte each: `value` where the bit is set, else 0.
+        #[inline(always)]
+        fn bytes(self, bits: u64, half: usize, value: i8) -> __m256i {
+            const EACH: i64 = 0x0101_0101_0101_0101;
+            let row = 4 * half as i64 * EACH;
+            // SAFETY: `self` proves AVX2.
+            unsafe {
+                let rows = _mm256_setr_epi64x(row, row + EACH, row + 2 * EACH, row + 3 * EACH);
+                let own_row = _mm256_shuffle_epi8(_mm256_set1_epi64x(bits as i64), rows);
+                let own_bit = _mm256_set1_epi64x(0x8040_2010_0804_0201_u64 as i64);
+                let set = _mm256_cmpeq_epi8(_mm256_and_si256(own_row, own_bit), own_bit);
+                _mm256_and_si256(set, _mm256_set1_epi8(value))
+            }
+        }
+
+        #[inline(always)]
+        fn store(self, bytes: __m256i, half: usize, out: &mut [u8; 64]) {
+            // SAFETY: `self` proves AVX2, and the store is unaligned and covers exactly the slice.
+            unsafe { _mm256_storeu_si256(out[32 * half..][..32].as_mut_ptr().cast(), bytes) }
+        }
+    }
+
+    // A store of 32 bytes takes two to four instructions here, and twelve in the portable code.
     impl super::Isa for Avx2 {
         #[inline(always)]
         fn spread(self, bits: u64, out: &mut [u8; 64]) {
-            const EACH: i64 = 0x0101_0101_0101_0101;
-            // SAFETY: `self` proves AVX2, and the two unaligned stores cover exactly `out`.
+            self.store(self.bytes(bits, 0, 1), 0, out);
+            self.store(self.bytes(bits, 1, 1), 1, out);
+        }
+
+        #[inline(always)]
+        fn spread_matches(self, digits: [u64; 4], codes: [u8; 12], out: &mut [[u8; 64]; 12]) {
+            // SAFETY: `self` proves AVX2.
             unsafe {
-                let all = _mm256_set1_epi64x(bits as i64);
-                let own_bit = _mm256_set1_epi64x(0x8040_2010_0804_0201_u64 as i64);
-                for half in 0..2 {
-                    let row = 4 * half as i64 * EACH;
-                    let rows = _mm256_setr_epi64x(row, row + EACH, row + 2 * EACH, row + 3 * EACH);
-                    let picked = _mm256_and_si256(_mm256_shuffle_epi8(all, rows), own_bit);
-                    let ones = _mm256_min_epu8(picked, _mm256_set1_epi8(1));
-                    _mm256_storeu_si256(out.as_mut_ptr().add(32 * half).cast(), ones);
+                let mut numbers = [_mm256_setzero_si256(); 2];
+                for (half, numbers) in numbers.iter_mut().enumerate() {
+                    for (i, &digit) in digits.iter().enumerate() {
+                        *numbers = _mm256_or_si256(*numbers, self.bytes(digit, half, 1 << i));
+                    }
+                }
+                for i in 0..12 {
+                    let table = 1_u128 << (8 * codes[i]);
+                    let (low, high) = (table as i64, (table >> 64) as i64);
+                    let table = _mm256_setr_epi64x(low, high, low, high);
+                    self.store(_mm256_shuffle_epi8(table, numbers[0]), 0, &mut out[i]);
+                    self.store(_mm256_shuffle_epi8(table, numbers[1]), 1, &mut out[i]);
                 }
             }
         }

@@ -21,7 +21,7 @@ from arimaa._writer import Writer
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-WINDOW_ROWS = 2**20
+WINDOW_ROWS = 2**18
 
 
 class Dataset:

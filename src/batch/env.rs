@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::Workers;
 use super::random::{self, BadLogits, Rng};
-use crate::cpu::Isa;
+use crate::cpu::{Isa, prefetch};
 use crate::dispatch;
 use crate::encode::{Format, write_mask};
-use crate::rules::{Action, Board, Illegal, NUM_ACTIONS, Referee};
+use crate::rules::{Action, ActionSet, Board, Illegal, NUM_ACTIONS, Referee};
 
 /// Games that a thread takes at a time.
-const CHUNK: usize = 128;
+const CHUNK: usize = 64;
 
 /// What a step reports, a row for each game.
 pub struct Outputs<'a> {
@@ -90,13 +90,26 @@ impl Rules {
 
     /// Takes a legal action in each game that has one, and reports on every game.
     #[inline(always)]
-    fn advance(&self, games: &mut [Game], actions: &[Option<Action>], out: Outputs, isa: impl Isa) {
+    fn advance(
+        &self,
+        games: &mut [Game],
+        legal: &mut [ActionSet],
+        actions: &[Option<Action>],
+        out: Outputs,
+        isa: impl Isa,
+    ) {
         out.reward.fill(0.0);
         out.terminated.fill(0);
         out.truncated.fill(0);
         out.winner.fill(-1);
-        let observations = out.observation.chunks_exact_mut(self.format.bytes());
-        for (i, (game, observation)) in games.iter_mut().zip(observations).enumerate() {
+        for i in 0..games.len() {
+            if let (Some(near), Some(far)) = (games.get(i + 2), games.get(i + 6)) {
+                prefetch(near.state.actions.as_ptr_range().end);
+                for offset in (0..size_of::<Game>()).step_by(64) {
+                    prefetch(std::ptr::from_ref(far).wrapping_byte_add(offset));
+                }
+            }
+            let game = &mut games[i];
             let actor = game.referee.position().side();
             if let Some(action) = actions[i] {
                 game.referee.act(action);
@@ -113,6 +126,11 @@ impl Rules {
                 self.finish(game);
             }
             out.to_move[i] = game.referee.position().side() as i8;
+        }
+        // A pass of its own: reading a position just stored would wait for the planes before it.
+        let observations = out.observation.chunks_exact_mut(self.format.bytes());
+        for (i, (game, observation)) in games.iter().zip(observations).enumerate() {
+            legal[i] = *game.referee.legal();
             self.format.write(game.referee.position(), observation, isa);
             write_mask(game.referee.legal(), &mut out.action_mask[i], isa);
         }
@@ -123,6 +141,8 @@ impl Rules {
 pub struct VecEnv {
     rules: Rules,
     games: Vec<Game>,
+    /// A copy of each game's legal actions, close together for the passes that one thread makes.
+    legal: Vec<ActionSet>,
     streams: Vec<Rng>,
     workers: Workers,
 }
@@ -146,7 +166,9 @@ impl VecEnv {
             game
         };
         let streams = (0..games as u64).map(|index| random::stream(seed, index)).collect();
-        Self { games: (0..games).map(game).collect(), streams, rules, workers }
+        let games: Vec<Game> = (0..games).map(game).collect();
+        let legal = games.iter().map(|game| *game.referee.legal()).collect();
+        Self { games, legal, streams, rules, workers }
     }
 
     pub fn num_games(&self) -> usize {
@@ -191,9 +213,9 @@ impl VecEnv {
         actions: &[Option<Action>],
         out: Outputs,
     ) -> Result<(), (usize, Illegal)> {
-        for (index, (game, action)) in self.games.iter().zip(actions).enumerate() {
-            if let Some(action) = action.filter(|&action| !game.referee.legal().contains(action)) {
-                game.referee.check(action).map_err(|illegal| (index, illegal))?;
+        for (index, (legal, action)) in self.legal.iter().zip(actions).enumerate() {
+            if let Some(action) = action.filter(|&action| !legal.contains(action)) {
+                self.games[index].referee.check(action).map_err(|illegal| (index, illegal))?;
             }
         }
         self.advance(actions, out);
@@ -202,18 +224,24 @@ impl VecEnv {
 
     fn advance(&mut self, actions: &[Option<Action>], mut out: Outputs) {
         let rules = &self.rules;
-        let chunks: Vec<_> = (self.games.chunks_mut(CHUNK).zip(actions.chunks(CHUNK)))
-            .map(|(games, actions)| (out.split_off(games.len(), rules.format), games, actions))
-            .collect();
-        self.workers.for_each(chunks.into_iter(), |(out, games, actions)| {
-            dispatch!(|isa| rules.advance(games, actions, out, isa))
+        let chunks: Vec<_> = (self
+            .games
+            .chunks_mut(CHUNK)
+            .zip(self.legal.chunks_mut(CHUNK))
+            .zip(actions.chunks(CHUNK)))
+        .map(|((games, legal), actions)| {
+            (out.split_off(games.len(), rules.format), games, legal, actions)
+        })
+        .collect();
+        self.workers.for_each(chunks.into_iter(), |(out, games, legal, actions)| {
+            dispatch!(|isa| rules.advance(games, legal, actions, out, isa))
         });
     }
 
     pub fn sample_uniform(&mut self, out: &mut [i64]) {
         dispatch!(|isa| {
-            for ((game, rng), out) in self.games.iter().zip(&mut self.streams).zip(out) {
-                *out = random::uniform(game.referee.legal(), rng, isa).index() as i64;
+            for ((legal, rng), out) in self.legal.iter().zip(&mut self.streams).zip(out) {
+                *out = random::uniform(legal, rng, isa).index() as i64;
             }
         })
     }
@@ -227,10 +255,10 @@ impl VecEnv {
         let mut draws: Vec<_> =
             self.streams.iter().map(|rng| (rng.clone(), Ok(Action::END_TURN))).collect();
         let chunks =
-            draws.chunks_mut(CHUNK).zip(self.games.chunks(CHUNK)).zip(logits.chunks(CHUNK));
-        self.workers.for_each(chunks, |((draws, games), logits)| {
-            for (((rng, drawn), game), logits) in draws.iter_mut().zip(games).zip(logits) {
-                *drawn = random::softmax(game.referee.legal(), logits, rng);
+            draws.chunks_mut(CHUNK).zip(self.legal.chunks(CHUNK)).zip(logits.chunks(CHUNK));
+        self.workers.for_each(chunks, |((draws, legal), logits)| {
+            for (((rng, drawn), legal), logits) in draws.iter_mut().zip(legal).zip(logits) {
+                *drawn = random::softmax(legal, logits, rng);
             }
         });
         for (index, (out, (_, drawn))) in out.iter_mut().zip(&draws).enumerate() {
@@ -270,6 +298,10 @@ impl VecEnv {
         (game.referee, game.state) = (board.referee().clone(), state);
         let going =
             game.referee.outcome().is_none() && u64::from(game.referee.turns()) < game.last_turn;
-        going.then(|| (self.games[index], self.streams[index]) = (game, Rng::with_seed(stream)))
+        going.then(|| {
+            (self.legal[index], self.streams[index]) =
+                (*game.referee.legal(), Rng::with_seed(stream));
+            self.games[index] = game;
+        })
     }
 }

@@ -65,11 +65,9 @@ impl PackedState {
         if self.0[35] & SETUP != 0 {
             return Position::setting_up(pieces, self.side());
         }
-        let mut position = Position::new(pieces, self.side());
+        let steps = self.steps().map(|step| if mirror { step.mirrored() } else { step });
+        let mut position = Position::mid_turn(pieces, self.side(), steps);
         position.set_repeated(self.0[35] & REPEATED != 0);
-        for step in self.steps() {
-            position = position.stepped(if mirror { step.mirrored() } else { step });
-        }
         position
     }
 

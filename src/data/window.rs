@@ -1,9 +1,11 @@
 //! Rows held in memory to be shuffled, and their decoding into arrays.
 
+use std::sync::LazyLock;
+
 use super::packed::unpack_legal;
 use super::{Columns, PackedState};
 use crate::batch::random::Rng;
-use crate::cpu::Isa;
+use crate::cpu::{Isa, prefetch};
 use crate::encode::{Format, write_mask};
 use crate::rules::{Action, ActionSet, NUM_ACTIONS};
 
@@ -133,19 +135,20 @@ impl Window {
                 self.order.swap(i, other);
             }
         }
-        // Gathering in loops of their own lets the cache misses overlap.
-        let mut rows: Vec<Row> =
-            self.order[first..self.drawn].iter().map(|&i| self.rows[i]).collect();
-        let mut weights = Vec::with_capacity(32 * count);
+        let order = &self.order[first..self.drawn];
         crate::dispatch!(|isa| {
-            for row in &mut rows {
-                let start = std::mem::replace(&mut row.policy, weights.len());
-                weights.extend(&self.policies[start..][..row.legal.len()]);
-            }
-            for (i, row) in rows.iter().enumerate() {
-                let mirror = self.mirror && self.rng.bool();
+            for (i, &index) in order.iter().enumerate() {
+                if let (Some(&near), Some(&far)) = (order.get(i + 3), order.get(i + 6)) {
+                    let weights = self.policies.as_ptr().wrapping_add(self.rows[near].policy);
+                    let row = self.rows.as_ptr().wrapping_add(far);
+                    for offset in [0, 60, 119] {
+                        prefetch(weights.wrapping_byte_add(offset / 2));
+                        prefetch(row.wrapping_byte_add(offset));
+                    }
+                }
+                let (row, mirror) = (&self.rows[index], self.mirror && self.rng.bool());
                 row.decode(
-                    &weights[row.policy..][..row.legal.len()],
+                    &self.policies[row.policy..][..row.legal.len()],
                     mirror,
                     format,
                     &mut out,
@@ -156,6 +159,12 @@ impl Window {
         })
     }
 }
+
+/// Each action's index in a row as it is, and mirrored. A table, as the choice is unpredictable.
+static SEEN: LazyLock<[[u16; NUM_ACTIONS]; 2]> = LazyLock::new(|| {
+    let mirrored = |index| Action::new(index).unwrap_or_default().mirrored().index() as u16;
+    [std::array::from_fn(|index| index as u16), std::array::from_fn(mirrored)]
+});
 
 impl Row {
     #[inline(always)]
@@ -168,7 +177,8 @@ impl Row {
         i: usize,
         isa: impl Isa,
     ) {
-        let seen = |action: Action| if mirror { action.mirrored() } else { action }.index();
+        let table = &SEEN[usize::from(mirror)];
+        let seen = |action: Action| usize::from(table[action.index()]);
         let observation = &mut out.observation[i * format.bytes()..][..format.bytes()];
         format.write(&self.state.position(mirror), observation, isa);
         write_mask(

@@ -38,8 +38,8 @@ static SINGLES: [[u8; 32]; 256] = spread_table(&1_f32.to_ne_bytes());
 #[inline(always)]
 fn look_up<const N: usize>(table: &[[u8; N]; 256], words: &[u64; NUM_PLANES], out: &mut [u8]) {
     for (word, rows) in words.iter().zip(out.as_chunks_mut::<N>().0.as_chunks_mut::<8>().0) {
-        for (row, byte) in rows.iter_mut().zip(word.to_le_bytes()) {
-            *row = table[usize::from(byte)];
+        for row in [0, 1, 2, 3, 4, 5, 6, 7] {
+            rows[row] = table[usize::from((word >> (8 * row)) as u8)];
         }
     }
 }
@@ -56,6 +56,20 @@ fn by_square(planes: &[u64; NUM_PLANES]) -> [u64; NUM_PLANES] {
     words
 }
 
+/// The common layout, with each plane made in the cheapest way for its kind.
+#[inline(always)]
+fn write_bytes(position: &Position, out: &mut [[u8; 64]], isa: impl Isa) {
+    let (bits, [own, a, b, c]) = (planes(position), position.pieces().words());
+    let pieces = &mut out.as_chunks_mut().0[0];
+    isa.spread_matches([a, b, c, own], [9, 10, 11, 12, 13, 14, 1, 2, 3, 4, 5, 6], pieces);
+    for plane in [12, 13, 14, 15, 16, 22] {
+        isa.spread(bits[plane], &mut out[plane]);
+    }
+    for plane in [17, 18, 19, 20, 21, 23] {
+        out[plane] = [bits[plane] as u8 & 1; 64];
+    }
+}
+
 impl Format {
     pub const fn shape(self) -> [usize; 3] {
         if self.channels_last { [8, 8, NUM_PLANES] } else { [NUM_PLANES, 8, 8] }
@@ -69,14 +83,15 @@ impl Format {
     /// Fills `out`, which is [`Self::bytes`] long.
     #[inline(always)]
     pub fn write(self, position: &Position, out: &mut [u8], isa: impl Isa) {
-        let mut words = planes(position);
-        if self.channels_last {
-            words = by_square(&words);
+        if self.dtype.size() == 1 && !self.channels_last {
+            return write_bytes(position, &mut out.as_chunks_mut().0[..NUM_PLANES], isa);
         }
+        let words =
+            if self.channels_last { by_square(&planes(position)) } else { planes(position) };
         match self.dtype {
             Dtype::Bool | Dtype::Uint8 => {
-                for (&word, plane) in words.iter().zip(out[..NUM_PLANES * 64].as_chunks_mut().0) {
-                    isa.spread(word, plane);
+                for (&word, part) in words.iter().zip(out.as_chunks_mut().0) {
+                    isa.spread(word, part);
                 }
             }
             Dtype::Float16 => look_up(&HALVES, &words, out),
@@ -96,8 +111,8 @@ impl Format {
 #[inline(always)]
 pub fn write_mask(actions: &ActionSet, out: &mut [u8; NUM_ACTIONS], isa: impl Isa) {
     let (steps, rest) = out.as_chunks_mut();
-    for (&word, part) in actions.words().iter().zip(steps) {
-        isa.spread(word, part);
+    for direction in [0, 1, 2, 3] {
+        isa.spread(actions.words()[direction], &mut steps[direction]);
     }
     let mut last = [0; 64];
     isa.spread(actions.words()[4], &mut last);

@@ -28,7 +28,16 @@ impl Position {
     /// The start of a turn. `pieces` is in `side`'s frame.
     #[inline(always)]
     pub fn new(pieces: Pieces, side: Color) -> Self {
+        Self::mid_turn(pieces, side, [])
+    }
+
+    /// A turn that began with `pieces`, after up to three possible steps.
+    #[inline(always)]
+    pub fn mid_turn(pieces: Pieces, side: Color, steps: impl IntoIterator<Item = Step>) -> Self {
         let mut position = Self { in_setup: false, used: 0, ..Self::setting_up(pieces, side) };
+        for step in steps {
+            position.slide(step);
+        }
         position.survey();
         position
     }

@@ -7,12 +7,14 @@
 //! Most transpositions never become candidates. Say step `t` led from `P` to `X`. A step `s` at
 //! `X` is skipped if it sorts before `t` and `P + s + t` is legal and gives the same board. That
 //! loses nothing: of the steps that reach a board from the level before, the one that sorts last
-//! is never skipped, since `t` would be a later one.
+//! is never skipped, since `t` would be a later one. Pushes, pulls and captures sort after all
+//! quiet steps, and are never skipped.
 
 use std::cell::RefCell;
 
+use crate::cpu::prefetch;
 use crate::dispatch;
-use crate::rules::bits::{self, all_if, neighbours, squares};
+use crate::rules::bits::{self, TRAPS, all_if, neighbours, squares};
 use crate::rules::{Action, Direction, Path, Pieces, Position, Square, Step};
 
 /// A random word for each piece code and square.
@@ -161,20 +163,39 @@ impl Search {
 
     /// For each direction, steps at this node that another order reaches too, if they are quiet.
     #[inline(always)]
-    fn covered(&self, found: &Found) -> [u64; 4] {
-        let Some(last) = found.path.last().filter(|_| found.origin & 1 == 0) else {
-            return [0; 4];
-        };
+    fn covered(&self, pieces: &Pieces, found: &Found) -> [u64; 4] {
+        let Some(last) = found.path.last() else { return [0; 4] };
         let parent = &self.nodes[found.origin as usize / 2];
         let from = last.from().bit();
-        let was_quiet = all_if(parent.quiet[last.direction() as usize] & from != 0);
+        if found.origin & 1 == 1 || parent.quiet[last.direction() as usize] & from == 0 {
+            return Self::covered_after_rare(parent, pieces, found);
+        }
         // Steps sort by square. A friend that kept the piece unfrozen could not have left first.
-        let earlier = (from - 1) & !neighbours(from & parent.threatened) & was_quiet;
-        let back = last.reversed();
-        std::array::from_fn(|direction| {
-            let undoes = back.from().bit() & all_if(back.direction() as usize == direction);
-            parent.quiet[direction] & earlier | undoes & was_quiet
+        let earlier = (from - 1) & !neighbours(from & parent.threatened);
+        // The same piece turning a corner could have gone round the other way, unless it would
+        // have frozen there. That way's last step sorts later if it begins on a higher square.
+        let to = last.to().bit();
+        let safe = !neighbours(pieces.enemy() & pieces.stronger_than(last.to())) & !(to | (to - 1));
+        let (corners, back) = (bits::sources(safe), last.reversed().direction() as usize);
+        std::array::from_fn(|d| {
+            let other_way = parent.quiet[d] & from & corners[d] != 0;
+            parent.quiet[d] & earlier | to & all_if(other_way | (d == back))
         })
+    }
+
+    /// The same after a push, pull or capture, which is never skipped and so can come last.
+    #[inline(always)]
+    fn covered_after_rare(parent: &Node, pieces: &Pieces, found: &Found) -> [u64; 4] {
+        let steps = found.path.steps().rev().take(1 + (found.origin & 1) as usize);
+        let left = steps.fold(0, |left, step| left | step.from().bit());
+        // A pull that began before this search has no mover here, and cannot be put off.
+        let mover = left & parent.pieces.own();
+        let captured = pieces.occupied().count_ones() < parent.pieces.occupied().count_ones();
+        let traps = TRAPS & neighbours(left) & all_if(captured);
+        let guards = traps | neighbours(traps);
+        let apart = !(guards | neighbours(mover & parent.threatened)) & all_if(mover != 0);
+        let joining = bits::sources(guards);
+        std::array::from_fn(|d| parent.quiet[d] & apart & !joining[d])
     }
 
     /// Adds the candidates that one step of our own makes.
@@ -184,7 +205,7 @@ impl Search {
         let contact = pieces.contact();
         let steps = pieces.steps_of(pieces.own() & !contact.frozen);
         let fatal = pieces.fatal_steps(pieces.own());
-        let covered = self.covered(&found);
+        let covered = self.covered(&pieces, &found);
         let quiet = std::array::from_fn(|direction| steps[direction] & !fatal[direction]);
         self.nodes[index].quiet = quiet;
         self.nodes[index].threatened = contact.threatened;
@@ -233,6 +254,9 @@ impl Search {
         let mut kept = 0;
         for index in 0..self.found.len() {
             let found = self.found[index];
+            if let Some(later) = self.found.get(index + 12) {
+                prefetch(&self.table[later.hash as usize & (slots - 1)]);
+            }
             if let Err(slot) = self.probe(
                 found.hash,
                 #[inline(always)]
