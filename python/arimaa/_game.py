@@ -32,6 +32,8 @@ class Game:
     @staticmethod
     def parse(text: str) -> Game:
         """Read and check one game, as a move list or PGN. Raises ParseError."""
+        if not isinstance(text, str):
+            raise TypeError(f"text must be a str, not {type(text).__name__}")
         games = _game_text.split_games(enumerate(io.StringIO(text, newline=None), 1))
         first = next(games, None)
         if first is None and text.strip():
@@ -43,6 +45,7 @@ class Game:
     @staticmethod
     def _replay(text: GameText) -> Game:
         tags, start = text.tags, None
+        _game_text.check_length(text)
         if text.problem:
             raise ParseError(text.problem, line=text.line)
         if "[" in tags.get(START_TAG, ""):
@@ -56,8 +59,6 @@ class Game:
             record, resigned = Record.parse(text.moves.replace("\\n", " "), start, old_rules)
         except ParseError as error:
             raise ParseError(error.message, line=text.line + (error.line or 1) - 1) from None
-        if len(record) > _game_text.MAX_MOVES:
-            raise _game_text.too_long(text.line)
         if resigned and not record.outcome() and not _tags.find(tags, "termination", "resultcode"):
             tags["termination"] = _tags.CODES[Termination.RESIGNATION]
         return Game(record, tags)
@@ -111,6 +112,11 @@ class Game:
 
     def __str__(self) -> str:
         return self._text(self.tags, pgn=False)
+
+    def _repr_html_(self) -> str:
+        from arimaa._drawing import displays
+
+        return displays.game(self)
 
     def __repr__(self) -> str:
         return f"<Game: {len(self._record)} moves, {self.outcome or 'unfinished'}>"

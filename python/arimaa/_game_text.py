@@ -20,6 +20,7 @@ _NAME = r"[^\W\d][\w ./-]{0,63}"
 _PLAIN_TAG = re.compile(rf"({_NAME}):(.*)")
 _PGN_TAG = re.compile(rf'\[\s*({_NAME})\s*"(.*)"\s*\]')
 _LABEL = re.compile(r"\d+[gswb]\.?(\s|\\n|$)", re.IGNORECASE)
+_ANY_MOVE = re.compile(r"(?:\b|(?<=\\n))\d{1,10}[gswb]\.?\s+[a-z]", re.IGNORECASE)
 _TOKEN = re.compile(r"[emhdcr]?[a-h][1-8][nesw]?(\s|$)", re.IGNORECASE)
 _FIRST_MOVE = re.compile(r"1[gw]\.?\s+[EMHDCR][a-hA-H][1-8](\s|$)", re.IGNORECASE)
 _RESULT = re.compile(r"(?:^|\s)(1-0|0-1|1/2-1/2|\*)$")
@@ -37,12 +38,22 @@ class GameText:
     problem: str | None = None
 
 
+class TooLongError(ParseError):
+    """Past a limit, which stops a reader where other faults skip a game."""
+
+
 def too_long(line: int | None) -> ParseError:
-    return ParseError(
+    return TooLongError(
         f"a game may have {MAX_MOVES:,} moves at most, in {MAX_GAME_LINES:,} lines and "
         f"{MAX_GAME_CHARACTERS:,} characters",
         line=line,
     )
+
+
+def check_length(text: GameText) -> None:
+    # No move takes fewer than four characters, so ordinary games need no counting.
+    if len(text.moves) > 4 * MAX_MOVES and len(_ANY_MOVE.findall(text.moves)) > MAX_MOVES:
+        raise too_long(text.line)
 
 
 def _tag(line: str) -> tuple[str, str] | None:
@@ -53,6 +64,12 @@ def _tag(line: str) -> tuple[str, str] | None:
     elif match := _PLAIN_TAG.fullmatch(line):
         return match[1].strip(), match[2].strip()
     return None
+
+
+def begins_game(line: str) -> bool:
+    """Whether a line marks its file as one of games. `Tag: value` does not, being common prose."""
+    line = line.strip().strip("\ufeff\u200b")
+    return bool(_LABEL.match(line) or _PGN_TAG.fullmatch(line) or line.startswith(f"{START_TAG}:"))
 
 
 def split_games(lines: Iterable[tuple[int, str]]) -> Iterator[GameText]:
