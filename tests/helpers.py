@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import random
 import subprocess
 import sys
@@ -89,3 +90,30 @@ def texts(data):
 def command(*arguments, **options):
     line = [sys.executable, "-m", "arimaa", *map(str, arguments)]
     return subprocess.run(line, capture_output=True, text=True, timeout=120, **options)
+
+
+def hashed(observations):
+    """An evaluator with no two numbers alike, and the same on every machine."""
+    digests = [
+        hashlib.shake_128(row.astype(np.uint8).tobytes()).digest(548) for row in observations
+    ]
+    numbers = (
+        np.frombuffer(b"".join(digests), "<u2").reshape(-1, 274).astype(np.float32) / 32768 - 1
+    )
+    return 3 * numbers[:, :273], numbers[:, 273]
+
+
+_WRITER = """
+import sys, arimaa
+from arimaa import _storage, _writer
+_writer.SHARD_GAMES, publish = 4, _storage.publish_shard
+_storage.publish_shard = lambda folder, name: (publish(folder, name), print(name, flush=True))
+out, seed, games = sys.argv[1:]
+arimaa.self_play(None, int(games), out, seed=int(seed), simulations=0, max_turns=6, batch_size=4)
+"""
+
+
+def start_writer(folder, seed, games=10**9):
+    """A process that spends most of its time committing, and prints each shard once it has."""
+    line = [sys.executable, "-c", _WRITER, str(folder), str(seed), str(games)]
+    return subprocess.Popen(line, stdout=subprocess.PIPE, text=True)

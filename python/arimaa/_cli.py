@@ -1,4 +1,4 @@
-"""The `arimaa` command."""
+"""The `arimaa` command: its arguments, and how it reports errors."""
 
 from __future__ import annotations
 
@@ -7,41 +7,17 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import arimaa
-from arimaa._positions import read_positions
+from arimaa import _commands, _player_specs
 
 
-def _describe(data: arimaa.Dataset) -> None:
-    info = data.info()
-    print(f"games    {info['games']:,}")
-    print(f"rows     {info['rows']:,}")
-    print(f"shards   {info['shards']:,}")
-    if info["games"]:
-        for title, counts in [("results", info["winners"]), ("endings", info["endings"])]:
-            shares = (f"{name} {n:,} ({n / info['games']:.1%})" for name, n in counts.items())
-            print(f"{title}  {', '.join(shares)}")
-        lengths = ", ".join(f"{name} {round(n, 1):g}" for name, n in info["plies"].items())
-        print(f"lengths  {lengths} plies")
-
-
-def _self_play(args: argparse.Namespace) -> None:
-    data = arimaa.self_play(
-        games=args.games,
-        out=args.out,
-        simulations=args.simulations,
-        seed=args.seed,
-        start=None if args.start is None else read_positions(args.start),
-        max_turns=args.max_turns,
-        threads=args.threads,
-    )
-    print(
-        f"played {args.games:,} games; {args.out} holds {data.num_games:,}, in {len(data):,} rows"
-    )
-
-
-def _open(args: argparse.Namespace) -> arimaa.Dataset:
-    return arimaa.Dataset(args.folders, errors="skip" if args.skip_damaged else "raise")
+def _endings(text: str) -> list[arimaa.Termination]:
+    try:
+        return [arimaa.Termination(name.strip()) for name in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"choose from {', '.join(arimaa.Termination)}") from None
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -50,28 +26,72 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(
-        name: str, run: Callable[[argparse.Namespace], None], about: str
-    ) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        name: str, run: Callable[[argparse.Namespace], int | None], about: str, more: str = ""
+    ) -> Callable[..., Any]:
+        added = commands.add_parser(
+            name, help=about, description=about, epilog=more, allow_abbrev=False
+        )
         added.set_defaults(run=run)
-        return added
+        return added.add_argument
 
-    def takes_datasets(added: argparse.ArgumentParser) -> None:
-        added.add_argument("folders", nargs="+", metavar="DIR")
-        added.add_argument("--skip-damaged", action="store_true", help="leave out bad shards")
+    def plays_games(add: Callable[..., Any]) -> None:
+        add("--seed", type=int, metavar="N", help="default: a fresh one")
+        add("--start", metavar="FILE", help="positions to begin from: diagrams or short forms")
+        add(
+            "--max-turns",
+            type=int,
+            default=400,
+            metavar="N",
+            help="then score decides (default: 400)",
+        )
 
-    add = command("self-play", _self_play, "record games of the built-in player").add_argument
+    def reads_datasets(add: Callable[..., Any]) -> None:
+        add("folders", nargs="+", metavar="DIR")
+        add("--skip-damaged", action="store_true", help="leave out shards that cannot be read")
+
+    add = command("self-play", _commands.self_play, "record games of the built-in player")
     add("--games", type=int, required=True, metavar="N")
     add("--out", required=True, metavar="DIR", help="the dataset to make or add to")
-    add("--simulations", type=int, default=32, metavar="N", help="per step (default: 32)")
-    add("--seed", type=int, metavar="N", help="default: a fresh one, which the dataset records")
-    add("--start", metavar="FILE", help="positions to begin from: diagrams or short forms")
-    add(
-        "--max-turns", type=int, default=400, metavar="N", help="then judge by score (default: 400)"
-    )
+    add("--simulations", type=int, default=32, metavar="N", help="for each step (default: 32)")
+    plays_games(add)
     add("--threads", type=int, metavar="N", help="default: one for each core")
 
-    takes_datasets(command("info", lambda args: _describe(_open(args)), "describe a dataset"))
+    reads_datasets(command("info", _commands.info, "describe a dataset"))
+
+    add = command("import", _commands.import_games, "turn recorded games into a dataset")
+    add("files", nargs="+", metavar="FILE", help="archives, move lists or PGN, or folders of them")
+    add("--out", required=True, metavar="DIR", help="the dataset to make or add to")
+    add("--min-rating", type=int, metavar="N", help="both players are rated at least this")
+    add("--rated", action="store_true", help="rated games only")
+    add("--players", choices=["humans", "bots", "mixed"], help="who played")
+    add("--ending", type=_endings, action="extend", metavar="LIST", help="such as goal,resignation")
+    add("--strict", action="store_true", help="stop at a game that does not replay")
+
+    add = command("export", _commands.export, "write a dataset's games as text")
+    reads_datasets(add)
+    add("--out", metavar="FILE", help="default: standard output")
+    add("--format", choices=["moves", "pgn"], default="moves")
+
+    add = command(
+        "match", _commands.match, "play two players against each other", _player_specs.HELP
+    )
+    add("first", metavar="PLAYER")
+    add("second", metavar="PLAYER")
+    add("--games", type=int, default=100, metavar="N", help="default: 100")
+    plays_games(add)
+    add(
+        "--move-time",
+        type=float,
+        default=1.0,
+        metavar="SECONDS",
+        help="for AEI engines (default: 1)",
+    )
+    add("--pgn", metavar="FILE", help="write the games here")
+
+    add = command("aei", _commands.aei, "run a player as an AEI engine", _player_specs.HELP)
+    add("player", nargs="?", default="search:2048", metavar="PLAYER", help="default: search:2048")
+    add("--name", default="arimaa", help="what the engine calls itself")
+    add("--seed", type=int, metavar="N", help="default: a fresh one")
     return parser
 
 
@@ -81,7 +101,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
-            args.run(args)
+            status: int = args.run(args) or 0
             sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would complain again on exit.
@@ -93,7 +113,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if hasattr(error, "dataset"):
             _say(f"the games written to {args.out} so far are kept")
         return 130 if interrupted else 1
-    return 0
+    return status
 
 
 def _say(message: str) -> None:

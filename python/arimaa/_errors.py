@@ -23,3 +23,15 @@ class IllegalMoveError(ValueError):
 
 class DatasetError(ValueError):
     """A dataset that is damaged, or is in a format that this release does not know."""
+
+
+class ForfeitError(RuntimeError):
+    """Raised by a player's `choose` to give up the game on `boards[index]`, for this `reason`."""
+
+    def __init__(self, reason: str, index: int = 0) -> None:
+        super().__init__(reason, index)
+        self.reason = reason
+        self.index = index
+
+    def __str__(self) -> str:
+        return self.reason

@@ -1,0 +1,137 @@
+"""Outside engines as players."""
+
+from __future__ import annotations
+
+import math
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from arimaa import _checks, _core
+from arimaa._core import Board
+from arimaa._errors import ForfeitError
+from arimaa._players import Closing, GreedyPlayer
+from arimaa._types import Array, Path, Seed
+
+if TYPE_CHECKING:
+    from arimaa._aei_process import Engine
+
+
+def _messages(board: Board) -> tuple[str, ...]:
+    """What tells an engine of the game's finished turns."""
+    record = _core.Record.of(board)
+    start = [f"setposition {record.board(0).short()}"] if record.start() else []
+    return ("newgame", *start, *(f"makemove {move}" for move in board.moves))
+
+
+class AEIPlayer(Closing):
+    """Any engine that speaks the Arimaa Engine Interface on its standard input and output.
+
+    `command` is a list of arguments, or a string to split as a shell would; it runs in `cwd`.
+    `options` are sent with `setoption`. The engine is given `move_time` seconds a turn and is then
+    told to stop. It forfeits the game, by ForfeitError, if it dies, moves illegally, or is still
+    silent `grace` seconds after any answer is due. Its processes are then killed, and a new one
+    plays the next game. Close the player, or use it in a `with` block.
+
+    The protocol cannot describe a turn in progress, so one that the engine did not begin is
+    finished by GreedyPlayer.
+    """
+
+    def __init__(
+        self,
+        command: str | Sequence[Path],
+        *,
+        move_time: float = 1.0,
+        grace: float = 10.0,
+        options: Mapping[str, object] | None = None,
+        cwd: Path | None = None,
+    ) -> None:
+        if isinstance(command, str):
+            posix = os.name != "nt"
+            command = [
+                word if posix else word.strip('"') for word in shlex.split(command, posix=posix)
+            ]
+        self._command = _checks.paths(command)
+        if not self._command:
+            raise ValueError("the command is empty")
+        self._cwd = None if cwd is None else os.fspath(cwd)
+        self._move_time = _checks.real("move_time", move_time, 0.001, 1e6)
+        self._grace = _checks.real("grace", grace, 0.001, 1e6)
+        settings = {"tcmove": math.ceil(move_time), **(options or {})}
+        self._settings = [
+            f"setoption name {name} value {value}" for name, value in settings.items()
+        ]
+        if not all(line.isprintable() for line in self._settings):
+            raise ValueError("an option's name and value must be one line of text")
+        # The engine's next action at each moment of the turns that it has answered.
+        self._plans: dict[tuple[tuple[str, ...], str], int] = {}
+        self._told: tuple[str, ...] = ()
+        self._engine: Engine | None = self._start()
+
+    def _start(self) -> Engine:
+        from arimaa._aei_process import Engine
+
+        self._told = ()
+        return Engine(self._command, self._cwd)
+
+    def _best_move(self, game: tuple[str, ...]) -> str:
+        engine = self._engine = self._engine or self._start()
+        if not self._told:
+            engine.ask(["aei"], "aeiok", self._grace)
+            engine.ask([*self._settings, "isready"], "readyok", self._grace)
+        goes_on = len(self._told) > 1 and game[: len(self._told)] == self._told
+        engine.ask([*game[len(self._told) if goes_on else 0 :], "isready"], "readyok", self._grace)
+        self._told = game
+        return engine.ask(["go"], "bestmove", self._move_time + self._grace, self._move_time)
+
+    def _plan(self, board: Board, game: tuple[str, ...]) -> None:
+        move = self._best_move(game)
+        try:
+            actions = board.move_to_actions(move)
+        except ValueError as error:
+            resigned = move.lower() == "resign"
+            raise ForfeitError(
+                "the engine resigned" if resigned else f"illegal move: {error}"
+            ) from None
+        board = board.copy()
+        for action in actions:
+            self._plans[game, str(board.steps_so_far)] = action
+            board.step(action)
+
+    def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
+        """An action for each board. The engine thinks once a turn, on one board at a time."""
+        # This checks the boards; every action is replaced below.
+        actions = _core.random_actions(boards, 0)
+        keys = [(_messages(board), str(board.steps_so_far)) for board in boards]
+        for index, (board, key) in enumerate(zip(boards, keys, strict=True)):
+            if key not in self._plans and board.steps_so_far is None:
+                try:
+                    self._plan(board, key[0])
+                except BaseException as error:
+                    self._stop(politely=False)
+                    if isinstance(error, ForfeitError):
+                        raise ForfeitError(error.reason, index) from None
+                    raise
+            planned = self._plans.get(key)
+            actions[index] = (
+                GreedyPlayer().choose([board], seed=seed)[0] if planned is None else planned
+            )
+        for key in keys:
+            self._plans.pop(key, None)
+        return actions
+
+    def _stop(self, *, politely: bool) -> None:
+        engine, self._engine = self._engine, None
+        if engine is not None:
+            engine.close(politely=politely)
+
+    def close(self) -> None:
+        """End the engine's processes."""
+        self._plans.clear()
+        self._stop(politely=True)
+
+    def __repr__(self) -> str:
+        return (
+            f"AEIPlayer({shlex.join([os.path.basename(self._command[0]), *self._command[1:]])!r})"
+        )

@@ -1,0 +1,126 @@
+"""The built-in players."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Protocol, Self, runtime_checkable
+
+import numpy as np
+
+from arimaa import _core, _driving
+from arimaa._core import Board
+from arimaa._driving import PUCT
+from arimaa._types import Array, Evaluator, Seed
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
+
+
+@runtime_checkable
+class Player(Protocol):
+    """Any object with these two methods is a player."""
+
+    def choose(self, boards: Sequence[Board], *, seed: Seed) -> ArrayLike:
+        """A legal action for each board, which may be mid-turn and must be left unchanged."""
+
+    def close(self) -> None:
+        """Release whatever the player holds."""
+
+
+def name_of(player: Player) -> str:
+    """What to call a player in results. Raises TypeError for anything else."""
+    if not isinstance(player, Player) or isinstance(player, type):
+        raise TypeError(f"a player is an object with choose and close methods, not {player!r}")
+    return type(player).__name__ if type(player).__repr__ is object.__repr__ else repr(player)
+
+
+class Closing:
+    """Lets a player be used in a `with` block."""
+
+    def close(self) -> None:
+        """Release whatever the player holds."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+
+class RandomPlayer(Closing):
+    """Draws each action uniformly from the legal ones."""
+
+    def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
+        """An action for each board."""
+        return _core.random_actions(boards, _core.seed_key(seed))
+
+
+class GreedyPlayer(Closing):
+    """Plays the whole turn that the built-in evaluator likes best.
+
+    It takes a goal or any other immediate win, and allows a goal only if every turn does.
+    """
+
+    def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
+        """An action for each board."""
+        return _core.greedy_actions(boards, _core.seed_key(seed))
+
+
+class SearchPlayer(Closing):
+    """Searches for each action. The arguments are as for `search`, with no noise by default.
+
+    With `simulations=0` it plays the evaluator's policy as it is.
+    """
+
+    def __init__(
+        self,
+        evaluate: Evaluator | None = None,
+        simulations: int = 32,
+        *,
+        temperature: float = 0.0,
+        algorithm: str | PUCT = "gumbel",
+        batch_size: int = 256,
+        pad: bool = False,
+        dtype: DTypeLike = np.float32,
+        cache_size: int = 2**18,
+        threads: int | None = None,
+    ) -> None:
+        _driving.check_evaluator(evaluate)
+        self._evaluate = evaluate
+        self._temperature = _driving.temperature(temperature)
+        self._options = _driving.Options(
+            simulations=simulations,
+            algorithm=algorithm,
+            batch_size=batch_size,
+            pad=pad,
+            dtype=dtype,
+            cache_size=cache_size,
+            threads=threads,
+        )
+
+    def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
+        """An action for each board."""
+        driver = _core.Driver.search(self._options, boards, self._temperature, _core.seed_key(seed))
+        for _ in _driving.rounds(driver, self._options, self._evaluate):
+            pass
+        return driver.results()[0]
+
+    def _deepen(self, board: Board, seed: Seed) -> Iterator[int | None]:
+        """Ever better actions, for a caller with a clock. None is a chance to stop in between."""
+        options = copy.copy(self._options)
+        for shrink in (4096, 512, 64, 8, 1):
+            options.simulations = self._options.simulations // shrink
+            if options.simulations >= 8 or shrink == 1:
+                driver = _core.Driver.search(
+                    options, board, self._temperature, _core.seed_key(seed)
+                )
+                yield from _driving.rounds(driver, options, self._evaluate)
+                yield int(driver.results()[0][0])
+
+    def __repr__(self) -> str:
+        network = "" if self._evaluate is None else "network, "
+        return f"SearchPlayer({network}simulations={self._options.simulations})"

@@ -1,0 +1,148 @@
+import os
+import queue
+import subprocess
+import sys
+import sysconfig
+import threading
+import time
+from pathlib import Path
+
+import arimaa
+import pytest
+from arimaa import AEIPlayer, Board, RandomPlayer, play_match
+from helpers import command, position, stepped
+
+ENGINE = [sys.executable, "-m", "arimaa", "aei"]
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+
+FAULTY = """
+import os, subprocess, sys, time
+sleeper = [sys.executable, "-c", "import time; time.sleep(60)"]
+child = subprocess.Popen(sleeper, stdout=subprocess.DEVNULL)
+print(os.getpid(), child.pid, file=open(sys.argv[1], "a"), flush=True)
+for line in sys.stdin:
+    if line == "go\\n":
+        exec(sys.argv[2])
+    print({"aei\\n": "aeiok", "isready\\n": "readyok"}.get(line, "info depth 1"), flush=True)
+"""
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    except OSError:
+        return False
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ("time.sleep(60)", "sent no bestmove within"),
+        ("while True: print('x' * 100000, end='')", "sent no bestmove within"),
+        (
+            "print('log Error: oops'); sys.exit(3)",
+            "died (exit status 3); its last log was: Error: oops",
+        ),
+        ("print('bestmove Ea1s')", "illegal move: Ea1s is illegal: "),
+        ("print('bestmove ???')", "is not a step"),
+        ("print('bestmove resign')", "resigned"),
+    ],
+)
+@pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
+def test_a_faulty_engine_forfeits_and_leaves_no_process(tmp_path, fault, reason):
+    pids = tmp_path / "pids"
+    player = AEIPlayer([sys.executable, "-c", FAULTY, pids, fault], move_time=0.05, grace=1)
+    match = play_match(player, RandomPlayer(), games=2, seed=0)
+    assert match.score == 0
+    for game in match.games:
+        assert game.outcome.termination == "forfeit"
+        assert reason in game.tags["Reason"]
+    started, deadline = pids.read_text().split(), time.monotonic() + 5
+    while any(map(is_running, started)) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert (len(started), any(map(is_running, started))) == (4, False)
+
+
+@pytest.mark.parametrize("start", [None, Board(), stepped(position("Ed4 rd5 ed7"), "rd5e")])
+def test_our_engine_against_our_controller(start):
+    with AEIPlayer([*ENGINE, "search:8"], move_time=5, options={"hash": 1}) as player:
+        match = play_match(player, RandomPlayer(), games=2, seed=0, start=start)
+    assert {game.outcome.termination for game in match.games} <= {
+        "goal",
+        "elimination",
+        "immobilization",
+    }
+
+
+def test_an_outside_engine_and_a_missing_one():
+    with AEIPlayer([SCRIPTS / "simple_engine"]) as player:
+        match = play_match(arimaa.SearchPlayer(), player, games=2, seed=0)
+    assert [game.outcome for game in match.games] == [
+        game.board().outcome() for game in match.games
+    ]
+    with pytest.raises(FileNotFoundError):
+        AEIPlayer("no-such-engine --fast")
+
+
+class Session:
+    def __init__(self, player):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        self.process, self.lines = subprocess.Popen([*ENGINE, player], **pipes), queue.Queue()
+        reading = lambda: [self.lines.put(line.strip()) for line in self.process.stdout]  # noqa: E731
+        threading.Thread(target=reading, daemon=True).start()
+
+    def ask(self, *messages):
+        print(*messages, sep="\n", file=self.process.stdin, flush=True)
+        return self.lines.get(timeout=20)
+
+
+@pytest.fixture(params=["search:1000000", "stuck"])
+def slow(request, tmp_path):
+    """An engine whose player would think for far longer than any test waits."""
+    script = tmp_path / "stuck.py"
+    script.write_text(
+        "import time\nprint('noise')\nclass Stuck:\n"
+        "  def choose(self, boards, *, seed): print('noise'); time.sleep(600)\n"
+        "  def close(self): pass\n"
+    )
+    session = Session(f"{script}:Stuck" if request.param == "stuck" else request.param)
+    yield session
+    print("quit", file=session.process.stdin, flush=True)
+    assert session.process.wait(20) == 0
+
+
+def test_stop_the_clock_and_ponder(slow):
+    board = Board.standard()
+    assert slow.ask(f"setposition {board.short()}", "go", "isready") == "readyok"
+    assert slow.ask("stop").removeprefix("bestmove ") in board.legal_moves()
+    assert (
+        slow.ask("stop", "go", "makemove Ee2n", "go ponder", "makemove ed7s", "isready")
+        == "readyok"
+    )
+    timed = slow.ask("newgame", "setoption name tcmove value 1", "go")
+    assert timed.removeprefix("bestmove ") in Board().legal_moves()
+
+
+def test_the_opening_phase_and_errors():
+    lines = command("aei", "random", input="aei\r\n\nsetoption name colour value red\nhello\n")
+    assert [line.split()[0] for line in lines.stdout.splitlines()] == [
+        *("protocol-version", "id", "id", "id", "aeiok", "log", "log")
+    ]
+    assert "Warning: unrecognized option colour" in lines.stdout
+    assert lines.returncode == 1
+    assert "gold has to set up" in command("aei", input="makemove Ra1n\n").stdout
+    handicap = command("aei", "greedy", input="newgame\nmakemove Ra1 Eb2\ngo\n").stdout
+    assert len(handicap.split()) == 17
+
+
+def test_twenty_timed_games_in_roundrobin(tmp_path):
+    (tmp_path / "roundrobin.cfg").write_text(
+        "[global]\nrounds = 20\nloglevel = WARN\npgn_filename = games.pgn\nwrite_pgn = true\n"
+        "timecontrol = 2s/10s/100/20s/10m\nbots = ours simple\n"
+        "[ours]\ncmdline = arimaa aei search:64\n[simple]\ncmdline = simple_engine\n"
+    )
+    environment = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
+    subprocess.run([SCRIPTS / "roundrobin"], cwd=tmp_path, env=environment, check=True, timeout=600)
+    games = list(arimaa.read_games(tmp_path / "games.pgn", errors="raise"))
+    assert len(games) == 20
+    assert all(game.outcome == game.board().outcome() is not None for game in games)

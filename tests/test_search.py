@@ -1,0 +1,244 @@
+import json
+
+import arimaa
+import numpy as np
+import pytest
+from arimaa import PUCT, Board, _core, _driving, search, self_play
+from helpers import (
+    ROOT,
+    action,
+    everything,
+    hashed,
+    network,
+    played,
+    position,
+    stepped,
+    table,
+    texts,
+    zeros,
+)
+
+TREES = [json.loads(line) for line in (ROOT / "tests/fixtures/mctx.jsonl").read_text().splitlines()]
+
+
+class Counting:
+    def __init__(self, evaluate):
+        self.evaluate, self.seen, self.sizes = evaluate, [], []
+
+    def __call__(self, observations):
+        self.seen += [row.tobytes() for row in observations]
+        self.sizes.append(len(observations))
+        return self.evaluate(observations)
+
+
+@pytest.mark.parametrize("tree", TREES, ids=lambda tree: str(tree["simulations"]))
+def test_gumbel_search_matches_mctx(tree):
+    board = Board.parse(tree["board"])
+    legal, noise = board.legal_actions(), np.zeros((1, 273))
+    noise[0, legal] = tree["noise"]
+    options = arimaa.SearchPlayer(simulations=tree["simulations"])._options
+    driver = _core.Driver.search(options, board, 1, 0, noise)
+    list(_driving.rounds(driver, options, hashed))
+    result = arimaa.SearchResult(*driver.results())
+    assert result.visits[0, legal].tolist() == tree["visits"]
+    assert result.action[0] == tree["action"]
+    assert result.policy[0, legal] == pytest.approx(tree["policy"], abs=1e-4)
+    assert result.value[0] == pytest.approx(tree["value"], abs=1e-5)
+
+
+def test_the_recorded_trees_both_stay_in_a_turn_and_cross_several():
+    assert {0, 1, 2} <= {tree["turns_reached"] for tree in TREES}
+
+
+def test_goal_move_and_search_on_the_reference_puzzles():
+    rows = table("goals.tsv") + table("turns-real.tsv") + table("turns-crowded.tsv")
+    scoring = []
+    for row in rows:
+        board = Board.parse(row["position"])
+        move = board.goal_move()
+        assert (move is not None) == (row["can_goal"] == "1"), row
+        if move:
+            scoring.append(board.copy())
+            assert played(board, move).outcome() == arimaa.Outcome(scoring[-1].to_move, "goal")
+    assert (len(rows), len(scoring) > 400) == (1482, True)
+    movers = [board.to_move for board in scoring]
+    while going := [board for board in scoring if board.ply == 0]:
+        result = search(going, zeros, simulations=32, seed=0)
+        assert (result.value == 1).all()
+        for board, chosen in zip(going, result.action, strict=True):
+            board.step(chosen)
+    assert [board.outcome() for board in scoring] == [arimaa.Outcome(m, "goal") for m in movers]
+
+
+@pytest.mark.parametrize(
+    ("pieces", "steps", "move"),
+    [
+        ("Rb4", "", "Rb4n Rb5n Rb6n Rb7n"),
+        ("Rb4", "Rh1n", None),
+        ("Rb7", "Rb7n", "pass"),
+        ("Rb7 ca7", "", None),
+        ("Rb7 ca7 Db5", "", "Db5n Rb7n"),
+        ("Rb6 Ed4 rd5", "rd5n", "Ed4n Rb6n Rb7n"),
+        ("Ra7 ra8 Rb7 rb8 Ec8 rc7", "Ec8e", "rb8e Rb7n"),
+    ],
+)
+def test_goal_move_mid_turn(pieces, steps, move):
+    found = stepped(position(pieces), steps).goal_move()
+    assert (found and str(found)) == move
+
+
+def test_no_goal_move_in_setup_or_after_the_end():
+    assert Board().goal_move() is position("Ra8").goal_move() is None
+
+
+@pytest.mark.parametrize("algorithm", ["gumbel", "puct"])
+def test_proofs_need_no_network(algorithm):
+    counting, board = Counting(zeros), position("Rb6")
+    result = search(board, counting, algorithm=algorithm)
+    assert (counting.seen, result.value[0]) == ([], 1)
+    for number in board.legal_actions():
+        board.step(number)
+        assert (result.policy[0, number] > 0) == (board.goal_move() is not None)
+        board.undo_step()
+
+
+@pytest.mark.parametrize("algorithm", ["gumbel", "puct"])
+def test_the_one_defence_is_found_and_a_lost_position_is_proven(algorithm):
+    board = stepped(position("ra2 Cc2"), "Rh1n Rh2n Rh3n")
+    result = search([board] * 20, zeros, algorithm=algorithm, seed=0)
+    assert set(result.action) == {action(board, "Cc2w")}
+    assert (result.policy[:, action(board, "Cc2w")] == 1).all()
+    assert (
+        search(stepped(position("ra2"), "Rh1n"), zeros, simulations=200, algorithm=algorithm).value
+        == -1
+    )
+
+
+def test_the_search_knows_the_history():
+    # Gold's rabbit can only shuffle, and once more would be a third repetition.
+    board = position("Rb4 ra5 rb5 rc4 ra3 eh8 Ch1 dh2 dg1", "s", rabbits="")
+    played(board, "eh8w", "Rb4w", "eg8e", "Ra4e", "eh8w", "Rb4w")
+    stepped(board, "eg8w ef8e eg8e")
+    assert played(board.copy(), "pass").outcome().termination == "immobilization"
+    assert board.goal_move() is None
+
+    def would_end_the_turn(observations):
+        logits, values = zeros(observations)
+        logits[:, arimaa.END_TURN] = 9
+        return logits, values
+
+    options = {"simulations": 1, "temperature": 0}
+    result = search([board, Board.parse(str(board))], would_end_the_turn, **options)
+    assert result.visits[:, arimaa.END_TURN].tolist() == [1, 1]
+    assert result.value.tolist() == [1, 0]
+
+
+def test_what_the_tree_asks_about_is_what_a_board_shows():
+    board, counting = played(position("Ca1 ca8"), "Ca1n", "ca8s", "Ca2s"), Counting(zeros)
+
+    def shuffler(observations):
+        logits, values = counting(observations)
+        logits[:, :] = -30
+        logits[:, [0, 136, 272]] = [0, 0, 20]
+        return logits, values
+
+    search(board, shuffler, simulations=40, algorithm=PUCT(noise_fraction=0))
+    expected = {board.to_numpy().tobytes()}
+    while numbers := [n for n in (272, 0, 136) if n in board.legal_actions()]:
+        if board.steps_left < 4 and numbers[0] != 272:
+            break
+        board.step(numbers[0])
+        expected.add(board.to_numpy().tobytes())
+    assert board.ply == 7
+    assert expected <= set(counting.seen)
+
+
+@pytest.mark.parametrize("side", "gs")
+def test_values_change_sign_only_with_the_mover(side):
+    def likes_owning_the_elephant(observations):
+        return zeros(observations)[0], np.where(observations[:, 5].any((1, 2)), 0.5, -0.5)
+
+    board = position("Ea2 Rb1 rb8", side)
+    result = search(board, likes_owning_the_elephant, simulations=60, algorithm=PUCT(0.1), seed=0)
+    assert result.value[0] == pytest.approx(0.5 if side == "g" else -0.5)
+
+
+def test_equal_observations_are_evaluated_once_within_a_call():
+    counting = Counting(hashed)
+    search([Board.standard()] * 8, counting, simulations=64, seed=0)
+    once = len(counting.seen)
+    assert once == len(set(counting.seen)) < 8 * 64
+    search([Board.standard()] * 8, counting, simulations=64, seed=0)
+    assert len(counting.seen) == 2 * once
+
+
+def test_the_cache_is_bounded_and_changes_nothing():
+    results = []
+    for size in (0, 16, 10**6):
+        counting = Counting(network)
+        data = self_play(counting, games=3, simulations=8, max_turns=6, seed=0, cache_size=size)
+        results.append((len(counting.seen), texts(data)))
+    assert results[0][0] > results[1][0] > results[2][0]
+    assert results[0][1] == results[1][1] == results[2][1]
+
+
+def test_forced_actions_cost_no_search():
+    board, counting = stepped(position("Ed4 rd5"), "rd5n"), Counting(zeros)
+    result = search(board, counting)
+    assert (len(counting.seen), result.visits.sum(), result.policy.max()) == (1, 0, 1)
+    self_play(counting, games=1, start=board, max_turns=1)
+    assert counting.seen.count(board.to_numpy().tobytes()) == 1
+
+
+def test_batches_stay_full_as_games_finish():
+    counting = Counting(network)
+    self_play(counting, games=160, simulations=2, max_turns=5, batch_size=16, seed=0)
+    assert np.median(counting.sizes) == max(counting.sizes) == 16
+    assert np.mean(counting.sizes) > 14.5
+
+
+def test_puct_follows_its_visits_and_noise():
+    boards = [Board.standard()] * 300
+    quiet = search(boards[:2], hashed, algorithm=PUCT(noise_fraction=0), temperature=0)
+    assert np.allclose(quiet.policy, quiet.visits / 32)
+    assert np.array_equal(*quiet.visits)
+    assert quiet.action[0] == quiet.visits[0].argmax()
+    # With flat values and only noise for priors, visits approximate a Dirichlet(0.3) draw.
+    noisy = search(boards, zeros, simulations=200, algorithm=PUCT(noise_fraction=1), seed=0)
+    shares = noisy.policy[:, boards[0].legal_actions()]
+    assert shares.var() == pytest.approx((1 / 8) * (7 / 8) / (8 * 0.3 + 1), rel=0.15)
+
+
+def test_playout_cap_randomisation():
+    data = self_play(games=30, simulations=8, full_search_share=0.25, cheap_simulations=2, seed=0)
+    rows = everything(data)
+    assert rows.policy_weight[rows.action_mask.sum(1) > 1].mean() == pytest.approx(0.25, abs=0.03)
+
+
+def test_the_temperature_schedule_counts_turns():
+    options = {"games": 12, "simulations": 2, "start": Board.standard(), "max_turns": 3, "seed": 0}
+    games = list(self_play(hashed, temperature=[0, 0, 1], **options).games())
+    assert [len({game.moves[ply] for game in games}) > 1 for ply in (2, 3, 4)] == [
+        False,
+        False,
+        True,
+    ]
+
+
+def test_minus_infinity_excludes_an_action():
+    def no_horses(observations):
+        logits, values = zeros(observations)
+        logits[:, [9, 14]] = -np.inf
+        return logits, values
+
+    result = search([Board.standard()] * 20, no_horses, seed=0)
+    assert not result.policy[:, [9, 14]].any()
+    assert not result.visits[:, [9, 14]].any()
+
+
+def test_shapes_and_refusals():
+    assert [field.shape for field in search([])] == [(0,), (0, 273), (0,), (0, 273)]
+    with pytest.raises(ValueError, match=r"boards\[1\]: the game is over"):
+        search([Board(), position("Ra8")])
+    with pytest.raises(ValueError, match="algorithm must be"):
+        search(Board(), algorithm="minimax")
