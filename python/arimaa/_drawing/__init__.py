@@ -1,0 +1,1 @@
+"""Pictures and notebook displays. Imported only when something is drawn."""

@@ -1,0 +1,204 @@
+"""A board as SVG, with its overlays."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from arimaa import _checks
+from arimaa._core import Board
+from arimaa._drawing import artwork
+from arimaa._drawing.canvas import ON_FRAME, Svg, document, numbers
+from arimaa._drawing.frames import FILES, square_name, squares_of
+from arimaa._drawing.lettering import Lettering
+from arimaa._types import END_TURN, NUM_ACTIONS, Piece
+
+SQUARE, LEFT, TOP = 100, 46, 70
+WIDTH, HEIGHT = LEFT + 8 * SQUARE + 16, TOP + 8 * SQUARE + 50
+TRAPS = ("c3", "f3", "c6", "f6")
+MAX_ARROWS = 24
+_MOVE, _POLICY, _CAPTURE, _ICE = "#15803d", "#7c3aed", "#dc2626", "#0ea5e9"
+_HOT, _COLD = "#e11d48", "#2563eb"
+
+
+def _arrow(
+    start: tuple[int, int], end: tuple[int, int], width: float, color: str, reach: int
+) -> str:
+    """Centred on the edge between two squares, and `reach` long to either side of it."""
+    angle = math.degrees(math.atan2(end[1] - start[1], end[0] - start[0]))
+    half, head = width / 2, 7 + width * 0.7
+    neck = reach - 1.2 * head
+    return (
+        f'<path transform="translate({(start[0] + end[0]) // 2} {(start[1] + end[1]) // 2}) '
+        f'rotate({angle:.0f})" d="M{-reach} {-half:.3g}H{neck:.3g}V{-head:.3g}L{reach} 0 '
+        f'{neck:.3g} {head:.3g}V{half:.3g}H{-reach}Z" fill="{color}" '
+        'stroke="#fff" stroke-width="2"/>'
+    )
+
+
+class _Picture:
+    def __init__(self, board: Board, flipped: bool, style: str, heading_of: Board) -> None:
+        self.heading_of = heading_of
+        self.board, self.flipped, self.style = board, flipped, style
+        self.letters, self.drawn = Lettering(), set[Piece]()
+        self.notes: list[str] = []
+
+    def centre(self, square: str) -> tuple[int, int]:
+        column, row = FILES.index(square[0]), 8 - int(square[1])
+        if self.flipped:
+            column, row = 7 - column, 7 - row
+        return LEFT + SQUARE * column + SQUARE // 2, TOP + SQUARE * row + SQUARE // 2
+
+    def tile(self, square: str, paint: str) -> str:
+        x, y = self.centre(square)
+        return f'<path d="M{x - 50} {y - 50}h100v100h-100z" {paint}/>'
+
+    def ground(self) -> Iterator[str]:
+        yield f'<path d="M{LEFT} {TOP}h800v800h-800z" fill="#efe6d2"/>'
+        for trap in TRAPS:
+            x, y = self.centre(trap)
+            yield self.tile(trap, 'fill="#b59a7a"')
+            pit = 'r="24" fill="#7d6347" stroke="#9a7f60" stroke-width="18"'
+            yield f'<circle cx="{x}" cy="{y}" {pit}/>'
+        for file, rank in zip(FILES, "12345678", strict=True):
+            x, y = self.centre(file + rank)
+            yield self.letters.text(file, x, TOP + 834, 22, ON_FRAME, 0.5)
+            yield self.letters.text(rank, LEFT / 2, y + 11, 22, ON_FRAME, 0.5)
+
+    def grid(self) -> Iterator[str]:
+        lines = "".join(f"M{LEFT} {TOP + i}h800M{LEFT + i} {TOP}v800" for i in range(100, 800, 100))
+        yield f'<path d="{lines}" stroke="#b9ac92" stroke-width="2"/>'
+
+    def status(self) -> str:
+        board = self.heading_of
+        doing = "to set up" if board.in_setup else "to move"
+        if outcome := board.outcome():
+            return f"{outcome.winner} wins by {outcome.termination}"
+        return f"{board.move_number}{'gs'[board.to_move]}  {board.to_move} {doing}"
+
+    def heading(self) -> Iterator[str]:
+        board, outcome = self.heading_of, self.heading_of.outcome()
+        side = board.to_move if outcome is None or outcome.winner is None else outcome.winner
+        disc = f'fill="{artwork.COLORS[side][0]}" stroke="{ON_FRAME}" stroke-width="3"'
+        yield f'<circle cx="{LEFT + 17}" cy="35" r="16" {disc}/>'
+        yield self.letters.text(self.status(), LEFT + 48, 47, 24, ON_FRAME)
+        if outcome is None and not board.in_setup:
+            words = f"{board.steps_left} step{'s' * (board.steps_left > 1)} left"
+            yield self.letters.text(words, LEFT + 800, 47, 24, ON_FRAME, 1)
+
+    def piece(self, piece: Piece, x: float, y: float) -> str:
+        self.drawn.add(piece)
+        return artwork.place(piece, self.style, x, y)
+
+    def pieces(self) -> Iterator[str]:
+        for square, piece in self.board.pieces().items():
+            x, y = self.centre(square)
+            yield self.piece(piece, x, y)
+            if self.board.is_frozen(square):
+                yield f'<use href="#arimaa-frozen" x="{x}" y="{y}"/>'
+
+    def last_move(self) -> Iterator[str]:
+        move = self.board.steps_so_far or next(reversed(self.board.moves), None)
+        for step in () if move is None or move.is_setup else move.steps:
+            assert step.origin is not None
+            assert step.target is not None
+            yield _arrow(self.centre(step.origin), self.centre(step.target), 10, _MOVE, 24)
+            if step.captured and step.trap:
+                x, y = self.centre(step.trap)
+                # Out of the way of any piece that has since stepped onto the trap.
+                shift, scale = (28, 0.45) if self.board[step.trap] else (0, 0.8)
+                yield (
+                    f'<g transform="translate({x - shift} {y + shift}) scale({scale})">'
+                    f'<g opacity=".75">{self.piece(step.captured, 0, 0)}</g>'
+                    f'<path stroke="{_CAPTURE}" d="M-36-36L36 36M36-36L-36 36" '
+                    'stroke-width="9"/></g>'
+                )
+
+    def heat(self, heatmap: Any) -> Iterator[str]:
+        values = numbers("heatmap", heatmap, (8, 8)).ravel()
+        low, high = values.min(), values.max()
+        # Signed values spread from zero in two colours; others from the least to the greatest.
+        base = 0 if low <= 0 or low == high else low
+        strengths = (values - base) / (np.abs(values - base).max() or 1)
+        for index, strength in enumerate(strengths.tolist()):
+            if abs(strength) >= 0.01:
+                paint = (
+                    f'fill="{_HOT if strength > 0 else _COLD}" opacity="{0.85 * abs(strength):.2f}"'
+                )
+                yield self.tile(square_name(index, self.board.to_move), paint)
+        ends = [
+            f"{'blue' if low < 0 else 'clear'} {low:.3g}",
+            f"{'red' if high > 0 else 'top'} {high:.3g}",
+        ]
+        self.notes.append(" to ".join(ends))
+
+    def policy(self, policy: Any) -> Iterator[str]:
+        policy = getattr(policy, "policy", policy)
+        weights = numbers("policy", policy, (NUM_ACTIONS,))
+        if (weights < 0).any():
+            raise ValueError("policy has negative weights; pass probabilities, not logits")
+        shares = weights / (weights.sum() or 1)
+        for action in np.argsort(shares, kind="stable")[-MAX_ARROWS:].tolist():
+            origin, target = squares_of(action, self.board.to_move)
+            weight = shares[action] / (shares.max() or 1)
+            if weight >= 0.02 and target:
+                x, y = self.centre(target)
+                dot = f'<circle cx="{x}" cy="{y}" r="{40 * weight**0.5:.0f}" fill="{_POLICY}"/>'
+                mark = (
+                    _arrow(self.centre(origin), (x, y), 3 + 23 * weight, _POLICY, 32)
+                    if origin
+                    else dot
+                )
+                yield f'<g opacity="{0.5 + 0.45 * weight:.2f}">{mark}</g>'
+        if shares[:END_TURN].any():
+            self.notes.append(f"best {shares[:END_TURN].max():.0%}")
+        if shares[END_TURN] >= 0.005:
+            self.notes.append(f"end turn {shares[END_TURN]:.0%}")
+
+    def defs(self) -> str:
+        flake = "M0-10V10M-9-5L9 5M-9 5L9-5"
+        frozen = (
+            f'<g id="arimaa-frozen"><rect x="-47" y="-47" width="94" height="94" rx="10" '
+            f'fill="none" stroke="{_ICE}" stroke-width="5"/>'
+            f'<g transform="translate(32 -32)"><circle r="16" fill="{_ICE}"/>'
+            f'<path d="{flake}" stroke="#fff" stroke-width="3"/></g></g>'
+        )
+        pieces = (
+            artwork.definition(piece, self.style, self.letters)
+            for piece in sorted(self.drawn, key=str)
+        )
+        return "".join(pieces) + frozen + self.letters.defs()
+
+
+def board_svg(
+    board: Board,
+    size: int = 400,
+    flipped: bool = False,
+    style: str = "animals",
+    last_move: bool = True,
+    policy: Any = None,
+    heatmap: Any = None,
+    heading_of: Board | None = None,
+) -> Svg:
+    """`heading_of` is the real game, where `board` only previews a set-up."""
+    picture = _Picture(
+        board, flipped, _checks.choice("style", style, *artwork.FIGURES), heading_of or board
+    )
+    layers = [
+        *picture.ground(),
+        *(() if heatmap is None else picture.heat(heatmap)),
+        *picture.grid(),
+        *picture.heading(),
+        *picture.pieces(),
+        *(picture.last_move() if last_move else ()),
+        *(() if policy is None else picture.policy(policy)),
+    ]
+    if picture.notes:
+        layers.append(
+            picture.letters.text("    ".join(picture.notes), LEFT, HEIGHT + 22, 19, ON_FRAME)
+        )
+    box = WIDTH, HEIGHT + 40 * bool(picture.notes)
+    return document(f"Arimaa: {picture.status()}", box, size, picture.defs(), "".join(layers))

@@ -1,0 +1,56 @@
+"""What every picture shares."""
+
+from __future__ import annotations
+
+import base64
+from typing import Any
+
+import numpy as np
+
+from arimaa import _checks
+from arimaa._types import Array
+
+# Pictures bring their own background, so they read the same on light and dark pages.
+FRAME = "#2f3640"
+ON_FRAME = "#e8e6e1"
+
+
+class Svg(str):
+    """SVG text that a notebook shows as a picture."""
+
+    __slots__ = ()
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(f"<SVG of {len(self):,} characters>")
+
+    def as_image(self, description: str) -> str:
+        """An HTML element that survives a notebook's sanitizer, as inline SVG does not."""
+        data = base64.b64encode(self.encode()).decode()
+        return f'<img alt="{description}" src="data:image/svg+xml;base64,{data}">'
+
+
+def document(title: str, box: tuple[int, int], size: int, defs: str, body: str) -> Svg:
+    (width, height), size = box, _checks.count("size", size, 1, 10_000)
+    return Svg(
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{size}" '
+        f'height="{round(size * height / width)}" role="img" stroke-linecap="round" '
+        f'stroke-linejoin="round"><title>{title}</title><defs>{defs}</defs>'
+        f'<rect width="{width}" height="{height}" rx="14" fill="{FRAME}"/>{body}</svg>'
+    )
+
+
+def numbers(name: str, value: Any, *shapes: tuple[int, ...]) -> Array:
+    """A finite array of one of these shapes, given with or without a batch axis of one."""
+    array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value, dtype=float)
+    if array.shape[:1] == (1,) and array.shape[1:] in shapes:
+        array = array[0]
+    if array.shape not in shapes:
+        raise ValueError(
+            f"{name} must have shape {' or '.join(map(str, shapes))}, not {array.shape}"
+        )
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} holds NaN or an infinity")
+    return array

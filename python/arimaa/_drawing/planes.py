@@ -1,0 +1,44 @@
+"""An observation's planes as a labelled grid."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from arimaa._drawing.canvas import ON_FRAME, Svg, document, numbers
+from arimaa._drawing.lettering import Lettering
+from arimaa._types import OBSERVATION_SHAPE, Animal, Color
+
+_LABELS = [
+    *(f"{owner} {animal}" for owner in ("own", "enemy") for animal in Animal),
+    *("traps", "frozen", "push fills", "pull fills", "followers"),
+    *(f"steps used {used}" for used in range(4)),
+    *("set-up", "changed", "repeated"),
+]
+_CELL, _ACROSS, _DOWN, _TOP = 16, 146, 164, 40
+
+
+def planes_svg(observation: Any, mover: Color, flipped: bool, size: int) -> Svg:
+    planes = numbers("observation", observation, OBSERVATION_SHAPE, (8, 8, 24))
+    planes = planes if planes.shape == OBSERVATION_SHAPE else planes.transpose(2, 0, 1)
+    # From the mover's frame to the page, where rank 8 is on top.
+    planes = planes[:, ::-1] if mover == Color.GOLD else planes
+    planes = planes[:, ::-1, ::-1] if flipped else planes
+    letters, corner = Lettering(), "h8" if flipped else "a1"
+    heading = f"{mover} to move. {corner} is at the bottom left."
+    body = [letters.text(heading, 16, 27, 13, ON_FRAME)]
+    for number, (plane, label) in enumerate(zip(planes, _LABELS, strict=True)):
+        x, y = 18 + _ACROSS * (number % 6), _TOP + 22 + _DOWN * (number // 6)
+        cells = "".join(f"M{c} {r}h1v1h-1z" for r, c in zip(*plane.nonzero(), strict=True))
+        body += [
+            letters.text(f"{number} {label}", x - 1, y - 7, 9.5, ON_FRAME),
+            f'<g transform="translate({x} {y}) scale({_CELL})">',
+            '<path d="M0 0h8v8h-8z" fill="#efe6d2"/>',
+            '<path d="M0 0h8v8h-8z" fill="#7c3aed"/>'
+            if plane.all()
+            else f'<path d="{cells}" fill="#7c3aed"/>',
+            '<use href="#arimaa-grid"/></g>',
+        ]
+    lines = "".join(f"M0 {i}h8M{i} 0v8" for i in range(1, 8))
+    grid = f'<path id="arimaa-grid" d="{lines}" stroke="#b9ac92" stroke-width=".06"/>'
+    box = 18 + 6 * _ACROSS, _TOP + 4 * _DOWN + 4
+    return document("Arimaa: observation planes", box, size, grid + letters.defs(), "".join(body))
