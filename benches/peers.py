@@ -10,9 +10,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from pyrimaa import board as pyrimaa
-
 import arimaa
+from pyrimaa import board as pyrimaa
 
 CRATE = Path(__file__).parent / "engine_step"
 

@@ -13,11 +13,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import arimaa
 import numpy as np
 import peers
 import work
-
-import arimaa
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
@@ -45,7 +44,9 @@ def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
 
     @functools.cache
     def data() -> arimaa.Dataset:
-        return arimaa.self_play(games=6000, out=scratch / "rows", simulations=0, seed=0, progress=False)
+        return arimaa.self_play(
+            games=6000, out=scratch / "rows", simulations=0, seed=0, progress=False
+        )
 
     crate = timed(peers.crate_steps, boards, seconds)
     slow_steps = timed(peers.pyrimaa_steps, boards, seconds)
@@ -60,7 +61,13 @@ def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
     yield Row("VecEnv, 1,024 games, uint8", timed(env, 1024), "pyrimaa", slow_steps, 580)
     floats = timed(env, 1024, dtype=np.float32)
     yield Row("VecEnv, 1,024 games, float32", floats, "fill", timed(work.fill, seconds, 1024), 0.45)
-    yield Row("VecEnv, 4,096 games, 2 threads", timed(env, 4096, threads=2), "1 thread", timed(env, 4096), 1.6)
+    yield Row(
+        "VecEnv, 4,096 games, 2 threads",
+        timed(env, 4096, threads=2),
+        "1 thread",
+        timed(env, 4096),
+        1.6,
+    )
     for games in (256, 4096, 16384):
         yield Row(f"VecEnv, {games:,} games", timed(env, games), "1,024 games", timed(env, 1024))
     late, early = (timed(work.steps_at_turn, turn, seconds) for turn in (1000, 0))
@@ -94,7 +101,14 @@ def main() -> None:
                 ours, theirs = map(statistics.median, zip(*pairs, strict=True))
                 required = "" if row.required is None else shown(row.required)
                 required += " MISSED" if ours / theirs < (row.required or 0) else ""
-                cells = [row.work, shown(ours), row.peer, shown(theirs), shown(ours / theirs), required]
+                cells = [
+                    row.work,
+                    shown(ours),
+                    row.peer,
+                    shown(theirs),
+                    shown(ours / theirs),
+                    required,
+                ]
                 print(f"| {' | '.join(cells)} |", flush=True)
 
 

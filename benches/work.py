@@ -9,9 +9,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 import arimaa
+import numpy as np
 
 
 def rate(work: Callable[[], int], seconds: float) -> float:
@@ -74,7 +73,9 @@ def steps_at_turn(turn: int, seconds: float) -> float:
     for _ in range(4 * (turn + 50)):
         planes = t.observation.astype(bool)
         officers, traps = planes[:, 1:6].any(1), planes[:, 12]
-        safe = [officers & ~np.roll(traps, -by, axis) for by, axis in [(1, 1), (1, 2), (-1, 1), (-1, 2)]]
+        safe = [
+            officers & ~np.roll(traps, -by, axis) for by, axis in [(1, 1), (1, 2), (-1, 1), (-1, 2)]
+        ]
         logits = np.full((games, arimaa.NUM_ACTIONS), -60.0)
         logits[:, :256] = np.where(np.hstack(safe).reshape(games, 256), 0, -120)
         if len(actions) == 4 * turn:

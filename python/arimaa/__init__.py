@@ -9,10 +9,19 @@ Move.parse('Ee2n Ee3n')
 """
 
 from arimaa import _core
+from arimaa._aei_engine import serve_aei
+from arimaa._aei_player import AEIPlayer
 from arimaa._core import Board, LegalMoves, Move, VecEnv, to_numpy
 from arimaa._dataset import Dataset
-from arimaa._errors import DatasetError, IllegalMoveError, ParseError
+from arimaa._driving import PUCT
+from arimaa._errors import DatasetError, ForfeitError, IllegalMoveError, ParseError
 from arimaa._game import Game
+from arimaa._match import Match, play_match
+from arimaa._pictures import planes_svg
+from arimaa._players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
+from arimaa._reading import GameReader, read_games
+from arimaa._rows import rows_to_batch, rows_to_boards
+from arimaa._search import SearchResult, search
 from arimaa._self_play import self_play
 from arimaa._types import (
     END_TURN,
@@ -37,6 +46,8 @@ __all__ = [
     "MIRROR_ACTIONS",
     "NUM_ACTIONS",
     "OBSERVATION_SHAPE",
+    "PUCT",
+    "AEIPlayer",
     "Animal",
     "Batch",
     "Board",
@@ -44,18 +55,33 @@ __all__ = [
     "Dataset",
     "DatasetError",
     "Evaluator",
+    "ForfeitError",
     "Game",
+    "GameReader",
+    "GreedyPlayer",
     "IllegalMoveError",
     "LegalMoves",
+    "Match",
     "Move",
     "Outcome",
     "ParseError",
     "Piece",
+    "Player",
+    "RandomPlayer",
+    "SearchPlayer",
+    "SearchResult",
     "Step",
     "Termination",
     "TimeStep",
     "VecEnv",
+    "planes_svg",
+    "play_match",
+    "read_games",
+    "rows_to_batch",
+    "rows_to_boards",
+    "search",
     "self_play",
+    "serve_aei",
     "to_numpy",
 ]
 

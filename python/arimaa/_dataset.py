@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from arimaa import _checks, _core, _parts, _schema, _storage
+from arimaa import _checks, _core, _importing, _parts, _schema, _storage
 from arimaa._errors import DatasetError
 from arimaa._game import Game
 from arimaa._parts import Part
@@ -78,6 +78,37 @@ class Dataset:
         stored = [] if writer.folder is None else _storage.list_shards(writer.folder)
         data._open([*stored, *writer.in_memory], skip=True, verify=False)
         return data
+
+    @staticmethod
+    def from_games(
+        games: Iterable[Game], out: Path | None = None, *, progress: bool | None = None
+    ) -> Dataset:
+        """Turn recorded games into rows, in the same format as self-play's.
+
+        `out`, `progress` and exceptions are as for `self_play`. Each action played is its own
+        policy. Rows stop where today's rules end the game, and take today's result. A game without
+        a move to learn from is left out with a warning.
+        """
+        writer = Writer(out)
+        with collecting(writer):
+            _importing.add_games([games] if isinstance(games, Game) else games, writer, progress)
+        return Dataset._written_by(writer)
+
+    def split(self, fraction: float = 0.1, *, seed: Seed = 0) -> tuple[Dataset, Dataset]:
+        """A training set, and a validation set with about this fraction of the games.
+
+        A game's id and the seed decide its side, so it stays there as the dataset grows.
+        """
+        fraction = _checks.real("fraction", fraction, 0, 1)
+        if not self._parts:
+            return Dataset([]), Dataset([])
+        tables, lengths = zip(*(part.by_game() for part in self._parts), strict=True)
+        ids = np.concatenate([_schema.column(table, "game_id") for table in tables])
+        held_out = _core.lots(ids, _core.seed_key(seed)) < fraction
+        training, validation = (
+            _parts.select(self._parts, lengths, m) for m in (~held_out, held_out)
+        )
+        return Dataset._of(training), Dataset._of(validation)
 
     def _keep_newest(self, games: int) -> None:
         if self._parts:
@@ -189,6 +220,11 @@ class Dataset:
                 yield Batch(*rows.draw(batch_size))
 
         return generate()
+
+    def _repr_html_(self) -> str:
+        from arimaa._drawing import displays
+
+        return displays.dataset(self)
 
     def __repr__(self) -> str:
         return f"<Dataset: {self.num_games:,} games, {len(self):,} rows>"

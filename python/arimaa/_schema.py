@@ -120,7 +120,8 @@ def column(table: Any, name: str) -> Array:
     import pyarrow as pa
 
     if name in _FIXED:
-        array = _single(table, name).cast(pa.binary(_FIXED[name]))
+        array, kind = _single(table, name), pa.binary(_FIXED[name])
+        array = array if array.type == kind else array.cast(pa.large_binary()).cast(kind)
         return _buffer(array, 1, np.uint8, _FIXED[name])
     array, kind = _single(table, name), pa.from_numpy_dtype(_NUMBERS[name])
     return _buffer(array if array.type == kind else array.cast(kind), 1, _NUMBERS[name])

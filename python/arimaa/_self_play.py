@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -85,21 +85,17 @@ class Run:
         return writer
 
     def play(
-        self,
-        evaluate: Evaluator | None,
-        ranges: list[tuple[int, int]],
-        writer: Writer,
-        on_games: Callable[[int], object] = lambda count: None,
-    ) -> dict[str, int]:
-        """Plays the games with these indices, and returns the search's counters."""
+        self, evaluate: Evaluator | None, ranges: list[tuple[int, int]], writer: Writer
+    ) -> Iterator[int]:
+        """Plays the games with these indices, and often yields how many more have finished."""
         driver = self._driver(ranges)
         try:
             for _ in _driving.rounds(driver, self.options, evaluate):
-                on_games(self._collect(driver, writer))
+                finished = self._collect(driver, writer)
                 writer.commit_if_due()
+                yield finished
         finally:
             self._collect(driver, writer)
-        return driver.stats()
 
     def _collect(self, driver: _core.Driver, writer: Writer) -> int:
         if not driver.finished:
@@ -191,5 +187,6 @@ def self_play(
     _driving.check_evaluator(evaluate)
     writer = run.open_writer(out)
     with collecting(writer), progress_bar(progress, games, "self-play") as bar:
-        run.play(evaluate, [(0, games)], writer, bar.update)
+        for finished in run.play(evaluate, [(0, games)], writer):
+            bar.update(finished)
     return Dataset._written_by(writer)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import functools
 import json
 import os
 from collections.abc import Iterator
@@ -16,14 +17,23 @@ from arimaa._schema import FORMAT_VERSION, METADATA_KEY
 SUFFIX = ".parquet"
 
 
+@functools.lru_cache(maxsize=64)
+def _connect(uri: str, process: int) -> tuple[Any, str]:
+    """Finding a store's region takes a request. A forked child needs connections of its own."""
+    import pyarrow.fs
+
+    filesystem, path = pyarrow.fs.FileSystem.from_uri(uri)
+    return (None if isinstance(filesystem, pyarrow.fs.LocalFileSystem) else filesystem), path
+
+
 def _locate(location: str) -> tuple[Any, str]:
     """The pyarrow filesystem and the path in it; no filesystem for a local path."""
     if "://" not in location:
         return None, location
-    import pyarrow.fs
-
-    filesystem, path = pyarrow.fs.FileSystem.from_uri(location)
-    return (None if isinstance(filesystem, pyarrow.fs.LocalFileSystem) else filesystem), path
+    base, mark, query = location.partition("?")
+    folder, slash, name = base.rpartition("/") if base.endswith(SUFFIX) else (base, "", "")
+    filesystem, path = _connect(folder + mark + query, os.getpid())
+    return filesystem, path + slash + name
 
 
 def absolute(location: str) -> str:
@@ -66,27 +76,33 @@ def make_folder(location: str) -> None:
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
 
 
-def add_shard(folder: str, name: str, data: bytes) -> None:
-    """Makes a shard appear whole or not at all."""
+def stage_shard(folder: str, name: str, data: bytes) -> None:
+    """Writes a shard under a hidden name, which readers ignore."""
     filesystem, path = _locate(folder)
-    temporary, final = f"{path}/.{name}.tmp", f"{path}/{name}"
+    hidden = f"{path}/.{name}.tmp"
     try:
         if filesystem is not None:
-            with filesystem.open_output_stream(temporary, compression=None) as stream:
+            with filesystem.open_output_stream(hidden, compression=None) as stream:
                 stream.write(data)
-            filesystem.move(temporary, final)
             return
-        with open(temporary, "wb") as file:
+        with open(hidden, "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(temporary, final)
     except OSError as error:
         with suppress(OSError):
-            (os.remove if filesystem is None else filesystem.delete_file)(temporary)
+            (os.remove if filesystem is None else filesystem.delete_file)(hidden)
         if error.errno and not error.filename:
-            error.filename = final
+            error.filename = hidden
         raise
+
+
+def publish_shard(folder: str, name: str) -> None:
+    """Makes a staged shard appear, whole."""
+    filesystem, path = _locate(folder)
+    (os.replace if filesystem is None else filesystem.move)(f"{path}/.{name}.tmp", f"{path}/{name}")
+    if filesystem is not None:
+        return
     # Makes the new name durable too. Windows cannot open a folder, and does not need to.
     with suppress(OSError):
         descriptor = os.open(path, os.O_RDONLY)

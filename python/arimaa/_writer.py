@@ -58,9 +58,13 @@ class Writer:
             if self.folder is None or to_memory:
                 self.in_memory.append(data)
             else:
-                _storage.add_shard(self.folder, self._next_name(), data)
+                self._store(self.folder, self._next_name(), data)
             self.rows, self.games = _core.Rows(), []
         self._due = time.monotonic() + self._interval
+
+    def _store(self, folder: str, name: str, data: bytes) -> None:
+        _storage.stage_shard(folder, name, data)
+        _storage.publish_shard(folder, name)
 
     def _next_name(self) -> str:
         # Names sort in the order written, even on a coarse clock or one that is set back.

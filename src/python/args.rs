@@ -83,6 +83,7 @@ pub fn seed_key(py: Python, seed: Option<&Bound<PyAny>>) -> PyResult<u64> {
 pub fn boards<T>(name: &str, value: &Bound<PyAny>, read: impl Fn(&Board) -> T) -> PyResult<Vec<T>> {
     let wrong = |found: &Bound<PyAny>| type_error(name, "a Board or an iterable of Boards", found);
     let one = |item: &Bound<PyAny>| -> PyResult<T> {
+        item.py().check_signals()?;
         Ok(read(&item.cast::<PyBoard>().map_err(|_| wrong(item))?.try_borrow()?.0))
     };
     if value.is_instance_of::<PyBoard>() {

@@ -291,6 +291,32 @@ impl PyBoard {
         Ok(out.into_any())
     }
 
+    /// The board as self-contained SVG text, which a notebook shows as a picture.
+    ///
+    /// `size` is the width in pixels, `flipped` puts silver at the bottom, and `style` is "animals"
+    /// or "chess". `last_move` draws its arrows and captures. Two overlays take arrays in the
+    /// mover's frame: `policy`, 273 weights or a SearchResult of one board, as arrows; and
+    /// `heatmap`, of shape (8, 8).
+    #[pyo3(signature = (
+        *, size=400, flipped=false, style="animals", last_move=true, policy=None, heatmap=None
+    ))]
+    fn svg<'py>(
+        this: &Bound<'py, Self>,
+        size: i64,
+        flipped: bool,
+        style: &str,
+        last_move: bool,
+        policy: Option<&Bound<'py, PyAny>>,
+        heatmap: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let draw = this.py().import("arimaa._drawing.board")?.getattr("board_svg")?;
+        draw.call1((this, size, flipped, style, last_move, policy, heatmap))
+    }
+
+    fn _repr_svg_<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyString>> {
+        this.call_method0("svg")?.str()
+    }
+
     fn __eq__(&self, other: &Self) -> bool {
         let turn = |board: &Board| {
             (board.position().key(), *board.position().pieces(), *board.position().start())

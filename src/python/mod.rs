@@ -24,7 +24,7 @@ mod _core {
         legal_moves::PyLegalMoves,
         moves::PyMove,
         record::PyRecord,
-        rows::{PyRows, boards_of_rows},
+        rows::{PyRows, boards_of_rows, lots},
         window::PyWindow,
     };
 

@@ -1,6 +1,6 @@
 //! Rows waiting to be written, and stored rows as boards.
 
-use numpy::{PyReadonlyArray1, ToPyArray};
+use numpy::{PyArray1, PyReadonlyArray1, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -8,7 +8,7 @@ use super::board::PyBoard;
 use super::errors::DatasetError;
 use super::record::PyRecord;
 use crate::data::{PackedState, Rows};
-use crate::rules::Color;
+use crate::rules::{Color, bits};
 
 #[pyclass(name = "Rows", module = "arimaa._core")]
 pub struct PyRows(pub Rows);
@@ -43,6 +43,16 @@ impl PyRows {
         copy!(ply, to_move, action, value, policy_weight, value_weight, search_value);
         Ok(columns)
     }
+}
+
+/// For each game's id, a number from 0 up to 1 that looks random and never changes.
+#[pyfunction]
+pub fn lots<'py>(
+    ids: PyReadonlyArray1<'py, i64>,
+    seed: u64,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let lot = |&id: &i64| (bits::digest([seed, id as u64]) >> 11) as f64 / (1_u64 << 53) as f64;
+    Ok(PyArray1::from_iter(ids.py(), ids.as_slice()?.iter().map(lot)))
 }
 
 /// A board for each 36-byte state.

@@ -1,0 +1,167 @@
+"""Arimaa against a fixed opponent, for Gymnasium. Needs the `rl` extra.
+
+Importing this module registers `Arimaa-v0` for `gymnasium.make` and `gymnasium.make_vec`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import numpy as np
+
+from arimaa import _checks, _views
+from arimaa._core import Board
+from arimaa._duels import Duels
+from arimaa._extras import needing
+from arimaa._players import Player
+from arimaa._types import NUM_ACTIONS, OBSERVATION_SHAPE, Array, Color
+
+with needing("rl", "arimaa.gymnasium"):
+    import gymnasium
+    from gymnasium import spaces
+    from gymnasium.vector import AutoresetMode, VectorEnv
+    from gymnasium.vector.utils import batch_space
+
+__all__ = ["ArimaaEnv", "ArimaaVectorEnv"]
+
+_METADATA = {"render_modes": _views.RENDER_MODES, "render_fps": 2}
+Info = dict[str, Any]
+
+
+def _mode(render_mode: str | None) -> str | None:
+    return render_mode and _checks.choice("render_mode", render_mode, *_views.RENDER_MODES)
+
+
+class ArimaaEnv(gymnasium.Env[Array, Any]):
+    """One action a step, with the turns of `opponent`, by default RandomPlayer, played in between.
+
+    The agent plays `color`, or one drawn for each game. Observations are uint8 (24, 8, 8), and the
+    reward is 1 or -1 at the end. `start` and `max_turns` are as for VecEnv. An illegal action warns
+    and loses the game, as Gymnasium's own checks need; `on_illegal="raise"` makes it an
+    IllegalMoveError. `render_mode` is "ansi", "human" or "svg". The opponent is not closed.
+    """
+
+    metadata = _METADATA
+
+    def __init__(
+        self,
+        opponent: Player | None = None,
+        *,
+        color: Color | None = None,
+        start: Board | Iterable[Board] | None = None,
+        max_turns: int | None = 1000,
+        on_illegal: Literal["lose", "raise"] = "lose",
+        render_mode: str | None = None,
+    ) -> None:
+        self._duels = Duels(1, opponent, color, start, max_turns, on_illegal)
+        self._final: Board | None = None
+        self.render_mode = _mode(render_mode)
+        self.observation_space = spaces.Box(0, 1, OBSERVATION_SHAPE, np.uint8)
+        self.action_space = spaces.Discrete(NUM_ACTIONS)
+
+    @property
+    def board(self) -> Board:
+        """A copy of the game."""
+        return self._duels.env.board(0) if self._final is None else self._final.copy()
+
+    def action_masks(self) -> Array:
+        """The legal actions as a bool array, as maskable PPO expects."""
+        mask: Array = self._duels.now.action_mask[0] & (self._final is None)
+        return mask
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        super().reset(seed=seed)
+        # After a game's end the next has already begun, and skipping it would skip its board.
+        if seed is not None or self._final is None:
+            self._duels.reset(self.np_random, seeded=seed is not None)
+        self._final = None
+        return self._duels.now.observation[0].copy(), {"action_mask": self.action_masks()}
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+        if self._final is not None:
+            raise gymnasium.error.ResetNeeded("the game is over; call reset")
+        result = self._duels.step(np.asarray(action).reshape(-1))
+        observation, self._final = self._duels.now.observation[0].copy(), result.finals.get(0)
+        if self._final is not None:
+            observation = _views.seen_by(self._final, result.colors[0])
+        if self.render_mode == "human":
+            self.render()
+        info = {"action_mask": self.action_masks(), "illegal_action": bool(result.illegal[0])}
+        return (
+            observation,
+            float(result.reward[0]),
+            bool(result.terminated[0]),
+            bool(result.truncated[0]),
+            info,
+        )
+
+    def render(self) -> Any:
+        return _views.render(self.board, self.render_mode)
+
+
+class ArimaaVectorEnv(VectorEnv[Array, Array, Array]):
+    """`num_envs` games of ArimaaEnv on one VecEnv, with the opponent asked for all at once.
+
+    A game restarts in the step that ends it (`AutoresetMode.SAME_STEP`), and its last observation
+    is in `info["final_obs"]`.
+    """
+
+    metadata = {**_METADATA, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
+
+    def __init__(
+        self,
+        num_envs: int,
+        opponent: Player | None = None,
+        *,
+        color: Color | None = None,
+        start: Board | Iterable[Board] | None = None,
+        max_turns: int | None = 1000,
+        on_illegal: Literal["lose", "raise"] = "lose",
+        render_mode: str | None = None,
+    ) -> None:
+        self._duels = Duels(num_envs, opponent, color, start, max_turns, on_illegal)
+        self.num_envs, self.render_mode = num_envs, _mode(render_mode)
+        self.single_observation_space = spaces.Box(0, 1, OBSERVATION_SHAPE, np.uint8)
+        self.single_action_space = spaces.Discrete(NUM_ACTIONS)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def action_masks(self) -> Array:
+        """The legal actions as a bool array of shape (num_envs, 273)."""
+        return self._duels.now.action_mask.copy()
+
+    def _info(self) -> Info:
+        return {"action_mask": self.action_masks(), "_action_mask": np.ones(self.num_envs, bool)}
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        if options and "reset_mask" in options:
+            raise ValueError("games restart by themselves, so reset_mask is not supported")
+        super().reset(seed=seed)
+        self._duels.reset(self.np_random, seeded=seed is not None)
+        return self._duels.now.observation, self._info()
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        result = self._duels.step(np.asarray(actions))
+        info = self._info()
+        if result.finals:
+            ended, last = result.terminated | result.truncated, np.full(self.num_envs, None, object)
+            for game, board in result.finals.items():
+                last[game] = _views.seen_by(board, result.colors[game])
+            final_info = {"illegal_action": result.illegal, "_illegal_action": ended}
+            info |= {
+                "final_obs": last,
+                "_final_obs": ended,
+                "final_info": final_info,
+                "_final_info": ended,
+            }
+        return self._duels.now.observation, result.reward, result.terminated, result.truncated, info
+
+    def render(self) -> Any:
+        boards = map(self._duels.env.board, range(self.num_envs))
+        return tuple(_views.render(board, self.render_mode) for board in boards)
+
+
+gymnasium.register(
+    "Arimaa-v0", f"{__name__}:ArimaaEnv", vector_entry_point=f"{__name__}:ArimaaVectorEnv"
+)

@@ -1,0 +1,227 @@
+"""Self-play over a Ray cluster that you have connected to. Needs the `ray` extra.
+
+Actors write shards under hidden names, and the driver renames those that an actor reports. An actor
+that is given up for lost is never heard again, so even if it lives on, no game can appear twice.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from arimaa import _checks, _storage
+from arimaa._dataset import Dataset, collecting
+from arimaa._driving import check_evaluator
+from arimaa._extras import needing
+from arimaa._jobs import progress_bar, uninterrupted
+from arimaa._self_play import Run
+from arimaa._types import Evaluator, Path
+from arimaa._writer import Writer
+
+with needing("ray", "arimaa.ray"):
+    import ray
+
+__all__ = ["self_play"]
+
+# An actor's batches thin out at the end of each assignment, which is this many batches of games.
+_ASSIGNMENT_BATCHES = 16
+_LOSSES_PER_WORKER = 3
+_LOST = (
+    ray.exceptions.RayActorError,
+    ray.exceptions.ObjectLostError,
+    ray.exceptions.OutOfMemoryError,
+)
+
+
+class _Report(NamedTuple):
+    # Each hidden shard's name, and the indices of its games.
+    shards: list[tuple[str, list[int]]]
+    error: Exception | None = None
+
+
+class _StagingWriter(Writer):
+    def __init__(self, folder: str, run: Run) -> None:
+        super().__init__(folder, run.seed)
+        self._first_id = run.first_id
+        self.staged: list[tuple[str, list[int]]] = []
+
+    def _store(self, folder: str, name: str, data: bytes) -> None:
+        _storage.stage_shard(folder, name, data)
+        self.staged.append((name, [game.game_id - self._first_id for game in self.games]))
+
+
+class _Actor:
+    def __init__(self) -> None:
+        self._stopping = threading.Event()
+
+    def prepare(
+        self, make_evaluator: Callable[[], Evaluator] | None, run: Run, folder: str
+    ) -> _Report:
+        self._evaluate = None if make_evaluator is None else make_evaluator()
+        check_evaluator(self._evaluate)
+        self._run, self._writer = run, _StagingWriter(folder, run)
+        self._rounds: Iterator[int] = iter(())
+        return _Report([])
+
+    def play(self, indices: list[int] | None) -> _Report:
+        """Takes an assignment or goes on with the last, until there is a shard to report."""
+        writer, error = self._writer, None
+        if indices is not None:
+            self._rounds = self._run.play(self._evaluate, [(i, i + 1) for i in indices], writer)
+        try:
+            for _ in self._rounds:
+                if writer.staged or self._stopping.is_set():
+                    break
+        except Exception as failure:
+            error = failure
+        writer.commit()
+        staged, writer.staged = writer.staged, []
+        return _Report(staged, error)
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+
+class _Crew:
+    """Hands out games, and counts one as played only once its shard has its final name."""
+
+    def __init__(
+        self, games: int, size: int, folder: str, hire: Callable[[], tuple[Any, Any]]
+    ) -> None:
+        self.missing, self._folder, self._hire = games, folder, hire
+        self._fresh = (range(first, min(first + size, games)) for first in range(0, games, size))
+        self._returned = deque[set[int]]()
+        # For each call under way, its actor and the games that it still owes.
+        self._calls: dict[Any, tuple[Any, set[int]]] = {}
+        self._idle: list[Any] = []
+        self._hired: list[Any] = []
+        self.losses_since_progress = 0
+
+    def add_worker(self) -> None:
+        actor, call = self._hire()
+        self._hired.append(actor)
+        self._calls[call] = actor, set()
+
+    def _accept(self, call: Any, owed: set[int]) -> None:
+        report = ray.get(call)
+        for name, indices in report.shards:
+            try:
+                with uninterrupted():
+                    _storage.publish_shard(self._folder, name)
+                    owed.difference_update(indices)
+                    self.missing, self.losses_since_progress = self.missing - len(indices), 0
+            except FileNotFoundError as error:
+                error.add_note(f"Every node of the cluster must see the same {self._folder}.")
+                raise
+        if report.error is not None:
+            raise report.error
+
+    def _answered(self, timeout: float) -> list[Any]:
+        return list(ray.wait(list(self._calls), num_returns=len(self._calls), timeout=timeout)[0])
+
+    def work(self) -> None:
+        """Deals with the answers that come within a moment."""
+        for call in self._answered(0.1):
+            actor, owed = self._calls[call]
+            try:
+                self._accept(call, owed)
+            except _LOST:
+                ray.kill(actor)
+                self.losses_since_progress += 1
+                self._returned.extend(filter(None, [owed]))
+                self.add_worker()
+            else:
+                if owed:
+                    self._calls[actor.play.remote(None)] = actor, owed
+                else:
+                    self._idle.append(actor)
+            del self._calls[call]
+        while self._idle and (
+            owed := self._returned.popleft() if self._returned else set(next(self._fresh, ()))
+        ):
+            actor = self._idle.pop()
+            self._calls[actor.play.remote(sorted(owed))] = actor, owed
+
+    def dismiss(self) -> None:
+        """Keeps what the actors can hand in quickly, and ends them."""
+        try:
+            self._calls = {call: work for call, work in self._calls.items() if work[1]}
+            for actor, _ in self._calls.values():
+                actor.stop.remote()
+            for call in self._answered(0.7) if self._calls else ():
+                with suppress(Exception):
+                    self._accept(call, self._calls[call][1])
+        finally:
+            for actor in self._hired:
+                ray.kill(actor)
+
+
+def self_play(
+    make_evaluator: Callable[[], Evaluator] | None,
+    games: int,
+    out: Path,
+    *,
+    workers: int | None = None,
+    num_cpus: float = 1,
+    num_gpus: float = 0,
+    progress: bool | None = None,
+    **options: Any,
+) -> Dataset:
+    """Play the games that `arimaa.self_play` would, on several actors.
+
+    make_evaluator: called once in each actor to build its network; None for the built-in one.
+    out: a folder that every node sees, or an object store's URI.
+    workers: the number of actors; by default as many as the cluster now has room for.
+    num_cpus, num_gpus: what each actor reserves.
+    options: the other arguments of `arimaa.self_play`. `threads` defaults to `num_cpus`.
+
+    A lost actor is replaced and its unwritten games are played again. The run fails if losses go on
+    with no game written. Exceptions keep the finished games, as in `arimaa.self_play`.
+    """
+    if not ray.is_initialized():
+        raise RuntimeError("connect to a Ray cluster first, with ray.init(...)")
+    if out is None:
+        raise TypeError("out must be a folder or URI that every node can reach")
+    if make_evaluator is not None and not callable(make_evaluator):
+        raise TypeError("make_evaluator must be a function that returns an evaluator, or None")
+    games = _checks.count("games", games, 0, 2**40)
+    needs = {
+        "CPU": _checks.real("num_cpus", num_cpus, 0, 1024),
+        "GPU": _checks.real("num_gpus", num_gpus, 0, 1024),
+    }
+    if workers is None:
+        has = ray.cluster_resources()  # type: ignore[no-untyped-call]
+        workers = int(
+            min((has.get(name, 0) / need for name, need in needs.items() if need), default=1)
+        )
+        if workers == 0:
+            raise ValueError(f"the cluster has no room for an actor that needs {needs}")
+    workers = _checks.count("workers", workers, 1, 2**20)
+    run = Run(**{"threads": max(1, int(num_cpus))} | options)
+    writer = run.open_writer(out)
+    assert writer.folder is not None
+
+    shared = ray.put(make_evaluator), ray.put(run), writer.folder
+    actors: Any = ray.remote(num_cpus=num_cpus, num_gpus=num_gpus)(_Actor)
+
+    def hire() -> tuple[Any, Any]:
+        actor = actors.options(max_concurrency=2).remote()
+        return actor, actor.prepare.remote(*shared)
+
+    size = max(1, min(-(-games // workers), _ASSIGNMENT_BATCHES * run.options.width))
+    crew = _Crew(games, size, writer.folder, hire)
+    with collecting(writer), progress_bar(progress, games, "self-play") as bar:
+        try:
+            for _ in range(min(workers, games)):
+                crew.add_worker()
+            while crew.missing:
+                crew.work()
+                bar.update(games - crew.missing - bar.n)
+                if crew.losses_since_progress > _LOSSES_PER_WORKER * workers:
+                    raise RuntimeError("actors keep dying before they write a game; see Ray's logs")
+        finally:
+            crew.dismiss()
+    return Dataset._written_by(writer)

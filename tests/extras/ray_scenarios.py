@@ -1,0 +1,81 @@
+"""Run by test_ray.py, inside a network namespace."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from pathlib import Path
+
+import arimaa
+import arimaa.ray
+import pytest
+import ray
+from helpers import network, texts
+
+OPTIONS = {"simulations": 0, "max_turns": 4, "batch_size": 4, "seed": 0}
+SCRATCH = Path(sys.argv[1])
+
+
+def slow_network():
+    (SCRATCH / f"{os.getpid()}.pid").touch()
+    return lambda observations: (time.sleep(0.003), network(observations))[1]
+
+
+def once_a_shard_is_in(folder, act):
+    def wait():
+        while not list(folder.glob("*.parquet")):
+            time.sleep(0.01)
+        time.sleep(0.2)
+        act()
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def a_killed_worker():
+    out = SCRATCH / "killed"
+    once_a_shard_is_in(out, lambda: os.kill(int(next(SCRATCH.glob("*.pid")).stem), signal.SIGKILL))
+    data = arimaa.ray.self_play(slow_network, 500, out, workers=2, **OPTIONS)
+    assert len(list(SCRATCH.glob("*.pid"))) == 3, "the run ended without replacing a worker"
+    assert texts(data) == texts(arimaa.self_play(network, 500, **OPTIONS))
+    assert len({game.game_id for game in data.games()}) == 500
+
+
+def a_failing_network():
+    def failing():
+        calls = iter(range(100))
+        return lambda x: network(x) if next(calls, None) is not None else None
+
+    with pytest.raises(TypeError, match="must return a pair") as caught:
+        arimaa.ray.self_play(failing, 500, SCRATCH / "failing", **OPTIONS)
+    assert caught.value.dataset.num_games >= 4
+    with pytest.raises(RuntimeError, match="keep dying"):
+        arimaa.ray.self_play(lambda: os._exit(1), 5, SCRATCH / "dying", workers=1, **OPTIONS)
+
+
+def ctrl_c():
+    out, before = SCRATCH / "stopped", []
+
+    def interrupt():
+        before.append(arimaa.Dataset(out).num_games)
+        signal.raise_signal(signal.SIGINT)
+
+    once_a_shard_is_in(out, interrupt)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        arimaa.ray.self_play(
+            slow_network, 10**6, out, **OPTIONS | {"batch_size": 64, "max_turns": 1}
+        )
+    assert caught.value.dataset.num_games == len(set(texts(arimaa.Dataset(out)))) > before[0]
+    assert arimaa.ray.self_play(None, 3, (SCRATCH / "uri").as_uri(), **OPTIONS).num_games == 3
+
+
+if __name__ == "__main__":
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "not isolated"
+    ray.init(num_cpus=2, include_dashboard=False, object_store_memory=100 * 2**20)
+    try:
+        a_killed_worker()
+        a_failing_network()
+        ctrl_c()
+    finally:
+        ray.shutdown()

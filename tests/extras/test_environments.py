@@ -1,0 +1,115 @@
+import arimaa
+import arimaa.gymnasium
+import arimaa.pettingzoo
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from helpers import action, position
+from pettingzoo.test import api_test, render_test, seed_test
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*([Oo]bservation|illegal action)")
+
+
+def test_pettingzoo_checks():
+    api_test(arimaa.pettingzoo.env(), num_cycles=2000)
+    seed_test(arimaa.pettingzoo.env)
+    render_test(arimaa.pettingzoo.env)
+
+
+def test_pettingzoo_turns_views_and_rewards():
+    board = position("Rb7 ea5")
+    env = arimaa.pettingzoo.env(start=board, render_mode="ansi")
+    env.reset()
+    theirs = env.observe("player_1")
+    assert not theirs["action_mask"].any()
+    expected = position("Rb7 ea5", "s").to_numpy(channels_last=True)
+    assert np.array_equal(theirs["observation"], expected)
+    env.step(action(board, "Rb7n"))
+    assert (env.agent_selection, env.render().splitlines()[0]) == ("player_0", "2g Rb7n")
+    env.step(arimaa.END_TURN)
+    final = {}
+    for agent in env.agent_iter():
+        final[agent] = env.last()[1:4]
+        env.step(None)
+    assert final == {"player_0": (1, True, False), "player_1": (-1, True, False)}
+
+
+def test_pettingzoo_limits_and_illegal_actions():
+    env = arimaa.pettingzoo.env(start=arimaa.Board.standard(), max_turns=1)
+    for actions, expected in [([8, 272], (0, False, True)), ([0], (-1, True, True))]:
+        env.reset()
+        for number in actions:
+            env.step(number)
+        assert env.last()[1:4] == expected
+    raw = arimaa.pettingzoo.raw_env()
+    raw.reset()
+    with pytest.raises(arimaa.IllegalMoveError):
+        raw.step(0)
+
+
+@pytest.mark.parametrize("opponent", [None, arimaa.SearchPlayer(simulations=2)])
+def test_gymnasium_checks(opponent):
+    check_env(gymnasium.make("Arimaa-v0", opponent=opponent).unwrapped)
+
+
+@pytest.mark.parametrize("color", [*arimaa.Color, None])
+def test_an_agent_against_a_player(color):
+    env, agent = gymnasium.make("Arimaa-v0", color=color), arimaa.SearchPlayer()
+    observation, info = env.reset(seed=0)
+    sides = set()
+    for _ in range(8):
+        done = False
+        while not done:
+            board = env.unwrapped.board
+            sides.add(board.to_move)
+            assert np.array_equal(observation, board.to_numpy())
+            assert np.array_equal(env.get_wrapper_attr("action_masks")(), board.action_mask())
+            assert np.array_equal(info["action_mask"], board.action_mask())
+            observation, reward, done, _, info = env.step(agent.choose([board])[0])
+        assert (reward, env.unwrapped.board.outcome().winner) == (1, board.to_move)
+        observation, info = env.reset()
+    assert sides == ({0, 1} if color is None else {color})
+
+
+def test_gymnasium_illegal_actions():
+    env = gymnasium.make("Arimaa-v0", on_illegal="raise", color=0)
+    env.reset()
+    with pytest.raises(arimaa.IllegalMoveError, match="gold has to set up"):
+        env.step(0)
+    assert env.step(256)[1:3] == (0, False)
+    env = gymnasium.make("Arimaa-v0")
+    env.reset()
+    with pytest.warns(UserWarning, match="illegal action"):
+        _, reward, terminated, _, info = env.step(0)
+    assert (reward, terminated, info["illegal_action"]) == (-1, True, True)
+
+
+def test_the_vector_environment():
+    envs = gymnasium.make_vec(
+        "Arimaa-v0",
+        16,
+        opponent=arimaa.GreedyPlayer(),
+        start=position("ra5 Ee2 Ra1 Ch2 Dh3 ch7 dg7"),
+    )
+    assert isinstance(envs, arimaa.gymnasium.ArimaaVectorEnv)
+    assert envs.metadata["autoreset_mode"] == gymnasium.vector.AutoresetMode.SAME_STEP
+    envs, rng, rewards = (
+        gymnasium.wrappers.vector.RecordEpisodeStatistics(envs),
+        np.random.default_rng(0),
+        [],
+    )
+    first, info = envs.reset(seed=1)
+    for _ in range(60):
+        actions = (rng.random((16, 273)) * info["action_mask"]).argmax(1)
+        observations, reward, terminated, truncated, info = envs.step(actions)
+        assert observations in envs.observation_space
+        assert np.array_equal(reward != 0, terminated)
+        assert not truncated.any()
+        for game in np.flatnonzero(terminated):
+            final, scorer = info["final_obs"][game], (0, 7) if reward[game] > 0 else (6, 0)
+            assert final[scorer].any() or not final[6 - scorer[0]].any()
+            rewards.append(reward[game])
+    assert len(rewards) > 50
+    assert np.mean(rewards) < -0.5
+    assert np.array_equal(envs.reset(seed=1)[0], first)

@@ -1,0 +1,97 @@
+import subprocess
+import sys
+from collections import Counter
+
+import arimaa
+import arimaa.torch
+import numpy as np
+import pytest
+import torch
+from helpers import ROOT, command, everything
+
+
+class Tiny(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        layers = torch.nn.Flatten(), torch.nn.Dropout(), torch.nn.Linear(1536, 274)
+        self.layers = torch.nn.Sequential(*layers)
+
+    def forward(self, planes):
+        assert torch.is_inference_mode_enabled()
+        out = self.layers(planes)
+        return out[:, :273], out[:, 273:].tanh()
+
+
+def test_the_evaluator():
+    module, planes = Tiny(), arimaa.to_numpy([arimaa.Board.standard()] * 2, np.uint8)
+    module.layers[0].eval()
+    logits, values = arimaa.torch.Evaluator(module, "cpu")(planes)
+    assert (logits.shape, values.shape) == ((2, 273), (2,))
+    assert np.allclose(*logits, atol=1e-6), "dropout was on"
+    assert (module.training, module.layers[0].training) == (True, False)
+    half = arimaa.torch.Evaluator(module, half=True)
+    assert 0 < np.abs(half(planes)[0] - logits).max() < 0.02
+    assert arimaa.self_play(half, games=2, simulations=2, max_turns=2).num_games == 2
+
+
+def test_the_core_imports_nothing_heavy():
+    code = "import sys, arimaa; print({'torch', 'pyarrow', 'tqdm'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def identities(batch):
+    planes = np.packbits(np.asarray(batch.observation).reshape(len(batch.ply), -1), 1)
+    return zip(batch.game_id.tolist(), batch.ply.tolist(), map(bytes, planes), strict=True)
+
+
+@pytest.mark.parametrize("context", ["fork", "spawn"])
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_each_row_once_across_workers_and_ranks(tmp_path, context):
+    data = arimaa.self_play(games=150, out=tmp_path, simulations=0, seed=0, threads=2)
+    epochs = [[], []]
+    for rank in range(2):
+        batches = arimaa.torch.Batches(
+            data, 999, mirror=False, dtype=np.uint8, window=5000, rank=rank, world_size=2
+        )
+        loader = torch.utils.data.DataLoader(
+            batches,
+            batch_size=None,
+            num_workers=2,
+            multiprocessing_context=context,
+            persistent_workers=True,
+        )
+        for epoch, rows in enumerate(epochs):
+            batches.set_epoch(epoch)
+            rows += [row for batch in loader for row in identities(batch)]
+    assert Counter(epochs[0]) == Counter(epochs[1]) == Counter(identities(everything(data)))
+    assert epochs[0] != epochs[1]
+
+
+def test_every_rank_gets_as_many_batches():
+    data = arimaa.self_play(games=1, simulations=0, seed=0)
+    for ranks in (2, 3, 7):
+        for size in range(2, 40):
+            sizes = [
+                [
+                    len(batch.ply)
+                    for batch in arimaa.torch.Batches(data, size, rank=rank, world_size=ranks)
+                ]
+                for rank in range(ranks)
+            ]
+            assert (len(set(map(len, sizes))), sum(map(sum, sizes))) == (1, len(data))
+
+
+def test_the_training_example_runs_resumes_and_plays(tmp_path):
+    script, out = ROOT / "examples" / "train.py", tmp_path / "run"
+    arimaa.self_play(games=2, out=tmp_path / "warm", simulations=0)
+    small = ["--games", "2", "--simulations", "2", "--steps", "2", "--match-games", "2"]
+    line = [sys.executable, script, "--out", out, *small, "--warm-steps", "2"]
+    first = subprocess.check_output(
+        [*line, "--minutes", "1e-9", "--warm-start", tmp_path / "warm"], text=True
+    )
+    minutes = torch.load(out / "checkpoint.pt")["curve"][-1]["minutes"]
+    second = subprocess.check_output([*line, "--minutes", str(minutes + 1e-9)], text=True)
+    assert (first[:13], second[:13]) == ("generation 1:", "generation 2:")
+    assert (out / "curve.png").stat().st_size > 5000
+    played = command("match", f"{script}:player:{out}", "random", "--games", 1, "--max-turns", 2)
+    assert "SearchPlayer(network" in played.stdout

@@ -1,0 +1,186 @@
+"""Crashes, full disks, damage and Ctrl-C lose no finished game."""
+
+import errno
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import arimaa
+import pyarrow.fs
+import pyarrow.parquet as pq
+import pytest
+from arimaa import Board, Dataset, DatasetError, _storage, self_play
+from helpers import command, everything, network, start_writer, texts
+
+QUICK = {"simulations": 0, "max_turns": 6}
+
+
+def check_whole(folder):
+    games = list(Dataset(folder).games())
+    assert all(game.outcome == game.board().score() for game in games)
+    identities = {(game.tags["seed"], game.tags["index"]) for game in games}
+    assert len(identities) == len({game.game_id for game in games}) == len(games)
+    return identities
+
+
+def test_killed_at_fifty_random_moments(tmp_path):
+    rng, committed = random.Random(0), set()
+    for first in range(0, 50, 2):
+        writers = [start_writer(tmp_path, seed) for seed in (first, first + 1)]
+        for writer in writers:
+            writer.stdout.readline()
+        for writer in writers:
+            time.sleep(rng.uniform(0, 0.03))
+            writer.kill()
+            committed.update(
+                line for line in writer.communicate()[0].splitlines(True) if line.endswith("\n")
+            )
+    assert {name.strip() for name in committed} <= {file.name for file in tmp_path.iterdir()}
+    assert len({seed for seed, _ in check_whole(tmp_path)}) == 50
+
+
+def test_two_writers_in_one_folder(tmp_path):
+    for writer in [start_writer(tmp_path, seed, games=300) for seed in (1, 2)]:
+        writer.communicate()
+    assert check_whole(tmp_path) == {(seed, str(index)) for seed in "12" for index in range(300)}
+
+
+def test_a_full_disk(tmp_path, monkeypatch):
+    sync, room = os.fsync, iter(range(6))
+
+    def filling(descriptor):
+        if next(room, None) is None:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        sync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", filling)
+    monkeypatch.setattr(arimaa._writer, "SHARD_GAMES", 10)
+    with pytest.raises(OSError, match="No space left") as caught:
+        self_play(games=100, out=tmp_path, batch_size=10, **QUICK)
+    assert (len(check_whole(tmp_path)), len(os.listdir(tmp_path))) == (30, 3)
+    assert "10 games could not be written" in caught.value.__notes__[0]
+    rescued = Dataset.from_games(caught.value.dataset.games())
+    assert len(set(texts(rescued))) == 40
+
+
+@pytest.fixture
+def two_shards(tmp_path):
+    for seed in (0, 1):
+        self_play(games=3, out=tmp_path, seed=seed, **QUICK)
+    return sorted(tmp_path.iterdir())
+
+
+def rewritten(file, version):
+    table = pq.read_table(file)
+    about = json.loads(table.schema.metadata[b"arimaa"]) | {"version": version}
+    pq.write_table(
+        table.replace_schema_metadata({"arimaa": json.dumps(about)} if version else {}), file
+    )
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda file: file.write_bytes(file.read_bytes()[:-50]), "Parquet"),
+        (lambda file: file.write_bytes(b""), "Parquet"),
+        (
+            lambda file: file.write_bytes((old := file.read_bytes())[:2500] + b"oops" + old[2504:]),
+            "checksum",
+        ),
+        (lambda file: rewritten(file, 2), "format 2.*upgrade arimaa"),
+        (lambda file: rewritten(file, None), "not one that arimaa wrote"),
+    ],
+)
+def test_a_bad_shard_is_named_and_can_be_skipped(two_shards, spoil, reason):
+    bad, good = two_shards
+    spoil(bad)
+    with pytest.raises(DatasetError, match=f"{bad.name}: .*{reason}"):
+        everything(Dataset(bad.parent))
+    with pytest.warns(UserWarning, match=bad.name):
+        rest = Dataset(bad.parent, errors="skip")
+    assert (texts(rest), len(rest), len(rest.skipped)) == (
+        texts(Dataset(good)),
+        len(Dataset(good)),
+        1,
+    )
+    assert "games    3" in command("info", bad.parent, "--skip-damaged").stdout
+
+
+def test_damage_anywhere_gives_the_same_rows_or_an_error(two_shards):
+    def content():
+        data = Dataset(file)
+        return [field.tobytes() for field in everything(data)], texts(data), data.info()
+
+    file, rng, noticed = two_shards[0], random.Random(0), 0
+    whole, expected = file.read_bytes(), content()
+    for _ in range(400):
+        damaged = bytearray(whole)
+        damaged[rng.randrange(len(whole))] ^= 1 << rng.randrange(8)
+        file.write_bytes(damaged)
+        try:
+            assert content() == expected
+        except DatasetError as error:
+            noticed += file.name in str(error)
+    assert noticed > 200
+
+
+def test_uris_and_other_filesystems(tmp_path, monkeypatch):
+    expected = texts(self_play(games=3, out=(tmp_path / "a b").as_uri(), seed=0, **QUICK))
+    assert texts(Dataset(tmp_path / "a b")) == expected
+    store = pyarrow.fs.SubTreeFileSystem(str(tmp_path), pyarrow.fs.LocalFileSystem())
+    monkeypatch.setattr(_storage, "_connect", lambda uri, _: (store, uri[8:].partition("?")[0]))
+    self_play(games=3, out="store://bucket/run?region=here", seed=0, **QUICK)
+    assert texts(Dataset("store://bucket/run/?region=here")) == expected
+    assert texts(Dataset(tmp_path / "bucket" / "run")) == expected
+
+
+BOARDS = [Board.standard()] * 2000
+LONG_CALLS = {
+    "self_play": lambda out: self_play(games=10**9, out=out, simulations=0),
+    "deep self_play": lambda out: self_play(games=10**9, simulations=10**6),
+    "network": lambda out: self_play(network, games=10**9, out=out),
+    "search": lambda out: arimaa.search(BOARDS, simulations=10**5),
+    "greedy": lambda out: arimaa.GreedyPlayer().choose(BOARDS * 100),
+    "match": lambda out: arimaa.play_match(*[arimaa.SearchPlayer(simulations=10**4)] * 2),
+    "import": lambda out: Dataset.from_games(
+        iter(lambda: arimaa.Game.from_board(BOARDS[0]), None), out
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LONG_CALLS)
+def test_ctrl_c_stops_a_long_call(tmp_path, name):
+    """Each would run for far longer than a test may."""
+    threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt) as caught:
+        LONG_CALLS[name](tmp_path)
+    if name in ("self_play", "import"):
+        assert caught.value.dataset.num_games == Dataset(tmp_path).num_games > 0
+    assert BOARDS[0] == Board.standard()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory as Linux reports it")
+@pytest.mark.parametrize(
+    "job",
+    [
+        "arimaa.self_play(games=n, out=out, simulations=0)",
+        "arimaa.Dataset.from_games([next(arimaa.self_play(games=1, seed=0).games())] * n, out)",
+    ],
+)
+def test_memory_stays_flat(tmp_path, job):
+    def peak(games):
+        code = f"import arimaa; n, out = {games}, {str(tmp_path)!r}; {job}"
+        code += "; print(open('/proc/self/status').read())"
+        return int(
+            subprocess.check_output([sys.executable, "-c", code], text=True)
+            .partition("VmHWM:")[2]
+            .split()[0]
+        )
+
+    # Were the rows kept, the longer run would need 300 MB more.
+    assert peak(15_000) - peak(3_000) < 60_000
