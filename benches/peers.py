@@ -10,8 +10,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-import arimaa
 from pyrimaa import board as pyrimaa
+
+import arimaa
 
 CRATE = Path(__file__).parent / "engine_step"
 
@@ -63,3 +64,15 @@ def sharp_moves(boards: list[arimaa.Board], command: str) -> float:
     """Counts distinct moves, though Sharp's list may repeat some."""
     (seconds,) = _output(shlex.split(command), "".join(f"{board.short()}\n" for board in boards))
     return sum(len(board.legal_moves()) for board in boards) / seconds
+
+
+def pyrimaa_replay(archive: Path) -> float:
+    """Moves a second, for an archive without takebacks."""
+    moves, began = 0, time.perf_counter()
+    header, *rows = archive.read_text("latin-1").splitlines()
+    for row in rows:
+        position = pyrimaa.Position(0, 4, pyrimaa.BLANK_BOARD)
+        for line in row.split("\t")[header.split("\t").index("movelist")].split("\\n"):
+            if move := line.partition(" ")[2]:
+                position, moves = position.do_move_str(move), moves + 1
+    return moves / (time.perf_counter() - began)

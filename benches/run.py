@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+import itertools
 import os
 import platform
 import random
@@ -13,10 +14,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import arimaa
+import jobs
 import numpy as np
 import peers
 import work
+
+import arimaa
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
@@ -37,6 +40,17 @@ def positions() -> list[arimaa.Board]:
     rng, games = random.Random(0), arimaa.self_play(games=300, seed=0, simulations=8).games()
     boards = (game.board(rng.randrange(2, len(game.moves))) for game in games)
     return [arimaa.Board.parse(board.short()) for board in boards]
+
+
+def archive(scratch: Path) -> Path:
+    if SHARED.is_dir():
+        return SHARED / "archives" / "allgames202602.txt"
+    games = arimaa.self_play(games=100, seed=0, simulations=8, progress=False).games()
+    lists = (str(game).partition("\n\n")[2].strip().replace("\n", "\\n") for game in games)
+    (scratch / "archive.txt").write_text(
+        "id\tmovelist\n" + "".join(f"1\t{text}\n" for text in lists)
+    )
+    return scratch / "archive.txt"
 
 
 def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
@@ -60,7 +74,13 @@ def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
     yield Row("VecEnv, 1,024 games, uint8", timed(env, 1024), "crate", crate, 6)
     yield Row("VecEnv, 1,024 games, uint8", timed(env, 1024), "pyrimaa", slow_steps, 580)
     floats = timed(env, 1024, dtype=np.float32)
-    yield Row("VecEnv, 1,024 games, float32", floats, "fill", timed(work.fill, seconds, 1024), 0.45)
+    yield Row(
+        "VecEnv, 1,024 games, float32",
+        floats,
+        "fill",
+        timed(work.fill, seconds, 1024, np.float32),
+        0.45,
+    )
     yield Row(
         "VecEnv, 4,096 games, 2 threads",
         timed(env, 4096, threads=2),
@@ -70,10 +90,21 @@ def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
     )
     for games in (256, 4096, 16384):
         yield Row(f"VecEnv, {games:,} games", timed(env, games), "1,024 games", timed(env, 1024))
+        filled = (timed(work.fill, seconds, n, np.uint8) for n in (games, 1024))
+        yield Row(f"uint8 fill, {games:,} games", next(filled), "1,024 games", next(filled))
     late, early = (timed(work.steps_at_turn, turn, seconds) for turn in (1000, 0))
     yield Row("VecEnv, from turn 1,000", late, "from turn 1", early)
     yield Row("Board.step", timed(work.board_steps, boards, seconds), "pyrimaa", slow_steps, 40)
     yield Row("Dataset.batches", lambda: work.batches(data(), seconds), "crate", crate, 1)
+    file = archive(scratch)
+    yield Row(
+        "read_games, moves",
+        timed(work.reading, file, seconds),
+        "pyrimaa",
+        timed(peers.pyrimaa_replay, file),
+        50,
+    )
+    yield Row("search, simulations", timed(work.simulations, boards, seconds), "crate", crate, 0.25)
     imports = timed(work.imports, "arimaa"), "numpy", timed(work.imports, "numpy")
     yield Row("import arimaa", *imports, 1 / 1.3)
 
@@ -88,7 +119,9 @@ def processor() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sharp", metavar="COMMAND", help="a program that times Sharp's moves")
-    parser.add_argument("--only", default="", metavar="TEXT", help="rows whose work contains this")
+    parser.add_argument(
+        "--only", default="", metavar="TEXT", help="rows whose work has this, or jobs"
+    )
     parser.add_argument("--seconds", type=float, default=0.5, help="for each measurement")
     parser.add_argument("--rounds", type=int, default=5, help="ours and theirs take turns")
     args = parser.parse_args()
@@ -110,6 +143,16 @@ def main() -> None:
                     required,
                 ]
                 print(f"| {' | '.join(cells)} |", flush=True)
+        if args.only in "jobs":
+            print("\n| Job | Measured |\n|---|--:|")
+            folder, file = Path(scratch), archive(Path(scratch))
+            measured = (
+                jobs.interruption(file, folder),
+                jobs.import_memory(file, folder),
+                jobs.network_share(folder),
+            )
+            for name, figure in itertools.chain(*measured):
+                print(f"| {name} | {figure} |", flush=True)
 
 
 def shown(number: float) -> str:

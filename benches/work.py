@@ -7,10 +7,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-import arimaa
 import numpy as np
+
+import arimaa
 
 
 def rate(work: Callable[[], int], seconds: float) -> float:
@@ -39,8 +41,8 @@ def env_steps(boards: list[arimaa.Board], seconds: float, games: int, **options:
     return rate(step, seconds)
 
 
-def fill(seconds: float, games: int) -> float:
-    array = np.empty((games, *arimaa.OBSERVATION_SHAPE), np.float32)
+def fill(seconds: float, games: int, dtype: type) -> float:
+    array = np.empty((games, *arimaa.OBSERVATION_SHAPE), dtype)
 
     def once() -> int:
         array.fill(1)
@@ -100,3 +102,19 @@ def batches(data: arimaa.Dataset, seconds: float) -> float:
 def imports(module: str) -> float:
     timed = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
     return 1 / min(float(subprocess.check_output([sys.executable, "-c", timed])) for _ in range(3))
+
+
+def reading(archive: Path, seconds: float) -> float:
+    moves = sum(len(game.moves) for game in arimaa.read_games(archive))
+
+    def once() -> int:
+        for _ in arimaa.read_games(archive):
+            pass
+        return moves
+
+    return rate(once, seconds)
+
+
+def simulations(boards: list[arimaa.Board], seconds: float) -> float:
+    """Only those that are run count, not those that a proof makes needless."""
+    return rate(lambda: int(arimaa.search(boards, threads=1).visits.sum()), seconds)

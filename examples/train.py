@@ -15,11 +15,12 @@ import itertools
 import time
 from pathlib import Path
 
-import arimaa
-import arimaa.torch
 import torch
 from matplotlib.figure import Figure
 from torch import Tensor, nn
+
+import arimaa
+import arimaa.torch
 
 DEVICE = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 

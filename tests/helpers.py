@@ -5,9 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import arimaa
 import numpy as np
 import pytest
+
+import arimaa
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"

@@ -6,11 +6,12 @@ pip install mctx && python tests/record_mctx.py
 import json
 from importlib.metadata import version
 
-import arimaa
 import jax
 import mctx
 import numpy as np
 from helpers import ROOT, hashed, position, stepped
+
+import arimaa
 
 
 def evaluate(board):

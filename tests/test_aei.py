@@ -7,10 +7,11 @@ import threading
 import time
 from pathlib import Path
 
-import arimaa
 import pytest
-from arimaa import AEIPlayer, Board, RandomPlayer, play_match
 from helpers import command, position, stepped
+
+import arimaa
+from arimaa import AEIPlayer, Board, RandomPlayer, play_match
 
 ENGINE = [sys.executable, "-m", "arimaa", "aei"]
 SCRIPTS = Path(sysconfig.get_path("scripts"))
@@ -146,3 +147,9 @@ def test_twenty_timed_games_in_roundrobin(tmp_path):
     games = list(arimaa.read_games(tmp_path / "games.pgn", errors="raise"))
     assert len(games) == 20
     assert all(game.outcome == game.board().outcome() is not None for game in games)
+
+
+def test_equal_boards_get_an_answer_each():
+    with AEIPlayer([*ENGINE, "random"]) as player:
+        match = play_match(player, player, games=6, start=Board(), max_turns=1)
+    assert len({game.moves for game in match.games}) == 6

@@ -5,12 +5,13 @@ import pickle
 import random
 from collections.abc import Sequence
 
-import arimaa
 import pytest
-from arimaa import Animal, Board, Color, IllegalMoveError, Move, ParseError, Piece, Step
 from helpers import played, position, random_board, stepped
 from hypothesis import given
 from hypothesis import strategies as st
+
+import arimaa
+from arimaa import Animal, Board, Color, IllegalMoveError, Move, ParseError, Piece, Step
 
 seeds = st.integers(0, 2**32)
 

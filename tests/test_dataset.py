@@ -2,8 +2,9 @@ import pickle
 
 import numpy as np
 import pytest
-from arimaa import MIRROR_ACTIONS, Board, Dataset, _writer, self_play
 from helpers import command, everything, position, texts
+
+from arimaa import MIRROR_ACTIONS, Board, Dataset, _writer, self_play
 
 
 @pytest.fixture(scope="module")
@@ -121,3 +122,9 @@ def test_command_line(tmp_path):
         assert failed.returncode == 1
         assert reason in failed.stderr
         assert "Traceback" not in failed.stderr
+
+
+def test_the_folder_above_a_dataset_warns(tmp_path):
+    self_play(games=1, out=tmp_path / "gen0", simulations=0)
+    with pytest.warns(UserWarning, match="holds no shards, but .*gen0 does"):
+        assert len(Dataset(tmp_path)) == 0

@@ -7,6 +7,8 @@ import shlex
 import pytest
 from helpers import ROOT, command
 
+import arimaa
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # A comment above a block may name the optional packages that it needs, or say why it is not run.
 BLOCK = re.compile(r"^(?:<!-- (needs|not run): (.*?) -->\n)?```(\w+)\n(.*?)^```", re.M | re.S)
@@ -38,3 +40,12 @@ def test_examples(page, tmp_path, monkeypatch):
 def test_links(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_names_everything_public():
+    reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    classes = arimaa.Board, arimaa.Move, arimaa.VecEnv, arimaa.Dataset, arimaa.Game, arimaa.Match
+    members = [name for cls in classes for name in vars(cls) if not name.startswith("_")]
+    assert [
+        name for name in arimaa.__all__ + members if not re.search(rf"[`.]{name}\b", reference)
+    ] == []

@@ -4,11 +4,12 @@ import sys
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-import arimaa
 import numpy as np
 import pytest
-from arimaa import Board, Game
 from helpers import ROOT, action, played, position, random_board
+
+import arimaa
+from arimaa import Board, Game
 
 
 def elements(svg, tag):

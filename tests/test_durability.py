@@ -10,12 +10,13 @@ import sys
 import threading
 import time
 
-import arimaa
 import pyarrow.fs
 import pyarrow.parquet as pq
 import pytest
-from arimaa import Board, Dataset, DatasetError, _storage, self_play
 from helpers import command, everything, network, start_writer, texts
+
+import arimaa
+from arimaa import Board, Dataset, DatasetError, _storage, self_play
 
 QUICK = {"simulations": 0, "max_turns": 6}
 

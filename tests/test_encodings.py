@@ -1,10 +1,11 @@
-import arimaa
 import numpy as np
 import pytest
-from arimaa import MIRROR_ACTIONS, Board
 from helpers import played, position, random_board, stepped
 from hypothesis import given
 from hypothesis import strategies as st
+
+import arimaa
+from arimaa import MIRROR_ACTIONS, Board
 
 
 def squares(board, plane):

@@ -10,10 +10,12 @@ import tarfile
 import warnings
 import zipfile
 
-import arimaa
 import pytest
-from arimaa import Board, Game, ParseError, read_games
 from helpers import command, random_board
+
+import arimaa
+from arimaa import Board, Game, ParseError, read_games
+from arimaa._positions import read_positions
 
 GAMES = list(arimaa.self_play(games=3, simulations=0, seed=0, max_turns=8).games())
 NAMES = ["Zoë", 'a "quoted", name; too', '"open']
@@ -107,6 +109,15 @@ def test_an_archive_from_a_spreadsheet(delimiter, quoting, newline, order):
 @pytest.mark.parametrize("kind", TEXTS)
 def test_files_joined_together(kind):
     assert read(2 * TEXTS[kind].encode("utf-8-sig")) == 2 * read(TEXTS[kind].encode())
+
+
+def test_rows_and_lines_that_hold_nothing_are_reported(tmp_path):
+    with pytest.raises(ParseError, match="line 5: game Total: the row has neither moves nor"):
+        read((TEXTS["archive"] + "Total\t\t\t\t\t3\n").encode())
+    short = Board.standard().short()
+    (tmp_path / "starts").write_text(f"position\n{short}\noops\n{short}\n")
+    failed = command("self-play", "--games", 1, "--out", tmp_path, "--start", tmp_path / "starts")
+    assert "line 3: this line holds no position" in failed.stderr
 
 
 def test_pasted_diagrams():
@@ -244,3 +255,65 @@ def test_fuzzing_gives_only_results_or_our_own_errors():
         for value in result if parse is read else [result]:
             assert str(type(value).parse(str(value))) == str(value), data
     assert cases / 20 < parsed < cases * 0.9
+
+
+ONE = TEXTS["bare"].partition("\n1g")[0] + "\n"
+HALVES = ONE.partition("3g")[0], "3g" + ONE.partition("3g")[2]
+
+
+@pytest.mark.parametrize(
+    ("text", "tags"),
+    [
+        (f"Game 1\n{ONE}\nGame 2\n{ONE}\nThe end\n", [{}, {}]),
+        (f"{ONE}\nSource: a book\nhttps://example.org/a1\n", [{"Source": "a book"}]),
+        (f"{ONE}Result: 1-0\n", [{"Result": "1-0"}]),
+        (f"{ONE}\nEvent: b\n{ONE}", [{}, {"Event": "b"}]),
+    ],
+)
+def test_text_around_games(text, tags):
+    games = read(text.encode())
+    assert [game.tags for game in games] == tags
+    assert {game.moves for game in games} == {GAMES[0].moves}
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (f"{ONE}Result: 1-0\n\n{ONE}Result: 0-1\n", "Result before this line may belong to either"),
+        ("Note: x\n".join(HALVES), "Note before this line may belong to either"),
+        ("\nwell played\n".join(HALVES), 'line 6: move 2s: "well" is not a step'),
+        ('[White "a"]\n' + ONE.replace("g ", "g:") + "1-0", "where a move's label"),
+        (f'[White "a"]\n[Date \u201c2026.01.01\u201d]\n{ONE}', "line 2: a PGN tag is written"),
+        (f'[Result "1/2-1/2"]\n{ONE}1-0', "says 1/2-1/2, but the moves end with 1-0"),
+        (ONE.replace("3g", "4g"), "move 3g should come here"),
+    ],
+)
+def test_unclear_text_is_never_guessed_at(text, reason):
+    with pytest.raises(ParseError, match=reason):
+        next(read_games(io.StringIO(text), errors="raise"))
+
+
+def test_joined_and_damaged_tar_files():
+    one = tarred(ONE.encode())
+    assert len(read(one + one)) == 2
+    plain = bytearray(gzip.decompress(one + one))
+    plain[len(plain) // 2 + 3] ^= 1
+    for damaged in (plain, plain[: len(plain) // 2 + 99]):
+        with pytest.raises(ParseError, match="tar file is damaged"):
+            read(damaged, errors="skip")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="makes symbolic links")
+def test_linked_folders(tmp_path):
+    for name in ("here", "there"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "there" / "game").write_text(ONE)
+    (tmp_path / "here" / "link").symlink_to(tmp_path / "there")
+    (tmp_path / "there" / "back").symlink_to(tmp_path / "here")
+    assert len(list(read_games(tmp_path / "here"))) == 1
+
+
+def test_every_position_in_a_start_file_counts(tmp_path):
+    short = Board.standard().short()
+    (tmp_path / "a").write_text(f"# {short}\nPuzzle #2\t{short} # {short}\n{short}, {short}\n")
+    assert read_positions(str(tmp_path / "a")) == [Board.standard()] * 3

@@ -2,13 +2,14 @@
 
 import pickle
 
-import arimaa
 import numpy as np
 import pytest
-from arimaa import Board, Color, Dataset, Game, Outcome, ParseError, Termination, read_games
 from helpers import command, everything, played, position, random_board, shared, table, texts
 from hypothesis import given
 from hypothesis import strategies as st
+
+import arimaa
+from arimaa import Board, Color, Dataset, Game, Outcome, ParseError, Termination, read_games
 
 GOLD, SILVER = Color
 OPENING = str(Game.from_board(Board.standard()))
@@ -253,3 +254,28 @@ def test_import_and_export(tmp_path, filters, keep):
     assert list(read_games(tmp_path / "out.txt")) == wanted
     pgn = command("export", tmp_path / "data", "--format", "pgn").stdout
     assert pgn == "".join(game.pgn() + "\n" for game in wanted)
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        '[Termination "time forfeit"]',
+        "termination: Timeout",
+        '[Termination "normal"]\n[ResultCode "t"]',
+    ],
+)
+def test_other_words_for_a_loss_on_time(tags):
+    assert Game.parse(f"{tags}\n{OPENING}1-0").outcome == Outcome(GOLD, Termination.TIME)
+
+
+def test_a_goal_that_the_moves_do_not_show_is_not_learnt():
+    scored = Game.from_board(played(position("Ra7"), "Ra7n"), {"result": "b", "termination": "g"})
+    for game in (Game.parse(f"result: w\ntermination: g\n{OPENING}"), scored):
+        with pytest.warns(UserWarning, match=r"the moves do not show that \w+ wins \(goal\)"):
+            assert not everything(Dataset.from_games([game])).value_weight.any()
+
+
+def test_a_split_survives_importing_again():
+    games = list(arimaa.self_play(games=40, simulations=0, max_turns=2, seed=0).games())
+    once, twice = (Dataset.from_games(games * n).split(0.3)[1] for n in (1, 2))
+    assert sorted(2 * texts(once)) == texts(twice) != []

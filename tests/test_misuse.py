@@ -6,12 +6,13 @@ import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import arimaa
 import numpy as np
 import pytest
-from arimaa import Board, VecEnv
 from helpers import random_board
 from numpy.lib.stride_tricks import as_strided
+
+import arimaa
+from arimaa import Board, VecEnv
 
 
 def read_only(array):

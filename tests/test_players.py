@@ -1,11 +1,12 @@
 import math
 import random
 
-import arimaa
 import numpy as np
 import pytest
-from arimaa import Board, GreedyPlayer, Match, RandomPlayer, SearchPlayer, play_match
 from helpers import command, played, position, random_board, stepped, zeros
+
+import arimaa
+from arimaa import Board, GreedyPlayer, Match, RandomPlayer, SearchPlayer, play_match
 
 
 def turn(player, board):
@@ -107,3 +108,9 @@ def test_the_match_command(tmp_path):
     assert "SearchPlayer(simulations=3) against RandomPlayer(): 4-0" in shown.stdout
     assert [game.outcome.winner for game in arimaa.read_games(tmp_path / "a.pgn")] == [0, 1, 0, 1]
     assert "'best' is not a player" in command("match", "best", "random").stderr
+
+
+def test_a_match_of_copies_warns():
+    quiet = SearchPlayer(simulations=4, algorithm="puct")
+    with pytest.warns(UserWarning, match="only 2 of the 10 games differ"):
+        play_match(quiet, quiet, games=10, start=Board(), max_turns=4)

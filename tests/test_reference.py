@@ -2,10 +2,11 @@
 
 import zlib
 
-import arimaa
 import pytest
-from arimaa import Board
 from helpers import action, table
+
+import arimaa
+from arimaa import Board
 
 
 def summary(ends, mover):

@@ -1,8 +1,9 @@
 """Each rule on a small position, with the words of its refusal."""
 
 import pytest
-from arimaa import END_TURN, Board, Color, IllegalMoveError, Outcome, Termination
 from helpers import action, played, position, stepped
+
+from arimaa import END_TURN, Board, Color, IllegalMoveError, Outcome, Termination
 
 GOLD, SILVER = Color
 GOLD_SETUP = "Ee2 Md2 Ha2 Hh2 Db2 Dg2 Cc2 Cf2 Ra1 Rb1 Rc1 Rd1 Re1 Rf1 Rg1 Rh1"

@@ -1,9 +1,7 @@
 import json
 
-import arimaa
 import numpy as np
 import pytest
-from arimaa import PUCT, Board, _core, _driving, search, self_play
 from helpers import (
     ROOT,
     action,
@@ -17,6 +15,9 @@ from helpers import (
     texts,
     zeros,
 )
+
+import arimaa
+from arimaa import PUCT, Board, _core, _driving, search, self_play
 
 TREES = [json.loads(line) for line in (ROOT / "tests/fixtures/mctx.jsonl").read_text().splitlines()]
 

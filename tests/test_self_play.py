@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from arimaa import Board, Dataset, _cli, self_play
 from helpers import everything, network, played, position, shared, stepped, table, texts, zeros
 from pyrimaa import board as pyrimaa
+
+from arimaa import Board, Dataset, _cli, self_play
 
 
 def replay_in_pyrimaa(game):

@@ -1,11 +1,12 @@
 import copy
 import pickle
 
-import arimaa
 import numpy as np
 import pytest
-from arimaa import Board, IllegalMoveError, VecEnv
 from helpers import action, played, position, stepped
+
+import arimaa
+from arimaa import Board, IllegalMoveError, VecEnv
 
 
 def same(a, b):

@@ -13,7 +13,7 @@ from typing import TextIO
 import numpy as np
 
 from arimaa import _core
-from arimaa._core import Board
+from arimaa._core import Board, Move
 from arimaa._game import Game
 from arimaa._players import GreedyPlayer, Player, SearchPlayer
 from arimaa._types import Seed
@@ -140,7 +140,7 @@ class _Session:
 
     def _make_move(self, move: str) -> None:
         board = self.board.copy()
-        if board.in_setup:
+        if board.in_setup and Move.parse(move).is_setup:
             # Controllers may allow a handicap, which only a recorded game can hold.
             board = Game.parse(f"{Game.from_board(board)}1{'gs'[board.to_move]} {move}").board()
         else:

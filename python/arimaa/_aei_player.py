@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from arimaa._aei_process import Engine
 
 
+# A game's finished turns and the steps since; and a turn's moments, each with its action.
+_Moment = tuple[tuple[str, ...], str]
+_Plan = list[tuple[_Moment, int]]
+
+
 def _messages(board: Board) -> tuple[str, ...]:
     """What tells an engine of the game's finished turns."""
     record = _core.Record.of(board)
@@ -64,8 +69,9 @@ class AEIPlayer(Closing):
         ]
         if not all(line.isprintable() for line in self._settings):
             raise ValueError("an option's name and value must be one line of text")
-        # The engine's next action at each moment of the turns that it has answered.
-        self._plans: dict[tuple[tuple[str, ...], str], int] = {}
+        # What is left of each answered turn, under the moment that it has reached. Equal boards
+        # have a plan each, or their games would all be the same.
+        self._plans: dict[_Moment, list[_Plan]] = {}
         self._told: tuple[str, ...] = ()
         self._engine: Engine | None = self._start()
 
@@ -85,7 +91,7 @@ class AEIPlayer(Closing):
         self._told = game
         return engine.ask(["go"], "bestmove", self._move_time + self._grace, self._move_time)
 
-    def _plan(self, board: Board, game: tuple[str, ...]) -> None:
+    def _plan(self, board: Board, game: tuple[str, ...]) -> _Plan:
         move = self._best_move(game)
         try:
             actions = board.move_to_actions(move)
@@ -94,32 +100,40 @@ class AEIPlayer(Closing):
             raise ForfeitError(
                 "the engine resigned" if resigned else f"illegal move: {error}"
             ) from None
-        board = board.copy()
+        board, plan = board.copy(), []
         for action in actions:
-            self._plans[game, str(board.steps_so_far)] = action
+            plan.append(((game, str(board.steps_so_far)), action))
             board.step(action)
+        return plan
 
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
         """An action for each board. The engine thinks once a turn, on one board at a time."""
         # This checks the boards; every action is replaced below.
         actions = _core.random_actions(boards, 0)
-        keys = [(_messages(board), str(board.steps_so_far)) for board in boards]
-        for index, (board, key) in enumerate(zip(boards, keys, strict=True)):
-            if key not in self._plans and board.steps_so_far is None:
-                try:
-                    self._plan(board, key[0])
-                except BaseException as error:
-                    self._stop(politely=False)
-                    if isinstance(error, ForfeitError):
-                        raise ForfeitError(error.reason, index) from None
-                    raise
-            planned = self._plans.get(key)
-            actions[index] = (
-                GreedyPlayer().choose([board], seed=seed)[0] if planned is None else planned
-            )
-        for key in keys:
-            self._plans.pop(key, None)
+        taken: list[_Plan] = []
+        try:
+            for index, board in enumerate(boards):
+                moment = _messages(board), str(board.steps_so_far)
+                if waiting := self._plans.pop(moment, None):
+                    taken.append(waiting.pop(0))
+                    self._keep(waiting)
+                elif board.steps_so_far is None:
+                    taken.append(self._plan(board, moment[0]))
+                else:
+                    taken.append([(moment, GreedyPlayer().choose([board], seed=seed)[0])])
+                actions[index] = taken[-1][0][1]
+        except BaseException as error:
+            self._keep(taken)
+            self._stop(politely=False)
+            if isinstance(error, ForfeitError):
+                raise ForfeitError(error.reason, len(taken)) from None
+            raise
+        self._keep([plan[1:] for plan in taken])
         return actions
+
+    def _keep(self, plans: list[_Plan]) -> None:
+        for plan in filter(None, plans):
+            self._plans.setdefault(plan[0][0], []).append(plan)
 
     def _stop(self, *, politely: bool) -> None:
         engine, self._engine = self._engine, None

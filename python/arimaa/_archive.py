@@ -6,6 +6,7 @@ import csv
 from collections.abc import Iterator
 from contextlib import suppress
 
+from arimaa import _tags
 from arimaa._decoding import MAX_LINE
 from arimaa._errors import ParseError
 from arimaa._game_text import GameText
@@ -52,7 +53,9 @@ def games(lines: Iterator[tuple[int, str]], delimiter: str, names: list[str]) ->
     """The rows after the header. A later header, as in files joined together, replaces it."""
     for number, line in lines:
         if len(line) < 1000:
-            if not line.replace(delimiter, "").replace('"', "").strip() or line.startswith("#"):
+            if not line.replace(delimiter, "").replace('"', "").strip() or line.startswith(
+                ("#", "```")
+            ):
                 continue
             if again := header(line):
                 delimiter, names = again
@@ -68,6 +71,8 @@ def games(lines: Iterator[tuple[int, str]], delimiter: str, names: list[str]) ->
         cut_short = len(fields) < len(names) and len(fields) <= names.index(_MOVES) + 1
         if cut_short or any(map(str.strip, fields[len(names) :])):
             game.problem = f"the row has {len(fields)} fields, and the header {len(names)}"
+        elif not game.moves and not _tags.outcome(tags, None):
+            game.problem = "the row has neither moves nor a result"
         elif len(fields) < len(names):
             tags.update(dict.fromkeys(filter(None, names[len(fields) :]), ""))
         yield game

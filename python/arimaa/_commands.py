@@ -34,6 +34,13 @@ def _starts(args: Namespace) -> list[arimaa.Board] | None:
     return None if args.start is None else read_positions(args.start)
 
 
+def _check_target(path: str | None) -> None:
+    if path is not None and os.path.isdir(path):
+        raise IsADirectoryError(f"{path} is a folder; name a file to write")
+    if path is not None and not os.path.isdir(os.path.dirname(os.path.abspath(path))):
+        raise FileNotFoundError(f"there is no folder for {path}")
+
+
 def _write(games: Iterable[Game], path: str | None, *, pgn: bool) -> None:
     """A file is replaced only once the new one is whole."""
     texts = ((game.pgn() if pgn else str(game)) + "\n" for game in games)
@@ -121,12 +128,12 @@ def import_games(args: Namespace) -> None:
 
 
 def export(args: Namespace) -> None:
+    _check_target(args.out)
     _write(_open(args).games(), args.out, pgn=args.format == "pgn")
 
 
 def match(args: Namespace) -> None:
-    if args.pgn and not os.path.isdir(os.path.dirname(os.path.abspath(args.pgn))):
-        raise FileNotFoundError(f"there is no folder for {args.pgn}")
+    _check_target(args.pgn)
     with (
         closing(make_player(args.first, args.move_time)) as first,
         closing(make_player(args.second, args.move_time)) as second,

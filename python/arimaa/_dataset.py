@@ -45,8 +45,11 @@ class Dataset:
         errors: Literal["raise", "skip"] = "raise",
     ) -> None:
         skip = _checks.choice("errors", errors, "raise", "skip") == "skip"
-        locations = map(_storage.absolute, _checks.paths(paths) + _checks.paths(more_paths))
+        locations = list(map(_storage.absolute, _checks.paths(paths) + _checks.paths(more_paths)))
         sources = [shard for location in locations for shard in _storage.list_shards(location)]
+        for folder in () if sources else locations:
+            if inner := _storage.inner_datasets(folder):
+                warnings.warn(f"{folder} holds no shards, but {inner[0]} does", stacklevel=2)
         self._open(dict.fromkeys(sources), skip=skip, verify=skip)
         if newest is not None:
             self._keep_newest(_checks.count("newest", newest, 0))
@@ -97,14 +100,15 @@ class Dataset:
     def split(self, fraction: float = 0.1, *, seed: Seed = 0) -> tuple[Dataset, Dataset]:
         """A training set, and a validation set with about this fraction of the games.
 
-        A game's id and the seed decide its side, so it stays there as the dataset grows.
+        A game's actions and the seed decide its side, so it stays there as the dataset grows or is
+        imported again, and copies of a game are never on both.
         """
         fraction = _checks.real("fraction", fraction, 0, 1)
         if not self._parts:
             return Dataset([]), Dataset([])
-        tables, lengths = zip(*(part.by_game() for part in self._parts), strict=True)
-        ids = np.concatenate([_schema.column(table, "game_id") for table in tables])
-        held_out = _core.lots(ids, _core.seed_key(seed)) < fraction
+        key = _core.seed_key(seed)
+        lots, lengths = zip(*(part.lots(key) for part in self._parts), strict=True)
+        held_out = np.concatenate(lots) < fraction
         training, validation = (
             _parts.select(self._parts, lengths, m) for m in (~held_out, held_out)
         )

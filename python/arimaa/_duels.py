@@ -112,7 +112,8 @@ class Duels:
             games, actions = np.flatnonzero(due), np.zeros(len(due), np.int64)
             try:
                 boards = [self.env.board(game) for game in games]
-                actions[games] = self._opponent.choose(boards, seed=int(rng.integers(2**63)))
+                chosen = np.asarray(self._opponent.choose(boards, seed=int(rng.integers(2**63))))
+                actions[games] = chosen.astype(np.int64, casting="same_kind").reshape(games.shape)
             except ForfeitError as forfeit:
                 self._give_up(np.arange(len(due)) == games[forfeit.index], 1, result)
             else:

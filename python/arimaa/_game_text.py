@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from arimaa import _tags
 from arimaa._errors import ParseError
 
 # The longest games on record have a few hundred moves.
@@ -21,7 +22,11 @@ _PLAIN_TAG = re.compile(rf"({_NAME}):(.*)")
 _PGN_TAG = re.compile(rf'\[\s*({_NAME})\s*"(.*)"\s*\]')
 _LABEL = re.compile(r"\d+[gswb]\.?(\s|\\n|$)", re.IGNORECASE)
 _ANY_MOVE = re.compile(r"(?:\b|(?<=\\n))\d{1,10}[gswb]\.?\s+[a-z]", re.IGNORECASE)
-_TOKEN = re.compile(r"[emhdcr]?[a-h][1-8][nesw]?(\s|$)", re.IGNORECASE)
+_TOKEN = re.compile(
+    r"(?<![\w/.-])([EMHDCRemhdcr][a-h][1-8][neswx]?|[a-h][1-8][nesw])(?!\S)"
+    r"|^(?i:pass|takeback|resigns?|lost)$"
+)
+_NOT_A_TAG = re.compile(r"\w+://")
 _FIRST_MOVE = re.compile(r"1[gw]\.?\s+[EMHDCR][a-hA-H][1-8](\s|$)", re.IGNORECASE)
 _RESULT = re.compile(r"(?:^|\s)(1-0|0-1|1/2-1/2|\*)$")
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"}
@@ -72,54 +77,109 @@ def begins_game(line: str) -> bool:
     return bool(_LABEL.match(line) or _PGN_TAG.fullmatch(line) or line.startswith(f"{START_TAG}:"))
 
 
+class _Draft:
+    """A game whose lines are still coming."""
+
+    def __init__(self) -> None:
+        self.text, self.lines = GameText(), list[str]()
+        # Prose after the latest move: a title if a new game follows, and otherwise a mistake.
+        self.prose: list[str] = []
+        self.last_move, self.closed = "", False
+        self._line_count = self._size = 0
+
+    def count(self, number: int, line: str) -> None:
+        self._line_count, self._size = self._line_count + 1, self._size + len(line)
+        if self._line_count > MAX_GAME_LINES or self._size > MAX_GAME_CHARACTERS:
+            raise too_long(number)
+
+    def refuse(self, number: int, problem: str) -> None:
+        if not self.text.problem:
+            self.text.problem, self.text.line = problem, number
+
+    def add_tag(self, name: str, value: str) -> None:
+        tags = self.text.tags
+        tags[name] = f"{tags[name]}\n{value}" if name in tags else value
+
+    def add_moves(self, number: int, line: str) -> None:
+        if not self.lines and not self.text.problem:
+            self.text.line = number
+        self.lines += [*self.prose, line]
+        self.prose, self.last_move = [], line
+
+    def close(self, number: int, result: str) -> None:
+        self.closed, tagged = True, _tags.find(self.text.tags, "result")
+        if not tagged and result != "*":
+            self.text.tags["Result"] = result
+        elif result != "*" and not _tags.agree(tagged, result):
+            self.refuse(number, f"the Result tag says {tagged}, but the moves end with {result}")
+
+    def finished(self) -> Iterator[GameText]:
+        self.text.moves = "\n".join(self.lines)
+        if self.text.tags or self.lines or self.text.problem:
+            yield self.text
+
+
 def split_games(lines: Iterable[tuple[int, str]]) -> Iterator[GameText]:
-    """The games in a move list or PGN. Text between games, such as a title, is passed over."""
-    game, moves = GameText(), list[str]()
-    last, line_count, size = "", 0, 0
-
-    def finish() -> Iterator[GameText]:
-        nonlocal game, moves, line_count, size
-        game.moves = "\n".join(moves)
-        finished, game, moves, line_count, size = game, GameText(), [], 0, 0
-        if finished.tags or finished.moves:
-            yield finished
-
+    """The games in a move list or PGN. Prose between games, such as a title, is passed over."""
+    # A game that tags follow is held until it is clear that they begin another.
+    held, draft = _Draft(), _Draft()
+    after_blank = held_touches = False
     for number, raw in lines:
         line = raw.strip().strip("\ufeff\u200b")
-        tag = None if line[:1].isdigit() else _tag(line)
-        if moves:
-            ends = tag or (_FIRST_MOVE.match(line) and not last.lower().endswith("takeback"))
+        tag = None if line[:1].isdigit() or _NOT_A_TAG.match(line) else _tag(line)
+        words = "" if tag else line.partition("#")[0].rstrip()
+        result = _RESULT.search(words[-9:])
+        words = words.removesuffix(result[1]).rstrip() if result else words
+        bad_tag = words.startswith("[")
+        moves = not bad_tag and bool(_LABEL.match(words) or _TOKEN.search(words))
+        first = moves and bool(_FIRST_MOVE.match(words))
+
+        if draft.lines:
+            ends = tag or bad_tag or (first and not draft.last_move.lower().endswith("takeback"))
         else:
-            ends = tag and tag[0] in game.tags and not last
-        if ends:
-            yield from finish()
-        line_count, size = line_count + 1, size + len(raw)
-        if line_count > MAX_GAME_LINES or size > MAX_GAME_CHARACTERS:
-            raise too_long(number)
-        uncommented = line.partition("#")[0].rstrip()
-        result = None if tag else _RESULT.search(uncommented[-9:])
-        if result:
-            uncommented = uncommented.removesuffix(result[1])
+            ends = tag and tag[0] in draft.text.tags and after_blank
+        if ends or (draft.closed and line):
+            yield from held.finished()
+            held, draft, held_touches = draft, _Draft(), not after_blank
+        if moves and not draft.lines:
+            if held.lines and not held.closed and draft.text.tags:
+                _check_boundary(held, draft, number, first=first, touches=held_touches)
+            yield from held.finished()
+            held = _Draft()
+
+        draft.count(number, raw)
         if tag:
-            name, value = tag
-            game.tags[name] = f"{game.tags[name]}\n{value}" if name in game.tags else value
-        elif moves or _LABEL.match(uncommented) or _TOKEN.match(uncommented):
-            game.line = game.line if moves else number
-            moves.append(uncommented)
-        if uncommented or not moves:
-            last = uncommented
-        if result and (moves or game.tags):
-            _note_result(game, result[1])
-            yield from finish()
-    yield from finish()
+            draft.add_tag(*tag)
+        elif moves:
+            draft.add_moves(number, words)
+        elif bad_tag:
+            draft.refuse(number, 'a PGN tag is written [Name "value"], with straight quotes')
+        elif draft.lines:
+            draft.prose.append(words)
+        if result and (draft.lines or draft.text.tags):
+            draft.close(number, result[1])
+        after_blank = not line
+    if held.lines and not (draft.lines or draft.closed or draft.text.problem):
+        if draft.text.tags.keys() & held.text.tags.keys():
+            draft.refuse(number, "the file ends with tags that have no moves")
+        else:
+            held.text.tags, draft = held.text.tags | draft.text.tags, _Draft()
+    yield from held.finished()
+    yield from draft.finished()
 
 
-def _note_result(game: GameText, result: str) -> None:
-    tagged = next((value for name, value in game.tags.items() if name.lower() == "result"), None)
-    if tagged is None and result != "*":
-        game.tags["Result"] = result
-    elif {tagged, result} == {"1-0", "0-1"}:
-        game.problem = f"the Result tag says {tagged}, but the moves end with {result}"
+def _check_boundary(
+    held: _Draft, draft: _Draft, number: int, *, first: bool, touches: bool
+) -> None:
+    """Refuses both games if the tags between them may belong to the earlier one."""
+    if (not first and START_TAG not in draft.text.tags) or (touches and not held.text.tags):
+        name = next(iter(draft.text.tags))
+        for game in (held, draft):
+            game.refuse(
+                number,
+                f"the tag {name} before this line may belong to either game; "
+                "put tags before their moves, and a blank line between games",
+            )
 
 
 def tag_lines(tags: Mapping[str, object], *, pgn: bool) -> str:

@@ -14,6 +14,7 @@ from arimaa._schema import GameEntry
 from arimaa._types import Color, Termination
 from arimaa._writer import Writer, fresh_id
 
+_ON_THE_BOARD = {Termination.GOAL, Termination.ELIMINATION, Termination.IMMOBILIZATION}
 # These say nothing about the position.
 _BY_ACCIDENT = {
     Termination.TIME,
@@ -24,6 +25,19 @@ _BY_ACCIDENT = {
 }
 
 
+def _is_contradicted(game: Game) -> bool:
+    """Whether the tags claim a win on the board that the moves do not show, as if cut short."""
+    claimed, record = game.outcome, game._record
+    if (
+        not claimed
+        or claimed.termination not in _ON_THE_BOARD
+        or record.playable()[1] < len(record)
+    ):
+        return False
+    shown = record.outcome()
+    return not shown or claimed.winner not in (shown.winner, None)
+
+
 def _result(game: Game) -> tuple[Color | None, bool]:
     """The winner for training, by today's rules if they end the game, and whether to learn it."""
     outcome = game._record.outcome() or game.outcome
@@ -31,7 +45,7 @@ def _result(game: Game) -> tuple[Color | None, bool]:
         return None, False
     if outcome.termination == Termination.SCORE:
         return outcome.winner, game._record.has_leader()
-    return outcome.winner, outcome.termination not in _BY_ACCIDENT
+    return outcome.winner, outcome.termination not in _BY_ACCIDENT and not _is_contradicted(game)
 
 
 def add_games(games: Iterable[Game], writer: Writer, progress: bool | None) -> tuple[int, int]:
@@ -45,11 +59,16 @@ def add_games(games: Iterable[Game], writer: Writer, progress: bool | None) -> t
                 )
             record, outcome = game._record, game.outcome
             first, end = record.playable()
+            name = _tags.find(game.tags, "id") or f"number {added + empty + 1}"
             if first == end:
                 empty += 1
-                name = _tags.find(game.tags, "id") or f"number {added + empty}"
                 warnings.warn(f"skipped game {name}: it has no move to learn from", stacklevel=3)
                 continue
+            if _is_contradicted(game):
+                doubt = (
+                    f"game {name}: the moves do not show that {outcome}, so its value weight is 0"
+                )
+                warnings.warn(doubt, stacklevel=3)
             entry = GameEntry(
                 game_id=first_id + added,
                 rows=0,

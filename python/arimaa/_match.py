@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -157,6 +158,10 @@ def play_match(
         error.add_note("The finished games are in this exception's `games` attribute.")
         raise
     played = tuple(table.finished[i] for i in range(games))
+    distinct = len({(i % 2, game._record.start(), game.moves) for i, game in enumerate(played)})
+    if distinct < 0.9 * games:
+        message = f"only {distinct} of the {games} games differ, so the Elo interval is too narrow"
+        warnings.warn(f"{message}; vary the starting boards or the players' choices", stacklevel=2)
     outcomes = (game.outcome for game in played)
     return Match(
         names,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arimaa import _schema
+from arimaa import _core, _schema
 from arimaa._storage import Shard, blaming
 from arimaa._types import Array
 
@@ -33,6 +33,17 @@ class Part(NamedTuple):
             table = self.read(["game_id", *columns])
             firsts = _schema.first_rows(_schema.column(table, "game_id"))
             return table.take(firsts), np.diff(firsts, append=len(table))
+
+    def lots(self, seed: int) -> tuple[Array, Array]:
+        """For each game, a number from 0 up to 1 that its actions decide, and its number of rows."""
+        with blaming(self.shard.source):
+            table = self.read(["game_id", "ply", "action"])
+            ids, plies, actions = (
+                _schema.column(table, name) for name in ("game_id", "ply", "action")
+            )
+        firsts = _schema.first_rows(ids)
+        draws = _core.lots(plies.astype(np.int64) << 16 | actions, seed)
+        return np.add.reduceat(draws, firsts) % 2**32 / 2**32, np.diff(firsts, append=len(table))
 
 
 def parts_of(shard: Shard) -> list[Part]:

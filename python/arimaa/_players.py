@@ -94,7 +94,7 @@ class SearchPlayer(Closing):
         self._temperature = _driving.temperature(temperature)
         self._options = _driving.Options(
             simulations=simulations,
-            algorithm=algorithm,
+            algorithm=PUCT(noise_fraction=0) if algorithm == "puct" else algorithm,
             batch_size=batch_size,
             pad=pad,
             dtype=dtype,

@@ -16,21 +16,31 @@ _RANK = re.compile(r"\s*[1-8]\s*\|")
 def _texts(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     """The text of each position, and the line that it begins on."""
     held, ranks, number = list[str](), 0, 0
+    # In a list of short forms, a line that holds none is a mistake, unless a diagram follows it.
+    listing, stray = False, None
     for number, line in lines:
-        uncommented = line.partition("#")[0]
-        if not ranks and (short := _SHORT_FORM.search(uncommented)):
-            held = []
-            yield number, short[0]
+        uncommented = re.sub(r"(^|\])[^\[\w]*#.*", r"\1", line)
+        if not ranks and (shorts := _SHORT_FORM.findall(uncommented)):
+            if stray:
+                break
+            held, listing = [], True
+            yield from ((number, short) for short in shorts)
         elif not ranks and re.search(r"\[[ .xXEMHDCRemhdcr]{60,}", uncommented):
             raise ParseError("expected the side to move, g or s, before the squares", line=number)
         else:
             held = [*held[-99:], line]
             ranks += bool(_RANK.match(line))
+            if ranks:
+                listing, stray = False, None
+            elif listing and re.search(r"\w", uncommented):
+                stray = stray or number
             if ranks == 8:
                 yield number + 1 - len(held), "\n".join(held)
                 held, ranks = [], 0
             elif re.fullmatch(r"\s*h\s*g\s*f\s*e\s*d\s*c\s*b\s*a\s*", line, re.IGNORECASE):
                 raise ParseError("files must run from a on the left to h", line=number)
+    if stray:
+        raise ParseError("this line holds no position; begin a comment with #", line=stray)
     if ranks:
         yield number + 1 - len(held), "\n".join(held)
 

@@ -12,7 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, NamedTuple, Self, cast
 
 from arimaa._errors import ParseError
 
@@ -59,14 +59,16 @@ def _is_hidden(name: str) -> bool:
     return any(part == "__MACOSX" or (part[:1] == "." and part not in "..") for part in parts)
 
 
-def from_path(path: str, among_others: bool = False) -> Iterator[Source]:
+def from_path(path: str, parents: tuple[str, ...] = ()) -> Iterator[Source]:
     if not os.path.isdir(path):
         with open(path, "rb") as file:
-            yield from from_stream(Source(path, file, among_others))
+            yield from from_stream(Source(path, file, bool(parents)))
         return
+    if (real := os.path.realpath(path)) in parents:
+        return  # a link back up, to files that are being read anyway
     for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
-        if not _is_hidden(entry.name) and (entry.is_file() or entry.is_dir(follow_symlinks=False)):
-            yield from from_path(entry.path, among_others=True)
+        if not _is_hidden(entry.name) and (entry.is_file() or entry.is_dir()):
+            yield from from_path(entry.path, (*parents, real))
 
 
 def from_stream(source: Source, depth: int = 0) -> Iterator[Source]:
@@ -94,8 +96,24 @@ def from_stream(source: Source, depth: int = 0) -> Iterator[Source]:
             yield Source(name, whole, among_others)
 
 
+class _CheckedMember(tarfile.TarInfo):
+    """The tarfile module would take a damaged header for the end of the archive."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile, /) -> Self:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ in ("InvalidHeaderError", "TruncatedHeaderError"):
+                raise ParseError(f"the tar file is damaged or cut short ({error})") from error
+            raise
+
+
 def _from_tar(name: str, stream: IO[bytes], depth: int) -> Iterator[Source]:
-    with tarfile.open(fileobj=stream, mode="r|", bufsize=2**16) as tar:
+    # Reading past the end marker finds archives joined end to end, and verifies gzip's checksum.
+    with tarfile.open(
+        fileobj=stream, mode="r|", bufsize=2**16, tarinfo=_CheckedMember, ignore_zeros=True
+    ) as tar:
         for member in tar:
             if (
                 member.isfile()
@@ -103,9 +121,6 @@ def _from_tar(name: str, stream: IO[bytes], depth: int) -> Iterator[Source]:
                 and (inner := tar.extractfile(member))
             ):
                 yield from from_stream(Source(f"{name}/{member.name}", inner, True), depth + 1)
-    # The checksum of a compressed stream is verified only at its very end.
-    while stream.read(2**16):
-        pass
 
 
 def _from_zip(name: str, stream: IO[bytes], depth: int) -> Iterator[Source]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import functools
+import glob
 import json
 import os
 from collections.abc import Iterator
@@ -64,6 +65,12 @@ def list_shards(location: str) -> list[str]:
         names = [info.base_name for info in filesystem.get_file_info(pyarrow.fs.FileSelector(path))]
     shards = (name for name in names if name.endswith(SUFFIX) and not name.startswith("."))
     return [_child(location, name) for name in sorted(shards)]
+
+
+def inner_datasets(folder: str) -> list[str]:
+    """The local folders just below this one that hold shards."""
+    found = glob.glob(os.path.join(glob.escape(folder), "*", f"*{SUFFIX}"))
+    return sorted(set(map(os.path.dirname, found)))
 
 
 def make_folder(location: str) -> None:

@@ -18,6 +18,9 @@ _WINNERS = {
 _DRAWS = ("d", "draw", "1/2-1/2")
 CODES = dict(zip(Termination, "gemstrifapnu", strict=True))
 _ENDINGS = {text: ending for ending, code in CODES.items() for text in (code, ending.value)}
+_ENDINGS |= dict.fromkeys(["time forfeit", "timeout", "time out"], Termination.TIME)
+_ENDINGS |= dict.fromkeys(["resign", "resigns", "resigned"], Termination.RESIGNATION)
+_ENDINGS |= dict.fromkeys(["illegal move", "rules infraction"], Termination.ILLEGAL_MOVE)
 OUTCOME_NAMES = ("result", "termination", "resultcode")
 
 
@@ -33,10 +36,18 @@ def is_draw(tags: Mapping[str, str]) -> bool:
     return find(tags, "result").lower() in _DRAWS
 
 
+def agree(result: str, other: str) -> bool:
+    """Whether two results can both be true. One that is unknown agrees with any."""
+    known = {**_WINNERS, **dict.fromkeys(_DRAWS, "draw")}
+    return len({known[text] for text in (result.lower(), other.lower()) if text in known}) < 2
+
+
 def outcome(tags: Mapping[str, str], by_rules: Outcome | None) -> Outcome | None:
     """The recorded outcome. The rules fill in what the tags leave out, if they agree with them."""
     winner = _WINNERS.get(find(tags, "result").lower())
-    ending = _ENDINGS.get(find(tags, "termination", "resultcode").lower())
+    ending = _ENDINGS.get(find(tags, "termination").lower()) or _ENDINGS.get(
+        find(tags, "resultcode").lower()
+    )
     if not is_draw(tags):
         if (
             by_rules

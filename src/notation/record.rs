@@ -28,8 +28,12 @@ impl Record {
             #[inline(always)]
             |entry| {
                 let due = record.label.plus(record.moves.len());
+                // A list may begin at any number, but a gap means that moves are missing.
+                let expected = list.entries[0].label.plus(record.moves.len());
                 let played = if entry.label.side != due.side {
                     Err(ReadError::new(format!("it is {}'s turn, move {due}", due.side)))
+                } else if entry.label != expected {
+                    Err(ReadError::new(format!("move {expected} should come here")))
                 } else {
                     record
                         .play(&mut referee, &mut past_ending, &entry.mv, old_rules)

@@ -317,6 +317,10 @@ impl PyBoard {
         this.call_method0("svg")?.str()
     }
 
+    fn _repr_html_<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        this.call_method0("svg")?.call_method0("_repr_html_")
+    }
+
     fn __eq__(&self, other: &Self) -> bool {
         let turn = |board: &Board| {
             (board.position().key(), *board.position().pieces(), *board.position().start())

@@ -45,14 +45,14 @@ impl PyRows {
     }
 }
 
-/// For each game's id, a number from 0 up to 1 that looks random and never changes.
+/// For each number, 32 bits that look random and never change.
 #[pyfunction]
 pub fn lots<'py>(
-    ids: PyReadonlyArray1<'py, i64>,
+    numbers: PyReadonlyArray1<'py, i64>,
     seed: u64,
-) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let lot = |&id: &i64| (bits::digest([seed, id as u64]) >> 11) as f64 / (1_u64 << 53) as f64;
-    Ok(PyArray1::from_iter(ids.py(), ids.as_slice()?.iter().map(lot)))
+) -> PyResult<Bound<'py, PyArray1<u64>>> {
+    let lot = |&number: &i64| bits::digest([seed, number as u64]) >> 32;
+    Ok(PyArray1::from_iter(numbers.py(), numbers.as_slice()?.iter().map(lot)))
 }
 
 /// A board for each 36-byte state.

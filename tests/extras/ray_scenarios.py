@@ -8,11 +8,12 @@ import threading
 import time
 from pathlib import Path
 
-import arimaa
-import arimaa.ray
 import pytest
 import ray
 from helpers import network, texts
+
+import arimaa
+import arimaa.ray
 
 OPTIONS = {"simulations": 0, "max_turns": 4, "batch_size": 4, "seed": 0}
 SCRATCH = Path(sys.argv[1])

@@ -1,12 +1,13 @@
-import arimaa
-import arimaa.gymnasium
-import arimaa.pettingzoo
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from helpers import action, position
 from pettingzoo.test import api_test, render_test, seed_test
+
+import arimaa
+import arimaa.gymnasium
+import arimaa.pettingzoo
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*([Oo]bservation|illegal action)")
 
@@ -99,7 +100,7 @@ def test_the_vector_environment():
         np.random.default_rng(0),
         [],
     )
-    first, info = envs.reset(seed=1)
+    (first, info), goals = envs.reset(seed=1), 0
     for _ in range(60):
         actions = (rng.random((16, 273)) * info["action_mask"]).argmax(1)
         observations, reward, terminated, truncated, info = envs.step(actions)
@@ -108,8 +109,8 @@ def test_the_vector_environment():
         assert not truncated.any()
         for game in np.flatnonzero(terminated):
             final, scorer = info["final_obs"][game], (0, 7) if reward[game] > 0 else (6, 0)
-            assert final[scorer].any() or not final[6 - scorer[0]].any()
             rewards.append(reward[game])
-    assert len(rewards) > 50
+            goals += final[scorer].any()
+    assert len(rewards) >= goals > 0.8 * len(rewards) > 40
     assert np.mean(rewards) < -0.5
     assert np.array_equal(envs.reset(seed=1)[0], first)

@@ -3,10 +3,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import arimaa.ray
 import pytest
 import ray
 from helpers import ROOT
+
+import arimaa.ray
 
 
 def test_the_library_never_starts_ray(tmp_path):

@@ -1,12 +1,13 @@
 """Other tools read a dataset directly, even one that a killed writer left."""
 
-import arimaa
 import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from helpers import everything, start_writer
+
+import arimaa
 
 READERS = {
     "pandas": lambda folder: pd.read_parquet(folder),

@@ -2,12 +2,13 @@ import subprocess
 import sys
 from collections import Counter
 
-import arimaa
-import arimaa.torch
 import numpy as np
 import pytest
 import torch
 from helpers import ROOT, command, everything
+
+import arimaa
+import arimaa.torch
 
 
 class Tiny(torch.nn.Module):

@@ -23,6 +23,10 @@ class Svg(str):
     def _repr_svg_(self) -> str:
         return str(self)
 
+    def _repr_html_(self) -> str:
+        """JupyterLab shows SVG only in notebooks that the reader has marked as trusted."""
+        return self.as_image("An Arimaa diagram")
+
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(f"<SVG of {len(self):,} characters>")
 

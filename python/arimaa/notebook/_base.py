@@ -21,7 +21,7 @@ def script(name: str) -> str:
 
 class BoardWidget(anywidget.AnyWidget):
     _css = Path(__file__).with_name("widgets.css").read_text("utf-8")
-    _view = traitlets.Dict[str, Any]().tag(sync=True)
+    _view: Any = traitlets.Dict().tag(sync=True)
 
     def __init__(self, size: int, flipped: bool, style: str) -> None:
         # Bad arguments fail here, before the widget is announced to the browser.

@@ -1,0 +1,106 @@
+"""Measurements of whole jobs, which have no peer."""
+
+from __future__ import annotations
+
+import runpy
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import arimaa
+from arimaa import _driving
+from arimaa._self_play import Run
+
+
+def network_share(scratch: Path) -> Iterator[tuple[str, str]]:
+    """Self-play with the training example's network, untrained."""
+    if not (find_spec("torch") and find_spec("matplotlib")):
+        yield "Self-play with a network", "not measured: it needs torch and matplotlib"
+        return
+    import torch
+
+    from arimaa.torch import Evaluator
+
+    torch.manual_seed(0)
+    example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "train.py"))
+    network, inside, rows = Evaluator(example["Network"]()), 0.0, 0
+
+    def timed(observations: Any) -> Any:
+        nonlocal inside, rows
+        began = time.perf_counter()
+        answer = network(observations)
+        inside, rows = inside + time.perf_counter() - began, rows + len(observations)
+        return answer
+
+    options: dict[str, Any] = {"simulations": 32, "batch_size": 64, "max_turns": 20, "seed": 0}
+    options["start"] = [
+        game.board(len(game.moves) // 2) for game in arimaa.self_play(games=64, seed=0).games()
+    ]
+    began = time.perf_counter()
+    data = arimaa.self_play(timed, 64, scratch / "network", progress=False, **options)
+    yield (
+        "Share of self-play's time inside the network",
+        f"{inside / (time.perf_counter() - began):.1%}",
+    )
+    yield "Evaluations a second", f"{rows / inside:,.0f}"
+    yield "Evaluations for each row", f"{rows / len(data):.1f}"
+    size = sum(file.stat().st_size for file in (scratch / "network").iterdir())
+    yield "Bytes for each row", f"{size / len(data):.0f}"
+
+    # The same games again, through the driver, for its counters.
+    run = Run(**options)
+    driver = run._driver([(0, 64)])
+    list(_driving.rounds(driver, run.options, network))
+    stats = driver.stats()
+    wanted = stats["evaluated"] + stats["cached"] + stats["proven"]
+    yield "Evaluations saved by the cache", f"{stats['cached'] / wanted:.1%}"
+    yield "Evaluations saved by proofs", f"{stats['proven'] / wanted:.1%}"
+
+
+def import_memory(archive: Path, scratch: Path) -> Iterator[tuple[str, str]]:
+    if sys.platform != "linux":
+        return
+    header, _, rows = archive.read_bytes().partition(b"\n")
+    report = "import sys, arimaa._cli as cli; cli.main(sys.argv[1:])"
+    report += "; print(open('/proc/self/status').read())"
+    for megabytes in (100, 1000):
+        with (scratch / "big.txt").open("wb") as file:
+            file.writelines([header, b"\n", *[rows] * (megabytes * 10**6 // len(rows) + 1)])
+        arguments = ["import", scratch / "big.txt", "--out", scratch / f"import-{megabytes}"]
+        began = time.perf_counter()
+        status = subprocess.check_output(
+            [sys.executable, "-c", report, *map(str, arguments)], text=True
+        )
+        peak, taken = (
+            int(status.partition("VmHWM:")[2].split()[0]) / 1024,
+            time.perf_counter() - began,
+        )
+        yield f"Importing {megabytes:,} MB: peak memory", f"{peak:.0f} MiB, in {taken:.0f} s"
+
+
+def interruption(archive: Path, scratch: Path) -> Iterator[tuple[str, str]]:
+    boards, deep = [arimaa.Board.standard()] * 5000, arimaa.SearchPlayer(simulations=10**6)
+    calls: list[Callable[[], object]] = [
+        lambda: arimaa.self_play(
+            games=10**9, out=scratch / "stopped", simulations=0, progress=False
+        ),
+        lambda: arimaa.search(boards, simulations=10**4),
+        lambda: arimaa.play_match(deep, deep, progress=False),
+        lambda: arimaa.GreedyPlayer().choose(boards * 20),
+        lambda: arimaa.Dataset.from_games(arimaa.read_games([archive] * 10**4), progress=False),
+    ]
+    longest = 0.0
+    for call in calls:
+        threading.Timer(1.5, signal.raise_signal, [signal.SIGINT]).start()
+        due = time.perf_counter() + 1.5
+        with suppress(KeyboardInterrupt):
+            call()
+        longest = max(longest, time.perf_counter() - due)
+    yield "Longest wait after Ctrl-C, of five long calls", f"{longest:.2f} s"

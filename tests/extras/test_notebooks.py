@@ -1,0 +1,222 @@
+"""The tour runs, and both widgets work in JupyterLab. SCREENSHOTS names a folder for pictures."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+import nbclient
+import nbformat
+import pytest
+from helpers import ROOT
+from playwright.sync_api import expect, sync_playwright
+
+TOUR = ROOT / "examples" / "tour.ipynb"
+HOSTILE = "<img src=x onerror=alert(1)> $x^2$"
+WIDGETS = [
+    "import arimaa\nfrom helpers import position\nfrom arimaa.notebook import *\n"
+    "PlayWidget(arimaa.GreedyPlayer(), seed=0)",
+    "class Shuffler(arimaa.RandomPlayer):\n"
+    "    def choose(self, boards, seed):\n"
+    "        return [272 if board.steps_so_far else 7 for board in boards]\n"
+    "PlayWidget(Shuffler(), position('Ed4 cd5 Ra6'))",
+    f"game = arimaa.Game.from_board(arimaa.Board.standard(), {{'White': {HOSTILE!r}}})\n"
+    "game = arimaa.Game.parse(f'{game}2g Ee2n Ee3n Cc2n 2s ed7s 3g Ee4n')\n"
+    "ReplayWidget(game)",
+    "game",
+    "PlayWidget(arimaa.RandomPlayer(), color=arimaa.Color.SILVER)",
+]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("lab")
+
+
+@pytest.fixture(scope="module")
+def lab(folder):
+    """Opens a notebook of `folder` in a JupyterLab that talks only on loopback."""
+    home = {name: str(folder / ".home") for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR")}
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    options = [
+        *(
+            "--no-browser",
+            "--allow-root",
+            "--ip=127.0.0.1",
+            f"--port={port}",
+            "--expose-app-in-browser",
+        ),
+        *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    environment = os.environ | home | {"PYTHONPATH": str(ROOT / "tests")}
+    line = [sys.executable, "-m", "jupyterlab", *options]
+    server = subprocess.Popen(line, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
+    try:
+        while not (found := list(folder.glob(".home/jpserver-*-open.html"))):
+            assert server.poll() is None
+            time.sleep(0.1)
+        about = json.loads(found[0].with_name(f"jpserver-{server.pid}.json").read_text())
+        with sync_playwright() as playwright:
+            chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+            browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+            def open_notebook(name, height):
+                page = browser.new_page(viewport={"width": 1200, "height": height})
+                page.goto(
+                    f"{about['url']}lab/workspaces/{name}/tree/{name}.ipynb?token={about['token']}"
+                )
+                page.locator(".jp-Notebook .jp-Cell").first.wait_for(timeout=90_000)
+                return page
+
+            expect.set_options(timeout=30_000)
+            yield open_notebook
+            browser.close()
+    finally:
+        server.terminate()
+        server.wait(30)
+
+
+def photograph(page, name):
+    if out := os.environ.get("SCREENSHOTS"):
+        for theme in ("Dark", "Light"):
+            change = "theme => jupyterapp.commands.execute('apputils:change-theme', {theme})"
+            page.evaluate(change, f"JupyterLab {theme}")
+            page.wait_for_timeout(2500)
+            for number, output in enumerate(
+                page.locator(".jp-Cell-outputArea:has(img, table, svg)").all()
+            ):
+                output.screenshot(path=f"{out}/{name}-{theme}-{number:02}.png")
+
+
+def test_the_tour_runs_and_shows_without_a_kernel(folder, lab):
+    notebook = nbformat.read(TOUR, 4)
+    nbclient.NotebookClient(
+        notebook, timeout=120, resources={"metadata": {"path": folder}}
+    ).execute()
+    assert "frozen by the horse on g4" in nbformat.writes(notebook)
+    notebook.metadata.kernelspec.name = "none"
+    nbformat.write(notebook, folder / "tour.ipynb")
+    page = lab("tour", 12_000)
+    page.get_by_role("button", name="No Kernel").last.click()
+    expect(page.locator(".jp-OutputArea-output img[src^='data:image/svg']")).to_have_count(11)
+    for words in ("legal moves, among them", "Dataset of 50 games", "95% interval", "Game of"):
+        expect(page.get_by_text(words)).to_be_visible()
+    photograph(page, "tour")
+    page.close()
+
+
+@pytest.fixture(scope="module")
+def page(folder, lab):
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    cells = list(map(nbformat.v4.new_code_cell, WIDGETS))
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "widgets.ipynb")
+    page = lab("widgets", 3600)
+    page.wait_for_function(
+        "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'",
+        timeout=90_000,
+    )
+    page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+    expect(page.locator(".arimaa")).to_have_count(4)
+    return page
+
+
+class Widget:
+    def __init__(self, page, number):
+        self.page, self.root = page, page.locator(".arimaa").nth(number)
+
+    def square(self, name):
+        return self.root.locator(f"[data-square={name}]")
+
+    def button(self, name):
+        return self.root.get_by_role("button", name=name, exact=True)
+
+    def says(self, words):
+        expect(self.root.locator(".arimaa-caption")).to_contain_text(words)
+
+    def click(self, *squares):
+        for name in squares:
+            self.square(name).click()
+
+    def has(self, piece, x, y):
+        expect(self.root.locator(f"svg > use[href$='{piece}'][x='{x}'][y='{y}']")).to_have_count(1)
+
+
+def test_a_setup_and_the_opponents_reply(page):
+    play = Widget(page, 0)
+    play.says("Swap your pieces")
+    play.click("e2", "a1")
+    play.has("gold-elephant", 96, 820)
+    play.button("Finish set-up").click()
+    play.says("Your move.")
+    expect(play.root.locator("svg > use[href*=silver]")).to_have_count(16)
+    expect(play.button("End turn")).to_be_disabled()
+    play.square("d2").drag_to(play.square("d3"))
+    play.says("So far: Md2n.")
+    play.button("End turn").click()
+    play.says("Your move, after ")
+    play.click("d1")
+    expect(play.square("d2")).to_have_attribute("data-target", "step")
+
+
+def test_a_push_an_undo_a_pull_and_a_win(page):
+    play = Widget(page, 1)
+    expect(play.square("d5")).to_have_attribute("data-mover", "push")
+    play.click("d5")
+    expect(play.root.locator("[data-target=push]")).to_have_count(3)
+    photograph(page, "widgets")
+    play.click("e5")
+    play.says("Finish the push")
+    expect(play.button("End turn")).to_be_disabled()
+    play.click("d5")
+    play.says("So far: cd5e Ed4n.")
+    play.button("Undo").click()
+    play.says("Finish the push")
+    play.button("Undo").click()
+    play.says("Your move.")
+    play.square("d4").drag_to(play.square("e4"))
+    expect(play.square("d5")).to_have_attribute("data-mover", "pull")
+    play.click("d5", "d4")
+    play.says("So far: Ed4e cd5s.")
+    play.button("End turn").click()
+    play.says("Your move, after rh8s.")
+    play.click("a6", "a7")
+    play.says("Ra6n")
+    play.click("a7", "a8")
+    play.says("Ra7n")
+    play.button("End turn").click()
+    play.says("You win by goal.")
+    play.button("New game").click()
+    play.has("gold-rabbit", 96, 320)
+
+
+def test_silver_sits_at_the_bottom(page):
+    play = Widget(page, 3)
+    play.click("d7", "h8")
+    play.has("silver-elephant", 96, 820)
+
+
+def test_scrubbing_a_replay(page):
+    replay = Widget(page, 2)
+    expect(replay.root.locator(".arimaa-title")).to_have_text(f"{HOSTILE} against ?")
+    expect(page.locator(".jp-RenderedHTML td").first).to_have_text(HOSTILE)
+    replay.says("Start")
+    slider = replay.root.locator("input[type=range]")
+    slider.fill("3")
+    replay.says("2g Ee2n Ee3n Cc2n Cc3x")
+    replay.root.locator(".arimaa-picture").click()
+    page.keyboard.press("ArrowRight")
+    replay.says("2s ed7s")
+    replay.root.get_by_label("By step").check()
+    expect(slider).to_have_attribute("max", "7")
+    for _ in range(3):
+        page.keyboard.press("ArrowLeft")
+    replay.says("2g Ee2n \u2026")
+    replay.has("gold-elephant", 496, 620)
+    page.keyboard.press("End")
+    replay.says("3g Ee4n")
+    photograph(page, "later")

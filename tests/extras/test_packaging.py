@@ -1,0 +1,50 @@
+"""Each way of installing gives a package that plays, outside the checkout."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+
+import arimaa
+
+# Shares compiled dependencies between the builds.
+BUILDING = os.environ | {"CARGO_TARGET_DIR": str(ROOT / "target")}
+CHECK = """
+import pathlib, sys, arimaa, arimaa.notebook
+home = pathlib.Path(arimaa.__file__).parent
+assert home.parent.samefile(sys.argv[1])
+assert (home / "py.typed").exists() and (home / "_core.pyi").exists()
+arimaa.notebook.PlayWidget()
+"""
+
+
+def run(*line, **options):
+    subprocess.run([sys.executable, *map(str, line)], check=True, **options)
+
+
+@pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
+@pytest.mark.timeout(600)
+def test_installing(tmp_path, kind):
+    source, site = f"git+{ROOT.as_uri()}", tmp_path / "site"
+    if kind != "git":
+        build = ["build", "--release"] if kind == "wheel" else ["sdist"]
+        run("-m", "maturin", *build, "--out", tmp_path / "dist", cwd=ROOT)
+        (source,) = (tmp_path / "dist").iterdir()
+        assert kind == "sdist" or "cp311-abi3" in source.name
+    run(
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-cache-dir",
+        "--target",
+        site,
+        source,
+        env=BUILDING,
+    )
+    outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    run("-c", CHECK, site, **outside)
+    run(site / "bin" / "arimaa", "self-play", "--games", 3, "--out", "games", **outside)
+    assert arimaa.Dataset(tmp_path / "games").num_games == 3
