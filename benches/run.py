@@ -92,7 +92,7 @@ def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
         yield Row(f"VecEnv, {games:,} games", timed(env, games), "1,024 games", timed(env, 1024))
         filled = (timed(work.fill, seconds, n, np.uint8) for n in (games, 1024))
         yield Row(f"uint8 fill, {games:,} games", next(filled), "1,024 games", next(filled))
-    late, early = (timed(work.steps_at_turn, turn, seconds) for turn in (1000, 0))
+    late, early = (timed(work.steps_at_turn, turn) for turn in (1000, 0))
     yield Row("VecEnv, from turn 1,000", late, "from turn 1", early)
     yield Row("Board.step", timed(work.board_steps, boards, seconds), "pyrimaa", slow_steps, 40)
     yield Row("Dataset.batches", lambda: work.batches(data(), seconds), "crate", crate, 1)

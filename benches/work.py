@@ -64,13 +64,14 @@ def board_steps(boards: list[arimaa.Board], seconds: float) -> float:
     return rate(game, seconds)
 
 
-def steps_at_turn(turn: int, seconds: float) -> float:
+def steps_at_turn(turn: int) -> float:
     """The rate over 50 turns from this one, in games that have had no capture to clear history.
 
     Rabbits stand still and pieces keep off the traps. The actions are chosen beforehand.
     """
     games, start = 256, arimaa.Board.standard()
-    env = arimaa.VecEnv(games, seed=0, threads=1, start=start, max_turns=None)
+    fresh = arimaa.VecEnv(games, seed=0, threads=1, start=start, max_turns=None)
+    env = fresh.copy()
     t, actions = env.reset(), []
     for _ in range(4 * (turn + 50)):
         planes = t.observation.astype(bool)
@@ -80,19 +81,19 @@ def steps_at_turn(turn: int, seconds: float) -> float:
         ]
         logits = np.full((games, arimaa.NUM_ACTIONS), -60.0)
         logits[:, :256] = np.where(np.hstack(safe).reshape(games, 256), 0, -120)
-        if len(actions) == 4 * turn:
-            saved = env.copy()
         actions.append(env.sample(logits))
         env.step(actions[-1], out=t)
     assert not any(env.final_board(game) for game in range(games)), "a game ended early"
-    steps, taken = 0, 0.0
-    while taken < seconds:
-        env = saved.copy()
+    taken = 0.0
+    for _ in range(10):
+        env = fresh.copy()
+        for chosen in actions[: 4 * turn]:
+            env.step(chosen, out=t)
         began = time.perf_counter()
         for chosen in actions[4 * turn :]:
             env.step(chosen, out=t)
-        steps, taken = steps + 200 * games, taken + time.perf_counter() - began
-    return steps / taken
+        taken += time.perf_counter() - began
+    return 10 * 200 * games / taken
 
 
 def batches(data: arimaa.Dataset, seconds: float) -> float:

@@ -221,6 +221,7 @@ def test_everything_public_has_a_docstring():
         if callable(public):
             assert public.__doc__, name
         if isinstance(public, type):
+            assert public.__module__ == "arimaa"
             for key, member in vars(public).items():
                 if not key.startswith("_") and (callable(member) or isinstance(member, property)):
                     assert member.__doc__, f"{name}.{key}"

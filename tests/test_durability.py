@@ -16,7 +16,7 @@ import pytest
 from helpers import command, everything, network, start_writer, texts
 
 import arimaa
-from arimaa import Board, Dataset, DatasetError, _storage, self_play
+from arimaa import Board, Dataset, DatasetError, _storage, _writer, self_play
 
 QUICK = {"simulations": 0, "max_turns": 6}
 
@@ -60,7 +60,7 @@ def test_a_full_disk(tmp_path, monkeypatch):
         sync(descriptor)
 
     monkeypatch.setattr(os, "fsync", filling)
-    monkeypatch.setattr(arimaa._writer, "SHARD_GAMES", 10)
+    monkeypatch.setattr(_writer, "SHARD_GAMES", 10)
     with pytest.raises(OSError, match="No space left") as caught:
         self_play(games=100, out=tmp_path, batch_size=10, **QUICK)
     assert (len(check_whole(tmp_path)), len(os.listdir(tmp_path))) == (30, 3)

@@ -12,6 +12,7 @@ from arimaa import _checks, _core
 from arimaa._core import Board
 from arimaa._errors import ForfeitError
 from arimaa._players import Closing, GreedyPlayer
+from arimaa._public import public
 from arimaa._types import Array, Path, Seed
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def _messages(board: Board) -> tuple[str, ...]:
     return ("newgame", *start, *(f"makemove {move}" for move in board.moves))
 
 
+@public
 class AEIPlayer(Closing):
     """Any engine that speaks the Arimaa Engine Interface on its standard input and output.
 

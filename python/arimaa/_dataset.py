@@ -14,6 +14,7 @@ from arimaa import _checks, _core, _importing, _parts, _schema, _storage
 from arimaa._errors import DatasetError
 from arimaa._game import Game
 from arimaa._parts import Part
+from arimaa._public import public
 from arimaa._storage import Shard, blaming
 from arimaa._types import Batch, Path, Seed
 from arimaa._writer import Writer
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 WINDOW_ROWS = 2**18
 
 
+@public
 class Dataset:
     """The games in one or more folders of shards, a row for each decision.
 

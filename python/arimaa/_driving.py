@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from arimaa import _checks, _core
+from arimaa._public import public
 from arimaa._types import Evaluator
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ MAX_SIMULATIONS = 2**20
 _MAX_NODES = 2**22
 
 
+@public
 @dataclass(frozen=True)
 class PUCT:
     """AlphaZero's search, to pass as `algorithm` in place of the default Gumbel search.

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from arimaa._public import public
 
+
+@public
 class ParseError(ValueError):
     """Text that cannot be read. `file` and `line` say where, when that is known."""
 
@@ -17,14 +20,17 @@ class ParseError(ValueError):
         return f"{place}: {self.message}" if place else self.message
 
 
+@public
 class IllegalMoveError(ValueError):
     """A move or action that breaks a rule, which the message names."""
 
 
+@public
 class DatasetError(ValueError):
     """A dataset that is damaged, or is in a format that this release does not know."""
 
 
+@public
 class ForfeitError(RuntimeError):
     """Raised by a player's `choose` to give up the game on `boards[index]`, for this `reason`."""
 

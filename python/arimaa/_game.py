@@ -11,9 +11,11 @@ from arimaa import _game_text, _tags
 from arimaa._core import Board, Move, Record
 from arimaa._errors import ParseError
 from arimaa._game_text import START_TAG, GameText
+from arimaa._public import public
 from arimaa._types import Outcome, Termination
 
 
+@public
 class Game:
     """A recorded game: its tags, moves and outcome, and the board at any ply.
 

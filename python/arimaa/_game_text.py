@@ -137,7 +137,7 @@ def split_games(lines: Iterable[tuple[int, str]]) -> Iterator[GameText]:
         if draft.lines:
             ends = tag or bad_tag or (first and not draft.last_move.lower().endswith("takeback"))
         else:
-            ends = tag and tag[0] in draft.text.tags and after_blank
+            ends = bool(tag and tag[0] in draft.text.tags and after_blank)
         if ends or (draft.closed and line):
             yield from held.finished()
             held, draft, held_touches = draft, _Draft(), not after_blank

@@ -16,6 +16,7 @@ from arimaa._errors import ForfeitError, IllegalMoveError
 from arimaa._game import Game
 from arimaa._jobs import progress_bar
 from arimaa._players import GreedyPlayer, Player, name_of
+from arimaa._public import public
 from arimaa._types import Color, Outcome, Seed, Termination
 from arimaa._views import turns_played
 
@@ -26,6 +27,7 @@ def _elo(score: float) -> float:
     return 400 * math.log10(score / (1 - score))
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Match:
     """The result of `play_match`, for the first player, who has gold in games 0, 2, 4 and so on.

@@ -35,7 +35,7 @@ class Part(NamedTuple):
             return table.take(firsts), np.diff(firsts, append=len(table))
 
     def lots(self, seed: int) -> tuple[Array, Array]:
-        """For each game, a number from 0 up to 1 that its actions decide, and its number of rows."""
+        """For each game, a number below 1 that its actions decide, and its length in rows."""
         with blaming(self.shard.source):
             table = self.read(["game_id", "ply", "action"])
             ids, plies, actions = (

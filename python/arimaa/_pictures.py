@@ -26,7 +26,7 @@ def planes_svg(
     from arimaa._drawing import planes
 
     if isinstance(observation, Board):
-        observation, to_move = observation.to_numpy(), observation.to_move
+        return planes.planes_svg(observation.to_numpy(), observation.to_move, flipped, size)
     if to_move is None:
         raise TypeError("planes_svg needs to_move, 0 for gold or 1 for silver, with an array")
     return planes.planes_svg(observation, Color(int(to_move)), flipped, size)

@@ -11,6 +11,11 @@ import sys
 from arimaa._aei_player import AEIPlayer
 from arimaa._players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
 
+_SIMPLE: dict[str, type[Player]] = {
+    "random": RandomPlayer,
+    "greedy": GreedyPlayer,
+    "search": SearchPlayer,
+}
 HELP = (
     "A player is random, greedy, search, search:SIMULATIONS, aei:COMMAND, or FILE.py:NAME[:ARG] or "
     "MODULE:NAME[:ARG] for a player or a function that returns one."
@@ -34,8 +39,8 @@ def _load(source: str, name: str) -> object:
 
 def make_player(spec: str, move_time: float = 1.0) -> Player:
     kind, _, detail = spec.partition(":")
-    if simple := {"random": RandomPlayer, "greedy": GreedyPlayer, "search": SearchPlayer}.get(spec):
-        return simple()  # type: ignore[no-any-return]
+    if spec in _SIMPLE:
+        return _SIMPLE[spec]()
     if kind == "search" and detail.isdecimal():
         return SearchPlayer(simulations=int(detail))
     if kind == "aei":

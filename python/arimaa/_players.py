@@ -11,12 +11,14 @@ import numpy as np
 from arimaa import _core, _driving
 from arimaa._core import Board
 from arimaa._driving import PUCT
+from arimaa._public import public
 from arimaa._types import Array, Evaluator, Seed
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
 
 
+@public
 @runtime_checkable
 class Player(Protocol):
     """Any object with these two methods is a player."""
@@ -51,6 +53,7 @@ class Closing:
         return f"{type(self).__name__}()"
 
 
+@public
 class RandomPlayer(Closing):
     """Draws each action uniformly from the legal ones."""
 
@@ -59,6 +62,7 @@ class RandomPlayer(Closing):
         return _core.random_actions(boards, _core.seed_key(seed))
 
 
+@public
 class GreedyPlayer(Closing):
     """Plays the whole turn that the built-in evaluator likes best.
 
@@ -70,6 +74,7 @@ class GreedyPlayer(Closing):
         return _core.greedy_actions(boards, _core.seed_key(seed))
 
 
+@public
 class SearchPlayer(Closing):
     """Searches for each action. The arguments are as for `search`, with no noise by default.
 

@@ -13,6 +13,7 @@ from arimaa._decoding import read_lines
 from arimaa._errors import ParseError
 from arimaa._game import Game
 from arimaa._game_text import GameText
+from arimaa._public import public
 from arimaa._types import Path
 
 # How far down a file a header row or a first move may stand, under titles and tags.
@@ -37,6 +38,7 @@ def _game_texts(stream: IO[Any]) -> Iterator[GameText] | None:
     return iter(()) if blank and next(lines, None) is None else None
 
 
+@public
 class GameReader(Iterator[Game]):
     """The games that `read_games` finds, one at a time.
 

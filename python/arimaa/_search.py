@@ -10,12 +10,14 @@ import numpy as np
 from arimaa import _core, _driving
 from arimaa._core import Board
 from arimaa._driving import PUCT
+from arimaa._public import public
 from arimaa._types import Array, Evaluator, Seed
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 
+@public
 class SearchResult(NamedTuple):
     """What `search` found, a row for each board, in the frame of its side to move.
 

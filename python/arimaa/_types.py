@@ -12,6 +12,7 @@ import numpy as np
 
 from arimaa import _core
 from arimaa._errors import ParseError
+from arimaa._public import public
 
 NUM_ACTIONS: Final = 273
 END_TURN: Final = 272
@@ -27,6 +28,7 @@ Seed: TypeAlias = "SupportsIndex | Sequence[Seed] | None"
 Path: TypeAlias = str | os.PathLike[str]
 
 
+@public
 class Color(enum.IntEnum):
     """A side. Arrays use the same numbers."""
 
@@ -42,6 +44,7 @@ class Color(enum.IntEnum):
         return self.name.lower()
 
 
+@public
 class Animal(enum.IntEnum):
     """A kind of piece. A stronger one compares greater; the number is its observation plane."""
 
@@ -59,6 +62,7 @@ class Animal(enum.IntEnum):
 _LETTERS = "RCDHMErcdhme"
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Piece:
     """An animal of one side. `str(piece)` is its letter, upper case for gold."""
@@ -81,6 +85,7 @@ class Piece:
         return f"Piece.parse('{self}')"
 
 
+@public
 @dataclass(frozen=True)
 class Step:
     """One step of a Move, or one placement of a set-up, as gold sees the board.
@@ -103,6 +108,7 @@ class Step:
         return f"{self.piece or ''}{self.origin}{self.direction}{capture}"
 
 
+@public
 class Termination(enum.StrEnum):
     """Why a game ended. A board decides the first three; the others come from records."""
 
@@ -120,6 +126,7 @@ class Termination(enum.StrEnum):
     UNKNOWN = "unknown"
 
 
+@public
 @dataclass(frozen=True)
 class Outcome:
     """How a game ended. `winner` is None only in a recorded game that was drawn or names none."""
@@ -132,6 +139,7 @@ class Outcome:
         return f"{who} ({self.termination.replace('_', ' ')})"
 
 
+@public
 class TimeStep(NamedTuple):
     """What a VecEnv reports, a row for each game.
 
@@ -158,6 +166,7 @@ class TimeStep(NamedTuple):
     winner: Array
 
 
+@public
 class Batch(NamedTuple):
     """Training rows, one for each decision. Values are for the side to move.
 

@@ -193,14 +193,15 @@ def self_play(
         "GPU": _checks.real("num_gpus", num_gpus, 0, 1024),
     }
     if workers is None:
-        has = ray.cluster_resources()  # type: ignore[no-untyped-call]
+        has = ray.cluster_resources()
         workers = int(
             min((has.get(name, 0) / need for name, need in needs.items() if need), default=1)
         )
         if workers == 0:
             raise ValueError(f"the cluster has no room for an actor that needs {needs}")
     workers = _checks.count("workers", workers, 1, 2**20)
-    run = Run(**{"threads": max(1, int(num_cpus))} | options)
+    options.setdefault("threads", max(1, int(num_cpus)))
+    run = Run(**options)
     writer = run.open_writer(out)
     assert writer.folder is not None
 

@@ -1,16 +1,63 @@
 //! The positions that turns have begun with, for the rule against a third repetition.
 
-use std::collections::HashMap;
+use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
+use hashbrown::{HashTable, hash_table::Entry};
 
 use super::{Color, Pieces, Position};
+
+/// A set of boards. They lie in the order added, and the table holds only their indices, so that
+/// a long game touches little more of the cache than a short one.
+#[derive(Clone, Debug, Default)]
+struct Seen {
+    boards: Vec<Pieces>,
+    table: HashTable<u32>,
+}
+
+#[inline(always)]
+fn hash(board: &Pieces) -> u64 {
+    FixedState::default().hash_one(board)
+}
+
+impl Seen {
+    fn contains(&self, board: &Pieces) -> bool {
+        self.table.find(hash(board), |&index| self.boards[index as usize] == *board).is_some()
+    }
+
+    /// Whether the board was there already.
+    #[inline(always)]
+    fn insert(&mut self, board: &Pieces) -> bool {
+        let at = |&index: &u32| &self.boards[index as usize];
+        let Entry::Vacant(slot) =
+            self.table.entry(hash(board), |i| at(i) == board, |i| hash(at(i)))
+        else {
+            return true;
+        };
+        slot.insert(self.boards.len() as u32);
+        self.boards.push(*board);
+        false
+    }
+
+    fn remove_latest(&mut self) {
+        let Some(board) = self.boards.pop() else { return };
+        if let Ok(entry) = self.table.find_entry(hash(&board), |&i| i as usize == self.boards.len())
+        {
+            entry.remove();
+        }
+    }
+
+    fn clear(&mut self) {
+        self.boards.clear();
+        self.table.clear();
+    }
+}
 
 /// Whole boards are stored, so no hash collision can ban a legal move.
 #[derive(Clone, Debug, Default)]
 pub struct History {
     /// For each side, the boards on which it was to move.
-    seen: [HashMap<Pieces, (), FixedState>; 2],
+    seen: [Seen; 2],
     /// For each side, the boards on which the other has been to move twice.
     twice: [Vec<Pieces>; 2],
     /// Those of the mover's `twice` that this turn might reach.
@@ -32,11 +79,11 @@ impl History {
     }
 
     pub fn has_seen(&self, position: &Position) -> bool {
-        self.seen[position.side() as usize].contains_key(position.pieces())
+        self.seen[position.side() as usize].contains(position.pieces())
     }
 
     pub fn clear(&mut self) {
-        self.seen.iter_mut().for_each(HashMap::clear);
+        self.seen.iter_mut().for_each(Seen::clear);
         self.twice.iter_mut().for_each(Vec::clear);
         self.banned.clear();
     }
@@ -50,7 +97,7 @@ impl History {
             self.pieces = pieces;
         }
         let side = position.side();
-        let repeated = self.seen[side as usize].insert(*position.pieces(), ()).is_some();
+        let repeated = self.seen[side as usize].insert(position.pieces());
         if repeated {
             self.twice[!side as usize].push(position.pieces().turned());
         }
@@ -64,7 +111,7 @@ impl History {
         if undone.is_repeated() {
             self.twice[!undone.side() as usize].pop();
         } else {
-            self.seen[undone.side() as usize].remove(undone.start());
+            self.seen[undone.side() as usize].remove_latest();
         }
         self.focus(earlier);
     }
@@ -84,7 +131,9 @@ impl History {
         // Unlike a derived `clone_from`, this keeps the memory that a restarted game will need.
         self.clear();
         for side in 0..2 {
-            self.seen[side].extend(other.seen[side].iter());
+            for board in &other.seen[side].boards {
+                self.seen[side].insert(board);
+            }
             self.twice[side].extend(&other.twice[side]);
         }
         self.banned.extend(&other.banned);
