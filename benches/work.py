@@ -64,8 +64,8 @@ def board_steps(boards: list[arimaa.Board], seconds: float) -> float:
     return rate(game, seconds)
 
 
-def steps_at_turn(turn: int) -> float:
-    """The rate over 50 turns from this one, in games that have had no capture to clear history.
+def steps_between(turn: int, last_turn: int) -> float:
+    """The rate over these turns, in games that have had no capture to clear history.
 
     Rabbits stand still and pieces keep off the traps. The actions are chosen beforehand.
     """
@@ -73,7 +73,7 @@ def steps_at_turn(turn: int) -> float:
     fresh = arimaa.VecEnv(games, seed=0, threads=1, start=start, max_turns=None)
     env = fresh.copy()
     t, actions = env.reset(), []
-    for _ in range(4 * (turn + 50)):
+    for _ in range(4 * last_turn):
         planes = t.observation.astype(bool)
         officers, traps = planes[:, 1:6].any(1), planes[:, 12]
         safe = [
@@ -85,7 +85,7 @@ def steps_at_turn(turn: int) -> float:
         env.step(actions[-1], out=t)
     assert not any(env.final_board(game) for game in range(games)), "a game ended early"
     taken = 0.0
-    for _ in range(10):
+    for _ in range(5):
         env = fresh.copy()
         for chosen in actions[: 4 * turn]:
             env.step(chosen, out=t)
@@ -93,7 +93,7 @@ def steps_at_turn(turn: int) -> float:
         for chosen in actions[4 * turn :]:
             env.step(chosen, out=t)
         taken += time.perf_counter() - began
-    return 10 * 200 * games / taken
+    return 5 * 4 * (last_turn - turn) * games / taken
 
 
 def batches(data: arimaa.Dataset, seconds: float) -> float:
