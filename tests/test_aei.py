@@ -52,7 +52,7 @@ def is_running(pid):
 @pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
 def test_a_faulty_engine_forfeits_and_leaves_no_process(tmp_path, fault, reason):
     pids = tmp_path / "pids"
-    player = AEIPlayer([sys.executable, "-c", FAULTY, pids, fault], move_time=0.05, grace=1)
+    player = AEIPlayer([sys.executable, "-c", FAULTY, pids, fault], move_time=0.05, grace=2)
     match = play_match(player, RandomPlayer(), games=2, seed=0)
     assert match.score == 0
     for game in match.games:

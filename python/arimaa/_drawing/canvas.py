@@ -48,7 +48,10 @@ def document(title: str, box: tuple[int, int], size: int, defs: str, body: str) 
 
 def numbers(name: str, value: Any, *shapes: tuple[int, ...]) -> Array:
     """A finite array of one of these shapes, given with or without a batch axis of one."""
-    array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value, dtype=float)
+    array = np.asarray(value.detach().cpu().float() if hasattr(value, "detach") else value)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    array = array.astype(float)
     if array.shape[:1] == (1,) and array.shape[1:] in shapes:
         array = array[0]
     if array.shape not in shapes:

@@ -25,10 +25,6 @@ impl LegalMoves {
         }
     }
 
-    pub fn position(&self) -> &Position {
-        &self.position
-    }
-
     fn paths(&self) -> &[Path] {
         self.paths.get_or_init(|| generate::paths(&self.position, &self.banned))
     }
