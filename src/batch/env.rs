@@ -239,11 +239,17 @@ impl VecEnv {
     }
 
     pub fn sample_uniform(&mut self, out: &mut [i64]) {
-        dispatch!(|isa| {
-            for ((legal, rng), out) in self.legal.iter().zip(&mut self.streams).zip(out) {
-                *out = random::uniform(legal, rng, isa).index() as i64;
-            }
-        })
+        // A draw is a tenth of a step, so it takes more games to be worth a thread.
+        let size = 8 * CHUNK;
+        let chunks =
+            self.legal.chunks(size).zip(self.streams.chunks_mut(size)).zip(out.chunks_mut(size));
+        self.workers.for_each(chunks, |((legal, streams), out)| {
+            dispatch!(|isa| {
+                for ((legal, rng), out) in legal.iter().zip(streams).zip(out) {
+                    *out = random::uniform(legal, rng, isa).index() as i64;
+                }
+            })
+        });
     }
 
     /// Draws from each game's masked softmax. A failure leaves every stream as it was.

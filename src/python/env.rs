@@ -219,13 +219,16 @@ impl PyVecEnv {
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, numbers) = (actions.py(), arrays::integers("actions", actions, self.games)?);
         let selected = self.selection(r#where)?;
+        let mut actions: Vec<_> = numbers.iter().map(|&number| Action::new(number)).collect();
         let acts = |index: usize| selected.as_ref().is_none_or(|selected| selected[index]);
-        if let Some(index) = (0..self.games).find(|&i| Action::new(numbers[i]).is_none() && acts(i))
+        if actions.iter().fold(false, |any, action| any | action.is_none())
+            && let Some(index) = (0..self.games).find(|&i| actions[i].is_none() && acts(i))
         {
             return Err(args::no_such_action(format!("game {index}: action {}", numbers[index])));
         }
-        let actions: Vec<_> =
-            (0..self.games).map(|i| Action::new(numbers[i]).filter(|_| acts(i))).collect();
+        for (action, &acts) in actions.iter_mut().zip(selected.iter().flatten()) {
+            *action = action.filter(|_| acts);
+        }
         self.report(py, out, |env, out| {
             env.step(&actions, out).map_err(|(index, rule)| {
                 let action =
