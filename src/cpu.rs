@@ -21,8 +21,8 @@ pub trait Isa: Copy + Send + Sync {
     fn nth_bit(self, bits: u64, n: u32) -> u32;
 }
 
-/// Asks for the cache line at this address, which need not be valid. It matters once games
-/// or rows outgrow the cache: about a fifth more steps at 16,384 games.
+/// Asks for the cache line at this address, which need not be valid. It matters once games or
+/// rows outgrow the cache; without it, the profile's largest costs are those loads.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {
     // SAFETY: a prefetch is a hint that never faults, and every x86-64 processor has it.
