@@ -45,19 +45,24 @@ def read(data, **options):
     return list(read_games(io.BytesIO(data), **{"errors": "raise"} | options))
 
 
+def gzipped(data):
+    """Without the time of day, like the other two, so that fuzzing repeats exactly."""
+    return gzip.compress(data, mtime=0)
+
+
 def zipped(data, name="games.txt"):
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("__MACOSX/._games.txt", b"\0\5")
-        archive.writestr(name, data)
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("__MACOSX/._games.txt"), b"\0\5")
+        archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
     return file.getvalue()
 
 
 def tarred(data):
-    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w:gz") as archive:
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w") as archive:
         member = tarfile.TarInfo("./games.txt")
         member.size = len(data)
         archive.addfile(member, io.BytesIO(data))
-    return file.getvalue()
+    return gzipped(file.getvalue())
 
 
 SAVINGS = {
@@ -164,7 +169,7 @@ def test_a_bad_game_is_reported_and_counted(tmp_path):
     assert "skipped 2 that do not" in command("import", path, "--out", tmp_path / "data").stdout
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, tarred, zipped])
+@pytest.mark.parametrize("pack", [gzipped, tarred, zipped])
 def test_damaged_compression(pack):
     data = pack(TEXTS["archive"].encode())
     for damaged in (data[:-30], data[:-6], data[:200] + bytes(20) + data[220:]):
@@ -241,7 +246,7 @@ def test_fuzzing_gives_only_results_or_our_own_errors():
         (Board.parse, [text(board).encode() for board in boards for text in (str, repr)]),
         (arimaa.Move.parse, [str(move).encode() for move in GAMES[0].moves]),
         (Game.parse, [write(game).encode() for game in GAMES for write in (str, Game.pgn)]),
-        (read, files + [pack(file) for file in files for pack in (gzip.compress, tarred, zipped)]),
+        (read, files + [pack(file) for file in files for pack in (gzipped, tarred, zipped)]),
     ]
     cases = int(os.environ.get("FUZZ_CASES", 20_000))
     for _ in range(cases):
@@ -291,6 +296,10 @@ def test_text_around_games(text, tags):
 def test_unclear_text_is_never_guessed_at(text, reason):
     with pytest.raises(ParseError, match=reason):
         next(read_games(io.StringIO(text), errors="raise"))
+
+
+def test_a_zip_member_without_a_name():
+    assert len(read(zipped(ONE.encode(), "\0"))) == 1
 
 
 def test_joined_and_damaged_tar_files():

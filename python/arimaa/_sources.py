@@ -129,7 +129,7 @@ def _from_zip(name: str, stream: IO[bytes], depth: int) -> Iterator[Source]:
     try:
         with zipfile.ZipFile(stream) as archive:
             for member in archive.infolist():
-                if not member.is_dir() and not _is_hidden(member.filename):
+                if not member.filename.endswith("/") and not _is_hidden(member.filename):
                     with archive.open(member) as inner:
                         found = Source(f"{name}/{member.filename}", inner, True)
                         yield from from_stream(found, depth + 1)
