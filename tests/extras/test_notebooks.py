@@ -102,7 +102,7 @@ def test_the_tour_runs_and_shows_without_a_kernel(folder, lab):
     notebook.metadata.kernelspec.name = "none"
     nbformat.write(notebook, folder / "tour.ipynb")
     page = lab("tour", 12_000)
-    page.locator(".jp-Dialog").get_by_text("No Kernel", exact=True).last.click()
+    expect(page.get_by_role("button", name="No Kernel").last).to_be_visible()
     expect(page.locator(".jp-OutputArea-output img[src^='data:image/svg']")).to_have_count(11)
     for words in ("legal moves, among them", "Dataset of 50 games", "95% interval", "Game of"):
         expect(page.get_by_text(words)).to_be_visible()
