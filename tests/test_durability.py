@@ -130,6 +130,16 @@ def test_damage_anywhere_gives_the_same_rows_or_an_error(two_shards):
     assert noticed > 200
 
 
+def test_a_footer_that_misdescribes_a_column(two_shards):
+    file = two_shards[0]
+    whole = file.read_bytes()
+    # Just before a column's name stands whether it may be null; just after, that it is text.
+    for at, bit in [(whole.index(b"\x05plies") - 2, 2), (whole.index(b"\x06winner") + 7, 16)]:
+        file.write_bytes(whole[:at] + bytes([whole[at] ^ bit]) + whole[at + 1 :])
+        with pytest.raises(DatasetError, match="footer is damaged"):
+            Dataset(file)
+
+
 def test_uris_and_other_filesystems(tmp_path, monkeypatch):
     expected = texts(self_play(games=3, out=(tmp_path / "a b").as_uri(), seed=0, **QUICK))
     assert texts(Dataset(tmp_path / "a b")) == expected

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -50,6 +51,18 @@ class GameEntry(NamedTuple):
     moves_after: str
 
 
+@functools.cache
+def schema() -> Any:
+    import pyarrow as pa
+
+    by_row = {name: pa.from_numpy_dtype(kind) for name, kind in _NUMBERS.items()}
+    by_row |= {name: pa.binary(size) for name, size in _FIXED.items()} | {"policy": pa.binary()}
+    by_game = dict.fromkeys(GameEntry._fields[2:], pa.string())
+    by_game |= {"finished": pa.timestamp("us", "UTC"), "plies": pa.int32()}
+    required = [pa.field(name, kind, nullable=False) for name, kind in by_row.items()]
+    return pa.schema([*required, *by_game.items()])
+
+
 def _table(rows: _core.Rows, games: list[GameEntry]) -> Any:
     import pyarrow as pa
 
@@ -65,16 +78,13 @@ def _table(rows: _core.Rows, games: list[GameEntry]) -> Any:
     columns |= {name: column(pa.binary(size), flat[name]) for name, size in _FIXED.items()}
     offsets = np.concatenate([[0], np.cumsum(flat["policy_bytes"])]).astype(np.int32)
     columns["policy"] = column(pa.binary(), offsets, flat["policy"])
-    fields = [pa.field(name, values.type, nullable=False) for name, values in columns.items()]
 
     owner = np.full(len(rows), -1)
     owner[np.cumsum(lengths) - lengths] = np.arange(len(games))
     first_rows = pa.array(owner, mask=owner < 0)
     for name, values in by_game.items():
-        kind = {"finished": pa.timestamp("us", "UTC"), "plies": pa.int32()}.get(name, pa.string())
-        columns[name] = pa.array(values, kind).take(first_rows)
-        fields.append(pa.field(name, kind))
-    return pa.table(columns, schema=pa.schema(fields))
+        columns[name] = pa.array(values, schema().field(name).type).take(first_rows)
+    return pa.table(columns, schema=schema())
 
 
 def encode(rows: _core.Rows, games: list[GameEntry], seed: object) -> bytes:

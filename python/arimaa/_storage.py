@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from arimaa._checks import plain_seed
 from arimaa._errors import DatasetError
-from arimaa._schema import FORMAT_VERSION, METADATA_KEY
+from arimaa._schema import FORMAT_VERSION, METADATA_KEY, schema
 
 SUFFIX = ".parquet"
 
@@ -140,7 +140,8 @@ class Shard(NamedTuple):
                     f"{FORMAT_VERSION}; upgrade arimaa"
                 )
             rows = tuple(footer.row_group(i).num_rows for i in range(footer.num_row_groups))
-            if sum(rows) != about["rows"]:
+            # Parquet's checksums cover the pages, but not the footer that says how to read them.
+            if sum(rows) != about["rows"] or not file.schema_arrow.equals(schema()):
                 raise DatasetError("its footer is damaged")
             seed = None if about["seed"] is None else plain_seed(about["seed"])
             return Shard(source, rows, about["games"], seed)
