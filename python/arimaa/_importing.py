@@ -45,7 +45,7 @@ def _result(game: Game) -> tuple[Color | None, bool]:
         return None, False
     if outcome.termination == Termination.SCORE:
         return outcome.winner, game._record.has_leader()
-    return outcome.winner, outcome.termination not in _BY_ACCIDENT and not _is_contradicted(game)
+    return outcome.winner, outcome.termination not in _BY_ACCIDENT
 
 
 def add_games(games: Iterable[Game], writer: Writer, progress: bool | None) -> tuple[int, int]:
@@ -64,7 +64,9 @@ def add_games(games: Iterable[Game], writer: Writer, progress: bool | None) -> t
                 empty += 1
                 warnings.warn(f"skipped game {name}: it has no move to learn from", stacklevel=3)
                 continue
+            winner, learn = _result(game)
             if _is_contradicted(game):
+                learn = False
                 doubt = (
                     f"game {name}: the moves do not show that {outcome}, so its value weight is 0"
                 )
@@ -81,7 +83,6 @@ def add_games(games: Iterable[Game], writer: Writer, progress: bool | None) -> t
                 moves_before=record.text(0, first),
                 moves_after=record.text(end, len(record)),
             )
-            winner, learn = _result(game)
             with uninterrupted():
                 rows = writer.rows.add_record(record, winner, float(learn))
                 writer.games.append(entry._replace(rows=rows))
