@@ -1,0 +1,187 @@
+"""What a release promises: its names, its commands, and pickles of its classes.
+
+Run with a release installed, this writes its fixtures: python tests/interface.py FOLDER
+"""
+
+import argparse
+import enum
+import importlib
+import importlib.metadata
+import inspect
+import json
+import pickle
+import sys
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+
+import arimaa
+
+EXTRAS = ["gymnasium", "notebook", "pettingzoo", "ray", "torch"]
+_SPECIAL = {"__call__", "__contains__", "__enter__", "__exit__", "__getitem__", "__iter__"}
+_SPECIAL |= {"__len__", "__next__", "__reversed__", "_repr_html_", "_repr_svg_"}
+
+
+def parameters(function):
+    try:
+        found = inspect.signature(function).parameters.values()
+    except ValueError:
+        return None
+    return [
+        [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)]
+        for p in found
+        if p.name != "self"
+    ]
+
+
+def members(cls):
+    """Those that the package defines, whichever of its classes holds them."""
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("arimaa")]
+    names = {name for base in ours for name in vars(base)}
+    return sorted(name for name in names if not name.startswith("_") or name in _SPECIAL)
+
+
+def names(module):
+    """Each public name, with its parameters, its fields or its value."""
+    found = {}
+    for name in module.__all__:
+        value = getattr(module, name)
+        if isinstance(value, enum.EnumType):
+            found |= {f"{name}.{m.name}": {"value": repr(m.value)} for m in value}
+        elif isinstance(value, type):
+            found[name] = {"parameters": parameters(value)}
+            if issubclass(value, tuple):
+                found[name]["fields"] = list(value._fields)
+            for member in members(value):
+                method = getattr(value, member, None)
+                is_method = callable(method) and not isinstance(method, type)
+                found[f"{name}.{member}"] = {"parameters": parameters(method)} if is_method else {}
+        elif inspect.isroutine(value):
+            found[name] = {"parameters": parameters(value)}
+        else:
+            is_data = isinstance(value, int | tuple | np.ndarray)
+            found[name] = {"value": repr(np.asarray(value).tolist())} if is_data else {}
+    return found
+
+
+def commands():
+    """Each command's arguments, by their flags or their place."""
+    parsers = []
+
+    def capture(parser, *_):
+        parsers.append(parser)
+        raise SystemExit
+
+    (script,) = importlib.metadata.entry_points(group="console_scripts", name="arimaa")
+    with mock.patch.object(argparse.ArgumentParser, "parse_args", capture):
+        try:
+            script.load()([])
+        except SystemExit:
+            (top,) = parsers
+    (choices,) = (action.choices for action in top._actions if action.choices)
+    found = {}
+    for command, parser in {"": top, **choices}.items():
+        places = iter(range(100))
+        for action in parser._actions:
+            for flag in action.option_strings or [f"#{next(places)}"]:
+                found[f"{command} {flag}".strip()] = {
+                    "default": repr(action.default),
+                    "required": action.required,
+                    "nargs": action.nargs,
+                    "choices": sorted(action.choices or []),
+                }
+    return found
+
+
+def plain_values():
+    board = arimaa.Board.standard()
+    move = board.play("Ee2n Ee3n")
+    data = arimaa.self_play(games=1, simulations=0, seed=0, max_turns=2)
+    match = arimaa.play_match(arimaa.RandomPlayer(), arimaa.GreedyPlayer(), 2, seed=0, max_turns=2)
+    engine = arimaa.AEIPlayer(["python", "-c", ""], move_time=2.5, options={"hash": 8})
+    engine.close()
+    env = arimaa.VecEnv(1, seed=0)
+    search = {"batch_size": 7, "dtype": np.uint8, "cache_size": 9, "threads": 1}
+    functions = [f for name in arimaa.__all__ if inspect.isroutine(f := getattr(arimaa, name))]
+    return {
+        "AEIPlayer": engine,
+        "Animal": arimaa.Animal.CAMEL,
+        "Batch": next(data.batches(1, seed=0, dtype=np.uint8)),
+        "Board": board,
+        "Color": arimaa.Color.SILVER,
+        "Dataset": data,
+        "DatasetError": arimaa.DatasetError("damaged"),
+        "ForfeitError": arimaa.ForfeitError("tired", 3),
+        "Game": match.games[0],
+        "GreedyPlayer": arimaa.GreedyPlayer(),
+        "IllegalMoveError": arimaa.IllegalMoveError("frozen"),
+        "Match": match,
+        "Move": move,
+        "Outcome": board.score(),
+        "ParseError": arimaa.ParseError("unclear", "a.txt", 4),
+        "Piece": board["e4"],
+        "PUCT": arimaa.PUCT(2.0, 0.5, 0.125),
+        "RandomPlayer": arimaa.RandomPlayer(),
+        "SearchPlayer": arimaa.SearchPlayer(simulations=5),
+        "SearchPlayer, padded": arimaa.SearchPlayer(
+            Tilted(), 24, algorithm=arimaa.PUCT(2.0, 0.5, 0), pad=True, **search
+        ),
+        "SearchResult": arimaa.search(board, Tilted(), simulations=4, seed=0),
+        "Step": move.steps[0],
+        "Termination": arimaa.Termination.TIME,
+        "TimeStep": env.reset(),
+        "VecEnv": env,
+        "functions": functions,
+        "picture": arimaa.Board().svg(size=10),
+    }
+
+
+class Tilted:
+    """An evaluator that pickles, and notes what it is given."""
+
+    def __call__(self, observations):
+        self.given = observations.shape, observations.dtype.name
+        values = observations[:, 0].sum((1, 2), dtype=np.float32) / 16
+        return np.tile(np.arange(273) % 7 / 4, (len(observations), 1)), values
+
+
+def extra_values():
+    import torch
+
+    import arimaa.gymnasium
+    import arimaa.pettingzoo
+    import arimaa.torch
+
+    start, greedy = arimaa.Board.standard(), arimaa.GreedyPlayer()
+    envs = {
+        "ArimaaEnv": arimaa.gymnasium.ArimaaEnv(greedy, color=0, start=start),
+        "ArimaaVectorEnv": arimaa.gymnasium.ArimaaVectorEnv(2, color=0, start=start),
+        "raw_env": arimaa.pettingzoo.raw_env(start=start, max_turns=9),
+    }
+    for name, env in envs.items():
+        env.reset(seed=0)
+        env.step([12, 12] if "Vector" in name else 12)
+    data = arimaa.self_play(games=1, simulations=0, seed=0, max_turns=2)
+    return envs | {
+        "Batches": arimaa.torch.Batches(data, 5, seed=3, dtype=np.uint8),
+        "Evaluator": arimaa.torch.Evaluator(torch.nn.Identity(), half=True),
+    }
+
+
+def record(folder):
+    modules = [arimaa, *(importlib.import_module(f"arimaa.{name}") for name in EXTRAS)]
+    found = {module.__name__: names(module) for module in modules} | {"commands": commands()}
+    lines = (
+        json.dumps([part, name, promise]) + "\n"
+        for part, promises in found.items()
+        for name, promise in promises.items()
+    )
+    (folder / "interface.jsonl").write_text("".join(lines))
+    (folder / "classes.pickle").write_bytes(pickle.dumps(plain_values()))
+    (folder / "extras.pickle").write_bytes(pickle.dumps(extra_values()))
+
+
+if __name__ == "__main__":
+    # Imported by its name, which is the one that the pickles must hold.
+    importlib.import_module("interface").record(Path(sys.argv[1]))

@@ -1,0 +1,58 @@
+"""Compares the package with what a release promised."""
+
+import json
+import pickle
+import pickletools
+
+from helpers import ROOT
+
+STORED = ROOT / "tests" / "fixtures" / "v1"
+# The private paths that pickles may name, which therefore never change.
+FIXED = {"arimaa._core", "arimaa._drawing.canvas", "arimaa._driving", "arimaa._duels"}
+
+
+def promised(part):
+    rows = map(json.loads, (STORED / "interface.jsonl").read_text().splitlines())
+    return {name: promise for owner, name, promise in rows if owner == part}
+
+
+def takes(old, new):
+    """Whether every call that fitted the old parameters means the same under the new."""
+
+    def in_order(parameters):
+        return [name for name, kind, _ in parameters if kind.startswith("POSITIONAL")]
+
+    now = {name: (kind, default) for name, kind, default in new}
+    kept = all(
+        name in now
+        and now[name][0] in (kind, "POSITIONAL_OR_KEYWORD")
+        and default in (None, now[name][1])
+        for name, kind, default in old
+    )
+    added = [p for p in new if p[0] not in [name for name, _, _ in old]]
+    optional = all(default is not None or kind.startswith("VAR") for _, kind, default in added)
+    return kept and optional and in_order(new)[: len(in_order(old))] == in_order(old)
+
+
+def broken(old, new):
+    """The names whose promise is not kept."""
+
+    def keeps(key, before, now):
+        if key == "parameters":
+            return before is None or (now is not None and takes(before, now))
+        return set(before) <= set(now) if key == "choices" else before == now
+
+    gone = [
+        name
+        for name, promise in old.items()
+        if name not in new or not all(keeps(k, v, new[name].get(k)) for k, v in promise.items())
+    ]
+    commands = {name.split()[0] for name in old}
+    demanded = [n for n in new.keys() - old if n.split()[0] in commands and new[n].get("required")]
+    return gone + demanded
+
+
+def private_paths(value):
+    """The private modules that a fresh pickle of the value names, other than the fixed ones."""
+    texts = (arg for _, arg, _ in pickletools.genops(pickle.dumps(value)) if isinstance(arg, str))
+    return {text for text in texts if text.startswith("arimaa.") and "._" in text} - FIXED
