@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 import arimaa
-from arimaa import _driving
-from arimaa._self_play import Run
+from arimaa._play.evaluators import rounds
+from arimaa._play.self_play import Run
 
 
 def network_share(scratch: Path) -> Iterator[tuple[str, str]]:
@@ -55,9 +55,9 @@ def network_share(scratch: Path) -> Iterator[tuple[str, str]]:
     yield "Bytes for each row", f"{size / len(data):.0f}"
 
     # The same games again, through the driver, for its counters.
-    run = Run(**options)
-    driver = run._driver([(0, 64)])
-    list(_driving.rounds(driver, run.options, network))
+    run = Run.of(**options)
+    driver = run.driver(network, [(0, 64)])
+    list(rounds(driver, run.options, network))
     stats = driver.stats()
     wanted = stats["evaluated"] + stats["cached"] + stats["proven"]
     yield "Evaluations saved by the cache", f"{stats['cached'] / wanted:.1%}"
@@ -68,7 +68,7 @@ def import_memory(archive: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     if sys.platform != "linux":
         return
     header, _, rows = archive.read_bytes().partition(b"\n")
-    report = "import sys, arimaa._cli as cli; cli.main(sys.argv[1:])"
+    report = "import sys, arimaa._cli.main as cli; cli.main(sys.argv[1:])"
     report += "; print(open('/proc/self/status').read())"
     for megabytes in (100, 1000):
         with (scratch / "big.txt").open("wb") as file:

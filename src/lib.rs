@@ -1,20 +1,22 @@
 //! The core of the `arimaa` Python package. Each module uses only those listed before it.
 
-pub mod cpu;
+pub mod runtime;
 
 pub mod rules;
+
+pub mod tactics;
 
 pub mod notation;
 
 pub mod encode;
 
-pub mod batch;
+pub mod env;
 
 pub mod search;
 
 pub mod data;
 
-pub mod play;
+pub mod self_play;
 
 #[cfg(feature = "python")]
 mod python;

@@ -1,3 +1,4 @@
+from helpers import NO_SHARED_DATA
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -5,10 +6,13 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--no-skips", action="store_true", help="fail if any test is skipped")
+    parser.addoption(
+        "--no-skips", action="store_true", help="fail if a test is skipped, except for outside data"
+    )
 
 
 def pytest_sessionfinish(session):
-    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
-    if skipped and session.config.getoption("--no-skips"):
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped", [])
+    unexcused = [report for report in skipped if NO_SHARED_DATA not in str(report.longrepr)]
+    if unexcused and session.config.getoption("--no-skips"):
         session.exitstatus = 1

@@ -12,11 +12,12 @@ import arimaa
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
+NO_SHARED_DATA = "the optional outside data in ../shared/data is absent"
 
 
 def shared(name):
     if not SHARED.is_dir():
-        pytest.skip("the reference data in ../shared/data is absent")
+        pytest.skip(NO_SHARED_DATA)
     return SHARED / name
 
 
@@ -106,9 +107,10 @@ def hashed(observations):
 
 _WRITER = """
 import sys, arimaa
-from arimaa import _storage, _writer
-_writer.SHARD_GAMES, publish = 4, _storage.publish_shard
-_storage.publish_shard = lambda folder, name: (publish(folder, name), print(name, flush=True))
+from arimaa._data import storage
+from arimaa._data import writer
+writer.SHARD_GAMES, publish = 4, storage.publish_shard
+storage.publish_shard = lambda folder, name: (publish(folder, name), print(name, flush=True))
 out, seed, games = sys.argv[1:]
 arimaa.self_play(None, int(games), out, seed=int(seed), simulations=0, max_turns=6, batch_size=4)
 """

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from helpers import command, everything, position, texts
 
-from arimaa import MIRROR_ACTIONS, Board, Dataset, _writer, self_play
+from arimaa import MIRROR_ACTIONS, Board, Dataset, self_play
+from arimaa._data import writer
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +85,7 @@ def test_newest_counts_games(tmp_path):
 
 
 def test_shards_are_bounded_and_hold_whole_games(tmp_path, monkeypatch):
-    monkeypatch.setattr(_writer, "SHARD_ROWS", 2000)
+    monkeypatch.setattr(writer, "SHARD_ROWS", 2000)
     data = self_play(games=60, out=tmp_path, simulations=0, seed=0, batch_size=4)
     shards = [Dataset(file) for file in tmp_path.iterdir()]
     assert len(shards) > 3

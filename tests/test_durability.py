@@ -16,7 +16,8 @@ import pytest
 from helpers import command, everything, network, start_writer, texts
 
 import arimaa
-from arimaa import Board, Dataset, DatasetError, _storage, _writer, self_play
+from arimaa import Board, Dataset, DatasetError, self_play
+from arimaa._data import storage, writer
 
 QUICK = {"simulations": 0, "max_turns": 6}
 
@@ -33,21 +34,21 @@ def test_killed_at_fifty_random_moments(tmp_path):
     rng, committed = random.Random(0), set()
     for first in range(0, 50, 2):
         writers = [start_writer(tmp_path, seed) for seed in (first, first + 1)]
-        for writer in writers:
-            writer.stdout.readline()
-        for writer in writers:
+        for process in writers:
+            process.stdout.readline()
+        for process in writers:
             time.sleep(rng.uniform(0, 0.03))
-            writer.kill()
+            process.kill()
             committed.update(
-                line for line in writer.communicate()[0].splitlines(True) if line.endswith("\n")
+                line for line in process.communicate()[0].splitlines(True) if line.endswith("\n")
             )
     assert {name.strip() for name in committed} <= {file.name for file in tmp_path.iterdir()}
     assert len({seed for seed, _ in check_whole(tmp_path)}) == 50
 
 
 def test_two_writers_in_one_folder(tmp_path):
-    for writer in [start_writer(tmp_path, seed, games=300) for seed in (1, 2)]:
-        writer.communicate()
+    for process in [start_writer(tmp_path, seed, games=300) for seed in (1, 2)]:
+        process.communicate()
     assert check_whole(tmp_path) == {(seed, str(index)) for seed in "12" for index in range(300)}
 
 
@@ -60,7 +61,7 @@ def test_a_full_disk(tmp_path, monkeypatch):
         sync(descriptor)
 
     monkeypatch.setattr(os, "fsync", filling)
-    monkeypatch.setattr(_writer, "SHARD_GAMES", 10)
+    monkeypatch.setattr(writer, "SHARD_GAMES", 10)
     with pytest.raises(OSError, match="No space left") as caught:
         self_play(games=100, out=tmp_path, batch_size=10, **QUICK)
     assert (len(check_whole(tmp_path)), len(os.listdir(tmp_path))) == (30, 3)
@@ -144,7 +145,7 @@ def test_uris_and_other_filesystems(tmp_path, monkeypatch):
     expected = texts(self_play(games=3, out=(tmp_path / "a b").as_uri(), seed=0, **QUICK))
     assert texts(Dataset(tmp_path / "a b")) == expected
     store = pyarrow.fs.SubTreeFileSystem(str(tmp_path), pyarrow.fs.LocalFileSystem())
-    monkeypatch.setattr(_storage, "_connect", lambda uri, _: (store, uri[8:].partition("?")[0]))
+    monkeypatch.setattr(storage, "_connect", lambda uri, _: (store, uri[8:].partition("?")[0]))
     self_play(games=3, out="store://bucket/run?region=here", seed=0, **QUICK)
     assert texts(Dataset("store://bucket/run/?region=here")) == expected
     assert texts(Dataset(tmp_path / "bucket" / "run")) == expected

@@ -15,7 +15,7 @@ from helpers import command, random_board
 
 import arimaa
 from arimaa import Board, Game, ParseError, read_games
-from arimaa._positions import read_positions
+from arimaa._records.positions import read_positions
 
 GAMES = list(arimaa.self_play(games=3, simulations=0, seed=0, max_turns=8).games())
 NAMES = ["Zoë", 'a "quoted", name; too', '"open']

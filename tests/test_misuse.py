@@ -5,6 +5,7 @@ import pickle
 import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -59,11 +60,33 @@ def test_inputs_may_overlap_outputs_and_have_any_strides():
         assert np.array_equal(env.copy().sample(odd), env.copy().sample(logits))
 
 
-JUNK = [
-    *(None, -1, 0, 2**31, 2**64, -(2**200), 1.5, float("nan"), "", "\0\ud800", b"x", [], [None]),
-    *({}, object(), np.zeros(0), np.zeros((4, 273), complex), np.full(4, 2**63, np.uint64)),
-    *(np.array(None), np.zeros((2,) * 9), np.array(["a"] * 4), (1, (2, "x")), Board),
-]
+JUNK = {
+    **{repr(value): value for value in (None, -1, 0, 1.5, float("nan"), "", b"x", [], [None], {})},
+    **{"2**31": 2**31, "2**64": 2**64, "-2**200": -(2**200), "text": "\0\ud800"},
+    **{"object": object(), "class": Board, "nested": (1, (2, "x")), "empty": np.zeros(0)},
+    **{"complex": np.zeros((4, 273), complex), "huge": np.full(4, 2**63, np.uint64)},
+    **{"scalar": np.array(None), "deep": np.zeros((2,) * 9), "letters": np.array(["a"] * 4)},
+}
+# What among those is no junk, by the name of the argument or the call.
+SOUND = {
+    "evaluate out where logits policy heatmap start threads dtype": "None",
+    "boards choose": "'' [] {} empty",
+    "seed": "None -1 0 -2**200 [] 2**31 2**64",
+    "max_turns": "None 2**31",
+    "VecEnv.max_turns": "2**64",
+    "simulations split": "0",
+    "temperature": "0 1.5",
+    "self_play.temperature": "b'x'",  # a sequence of numbers
+    "cache_size": "0 2**31",
+    "window rows": "2**31",
+    "Game.parse": "''",
+    "moves[] env.board final_board game.board": "-1 0",
+}
+
+
+def sound_for(*names):
+    entries = (labels for key, labels in SOUND.items() if set(names) & set(key.split()))
+    return set(" ".join(entries).split())
 
 
 def test_junk_in_every_argument():
@@ -71,43 +94,54 @@ def test_junk_in_every_argument():
     data = arimaa.self_play(games=1, simulations=0)
     game, moves, player = next(data.games()), board.legal_moves(), arimaa.RandomPlayer()
     thinking = "simulations seed temperature algorithm batch_size dtype cache_size threads"
-    calls = [
-        (
+    with_keywords = {
+        "VecEnv": (
             lambda **o: VecEnv(**{"num_envs": 2} | o).reset(),
             "num_envs seed threads dtype max_turns start",
         ),
-        (lambda **o: env.step(**{"actions": env.sample()} | o), "actions where out"),
-        (env.reset, "where seed out"),
-        (env.sample, "logits"),
-        (lambda **o: arimaa.to_numpy(**{"boards": [board]} | o), "boards dtype out"),
-        (lambda **o: arimaa.search(**{"boards": board} | o), f"boards evaluate {thinking}"),
-        (
+        "step": (lambda **o: env.step(**{"actions": env.sample()} | o), "actions where out"),
+        "reset": (env.reset, "where seed out"),
+        "sample": (env.sample, "logits"),
+        "to_numpy": (lambda **o: arimaa.to_numpy(**{"boards": [board]} | o), "boards dtype out"),
+        "search": (
+            lambda **o: arimaa.search(**{"boards": board} | o),
+            f"boards evaluate {thinking}",
+        ),
+        "self_play": (
             lambda **o: arimaa.self_play(games=1, **{"simulations": 1} | o),
             f"start max_turns {thinking}",
         ),
-        (lambda **o: next(data.batches(**{"batch_size": 4} | o)), "batch_size seed dtype window"),
-        (lambda **o: arimaa.play_match(player, player, **{"games": 1} | o), "games seed start"),
-        (board.svg, "size style policy heatmap"),
-    ]
-    singles = [
-        *(Board.parse, arimaa.Move, arimaa.Game.parse, arimaa.Game.from_board, arimaa.planes_svg),
-        *(board.play, board.__getitem__, board.actions_to_move, board.move_to_actions),
-        *(board.__setstate__, lambda x: board.copy().step(x), moves.__getitem__, moves.index),
-        *(env.board, env.final_board, game.board, data.split, player.choose, arimaa.rows_to_batch),
+        "batches": (lambda rows=4, **o: next(data.batches(rows, **o)), "rows seed dtype window"),
+        "play_match": (
+            lambda **o: arimaa.play_match(player, player, **{"games": 1} | o),
+            "games seed start",
+        ),
+        "svg": (board.svg, "size style policy heatmap"),
+    }
+    calls = [
         *(
-            lambda x, call=call, name=name: call(**{name: x})
-            for call, names in calls
+            (f"{owner}.{name}", lambda x, call=call, name=name: call(**{name: x}))
+            for owner, (call, names) in with_keywords.items()
             for name in names.split()
         ),
+        *((call.__name__, call) for call in (Board.parse, arimaa.Move, arimaa.Game.from_board)),
+        *((call.__name__, call) for call in (arimaa.planes_svg, arimaa.rows_to_batch, data.split)),
+        *((call.__name__, call) for call in (board.play, board.__getitem__, board.__setstate__)),
+        *((call.__name__, call) for call in (board.actions_to_move, board.move_to_actions)),
+        *((call.__name__, call) for call in (moves.index, env.final_board, player.choose)),
+        *{"step": lambda x: board.copy().step(x), "Game.parse": arimaa.Game.parse}.items(),
+        *{"moves[]": moves.__getitem__, "env.board": env.board, "game.board": game.board}.items(),
     ]
-    refused = 0
-    for call in singles:
-        for junk in JUNK:
-            try:
+    wrong = []
+    for name, call in calls:
+        accepted = set()
+        for label, junk in JUNK.items():
+            with suppress(TypeError, ValueError, IndexError, OverflowError):
                 call(junk)
-            except (TypeError, ValueError, IndexError, OverflowError):
-                refused += 1
-    assert refused > 0.7 * len(singles) * len(JUNK)
+                accepted.add(label)
+        if differ := accepted ^ sound_for(name, name.rpartition(".")[2]):
+            wrong.append((name, differ))
+    assert wrong == []
     assert board == Board.standard()
 
 

@@ -5,7 +5,7 @@ import pickle
 import interface
 import numpy as np
 import pytest
-from release import STORED, broken, promised
+from release import STORED, broken, private_paths, promised
 
 import arimaa
 
@@ -79,3 +79,14 @@ def test_stored_values_are_whole(stored, again):
     twin = arimaa.SearchPlayer(interface.Tilted(), 24, algorithm=arimaa.PUCT(2.0, 0.5, 0))
     assert np.array_equal(padded.choose(boards, seed=0), twin.choose(boards, seed=0))
     assert padded._evaluate.given == ((7, 24, 8, 8), "uint8")
+
+
+def test_new_pickles_name_only_paths_that_stay():
+    assert private_paths(interface.plain_values()) == set()
+
+
+@pytest.mark.parametrize("name", ["AEIPlayer", "GreedyPlayer", "Match", "PUCT", "SearchPlayer"])
+def test_a_pickle_from_a_later_release_is_refused(stored, name):
+    value = stored[name]
+    with pytest.raises(ValueError, match=f"{name} has format 99, which needs a newer release"):
+        value.__setstate__(value.__getstate__() | {"arimaa_format": 99})

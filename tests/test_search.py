@@ -17,7 +17,9 @@ from helpers import (
 )
 
 import arimaa
-from arimaa import PUCT, Board, _core, _driving, search, self_play
+from arimaa import PUCT, Board, search, self_play
+from arimaa._play.options import Options
+from arimaa._play.search import Searching
 
 TREES = [json.loads(line) for line in (ROOT / "tests/fixtures/mctx.jsonl").read_text().splitlines()]
 
@@ -32,23 +34,41 @@ class Counting:
         return self.evaluate(observations)
 
 
+def rerun(tree):
+    board, counting, noise = Board.parse(tree["board"]), Counting(hashed), np.zeros((1, 273))
+    noise[0, board.legal_actions()] = tree["noise"]
+    options = Options(simulations=tree["simulations"])
+    return board, counting, Searching(board, counting, options, 1, 0, noise).result()
+
+
 @pytest.mark.parametrize("tree", TREES, ids=lambda tree: str(tree["simulations"]))
 def test_gumbel_search_matches_mctx(tree):
-    board = Board.parse(tree["board"])
-    legal, noise = board.legal_actions(), np.zeros((1, 273))
-    noise[0, legal] = tree["noise"]
-    options = arimaa.SearchPlayer(simulations=tree["simulations"])._options
-    driver = _core.Driver.search(options, board, 1, 0, noise)
-    list(_driving.rounds(driver, options, hashed))
-    result = arimaa.SearchResult(*driver.results())
+    board, _, result = rerun(tree)
+    legal = board.legal_actions()
     assert result.visits[0, legal].tolist() == tree["visits"]
     assert result.action[0] == tree["action"]
     assert result.policy[0, legal] == pytest.approx(tree["policy"], abs=1e-4)
     assert result.value[0] == pytest.approx(tree["value"], abs=1e-5)
 
 
-def test_the_recorded_trees_both_stay_in_a_turn_and_cross_several():
-    assert {0, 1, 2} <= {tree["turns_reached"] for tree in TREES}
+def turns_reached(board, seen):
+    """How many turns lie between the board and the furthest whose observation was evaluated."""
+    furthest = 0
+    for number in board.legal_actions():
+        child = board.copy()
+        child.step(number)
+        while len(legal := child.legal_actions()) == 1:
+            child.step(legal[0])
+        if (observation := child.to_numpy().tobytes()) in seen:
+            below = turns_reached(child, seen - {observation})
+            furthest = max(furthest, child.ply - board.ply + below)
+    return furthest
+
+
+def test_like_mctx_the_search_both_stays_in_a_turn_and_crosses_several():
+    reached = [turns_reached(board, set(asked.seen)) for board, asked, _ in map(rerun, TREES)]
+    assert reached == [tree["turns_reached"] for tree in TREES]
+    assert {0, 1, 2} <= set(reached)
 
 
 def test_goal_move_and_search_on_the_reference_puzzles():

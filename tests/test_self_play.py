@@ -3,7 +3,8 @@ import pytest
 from helpers import everything, network, played, position, shared, stepped, table, texts, zeros
 from pyrimaa import board as pyrimaa
 
-from arimaa import Board, Dataset, _cli, self_play
+from arimaa import Board, Dataset, search, self_play
+from arimaa._cli.main import main
 
 
 def replay_in_pyrimaa(game):
@@ -29,7 +30,7 @@ def test_games_replay_in_pyrimaa_and_rows_are_small(tmp_path, evaluate):
 
 def test_from_the_real_positions(tmp_path):
     arguments = ["self-play", "--games", "300", "--out", str(tmp_path), "--simulations", "4"]
-    assert _cli.main([*arguments, "--start", str(shared("turns-real.tsv"))]) == 0
+    assert main([*arguments, "--start", str(shared("turns-real.tsv"))]) == 0
     games = sorted(Dataset(tmp_path).games(), key=lambda game: int(game.tags["index"]))
     starts = [row["position"] for row in table("turns-real.tsv")]
     assert [game.board(0).short() for game in games] == starts
@@ -63,6 +64,22 @@ def test_rows_describe_their_games(simulations):
     assert np.allclose(rows.policy.sum(1), 1, atol=1e-5)
     assert not rows.policy[~rows.action_mask].any()
     assert (np.abs(rows.search_value) <= 1).all()
+
+
+def test_search_value_is_what_a_search_expects_or_else_the_next_rows():
+    options = {"simulations": 6, "temperature": 0}
+    data = self_play(network, games=1, max_turns=60, **options)
+    rows, board, boards = everything(data), Board(), []
+    for action in rows.action:
+        boards.append(board.copy())
+        board.step(action)
+    searched, for_gold = rows.policy_weight > 0, rows.search_value * (1 - 2 * rows.to_move)
+    expected = search(boards, network, **options).value
+    assert np.array_equal(rows.search_value[searched], expected[searched])
+    assert len(set(expected)) > 50
+    following = np.append(for_gold[1:], 1 - 2 * board.score().winner)
+    assert not searched.all()
+    assert np.array_equal(for_gold[~searched], following[~searched])
 
 
 def test_without_search_the_target_is_the_masked_policy():

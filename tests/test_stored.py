@@ -8,6 +8,7 @@ import numpy as np
 from helpers import ROOT, everything
 
 import arimaa
+from arimaa._data import schema, shard
 
 STORED = ROOT / "tests" / "fixtures" / "v1"
 
@@ -49,3 +50,17 @@ def test_the_stored_pickles():
     values = pickle.loads((STORED / "values.pickle").read_bytes())
     assert describe_pickles(values) == expected
     assert values["env"].step(values["env"].sample()).observation.dtype == np.float16
+
+
+def test_a_later_column_leaves_these_shards_readable(monkeypatch):
+    monkeypatch.setitem(schema._COLUMNS, "later", (np.dtype("int8"), 2))
+    for module in (schema, shard):
+        monkeypatch.setattr(module, "FORMAT_VERSION", 2)
+    monkeypatch.setattr(shard, "schema", schema.schema.__wrapped__)
+    assert shard.schema(2).names == [
+        *shard.schema(1).names[:10],
+        "later",
+        *shard.schema(1).names[10:],
+    ]
+    test_the_stored_dataset()
+    assert arimaa.Dataset(STORED / "dataset", errors="skip").skipped == []

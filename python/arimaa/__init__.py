@@ -9,14 +9,15 @@ Move.parse('Ee2n Ee3n')
 """
 
 import importlib
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Final
 
-from arimaa import _core
-from arimaa._core import Board, LegalMoves, Move, VecEnv, to_numpy
-from arimaa._errors import DatasetError, ForfeitError, IllegalMoveError, ParseError
-from arimaa._types import (
+import numpy as np
+
+from arimaa import _core, _stored_paths
+from arimaa._base.errors import DatasetError, ForfeitError, IllegalMoveError, ParseError
+from arimaa._base.types import (
     END_TURN,
-    MIRROR_ACTIONS,
     NUM_ACTIONS,
     OBSERVATION_SHAPE,
     Animal,
@@ -25,26 +26,36 @@ from arimaa._types import (
     Evaluator,
     Outcome,
     Piece,
+    SearchResult,
     Step,
     Termination,
     TimeStep,
 )
+from arimaa._core import Board, LegalMoves, Move, VecEnv, to_numpy
+from arimaa._drawing import methods as _methods
 
 if TYPE_CHECKING:
-    from arimaa._aei_engine import serve_aei
-    from arimaa._aei_player import AEIPlayer
-    from arimaa._dataset import Dataset
-    from arimaa._driving import PUCT
-    from arimaa._game import Game
-    from arimaa._match import Match, play_match
-    from arimaa._pictures import planes_svg
-    from arimaa._players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
-    from arimaa._reading import GameReader, read_games
-    from arimaa._rows import rows_to_batch, rows_to_boards
-    from arimaa._search import SearchResult, search
-    from arimaa._self_play import self_play
+    from arimaa._aei.player import AEIPlayer
+    from arimaa._aei.server import serve_aei
+    from arimaa._data.dataset import Dataset
+    from arimaa._data.foreign_tables import rows_to_batch, rows_to_boards
+    from arimaa._drawing.planes import planes_svg
+    from arimaa._play.match import Match, play_match
+    from arimaa._play.options import PUCT
+    from arimaa._play.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
+    from arimaa._play.search import search
+    from arimaa._play.self_play import self_play
+    from arimaa._records.game import Game
+    from arimaa._records.reading import GameReader, read_games
 
 __version__ = _core.VERSION
+
+MIRROR_ACTIONS: Final = np.array(_core.mirror_actions(), dtype=np.int64)
+MIRROR_ACTIONS.flags.writeable = False
+
+Sequence.register(LegalMoves)
+_methods.attach()
+_stored_paths.register()
 
 __all__ = [
     "END_TURN",
@@ -92,18 +103,18 @@ __all__ = [
 
 # These load on first use, which keeps `import arimaa` nearly as quick as `import numpy`.
 _LAZY = {
-    "_aei_engine": ["serve_aei"],
-    "_aei_player": ["AEIPlayer"],
-    "_dataset": ["Dataset"],
-    "_driving": ["PUCT"],
-    "_game": ["Game"],
-    "_match": ["Match", "play_match"],
-    "_pictures": ["planes_svg"],
-    "_players": ["GreedyPlayer", "Player", "RandomPlayer", "SearchPlayer"],
-    "_reading": ["GameReader", "read_games"],
-    "_rows": ["rows_to_batch", "rows_to_boards"],
-    "_search": ["SearchResult", "search"],
-    "_self_play": ["self_play"],
+    "_aei.server": ["serve_aei"],
+    "_aei.player": ["AEIPlayer"],
+    "_data.dataset": ["Dataset"],
+    "_play.options": ["PUCT"],
+    "_records.game": ["Game"],
+    "_play.match": ["Match", "play_match"],
+    "_drawing.planes": ["planes_svg"],
+    "_play.players": ["GreedyPlayer", "Player", "RandomPlayer", "SearchPlayer"],
+    "_records.reading": ["GameReader", "read_games"],
+    "_data.foreign_tables": ["rows_to_batch", "rows_to_boards"],
+    "_play.search": ["search"],
+    "_play.self_play": ["self_play"],
 }
 
 if not TYPE_CHECKING:

@@ -1,3 +1,3 @@
-from arimaa._cli import main
+from arimaa._cli.main import main
 
 raise SystemExit(main())

@@ -2,33 +2,42 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Self, SupportsIndex, final, overload
 
 from numpy.typing import ArrayLike, DTypeLike
+from typing_extensions import disjoint_base
 
-from arimaa._driving import Options
-from arimaa._search import SearchResult
-from arimaa._types import Array, Color, Outcome, Piece, Seed, Step, TimeStep
+from arimaa._base.types import Array, Color, Outcome, Piece, SearchResult, Seed, Step, TimeStep
 
 __all__ = [
+    "FORMAT_VERSION",
     "VERSION",
     "Board",
     "Driver",
     "LegalMoves",
     "Move",
+    "Native",
+    "Plan",
     "Record",
     "Rows",
+    "Search",
+    "SearchOptions",
+    "SelfPlay",
     "VecEnv",
     "Window",
+    "action_squares",
     "boards_of_rows",
+    "columns",
     "greedy_actions",
     "lots",
     "mirror_actions",
     "random_actions",
     "restore_env",
     "seed_key",
+    "square_name",
     "start_boards",
     "to_numpy",
 ]
 
 VERSION: str
+FORMAT_VERSION: int
 
 @final
 class Move:
@@ -163,7 +172,6 @@ class Record:
     def __len__(self) -> int: ...
     def moves(self) -> list[Move]: ...
     def outcome(self) -> Outcome | None: ...
-    def has_leader(self) -> bool: ...
     def board(self, ply: int) -> Board: ...
     def start(self) -> str | None: ...
     def playable(self) -> tuple[int, int]: ...
@@ -173,49 +181,96 @@ class Record:
 class Rows:
     def __new__(cls) -> Self: ...
     def __len__(self) -> int: ...
-    def add_record(self, record: Record, winner: int | None, value_weight: float) -> int: ...
+    def add_record(
+        self, game_id: int, record: Record, outcome: Outcome | None, believed: bool
+    ) -> int: ...
     def columns(self) -> dict[str, Array]: ...
 
 @final
 class Window:
     def __new__(
-        cls, shuffle: bool, mirror: bool, seed: int, dtype: DTypeLike, channels_last: bool
+        cls,
+        fields: Sequence[str],
+        shuffle: bool,
+        mirror: bool,
+        seed: int,
+        dtype: DTypeLike,
+        channels_last: bool,
     ) -> Self: ...
     def __len__(self) -> int: ...
     def push(self, columns: dict[str, Array]) -> None: ...
     def draw(self, rows: int) -> list[Array]: ...
 
 @final
-class Driver:
+class Native:
     @staticmethod
-    def search(
-        options: Options,
+    def heuristic() -> Native: ...
+
+@final
+class SearchOptions:
+    def __new__(
+        cls,
+        *,
+        simulations: int,
+        puct: tuple[float, ...] | None,
+        width: int,
+        cache_size: int,
+        dtype: DTypeLike,
+        threads: int | None,
+    ) -> Self: ...
+
+@disjoint_base
+class Driver:
+    @property
+    def done(self) -> bool: ...
+    def run(self) -> int: ...
+    def observations(self, rows: int) -> Array: ...
+    def answer(self, logits: Any, values: Any, rows: int) -> None: ...
+    def stats(self) -> dict[str, int]: ...
+
+@final
+class Search(Driver):
+    def __new__(
+        cls,
+        options: SearchOptions,
+        native: Native | None,
         boards: Board | Iterable[Board],
         temperature: float,
         seed: int,
         noise: Array | None = None,
-    ) -> Driver: ...
-    @staticmethod
-    def self_play(
-        options: Options,
+    ) -> Self: ...
+    def results(self) -> list[Array]: ...
+
+@final
+class Plan:
+    def __new__(
+        cls,
+        options: SearchOptions,
+        *,
         start: list[Board],
-        ranges: list[tuple[int, int]],
         temperatures: list[float],
         playout_cap: tuple[float, int],
         max_turns: int | None,
         seed: int,
-    ) -> Driver: ...
-    @property
-    def done(self) -> bool: ...
+        first_id: int,
+    ) -> Self: ...
+
+@final
+class SelfPlay(Driver):
+    def __new__(
+        cls,
+        options: SearchOptions,
+        native: Native | None,
+        plan: Plan,
+        ranges: list[tuple[int, int]],
+    ) -> Self: ...
     @property
     def finished(self) -> int: ...
-    def run(self, network: bool) -> int: ...
-    def observations(self, rows: int) -> Array: ...
-    def answer(self, logits: Any, values: Any, rows: int) -> None: ...
-    def stats(self) -> dict[str, int]: ...
-    def results(self) -> list[Array]: ...
     def drain(self, rows: Rows) -> list[tuple[int, int, int, int, str]]: ...
 
+def action_squares(action: int, mover: int) -> tuple[str | None, str | None]: ...
+def columns() -> list[tuple[str, str, int]]: ...
+def square_name(index: int, mover: int) -> str: ...
 def boards_of_rows(states: Array) -> list[Board]: ...
 def greedy_actions(boards: Board | Iterable[Board], seed: int) -> Array: ...
 def lots(numbers: Array, seed: int) -> Array: ...

@@ -10,12 +10,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from arimaa import _checks, _views
+from arimaa._base import checks
+from arimaa._base.extras import needing
+from arimaa._base.pickles import Versioned
+from arimaa._base.types import NUM_ACTIONS, OBSERVATION_SHAPE, Array, Color
 from arimaa._core import Board
-from arimaa._duels import Duels
-from arimaa._extras import needing
-from arimaa._players import Player
-from arimaa._types import NUM_ACTIONS, OBSERVATION_SHAPE, Array, Color
+from arimaa._play import observing
+from arimaa._play.against_opponent import Duels
+from arimaa._play.players import Player
 
 with needing("rl", "arimaa.gymnasium"):
     import gymnasium
@@ -25,15 +27,15 @@ with needing("rl", "arimaa.gymnasium"):
 
 __all__ = ["ArimaaEnv", "ArimaaVectorEnv"]
 
-_METADATA = {"render_modes": _views.RENDER_MODES, "render_fps": 2}
+_METADATA = {"render_modes": observing.RENDER_MODES, "render_fps": 2}
 Info = dict[str, Any]
 
 
 def _mode(render_mode: str | None) -> str | None:
-    return render_mode and _checks.choice("render_mode", render_mode, *_views.RENDER_MODES)
+    return render_mode and checks.choice("render_mode", render_mode, *observing.RENDER_MODES)
 
 
-class ArimaaEnv(gymnasium.Env[Array, Any]):
+class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
     """One action a step, with the turns of `opponent`, by default RandomPlayer, played in between.
 
     The agent plays `color`, or one drawn for each game. Observations are uint8 (24, 8, 8), and the
@@ -50,7 +52,7 @@ class ArimaaEnv(gymnasium.Env[Array, Any]):
         *,
         color: Color | None = None,
         start: Board | Iterable[Board] | None = None,
-        max_turns: int | None = 1000,
+        max_turns: int | None = observing.ENV_MAX_TURNS,
         on_illegal: Literal["lose", "raise"] = "lose",
         render_mode: str | None = None,
     ) -> None:
@@ -84,7 +86,7 @@ class ArimaaEnv(gymnasium.Env[Array, Any]):
         result = self._duels.step(np.asarray(action).reshape(-1))
         observation, self._final = self._duels.now.observation[0].copy(), result.finals.get(0)
         if self._final is not None:
-            observation = _views.seen_by(self._final, result.colors[0])
+            observation = observing.seen_by(self._final, result.colors[0])
         if self.render_mode == "human":
             self.render()
         info = {"action_mask": self.action_masks(), "illegal_action": bool(result.illegal[0])}
@@ -97,10 +99,10 @@ class ArimaaEnv(gymnasium.Env[Array, Any]):
         )
 
     def render(self) -> Any:
-        return _views.render(self.board, self.render_mode)
+        return observing.render(self.board, self.render_mode)
 
 
-class ArimaaVectorEnv(VectorEnv[Array, Array, Array]):
+class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
     """`num_envs` games of ArimaaEnv on one VecEnv, with the opponent asked for all at once.
 
     A game restarts in the step that ends it (`AutoresetMode.SAME_STEP`), and its last observation
@@ -116,7 +118,7 @@ class ArimaaVectorEnv(VectorEnv[Array, Array, Array]):
         *,
         color: Color | None = None,
         start: Board | Iterable[Board] | None = None,
-        max_turns: int | None = 1000,
+        max_turns: int | None = observing.ENV_MAX_TURNS,
         on_illegal: Literal["lose", "raise"] = "lose",
         render_mode: str | None = None,
     ) -> None:
@@ -147,7 +149,7 @@ class ArimaaVectorEnv(VectorEnv[Array, Array, Array]):
         if result.finals:
             ended, last = result.terminated | result.truncated, np.full(self.num_envs, None, object)
             for game, board in result.finals.items():
-                last[game] = _views.seen_by(board, result.colors[game])
+                last[game] = observing.seen_by(board, result.colors[game])
             final_info = {"illegal_action": result.illegal, "_illegal_action": ended}
             info |= {
                 "final_obs": last,
@@ -159,7 +161,7 @@ class ArimaaVectorEnv(VectorEnv[Array, Array, Array]):
 
     def render(self) -> Any:
         boards = map(self._duels.env.board, range(self.num_envs))
-        return tuple(_views.render(board, self.render_mode) for board in boards)
+        return tuple(observing.render(board, self.render_mode) for board in boards)
 
 
 gymnasium.register(

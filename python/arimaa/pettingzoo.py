@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from arimaa import _checks, _core, _views
+from arimaa import _core
+from arimaa._base import checks
+from arimaa._base.extras import needing
+from arimaa._base.pickles import Versioned
+from arimaa._base.types import NUM_ACTIONS, Array
 from arimaa._core import Board
-from arimaa._extras import needing
-from arimaa._types import NUM_ACTIONS, Array
+from arimaa._play import observing
 
 with needing("rl", "arimaa.pettingzoo"):
     from gymnasium import spaces
@@ -27,7 +30,7 @@ def env(**options: Any) -> Any:
     return wrappers.OrderEnforcingWrapper(wrappers.AssertOutOfBoundsWrapper(wrapped))
 
 
-class raw_env(AECEnv):  # type: ignore[misc]
+class raw_env(Versioned, AECEnv):  # type: ignore[misc]
     """`player_0` is gold and `player_1` silver. An agent acts up to four times running.
 
     An observation is a dict of `observation`, (8, 8, 24) in that agent's frame, and `action_mask`,
@@ -38,7 +41,7 @@ class raw_env(AECEnv):  # type: ignore[misc]
 
     metadata = {  # noqa: RUF012
         "name": "arimaa_v0",
-        "render_modes": _views.RENDER_MODES,
+        "render_modes": observing.RENDER_MODES,
         "is_parallelizable": False,
         "render_fps": 2,
     }
@@ -47,16 +50,14 @@ class raw_env(AECEnv):  # type: ignore[misc]
         self,
         *,
         render_mode: str | None = None,
-        max_turns: int | None = 1000,
+        max_turns: int | None = observing.ENV_MAX_TURNS,
         start: Board | Iterable[Board] | None = None,
     ) -> None:
         super().__init__()
-        self.render_mode = render_mode and _checks.choice(
-            "render_mode", render_mode, *_views.RENDER_MODES
+        self.render_mode = render_mode and checks.choice(
+            "render_mode", render_mode, *observing.RENDER_MODES
         )
-        self._max_turns = (
-            math.inf if max_turns is None else _checks.count("max_turns", max_turns, 1)
-        )
+        self._max_turns = math.inf if max_turns is None else checks.count("max_turns", max_turns, 1)
         self._starts, self._rng = _core.start_boards(start), np.random.default_rng()
         self.board = self._starts[0].copy()
         self.possible_agents = ["player_0", "player_1"]
@@ -77,7 +78,7 @@ class raw_env(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> dict[str, Array]:
         side = self.possible_agents.index(agent)
-        planes = _views.seen_by(self.board, side).transpose(1, 2, 0).astype(np.int8, order="C")
+        planes = observing.seen_by(self.board, side).transpose(1, 2, 0).astype(np.int8, order="C")
         mask = self.board.action_mask() & (side == self.board.to_move)
         return {"observation": planes, "action_mask": mask.astype(np.int8)}
 
@@ -85,7 +86,7 @@ class raw_env(AECEnv):  # type: ignore[misc]
         if seed is not None:
             self._rng = np.random.default_rng(_core.seed_key(seed))
         self.board = self._starts[self._rng.integers(len(self._starts))].copy()
-        self._last_turn = _views.turns_played(self.board) + self._max_turns
+        self._last_turn = observing.turns_played(self.board) + self._max_turns
         self.agents = self.possible_agents[:]
         self.agent_selection = self.agents[self.board.to_move]
         self.rewards = dict.fromkeys(self.agents, 0)
@@ -106,13 +107,13 @@ class raw_env(AECEnv):  # type: ignore[misc]
             }
             self.terminations = dict.fromkeys(self.agents, True)
             self._accumulate_rewards()
-        elif _views.turns_played(self.board) >= self._last_turn:
+        elif observing.turns_played(self.board) >= self._last_turn:
             self.truncations = dict.fromkeys(self.agents, True)
         if self.render_mode == "human":
             self.render()
 
     def render(self) -> str | None:
-        return _views.render(self.board, self.render_mode)
+        return observing.render(self.board, self.render_mode)
 
     def close(self) -> None:
         pass

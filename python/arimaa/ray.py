@@ -12,14 +12,16 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from arimaa import _checks, _storage
-from arimaa._dataset import Dataset, collecting
-from arimaa._driving import check_evaluator
-from arimaa._extras import needing
-from arimaa._jobs import progress_bar, uninterrupted
-from arimaa._self_play import Run
-from arimaa._types import Evaluator, Path
-from arimaa._writer import Writer
+from arimaa._base import checks
+from arimaa._base.extras import needing
+from arimaa._base.progress import progress_bar
+from arimaa._base.signals import uninterrupted
+from arimaa._base.types import Evaluator, Path
+from arimaa._data import storage
+from arimaa._data.dataset import Dataset, collecting
+from arimaa._data.writer import Writer
+from arimaa._play.evaluators import check_evaluator
+from arimaa._play.self_play import Run
 
 with needing("ray", "arimaa.ray"):
     import ray
@@ -49,7 +51,7 @@ class _StagingWriter(Writer):
         self.staged: list[tuple[str, list[int]]] = []
 
     def _store(self, folder: str, name: str, data: bytes) -> None:
-        _storage.stage_shard(folder, name, data)
+        storage.stage_shard(folder, name, data)
         self.staged.append((name, [game.game_id - self._first_id for game in self.games]))
 
 
@@ -110,7 +112,7 @@ class _Crew:
         for name, indices in report.shards:
             try:
                 with uninterrupted():
-                    _storage.publish_shard(self._folder, name)
+                    storage.publish_shard(self._folder, name)
                     owed.difference_update(indices)
                     self.missing, self.losses_since_progress = self.missing - len(indices), 0
             except FileNotFoundError as error:
@@ -187,10 +189,10 @@ def self_play(
         raise TypeError("out must be a folder or URI that every node can reach")
     if make_evaluator is not None and not callable(make_evaluator):
         raise TypeError("make_evaluator must be a function that returns an evaluator, or None")
-    games = _checks.count("games", games, 0, 2**40)
+    games = checks.count("games", games, 0, 2**40)
     needs = {
-        "CPU": _checks.real("num_cpus", num_cpus, 0, 1024),
-        "GPU": _checks.real("num_gpus", num_gpus, 0, 1024),
+        "CPU": checks.real("num_cpus", num_cpus, 0, 1024),
+        "GPU": checks.real("num_gpus", num_gpus, 0, 1024),
     }
     if workers is None:
         has = ray.cluster_resources()
@@ -199,9 +201,9 @@ def self_play(
         )
         if workers == 0:
             raise ValueError(f"the cluster has no room for an actor that needs {needs}")
-    workers = _checks.count("workers", workers, 1, 2**20)
+    workers = checks.count("workers", workers, 1, 2**20)
     options.setdefault("threads", max(1, int(num_cpus)))
-    run = Run(**options)
+    run = Run.of(**options)
     writer = run.open_writer(out)
     assert writer.folder is not None
 

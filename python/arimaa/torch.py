@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from arimaa import _checks
-from arimaa._dataset import WINDOW_ROWS, Dataset
-from arimaa._extras import needing
-from arimaa._types import Array, Batch, Seed
+from arimaa._base import checks
+from arimaa._base.extras import needing
+from arimaa._base.pickles import Versioned
+from arimaa._base.types import Array, Batch, Seed
+from arimaa._data.dataset import WINDOW_ROWS, Dataset
 
 with needing("torch", "arimaa.torch"):
     import torch
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 __all__ = ["Batches", "Evaluator"]
 
 
-class Evaluator:
+class Evaluator(Versioned):
     """Wraps a module as the `evaluate` of `self_play`, `search` and `SearchPlayer`.
 
     The module maps (N, 24, 8, 8) to logits (N, 273) and values (N,) or (N, 1). It is moved to
@@ -59,7 +60,7 @@ class Evaluator:
                 part.training = training
 
 
-class Batches(torch.utils.data.IterableDataset[Batch]):
+class Batches(Versioned, torch.utils.data.IterableDataset[Batch]):
     """A Dataset's batches for `DataLoader(batches, batch_size=None, num_workers=...)`.
 
     An epoch gives each row exactly once across all workers and ranks, and every rank gets the same
@@ -85,12 +86,12 @@ class Batches(torch.utils.data.IterableDataset[Batch]):
         if torch.distributed.is_available() and torch.distributed.is_initialized():
             rank = torch.distributed.get_rank() if rank is None else rank
             world_size = torch.distributed.get_world_size() if world_size is None else world_size
-        self._ranks = _checks.count("world_size", 1 if world_size is None else world_size, 1)
-        self._rank = _checks.count("rank", rank or 0, 0, self._ranks - 1)
+        self._ranks = checks.count("world_size", 1 if world_size is None else world_size, 1)
+        self._rank = checks.count("rank", rank or 0, 0, self._ranks - 1)
         if seed is None and self._ranks > 1:
             raise ValueError("ranks must share a seed, so it cannot be None")
-        self._data, self._seed = data, _checks.plain_seed(seed)
-        self._batch_size = _checks.count("batch_size", batch_size, 1)
+        self._data, self._seed = data, checks.plain_seed(seed)
+        self._batch_size = checks.count("batch_size", batch_size, 1)
         self._options = shuffle, mirror, dtype, channels_last, window
         # Shared, so that persistent workers see it change.
         self._epoch = torch.zeros((), dtype=torch.int64).share_memory_()  # type: ignore[no-untyped-call]
@@ -98,7 +99,7 @@ class Batches(torch.utils.data.IterableDataset[Batch]):
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the order and the mirroring of the next pass."""
-        self._epoch.fill_(_checks.count("epoch", epoch, 0))
+        self._epoch.fill_(checks.count("epoch", epoch, 0))
 
     def _read(self, share: tuple[int, int]) -> Iterator[Batch]:
         shuffle, mirror, dtype, channels_last, window = self._options

@@ -1,7 +1,7 @@
 //! A position in 36 bytes, and a set of actions in 35.
 
 use crate::rules::bits::{HOME_ROWS, squares};
-use crate::rules::{Action, ActionSet, Board, Color, Pieces, Position, Step, setup};
+use crate::rules::{Action, ActionSet, Board, Color, Kind, Pieces, Position, Step, setup};
 
 pub const STATE_BYTES: usize = 36;
 pub const LEGAL_BYTES: usize = 35;
@@ -83,7 +83,8 @@ impl PackedState {
                 Color::Silver => setup::is_arranged(&rest.turned()),
             };
             let placed = |like: &[_]| squares(pieces.own() & pieces.of_kind(like[0]) & HOME_ROWS);
-            let actions = setup::ORDER.chunk_by(PartialEq::eq).flat_map(placed).map(Action::place);
+            let actions =
+                Kind::SETUP_ORDER.chunk_by(PartialEq::eq).flat_map(placed).map(Action::place);
             (is_start.then(|| Position::setting_up(rest, self.side()))?, actions.collect())
         };
         let mut board = Board::new(root, number);

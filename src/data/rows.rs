@@ -1,51 +1,48 @@
-//! Rows on their way to storage, a column at a time.
+//! Rows in memory, on their way to storage or back from it.
 
-use super::packed::pack_legal;
-use super::{LEGAL_BYTES, PackedState, STATE_BYTES};
+use super::packed::{pack_legal, unpack_legal};
+use super::{COLUMNS, Column, Ending, PackedState, Row};
 use crate::notation::Record;
-use crate::rules::{Action, Color, Referee};
+use crate::rules::{Action, Outcome, Referee};
 
-/// A row for each decision. Policies lie end to end, a weight for each legal action.
-#[derive(Default)]
+/// A row for each decision, and its policy: a little-endian `u16` for each legal action.
+#[derive(Clone)]
 pub struct Rows {
-    pub ply: Vec<i32>,
-    pub to_move: Vec<i8>,
-    pub state: Vec<[u8; STATE_BYTES]>,
-    pub legal: Vec<[u8; LEGAL_BYTES]>,
-    /// Little-endian `u16`s.
-    pub policy: Vec<[u8; 2]>,
-    /// The size in bytes of each row's policy.
-    pub policy_bytes: Vec<i32>,
-    pub action: Vec<i16>,
-    pub value: Vec<f32>,
-    pub policy_weight: Vec<f32>,
-    pub value_weight: Vec<f32>,
-    pub search_value: Vec<f32>,
+    pub(super) rows: Vec<Row>,
+    pub(super) weights: Vec<[u8; 2]>,
+    /// Where each row's weights start, and where the last one's end.
+    pub(super) offsets: Vec<usize>,
+    /// How many rows belong to finished games.
+    finished: usize,
 }
 
-/// The same columns, read back.
-pub struct Columns<'a> {
-    pub game_id: &'a [i64],
-    pub ply: &'a [i32],
-    pub state: &'a [[u8; STATE_BYTES]],
-    pub legal: &'a [[u8; LEGAL_BYTES]],
+/// Rows as a shard holds them.
+pub struct Stored<'a> {
+    /// For each of [`COLUMNS`], its values end to end, or `None` to leave it at its default.
+    pub columns: Vec<Option<&'a [u8]>>,
     pub policy: &'a [u8],
     /// Where each row's policy starts in `policy`, and where the last one ends.
     pub policy_offsets: &'a [i32],
-    pub action: &'a [i16],
-    pub value: &'a [f32],
-    pub policy_weight: &'a [f32],
-    pub value_weight: &'a [f32],
-    pub search_value: &'a [f32],
+}
+
+impl Default for Rows {
+    fn default() -> Self {
+        Self { rows: Vec::new(), weights: Vec::new(), offsets: vec![0], finished: 0 }
+    }
 }
 
 impl Rows {
     pub fn len(&self) -> usize {
-        self.ply.len()
+        self.rows.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.ply.is_empty()
+        self.rows.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> (&Row, &[[u8; 2]]) {
+        (&self.rows[index], &self.weights[self.offsets[index]..self.offsets[index + 1]])
     }
 
     /// Adds a row for a decision about to be carried out. `policy` has a probability for each
@@ -60,39 +57,47 @@ impl Rows {
         learn: bool,
         search_value: Option<f32>,
     ) {
-        let choices = referee.legal().len();
-        self.ply.push(ply as i32);
-        self.to_move.push(referee.position().side() as i8);
-        self.state.push(PackedState::new(referee.position()).0);
-        self.legal.push(pack_legal(referee.legal()));
-        self.policy.extend(policy.map(|share| ((share * 65535.0 + 0.5) as u16).to_le_bytes()));
-        self.policy_bytes.push(2 * choices as i32);
-        self.action.push(action.index() as i16);
-        self.policy_weight.push((learn && choices > 1).into());
-        self.search_value.push(search_value.unwrap_or(f32::NAN));
+        self.rows.push(Row {
+            ply: ply as i32,
+            to_move: referee.position().side() as i8,
+            state: PackedState::new(referee.position()).0,
+            legal: pack_legal(referee.legal()),
+            action: action.index() as i16,
+            policy_weight: (learn && referee.legal().len() > 1).into(),
+            search_value: search_value.unwrap_or(f32::NAN),
+            ..Row::default()
+        });
+        self.weights.extend(policy.map(|share| ((share * 65535.0 + 0.5) as u16).to_le_bytes()));
+        self.offsets.push(self.weights.len());
     }
 
-    /// Gives the rows since the last call their game's result. A row without a search value takes
-    /// the next one that there is, or else the result.
-    pub fn finish_game(&mut self, winner: Option<Color>, value_weight: f32) {
-        let first = self.value.len();
+    /// Gives the rows since the last call their game's id and result. A row without a search
+    /// value takes the next one that there is, or else the result.
+    pub fn finish_game(&mut self, game_id: i64, ending: Ending) {
         let sign = |side: i8| f32::from(1 - 2 * side);
-        let mut for_gold = winner.map_or(0.0, |winner| sign(winner as i8));
-        // Adding zero turns a draw's -0.0 into 0.0.
-        self.value.extend(self.to_move[first..].iter().map(|&side| for_gold * sign(side) + 0.0));
-        self.value_weight.resize(self.value.len(), value_weight);
-        for (value, &side) in
-            self.search_value[first..].iter_mut().zip(&self.to_move[first..]).rev()
-        {
-            if value.is_nan() {
-                *value = for_gold * sign(side) + 0.0;
+        let result = ending.winner.map_or(0.0, |winner| sign(winner as i8));
+        let mut for_gold = result;
+        for row in self.rows[self.finished..].iter_mut().rev() {
+            (row.game_id, row.value_weight) = (game_id, ending.trains_value.into());
+            // Adding zero turns a draw's -0.0 into 0.0.
+            row.value = result * sign(row.to_move) + 0.0;
+            if row.search_value.is_nan() {
+                row.search_value = for_gold * sign(row.to_move) + 0.0;
             }
-            for_gold = *value * sign(side);
+            for_gold = row.search_value * sign(row.to_move);
         }
+        self.finished = self.len();
     }
 
     /// Adds the playable part of a recorded game, with each action played as its own policy.
-    pub fn push_record(&mut self, record: &Record, winner: Option<Color>, value_weight: f32) {
+    /// An outcome that is not `believed` is stored, but trains nothing.
+    pub fn push_record(
+        &mut self,
+        game_id: i64,
+        record: &Record,
+        outcome: Option<Outcome>,
+        believed: bool,
+    ) {
         let mut referee = record.board(record.playable().start).referee().clone();
         crate::dispatch!(|_| {
             for ply in record.playable() {
@@ -103,15 +108,79 @@ impl Rows {
                 }
             }
         });
-        self.finish_game(winner, value_weight);
+        let mut ending = Ending::new(outcome, &referee);
+        ending.trains_value &= believed;
+        self.finish_game(game_id, ending);
     }
 
     /// Moves finished games here.
     pub fn append(&mut self, other: &mut Self) {
-        macro_rules! columns {
-            ($($name:ident),*) => { $(self.$name.append(&mut other.$name);)* };
+        let (other, base) = (std::mem::take(other), self.weights.len());
+        self.offsets.extend(other.offsets[1..].iter().map(|offset| base + offset));
+        self.rows.extend(other.rows);
+        self.weights.extend(other.weights);
+        self.finished = self.len();
+    }
+
+    /// Keeps only the rows at these indices, which rise.
+    pub(super) fn keep(&mut self, indices: &[usize]) {
+        let mut end = 0;
+        for (kept, &index) in indices.iter().enumerate() {
+            let weights = self.offsets[index]..self.offsets[index + 1];
+            (self.rows[kept], self.offsets[kept]) = (self.rows[index], end);
+            end += weights.len();
+            self.weights.copy_within(weights, self.offsets[kept]);
         }
-        columns!(ply, to_move, state, legal, policy, policy_bytes, action);
-        columns!(value, policy_weight, value_weight, search_value);
+        self.offsets[indices.len()] = end;
+        self.truncate(indices.len());
+    }
+
+    fn truncate(&mut self, len: usize) {
+        self.rows.truncate(len);
+        self.offsets.truncate(len + 1);
+        self.weights.truncate(self.offsets[len]);
+        self.finished = len;
+    }
+
+    /// One column's values, end to end.
+    pub fn column(&self, column: &Column) -> Vec<u8> {
+        let mut values = Vec::with_capacity(self.len() * column.width());
+        self.rows.iter().for_each(|row| values.extend((column.get)(row)));
+        values
+    }
+
+    /// [`Stored::policy`] and [`Stored::policy_offsets`].
+    pub fn policies(&self) -> (&[u8], Vec<i32>) {
+        (self.weights.as_flattened(), self.offsets.iter().map(|&at| 2 * at as i32).collect())
+    }
+
+    /// Adds stored rows, or adds none and gives the index of one that is malformed.
+    pub fn read(&mut self, stored: &Stored) -> Result<(), usize> {
+        let (before, count) = (self.len(), stored.policy_offsets.len().saturating_sub(1));
+        self.rows.resize(before + count, Row::default());
+        let mut whole = count;
+        for (column, values) in COLUMNS.iter().zip(&stored.columns) {
+            let Some(values) = values else { continue };
+            (column.fill)(&mut self.rows[before..], values);
+            whole = whole.min(values.len() / column.width());
+        }
+        let bad = crate::dispatch!(|_| (0..count).find(
+            #[inline(always)]
+            |&index| index >= whole || self.read_policy(stored, before, index).is_none()
+        ));
+        self.truncate(if bad.is_some() { before } else { before + count });
+        bad.map_or(Ok(()), Err)
+    }
+
+    #[inline(always)]
+    fn read_policy(&mut self, stored: &Stored, first: usize, index: usize) -> Option<()> {
+        let offset = |index: usize| usize::try_from(stored.policy_offsets[index]).ok();
+        let weights = stored.policy.get(offset(index)?..offset(index + 1)?)?;
+        self.weights.extend(weights.as_chunks().0);
+        self.offsets.push(self.weights.len());
+        let row = &self.rows[first + index];
+        let legal = unpack_legal(&row.legal)?;
+        let fits = weights.len() == 2 * legal.len() && legal.contains(Action::new(row.action)?);
+        (fits && PackedState(row.state).is_well_formed()).then_some(())
     }
 }

@@ -1,9 +1,9 @@
 //! Expanding bits into array elements.
 
 use super::{NUM_PLANES, planes};
-use crate::cpu::{Isa, spread_table};
 use crate::rules::bits::squares;
 use crate::rules::{ActionSet, NUM_ACTIONS, Position};
+use crate::runtime::cpu::{Isa, spread_table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dtype {

@@ -17,89 +17,113 @@ pub struct Record {
     outcome: Option<Outcome>,
 }
 
-impl Record {
-    /// Replays a list from `start`, whose own history is ignored.
-    pub fn replay(start: &Board, list: &MoveList, old_rules: bool) -> Result<Self, ReadError> {
-        let mut record = Self::of(&start.root());
-        let mut referee = Referee::new(record.root);
-        let mut past_ending: Option<Position> = None;
-        record.moves.reserve(list.entries.len());
-        crate::dispatch!(|_| list.entries.iter().try_for_each(
-            #[inline(always)]
-            |entry| {
-                let due = record.label.plus(record.moves.len());
-                // A list may begin at any number, but a gap means that moves are missing.
-                let expected = list.entries[0].label.plus(record.moves.len());
-                let played = if entry.label.side != due.side {
-                    Err(ReadError::new(format!("it is {}'s turn, move {due}", due.side)))
-                } else if entry.label != expected {
-                    Err(ReadError::new(format!("move {expected} should come here")))
-                } else {
-                    record
-                        .play(&mut referee, &mut past_ending, &entry.mv, old_rules)
-                        .map_err(ReadError::from)
-                };
-                let within =
-                    |error: ReadError| error.within(format!("move {} {}", entry.label, entry.mv));
-                played
-                    .map(|full| record.moves.push(full))
-                    .map_err(|error| within(error).at(entry.line))
-            }
-        ))?;
-        Ok(record)
+/// How far a replay has come.
+enum Stage {
+    /// Every move so far is legal today.
+    Today(Box<Referee>),
+    /// Today's rules have ended the game, which went on to this position.
+    PastEnding(Position),
+}
+
+/// A record that is being checked.
+struct Replay {
+    record: Record,
+    stage: Stage,
+    /// Whether the game may follow the rules before July 2008.
+    old_rules: bool,
+}
+
+impl Replay {
+    /// A list may begin at any number, but a gap means that moves are missing.
+    #[inline(always)]
+    fn check_label(&self, label: Label, first: Label) -> Result<(), ReadError> {
+        let plies = self.record.moves.len();
+        let (due, expected) = (self.record.label(plies), first.plus(plies));
+        if label.side != due.side {
+            Err(ReadError::new(format!("it is {}'s turn, move {due}", due.side)))
+        } else if label != expected {
+            Err(ReadError::new(format!("move {expected} should come here")))
+        } else {
+            Ok(())
+        }
     }
 
     #[inline(always)]
-    fn play(
-        &mut self,
-        referee: &mut Referee,
-        past_ending: &mut Option<Position>,
-        mv: &Move,
-        old_rules: bool,
-    ) -> Result<Move, Illegal> {
-        let refusal = match past_ending {
-            Some(_) => None,
-            None => match referee.play(mv) {
-                Ok(full) => {
-                    (self.regular_until, self.outcome) = (self.moves.len() + 1, referee.outcome());
-                    return Ok(full);
+    fn play(&mut self, mv: &Move) -> Result<(), Illegal> {
+        let full = match &mut self.stage {
+            Stage::Today(referee) => match referee.play(mv) {
+                Ok(full) => full,
+                Err(rule) => {
+                    let position = *referee.position();
+                    self.excuse(position, mv, rule)?
                 }
-                Err(illegal) => Some(illegal),
             },
-        };
-        let position = past_ending.unwrap_or(*referee.position());
-        match (refusal, mv) {
-            (Some(Illegal::SetupUnfinished(_)), Move::Setup(placements)) => {
-                let (full, next) = position.arrange(placements)?;
-                *referee = Referee::new(next);
-                (self.regular_from, self.regular_until) =
-                    (self.moves.len() + 1, self.moves.len() + 1);
-                self.outcome = referee.outcome();
-                return Ok(full);
-            }
-            (Some(Illegal::Repetition), _) if old_rules => {
-                self.outcome = Some(Outcome {
-                    winner: !position.side(),
-                    termination: Termination::Repetition,
-                });
-            }
-            (Some(Illegal::GameOver(_)), _) if old_rules => {}
-            (Some(illegal), _) => return Err(illegal),
-            (None, _) => {
+            &mut Stage::PastEnding(position) => match self.record.outcome {
                 // A third repetition lost on the spot; only a lack of rabbits was played through.
-                if let Some(outcome) =
-                    self.outcome.filter(|o| o.termination != Termination::Elimination)
-                {
+                Some(outcome) if outcome.termination != Termination::Elimination => {
                     return Err(Illegal::GameOver(outcome));
                 }
-            }
+                _ => self.play_past_ending(position, mv)?,
+            },
+        };
+        self.record.moves.push(full);
+        if let Stage::Today(referee) = &self.stage {
+            self.record.regular_until = self.record.moves.len();
+            self.record.outcome = referee.outcome();
         }
+        Ok(())
+    }
+
+    /// Plays a move that breaks today's `rule`, if it is a handicap or the old rules allowed it.
+    fn excuse(&mut self, position: Position, mv: &Move, rule: Illegal) -> Result<Move, Illegal> {
+        match (rule, mv) {
+            (Illegal::SetupUnfinished(_), Move::Setup(placements)) => {
+                let (full, next) = position.arrange(placements)?;
+                self.stage = Stage::Today(Box::new(Referee::new(next)));
+                self.record.regular_from = self.record.moves.len() + 1;
+                Ok(full)
+            }
+            (Illegal::Repetition, _) if self.old_rules => {
+                let (winner, termination) = (!position.side(), Termination::Repetition);
+                self.record.outcome = Some(Outcome { winner, termination });
+                self.play_past_ending(position, mv)
+            }
+            (Illegal::GameOver(_), _) if self.old_rules => self.play_past_ending(position, mv),
+            _ => Err(rule),
+        }
+    }
+
+    /// No rules ever allowed a move after a goal.
+    fn play_past_ending(&mut self, position: Position, mv: &Move) -> Result<Move, Illegal> {
         if let Some(goal) = position.judge(&[]).1.filter(|o| o.termination == Termination::Goal) {
             return Err(Illegal::GameOver(goal));
         }
         let (full, next) = position.resolve(mv, &[])?;
-        *past_ending = Some(next);
+        self.stage = Stage::PastEnding(next);
         Ok(full)
+    }
+}
+
+impl Record {
+    /// Replays a list from `start`, whose own history is ignored.
+    pub fn replay(start: &Board, list: &MoveList, old_rules: bool) -> Result<Self, ReadError> {
+        let mut record = Self::of(&start.root());
+        record.moves.reserve(list.entries.len());
+        let stage = Stage::Today(Box::new(Referee::new(record.root)));
+        let mut replay = Replay { record, stage, old_rules };
+        crate::dispatch!(|_| list.entries.iter().try_for_each(
+            #[inline(always)]
+            |entry| {
+                let mut played = replay.check_label(entry.label, list.entries[0].label);
+                if played.is_ok() {
+                    played = replay.play(&entry.mv).map_err(ReadError::from);
+                }
+                played.map_err(|error| {
+                    error.within(format!("move {} {}", entry.label, entry.mv)).at(entry.line)
+                })
+            }
+        ))?;
+        Ok(replay.record)
     }
 
     /// The finished moves of a board.

@@ -6,10 +6,9 @@ use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyInt, PyList, PyTuple};
 
-use super::board::PyBoard;
 use super::errors::IllegalMoveError;
-use crate::batch::Workers;
-use crate::rules::{Action, Board, bits};
+use crate::rules::Action;
+use crate::runtime::{Workers, digest};
 
 pub fn type_error(name: &str, wanted: &str, found: &Bound<PyAny>) -> PyErr {
     match found.get_type().name() {
@@ -59,7 +58,7 @@ pub fn workers(threads: Option<&Bound<PyAny>>) -> PyResult<Workers> {
 fn hash_seed(seed: &Bound<PyAny>, depth: usize) -> PyResult<u64> {
     if depth < 16 && (seed.is_instance_of::<PyTuple>() || seed.is_instance_of::<PyList>()) {
         let parts = seed.try_iter()?.map(|part| hash_seed(&part?, depth + 1));
-        return Ok(bits::digest([1].into_iter().chain(parts.collect::<PyResult<Vec<_>>>()?)));
+        return Ok(digest([1].into_iter().chain(parts.collect::<PyResult<Vec<_>>>()?)));
     }
     let wrong = |_| type_error("seed", "None, an integer or a tuple of integers", seed);
     let number = integer("seed", seed).map_err(wrong)?;
@@ -67,7 +66,7 @@ fn hash_seed(seed: &Bound<PyAny>, depth: usize) -> PyResult<u64> {
     let negative = number.lt(0)?;
     let bytes = number.abs()?.call_method1("to_bytes", (size, "little"))?;
     let bytes = bytes.cast::<PyBytes>()?.as_bytes().iter().map(|&byte| byte.into());
-    Ok(bits::digest([0, negative.into()].into_iter().chain(bytes)))
+    Ok(digest([0, negative.into()].into_iter().chain(bytes)))
 }
 
 /// The 64 bits that a seed stands for; fresh entropy for None.
@@ -77,52 +76,6 @@ pub fn seed_key(py: Python, seed: Option<&Bound<PyAny>>) -> PyResult<u64> {
         Some(seed) => hash_seed(seed, 0),
         None => Ok(u64::from_le_bytes(py.import("os")?.call_method1("urandom", (8,))?.extract()?)),
     }
-}
-
-/// Reads something from one board, or from each of an iterable's.
-pub fn boards<T>(name: &str, value: &Bound<PyAny>, read: impl Fn(&Board) -> T) -> PyResult<Vec<T>> {
-    let wrong = |found: &Bound<PyAny>| type_error(name, "a Board or an iterable of Boards", found);
-    let one = |item: &Bound<PyAny>| -> PyResult<T> {
-        item.py().check_signals()?;
-        Ok(read(&item.cast::<PyBoard>().map_err(|_| wrong(item))?.try_borrow()?.0))
-    };
-    if value.is_instance_of::<PyBoard>() {
-        return Ok(vec![one(value)?]);
-    }
-    value.try_iter().map_err(|_| wrong(value))?.map(|item| one(&item?)).collect()
-}
-
-/// Like [`boards`], and refuses a finished game.
-pub fn live_boards<T>(
-    name: &str,
-    value: &Bound<PyAny>,
-    read: impl Fn(&Board) -> T,
-) -> PyResult<Vec<T>> {
-    let read = boards(name, value, |board| {
-        board.referee().outcome().map_or_else(|| Ok(read(board)), Err)
-    })?;
-    let checked = read.into_iter().enumerate().map(|(index, board)| {
-        let over = crate::rules::Illegal::GameOver;
-        board
-            .map_err(|outcome| PyValueError::new_err(format!("{name}[{index}]: {}", over(outcome))))
-    });
-    checked.collect()
-}
-
-/// The boards that games begin from.
-pub fn starts(value: Option<&Bound<PyAny>>) -> PyResult<Vec<Board>> {
-    let Some(value) = value else { return Ok(vec![Board::default()]) };
-    let starts = live_boards("start", value, Board::clone)?;
-    if starts.is_empty() {
-        return Err(PyValueError::new_err("start holds no boards"));
-    }
-    Ok(starts)
-}
-
-/// Checked copies of the boards that games begin from.
-#[pyfunction]
-pub fn start_boards(start: Option<&Bound<PyAny>>) -> PyResult<Vec<PyBoard>> {
-    Ok(starts(start)?.into_iter().map(PyBoard).collect())
 }
 
 pub fn max_turns(limit: Option<i128>) -> PyResult<Option<u32>> {

@@ -1,5 +1,6 @@
 //! NumPy arrays in and out.
 
+use bytemuck::Pod;
 use numpy::npyffi::flags::{NPY_ARRAY_ALIGNED, NPY_ARRAY_WRITEABLE};
 use numpy::prelude::*;
 use numpy::{Element, PyArrayDescr, PyArrayDyn, PyUntypedArray};
@@ -51,7 +52,11 @@ pub struct Layout<'py>(Bound<'py, PyArrayDescr>, arrayvec::ArrayVec<usize, 4>);
 
 impl<'py> Layout<'py> {
     pub fn of<T: Element>(py: Python<'py>, shape: &[usize]) -> Self {
-        Self(numpy::dtype::<T>(py), shape.iter().copied().collect())
+        Self::new(&numpy::dtype::<T>(py), shape)
+    }
+
+    pub fn new(dtype: &Bound<'py, PyArrayDescr>, shape: &[usize]) -> Self {
+        Self(dtype.clone(), shape.iter().copied().collect())
     }
 
     /// `rows` is `None` for a single observation with no batch axis.
@@ -69,7 +74,12 @@ impl<'py> Layout<'py> {
     }
 
     /// Checks that the caller's array can be filled in place.
-    pub fn given(self, name: &str, value: &Bound<'py, PyAny>) -> PyResult<Output<'py>> {
+    ///
+    /// # Safety
+    ///
+    /// The result's [slice](Output::slice) must not be in use together with that of another
+    /// output that [overlaps](Output::overlaps) it.
+    pub unsafe fn given(self, name: &str, value: &Bound<'py, PyAny>) -> PyResult<Output<'py>> {
         let array =
             value.cast::<PyUntypedArray>().map_err(|_| type_error(name, "a NumPy array", value))?;
         if !array.dtype().is_equiv_to(&self.0) {
@@ -89,15 +99,7 @@ impl<'py> Layout<'py> {
     }
 }
 
-/// Numbers for which every bit pattern is a value.
-pub trait Plain: Copy {}
-impl Plain for u8 {}
-impl Plain for i8 {}
-impl Plain for i32 {}
-impl Plain for i64 {}
-impl Plain for f32 {}
-
-/// A writable, aligned, C-contiguous array.
+/// A writable, aligned, C-contiguous array that shares its memory with no other in use.
 ///
 /// The numpy crate's typed borrows cannot view float16 or bool as bytes, and do not notice two
 /// arrays over one foreign buffer, so the checks and the one cast are here.
@@ -115,14 +117,14 @@ impl<'py> Output<'py> {
         a.addr() < b.addr() + b_len && b.addr() < a.addr() + a_len
     }
 
-    /// Outputs whose slices are in use together must not [overlap](Self::overlaps).
-    pub fn slice<T: Plain>(&mut self) -> &mut [T] {
+    pub fn slice<T: Pod>(&mut self) -> &mut [T] {
         let (data, bytes) = self.extent();
         if bytes == 0 {
             return &mut [];
         }
         assert!(data.cast::<T>().is_aligned());
         // SAFETY: the array is writable, contiguous and `bytes` long, and `self` keeps it alive.
+        // It is fresh, or the caller of `given` has ruled out a second slice of its memory.
         // Another Python thread could still write to it, as with any NumPy operation that
         // releases the GIL; we only store to it, so that cannot steer us.
         unsafe { std::slice::from_raw_parts_mut(data.cast(), bytes / size_of::<T>()) }

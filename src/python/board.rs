@@ -1,4 +1,4 @@
-//! `Board`, and `to_numpy` for many boards.
+//! `Board`.
 
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
@@ -9,12 +9,13 @@ use super::errors::{PICKLE_VERSION, check_pickle_version, damaged_pickle, illega
 use super::legal_moves::PyLegalMoves;
 use super::moves::{PyMove, playable};
 use super::{args, values};
-use crate::cpu::Portable;
 use crate::encode::{Dtype, write_mask};
 use crate::notation::{Label, diagram, parse_board, short_form};
 use crate::rules::{
-    Action, Board, Color, Illegal, NUM_ACTIONS, Outcome, Position, Square, Termination, bits, setup,
+    Action, Board, Color, Illegal, NUM_ACTIONS, Outcome, Position, Square, Termination, bits,
 };
+use crate::runtime::cpu::Portable;
+use crate::runtime::digest;
 
 /// A game of Arimaa: the position, the turn in progress and the history.
 ///
@@ -43,8 +44,7 @@ impl PyBoard {
         let actions: Vec<u16> =
             self.0.actions().iter().map(|action| action.index() as u16).collect();
         let words = text.bytes().map(u64::from).chain(actions.iter().map(|&action| action.into()));
-        let checksum =
-            bits::digest(words.chain(outcome.iter().map(|(winner, _)| (*winner).into())));
+        let checksum = digest(words.chain(outcome.iter().map(|(winner, _)| (*winner).into())));
         (PICKLE_VERSION, text, outcome, actions, checksum)
     }
 
@@ -53,7 +53,7 @@ impl PyBoard {
         let mut board = parse_board(text).ok()?;
         if let Some((winner, name)) = outcome {
             let winner = *Color::ALL.get(usize::from(*winner))?;
-            let termination = Termination::ALL.into_iter().find(|t| t.name() == name)?;
+            let termination = Termination::named(name)?;
             board = Board::finished(
                 *board.position(),
                 board.move_number(),
@@ -75,9 +75,7 @@ impl PyBoard {
     /// A board on which both sides have made a common set-up, with gold to move.
     #[staticmethod]
     fn standard() -> Self {
-        let mut board = Board::default();
-        Color::ALL.into_iter().flat_map(setup::standard).for_each(|action| board.act(action));
-        Self(board)
+        Self(Board::standard())
     }
 
     /// Read a diagram, as `str(board)` gives it, or the short form "g [...]". Raises ParseError.
@@ -291,36 +289,6 @@ impl PyBoard {
         Ok(out.into_any())
     }
 
-    /// The board as self-contained SVG text, which a notebook shows as a picture.
-    ///
-    /// `size` is the width in pixels, `flipped` puts silver at the bottom, and `style` is "animals"
-    /// or "chess". `last_move` draws its arrows and captures. Two overlays take arrays in the
-    /// mover's frame: `policy`, 273 weights or a SearchResult of one board, as arrows; and
-    /// `heatmap`, of shape (8, 8).
-    #[pyo3(signature = (
-        *, size=400, flipped=false, style="animals", last_move=true, policy=None, heatmap=None
-    ))]
-    fn svg<'py>(
-        this: &Bound<'py, Self>,
-        size: i64,
-        flipped: bool,
-        style: &str,
-        last_move: bool,
-        policy: Option<&Bound<'py, PyAny>>,
-        heatmap: Option<&Bound<'py, PyAny>>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let draw = this.py().import("arimaa._drawing.board")?.getattr("board_svg")?;
-        draw.call1((this, size, flipped, style, last_move, policy, heatmap))
-    }
-
-    fn _repr_svg_<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyString>> {
-        this.call_method0("svg")?.str()
-    }
-
-    fn _repr_html_<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        this.call_method0("svg")?.call_method0("_repr_html_")
-    }
-
     fn __eq__(&self, other: &Self) -> bool {
         let turn = |board: &Board| {
             (board.position().key(), *board.position().pieces(), *board.position().start())
@@ -366,29 +334,4 @@ impl PyBoard {
         *self = state.extract().ok().as_ref().and_then(Self::from_state).ok_or_else(damaged)?;
         Ok(())
     }
-}
-
-/// The observations of many boards, as an array of shape (N, 24, 8, 8).
-///
-/// `dtype` and `channels_last` are as for `Board.to_numpy`. With `out`, a C-contiguous array of
-/// that shape, the planes are written there, and `dtype` defaults to its own.
-#[pyfunction]
-#[pyo3(signature = (boards, dtype=None, *, channels_last=false, out=None))]
-pub fn to_numpy<'py>(
-    boards: &Bound<'py, PyAny>,
-    dtype: Option<Bound<'py, PyAny>>,
-    channels_last: bool,
-    out: Option<&Bound<'py, PyAny>>,
-) -> PyResult<Bound<'py, PyAny>> {
-    let dtype = dtype.or_else(|| out?.getattr("dtype").ok());
-    let format = arrays::format(dtype.as_ref(), Dtype::Float32, channels_last)?;
-    let positions = args::boards("boards", boards, |board| *board.position())?;
-    let layout = Layout::observations(boards.py(), format, Some(positions.len()))?;
-    let mut out = match out {
-        Some(out) => layout.given("out", out)?,
-        None => layout.fresh()?,
-    };
-    let bytes = out.slice();
-    boards.py().detach(|| format.write_all(&positions, bytes));
-    Ok(out.into_any())
 }

@@ -10,10 +10,11 @@ use pyo3::types::PyTuple;
 use super::arrays::{self, Layout, Output};
 use super::board::{PyBoard, describe};
 use super::errors::{PICKLE_VERSION, check_pickle_version, damaged_pickle, illegal};
-use super::{args, values};
-use crate::batch::{GameState, Outputs, VecEnv};
+use super::{args, boards, values};
 use crate::encode::{Dtype, Format};
-use crate::rules::{Action, NUM_ACTIONS, bits};
+use crate::env::{GameState, Outputs, VecEnv};
+use crate::rules::{Action, NUM_ACTIONS};
+use crate::runtime::digest;
 
 const MAX_GAMES: usize = 1 << 22;
 
@@ -51,7 +52,7 @@ fn checksum(max_turns: Option<u32>, games: &[SavedGame]) -> u64 {
         let numbers = [*stream, *start as u64, actions.len() as u64, *final_start as u64];
         numbers.into_iter().chain(actions.iter().chain(final_actions).map(|&action| action.into()))
     });
-    bits::digest(words.chain(max_turns.map(u64::from)))
+    digest(words.chain(max_turns.map(u64::from)))
 }
 
 const FIELDS: [&str; 8] = [
@@ -101,7 +102,9 @@ impl PyVecEnv {
         }
         let mut arrays: Vec<Output> = Vec::with_capacity(FIELDS.len());
         for (index, (layout, name)) in layouts.into_iter().zip(FIELDS).enumerate() {
-            let array = layout.given(name, &out.cast::<PyTuple>()?.get_item(index)?)?;
+            let value = out.cast::<PyTuple>()?.get_item(index)?;
+            // SAFETY: one that overlaps an earlier array is refused next, before any is used.
+            let array = unsafe { layout.given(name, &value)? };
             if let Some(other) = arrays.iter().position(|other| other.overlaps(&array)) {
                 return Err(PyValueError::new_err(format!("{name} overlaps {}", FIELDS[other])));
             }
@@ -168,7 +171,7 @@ impl PyVecEnv {
     ) -> PyResult<Self> {
         let env = VecEnv::new(
             args::count("num_envs", num_envs, 1..=MAX_GAMES)?,
-            args::starts(start)?,
+            boards::starts(start)?,
             args::max_turns(max_turns)?,
             arrays::format(dtype, Dtype::Uint8, channels_last)?,
             args::seed_key(num_envs.py(), seed)?,
@@ -329,7 +332,7 @@ pub fn restore_env(version: u32, saved: &Bound<PyAny>) -> PyResult<PyVecEnv> {
     let format = arrays::format(Some(&dtype), Dtype::Uint8, channels_last)?;
     let workers = args::workers(threads.as_ref())?;
     let mut env =
-        VecEnv::new(games.len(), args::starts(Some(&starts))?, max_turns, format, 0, workers);
+        VecEnv::new(games.len(), boards::starts(Some(&starts))?, max_turns, format, 0, workers);
     let actions = |numbers: Vec<u16>| {
         numbers.into_iter().map(Action::new).collect::<Option<_>>().ok_or_else(damaged)
     };

@@ -8,9 +8,9 @@ use pyo3::{PyErr, import_exception};
 use crate::notation::ReadError;
 use crate::rules::Illegal;
 
-import_exception!(arimaa._errors, ParseError);
-import_exception!(arimaa._errors, IllegalMoveError);
-import_exception!(arimaa._errors, DatasetError);
+import_exception!(arimaa._base.errors, ParseError);
+import_exception!(arimaa._base.errors, IllegalMoveError);
+import_exception!(arimaa._base.errors, DatasetError);
 
 impl From<ReadError> for PyErr {
     fn from(error: ReadError) -> Self {

@@ -72,10 +72,6 @@ impl PyLegalMoves {
         self.__contains__(value).into()
     }
 
-    fn _repr_html_<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        this.py().import("arimaa._drawing.displays")?.call_method1("legal_moves", (this,))
-    }
-
     fn __repr__(&self) -> String {
         let shown: Vec<String> = (0..3).filter_map(|i| Some(self.0.get(i)?.to_string())).collect();
         let more = if self.0.len() > shown.len() { ", ..." } else { "" };

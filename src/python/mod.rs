@@ -3,13 +3,20 @@
 mod args;
 mod arrays;
 mod board;
+mod boards;
 mod driver;
 mod env;
 mod errors;
+mod evaluator;
+mod geometry;
 mod legal_moves;
 mod moves;
+mod options;
+mod players;
 mod record;
 mod rows;
+mod search;
+mod self_play;
 mod values;
 mod window;
 
@@ -17,17 +24,27 @@ mod window;
 mod _core {
     #[pymodule_export]
     use super::{
-        args::{seed_key, start_boards},
-        board::{PyBoard, to_numpy},
-        driver::{PyDriver, greedy_actions, mirror_actions, random_actions},
+        args::seed_key,
+        board::PyBoard,
+        boards::{start_boards, to_numpy},
+        driver::PyDriver,
         env::{PyVecEnv, restore_env},
+        evaluator::PyNative,
+        geometry::{action_squares, mirror_actions, square_name},
         legal_moves::PyLegalMoves,
         moves::PyMove,
+        options::PySearchOptions,
+        players::{greedy_actions, random_actions},
         record::PyRecord,
-        rows::{PyRows, boards_of_rows, lots},
+        rows::{PyRows, boards_of_rows, columns, lots},
+        search::PySearch,
+        self_play::{PyPlan, PySelfPlay},
         window::PyWindow,
     };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const FORMAT_VERSION: u32 = crate::data::FORMAT_VERSION;
 }

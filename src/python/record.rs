@@ -64,11 +64,6 @@ impl PyRecord {
         values::outcome(py, self.0.outcome())
     }
 
-    /// Whether the score rule has more to go on than "silver wins".
-    fn has_leader(&self) -> bool {
-        self.0.board(self.0.playable().end).referee().leader().is_some()
-    }
-
     fn board(&self, ply: &Bound<PyAny>) -> PyResult<PyBoard> {
         Ok(PyBoard(self.0.board(args::index("boards", ply, self.0.moves().len() + 1)?)))
     }

@@ -1,14 +1,15 @@
 //! Rows waiting to be written, and stored rows as boards.
 
-use numpy::{PyArray1, PyReadonlyArray1, ToPyArray};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::board::PyBoard;
 use super::errors::DatasetError;
 use super::record::PyRecord;
-use crate::data::{PackedState, Rows};
-use crate::rules::{Color, bits};
+use super::values;
+use crate::data::{COLUMNS, PackedState, Rows, Stored};
+use crate::runtime::digest;
 
 #[pyclass(name = "Rows", module = "arimaa._core")]
 pub struct PyRows(pub Rows);
@@ -25,24 +26,56 @@ impl PyRows {
     }
 
     /// Returns the number of rows added.
-    fn add_record(&mut self, record: &PyRecord, winner: Option<usize>, value_weight: f32) -> usize {
-        let before = self.0.len();
-        self.0.push_record(&record.0, winner.map(|winner| Color::ALL[winner % 2]), value_weight);
-        self.0.len() - before
+    fn add_record(
+        &mut self,
+        game_id: i64,
+        record: &PyRecord,
+        outcome: Option<&Bound<PyAny>>,
+        believed: bool,
+    ) -> PyResult<usize> {
+        let (before, outcome) = (self.0.len(), outcome.map(values::read_outcome).transpose()?);
+        self.0.push_record(game_id, &record.0, outcome.flatten(), believed);
+        Ok(self.0.len() - before)
     }
 
-    /// A copy of each column as a flat array.
+    /// A copy of each column's bytes, with `policy` and `policy_offsets`.
     fn columns<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let columns = PyDict::new(py);
-        macro_rules! copy {
-            ($($name:ident $(.$flatten:ident())?),*) => {
-                $(columns.set_item(stringify!($name), self.0.$name$(.$flatten())?.to_pyarray(py))?;)*
-            };
+        let (columns, (policy, offsets)) = (PyDict::new(py), self.0.policies());
+        for column in COLUMNS {
+            columns.set_item(column.name, self.0.column(column).into_pyarray(py))?;
         }
-        copy!(state.as_flattened(), legal.as_flattened(), policy.as_flattened(), policy_bytes);
-        copy!(ply, to_move, action, value, policy_weight, value_weight, search_value);
+        columns.set_item("policy", policy.to_pyarray(py))?;
+        columns.set_item("policy_offsets", offsets.into_pyarray(py))?;
         Ok(columns)
     }
+}
+
+/// The name, NumPy type and first format version of each column of fixed width.
+#[pyfunction]
+pub fn columns() -> Vec<(&'static str, &'static str, u32)> {
+    COLUMNS.iter().map(|column| (column.name, column.dtype, column.since)).collect()
+}
+
+/// Lends `read` the rows in arrays like those of `Rows.columns`, without the GIL.
+pub fn with_stored(
+    arrays: &Bound<PyDict>,
+    read: impl FnOnce(&Stored) -> Result<(), usize> + Send,
+) -> PyResult<()> {
+    let bytes = |name: &str| -> PyResult<Option<PyReadonlyArray1<u8>>> {
+        arrays.get_item(name)?.map(|array| Ok(array.extract()?)).transpose()
+    };
+    let columns: Vec<_> =
+        COLUMNS.iter().map(|column| bytes(column.name)).collect::<PyResult<_>>()?;
+    let policy: PyReadonlyArray1<u8> = arrays.as_any().get_item("policy")?.extract()?;
+    let offsets: PyReadonlyArray1<i32> = arrays.as_any().get_item("policy_offsets")?.extract()?;
+    let slices = columns.iter().map(|array| array.as_ref().map(|a| a.as_slice()).transpose());
+    let stored = Stored {
+        columns: slices.collect::<Result<_, _>>()?,
+        policy: policy.as_slice()?,
+        policy_offsets: offsets.as_slice()?,
+    };
+    (arrays.py().detach(|| read(&stored)))
+        .map_err(|row| DatasetError::new_err(format!("row {row} is malformed")))
 }
 
 /// For each number, 32 bits that look random and never change.
@@ -51,7 +84,7 @@ pub fn lots<'py>(
     numbers: PyReadonlyArray1<'py, i64>,
     seed: u64,
 ) -> PyResult<Bound<'py, PyArray1<u64>>> {
-    let lot = |&number: &i64| bits::digest([seed, number as u64]) >> 32;
+    let lot = |&number: &i64| digest([seed, number as u64]) >> 32;
     Ok(PyArray1::from_iter(numbers.py(), numbers.as_slice()?.iter().map(lot)))
 }
 

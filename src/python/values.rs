@@ -1,14 +1,15 @@
-//! The small value types that `arimaa._types` defines.
+//! The small value types that `arimaa._base.types` defines.
 
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
-use crate::rules::{Color, Outcome, Piece};
+use crate::rules::{Color, Outcome, Piece, Termination};
 
 pub fn class<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
     static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
     MODULE
-        .get_or_try_init(py, || py.import("arimaa._types").map(Bound::unbind))?
+        .get_or_try_init(py, || py.import("arimaa._base.types").map(Bound::unbind))?
         .bind(py)
         .getattr(name)
 }
@@ -31,4 +32,16 @@ pub fn outcome(py: Python<'_>, outcome: Option<Outcome>) -> PyResult<Option<Py<P
     let Some(Outcome { winner, termination }) = outcome else { return Ok(None) };
     let termination = class(py, "Termination")?.call1((termination.name(),))?;
     Ok(Some(class(py, "Outcome")?.call1((color(py, winner)?, termination))?.unbind()))
+}
+
+pub fn read_color(color: usize) -> PyResult<Color> {
+    Color::ALL.get(color).copied().ok_or_else(|| PyValueError::new_err("a colour is 0 or 1"))
+}
+
+/// An `Outcome` that has a winner.
+pub fn read_outcome(outcome: &Bound<PyAny>) -> PyResult<Option<Outcome>> {
+    let Some(winner) = outcome.getattr("winner")?.extract()? else { return Ok(None) };
+    let termination = Termination::named(outcome.getattr("termination")?.extract()?);
+    let termination = termination.unwrap_or(Termination::Unknown);
+    Ok(Some(Outcome { winner: read_color(winner)?, termination }))
 }

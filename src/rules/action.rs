@@ -1,7 +1,8 @@
 //! One decision of the side to move, and sets of them.
 
 use super::{Square, Step, bits};
-use crate::cpu::Isa;
+use crate::runtime::cpu::Isa;
+use crate::runtime::random::Rng;
 
 pub const NUM_ACTIONS: usize = 273;
 
@@ -35,6 +36,14 @@ impl Action {
     #[inline(always)]
     pub const fn placement(self) -> Option<Square> {
         if self.0 >> 4 == 16 { Some(Square::new(self.0 as u8)) } else { None }
+    }
+
+    /// Where the piece comes from and where it goes, for those of the two that are on the board.
+    pub fn squares(self) -> (Option<Square>, Option<Square>) {
+        match self.step() {
+            Some(step) => (Some(step.from()), step.stays_on_board().then(|| step.to())),
+            None => (None, self.placement()),
+        }
     }
 
     #[inline(always)]
@@ -111,6 +120,13 @@ impl ActionSet {
             skipped = std::hint::select_unpredictable(total <= n, total, skipped);
         }
         Action(64 * word as u16 + isa.nth_bit(self.0[word], n - skipped) as u16)
+    }
+
+    /// One of the actions, each as likely. The bias, under 2^-55, is far below anything observable.
+    #[inline(always)]
+    pub fn draw(&self, rng: &mut Rng, isa: impl Isa) -> Action {
+        let n = (u128::from(rng.u64(..)) * self.len() as u128) >> 64;
+        self.nth(n as u32, isa)
     }
 
     /// The actions in rising order.

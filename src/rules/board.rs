@@ -1,6 +1,6 @@
 //! A game that remembers how it got here, and can go back.
 
-use super::{Action, Color, Illegal, LegalMoves, Move, Outcome, Position, Referee};
+use super::{Action, Color, Illegal, LegalMoves, Move, Outcome, Position, Referee, setup};
 
 /// What is needed to return to the start of a turn or set-up.
 #[derive(Clone, Copy, Debug)]
@@ -11,6 +11,17 @@ struct Turn {
     first_action: usize,
 }
 
+/// A game with its whole history.
+///
+/// ```
+/// use arimaa::rules::{Board, Color, Illegal};
+///
+/// let mut board = Board::standard();
+/// board.play(&"Ee2n Ee3n".parse().unwrap()).unwrap();
+/// assert_eq!(board.position().side(), Color::Silver);
+/// assert_eq!(board.play(&"ed7s ed6n".parse().unwrap()), Err(Illegal::Unchanged));
+/// assert_eq!(board.undo().unwrap().to_string(), "Ee2n Ee3n");
+/// ```
 #[derive(Clone, Debug)]
 pub struct Board {
     referee: Referee,
@@ -35,6 +46,13 @@ impl Board {
         let referee = Referee::new(position);
         let mut board = Self { referee, turns: Vec::new(), actions: Vec::new(), first_number };
         board.mark_turn();
+        board
+    }
+
+    /// A board on which both sides have made a common set-up.
+    pub fn standard() -> Self {
+        let mut board = Self::default();
+        Color::ALL.into_iter().flat_map(setup::standard).for_each(|action| board.act(action));
         board
     }
 
@@ -170,7 +188,7 @@ impl Board {
             |turn: &&Turn| !turn.position.in_setup() && count(&turn.position) == count(&earlier);
         let since_capture = self.turns.iter().rev().take_while(alike).count();
         for turn in &self.turns[self.turns.len() - since_capture..] {
-            history.record(&turn.position);
+            history.record(&mut { turn.position });
         }
     }
 

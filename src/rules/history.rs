@@ -53,13 +53,37 @@ impl Seen {
     }
 }
 
+/// For each side, in its frame, the boards on which the other has been to move twice.
+#[derive(Clone, Debug, Default)]
+struct Bans([Vec<Pieces>; 2]);
+
+impl Bans {
+    /// Takes note of a turn's start, which has been marked if it is repeated.
+    #[inline(always)]
+    fn push(&mut self, start: &Position) {
+        if start.is_repeated() {
+            self.0[!start.side() as usize].push(start.pieces().turned());
+        }
+    }
+
+    #[inline(always)]
+    fn pop(&mut self, side: Color, repeated: bool) {
+        if repeated {
+            self.0[!side as usize].pop();
+        }
+    }
+
+    fn copy_from(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| ours.clone_from(theirs));
+    }
+}
+
 /// Whole boards are stored, so no hash collision can ban a legal move.
 #[derive(Clone, Debug, Default)]
 pub struct History {
     /// For each side, the boards on which it was to move.
     seen: [Seen; 2],
-    /// For each side, the boards on which the other has been to move twice.
-    twice: [Vec<Pieces>; 2],
+    twice: Bans,
     /// Those of the mover's `twice` that this turn might reach.
     banned: Vec<Pieces>,
     /// How many pieces stand on every board stored. A capture makes older boards unreachable.
@@ -75,42 +99,37 @@ impl History {
 
     /// The boards on which `side` may end no later turn, in its frame.
     pub fn banned_for(&self, side: Color) -> &[Pieces] {
-        &self.twice[side as usize]
+        &self.twice.0[side as usize]
     }
 
-    pub fn has_seen(&self, position: &Position) -> bool {
+    fn has_seen(&self, position: &Position) -> bool {
         self.seen[position.side() as usize].contains(position.pieces())
     }
 
     pub fn clear(&mut self) {
         self.seen.iter_mut().for_each(Seen::clear);
-        self.twice.iter_mut().for_each(Vec::clear);
+        self.twice.0.iter_mut().for_each(Vec::clear);
         self.banned.clear();
     }
 
-    /// Notes the start of a turn, and tells whether it had occurred before.
+    /// Notes the start of a turn, and marks it if it had occurred before.
     #[inline(always)]
-    pub fn record(&mut self, position: &Position) -> bool {
+    pub fn record(&mut self, position: &mut Position) {
         let pieces = position.pieces().occupied().count_ones();
         if pieces != self.pieces {
             self.clear();
             self.pieces = pieces;
         }
-        let side = position.side();
-        let repeated = self.seen[side as usize].insert(position.pieces());
-        if repeated {
-            self.twice[!side as usize].push(position.pieces().turned());
-        }
+        position.set_repeated(self.seen[position.side() as usize].insert(position.pieces()));
+        self.twice.push(position);
         self.focus(position);
-        repeated
     }
 
     /// Takes back the latest [`Self::record`], of `undone`, whose turn followed `earlier` without
     /// a capture.
     pub fn retract(&mut self, undone: &Position, earlier: &Position) {
-        if undone.is_repeated() {
-            self.twice[!undone.side() as usize].pop();
-        } else {
+        self.twice.pop(undone.side(), undone.is_repeated());
+        if !undone.is_repeated() {
             self.seen[undone.side() as usize].remove_latest();
         }
         self.focus(earlier);
@@ -119,7 +138,7 @@ impl History {
     #[inline(always)]
     fn focus(&mut self, position: &Position) {
         self.banned.clear();
-        for board in &self.twice[position.side() as usize] {
+        for board in &self.twice.0[position.side() as usize] {
             // Four steps without a capture change at most eight squares.
             if board.difference(position.pieces()).count_ones() <= 8 {
                 self.banned.push(*board);
@@ -134,9 +153,53 @@ impl History {
             for board in &other.seen[side].boards {
                 self.seen[side].insert(board);
             }
-            self.twice[side].extend(&other.twice[side]);
         }
+        self.twice.copy_from(&other.twice);
         self.banned.extend(&other.banned);
         self.pieces = other.pieces;
+    }
+}
+
+/// Turns that a search imagines after a [`History`], which stays as it is and can be shared.
+#[derive(Clone, Debug, Default)]
+pub struct Line {
+    /// Each turn's board and side, and whether it was repeated.
+    starts: Vec<(Pieces, Color, bool)>,
+    twice: Bans,
+}
+
+impl Line {
+    /// Empties the line and makes it follow `history`.
+    pub fn follow(&mut self, history: &History) {
+        self.starts.clear();
+        self.twice.copy_from(&history.twice);
+    }
+
+    /// As [`History::record`].
+    #[inline(always)]
+    pub fn push(&mut self, history: &History, start: &mut Position) {
+        let (pieces, side) = (*start.pieces(), start.side());
+        let in_line = self.starts.iter().any(|earlier| earlier.1 == side && earlier.0 == pieces);
+        start.set_repeated(in_line || history.has_seen(start));
+        self.push_marked(start);
+    }
+
+    /// Adds a start that [`Self::push`] has marked before, at this place in an equal line.
+    #[inline(always)]
+    pub fn push_marked(&mut self, start: &Position) {
+        self.starts.push((*start.pieces(), start.side(), start.is_repeated()));
+        self.twice.push(start);
+    }
+
+    /// Takes back the latest turn's start, and tells whether there was one.
+    #[inline(always)]
+    pub fn pop(&mut self) -> bool {
+        self.starts.pop().map(|(_, side, repeated)| self.twice.pop(side, repeated)).is_some()
+    }
+
+    /// As [`History::banned_for`].
+    #[inline(always)]
+    pub fn banned_for(&self, side: Color) -> &[Pieces] {
+        &self.twice.0[side as usize]
     }
 }

@@ -7,7 +7,6 @@
 mod action;
 pub mod bits;
 mod board;
-mod goal;
 mod history;
 mod illegal;
 mod legal;
@@ -23,12 +22,12 @@ mod turns;
 
 pub use action::{Action, ActionSet, NUM_ACTIONS};
 pub use board::Board;
-pub use history::History;
+pub use history::{History, Line};
 pub use illegal::Illegal;
-pub use moves::{Move, Placed, WrittenStep};
+pub use moves::{Move, WrittenStep};
 pub use outcome::{Outcome, Termination};
 pub use piece::{Color, Kind, Piece};
-pub use pieces::Pieces;
+pub use pieces::{Pieces, Placed};
 pub use position::Position;
 pub use referee::Referee;
 pub use square::{Direction, Path, Square, Step};

@@ -5,14 +5,7 @@ use std::hash::{Hash, Hasher};
 use arrayvec::ArrayVec;
 
 use super::bits::HOME_ROWS;
-use super::{Action, Illegal, Kind, Piece, Pieces, Position, Square, Step};
-
-/// A piece on a square, in gold's frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Placed {
-    pub piece: Piece,
-    pub square: Square,
-}
+use super::{Action, Illegal, Kind, Piece, Pieces, Placed, Position, Square, Step};
 
 /// A step in gold's frame. The piece and the capture are claims, checked when they are present.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +17,13 @@ pub struct WrittenStep {
 }
 
 /// Moves are equal when their squares and directions are; set-ups compare as sets.
+///
+/// ```
+/// use arimaa::rules::Move;
+///
+/// assert_eq!("Ed2n Ed3e".parse::<Move>(), "d2n d3e".parse());
+/// assert_eq!("Ed2n Ed3e".parse::<Move>().unwrap().mirrored().to_string(), "Ee2n Ee3w");
+/// ```
 #[derive(Clone, Debug)]
 pub enum Move {
     /// No steps at all is a pass.

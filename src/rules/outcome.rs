@@ -3,6 +3,7 @@
 use super::bits::{GOAL_ROW, row};
 use super::{ActionSet, Color, Pieces, Position};
 
+/// The rules decide the first three. The others come from limits and from records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Termination {
     Goal,
@@ -10,16 +11,40 @@ pub enum Termination {
     Immobilization,
     /// A turn limit fell.
     Score,
+    Time,
+    Resignation,
+    IllegalMove,
+    Forfeit,
+    Abandoned,
     /// A third repetition was played and lost, as it could be before July 2008.
     Repetition,
+    /// Neither side had a rabbit, which drew a game before July 2008.
+    NoRabbits,
+    Unknown,
 }
 
 impl Termination {
-    pub const ALL: [Self; 5] =
-        [Self::Goal, Self::Elimination, Self::Immobilization, Self::Score, Self::Repetition];
+    const NAMES: [(Self, &str); 12] = [
+        (Self::Goal, "goal"),
+        (Self::Elimination, "elimination"),
+        (Self::Immobilization, "immobilization"),
+        (Self::Score, "score"),
+        (Self::Time, "time"),
+        (Self::Resignation, "resignation"),
+        (Self::IllegalMove, "illegal_move"),
+        (Self::Forfeit, "forfeit"),
+        (Self::Abandoned, "abandoned"),
+        (Self::Repetition, "repetition"),
+        (Self::NoRabbits, "no_rabbits"),
+        (Self::Unknown, "unknown"),
+    ];
 
     pub const fn name(self) -> &'static str {
-        ["goal", "elimination", "immobilization", "score", "repetition"][self as usize]
+        Self::NAMES[self as usize].1
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::NAMES.into_iter().find(|entry| entry.1 == name).map(|entry| entry.0)
     }
 }
 

@@ -50,6 +50,12 @@ impl Kind {
     pub const ALL: [Self; 6] =
         [Self::Rabbit, Self::Cat, Self::Dog, Self::Horse, Self::Camel, Self::Elephant];
 
+    /// The order in which actions place pieces. Rabbits then fill the rest.
+    pub const SETUP_ORDER: [Self; 8] = {
+        use Kind::{Camel, Cat, Dog, Elephant, Horse};
+        [Elephant, Camel, Horse, Horse, Dog, Dog, Cat, Cat]
+    };
+
     #[inline(always)]
     pub const fn index(self) -> usize {
         self as usize - 1

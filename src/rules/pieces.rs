@@ -13,6 +13,13 @@ pub struct Pieces {
     strength: [u64; 3],
 }
 
+/// A piece on a square, in gold's frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Placed {
+    pub piece: Piece,
+    pub square: Square,
+}
+
 /// What follows from stronger pieces touching weaker enemies.
 #[derive(Clone, Copy)]
 pub struct Contact {

@@ -1,9 +1,20 @@
 //! A moment in a game, without its history, and how an action changes it.
 
 use super::bits::{self, HOME_ROWS, all_if, neighbours, sources};
-use super::{Action, ActionSet, Color, Kind, Path, Pieces, Square, Step, setup};
+use super::{Action, ActionSet, Color, Kind, Path, Pieces, Square, Step};
+use crate::runtime::digest;
 
-/// All in the mover's frame.
+/// The board, the side to move and the turn in progress, all in the mover's frame.
+///
+/// ```
+/// use arimaa::notation::parse_board;
+/// use arimaa::rules::{Action, Color};
+///
+/// let start = *parse_board(&format!("g [r{}R]", ".".repeat(62))).unwrap().position();
+/// let north = Action::new(7).unwrap(); // from h1
+/// assert_eq!(start.after(north).steps_left(), 3);
+/// assert_eq!(start.after(north).after(Action::END_TURN).side(), Color::Silver);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
     pieces: Pieces,
@@ -90,6 +101,12 @@ impl Position {
         self.in_setup
     }
 
+    /// Whether this is the start of a turn, which is what repetition counts.
+    #[inline(always)]
+    pub fn begins_turn(&self) -> bool {
+        self.used == 0 && !self.in_setup
+    }
+
     #[inline(always)]
     pub fn used(&self) -> usize {
         self.used.into()
@@ -97,7 +114,7 @@ impl Position {
 
     #[inline(always)]
     pub fn steps_left(&self) -> usize {
-        (if self.in_setup { setup::ORDER.len() } else { 4 }) - self.used()
+        (if self.in_setup { Kind::SETUP_ORDER.len() } else { 4 }) - self.used()
     }
 
     /// The steps of this turn so far.
@@ -143,7 +160,7 @@ impl Position {
     pub fn key(&self) -> u64 {
         let flags = [self.side as u8, self.used, self.in_setup.into(), self.pushing.into()];
         let rest = [self.to_fill(), self.followers, u32::from_le_bytes(flags).into()];
-        bits::digest(self.pieces.words().into_iter().chain(rest))
+        digest(self.pieces.words().into_iter().chain(rest))
     }
 
     #[inline(always)]
@@ -216,10 +233,10 @@ impl Position {
 
     #[inline(always)]
     fn place(&mut self, square: Square) {
-        self.pieces.put(square.bit(), setup::ORDER[self.used()], true);
+        self.pieces.put(square.bit(), Kind::SETUP_ORDER[self.used()], true);
         self.start = self.pieces;
         self.used += 1;
-        if self.used() == setup::ORDER.len() {
+        if self.used() == Kind::SETUP_ORDER.len() {
             self.pieces.put(HOME_ROWS & !self.pieces.occupied(), Kind::Rabbit, true);
             *self = self.handed_over();
         }

@@ -2,6 +2,15 @@
 
 use super::{Action, ActionSet, Color, History, Illegal, Move, Outcome, Position, Termination};
 
+/// A position with its legal actions, its outcome and the history that they depend on.
+///
+/// ```
+/// let mut referee = arimaa::rules::Board::standard().referee().clone();
+/// while let Some(action) = referee.legal().iter().next() {
+///     referee.act(action);
+/// }
+/// assert!(referee.outcome().is_some());
+/// ```
 #[derive(Clone, Debug)]
 #[repr(C)] // What every step touches comes first and shares cache lines.
 pub struct Referee {
@@ -114,8 +123,7 @@ impl Referee {
     fn begin_turn(&mut self, last_one_counts: bool) {
         self.turns = self.turns.saturating_add(last_one_counts.into());
         if !self.position.in_setup() {
-            let repeated = self.history.record(&self.position);
-            self.position.set_repeated(repeated);
+            self.history.record(&mut self.position);
             self.leader = self.position.leader().or(self.leader);
         }
     }

@@ -2,12 +2,8 @@
 
 use arrayvec::ArrayVec;
 
-use super::Kind::{self, Camel, Cat, Dog, Elephant, Horse};
 use super::bits::{HOME_ROWS, squares};
-use super::{Action, Color, Illegal, Move, Piece, Pieces, Placed, Position, Square};
-
-/// The order in which actions place pieces. Rabbits then fill the rest.
-pub const ORDER: [Kind; 8] = [Elephant, Camel, Horse, Horse, Dog, Dog, Cat, Cat];
+use super::{Action, Color, Illegal, Kind, Move, Piece, Pieces, Placed, Position, Square};
 
 /// A common set-up, as actions: elephant and camel in the centre, rabbits behind.
 pub fn standard(side: Color) -> [Action; 8] {
@@ -25,7 +21,7 @@ pub fn is_arranged(pieces: &Pieces) -> bool {
 
 /// How many of each kind remain to be placed, strongest first, without the rabbits.
 fn remaining(position: &Position) -> impl Iterator<Item = u64> {
-    ORDER[position.used()..].chunk_by(PartialEq::eq).map(|like| like.len() as u64)
+    Kind::SETUP_ORDER[position.used()..].chunk_by(PartialEq::eq).map(|like| like.len() as u64)
 }
 
 /// The ways to choose `k` squares from `n`, for `k` of 1 or 2.
@@ -69,7 +65,7 @@ pub fn nth(position: &Position, index: usize) -> ArrayVec<Action, 8> {
 pub fn index_of(position: &Position, arranged: &Pieces) -> usize {
     let mut free = free_squares(position);
     let (mut index, mut scale) = (0, 1);
-    for like in ORDER[position.used()..].chunk_by(PartialEq::eq) {
+    for like in Kind::SETUP_ORDER[position.used()..].chunk_by(PartialEq::eq) {
         let taken = arranged.of_kind(like[0]);
         let mut ranks = (0..).zip(&free).filter(|(_, square)| square.is_in(taken));
         let mut rank = || ranks.next().map(|(rank, _)| rank);

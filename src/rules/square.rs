@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Color, bits};
+use super::Color;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Square(u8);
@@ -104,7 +104,8 @@ impl Step {
     }
 
     pub const fn stays_on_board(self) -> bool {
-        bits::shift(self.from().bit(), self.direction()) != 0
+        let (row, column) = (self.from().0 / 8, self.from().0 % 8);
+        [row < 7, column < 7, row > 0, column > 0][self.direction() as usize]
     }
 
     #[inline(always)]

@@ -1,67 +1,22 @@
 //! Runs many jobs side by side and gathers what they need evaluated into batches.
 //!
-//! The caller holds the network: it alternates [`Driver::run`] and [`Driver::answer`]. The cache
-//! belongs to the driver, so it never outlives that network.
+//! A caller that is the evaluator alternates [`Driver::run`] and [`Driver::answer`]. The cache
+//! belongs to the driver, so it never outlives the network that filled it.
 
 use std::collections::HashMap;
-use std::{fmt, ops::AddAssign};
+use std::fmt;
 
 use foldhash::fast::FixedState;
 
 use super::cache::Cache;
-use super::{Evaluation, heuristic};
-use crate::batch::{Workers, random::BadLogits};
+use super::{Evaluation, Evaluator, Job, Logits, Progress, Source, Stats};
 use crate::dispatch;
-use crate::encode::ObservationKey;
+use crate::encode::{BadLogits, ObservationKey};
 use crate::rules::{NUM_ACTIONS, Position};
+use crate::runtime::Workers;
 
 /// Simulations, over all jobs, after which `run` returns, so that the caller can be interrupted.
 const ROUND: usize = 1 << 16;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
-    Running,
-    Waiting,
-    Done,
-}
-
-pub trait Job: Send {
-    /// Does a small piece of work.
-    fn advance(&mut self, stats: &mut Stats) -> Progress;
-
-    /// The position to evaluate, after [`Progress::Waiting`].
-    fn request(&self) -> &Position;
-
-    fn supply(&mut self, evaluation: Evaluation) -> Result<(), BadLogits>;
-}
-
-/// Hands out jobs and takes them back. Both happen in an order that no thread count changes.
-pub trait Source {
-    type Job: Job;
-
-    /// Takes a finished job's result, if there is one, and gives the next job, if there is one.
-    fn exchange(&mut self, finished: Option<Self::Job>) -> Option<Self::Job>;
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Stats {
-    pub simulations: u64,
-    /// Positions given to the evaluator.
-    pub evaluated: u64,
-    /// Evaluations spared by the cache, or by an equal observation in the same batch.
-    pub cached: u64,
-    /// Evaluations spared by proofs.
-    pub proven: u64,
-}
-
-impl AddAssign for Stats {
-    fn add_assign(&mut self, other: Self) {
-        self.simulations += other.simulations;
-        self.evaluated += other.evaluated;
-        self.cached += other.cached;
-        self.proven += other.proven;
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BadAnswer {
@@ -93,18 +48,23 @@ struct Slot<J> {
 impl<J: Job> Slot<J> {
     /// Works until the job is done, needs the network, or has used its budget.
     #[inline(always)]
-    fn work(&mut self, cache: Option<&Cache>, budget: usize) -> Result<Progress, BadLogits> {
-        let mut logits = heuristic::Logits::new();
+    fn work(
+        &mut self,
+        evaluator: &Evaluator,
+        cache: &Cache,
+        budget: usize,
+    ) -> Result<Progress, BadLogits> {
+        let mut logits = Logits::new();
         for _ in 0..budget {
-            match (self.job.advance(&mut self.stats), cache) {
+            match (self.job.advance(&mut self.stats), evaluator) {
                 (Progress::Running, _) => {}
                 (Progress::Done, _) => return Ok(Progress::Done),
-                (Progress::Waiting, None) => {
-                    let evaluation = heuristic::evaluate(self.job.request(), &mut logits);
+                (Progress::Waiting, Evaluator::Native(native)) => {
+                    let evaluation = native.evaluate(self.job.request(), &mut logits);
                     self.job.supply(evaluation)?;
                     self.stats.evaluated += 1;
                 }
-                (Progress::Waiting, Some(cache)) => {
+                (Progress::Waiting, Evaluator::Caller { .. }) => {
                     let Some(evaluation) = cache.get(&ObservationKey::new(self.job.request()))
                     else {
                         return Ok(Progress::Waiting);
@@ -118,9 +78,30 @@ impl<J: Job> Slot<J> {
     }
 }
 
+/// Jobs from a [`Source`], and the evaluator that they share.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use arimaa::rules::Board;
+/// use arimaa::runtime::Workers;
+/// use arimaa::search::{Driver, Evaluator, Heuristic, Queries, Settings};
+///
+/// let settings = Settings { simulations: 16, ..Settings::default() };
+/// let queries = Queries::new(vec![Board::standard().referee().clone()], settings, 0);
+/// let evaluator = Evaluator::Native(Arc::new(Heuristic));
+/// let mut driver = Driver::new(queries, evaluator, 1, Workers::new(Some(1)));
+/// while !driver.is_done() {
+///     driver.run().unwrap();
+/// }
+/// let (legal, decision) = &driver.source.results[0];
+/// assert!(legal.contains(decision.action));
+/// assert_eq!(decision.visits.iter().sum::<u32>(), 16);
+/// ```
 pub struct Driver<S: Source> {
     pub source: S,
     slots: Vec<Slot<S::Job>>,
+    evaluator: Evaluator,
     cache: Cache,
     batch: Vec<Position>,
     workers: Workers,
@@ -129,11 +110,22 @@ pub struct Driver<S: Source> {
 
 impl<S: Source> Driver<S> {
     /// Keeps up to `width` jobs going.
-    pub fn new(mut source: S, width: usize, cache_size: usize, workers: Workers) -> Self {
+    pub fn new(mut source: S, evaluator: Evaluator, width: usize, workers: Workers) -> Self {
         let slots =
             std::iter::from_fn(|| source.exchange(None)).take(width).map(Self::slot).collect();
-        let (cache, batch) = (Cache::new(cache_size), Vec::new());
-        Self { source, slots, cache, batch, workers, stats: Stats::default() }
+        let cache = Cache::new(match evaluator {
+            Evaluator::Native(_) => 0,
+            Evaluator::Caller { cache_size } => cache_size,
+        });
+        Self {
+            source,
+            slots,
+            evaluator,
+            cache,
+            batch: Vec::new(),
+            workers,
+            stats: Stats::default(),
+        }
     }
 
     fn slot(job: S::Job) -> Slot<S::Job> {
@@ -154,25 +146,23 @@ impl<S: Source> Driver<S> {
         &self.batch
     }
 
-    /// Works for a fraction of a second at most. Without a `network` the built-in evaluator
-    /// answers, which is quicker than a look-up in the cache.
-    pub fn run(&mut self, network: bool) -> Result<(), BadAnswer> {
+    /// Works for a fraction of a second at most.
+    pub fn run(&mut self) -> Result<(), BadAnswer> {
         if self.is_done() || !self.batch.is_empty() {
             return Ok(());
         }
-        let (cache, budget) = (network.then_some(&self.cache), ROUND.div_ceil(self.slots.len()));
+        let budget = ROUND.div_ceil(self.slots.len());
         let running = |slot: &Slot<S::Job>| slot.progress == Ok(Progress::Running);
-        // With a network each job soon waits, so it takes many to be worth a thread's waking.
-        let chunk = if cache.is_some() {
-            64
-        } else {
-            self.slots.len().div_ceil(8 * self.workers.threads())
+        let chunk = match self.evaluator {
+            Evaluator::Native(_) => self.slots.len().div_ceil(8 * self.workers.threads()),
+            // Each job soon waits, so it takes many to be worth a thread's waking.
+            Evaluator::Caller { .. } => 64,
         };
         let chunks: Vec<_> =
             self.slots.chunks_mut(chunk).filter(|slots| slots.iter().any(running)).collect();
         self.workers.for_each(chunks.into_iter(), |slots| {
             for slot in slots.iter_mut().filter(|slot| running(slot)) {
-                slot.progress = dispatch!(|_| slot.work(cache, budget));
+                slot.progress = dispatch!(|_| slot.work(&self.evaluator, &self.cache, budget));
             }
         });
 

@@ -2,18 +2,18 @@
 
 use std::collections::BinaryHeap;
 
-use super::{Evaluation, heuristic};
-use crate::batch::random::{Rng, gumbel};
+use super::{Evaluate, Evaluation, Heuristic, Logits, heuristic};
 use crate::dispatch;
 use crate::rules::{Action, LegalMoves, Path, Position, Referee};
+use crate::runtime::random::{Rng, gumbel};
 
 /// The next action of the turn that the built-in evaluator likes best. A turn that wins comes
 /// first, and one that loses or allows a goal comes last. The game must not be over.
 pub fn greedy_action(referee: &Referee, rng: &mut Rng) -> Action {
     let position = referee.position();
     if position.in_setup() {
-        let mut logits = heuristic::Logits::new();
-        let Evaluation { logits, .. } = heuristic::evaluate(position, &mut logits);
+        let mut logits = Logits::new();
+        let Evaluation { logits, .. } = Heuristic.evaluate(position, &mut logits);
         let drawn =
             referee.legal().iter().zip(logits).map(|(action, logit)| (action, logit + gumbel(rng)));
         return drawn

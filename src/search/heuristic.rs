@@ -2,13 +2,17 @@
 //!
 //! Its numbers are not part of the interface and may improve from one release to the next.
 
-use arrayvec::ArrayVec;
-
-use super::Evaluation;
+use super::{Evaluate, Evaluation, Logits};
 use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, row, shift, sources, squares};
-use crate::rules::{Action, Direction, Kind, NUM_ACTIONS, Pieces, Position, setup};
+use crate::rules::{Action, Direction, Kind, Pieces, Position};
 
-pub type Logits = ArrayVec<f32, NUM_ACTIONS>;
+pub struct Heuristic;
+
+impl Evaluate for Heuristic {
+    fn evaluate<'a>(&self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a> {
+        crate::dispatch!(|_| evaluate(position, logits))
+    }
+}
 
 /// In hundredths of a first rabbit, like every score here. The last rabbits are worth the most.
 const RABBITS: [i32; 9] = [0, 900, 1250, 1470, 1640, 1780, 1900, 2010, 2110];
@@ -74,11 +78,11 @@ pub fn score(pieces: &Pieces) -> i32 {
 }
 
 #[inline(always)]
-pub fn evaluate<'a>(position: &Position, logits: &'a mut Logits) -> Evaluation<'a> {
+fn evaluate<'a>(position: &Position, logits: &'a mut Logits) -> Evaluation<'a> {
     logits.clear();
     if position.in_setup() {
         let actions = position.possible_actions().iter().filter_map(Action::placement);
-        let liked = match setup::ORDER[position.used()] {
+        let liked = match Kind::SETUP_ORDER[position.used()] {
             Kind::Elephant | Kind::Camel => 0x1800,
             Kind::Horse => 0xc300,
             _ => 0xff18,

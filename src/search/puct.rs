@@ -1,7 +1,8 @@
 //! AlphaZero's selection rule and root noise.
 
+use super::evaluator::softmax;
 use super::tree::{Edge, Tree, best_edge};
-use crate::batch::random::{Rng, log_gamma};
+use crate::runtime::random::{Rng, log_gamma};
 
 /// An unvisited edge is taken to be worth its node's mean.
 #[inline(always)]
@@ -18,7 +19,7 @@ pub fn select(tree: &Tree, index: usize, exploration: f32) -> usize {
 /// Replaces `fraction` of the priors with a draw from a symmetric Dirichlet distribution.
 pub fn add_noise(edges: &mut [Edge], alpha: f32, fraction: f32, rng: &mut Rng) {
     let mut noise: Vec<f32> = edges.iter().map(|_| log_gamma(alpha, rng)).collect();
-    super::thinker::softmax(&mut noise);
+    softmax(&mut noise);
     for (edge, share) in edges.iter_mut().zip(noise) {
         edge.prior += fraction * (share - edge.prior);
     }

@@ -1,8 +1,9 @@
 //! One search for each of a list of positions.
 
 use super::{Decision, Evaluation, Job, Progress, Settings, Source, Stats, Thinker};
-use crate::batch::random::{self, BadLogits, Rng};
+use crate::encode::BadLogits;
 use crate::rules::{ActionSet, NUM_ACTIONS, Position, Referee};
+use crate::runtime::random::{self, Rng};
 
 pub struct Query {
     index: usize,

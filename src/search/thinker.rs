@@ -1,9 +1,11 @@
 //! One decision: a search that pauses whenever it needs an evaluation.
 
+use super::evaluator::softmax;
 use super::tree::{Leaf, Tree, best_edge};
 use super::{Evaluation, Progress, Stats, gumbel, puct};
-use crate::batch::random::{self, BadLogits, Rng};
+use crate::encode::BadLogits;
 use crate::rules::{Action, NUM_ACTIONS, Position, Referee};
+use crate::runtime::random::{self, Rng};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Algorithm {
@@ -25,7 +27,7 @@ pub struct Settings {
     pub temperature: f32,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Decision {
     pub action: Action,
     /// For the side to move.
@@ -48,13 +50,6 @@ pub struct Thinker {
     schedule: Vec<u32>,
     /// The first action of a goal, if the root has one.
     scoring: Option<Action>,
-}
-
-pub(super) fn softmax(logits: &mut [f32]) {
-    let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    logits.iter_mut().for_each(|logit| *logit = (*logit - top).exp());
-    let total: f32 = logits.iter().sum();
-    logits.iter_mut().for_each(|weight| *weight /= total);
 }
 
 impl Thinker {

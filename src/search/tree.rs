@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Evaluation;
-use crate::batch::random::BadLogits;
-use crate::rules::{Action, ActionSet, History, Pieces, Position, Referee};
+use crate::encode::BadLogits;
+use crate::rules::{Action, ActionSet, History, Line, Position, Referee};
 
 /// Finite logits count as at most this far below the best, so that no prior underflows.
 const LOWEST_LOGIT: f32 = -80.0;
@@ -54,7 +54,8 @@ pub enum Leaf {
 pub struct Tree {
     nodes: Vec<Node>,
     edges: Vec<Edge>,
-    banned: Vec<Pieces>,
+    /// The turns between the root and the node that the latest simulation reached.
+    line: Line,
 }
 
 impl Tree {
@@ -62,6 +63,7 @@ impl Tree {
     pub fn restart(&mut self, referee: &Referee) {
         self.nodes.clear();
         self.edges.clear();
+        self.line.follow(referee.history());
         self.add(*referee.position(), *referee.legal(), (0, 0), 0);
     }
 
@@ -143,6 +145,7 @@ impl Tree {
         history: &History,
         mut select: impl FnMut(&Self, usize) -> usize,
     ) -> Leaf {
+        while self.line.pop() {}
         let mut index = 0;
         loop {
             let node = &self.nodes[index];
@@ -156,8 +159,12 @@ impl Tree {
                 1 => node.edges.start as usize,
                 _ => node.edges.start as usize + select(self, index),
             };
-            if self.edges[chosen].child == 0 {
-                self.edges[chosen].child = self.grow(index, chosen, history) as u32;
+            match self.edges[chosen].child as usize {
+                0 => self.edges[chosen].child = self.grow(index, chosen, history) as u32,
+                child if self.nodes[child].position.begins_turn() => {
+                    self.line.push_marked(&self.nodes[child].position);
+                }
+                _ => {}
             }
             index = self.edges[chosen].child as usize;
         }
@@ -171,30 +178,14 @@ impl Tree {
         first
     }
 
-    /// The positions that began a turn between the root, excluded, and this node, included.
-    #[inline(always)]
-    fn turn_starts(nodes: &[Node], index: usize) -> impl Iterator<Item = &Position> {
-        let line = std::iter::successors(Some(index), |&at| Some(nodes[at].parent.0 as usize));
-        (line.take_while(|&at| at != 0).map(|at| &nodes[at].position))
-            .filter(|position| position.used() == 0 && !position.in_setup())
-    }
-
     #[inline(always)]
     fn grow(&mut self, parent: usize, edge: usize, history: &History) -> usize {
         let mut position = self.nodes[parent].position.after(self.edges[edge].action);
-        let (side, begins_turn) = (position.side(), position.used() == 0 && !position.in_setup());
-        let mut repeated = position.is_repeated() || begins_turn && history.has_seen(&position);
-        self.banned.clear();
-        self.banned.extend(history.banned_for(side));
-        for earlier in Self::turn_starts(&self.nodes, parent) {
-            if earlier.side() == side {
-                repeated |= begins_turn && earlier.pieces() == position.pieces();
-            } else if earlier.is_repeated() {
-                self.banned.push(earlier.pieces().turned());
-            }
+        let (side, begins_turn) = (position.side(), position.begins_turn());
+        if begins_turn {
+            self.line.push(history, &mut position);
         }
-        position.set_repeated(repeated);
-        let (legal, outcome) = position.judge(&self.banned);
+        let (legal, outcome) = position.judge(self.line.banned_for(side));
         // A turn that begins without a goal never gains one, so later steps need no solver.
         let proof = match outcome {
             Some(outcome) => outcome.value_for(side) as i8,

@@ -1,8 +1,9 @@
-use arimaa::cpu::{Isa, Portable};
 use arimaa::data::PackedState;
 use arimaa::dispatch;
 use arimaa::encode::{Dtype, Format, ObservationKey, planes, write_mask};
+use arimaa::rules::bits::mirror;
 use arimaa::rules::{Action, Board, NUM_ACTIONS};
+use arimaa::runtime::cpu::{Isa, Portable};
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -58,9 +59,10 @@ proptest! {
         let mut packed = PackedState::new(walks::game(&mut rng).position());
         for _ in 0..20 {
             packed.0[if rng.bool() { rng.usize(..36) } else { rng.usize(32..36) }] ^= 1 << rng.u8(..8);
-            prop_assert_eq!(planes(&packed.position(rng.bool()))[12].count_ones(), 4);
+            let (plain, mirrored) = (planes(&packed.position(false)), planes(&packed.position(true)));
             if let Some(board) = packed.board(2) {
-                prop_assert_eq!(*board.position().pieces(), *packed.position(false).pieces());
+                prop_assert_eq!(&planes(board.position())[..23], &plain[..23]);
+                prop_assert_eq!(plain.map(mirror), mirrored);
             }
         }
     }

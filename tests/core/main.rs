@@ -3,4 +3,6 @@
 mod arrays;
 mod model;
 mod rules;
+mod search;
 mod walks;
+mod window;

@@ -7,7 +7,7 @@ import interface
 import numpy as np
 import pytest
 import torch
-from release import STORED, broken, promised
+from release import STORED, broken, private_paths, promised
 
 
 @pytest.mark.parametrize("name", interface.EXTRAS)
@@ -36,3 +36,4 @@ def test_stored_objects_go_on(again):
     )
     logits, _ = evaluate(np.eye(1, 1536, dtype=np.float32).reshape(1, 24, 8, 8))
     assert logits[0, 0] == torch.tensor(1 / 3).bfloat16().item()
+    assert private_paths(interface.extra_values()) == set()

@@ -1,1 +1,1 @@
-"""Pictures and notebook displays. Imported only when something is drawn."""
+"""SVG and HTML of boards and of plain values."""

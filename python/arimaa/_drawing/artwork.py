@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from arimaa._base.types import Animal, Color, Piece
 from arimaa._drawing.lettering import Lettering
-from arimaa._types import Animal, Color, Piece
 
 # A silhouette, and lines drawn over it in the disc's colour. A line of no length is a dot.
 _KNIGHT = (

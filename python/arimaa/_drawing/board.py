@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from arimaa import _checks
-from arimaa._core import Board
+from arimaa._base import checks
+from arimaa._base.types import END_TURN, NUM_ACTIONS, Piece
+from arimaa._core import Board, action_squares, square_name
 from arimaa._drawing import artwork
 from arimaa._drawing.canvas import ON_FRAME, Svg, document, numbers
-from arimaa._drawing.frames import FILES, square_name, squares_of
 from arimaa._drawing.lettering import Lettering
-from arimaa._types import END_TURN, NUM_ACTIONS, Piece
 
 SQUARE, LEFT, TOP = 100, 46, 70
 WIDTH, HEIGHT = LEFT + 8 * SQUARE + 16, TOP + 8 * SQUARE + 50
+FILES = "abcdefgh"
 TRAPS = ("c3", "f3", "c6", "f6")
 MAX_ARROWS = 24
 _MOVE, _POLICY, _CAPTURE, _ICE = "#15803d", "#7c3aed", "#dc2626", "#0ea5e9"
@@ -142,7 +142,7 @@ class _Picture:
             raise ValueError("policy has negative weights; pass probabilities, not logits")
         shares = weights / (weights.sum() or 1)
         for action in np.argsort(shares, kind="stable")[-MAX_ARROWS:].tolist():
-            origin, target = squares_of(action, self.board.to_move)
+            origin, target = action_squares(action, self.board.to_move)
             weight = shares[action] / (shares.max() or 1)
             if weight >= 0.02 and target:
                 x, y = self.centre(target)
@@ -185,7 +185,7 @@ def board_svg(
 ) -> Svg:
     """`heading_of` is the real game, where `board` only previews a set-up."""
     picture = _Picture(
-        board, flipped, _checks.choice("style", style, *artwork.FIGURES), heading_of or board
+        board, flipped, checks.choice("style", style, *artwork.FIGURES), heading_of or board
     )
     layers = [
         *picture.ground(),

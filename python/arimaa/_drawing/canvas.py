@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from arimaa import _checks
-from arimaa._types import Array
+from arimaa._base import checks
+from arimaa._base.types import Array
 
 # Pictures bring their own background, so they read the same on light and dark pages.
 FRAME = "#2f3640"
@@ -37,7 +37,7 @@ class Svg(str):
 
 
 def document(title: str, box: tuple[int, int], size: int, defs: str, body: str) -> Svg:
-    (width, height), size = box, _checks.count("size", size, 1, 10_000)
+    (width, height), size = box, checks.count("size", size, 1, 10_000)
     return Svg(
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{size}" '
         f'height="{round(size * height / width)}" role="img" stroke-linecap="round" '

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
-from arimaa._drawing.canvas import ON_FRAME, Svg, document, numbers
+from arimaa._base.public import public
+from arimaa._base.types import OBSERVATION_SHAPE, Animal, Color
+from arimaa._core import Board
+from arimaa._drawing.canvas import ON_FRAME, document, numbers
 from arimaa._drawing.lettering import Lettering
-from arimaa._types import OBSERVATION_SHAPE, Animal, Color
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 _LABELS = [
     *(f"{owner} {animal}" for owner in ("own", "enemy") for animal in Animal),
@@ -17,7 +22,24 @@ _LABELS = [
 _CELL, _ACROSS, _DOWN, _TOP = 16, 146, 164, 40
 
 
-def planes_svg(observation: Any, mover: Color, flipped: bool, size: int) -> Svg:
+@public
+def planes_svg(
+    observation: Board | ArrayLike,
+    to_move: int | None = None,
+    *,
+    flipped: bool = False,
+    size: int = 760,
+) -> str:
+    """A board's 24 planes, or an observation's, as a labelled grid that a notebook shows.
+
+    An array is in the mover's frame and does not say who that is, so it needs `to_move`. The planes
+    are drawn the way round that `Board.svg` draws the board.
+    """
+    if isinstance(observation, Board):
+        to_move, observation = observation.to_move, observation.to_numpy()
+    if to_move is None:
+        raise TypeError("planes_svg needs to_move, 0 for gold or 1 for silver, with an array")
+    mover = Color(int(to_move))
     planes = numbers("observation", observation, OBSERVATION_SHAPE, (8, 8, 24))
     planes = planes if planes.shape == OBSERVATION_SHAPE else planes.transpose(2, 0, 1)
     # From the mover's frame to the page, where rank 8 is on top.

@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from arimaa._base.extras import needing
 from arimaa._core import Board
 from arimaa._drawing.board import board_svg
-from arimaa._extras import needing
 
 with needing("notebook", "arimaa.notebook"):
     import anywidget

@@ -12,17 +12,18 @@
 
 use std::cell::RefCell;
 
-use crate::cpu::prefetch;
 use crate::dispatch;
 use crate::rules::bits::{self, TRAPS, all_if, neighbours, squares};
 use crate::rules::{Action, Direction, Path, Pieces, Position, Square, Step};
+use crate::runtime::cpu::prefetch;
+use crate::runtime::scramble;
 
 /// A random word for each piece code and square.
 static KEYS: [[u32; 64]; 16] = {
     let mut keys = [[0; 64]; 16];
     let mut i = 64;
     while i < 16 * 64 {
-        keys[i / 64][i % 64] = bits::scramble(i as u64) as u32;
+        keys[i / 64][i % 64] = scramble(i as u64) as u32;
         i += 1;
     }
     keys

@@ -7,6 +7,12 @@ use std::sync::OnceLock;
 use super::{Action, Move, Path, Pieces, Position, Referee, setup};
 
 /// The legal moves of one position. They are generated when first counted or indexed.
+///
+/// ```
+/// let moves = arimaa::rules::Board::standard().legal_moves();
+/// assert_eq!(moves.len(), 3353);
+/// assert!(moves.contains(&"Ee2n".parse().unwrap()));
+/// ```
 #[derive(Clone, Debug)]
 pub struct LegalMoves {
     position: Position,

@@ -1,0 +1,1 @@
+"""Both sides of the Arimaa Engine Interface."""

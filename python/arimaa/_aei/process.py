@@ -1,0 +1,99 @@
+"""An engine's process, from the controller's side of the Arimaa Engine Interface."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+import weakref
+from contextlib import suppress
+
+from arimaa._base.errors import ForfeitError
+
+_MAX_LINE = 2**16
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    """Ends the process and any that it started."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+class Engine:
+    """Every wait has a deadline, and happens in a thread, as even a write can block for ever."""
+
+    def __init__(self, command: list[str], cwd: str | None) -> None:
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, cwd=cwd, start_new_session=True
+        )
+        self._kill = weakref.finalize(self, _kill, self._process)
+        self._last_log = ""
+        self._reader: threading.Thread | None = None
+
+    def _send(self, *lines: str) -> None:
+        assert self._process.stdin
+        with suppress(OSError, ValueError):
+            self._process.stdin.write("".join(f"{line}\n" for line in lines).encode())
+            self._process.stdin.flush()
+
+    def _exchange(self, lines: list[str], awaited: str, answer: list[str]) -> None:
+        assert self._process.stdout
+        self._send(*lines)
+        while line := self._process.stdout.readline(_MAX_LINE):
+            kind, _, rest = line.decode(errors="replace").strip().partition(" ")
+            if kind == awaited:
+                answer.append(rest)
+                return
+            if kind == "log":
+                self._last_log = rest[:200]
+
+    def ask(
+        self, lines: list[str], awaited: str, timeout: float, hurry: float | None = None
+    ) -> str:
+        """Sends lines and returns the rest of the first message of the awaited kind.
+
+        After `hurry` seconds the engine is told to stop. Raises ForfeitError.
+        """
+        answer, deadline = list[str](), time.monotonic() + timeout
+        self._reader = threading.Thread(
+            target=self._exchange, args=(lines, awaited, answer), daemon=True
+        )
+        self._reader.start()
+        if hurry is not None and not self._wait(time.monotonic() + hurry):
+            threading.Thread(target=self._send, args=("stop",), daemon=True).start()
+        if not self._wait(deadline):
+            raise ForfeitError(f"the engine sent no {awaited} within {timeout:g} s")
+        if not answer:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(1)
+            said = f"; its last log was: {self._last_log}" if self._last_log else ""
+            raise ForfeitError(f"the engine died (exit status {self._process.returncode}){said}")
+        return answer[0]
+
+    def _wait(self, deadline: float) -> bool:
+        assert self._reader
+        # In short spells, because on Windows Ctrl-C cannot interrupt one.
+        while self._reader.is_alive() and (left := deadline - time.monotonic()) > 0:
+            self._reader.join(min(left, 0.2))
+        return not self._reader.is_alive()
+
+    def close(self, *, politely: bool) -> None:
+        try:
+            if politely:
+                threading.Thread(target=self._send, args=("quit",), daemon=True).start()
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(1)
+        finally:
+            self._kill()
+        if self._reader is None or self._wait(time.monotonic() + 0.5):
+            for stream in filter(None, [self._process.stdin, self._process.stdout]):
+                with suppress(OSError):
+                    stream.close()

@@ -1,0 +1,1 @@
+"""Value types, errors and argument checks. Nothing here imports the extension."""

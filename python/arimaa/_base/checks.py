@@ -1,0 +1,58 @@
+"""Checks of arguments, with errors that name them."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Iterable
+from typing import Any, SupportsIndex
+
+from arimaa._base.types import Path, Seed
+
+
+def count(name: str, value: SupportsIndex, low: int, high: int = 2**62) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
+    if number < low:
+        raise ValueError(f"{name} must be at least {low}, not {number}")
+    if number > high:
+        raise ValueError(f"{name} must be at most {high}, not {number}")
+    return number
+
+
+def real(name: str, value: float, low: float, high: float) -> float:
+    if not hasattr(value, "__float__"):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    if not low <= value <= high:
+        raise ValueError(f"{name} must be from {low:g} to {high:g}, not {value}")
+    return float(value)
+
+
+def choice(name: str, value: str, *choices: str) -> str:
+    if value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def paths(value: Path | Iterable[Path]) -> list[str]:
+    """One path or several, as a list."""
+    several = [value] if isinstance(value, str | os.PathLike) else value
+    return [os.path.expanduser(os.fspath(path)) for path in several]
+
+
+def plain_seed(seed: Seed) -> Any:
+    """A seed as an int or nested tuples of them, which can be recorded; a fresh one for None."""
+    if seed is None:
+        return int.from_bytes(os.urandom(8)) >> 1
+
+    def plain(part: object) -> Any:
+        if isinstance(part, tuple | list):
+            return tuple(map(plain, part))
+        if not isinstance(part, SupportsIndex):
+            kind = type(part).__name__
+            raise TypeError(f"seed must be None, an integer or a tuple of integers, not {kind}")
+        return operator.index(part)
+
+    return plain(seed)

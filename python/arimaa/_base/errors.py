@@ -1,0 +1,43 @@
+"""The package's exceptions."""
+
+from __future__ import annotations
+
+from arimaa._base.public import public
+
+
+@public
+class ParseError(ValueError):
+    """Text that cannot be read. `file` and `line` say where, when that is known."""
+
+    def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
+        super().__init__(message, file, line)
+        self.message = message
+        self.file = file
+        self.line = line
+
+    def __str__(self) -> str:
+        place = ", ".join(filter(None, [self.file, f"line {self.line}" if self.line else None]))
+        return f"{place}: {self.message}" if place else self.message
+
+
+@public
+class IllegalMoveError(ValueError):
+    """A move or action that breaks a rule, which the message names."""
+
+
+@public
+class DatasetError(ValueError):
+    """A dataset that is damaged, or is in a format that this release does not know."""
+
+
+@public
+class ForfeitError(RuntimeError):
+    """Raised by a player's `choose` to give up the game on `boards[index]`, for this `reason`."""
+
+    def __init__(self, reason: str, index: int = 0) -> None:
+        super().__init__(reason, index)
+        self.reason = reason
+        self.index = index
+
+    def __str__(self) -> str:
+        return self.reason

@@ -1,0 +1,207 @@
+"""Constants and small value types."""
+
+from __future__ import annotations
+
+import enum
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Final, NamedTuple, SupportsIndex, TypeAlias
+
+import numpy as np
+
+from arimaa._base.errors import ParseError
+from arimaa._base.public import public
+
+NUM_ACTIONS: Final = 273
+END_TURN: Final = 272
+OBSERVATION_SHAPE: Final = (24, 8, 8)
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Evaluator: TypeAlias = Callable[[Array], tuple[Any, Any]]
+Seed: TypeAlias = "SupportsIndex | Sequence[Seed] | None"
+Path: TypeAlias = str | os.PathLike[str]
+
+
+@public
+class Color(enum.IntEnum):
+    """A side. Arrays use the same numbers."""
+
+    GOLD = 0
+    SILVER = 1
+
+    @property
+    def opponent(self) -> Color:
+        """The other side."""
+        return Color(1 - self)
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+@public
+class Animal(enum.IntEnum):
+    """A kind of piece. A stronger one compares greater; the number is its observation plane."""
+
+    RABBIT = 0
+    CAT = 1
+    DOG = 2
+    HORSE = 3
+    CAMEL = 4
+    ELEPHANT = 5
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+_LETTERS = "RCDHMErcdhme"
+
+
+@public
+@dataclass(frozen=True, repr=False)
+class Piece:
+    """An animal of one side. `str(piece)` is its letter, upper case for gold."""
+
+    color: Color
+    animal: Animal
+
+    @staticmethod
+    def parse(letter: str) -> Piece:
+        """The piece for one of the letters EMHDCR (gold) or emhdcr (silver)."""
+        if len(letter) != 1 or letter not in _LETTERS:
+            raise ParseError(f"{letter!r} is not one of the piece letters EMHDCR and emhdcr")
+        color, animal = divmod(_LETTERS.index(letter), 6)
+        return Piece(Color(color), Animal(animal))
+
+    def __str__(self) -> str:
+        return _LETTERS[6 * self.color + self.animal]
+
+    def __repr__(self) -> str:
+        return f"Piece.parse('{self}')"
+
+
+@public
+@dataclass(frozen=True)
+class Step:
+    """One step of a Move, or one placement of a set-up, as gold sees the board.
+
+    A placement has no `origin` or `direction`. `captured` and `trap` tell what the step
+    captured and where. What the move's text left out is None.
+    """
+
+    piece: Piece | None
+    origin: str | None
+    target: str | None
+    direction: str | None = None
+    captured: Piece | None = None
+    trap: str | None = None
+
+    def __str__(self) -> str:
+        if self.origin is None:
+            return f"{self.piece}{self.target}"
+        capture = f" {self.captured}{self.trap}x" if self.captured else ""
+        return f"{self.piece or ''}{self.origin}{self.direction}{capture}"
+
+
+@public
+class Termination(enum.StrEnum):
+    """Why a game ended. A board decides the first three; the others come from records."""
+
+    GOAL = "goal"
+    ELIMINATION = "elimination"
+    IMMOBILIZATION = "immobilization"
+    SCORE = "score"
+    TIME = "time"
+    RESIGNATION = "resignation"
+    ILLEGAL_MOVE = "illegal_move"
+    FORFEIT = "forfeit"
+    ABANDONED = "abandoned"
+    REPETITION = "repetition"
+    NO_RABBITS = "no_rabbits"
+    UNKNOWN = "unknown"
+
+
+@public
+@dataclass(frozen=True)
+class Outcome:
+    """How a game ended. `winner` is None only in a recorded game that was drawn or names none."""
+
+    winner: Color | None
+    termination: Termination
+
+    def __str__(self) -> str:
+        who = "no winner" if self.winner is None else f"{self.winner} wins"
+        return f"{who} ({self.termination.replace('_', ' ')})"
+
+
+@public
+class TimeStep(NamedTuple):
+    """What a VecEnv reports, a row for each game.
+
+    The first three fields describe the game as it now stands, which is a new one if the last
+    just ended. The others describe the action just taken.
+
+    observation: (N, 24, 8, 8), in the frame of the side to move.
+    action_mask: (N, 273) bool.
+    to_move: int8, 0 for gold and 1 for silver.
+    reward: float32, 1 or -1 for the side that acted if that ended the game, else 0.
+    discount: float32, 1 if that side acts again, -1 if the other does, 0 at the end of a game.
+    terminated: bool, the rules ended the game.
+    truncated: bool, the game was cut off at `max_turns`.
+    winner: int8, the winner of a terminated game, else -1.
+    """
+
+    observation: Array
+    action_mask: Array
+    to_move: Array
+    reward: Array
+    discount: Array
+    terminated: Array
+    truncated: Array
+    winner: Array
+
+
+@public
+class Batch(NamedTuple):
+    """Training rows, one for each decision. Values are for the side to move.
+
+    observation: (N, 24, 8, 8).
+    action_mask: (N, 273) bool.
+    action: int64, the action played.
+    policy: (N, 273) float32, the policy to learn; each row sums to 1.
+    value: float32, the game's result: 1, -1, or 0 without a winner.
+    policy_weight: float32, 0 for a forced action or a cheap search, else 1.
+    value_weight: float32, 0 where the result says nothing about the position, else 1.
+    search_value: float32, what the search expected; the result, in imported games.
+    to_move: int8, 0 for gold and 1 for silver.
+    ply: int32, the move that the decision belongs to, as `Game.board` counts.
+    game_id: int64.
+    """
+
+    observation: Array
+    action_mask: Array
+    action: Array
+    policy: Array
+    value: Array
+    policy_weight: Array
+    value_weight: Array
+    search_value: Array
+    to_move: Array
+    ply: Array
+    game_id: Array
+
+
+@public
+class SearchResult(NamedTuple):
+    """What `search` found, a row for each board, in the frame of its side to move.
+
+    action: int64, the action to play.
+    policy: (N, 273) float32, the improved policy, which is the target for training.
+    value: float32, from -1 to 1; exactly one of those if the search proved it.
+    visits: (N, 273) int32, the simulations spent on each action.
+    """
+
+    action: Array
+    policy: Array
+    value: Array
+    visits: Array

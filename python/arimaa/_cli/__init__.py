@@ -1,0 +1,1 @@
+"""The `arimaa` command, a file for each subcommand."""

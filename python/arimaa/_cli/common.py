@@ -1,0 +1,72 @@
+"""Arguments and output that several commands share."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from contextlib import suppress
+
+from arimaa._core import Board
+from arimaa._data.dataset import Dataset
+from arimaa._play.options import MAX_TURNS
+from arimaa._records.game import Game
+from arimaa._records.positions import read_positions
+
+
+def add_game_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--seed", type=int, metavar="N", help="default: a fresh one")
+    add("--start", metavar="FILE", help="positions to begin from: diagrams or short forms")
+    limit = "then score decides (default: %(default)s)"
+    add("--max-turns", type=int, default=MAX_TURNS, metavar="N", help=limit)
+
+
+def add_dataset_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folders", nargs="+", metavar="DIR")
+    add("--skip-damaged", action="store_true", help="leave out shards that cannot be read")
+
+
+def holds(folder: str, data: Dataset) -> str:
+    return f"{folder} holds {data.num_games:,} games in {len(data):,} rows"
+
+
+def shares(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {n:,} ({n / sum(counts.values()):.1%})" for name, n in counts.items())
+
+
+def open_datasets(args: Namespace) -> Dataset:
+    return Dataset(args.folders, errors="skip" if args.skip_damaged else "raise")
+
+
+def starts(args: Namespace) -> list[Board] | None:
+    return None if args.start is None else read_positions(args.start)
+
+
+def check_target(path: str | None) -> None:
+    if path is not None and os.path.isdir(path):
+        raise IsADirectoryError(f"{path} is a folder; name a file to write")
+    if path is not None and not os.path.isdir(os.path.dirname(os.path.abspath(path))):
+        raise FileNotFoundError(f"there is no folder for {path}")
+
+
+def write_games(games: Iterable[Game], path: str | None, *, pgn: bool) -> None:
+    """A file is replaced only once the new one is whole."""
+    texts = ((game.pgn() if pgn else str(game)) + "\n" for game in games)
+    encoded = (text.encode(errors="backslashreplace") for text in texts)
+    if path is None:
+        sys.stdout.buffer.writelines(encoded)
+        return
+    is_device = os.path.exists(path) and not os.path.isfile(path)
+    target = path if is_device else f"{os.path.realpath(path)}.{os.getpid()}.tmp"
+    try:
+        with open(target, "wb") as file:
+            file.writelines(encoded)
+        if not is_device:
+            os.replace(target, os.path.realpath(path))
+    finally:
+        if not is_device:
+            with suppress(FileNotFoundError):
+                os.remove(target)

@@ -1,0 +1,80 @@
+"""`arimaa import`."""
+
+from __future__ import annotations
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections import Counter
+from collections.abc import Iterator
+
+from arimaa._base.types import Termination
+from arimaa._cli import common
+from arimaa._data import importing
+from arimaa._data.dataset import Dataset, collecting
+from arimaa._data.writer import Writer
+from arimaa._records import tagging
+from arimaa._records.game import Game
+from arimaa._records.reading import read_games
+
+NAME = "import"
+ABOUT = "turn recorded games into a dataset"
+
+
+def _endings(text: str) -> list[Termination]:
+    try:
+        return [Termination(name.strip()) for name in text.split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"choose from {', '.join(Termination)}") from None
+
+
+def _failed_filter(game: Game, args: Namespace) -> str | None:
+    """A game that lacks the tag for a filter fails it."""
+
+    def both(*pairs: tuple[str, str]) -> list[str]:
+        return [tagging.find(game.tags, *names).lower() for names in pairs]
+
+    ratings = map(tagging.number, both(("wrating", "whiteelo"), ("brating", "blackelo")))
+    if args.min_rating is not None and min(r or -math.inf for r in ratings) < args.min_rating:
+        return "--min-rating"
+    if args.rated and tagging.find(game.tags, "rated").lower() not in ("1", "1.0", "true", "yes"):
+        return "--rated"
+    kinds = {kind[:1] for kind in both(("wtype", "whitetype"), ("btype", "blacktype"))}
+    if (
+        args.players
+        and kinds != {"humans": {"h"}, "bots": {"b"}, "mixed": {"h", "b"}}[args.players]
+    ):
+        return "--players"
+    if args.ending and not (game.outcome and game.outcome.termination in args.ending):
+        return "--ending"
+    return None
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="archives, move lists or PGN, or folders of them")
+    add("--out", required=True, metavar="DIR", help="the dataset to make or add to")
+    add("--min-rating", type=int, metavar="N", help="both players are rated at least this")
+    add("--rated", action="store_true", help="rated games only")
+    add("--players", choices=["humans", "bots", "mixed"], help="who played")
+    add("--ending", type=_endings, action="extend", metavar="LIST", help="such as goal,resignation")
+    add("--strict", action="store_true", help="stop at a game that does not replay")
+
+
+def run(args: Namespace) -> None:
+    reader = read_games(args.files, errors="raise" if args.strict else "skip")
+    filtered = Counter[str]()
+
+    def wanted() -> Iterator[Game]:
+        for game in reader:
+            if failed := _failed_filter(game, args):
+                filtered[failed] += 1
+            else:
+                yield game
+
+    writer = Writer(args.out)
+    with reader, collecting(writer):
+        added, empty = importing.add_games(wanted(), writer, None)
+    print(f"imported {added:,} games; {common.holds(args.out, Dataset._written_by(writer))}")
+    print(f"skipped {reader.skipped:,} that do not read or replay, and {empty:,} without moves")
+    for name, count in filtered.items():
+        print(f"left out {count:,} by {name}")

@@ -1,0 +1,50 @@
+"""Choosing the command, and reporting its errors."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from arimaa import _core
+from arimaa._cli import aei, export, import_games, info, match, self_play
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="arimaa", description="Play, study and learn Arimaa.")
+    parser.add_argument("--version", action="version", version=f"arimaa {_core.VERSION}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in (self_play, info, import_games, export, match, aei):
+        added = commands.add_parser(
+            command.NAME, help=command.ABOUT, description=command.ABOUT, allow_abbrev=False
+        )
+        added.set_defaults(run=command.run)
+        command.configure(added)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command and returns its exit status."""
+    args = _parser().parse_args(argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            status: int = args.run(args) or 0
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (KeyboardInterrupt, OSError, ValueError) as error:
+        interrupted = isinstance(error, KeyboardInterrupt)
+        _say("interrupted" if interrupted else f"error: {error}")
+        if hasattr(error, "dataset"):
+            _say(f"the games written to {args.out} so far are kept")
+        return 130 if interrupted else 1
+    return status
+
+
+def _say(message: str) -> None:
+    print(f"arimaa: {message}", file=sys.stderr)

@@ -1,0 +1,35 @@
+"""`arimaa self-play`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from arimaa._cli import common
+from arimaa._play.options import DEFAULT
+from arimaa._play.self_play import self_play
+
+NAME = "self-play"
+ABOUT = "record games of the built-in player"
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--games", type=int, required=True, metavar="N")
+    add("--out", required=True, metavar="DIR", help="the dataset to make or add to")
+    each = "for each step (default: %(default)s)"
+    add("--simulations", type=int, default=DEFAULT.simulations, metavar="N", help=each)
+    common.add_game_arguments(parser)
+    add("--threads", type=int, metavar="N", help="default: one for each core")
+
+
+def run(args: Namespace) -> None:
+    data = self_play(
+        games=args.games,
+        out=args.out,
+        simulations=args.simulations,
+        seed=args.seed,
+        start=common.starts(args),
+        max_turns=args.max_turns,
+        threads=args.threads,
+    )
+    print(f"played {args.games:,} games; {common.holds(args.out, data)}")

@@ -1,0 +1,1 @@
+"""Datasets: their schema, their storage, writing and reading."""

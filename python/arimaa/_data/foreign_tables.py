@@ -1,0 +1,50 @@
+"""Rows that another tool has read from a dataset, back as tensors or boards."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from arimaa import _core
+from arimaa._base.errors import DatasetError
+from arimaa._base.public import public
+from arimaa._base.types import Batch
+from arimaa._core import Board
+from arimaa._data import schema
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+
+def _arrays(rows: Any, names: list[str], extract: Any) -> Any:
+    import pyarrow as pa
+
+    table = pa.table(rows)
+    if missing := [name for name in names if name not in table.column_names]:
+        raise DatasetError(f"the rows lack the columns {', '.join(missing)}")
+    try:
+        return extract(table)
+    except pa.ArrowException as error:
+        raise DatasetError(f"the rows' columns are not those of a dataset: {error}") from error
+
+
+@public
+def rows_to_batch(
+    rows: Any, *, dtype: DTypeLike = np.float32, channels_last: bool = False
+) -> Batch:
+    """Decode rows of a dataset, in order, from pandas, polars, DuckDB or any Arrow table."""
+    window = _core.Window(Batch._fields, False, False, 0, dtype, channels_last)
+    window.push(_arrays(rows, schema.training_columns(1), schema.training_arrays))
+    return Batch(*window.draw(len(window)))
+
+
+@public
+def rows_to_boards(rows: Any) -> list[Board]:
+    """The Board of each row, from any table with a dataset's `state` column.
+
+    A board has the steps of its turn but no earlier history; `Dataset.games` gives that.
+    """
+    return _core.boards_of_rows(
+        _arrays(rows, ["state"], lambda table: schema.column(table, "state").view(np.uint8))
+    )

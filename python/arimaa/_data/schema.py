@@ -1,0 +1,153 @@
+"""The columns of a shard, to and from Arrow. docs/data.md specifies them."""
+
+from __future__ import annotations
+
+import functools
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arimaa import _core
+from arimaa._base.errors import DatasetError
+from arimaa._base.types import Array
+
+FORMAT_VERSION = _core.FORMAT_VERSION
+METADATA_KEY = b"arimaa"
+# Row groups hold whole games, and are what a reader loads and shuffles at a time.
+GROUP_ROWS = 2**14
+GAME_COLUMNS = ["game_id", "state", "action", "tags", "start", "moves_before", "moves_after"]
+
+# Each column of fixed width, with its type and the first version that has it.
+_COLUMNS = {name: (np.dtype(dtype), since) for name, dtype, since in _core.columns()}
+
+
+class GameEntry(NamedTuple):
+    """A game's id and number of rows, then the columns that only its first row fills."""
+
+    game_id: int
+    rows: int
+    finished: int
+    plies: int
+    winner: str | None
+    termination: str | None
+    tags: str
+    start: str | None
+    moves_before: str
+    moves_after: str
+
+
+def _arrow_type(name: str) -> Any:
+    import pyarrow as pa
+
+    dtype, _ = _COLUMNS[name]
+    return pa.binary(dtype.itemsize) if dtype.kind == "V" else pa.from_numpy_dtype(dtype)
+
+
+def _row_columns(version: int) -> list[str]:
+    return [*(name for name, (_, since) in _COLUMNS.items() if since <= version), "policy"]
+
+
+def training_columns(version: int) -> list[str]:
+    """Those that batches are decoded from. The state tells whose move it is."""
+    return [name for name in _row_columns(version) if name != "to_move"]
+
+
+@functools.cache
+def schema(version: int) -> Any:
+    import pyarrow as pa
+
+    by_row = (
+        pa.field(name, pa.binary() if name == "policy" else _arrow_type(name), nullable=False)
+        for name in _row_columns(version)
+    )
+    by_game = dict.fromkeys(GameEntry._fields[2:], pa.string())
+    by_game |= {"finished": pa.timestamp("us", "UTC"), "plies": pa.int32()}
+    return pa.schema([*by_row, *by_game.items()])
+
+
+def _table(rows: _core.Rows, games: list[GameEntry]) -> Any:
+    import pyarrow as pa
+
+    flat, layout = rows.columns(), schema(FORMAT_VERSION)
+    columns = {}
+    for name in _row_columns(FORMAT_VERSION):
+        buffers = [flat["policy_offsets"], flat[name]] if name == "policy" else [flat[name]]
+        columns[name] = pa.Array.from_buffers(
+            layout.field(name).type, len(rows), [None, *map(pa.py_buffer, buffers)]
+        )
+
+    lengths = np.array([game.rows for game in games])
+    owner = np.full(len(rows), -1)
+    owner[np.cumsum(lengths) - lengths] = np.arange(len(games))
+    first_rows = pa.array(owner, mask=owner < 0)
+    for name in GameEntry._fields[2:]:
+        values = [getattr(game, name) for game in games]
+        columns[name] = pa.array(values, layout.field(name).type).take(first_rows)
+    return pa.table(columns, schema=layout)
+
+
+def encode(rows: _core.Rows, games: list[GameEntry], seed: object) -> bytes:
+    """A whole shard."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    about = {"version": FORMAT_VERSION, "rows": len(rows), "games": len(games), "seed": seed}
+    table = _table(rows, games).replace_schema_metadata({METADATA_KEY: json.dumps(about)})
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(
+        sink,
+        table.schema,
+        compression="zstd",
+        write_page_checksum=True,
+        use_dictionary=["game_id", "action", "value", "policy_weight", "value_weight"],
+        write_statistics=["game_id", "finished"],
+    ) as writer:
+        first = end = 0
+        for game in games:
+            end += game.rows
+            if end - first >= GROUP_ROWS or end == len(rows):
+                writer.write_table(table.slice(first, end - first), row_group_size=end - first)
+                first = end
+    return bytes(sink.getvalue())
+
+
+def _single(table: Any, name: str) -> Any:
+    column = table[name]
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if array.null_count:
+        raise DatasetError(f"the column {name} has missing values")
+    return array
+
+
+def _buffer(array: Any, dtype: Any, extra: int = 0) -> Array:
+    values, kind = np.frombuffer(array.buffers()[1] or b"", np.uint8), np.dtype(dtype)
+    size = kind.itemsize
+    return values[size * array.offset : size * (array.offset + len(array) + extra)].view(kind)
+
+
+def column(table: Any, name: str) -> Array:
+    """A column of fixed width, in NumPy."""
+    import pyarrow as pa
+
+    array, kind, (dtype, _) = _single(table, name), _arrow_type(name), _COLUMNS[name]
+    if array.type != kind:
+        array = (array.cast(pa.large_binary()) if dtype.kind == "V" else array).cast(kind)
+    return _buffer(array, dtype)
+
+
+def training_arrays(table: Any) -> dict[str, Array]:
+    """What the core reads rows from. It gives a column that an older version lacks its default."""
+    import pyarrow as pa
+
+    present = set(table.column_names) & _COLUMNS.keys() & set(training_columns(FORMAT_VERSION))
+    arrays = {name: column(table, name).view(np.uint8) for name in present}
+    policy = _single(table, "policy").cast(pa.binary())
+    arrays["policy_offsets"] = _buffer(policy, np.int32, extra=1)
+    arrays["policy"] = np.frombuffer(policy.buffers()[2] or b"", np.uint8)
+    return arrays
+
+
+def first_rows(game_ids: Array) -> Array:
+    """The index at which each game begins."""
+    return np.flatnonzero(np.diff(game_ids, prepend=-1))

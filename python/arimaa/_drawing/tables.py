@@ -1,0 +1,30 @@
+"""Short HTML summaries for notebooks. They are static, and users' text in them stays text."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterable, Mapping
+
+
+def _text(value: object, most: int = 90) -> str:
+    """In a code element, where notebooks look for no formulas between dollar signs."""
+    text = str(value).encode(errors="replace").decode()
+    text = text if len(text) <= most else text[: most - 1] + "\u2026"
+    return f'<code style="background:none;font:inherit;padding:0">{html.escape(text)}</code>'
+
+
+def table(title: str, rows: Iterable[tuple[object, object]]) -> str:
+    cell = 'style="text-align:left;padding:2px 8px"'
+    body = "".join(
+        f"<tr><th {cell}>{_text(a, 30)}</th><td {cell}>{_text(b)}</td></tr>" for a, b in rows
+    )
+    return f'<div><b>{_text(title, 200)}</b><table style="margin:4px 0">{body}</table></div>'
+
+
+def shares(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count / sum(counts.values()):.0%}" for name, count in counts.items())
+
+
+def beside(image: str, summary: str) -> str:
+    picture = f'<div style="margin-right:16px">{image}</div>'
+    return f'<div style="display:flex;flex-wrap:wrap">{picture}{summary}</div>'

@@ -1,0 +1,1 @@
+"""Everything that chooses moves: search, self-play, players and matches."""

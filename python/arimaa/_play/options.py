@@ -1,0 +1,94 @@
+"""The options of a search."""
+
+from __future__ import annotations
+
+from dataclasses import astuple, dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from arimaa import _core
+from arimaa._base import checks
+from arimaa._base.pickles import Versioned
+from arimaa._base.public import public
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+MAX_SIMULATIONS = 2**20
+# A node takes about a kilobyte, so this bounds the trees of one call to a few gigabytes.
+_MAX_NODES = 2**22
+
+
+@public
+@dataclass(frozen=True)
+class PUCT(Versioned):
+    """AlphaZero's search, to pass as `algorithm` in place of the default Gumbel search.
+
+    `exploration` weighs priors against values. `noise_fraction` of the root's priors is replaced
+    by a draw from a Dirichlet distribution with parameter `noise_alpha`.
+    """
+
+    exploration: float = 1.25
+    noise_alpha: float = 0.3
+    noise_fraction: float = 0.25
+
+    def __post_init__(self) -> None:
+        checks.real("exploration", self.exploration, 0, 1e6)
+        checks.real("noise_alpha", self.noise_alpha, 1e-6, 1e4)
+        checks.real("noise_fraction", self.noise_fraction, 0, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(Versioned):
+    """The arguments that everything which takes `evaluate` has in common, and their defaults."""
+
+    __module__ = "arimaa._driving"  # the path that pickles name
+    _FORMAT = 2
+
+    simulations: int = 32
+    algorithm: str | PUCT = "gumbel"
+    batch_size: int = 256
+    pad: bool = False
+    dtype: DTypeLike = np.float32
+    cache_size: int = 2**18
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        self.typed()
+
+    @property
+    def width(self) -> int:
+        """How many searches run side by side."""
+        return min(int(self.batch_size), _MAX_NODES // (int(self.simulations) + 1))
+
+    def typed(self) -> _core.SearchOptions:
+        """Checks them, and gives them as the core takes them."""
+        algorithm = self.algorithm
+        if not isinstance(algorithm, PUCT):
+            is_puct = checks.choice("algorithm", algorithm, "gumbel", "puct") == "puct"
+            algorithm = PUCT() if is_puct else algorithm
+        simulations = checks.count("simulations", self.simulations, 0, MAX_SIMULATIONS)
+        checks.count("batch_size", self.batch_size, 1, 2**20)
+        return _core.SearchOptions(
+            simulations=simulations,
+            puct=astuple(algorithm) if isinstance(algorithm, PUCT) else None,
+            width=self.width,
+            cache_size=checks.count("cache_size", self.cache_size, 0),
+            dtype=self.dtype,
+            threads=self.threads,
+        )
+
+    def _upgrade(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
+        puct, padded_size, width = (state.pop(name) for name in ("puct", "padded_size", "width"))
+        algorithm = "gumbel" if puct is None else PUCT(*puct)
+        batching = {"batch_size": padded_size or width, "pad": padded_size > 0}
+        return {**state, **batching, "algorithm": algorithm}
+
+
+DEFAULT = Options()
+MAX_TURNS = 400
+
+
+def checked_temperature(value: float) -> float:
+    return checks.real("temperature", value, 0, 1e6)

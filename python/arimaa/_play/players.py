@@ -1,0 +1,126 @@
+"""The built-in players."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Protocol, Self, runtime_checkable
+
+from arimaa import _core
+from arimaa._base.pickles import Versioned
+from arimaa._base.public import public
+from arimaa._base.types import Array, Evaluator, Seed
+from arimaa._core import Board
+from arimaa._play.evaluators import check_evaluator
+from arimaa._play.options import DEFAULT, PUCT, Options, checked_temperature
+from arimaa._play.search import Searching
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
+
+
+@public
+@runtime_checkable
+class Player(Protocol):
+    """Any object with these two methods is a player."""
+
+    def choose(self, boards: Sequence[Board], *, seed: Seed) -> ArrayLike:
+        """A legal action for each board, which may be mid-turn and must be left unchanged."""
+
+    def close(self) -> None:
+        """Release whatever the player holds."""
+
+
+def name_of(player: Player) -> str:
+    """What to call a player in results. Raises TypeError for anything else."""
+    if not isinstance(player, Player) or isinstance(player, type):
+        raise TypeError(f"a player is an object with choose and close methods, not {player!r}")
+    return type(player).__name__ if type(player).__repr__ is object.__repr__ else repr(player)
+
+
+class Closing(Versioned):
+    """Lets a player be used in a `with` block."""
+
+    def close(self) -> None:
+        """Release whatever the player holds."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+
+@public
+class RandomPlayer(Closing):
+    """Draws each action uniformly from the legal ones."""
+
+    def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
+        """An action for each board."""
+        return _core.random_actions(boards, _core.seed_key(seed))
+
+
+@public
+class GreedyPlayer(Closing):
+    """Plays the whole turn that the built-in evaluator likes best.
+
+    It takes a goal or any other immediate win, and allows a goal only if every turn does.
+    """
+
+    def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
+        """An action for each board."""
+        return _core.greedy_actions(boards, _core.seed_key(seed))
+
+
+@public
+class SearchPlayer(Closing):
+    """Searches for each action. The arguments are as for `search`, with no noise by default.
+
+    With `simulations=0` it plays the evaluator's policy as it is.
+    """
+
+    def __init__(
+        self,
+        evaluate: Evaluator | None = None,
+        simulations: int = DEFAULT.simulations,
+        *,
+        temperature: float = 0.0,
+        algorithm: str | PUCT = DEFAULT.algorithm,
+        batch_size: int = DEFAULT.batch_size,
+        pad: bool = DEFAULT.pad,
+        dtype: DTypeLike = DEFAULT.dtype,
+        cache_size: int = DEFAULT.cache_size,
+        threads: int | None = DEFAULT.threads,
+    ) -> None:
+        check_evaluator(evaluate)
+        self._evaluate = evaluate
+        self._temperature = checked_temperature(temperature)
+        self._options = Options(
+            simulations=simulations,
+            algorithm=PUCT(noise_fraction=0) if algorithm == "puct" else algorithm,
+            batch_size=batch_size,
+            pad=pad,
+            dtype=dtype,
+            cache_size=cache_size,
+            threads=threads,
+        )
+
+    def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
+        """An action for each board."""
+        return Searching(boards, self._evaluate, self._options, self._temperature, seed).result()[0]
+
+    def _deepen(self, board: Board, seed: Seed) -> Iterator[int | None]:
+        """Ever better actions, for a caller with a clock. None is a chance to stop in between."""
+        for shrink in (4096, 512, 64, 8, 1):
+            options = replace(self._options, simulations=self._options.simulations // shrink)
+            if options.simulations >= 8 or shrink == 1:
+                searching = Searching(board, self._evaluate, options, self._temperature, seed)
+                yield from searching
+                yield int(searching.result().action[0])
+
+    def __repr__(self) -> str:
+        network = "" if self._evaluate is None else "network, "
+        return f"SearchPlayer({network}simulations={self._options.simulations})"

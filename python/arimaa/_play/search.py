@@ -1,0 +1,75 @@
+"""Searching positions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from arimaa import _core
+from arimaa._base.public import public
+from arimaa._base.types import Array, Evaluator, SearchResult, Seed
+from arimaa._core import Board
+from arimaa._play.evaluators import native, rounds
+from arimaa._play.options import DEFAULT, PUCT, Options, checked_temperature
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+
+class Searching:
+    """A search under way. Iterating over it does the work, with frequent chances to stop."""
+
+    def __init__(
+        self,
+        boards: Board | Iterable[Board],
+        evaluate: Evaluator | None,
+        options: Options,
+        temperature: float,
+        seed: Seed,
+        noise: Array | None = None,
+    ) -> None:
+        key = _core.seed_key(seed)
+        self._driver = _core.Search(
+            options.typed(), native(evaluate), boards, temperature, key, noise
+        )
+        self._rounds = rounds(self._driver, options, evaluate)
+
+    def __iter__(self) -> Iterator[None]:
+        return self._rounds
+
+    def result(self) -> SearchResult:
+        for _ in self:
+            pass
+        return SearchResult(*self._driver.results())
+
+
+@public
+def search(
+    boards: Board | Iterable[Board],
+    evaluate: Evaluator | None = None,
+    *,
+    simulations: int = DEFAULT.simulations,
+    seed: Seed = None,
+    temperature: float = 1.0,
+    algorithm: str | PUCT = DEFAULT.algorithm,
+    batch_size: int = DEFAULT.batch_size,
+    pad: bool = DEFAULT.pad,
+    dtype: DTypeLike = DEFAULT.dtype,
+    cache_size: int = DEFAULT.cache_size,
+    threads: int | None = DEFAULT.threads,
+) -> SearchResult:
+    """Search each board for its next action. The arguments are as for `self_play`.
+
+    `temperature` scales the noise behind the choice; pass 0 for the strongest play. The result has
+    a batch axis even for a single Board. A finished game is a ValueError.
+    """
+    options = Options(
+        simulations=simulations,
+        algorithm=algorithm,
+        batch_size=batch_size,
+        pad=pad,
+        dtype=dtype,
+        cache_size=cache_size,
+        threads=threads,
+    )
+    return Searching(boards, evaluate, options, checked_temperature(temperature), seed).result()

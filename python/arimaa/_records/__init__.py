@@ -1,0 +1,1 @@
+"""Recorded games, and files of games and positions."""

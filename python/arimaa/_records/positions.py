@@ -1,0 +1,63 @@
+"""Files of positions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from arimaa._base.errors import ParseError
+from arimaa._core import Board
+from arimaa._records.lines import read_lines
+
+_SHORT_FORM = re.compile(r"(?<![^\s,;\"'])\d{0,9}[gswb]\s{0,9}\[[^\]]{0,200}\]?", re.IGNORECASE)
+_RANK = re.compile(r"\s*[1-8]\s*\|")
+
+
+def _texts(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """The text of each position, and the line that it begins on."""
+    held, ranks, number = list[str](), 0, 0
+    # In a list of short forms, a line that holds none is a mistake, unless a diagram follows it.
+    listing, stray = False, None
+    for number, line in lines:
+        uncommented = re.sub(r"(^|\])[^\[\w]*#.*", r"\1", line)
+        if not ranks and (shorts := _SHORT_FORM.findall(uncommented)):
+            if stray:
+                break
+            held, listing = [], True
+            yield from ((number, short) for short in shorts)
+        elif not ranks and re.search(r"\[[ .xXEMHDCRemhdcr]{60,}", uncommented):
+            raise ParseError("expected the side to move, g or s, before the squares", line=number)
+        else:
+            held = [*held[-99:], line]
+            ranks += bool(_RANK.match(line))
+            if ranks:
+                listing, stray = False, None
+            elif listing and re.search(r"\w", uncommented):
+                stray = stray or number
+            if ranks == 8:
+                yield number + 1 - len(held), "\n".join(held)
+                held, ranks = [], 0
+            elif re.fullmatch(r"\s*h\s*g\s*f\s*e\s*d\s*c\s*b\s*a\s*", line, re.IGNORECASE):
+                raise ParseError("files must run from a on the left to h", line=number)
+    if stray:
+        raise ParseError("this line holds no position; begin a comment with #", line=stray)
+    if ranks:
+        yield number + 1 - len(held), "\n".join(held)
+
+
+def read_positions(path: str) -> list[Board]:
+    """The diagrams and short forms in a file. A short form may be one field of a table's row."""
+    boards = []
+    try:
+        with open(path, "rb") as file:
+            for first, text in _texts(read_lines(file)):
+                try:
+                    boards.append(Board.parse(text))
+                except ParseError as error:
+                    line = first + (error.line or text.count("\n") + 1) - 1
+                    raise ParseError(error.message, line=line) from None
+    except ParseError as error:
+        raise ParseError(error.message, path, error.line) from None
+    if not boards:
+        raise ParseError('found no position, as a diagram or as "g [64 squares]"', path)
+    return boards

@@ -1,0 +1,123 @@
+"""Reading games from files."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import warnings
+from collections.abc import Generator, Iterable, Iterator
+from typing import IO, Any, Literal, Self
+
+from arimaa._base import checks
+from arimaa._base.errors import ParseError
+from arimaa._base.public import public
+from arimaa._base.types import Path
+from arimaa._records import game_text, splitting, tagging
+from arimaa._records.game import Game
+from arimaa._records.game_text import GameText
+from arimaa._records.lines import read_lines
+
+# How far down a file a header row or a first move may stand, under titles and tags.
+_HEAD_LINES = 1000
+_NO_GAMES = "found no games: neither a move list, nor PGN, nor an archive's header with `movelist`"
+
+
+def _game_texts(stream: IO[Any]) -> Iterator[GameText] | None:
+    """None if the text is of no kind that holds games."""
+    from arimaa._records import archive
+
+    lines, head, size, blank = read_lines(stream), list[tuple[int, str]](), 0, True
+    for number, line in itertools.islice(lines, _HEAD_LINES):
+        if columns := archive.header(line):
+            return archive.games(lines, *columns)
+        head.append((number, line))
+        if splitting.begins_game(line):
+            return splitting.split_games(itertools.chain(head, lines))
+        size, blank = size + len(line), blank and not line.strip()
+        if size > game_text.MAX_GAME_CHARACTERS:
+            return None
+    return iter(()) if blank and next(lines, None) is None else None
+
+
+@public
+class GameReader(Iterator[Game]):
+    """The games that `read_games` finds, one at a time.
+
+    `skipped` counts the games, and the files in folders or archives, left out so far. Use it in a
+    `with` block, or call `close`, to close its file before the end.
+    """
+
+    def __init__(self, sources: list[str | IO[Any]], skip: bool) -> None:
+        self.skipped = 0
+        self._skip = skip
+        self._games = self._read(sources)
+
+    def __next__(self) -> Game:
+        return next(self._games)
+
+    def close(self) -> None:
+        """Stop reading. A file that was passed in open stays open."""
+        self._games.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _leave_out(self, error: ParseError) -> None:
+        if not self._skip:
+            raise error from None
+        self.skipped += 1
+        warnings.warn(f"skipped {error}", stacklevel=4)
+
+    def _read(self, given: list[str | IO[Any]]) -> Generator[Game, None, None]:
+        from arimaa._records.sources import Source, blaming, from_path, from_stream
+
+        for item in given:
+            if isinstance(item, str):
+                sources = from_path(item)
+            else:
+                name = str(getattr(item, "name", "<stream>"))
+                sources = from_stream(Source(name, item, False))
+            for name, stream, among_others in sources:
+                with blaming(name):
+                    texts = _game_texts(stream)
+                    if texts is None and not among_others:
+                        raise ParseError(_NO_GAMES)
+                    if texts is None:
+                        self._leave_out(ParseError(_NO_GAMES, name))
+                    for text in texts or ():
+                        try:
+                            game = Game._replay(text)
+                        except game_text.TooLongError:
+                            raise
+                        except ParseError as error:
+                            which = tagging.find(text.tags, "id")
+                            message = f"game {which}: {error.message}" if which else error.message
+                            self._leave_out(ParseError(message, name, error.line))
+                        else:
+                            yield game
+
+
+@public
+def read_games(
+    path: Path | IO[Any] | Iterable[Path | IO[Any]], *, errors: Literal["skip", "raise"] = "skip"
+) -> GameReader:
+    """Read and check the games in a file, a folder or an open file, or in several.
+
+    Archives of arimaa.com, move lists and AEI's PGN are told apart by content. They may be inside
+    .gz, .bz2, .xz, .tar, .tgz or .zip files, which are streamed and never unpacked to disk.
+
+    A game that does not replay is left out with a warning that names the file, line, game, move
+    and rule, and is counted in the reader's `skipped`. With `errors="raise"` it raises ParseError
+    instead. A damaged compressed file, or a line or game past the limits, always does.
+    """
+    skip = checks.choice("errors", errors, "skip", "raise") == "skip"
+    single = isinstance(path, str | os.PathLike) or hasattr(path, "read")
+    items: list[Any] = [path] if single else list(path)  # type: ignore[arg-type]
+    sources = [item if hasattr(item, "read") else checks.paths([item])[0] for item in items]
+    for source in sources:
+        if isinstance(source, str):
+            os.stat(source)
+    return GameReader(sources, skip)

@@ -1,0 +1,163 @@
+"""Where one game of a move list or PGN ends and the next begins."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from arimaa._records import tagging
+from arimaa._records.game_text import (
+    MAX_GAME_CHARACTERS,
+    MAX_GAME_LINES,
+    START_TAG,
+    GameText,
+    too_long,
+)
+from arimaa._records.tag_syntax import PGN_TAG, read_tag
+
+_LABEL = re.compile(r"\d+[gswb]\.?(\s|\\n|$)", re.IGNORECASE)
+_TOKEN = re.compile(
+    r"(?<![\w/.-])([EMHDCRemhdcr][a-h][1-8][neswx]?|[a-h][1-8][nesw])(?!\S)"
+    r"|^(?i:pass|takeback|resigns?|lost)$"
+)
+_FIRST_MOVE = re.compile(r"1[gw]\.?\s+[EMHDCR][a-hA-H][1-8](\s|$)", re.IGNORECASE)
+_RESULT = re.compile(r"(?:^|\s)(1-0|0-1|1/2-1/2|\*)$")
+
+
+def _trimmed(line: str) -> str:
+    return line.strip().strip("\ufeff\u200b")
+
+
+def begins_game(line: str) -> bool:
+    """Whether a line marks its file as one of games. `Tag: value` does not, being common prose."""
+    line = _trimmed(line)
+    return bool(_LABEL.match(line) or PGN_TAG.fullmatch(line) or line.startswith(f"{START_TAG}:"))
+
+
+class _Line(NamedTuple):
+    number: int
+    size: int
+    kind: Literal["blank", "tag", "bad tag", "moves", "prose"]
+    # A tag's value, or else the line without its comment and its result.
+    text: str = ""
+    tag: str = ""
+    result: str = ""
+
+    @staticmethod
+    def read(number: int, raw: str) -> _Line:
+        if not (line := _trimmed(raw)):
+            return _Line(number, len(raw), "blank")
+        if tag := read_tag(line):
+            return _Line(number, len(raw), "tag", tag[1], tag[0])
+        words = line.partition("#")[0].rstrip()
+        result = found[1] if (found := _RESULT.search(words[-9:])) else ""
+        words = words.removesuffix(result).rstrip()
+        if words.startswith("["):
+            return _Line(number, len(raw), "bad tag", result=result)
+        has_moves = _LABEL.match(words) or _TOKEN.search(words)
+        return _Line(number, len(raw), "moves" if has_moves else "prose", words, result=result)
+
+    @property
+    def is_first_move(self) -> bool:
+        return self.kind == "moves" and bool(_FIRST_MOVE.match(self.text))
+
+
+class _Draft:
+    """A game whose lines are still coming."""
+
+    def __init__(self, *, after_blank: bool = True) -> None:
+        self.text, self.moves = GameText(), list[str]()
+        self.after_blank, self.closed = after_blank, False
+        # Prose after the latest move: a title if a new game follows, and otherwise a mistake.
+        self._prose: list[str] = []
+        self._line_count = self._size = 0
+
+    def is_ended_by(self, line: _Line, *, after_blank: bool) -> bool:
+        if self.closed:
+            return line.kind != "blank"
+        if not self.moves:
+            return line.kind == "tag" and line.tag in self.text.tags and after_blank
+        sets_up_again = line.is_first_move and not self.moves[-1].lower().endswith("takeback")
+        return line.kind in ("tag", "bad tag") or sets_up_again
+
+    def add(self, line: _Line) -> None:
+        self._line_count, self._size = self._line_count + 1, self._size + line.size
+        if self._line_count > MAX_GAME_LINES or self._size > MAX_GAME_CHARACTERS:
+            raise too_long(line.number)
+        tags = self.text.tags
+        if line.kind == "tag":
+            tags[line.tag] = f"{tags[line.tag]}\n{line.text}" if line.tag in tags else line.text
+        elif line.kind == "moves":
+            if not self.moves and not self.text.problem:
+                self.text.line = line.number
+            self.moves += [*self._prose, line.text]
+            self._prose = []
+        elif line.kind == "bad tag":
+            self.refuse(line.number, 'a PGN tag is written [Name "value"], with straight quotes')
+        elif self.moves:
+            self._prose.append(line.text)
+        if line.result and (self.moves or tags):
+            self._close(line.number, line.result)
+
+    def refuse(self, number: int, problem: str) -> None:
+        if not self.text.problem:
+            self.text.problem, self.text.line = problem, number
+
+    def _close(self, number: int, result: str) -> None:
+        self.closed, tagged = True, tagging.find(self.text.tags, "result")
+        if not tagged and result != "*":
+            self.text.tags["Result"] = result
+        elif result != "*" and not tagging.agree(tagged, result):
+            self.refuse(number, f"the Result tag says {tagged}, but the moves end with {result}")
+
+    def finished(self) -> Iterator[GameText]:
+        self.text.moves = "\n".join(self.moves)
+        if self.text.tags or self.moves or self.text.problem:
+            yield self.text
+
+
+def split_games(lines: Iterable[tuple[int, str]]) -> Iterator[GameText]:
+    """The games in a move list or PGN. Prose between games, such as a title, is passed over."""
+    # A game that tags follow is held until it is clear that they begin another.
+    held, draft = _Draft(), _Draft()
+    number, after_blank = 0, False
+    for number, raw in lines:
+        line = _Line.read(number, raw)
+        if draft.is_ended_by(line, after_blank=after_blank):
+            yield from held.finished()
+            held, draft = draft, _Draft(after_blank=after_blank)
+        if line.kind == "moves" and not draft.moves:
+            _check_tags_between(held, draft, line)
+            yield from held.finished()
+            held = _Draft()
+        draft.add(line)
+        after_blank = line.kind == "blank"
+    _settle_last_tags(held, draft, number)
+    yield from held.finished()
+    yield from draft.finished()
+
+
+def _check_tags_between(held: _Draft, draft: _Draft, moves: _Line) -> None:
+    """Refuses both games if the tags before these moves may belong to the earlier one."""
+    if not held.moves or held.closed or not draft.text.tags:
+        return
+    may_go_on = not moves.is_first_move and START_TAG not in draft.text.tags
+    if may_go_on or not (draft.after_blank or held.text.tags):
+        name = next(iter(draft.text.tags))
+        for game in (held, draft):
+            game.refuse(
+                moves.number,
+                f"the tag {name} before this line may belong to either game; "
+                "put tags before their moves, and a blank line between games",
+            )
+
+
+def _settle_last_tags(held: _Draft, draft: _Draft, number: int) -> None:
+    """Tags that end a file belong to the game before them, unless it has its own of that name."""
+    if not held.moves or draft.moves or draft.closed or draft.text.problem:
+        return
+    if draft.text.tags.keys() & held.text.tags.keys():
+        draft.refuse(number, "the file ends with tags that have no moves")
+    else:
+        held.text.tags, draft.text.tags = held.text.tags | draft.text.tags, {}

@@ -1,0 +1,89 @@
+"""What a game's tags say about its result and date. Names are matched in any letter case."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from arimaa._base.types import Color, Outcome, Termination
+
+# Since then a side that loses its rabbits loses the game, and a third repetition is illegal.
+TODAYS_RULES_SINCE = datetime(2008, 7, 1, tzinfo=UTC).timestamp()
+
+_WINNERS = {
+    **dict.fromkeys(["w", "g", "1-0", "white", "gold"], Color.GOLD),
+    **dict.fromkeys(["b", "s", "0-1", "black", "silver"], Color.SILVER),
+}
+_DRAWS = ("d", "draw", "1/2-1/2")
+CODES = dict(zip(Termination, "gemstrifapnu", strict=True))
+_ENDINGS = {text: ending for ending, code in CODES.items() for text in (code, ending.value)}
+_ENDINGS |= dict.fromkeys(["time forfeit", "timeout", "time out"], Termination.TIME)
+_ENDINGS |= dict.fromkeys(["resign", "resigns", "resigned"], Termination.RESIGNATION)
+_ENDINGS |= dict.fromkeys(["illegal move", "rules infraction"], Termination.ILLEGAL_MOVE)
+OUTCOME_NAMES = ("result", "termination", "resultcode")
+
+
+def find(tags: Mapping[str, str], *names: str) -> str:
+    """The first of these tags that has a value, or an empty string. `names` are in lower case."""
+    for name in names:
+        if value := tags.get(name) or next((tags[key] for key in tags if key.lower() == name), ""):
+            return str(value).strip()
+    return ""
+
+
+def is_draw(tags: Mapping[str, str]) -> bool:
+    return find(tags, "result").lower() in _DRAWS
+
+
+def agree(result: str, other: str) -> bool:
+    """Whether two results can both be true. One that is unknown agrees with any."""
+    known = {**_WINNERS, **dict.fromkeys(_DRAWS, "draw")}
+    return len({known[text] for text in (result.lower(), other.lower()) if text in known}) < 2
+
+
+def outcome(tags: Mapping[str, str], by_rules: Outcome | None) -> Outcome | None:
+    """The recorded outcome. The rules fill in what the tags leave out, if they agree with them."""
+    winner = _WINNERS.get(find(tags, "result").lower())
+    ending = _ENDINGS.get(find(tags, "termination").lower()) or _ENDINGS.get(
+        find(tags, "resultcode").lower()
+    )
+    if not is_draw(tags):
+        if (
+            by_rules
+            and winner in (None, by_rules.winner)
+            and ending in (None, by_rules.termination)
+        ):
+            return by_rules
+        if winner is None and ending is None:
+            return None
+    return Outcome(winner, ending or Termination.UNKNOWN)
+
+
+def for_outcome(outcome: Outcome) -> dict[str, str]:
+    """The archive's two tags for an outcome."""
+    result = "u" if outcome.winner is None else "wb"[outcome.winner]
+    return {"result": result, "termination": CODES[outcome.termination]}
+
+
+def number(text: str) -> float | None:
+    """A whole number, also as a spreadsheet shows it: 1,516 or 1.77E+09."""
+    if re.fullmatch(r"\d{1,3}([,.'\s]\d{3})+", text):
+        text = re.sub(r"\D", "", text)
+    if re.fullmatch(r"-?\d{1,15}([.,]\d+)?([eE]\+?0?\d)?", text):
+        return float(text.replace(",", "."))
+    return None
+
+
+def timestamp(tags: Mapping[str, str]) -> float | None:
+    """When the game ended, or else began, in seconds since 1970."""
+    for name in ("endts", "startts"):
+        if (seconds := number(find(tags, name))) and 0 < seconds < 2**36:
+            return seconds
+    if date := re.match(r"(\d{4})[-./](\d\d?|\?\?)[-./](\d\d?|\?\?)", find(tags, "date")):
+        year, month, day = (1 if part == "??" else int(part) for part in date.groups())
+        try:
+            return datetime(year, month, day, tzinfo=UTC).timestamp()
+        except ValueError:
+            return None
+    return None

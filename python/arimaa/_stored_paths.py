@@ -1,0 +1,33 @@
+"""Private paths that pickles name, and where those things now are.
+
+A pickle imports `arimaa` before any module in it, and then finds these in `sys.modules`.
+"""
+
+import importlib
+import sys
+from types import ModuleType
+
+_PATHS = {
+    "_aei_engine": ("_aei.server", "serve_aei"),
+    "_driving": ("_play.options", "Options"),
+    "_duels": ("_play.against_opponent", "Duels"),
+    "_match": ("_play.match", "play_match"),
+    "_pictures": ("_drawing.planes", "planes_svg"),
+    "_reading": ("_records.reading", "read_games"),
+    "_rows": ("_data.foreign_tables", "rows_to_batch", "rows_to_boards"),
+    "_search": ("_play.search", "search"),
+    "_self_play": ("_play.self_play", "self_play"),
+}
+
+
+class _Forwarding(ModuleType):
+    def __getattr__(self, name: str) -> object:
+        home, *names = _PATHS[self.__name__.removeprefix("arimaa.")]
+        if name not in names:
+            raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"arimaa.{home}"), name)
+
+
+def register() -> None:
+    for path in _PATHS:
+        sys.modules[f"arimaa.{path}"] = _Forwarding(f"arimaa.{path}")

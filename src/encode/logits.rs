@@ -1,0 +1,58 @@
+//! Arrays of logits coming in: checking them, and drawing an action from them.
+
+use std::fmt;
+
+use arrayvec::ArrayVec;
+
+use crate::rules::{Action, ActionSet, NUM_ACTIONS};
+use crate::runtime::random::Rng;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BadLogits {
+    NotANumber,
+    Infinite,
+    AllExcluded,
+}
+
+impl BadLogits {
+    pub fn check(logits: &[f32]) -> Result<(), Self> {
+        if logits.iter().fold(true, |fine, &logit| fine & (logit < f32::INFINITY)) {
+            Ok(())
+        } else {
+            Err(if logits.iter().any(|logit| logit.is_nan()) {
+                Self::NotANumber
+            } else {
+                Self::Infinite
+            })
+        }
+    }
+}
+
+impl fmt::Display for BadLogits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotANumber => "a logit is NaN",
+            Self::Infinite => "a logit is +inf",
+            Self::AllExcluded => "the logit of every legal action is -inf",
+        })
+    }
+}
+
+/// A draw from the softmax of the legal actions' logits.
+pub fn draw_action(
+    legal: &ActionSet,
+    logits: &[f32; NUM_ACTIONS],
+    rng: &mut Rng,
+) -> Result<Action, BadLogits> {
+    BadLogits::check(logits)?;
+    let top = legal.iter().map(|action| logits[action.index()]).fold(f32::NEG_INFINITY, f32::max);
+    let mut total = 0.0;
+    let mut sums = ArrayVec::<(f64, Action), NUM_ACTIONS>::new();
+    for action in legal.iter() {
+        total += f64::from((logits[action.index()] - top).exp());
+        sums.push((total, action));
+    }
+    let drawn = rng.f64() * total;
+    let chosen = sums.iter().find(|(sum, _)| drawn < *sum);
+    chosen.map(|&(_, action)| action).ok_or(BadLogits::AllExcluded)
+}

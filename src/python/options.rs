@@ -1,0 +1,44 @@
+//! The options of a search, whose ranges Python has checked.
+
+use pyo3::prelude::*;
+
+use super::{args, arrays};
+use crate::encode::{Dtype, Format};
+use crate::runtime::Workers;
+use crate::search::{Algorithm, Settings};
+
+#[pyclass(name = "SearchOptions", module = "arimaa._core", frozen)]
+pub struct PySearchOptions {
+    pub settings: Settings,
+    pub width: usize,
+    pub cache_size: usize,
+    pub format: Format,
+    pub workers: Workers,
+}
+
+#[pymethods]
+impl PySearchOptions {
+    /// `puct` is the exploration constant, and the noise's alpha and fraction.
+    #[new]
+    #[pyo3(signature = (*, simulations, puct, width, cache_size, dtype, threads))]
+    fn new(
+        simulations: u32,
+        puct: Option<(f32, f32, f32)>,
+        width: usize,
+        cache_size: usize,
+        dtype: Option<&Bound<PyAny>>,
+        threads: Option<&Bound<PyAny>>,
+    ) -> PyResult<Self> {
+        let algorithm =
+            puct.map_or(Algorithm::Gumbel, |(exploration, noise_alpha, noise_fraction)| {
+                Algorithm::Puct { exploration, noise_alpha, noise_fraction }
+            });
+        Ok(Self {
+            settings: Settings { algorithm, simulations, temperature: 0.0 },
+            width,
+            cache_size,
+            format: arrays::format(dtype, Dtype::Float32, false)?,
+            workers: args::workers(threads)?,
+        })
+    }
+}

@@ -1,0 +1,41 @@
+//! The players that need no evaluator.
+
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+
+use super::boards;
+use crate::rules::ActionSet;
+use crate::runtime::cpu::Portable;
+use crate::runtime::{Workers, random};
+use crate::search::greedy_action;
+
+#[pyfunction]
+pub fn random_actions<'py>(
+    boards: &Bound<'py, PyAny>,
+    seed: u64,
+) -> PyResult<Bound<'py, PyArray1<i64>>> {
+    let legal = boards::live("boards", boards, |board| *board.referee().legal())?;
+    let draw =
+        |(index, legal): (_, &ActionSet)| legal.draw(&mut random::stream(seed, index), Portable);
+    Ok(PyArray1::from_iter(boards.py(), (0..).zip(&legal).map(|game| draw(game).index() as i64)))
+}
+
+#[pyfunction]
+pub fn greedy_actions<'py>(
+    boards: &Bound<'py, PyAny>,
+    seed: u64,
+) -> PyResult<Bound<'py, PyArray1<i64>>> {
+    let (py, mut workers) = (boards.py(), Workers::new(None));
+    let referees = boards::live("boards", boards, |board| board.referee().clone())?;
+    let mut actions = vec![0; referees.len()];
+    let mut games: Vec<_> = (0..).zip(&referees).zip(&mut actions).collect();
+    for chunk in games.chunks_mut(8 * workers.threads()) {
+        py.check_signals()?;
+        py.detach(|| {
+            workers.for_each(chunk.iter_mut(), |((index, referee), action)| {
+                **action = greedy_action(referee, &mut random::stream(seed, *index)).index() as i64;
+            });
+        });
+    }
+    Ok(actions.into_pyarray(py))
+}

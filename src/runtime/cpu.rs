@@ -1,0 +1,179 @@
+//! The few operations that depend on the processor, and the run-time choice between them.
+//!
+//! [`dispatch!`] compiles its body twice. Whatever is inlined into the AVX2 copy also gains
+//! `popcnt`, `andn` and `tzcnt`, which is why the hot rule functions are `#[inline(always)]`.
+
+/// An instruction set that this processor is known to have.
+pub trait Isa: Copy + Send + Sync {
+    /// Writes each bit as a byte, 0 or 1, lowest bit first.
+    fn spread(self, bits: u64, out: &mut [u8; 64]);
+
+    /// Reads `digits` as 64 four-bit numbers, and writes for each of `codes` where it stands.
+    #[inline(always)]
+    fn spread_matches(self, digits: [u64; 4], codes: [u8; 12], out: &mut [[u8; 64]; 12]) {
+        for (code, out) in codes.into_iter().zip(out) {
+            let agrees = |i: usize| if code >> i & 1 == 1 { digits[i] } else { !digits[i] };
+            self.spread(agrees(0) & agrees(1) & agrees(2) & agrees(3), out);
+        }
+    }
+
+    /// The index of the `n`th set bit, counted from zero.
+    fn nth_bit(self, bits: u64, n: u32) -> u32;
+}
+
+/// Asks for the cache line at this address, which need not be valid. It matters once games or
+/// rows outgrow the cache; without it, the profile's largest costs are those loads.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    // SAFETY: a prefetch is a hint that never faults, and every x86-64 processor has it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    let _ = address;
+}
+
+/// Plain code for any processor.
+#[derive(Clone, Copy)]
+pub struct Portable;
+
+/// For each byte, its eight bits as elements of `N / 8` bytes that are zero or `one`.
+pub const fn spread_table<const N: usize>(one: &[u8]) -> [[u8; N]; 256] {
+    let mut table = [[0; N]; 256];
+    let mut i = 0;
+    while i < 256 * N {
+        let (byte, at) = (i / N, i % N);
+        if byte >> (at / one.len()) & 1 == 1 {
+            table[byte][at] = one[at % one.len()];
+        }
+        i += 1;
+    }
+    table
+}
+
+impl Isa for Portable {
+    #[inline(always)]
+    fn spread(self, bits: u64, out: &mut [u8; 64]) {
+        static TABLE: [[u8; 8]; 256] = spread_table(&[1]);
+        for (row, byte) in out.as_chunks_mut().0.iter_mut().zip(bits.to_le_bytes()) {
+            *row = TABLE[usize::from(byte)];
+        }
+    }
+
+    #[inline(always)]
+    fn nth_bit(self, bits: u64, n: u32) -> u32 {
+        (0..n).fold(bits, |rest, _| rest & rest.wrapping_sub(1)).trailing_zeros()
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+pub use x86::Avx2;
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    /// Proof that the processor has AVX2, BMI1, BMI2 and POPCNT.
+    #[derive(Clone, Copy)]
+    pub struct Avx2(());
+
+    impl Avx2 {
+        #[inline]
+        pub fn detect() -> Option<Self> {
+            (is_x86_feature_detected!("avx2")
+                && is_x86_feature_detected!("bmi1")
+                && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("popcnt"))
+            .then_some(Self(()))
+        }
+
+        #[inline(always)]
+        pub fn run<R>(self, work: impl FnOnce() -> R) -> R {
+            #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+            fn enabled<R>(work: impl FnOnce() -> R) -> R {
+                work()
+            }
+            // SAFETY: only `detect` makes an `Avx2`, having found these four features.
+            unsafe { enabled(work) }
+        }
+    }
+
+    impl Avx2 {
+        /// For the lower or upper 32 bits, a byte each: `value` where the bit is set, else 0.
+        #[inline(always)]
+        fn bytes(self, bits: u64, half: usize, value: i8) -> __m256i {
+            const EACH: i64 = 0x0101_0101_0101_0101;
+            let row = 4 * half as i64 * EACH;
+            // SAFETY: `self` proves AVX2.
+            unsafe {
+                let rows = _mm256_setr_epi64x(row, row + EACH, row + 2 * EACH, row + 3 * EACH);
+                let own_row = _mm256_shuffle_epi8(_mm256_set1_epi64x(bits as i64), rows);
+                let own_bit = _mm256_set1_epi64x(0x8040_2010_0804_0201_u64 as i64);
+                let set = _mm256_cmpeq_epi8(_mm256_and_si256(own_row, own_bit), own_bit);
+                _mm256_and_si256(set, _mm256_set1_epi8(value))
+            }
+        }
+
+        #[inline(always)]
+        fn store(self, bytes: __m256i, half: usize, out: &mut [u8; 64]) {
+            // SAFETY: `self` proves AVX2, and the store is unaligned and covers exactly the slice.
+            unsafe { _mm256_storeu_si256(out[32 * half..][..32].as_mut_ptr().cast(), bytes) }
+        }
+    }
+
+    // A store of 32 bytes takes two to four instructions here, and twelve in the portable code.
+    impl super::Isa for Avx2 {
+        #[inline(always)]
+        fn spread(self, bits: u64, out: &mut [u8; 64]) {
+            self.store(self.bytes(bits, 0, 1), 0, out);
+            self.store(self.bytes(bits, 1, 1), 1, out);
+        }
+
+        #[inline(always)]
+        fn spread_matches(self, digits: [u64; 4], codes: [u8; 12], out: &mut [[u8; 64]; 12]) {
+            // SAFETY: `self` proves AVX2.
+            unsafe {
+                let mut numbers = [_mm256_setzero_si256(); 2];
+                for (half, numbers) in numbers.iter_mut().enumerate() {
+                    for (i, &digit) in digits.iter().enumerate() {
+                        *numbers = _mm256_or_si256(*numbers, self.bytes(digit, half, 1 << i));
+                    }
+                }
+                for i in 0..12 {
+                    let table = 1_u128 << (8 * codes[i]);
+                    let (low, high) = (table as i64, (table >> 64) as i64);
+                    let table = _mm256_setr_epi64x(low, high, low, high);
+                    self.store(_mm256_shuffle_epi8(table, numbers[0]), 0, &mut out[i]);
+                    self.store(_mm256_shuffle_epi8(table, numbers[1]), 1, &mut out[i]);
+                }
+            }
+        }
+
+        #[inline(always)]
+        fn nth_bit(self, bits: u64, n: u32) -> u32 {
+            // SAFETY: `self` proves BMI2.
+            unsafe { _pdep_u64(1 << (n & 63), bits) }.trailing_zeros()
+        }
+    }
+}
+
+/// Runs `body` with the best [`Isa`] of this processor.
+#[macro_export]
+macro_rules! dispatch {
+    (|$isa:pat_param| $body:expr) => {
+        'chosen: {
+            #[cfg(target_arch = "x86_64")]
+            if let Some(best) = $crate::runtime::cpu::Avx2::detect() {
+                break 'chosen best.run(
+                    #[inline(always)]
+                    || {
+                        let $isa = best;
+                        $body
+                    },
+                );
+            }
+            let $isa = $crate::runtime::cpu::Portable;
+            $body
+        }
+    };
+}

@@ -1,0 +1,9 @@
+//! What knows nothing of the game: processor dispatch, hashing, random streams and threads.
+
+pub mod cpu;
+mod hash;
+pub mod random;
+mod workers;
+
+pub use hash::{digest, scramble};
+pub use workers::Workers;

@@ -1,0 +1,35 @@
+//! Random streams, and the distributions that searches draw from.
+
+pub use fastrand::Rng;
+
+use super::digest;
+
+/// The stream of one game. Hashing keeps the streams of neighbouring seeds unrelated.
+pub fn stream(seed: u64, index: u64) -> Rng {
+    Rng::with_seed(digest([seed, index]))
+}
+
+/// Strictly between 0 and 1.
+#[inline]
+fn open_unit(rng: &mut Rng) -> f32 {
+    ((rng.u32(..) >> 9) as f32 + 0.5) / (1 << 23) as f32
+}
+
+#[inline]
+pub fn gumbel(rng: &mut Rng) -> f32 {
+    -(-open_unit(rng).ln()).ln()
+}
+
+/// The logarithm of a Gamma(shape, 1) draw, by Marsaglia and Tsang's method. Small shapes give
+/// draws too small to return as they are.
+pub fn log_gamma(shape: f32, rng: &mut Rng) -> f32 {
+    let d = shape + 1.0 - 1.0 / 3.0;
+    loop {
+        let normal =
+            (-2.0 * open_unit(rng).ln()).sqrt() * (std::f32::consts::TAU * rng.f32()).cos();
+        let v = (1.0 + normal / (9.0 * d).sqrt()).powi(3);
+        if v > 0.0 && open_unit(rng).ln() < 0.5 * normal * normal + d * (1.0 - v + v.ln()) {
+            return (d * v).ln() + open_unit(rng).ln() / shape;
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Work that pauses whenever it needs an evaluation, and what is counted of it.
+
+use std::ops::AddAssign;
+
+use super::Evaluation;
+use crate::encode::BadLogits;
+use crate::rules::Position;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Running,
+    Waiting,
+    Done,
+}
+
+pub trait Job: Send {
+    /// Does a small piece of work.
+    fn advance(&mut self, stats: &mut Stats) -> Progress;
+
+    /// The position to evaluate, after [`Progress::Waiting`].
+    fn request(&self) -> &Position;
+
+    fn supply(&mut self, evaluation: Evaluation) -> Result<(), BadLogits>;
+}
+
+/// Hands out jobs and takes them back. Both happen in an order that no thread count changes.
+pub trait Source {
+    type Job: Job;
+
+    /// Takes a finished job's result, if there is one, and gives the next job, if there is one.
+    fn exchange(&mut self, finished: Option<Self::Job>) -> Option<Self::Job>;
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Stats {
+    pub simulations: u64,
+    /// Positions given to the evaluator.
+    pub evaluated: u64,
+    /// Evaluations spared by the cache, or by an equal observation in the same batch.
+    pub cached: u64,
+    /// Evaluations spared by proofs.
+    pub proven: u64,
+}
+
+impl AddAssign for Stats {
+    fn add_assign(&mut self, other: Self) {
+        self.simulations += other.simulations;
+        self.evaluated += other.evaluated;
+        self.cached += other.cached;
+        self.proven += other.proven;
+    }
+}

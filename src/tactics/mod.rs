@@ -1,0 +1,3 @@
+//! Exact answers about what a side can force.
+
+mod goal;
