@@ -104,7 +104,9 @@ def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
         timed(peers.pyrimaa_replay, file),
         50,
     )
-    yield Row("search, simulations", timed(work.simulations, boards, seconds), "crate", crate, 0.25)
+    searches = timed(work.simulations, boards, seconds)
+    yield Row("search, simulations", searches, "crate", crate, 0.2)
+    yield Row("search, 2 threads", timed(searches, threads=2), "1 thread", searches, 1.7)
     imports = timed(work.imports, "arimaa"), "numpy", timed(work.imports, "numpy")
     yield Row("import arimaa", *imports, 1 / 1.3)
 

@@ -116,6 +116,6 @@ def reading(archive: Path, seconds: float) -> float:
     return rate(once, seconds)
 
 
-def simulations(boards: list[arimaa.Board], seconds: float) -> float:
+def simulations(boards: list[arimaa.Board], seconds: float, threads: int = 1) -> float:
     """Only those that are run count, not those that a proof makes needless."""
-    return rate(lambda: int(arimaa.search(boards, threads=1).visits.sum()), seconds)
+    return rate(lambda: int(arimaa.search(boards * 4, threads=threads).visits.sum()), seconds)

@@ -12,6 +12,8 @@ pub mod encode;
 
 pub mod env;
 
+pub mod network;
+
 pub mod search;
 
 pub mod data;

@@ -14,12 +14,13 @@ CRATE = [
     "notation",
     "encode",
     "env",
+    "network",
     "search",
     "data",
     "self_play",
     "python",
 ]
-PACKAGE = ["_base", "_core", "_drawing", "_records", "_data", "_play", "_aei", "_cli"]
+PACKAGE = ["_base", "_core", "_drawing", "_records", "_data", "_play", "_aei", "_train", "_cli"]
 
 
 def python_imports(files):

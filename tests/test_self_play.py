@@ -39,7 +39,7 @@ def test_from_the_real_positions(tmp_path):
     assert bytes_per_row(tmp_path) < 100
 
 
-def test_the_built_in_evaluator_ends_games_by_the_rules():
+def test_the_built_in_network_ends_games_by_the_rules():
     endings = self_play(games=200, simulations=0, seed=0).info()["endings"]
     assert endings.get("score", 0) <= 2
 

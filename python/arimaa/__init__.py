@@ -24,6 +24,7 @@ from arimaa._base.types import (
     Batch,
     Color,
     Evaluator,
+    Losses,
     Outcome,
     Piece,
     SearchResult,
@@ -41,12 +42,14 @@ if TYPE_CHECKING:
     from arimaa._data.foreign_tables import rows_to_batch, rows_to_boards
     from arimaa._drawing.planes import planes_svg
     from arimaa._play.match import Match, play_match
+    from arimaa._play.network import Network
     from arimaa._play.options import PUCT
     from arimaa._play.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
     from arimaa._play.search import search
     from arimaa._play.self_play import self_play
     from arimaa._records.game import Game
     from arimaa._records.reading import GameReader, read_games
+    from arimaa._train.loop import train
 
 __version__ = _core.VERSION
 
@@ -77,8 +80,10 @@ __all__ = [
     "GreedyPlayer",
     "IllegalMoveError",
     "LegalMoves",
+    "Losses",
     "Match",
     "Move",
+    "Network",
     "Outcome",
     "ParseError",
     "Piece",
@@ -99,6 +104,7 @@ __all__ = [
     "self_play",
     "serve_aei",
     "to_numpy",
+    "train",
 ]
 
 # These load on first use, which keeps `import arimaa` nearly as quick as `import numpy`.
@@ -115,6 +121,8 @@ _LAZY = {
     "_data.foreign_tables": ["rows_to_batch", "rows_to_boards"],
     "_play.search": ["search"],
     "_play.self_play": ["self_play"],
+    "_play.network": ["Network"],
+    "_train.loop": ["train"],
 }
 
 if not TYPE_CHECKING:

@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from arimaa._base import checks
 from arimaa._base.extras import needing
@@ -21,6 +21,7 @@ from arimaa._data import storage
 from arimaa._data.dataset import Dataset, collecting
 from arimaa._data.writer import Writer
 from arimaa._play.evaluators import check_evaluator
+from arimaa._play.network import Network
 from arimaa._play.self_play import Run
 
 with needing("ray", "arimaa.ray"):
@@ -31,6 +32,7 @@ __all__ = ["self_play"]
 # An actor's batches thin out at the end of each assignment, which is this many batches of games.
 _ASSIGNMENT_BATCHES = 16
 _LOSSES_PER_WORKER = 3
+_Maker: TypeAlias = Callable[[], Evaluator | Network] | Network | None
 _LOST = (
     ray.exceptions.RayActorError,
     ray.exceptions.ObjectLostError,
@@ -59,10 +61,8 @@ class _Actor:
     def __init__(self) -> None:
         self._stopping = threading.Event()
 
-    def prepare(
-        self, make_evaluator: Callable[[], Evaluator] | None, run: Run, folder: str
-    ) -> _Report:
-        self._evaluate = None if make_evaluator is None else make_evaluator()
+    def prepare(self, make_evaluator: _Maker, run: Run, folder: str) -> _Report:
+        self._evaluate = make_evaluator() if callable(make_evaluator) else make_evaluator
         check_evaluator(self._evaluate)
         self._run, self._writer = run, _StagingWriter(folder, run)
         self._rounds: Iterator[int] = iter(())
@@ -162,7 +162,7 @@ class _Crew:
 
 
 def self_play(
-    make_evaluator: Callable[[], Evaluator] | None,
+    make_evaluator: _Maker,
     games: int,
     out: Path,
     *,
@@ -174,7 +174,8 @@ def self_play(
 ) -> Dataset:
     """Play the games that `arimaa.self_play` would, on several actors.
 
-    make_evaluator: called once in each actor to build its network; None for the built-in one.
+    make_evaluator: called once in each actor to build its evaluator. It may also be a Network,
+        or None for the built-in one.
     out: a folder that every node sees, or an object store's URI.
     workers: the number of actors; by default as many as the cluster now has room for.
     num_cpus, num_gpus: what each actor reserves.
@@ -187,8 +188,10 @@ def self_play(
         raise RuntimeError("connect to a Ray cluster first, with ray.init(...)")
     if out is None:
         raise TypeError("out must be a folder or URI that every node can reach")
-    if make_evaluator is not None and not callable(make_evaluator):
-        raise TypeError("make_evaluator must be a function that returns an evaluator, or None")
+    if not (callable(make_evaluator) or isinstance(make_evaluator, Network | None)):
+        raise TypeError(
+            "make_evaluator must be a Network, a function that makes an evaluator, or None"
+        )
     games = checks.count("games", games, 0, 2**40)
     needs = {
         "CPU": checks.real("num_cpus", num_cpus, 0, 1024),

@@ -6,6 +6,7 @@ mod ending;
 mod fields;
 mod packed;
 mod rows;
+mod targets;
 mod window;
 
 pub use columns::{COLUMNS, Column, FORMAT_VERSION, Row};

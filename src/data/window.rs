@@ -3,17 +3,30 @@
 use arrayvec::ArrayVec;
 
 use super::fields::Drawn;
+use super::targets::blend_values;
 use super::{Field, Rows, Stored};
 use crate::encode::Format;
+use crate::network::Example;
 use crate::runtime::cpu::prefetch;
 use crate::runtime::random::Rng;
 
 /// Rows that are decoded together, while the next as many are fetched into the cache.
 const GROUP: usize = 8;
 
+#[inline(always)]
+fn fetch(rows: &Rows, index: usize) {
+    let (row, weights) = rows.get(index);
+    for offset in [0, size_of_val(row) / 2, size_of_val(row) - 1] {
+        prefetch(weights.as_ptr().wrapping_byte_add(offset / 2));
+        prefetch(std::ptr::from_ref(row).wrapping_byte_add(offset));
+    }
+}
+
 /// Gives out each row that it is given once, in order or at random.
 pub struct Window {
     rows: Rows,
+    /// For each row, the value that the native network learns.
+    targets: Vec<f32>,
     /// The rows not yet drawn are `order[drawn..]`.
     order: Vec<usize>,
     drawn: usize,
@@ -25,7 +38,8 @@ pub struct Window {
 impl Window {
     /// With `mirror`, each row is mirrored with probability one half.
     pub fn new(shuffle: bool, mirror: bool, rng: Rng) -> Self {
-        Self { rows: Rows::default(), order: Vec::new(), drawn: 0, shuffle, mirror, rng }
+        let (rows, targets) = (Rows::default(), Vec::new());
+        Self { rows, targets, order: Vec::new(), drawn: 0, shuffle, mirror, rng }
     }
 
     pub fn remaining(&self) -> usize {
@@ -38,9 +52,10 @@ impl Window {
             self.order.drain(..std::mem::take(&mut self.drawn));
             self.order.sort_unstable();
             self.rows.keep(&self.order);
-            self.order.clear();
+            self.targets = self.order.drain(..).map(|index| self.targets[index]).collect();
         }
         let read = self.rows.read(stored);
+        blend_values(&self.rows.rows[self.targets.len()..], &mut self.targets);
         self.order.extend(self.order.len()..self.rows.len());
         read
     }
@@ -56,6 +71,22 @@ impl Window {
         taken
     }
 
+    /// Takes `count` rows, at most [`Self::remaining`], as examples by their index. They are right
+    /// if whole games were pushed.
+    pub fn examples(&mut self, count: usize) -> impl Fn(usize) -> Example + Sync {
+        let taken = self.take(count);
+        let (order, rows, targets) = (&self.order[taken], &self.rows, &self.targets);
+        move |index| {
+            if let (Some(&near), Some(&far)) = (order.get(index + 1), order.get(index + 2)) {
+                prefetch(&rows.offsets[far]);
+                prefetch(&targets[near]);
+                fetch(rows, near);
+            }
+            let (row, weights) = rows.get(order[index]);
+            Drawn { row, weights, mirror: false }.example(targets[order[index]])
+        }
+    }
+
     /// Decodes `count` rows, at most [`Self::remaining`], into an array for each field.
     pub fn draw(&mut self, count: usize, format: Format, out: &mut [(Field, &mut [u8])]) {
         let taken = self.take(count);
@@ -64,13 +95,7 @@ impl Window {
         crate::dispatch!(|isa| {
             for (number, group) in order.chunks(GROUP).enumerate() {
                 ahead(number + 2).for_each(|&index| prefetch(&rows.offsets[index]));
-                for &index in ahead(number + 1) {
-                    let (row, weights) = rows.get(index);
-                    for offset in [0, size_of_val(row) / 2, size_of_val(row) - 1] {
-                        prefetch(weights.as_ptr().wrapping_byte_add(offset / 2));
-                        prefetch(std::ptr::from_ref(row).wrapping_byte_add(offset));
-                    }
-                }
+                ahead(number + 1).for_each(|&index| fetch(rows, index));
                 let drawn: ArrayVec<_, GROUP> = (group.iter().map(|&index| rows.get(index)))
                     .map(|(row, weights)| Drawn {
                         row,

@@ -55,6 +55,12 @@ pub fn workers(threads: Option<&Bound<PyAny>>) -> PyResult<Workers> {
     Ok(Workers::new(threads.map(|threads| count("threads", threads, 1..=1024)).transpose()?))
 }
 
+/// The number of threads that a `threads` argument stands for.
+#[pyfunction]
+pub fn count_threads(threads: Option<&Bound<PyAny>>) -> PyResult<usize> {
+    Ok(workers(threads)?.threads())
+}
+
 fn hash_seed(seed: &Bound<PyAny>, depth: usize) -> PyResult<u64> {
     if depth < 16 && (seed.is_instance_of::<PyTuple>() || seed.is_instance_of::<PyList>()) {
         let parts = seed.try_iter()?.map(|part| hash_seed(&part?, depth + 1));

@@ -11,6 +11,7 @@ mod evaluator;
 mod geometry;
 mod legal_moves;
 mod moves;
+mod network;
 mod options;
 mod players;
 mod record;
@@ -24,7 +25,7 @@ mod window;
 mod _core {
     #[pymodule_export]
     use super::{
-        args::seed_key,
+        args::{count_threads, seed_key},
         board::PyBoard,
         boards::{start_boards, to_numpy},
         driver::PyDriver,
@@ -33,12 +34,13 @@ mod _core {
         geometry::{action_squares, mirror_actions, square_name},
         legal_moves::PyLegalMoves,
         moves::PyMove,
+        network::{PyLearner, PyWeights},
         options::PySearchOptions,
         players::{greedy_actions, random_actions},
         record::PyRecord,
         rows::{PyRows, boards_of_rows, columns, lots},
         search::PySearch,
-        self_play::{PyPlan, PySelfPlay},
+        self_play::{PyPlan, PySelfPlay, training_starts},
         window::PyWindow,
     };
 

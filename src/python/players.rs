@@ -3,10 +3,10 @@
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-use super::boards;
+use super::{args, boards};
 use crate::rules::ActionSet;
 use crate::runtime::cpu::Portable;
-use crate::runtime::{Workers, random};
+use crate::runtime::random;
 use crate::search::greedy_action;
 
 #[pyfunction]
@@ -21,11 +21,13 @@ pub fn random_actions<'py>(
 }
 
 #[pyfunction]
+#[pyo3(signature = (boards, seed, threads=None))]
 pub fn greedy_actions<'py>(
     boards: &Bound<'py, PyAny>,
     seed: u64,
+    threads: Option<&Bound<PyAny>>,
 ) -> PyResult<Bound<'py, PyArray1<i64>>> {
-    let (py, mut workers) = (boards.py(), Workers::new(None));
+    let (py, mut workers) = (boards.py(), args::workers(threads)?);
     let referees = boards::live("boards", boards, |board| board.referee().clone())?;
     let mut actions = vec![0; referees.len()];
     let mut games: Vec<_> = (0..).zip(&referees).zip(&mut actions).collect();

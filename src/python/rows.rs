@@ -62,7 +62,7 @@ pub fn with_stored(
     read: impl FnOnce(&Stored) -> Result<(), usize> + Send,
 ) -> PyResult<()> {
     let bytes = |name: &str| -> PyResult<Option<PyReadonlyArray1<u8>>> {
-        arrays.get_item(name)?.map(|array| Ok(array.extract()?)).transpose()
+        arrays.get_item(name)?.map(|array| array.extract()).transpose()
     };
     let columns: Vec<_> =
         COLUMNS.iter().map(|column| bytes(column.name)).collect::<PyResult<_>>()?;

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use super::board::PyBoard;
 use super::driver::PyDriver;
 use super::evaluator::PyNative;
 use super::options::PySearchOptions;
 use super::rows::PyRows;
 use super::{args, boards};
-use crate::self_play::{Plan, SelfPlay, Summary};
+use crate::runtime::random;
+use crate::self_play::{Plan, SelfPlay, Summary, training_start};
 
 #[pyclass(name = "Plan", module = "arimaa._core", frozen)]
 pub struct PyPlan(Arc<Plan>);
@@ -81,4 +83,10 @@ impl PySelfPlay {
         };
         games.finished.drain(..).map(flat).collect()
     }
+}
+
+/// Varied boards for training games to begin from.
+#[pyfunction]
+pub fn training_starts(count: u64, seed: u64) -> Vec<PyBoard> {
+    (0..count).map(|index| PyBoard(training_start(&mut random::stream(seed, index)))).collect()
 }

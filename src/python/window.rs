@@ -14,7 +14,7 @@ use crate::runtime::random;
 
 #[pyclass(name = "Window", module = "arimaa._core")]
 pub struct PyWindow {
-    window: Window,
+    pub window: Window,
     format: Format,
     fields: Vec<Field>,
 }

@@ -252,6 +252,7 @@ impl Position {
         }
     }
 
+    #[inline(always)]
     pub fn mirrored(&self) -> Self {
         Self {
             pieces: self.pieces.mirrored(),

@@ -17,6 +17,26 @@ pub trait Isa: Copy + Send + Sync {
         }
     }
 
+    /// The product of a vector with each of eight rows, wrapping on overflow. `N` is a multiple
+    /// of 16.
+    #[inline(always)]
+    fn dots<const N: usize>(self, vector: &[i16; N], rows: [&[i16; N]; 8]) -> [i32; 8] {
+        let product = |(&a, &b): (&i16, &i16)| i32::from(a) * i32::from(b);
+        rows.map(|row| vector.iter().zip(row).map(product).fold(0, i32::wrapping_add))
+    }
+
+    /// The product of two vectors, summed in the same order on every processor. `N` is a multiple
+    /// of 16.
+    #[inline(always)]
+    fn dot<const N: usize>(self, a: &[f32; N], b: &[f32; N]) -> f32 {
+        let mut sums = [0.0; 16];
+        (0..N).for_each(|i| sums[i % 16] += a[i] * b[i]);
+        for half in [8, 4, 2, 1] {
+            (0..half).for_each(|i| sums[i] += sums[i + half]);
+        }
+        sums[0]
+    }
+
     /// The index of the `n`th set bit, counted from zero.
     fn nth_bit(self, bits: u64, n: u32) -> u32;
 }
@@ -146,6 +166,46 @@ mod x86 {
                     self.store(_mm256_shuffle_epi8(table, numbers[0]), 0, &mut out[i]);
                     self.store(_mm256_shuffle_epi8(table, numbers[1]), 1, &mut out[i]);
                 }
+            }
+        }
+
+        #[inline(always)]
+        fn dots<const N: usize>(self, vector: &[i16; N], rows: [&[i16; N]; 8]) -> [i32; 8] {
+            const { assert!(N.is_multiple_of(16)) };
+            let part =
+                |numbers: &[i16; N], i: usize| bytemuck::cast(numbers.as_chunks::<16>().0[i]);
+            // SAFETY: `self` proves AVX2.
+            unsafe {
+                let mut sums = [_mm256_setzero_si256(); 8];
+                for i in 0..N / 16 {
+                    for row in 0..8 {
+                        let products = _mm256_madd_epi16(part(vector, i), part(rows[row], i));
+                        sums[row] = _mm256_add_epi32(sums[row], products);
+                    }
+                }
+                let [a, b, c, d, e, f, g, h] = sums;
+                let first = _mm256_hadd_epi32(_mm256_hadd_epi32(a, b), _mm256_hadd_epi32(c, d));
+                let second = _mm256_hadd_epi32(_mm256_hadd_epi32(e, f), _mm256_hadd_epi32(g, h));
+                let lower = _mm256_permute2x128_si256::<0x20>(first, second);
+                let upper = _mm256_permute2x128_si256::<0x31>(first, second);
+                bytemuck::cast(_mm256_add_epi32(lower, upper))
+            }
+        }
+
+        #[inline(always)]
+        fn dot<const N: usize>(self, a: &[f32; N], b: &[f32; N]) -> f32 {
+            const { assert!(N.is_multiple_of(16)) };
+            let part = |numbers: &[f32; N], i: usize| bytemuck::cast(numbers.as_chunks::<8>().0[i]);
+            // SAFETY: `self` proves AVX2.
+            unsafe {
+                let mut sums = [_mm256_setzero_ps(); 2];
+                for i in 0..N / 8 {
+                    sums[i % 2] = _mm256_add_ps(sums[i % 2], _mm256_mul_ps(part(a, i), part(b, i)));
+                }
+                let [low, high] = bytemuck::cast(_mm256_add_ps(sums[0], sums[1]));
+                let four = _mm_add_ps(low, high);
+                let two = _mm_add_ps(four, _mm_movehl_ps(four, four));
+                _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)))
             }
         }
 

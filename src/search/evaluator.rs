@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
+use crate::network::Network;
 use crate::rules::{NUM_ACTIONS, Position};
 
 pub type Logits = ArrayVec<f32, NUM_ACTIONS>;
@@ -22,6 +23,14 @@ pub struct Evaluation<'a> {
 pub trait Evaluate: Send + Sync {
     /// `logits` is room for the answer.
     fn evaluate<'a>(&self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a>;
+}
+
+impl Evaluate for Network {
+    fn evaluate<'a>(&self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a> {
+        logits.clear();
+        let value = crate::dispatch!(|isa| self.judge(position, isa, |logit| logits.push(logit)));
+        Evaluation { logits, value }
+    }
 }
 
 #[derive(Clone)]

@@ -7,7 +7,7 @@ use crate::dispatch;
 use crate::rules::{Action, LegalMoves, Path, Position, Referee};
 use crate::runtime::random::{Rng, gumbel};
 
-/// The next action of the turn that the built-in evaluator likes best. A turn that wins comes
+/// The next action of the turn that the hand-written score likes best. A turn that wins comes
 /// first, and one that loses or allows a goal comes last. The game must not be over.
 pub fn greedy_action(referee: &Referee, rng: &mut Rng) -> Action {
     let position = referee.position();

@@ -1,6 +1,5 @@
-//! The built-in evaluator: a few bitboard features, so that everything runs without a network.
-//!
-//! Its numbers are not part of the interface and may improve from one release to the next.
+//! The hand-written score: a few bitboard features. It guides the greedy player and a new
+//! network's first games. Ratings are anchored to that player, so its numbers never change.
 
 use super::{Evaluate, Evaluation, Logits};
 use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, row, shift, sources, squares};

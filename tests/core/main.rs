@@ -2,6 +2,7 @@
 
 mod arrays;
 mod model;
+mod network;
 mod rules;
 mod search;
 mod walks;

@@ -1,6 +1,7 @@
 """Run by test_ray.py, inside a network namespace."""
 
 import os
+import re
 import signal
 import socket
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import ray
-from helpers import network, texts
+from helpers import ROOT, network, texts
 
 import arimaa
 import arimaa.ray
@@ -71,6 +72,17 @@ def ctrl_c():
     assert arimaa.ray.self_play(None, 3, (SCRATCH / "uri").as_uri(), **OPTIONS).num_games == 3
 
 
+def a_round_of_the_manuals_training_loop():
+    manual = (ROOT / "docs" / "ray.md").read_text(encoding="utf-8")
+    (code,) = re.findall(r"^```python\n([^`]*\.fit\([^`]*)```", manual, re.M)
+    os.chdir(SCRATCH)
+    names = {}
+    exec(code.replace("range(100)", "range(1)").replace("games=10_000", "games=6"), names)
+    assert arimaa.Network.load("runs/network.safetensors") == names["network"]
+    assert names["network"] != arimaa.Network.builtin()
+    assert texts(names["data"]) == texts(arimaa.self_play(None, 6, seed=0))
+
+
 if __name__ == "__main__":
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "not isolated"
     ray.init(num_cpus=2, include_dashboard=False, object_store_memory=100 * 2**20)
@@ -78,5 +90,6 @@ if __name__ == "__main__":
         a_killed_worker()
         a_failing_network()
         ctrl_c()
+        a_round_of_the_manuals_training_loop()
     finally:
         ray.shutdown()

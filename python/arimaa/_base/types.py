@@ -192,6 +192,18 @@ class Batch(NamedTuple):
 
 
 @public
+class Losses(NamedTuple):
+    """Mean losses, each measured on a row just before the network learnt from it.
+
+    policy: the cross-entropy with the rows' policies, in nats.
+    value: the squared error of the value.
+    """
+
+    policy: float
+    value: float
+
+
+@public
 class SearchResult(NamedTuple):
     """What `search` found, a row for each board, in the frame of its side to move.
 

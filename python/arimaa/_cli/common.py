@@ -6,8 +6,8 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
-from contextlib import suppress
 
+from arimaa._base.files import replacing
 from arimaa._core import Board
 from arimaa._data.dataset import Dataset
 from arimaa._play.options import MAX_TURNS
@@ -59,14 +59,5 @@ def write_games(games: Iterable[Game], path: str | None, *, pgn: bool) -> None:
     if path is None:
         sys.stdout.buffer.writelines(encoded)
         return
-    is_device = os.path.exists(path) and not os.path.isfile(path)
-    target = path if is_device else f"{os.path.realpath(path)}.{os.getpid()}.tmp"
-    try:
-        with open(target, "wb") as file:
-            file.writelines(encoded)
-        if not is_device:
-            os.replace(target, os.path.realpath(path))
-    finally:
-        if not is_device:
-            with suppress(FileNotFoundError):
-                os.remove(target)
+    with replacing(path) as file:
+        file.writelines(encoded)

@@ -9,14 +9,14 @@ import warnings
 from collections.abc import Sequence
 
 from arimaa import _core
-from arimaa._cli import aei, export, import_games, info, match, self_play
+from arimaa._cli import aei, export, import_games, info, match, self_play, train
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="arimaa", description="Play, study and learn Arimaa.")
     parser.add_argument("--version", action="version", version=f"arimaa {_core.VERSION}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (self_play, info, import_games, export, match, aei):
+    for command in (self_play, train, info, import_games, export, match, aei):
         added = commands.add_parser(
             command.NAME, help=command.ABOUT, description=command.ABOUT, allow_abbrev=False
         )
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has had enough. Python would complain again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (KeyboardInterrupt, OSError, ValueError) as error:
+    except (KeyboardInterrupt, OSError, ValueError, FloatingPointError) as error:
         interrupted = isinstance(error, KeyboardInterrupt)
         _say("interrupted" if interrupted else f"error: {error}")
         if hasattr(error, "dataset"):

@@ -9,17 +9,23 @@ import runpy
 import sys
 
 from arimaa._aei.player import AEIPlayer
+from arimaa._play.network import Network
+from arimaa._play.options import DEFAULT
 from arimaa._play.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
 
 _SIMPLE: dict[str, type[Player]] = {
     "random": RandomPlayer,
     "greedy": GreedyPlayer,
-    "search": SearchPlayer,
 }
 HELP = (
-    "A player is random, greedy, search, search:SIMULATIONS, aei:COMMAND, or FILE.py:NAME[:ARG] or "
-    "MODULE:NAME[:ARG] for a player or a function that returns one."
+    "A player is random, greedy, search[:SIMULATIONS][:NETWORK], aei:COMMAND, or "
+    "FILE.py:NAME[:ARG] or MODULE:NAME[:ARG] for a player or a function that returns one. "
+    "NETWORK is a .safetensors file."
 )
+
+
+def load_network(name: str) -> Network:
+    return Network.builtin() if name == "builtin" else Network.load(name)
 
 
 def _load(source: str, name: str) -> object:
@@ -41,8 +47,9 @@ def make_player(spec: str, move_time: float = 1.0) -> Player:
     kind, _, detail = spec.partition(":")
     if spec in _SIMPLE:
         return _SIMPLE[spec]()
-    if kind == "search" and detail.isdecimal():
-        return SearchPlayer(simulations=int(detail))
+    if parts := re.fullmatch(r"search(?::(\d+))?(?::(builtin|.+\.safetensors))?", spec):
+        network = load_network(parts[2]) if parts[2] else None
+        return SearchPlayer(network, int(parts[1] or DEFAULT.simulations))
     if kind == "aei":
         return AEIPlayer(detail, move_time=move_time)
     match = re.fullmatch(r"(.+?\.py|\w[\w.]*):([^\W\d]\w*)(?::(.*))?", spec)

@@ -5,17 +5,19 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from arimaa._cli import common
+from arimaa._cli.player_names import load_network
 from arimaa._play.options import DEFAULT
 from arimaa._play.self_play import self_play
 
 NAME = "self-play"
-ABOUT = "record games of the built-in player"
+ABOUT = "record a network's games against itself"
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--games", type=int, required=True, metavar="N")
     add("--out", required=True, metavar="DIR", help="the dataset to make or add to")
+    add("--network", default="builtin", metavar="FILE", help="default: builtin")
     each = "for each step (default: %(default)s)"
     add("--simulations", type=int, default=DEFAULT.simulations, metavar="N", help=each)
     common.add_game_arguments(parser)
@@ -24,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     data = self_play(
+        load_network(args.network),
         games=args.games,
         out=args.out,
         simulations=args.simulations,

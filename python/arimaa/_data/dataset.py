@@ -219,17 +219,9 @@ class Dataset:
         if shuffle:
             parts = [parts[i] for i in np.random.default_rng(key).permutation(len(parts))]
 
-        def generate() -> Iterator[Batch]:
-            for part, first, count in row_groups.share(parts, *share):
-                if len(rows) >= window:
-                    while len(rows) >= batch_size:
-                        yield Batch(*rows.draw(batch_size))
-                with blaming(part.shard.source):
-                    rows.push(part.training_arrays(first, count))
-            while len(rows) >= (batch_size if drop_last else 1):
-                yield Batch(*rows.draw(batch_size))
-
-        return generate()
+        shared = row_groups.share(parts, *share)
+        turns = row_groups.refill(rows, shared, window, batch_size, drop_last=drop_last)
+        return (Batch(*rows.draw(batch_size)) for _ in turns)
 
     def _repr_html_(self) -> str:
         from arimaa._drawing import tables

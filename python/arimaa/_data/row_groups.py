@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,3 +96,22 @@ def share(parts: Sequence[Part], index: int, count: int) -> Iterator[tuple[Part,
         if rows > 0:
             yield part, max(first, 0), rows
         first, end = first - part.rows, end - part.rows
+
+
+def refill(
+    rows: _core.Window,
+    runs: Iterable[tuple[Part, int, int]],
+    size: int,
+    batch: int,
+    *,
+    drop_last: bool = False,
+) -> Iterator[None]:
+    """Passes runs through a window of about `size` rows. At each yield, draw a batch from it."""
+    for part, first, count in runs:
+        if len(rows) >= size:
+            while len(rows) >= batch:
+                yield
+        with blaming(part.shard.source):
+            rows.push(part.training_arrays(first, count))
+    while len(rows) >= (batch if drop_last else 1):
+        yield

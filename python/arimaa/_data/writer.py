@@ -30,6 +30,7 @@ class Writer:
         self.folder = None if out is None else storage.absolute(checks.paths([out])[0])
         self.rows = _core.Rows()
         self.games: list[schema.GameEntry] = []
+        self._committed = 0, 0
         self.in_memory: list[bytes] = []
         self._seed = seed
         self._seed_mark = "noseed" if seed is None else f"{_core.seed_key(seed):016x}"
@@ -38,6 +39,15 @@ class Writer:
         self._stamp = 0
         if self.folder is not None:
             storage.make_folder(self.folder)
+
+    @property
+    def total_rows(self) -> int:
+        """Those committed and those gathered."""
+        return self._committed[0] + len(self.rows)
+
+    @property
+    def total_plies(self) -> int:
+        return self._committed[1] + sum(game.plies for game in self.games)
 
     def repeats_seed(self) -> bool:
         """Whether the folder has games from this seed. Names tell, so no file is opened."""
@@ -61,6 +71,7 @@ class Writer:
                 self.in_memory.append(data)
             else:
                 self._store(self.folder, self._next_name(), data)
+            self._committed = self.total_rows, self.total_plies
             self.rows, self.games = _core.Rows(), []
         self._due = time.monotonic() + self._interval
 

@@ -3,30 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 from arimaa import _core
 from arimaa._base.types import Evaluator
+from arimaa._play.network import Network, builtin_weights
 from arimaa._play.options import Options
 
-
-def check_evaluator(evaluate: Evaluator | None) -> None:
-    if evaluate is not None and not callable(evaluate):
-        raise TypeError(f"evaluate must be callable or None, not {type(evaluate).__name__}")
+# What `evaluate` may be. None is the built-in network.
+AnyEvaluator: TypeAlias = Evaluator | Network | _core.Native | None
 
 
-def native(evaluate: Evaluator | None) -> _core.Native | None:
+def check_evaluator(evaluate: AnyEvaluator) -> None:
+    if not (callable(evaluate) or isinstance(evaluate, Network | _core.Native | None)):
+        kind = type(evaluate).__name__
+        raise TypeError(f"evaluate must be callable, a Network or None, not {kind}")
+
+
+def native(evaluate: AnyEvaluator) -> _core.Native | None:
     """What the core runs in its place, or None if it has to be called."""
     check_evaluator(evaluate)
-    return _core.Native.heuristic() if evaluate is None else None
+    if evaluate is None:
+        return builtin_weights().native()
+    if isinstance(evaluate, Network):
+        return evaluate._weights.native()
+    return evaluate if isinstance(evaluate, _core.Native) else None
 
 
-def rounds(driver: _core.Driver, options: Options, evaluate: Evaluator | None) -> Iterator[None]:
+def rounds(driver: _core.Driver, options: Options, evaluate: AnyEvaluator) -> Iterator[None]:
     """Runs a driver to its end, pausing often, and always before a call of the network."""
     while not driver.done:
         waiting = driver.run()
         yield
-        if waiting and evaluate is not None:
+        if waiting and callable(evaluate):
             rows = options.batch_size if options.pad else waiting
             answer: Any = evaluate(driver.observations(rows))
             if not isinstance(answer, tuple | list) or len(answer) != 2:

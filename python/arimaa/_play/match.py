@@ -90,7 +90,7 @@ class Match(Versioned):
 
 
 def _set_ups(count: int, seed: Seed) -> list[Board]:
-    """Varied and sensible, as the built-in evaluator draws them."""
+    """Varied and sensible, as GreedyPlayer draws them."""
     boards = [Board() for _ in range(count)]
     for placement in range(16):
         for board, action in zip(

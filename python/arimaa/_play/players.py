@@ -12,6 +12,7 @@ from arimaa._base.public import public
 from arimaa._base.types import Array, Evaluator, Seed
 from arimaa._core import Board
 from arimaa._play.evaluators import check_evaluator
+from arimaa._play.network import Network
 from arimaa._play.options import DEFAULT, PUCT, Options, checked_temperature
 from arimaa._play.search import Searching
 
@@ -65,9 +66,10 @@ class RandomPlayer(Closing):
 
 @public
 class GreedyPlayer(Closing):
-    """Plays the whole turn that the built-in evaluator likes best.
+    """Plays the whole turn that a hand-written score likes best.
 
-    It takes a goal or any other immediate win, and allows a goal only if every turn does.
+    It takes a goal or any other immediate win, and allows a goal only if every turn does. Its
+    strength is the same in every release, so ratings can be anchored to it.
     """
 
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
@@ -84,7 +86,7 @@ class SearchPlayer(Closing):
 
     def __init__(
         self,
-        evaluate: Evaluator | None = None,
+        evaluate: Evaluator | Network | None = None,
         simulations: int = DEFAULT.simulations,
         *,
         temperature: float = 0.0,

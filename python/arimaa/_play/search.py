@@ -9,7 +9,8 @@ from arimaa import _core
 from arimaa._base.public import public
 from arimaa._base.types import Array, Evaluator, SearchResult, Seed
 from arimaa._core import Board
-from arimaa._play.evaluators import native, rounds
+from arimaa._play.evaluators import AnyEvaluator, native, rounds
+from arimaa._play.network import Network
 from arimaa._play.options import DEFAULT, PUCT, Options, checked_temperature
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ class Searching:
     def __init__(
         self,
         boards: Board | Iterable[Board],
-        evaluate: Evaluator | None,
+        evaluate: AnyEvaluator,
         options: Options,
         temperature: float,
         seed: Seed,
@@ -46,7 +47,7 @@ class Searching:
 @public
 def search(
     boards: Board | Iterable[Board],
-    evaluate: Evaluator | None = None,
+    evaluate: Evaluator | Network | None = None,
     *,
     simulations: int = DEFAULT.simulations,
     seed: Seed = None,

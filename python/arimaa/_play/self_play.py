@@ -19,7 +19,8 @@ from arimaa._core import Board
 from arimaa._data.dataset import Dataset, collecting
 from arimaa._data.schema import GameEntry
 from arimaa._data.writer import Writer, fresh_id
-from arimaa._play.evaluators import check_evaluator, native, rounds
+from arimaa._play.evaluators import AnyEvaluator, check_evaluator, native, rounds
+from arimaa._play.network import Network
 from arimaa._play.options import DEFAULT, MAX_TURNS, PUCT, Options, checked_temperature
 from arimaa._records import tagging
 
@@ -71,7 +72,7 @@ class Run:
             first_id=self.first_id,
         )
 
-    def driver(self, evaluate: Evaluator | None, ranges: list[tuple[int, int]]) -> _core.SelfPlay:
+    def driver(self, evaluate: AnyEvaluator, ranges: list[tuple[int, int]]) -> _core.SelfPlay:
         return _core.SelfPlay(self.options.typed(), native(evaluate), self._plan(), ranges)
 
     def open_writer(self, out: Path | None) -> Writer:
@@ -82,7 +83,7 @@ class Run:
         return writer
 
     def play(
-        self, evaluate: Evaluator | None, ranges: list[tuple[int, int]], writer: Writer
+        self, evaluate: AnyEvaluator, ranges: list[tuple[int, int]], writer: Writer
     ) -> Iterator[int]:
         """Plays the games with these indices, and often yields how many more have finished."""
         driver = self.driver(evaluate, ranges)
@@ -128,7 +129,7 @@ class Run:
 
 @public
 def self_play(
-    evaluate: Evaluator | None = None,
+    evaluate: Evaluator | Network | None = None,
     games: int = 100,
     out: Path | None = None,
     *,
@@ -150,7 +151,7 @@ def self_play(
     """Play games and record a training row for each decision.
 
     evaluate: maps observations (N, 24, 8, 8) to (logits (N, 273), values (N,) from -1 to 1).
-        None is the built-in evaluator.
+        It may also be a Network, and None is `Network.builtin()`.
     out: a folder or URI to add the games to; the result is all that it then holds. None keeps
         them in memory.
     simulations: per decision. With 0, actions are drawn from the masked policy.

@@ -1,0 +1,185 @@
+"""The native network."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from arimaa import _core
+from arimaa._base import checks
+from arimaa._base.files import replacing
+from arimaa._base.pickles import Versioned
+from arimaa._base.progress import progress_bar
+from arimaa._base.public import public
+from arimaa._base.types import Array, Losses, Path, Seed
+from arimaa._core import Board
+from arimaa._data import row_groups
+from arimaa._data.dataset import WINDOW_ROWS, Dataset
+
+_BUILTIN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "builtin.safetensors")
+# Far more than a network file, so that another kind of file is not read whole.
+_MOST_BYTES = 2**26
+
+
+def _read(path: Path) -> _core.Weights:
+    (name,) = checks.paths([path])
+    with open(name, "rb") as file:
+        data = file.read(_MOST_BYTES + 1)
+    try:
+        if len(data) > _MOST_BYTES:
+            raise ValueError("it is far too large to be an arimaa.Network")
+        return _core.Weights.from_bytes(data)
+    except ValueError as error:
+        raise ValueError(f"cannot load the network {name}: {error}") from None
+
+
+@functools.cache
+def builtin_weights() -> _core.Weights:
+    return _read(_BUILTIN)
+
+
+@public
+class Network(Versioned):
+    """A small network for policy and value, which runs and learns natively on a CPU.
+
+    `Network(seed)` is untrained, and `Network.builtin()` is the one that comes with the package.
+    Pass one wherever `evaluate` is taken. A search or a run of self-play keeps the weights that
+    it began with.
+    """
+
+    _weights: _core.Weights
+    # What fitting keeps from one call to the next. It is neither saved nor pickled.
+    _learner: _core.Learner | None = None
+
+    def __init__(self, seed: Seed = None) -> None:
+        self._weights = _core.Weights(_core.seed_key(seed))
+
+    @staticmethod
+    def _of(weights: _core.Weights) -> Network:
+        network = Network.__new__(Network)
+        network._weights = weights
+        return network
+
+    @staticmethod
+    def builtin() -> Network:
+        """A copy of the trained network that `evaluate=None` means."""
+        return Network._of(builtin_weights())
+
+    @staticmethod
+    def load(path: Path) -> Network:
+        """Read a file that `save` or `train` wrote. Raises ValueError for any other."""
+        return Network._of(_read(path))
+
+    def save(self, path: Path) -> None:
+        """Write a safetensors file. An existing one is replaced only once the new one is whole."""
+        with replacing(checks.paths([path])[0]) as file:
+            file.write(self._weights.to_bytes())
+
+    def evaluate(self, boards: Board | Iterable[Board]) -> tuple[Array, Array]:
+        """Logits (N, 273), which are -inf for illegal actions, and values (N,) for the mover.
+
+        The result has a batch axis even for a single Board. A finished game is a ValueError.
+        """
+        logits, values = self._weights.evaluate(boards)
+        return logits, values
+
+    def fit(
+        self,
+        data: Dataset,
+        epochs: int = 1,
+        seed: Seed = 0,
+        *,
+        learning_rate: float | None = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> list[Losses]:
+        """Learn from a dataset's rows, in random order, and return the Losses of each epoch.
+
+        By default `learning_rate` falls with the rows that the network has learnt from in its life.
+        `threads` defaults to the number of cores; the same seed and threads give the same weights.
+        If the loss diverges, FloatingPointError is raised. After any exception, Ctrl-C included,
+        the network is as it was.
+        """
+        if not isinstance(data, Dataset):
+            raise TypeError(f"data must be a Dataset, not {type(data).__name__}")
+        epochs, key = checks.count("epochs", epochs, 1), _core.seed_key(seed)
+        if not len(data):
+            raise ValueError("the dataset has no rows to learn from")
+        with progress_bar(progress, epochs * len(data), "fit", "rows") as bar:
+            passes = itertools.repeat(len(data), epochs)
+            return self._learn(data, passes, key, learning_rate, threads, bar.update)
+
+    def _learn(
+        self,
+        data: Dataset,
+        passes: Iterable[int],
+        seed: Seed,
+        rate: float | None,
+        threads: int | None,
+        report: Callable[[int], object],
+    ) -> list[Losses]:
+        """Each pass is about that many rows, which goes round the data again if it has fewer."""
+        rate = None if rate is None else checks.real("learning_rate", rate, 1e-9, 1e3)
+        # It is put back only if all goes well.
+        learner, self._learner = self._learner or _core.Learner(self._weights), None
+        learner.configure(rate, threads)
+        rng, losses = np.random.default_rng(_core.seed_key(seed)), []
+        for wanted in passes:
+            rows = _core.Window([], True, False, int(rng.integers(2**63)), None, False)
+            for _ in row_groups.refill(
+                rows, _sample(data, wanted, rng), WINDOW_ROWS, learner.BATCH
+            ):
+                report(learner.step(rows))
+            losses.append(_checked(*learner.take_losses()))
+        self._weights, self._learner = learner.weights(), learner
+        return losses
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Network):
+            return NotImplemented
+        return self._weights.checksum() == other._weights.checksum()
+
+    def __repr__(self) -> str:
+        weights = self._weights
+        return f"<Network {weights.checksum()[:8]}: fitted to {weights.rows_fitted:,} rows>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state.pop("_learner", None)
+        return state | {"_weights": self._weights.to_bytes()}
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        try:
+            self._weights = _core.Weights.from_bytes(state["_weights"])
+        except ValueError as error:
+            raise ValueError(f"cannot load this pickled Network: {error}") from None
+
+
+def _sample(
+    data: Dataset, rows: int, rng: np.random.Generator
+) -> Iterator[tuple[row_groups.Part, int, int]]:
+    """Whole row groups in random order, each once before any comes again."""
+    while True:
+        for index in rng.permutation(len(data._parts)):
+            if rows <= 0:
+                return
+            part = data._parts[index]
+            rows -= part.rows
+            yield part, 0, part.rows
+
+
+def _checked(policy: float, uniform_policy: float, value: float) -> Losses:
+    """An untrained network's policy is nearly uniform, and its squared error at most about 1."""
+    if not (math.isfinite(policy + value) and policy <= 2 * uniform_policy + 1 and value < 3):
+        raise FloatingPointError(
+            f"the loss diverged, to {policy:.3g} for the policy and {value:.3g} for the value; "
+            "lower the learning rate, or look for bad values in the data"
+        )
+    return Losses(policy, value)

@@ -1,0 +1,1 @@
+"""The loop that trains a Network by self-play, and its curve."""

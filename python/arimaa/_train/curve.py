@@ -1,0 +1,52 @@
+"""A run's rated checkpoints, as a table and a picture."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from arimaa._drawing.chart import charts
+
+
+class Point(NamedTuple):
+    """Times and counts are totals. Losses and the length of games are of the latest round."""
+
+    minutes: float
+    core_hours: float
+    games: int
+    rows: int
+    policy_loss: float
+    value_loss: float
+    turns_per_game: float
+    elo: float
+    games_per_opponent: int
+    score_against_greedy: float
+    score_against_previous: float | None
+
+    def __str__(self) -> str:
+        previous = self.score_against_previous
+        return (
+            f"{self.minutes:.1f} min, {self.games:,} games: Elo {self.elo:+.0f}, "
+            f"{self.score_against_greedy:.0%} against greedy"
+            + ("" if previous is None else f", {previous:.0%} against the last checkpoint")
+            + f" ({self.games_per_opponent} games each)"
+        )
+
+
+def as_csv(points: Sequence[Point]) -> str:
+    text = io.StringIO()
+    rows = ([round(x, 4) if isinstance(x, float) else x for x in point] for point in points)
+    csv.writer(text, lineterminator="\n").writerows([Point._fields, *rows])
+    return text.getvalue()
+
+
+def as_svg(points: Sequence[Point]) -> str:
+    lines = {
+        "elo above greedy": [point.elo for point in points],
+        "turns in a game": [point.turns_per_game for point in points],
+        "policy loss": [point.policy_loss for point in points],
+        "value loss": [point.value_loss for point in points],
+    }
+    return charts("Arimaa: training", "minutes", [point.minutes for point in points], lines)

@@ -1,0 +1,211 @@
+import copy
+import json
+import pickle
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import command, everything, position, random_board, shared, table, texts
+
+import arimaa
+from arimaa import Board, Dataset, GreedyPlayer, Network, SearchPlayer, play_match, self_play
+
+BUILTIN = Path(arimaa.__file__).with_name("builtin.safetensors")
+
+
+@pytest.fixture(scope="module")
+def data():
+    return self_play(games=40, simulations=8, seed=0, max_turns=60)
+
+
+@pytest.fixture(scope="module")
+def boards():
+    return [board for seed in range(60) if not (board := random_board(seed)).outcome()]
+
+
+def test_evaluate_is_what_a_search_is_given(boards):
+    network = Network(seed=0)
+    logits, values = network.evaluate(boards)
+    assert (logits.dtype, values.dtype, values.shape) == (np.float32, np.float32, (len(boards),))
+    assert np.array_equal(np.isfinite(logits), [board.action_mask() for board in boards])
+    result = arimaa.search(boards, network, simulations=0)
+    assert np.array_equal(result.value, values)
+    assert np.allclose(result.policy, np.exp(logits) / np.exp(logits).sum(1)[:, None], atol=1e-6)
+    assert network.evaluate(Board())[0].shape == (1, 273)
+    with pytest.raises(ValueError, match="the game is over"):
+        network.evaluate(position("Ra8"))
+
+
+def test_none_is_the_builtin_network_which_loads_on_first_use(boards):
+    assert BUILTIN.stat().st_size <= 4_000_000
+    ours, default = (arimaa.search(boards, e, seed=0) for e in (Network.builtin(), None))
+    assert all(map(np.array_equal, ours, default))
+    loaded = "import arimaa, sys; print([m for m in sys.modules if 'network' in m or 'arrow' in m])"
+    assert subprocess.check_output([sys.executable, "-c", loaded], text=True).strip() == "[]"
+
+
+def test_a_mirrored_position_gets_the_mirrored_answer(boards):
+    boards = [board for board in boards if board.pieces() != board.mirrored().pieces()]
+    logits, values = Network.builtin().evaluate(boards)
+    mirrored = Network.builtin().evaluate([board.mirrored() for board in boards])
+    assert np.array_equal(mirrored[0][:, arimaa.MIRROR_ACTIONS], logits)
+    assert np.array_equal(mirrored[1], values)
+
+
+def test_the_builtin_network_beats_greedy():
+    assert play_match(SearchPlayer(), GreedyPlayer(), games=20, seed=0).score >= 0.8
+
+
+def test_set_ups_are_varied_and_sensible():
+    games = list(self_play(games=200, seed=0, max_turns=1).games())
+    assert len({game.moves[0] for game in games}) > 150
+    elephants = [step.target for game in games for step in game.moves[0].steps[:1]]
+    assert np.mean([square[1] == "2" for square in elephants]) > 0.6
+
+
+def test_handicaps_and_puzzles_are_judged_sensibly():
+    pieces = {square: str(piece) for square, piece in Board.standard().pieces().items()}
+
+    def without(letters, side):
+        kept = " ".join(piece + square for square, piece in pieces.items() if piece not in letters)
+        return position(kept, side, rabbits="")
+
+    _, values = Network.builtin().evaluate(
+        [without(gone, "g") for gone in ("mh", "m", "", "M", "MH")]
+    )
+    assert list(values) == sorted(values, reverse=True)
+    assert (values[0] > 0.5, abs(values[2]) < 0.3, values[4] < -0.5) == (True, True, True)
+    rows = table("goals.tsv")
+    puzzles = [Board.parse(row["position"]) for row in rows]
+    scoring = [p for p, row in zip(puzzles, rows, strict=True) if row["can_goal"] == "1"]
+    assert np.median(Network.builtin().evaluate([p for p in scoring if not p.outcome()])[1]) > 0.3
+
+
+def test_fitting_learns_and_leaves_other_copies_alone(data):
+    training, held_out = data.split(0.25)
+    rows = everything(held_out)
+    boards = arimaa.rows_to_boards({"state": states(held_out)})
+
+    def errors(network):
+        logits, values = network.evaluate(boards)
+        agreement = (logits.argmax(1) == rows.policy.argmax(1))[rows.policy_weight > 0].mean()
+        return 1 - agreement, np.mean((values - rows.search_value) ** 2)
+
+    network = Network(seed=0)
+    twin, before = copy.copy(network), errors(network)
+    losses = network.fit(training, epochs=4)
+    assert [type(epoch) for epoch in losses] == [arimaa.Losses] * 4
+    assert (losses[3].policy < losses[0].policy, losses[3].value < losses[0].value) == (True, True)
+    after = errors(network)
+    assert (after[0] < before[0] - 0.05, after[1] < before[1]) == (True, True)
+    assert twin == Network(seed=0) != network
+    assert f"{4 * len(training):,} rows" in repr(network)
+    tuned = Network.builtin()
+    tuned.fit(held_out)
+    assert tuned != Network.builtin() == Network.load(BUILTIN)
+
+
+def states(data):
+    return [
+        state
+        for part in data._parts
+        for state in part.read(["game_id", "state"])["state"].to_pylist()
+    ]
+
+
+def test_a_seed_gives_the_same_weights_and_threads_nearly_the_same(data, boards):
+    def fitted(**options):
+        network = Network(seed=0)
+        return network, network.fit(data, **options)[0]
+
+    (one, losses), (two, threaded) = fitted(threads=1), fitted(threads=2)
+    assert two == fitted(threads=2)[0] != fitted(threads=2, seed=1)[0]
+    assert threaded == pytest.approx(losses, rel=0.02)
+    assert np.allclose(one.evaluate(boards)[1], two.evaluate(boards)[1], atol=0.15)
+
+
+def test_fitting_to_recorded_games():
+    games = Dataset.from_games(arimaa.read_games(shared("archives/allgames202602.txt")))
+    first, second = Network(seed=0).fit(games, epochs=2)
+    assert second.policy < first.policy < np.log(everything(games).action_mask.sum(1)).mean()
+
+
+def test_a_failed_fit_changes_nothing(data):
+    network, twin = Network(seed=0), Network(seed=0)
+    with pytest.raises(FloatingPointError, match="the loss diverged"):
+        network.fit(data, learning_rate=5)
+    for options, reason in [
+        ({"data": Dataset([])}, "no rows"),
+        ({"data": "runs/first"}, "must be a Dataset"),
+        ({"epochs": 0}, "epochs"),
+        ({"threads": 0}, "threads"),
+        ({"learning_rate": 0}, "learning_rate"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=reason):
+            network.fit(**{"data": data} | options)
+    assert network == twin
+    assert (network.fit(data), network) == (twin.fit(data), twin)
+
+
+def test_saving_and_pickling(tmp_path, data, boards):
+    network = Network(seed=1)
+    network.fit(data)
+    network.save(tmp_path / "a.safetensors")
+    for again in (Network.load(tmp_path / "a.safetensors"), pickle.loads(pickle.dumps(network))):
+        assert repr(again) == repr(network)
+        assert all(map(np.array_equal, again.evaluate(boards), network.evaluate(boards)))
+    player = pickle.loads(pickle.dumps(SearchPlayer(network)))
+    assert np.array_equal(player.choose(boards), SearchPlayer(network).choose(boards))
+    with pytest.raises(FileNotFoundError, match=r"absent/a'$"):
+        network.save(tmp_path / "absent" / "a")
+    assert [path.name for path in tmp_path.iterdir()] == ["a.safetensors"]
+
+
+def with_header(whole, change):
+    (size,) = struct.unpack_from("<Q", whole)
+    header = json.loads(whole[8 : 8 + size])
+    change(header)
+    text = json.dumps(header).encode()
+    return struct.pack("<Q", len(text)) + text + whole[8 + size :]
+
+
+class Runs:
+    def __reduce__(self):
+        return sys.exit, ()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda whole: whole[:-1], "cut short"),
+        (lambda whole: whole[:100], "cut short"),
+        (lambda whole: b"", "cut short"),
+        (lambda whole: whole[:-1] + bytes([whole[-1] ^ 1]), "do not match their checksum"),
+        (lambda whole: pickle.dumps(Runs()), "not a safetensors file"),
+        (lambda whole: b"version https://git-lfs.github.com/spec/v1\n", "not a safetensors file"),
+        (lambda whole: whole * 20, "far too large"),
+        (lambda whole: with_header(whole, lambda h: h.pop("__metadata__")), "holds no arimaa.Net"),
+        (lambda whole: with_header(whole, lambda h: h["trunk"].update(dtype="F16")), "lacks trunk"),
+        (lambda whole: whole.replace(rb"version\":1", rb"version\":7"), "format 7.*upgrade arimaa"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name_and_cause(tmp_path, spoil, reason):
+    (tmp_path / "bad.safetensors").write_bytes(spoil(BUILTIN.read_bytes()))
+    with pytest.raises(ValueError, match=f"bad.safetensors: .*{reason}"):
+        Network.load(tmp_path / "bad.safetensors")
+
+
+def test_networks_on_the_command_line(tmp_path):
+    file = tmp_path / "a:b.safetensors"
+    Network(seed=0).save(file)
+    options = "--games", 2, "--seed", 0, "--max-turns", 5
+    assert (
+        command("self-play", "--network", file, "--out", tmp_path / "a", *options).returncode == 0
+    )
+    assert texts(Dataset(tmp_path / "a")) == texts(self_play(Network(0), 2, seed=0, max_turns=5))
+    shown = command("match", "search:16", f"search:2:{file}", "--games", 4, "--seed", 0).stdout
+    assert "simulations=16) against SearchPlayer(network, simulations=2): 4-0" in shown
+    assert "No such file" in command("match", "search:absent.safetensors", "random").stderr

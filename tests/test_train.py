@@ -1,0 +1,142 @@
+import csv
+import json
+import random
+import signal
+import subprocess
+import sys
+import time
+from xml.etree import ElementTree
+
+import pytest
+from helpers import command
+
+import arimaa
+from arimaa import Dataset, Network, _core
+from arimaa._train import loop, rating
+
+# Rounds and ratings so small that a kill is as likely to meet any part of the loop.
+SMALL = """
+import sys
+from arimaa._cli.main import main
+from arimaa._train import loop, rating
+loop._ROUND_ROWS, loop._WINDOW_ROWS, loop._RATING_SECONDS = (500, 500), (4000, 4000), (0, 0)
+loop._SIMULATIONS = rating.SIMULATIONS = loop._MAX_TURNS = rating._MAX_TURNS = 4
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+@pytest.fixture
+def small(monkeypatch):
+    sizes = {"_ROUND_ROWS": (500, 500), "_WINDOW_ROWS": (2000, 2000), "_RATING_SECONDS": (0, 0)}
+    for name, value in (sizes | {"_SIMULATIONS": 4, "_MAX_TURNS": 10}).items():
+        monkeypatch.setattr(loop, name, value)
+    monkeypatch.setattr(rating, "_MAX_TURNS", 2)
+
+
+def state(folder):
+    return json.loads((folder / "state.json").read_text())
+
+
+def curve(folder):
+    with (folder / "curve.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_run_leaves_its_network_curve_and_a_bounded_window(tmp_path, small):
+    for _ in range(12):
+        network = arimaa.train(tmp_path, minutes=0, threads=1, seed=0)
+    arimaa.train(tmp_path, minutes=0.03)
+    assert network != Network.load(tmp_path / "network.safetensors")
+    rows, data = curve(tmp_path), Dataset(tmp_path / "games")
+    assert len(rows) == state(tmp_path)["rounds"] >= 13
+    assert [int(row["games"]) for row in rows] == sorted({int(row["games"]) for row in rows})
+    assert [row["score_against_previous"] == "" for row in rows[:2]] == [True, False]
+    assert float(rows[-1]["policy_loss"]) < float(rows[0]["policy_loss"])
+    assert 2000 <= len(data) < min(4000, int(rows[-1]["rows"]))
+    assert len({str(game).partition("\n\n")[2] for game in data.games()}) == data.num_games
+    assert len(list((tmp_path / "checkpoints").iterdir())) == 3
+    dots = ElementTree.parse(tmp_path / "curve.svg").findall(".//{*}circle")
+    assert len(dots) == 4 * len(rows)
+
+
+def test_beginning_from_a_network(tmp_path, small):
+    start = Network.builtin()
+    for _ in range(2):
+        trained = arimaa.train(tmp_path, 0, start, seed=0)
+    assert start == Network.builtin() != trained
+    assert trained._weights.rows_fitted > start._weights.rows_fitted
+    assert arimaa.train(tmp_path, 0, trained) != trained
+    with pytest.raises(ValueError, match="began from another network"):
+        arimaa.train(tmp_path, 0, Network(seed=1))
+    assert state(tmp_path)["rounds"] == 3
+
+
+def test_divergence_keeps_the_last_good_network(tmp_path, small, monkeypatch):
+    good, learn = arimaa.train(tmp_path, 0, seed=0), Network._learn
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Network, "_learn", lambda n, d, _, s, r, *rest: learn(n, d, [9000], s, 5, *rest)
+        )
+        with pytest.raises(FloatingPointError, match=r"diverged.*is the last good network"):
+            arimaa.train(tmp_path, 1)
+    assert Network.load(tmp_path / "network.safetensors") == good
+    assert arimaa.train(tmp_path, 0) != good
+
+
+def test_what_is_not_a_run_is_left_alone(tmp_path):
+    arimaa.self_play(games=1, out=tmp_path / "games", simulations=0)
+    with pytest.raises(FileExistsError, match="not from a training run"):
+        arimaa.train(tmp_path, 0)
+    (tmp_path / "state.json").write_text("[1]")
+    with pytest.raises(ValueError, match=r"state\.json is damaged, or not from a training run"):
+        arimaa.train(tmp_path, 0)
+    assert ((tmp_path / "state.json").read_text(), Dataset(tmp_path / "games").num_games) == (
+        "[1]",
+        1,
+    )
+    for options in ({"minutes": -1}, {"network": "builtin"}, {"threads": 0}, {"seed": "a"}):
+        with pytest.raises((TypeError, ValueError), match=next(iter(options))):
+            arimaa.train(tmp_path / "new", **options)
+    assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
+def test_it_resumes_however_it_was_stopped(tmp_path):
+    line, rng, rounds = (
+        [sys.executable, "-c", SMALL, "train", "--out", tmp_path],
+        random.Random(0),
+        0,
+    )
+    for stop in [signal.SIGINT, signal.SIGTERM, signal.SIGKILL] * 3:
+        process = subprocess.Popen(line, stderr=subprocess.PIPE, text=True)
+        while not (tmp_path / "state.json").exists() or state(tmp_path)["rounds"] <= rounds:
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.01)
+        if not rounds:
+            with pytest.raises(BlockingIOError, match="another process is training"):
+                arimaa.train(tmp_path, 0)
+        time.sleep(rng.uniform(0, 0.3))
+        process.send_signal(stop)
+        assert "Traceback" not in process.communicate()[1]
+        rounds = state(tmp_path)["rounds"]
+        assert Network.load(tmp_path / "network.safetensors")._weights.rows_fitted > 0
+    finished = command("train", "--out", tmp_path, "--minutes", 0.02)
+    assert (finished.returncode, "against greedy" in finished.stderr) == (0, True)
+    assert "rows/s" in finished.stderr
+    assert (state(tmp_path)["starts"], list(tmp_path.rglob("*.tmp"))) == (10, [])
+    assert len(curve(tmp_path)) == len(state(tmp_path)["points"])
+    assert Dataset(tmp_path / "games", errors="skip").skipped == []
+
+
+def test_games_begin_from_set_ups_handicaps_and_open_positions():
+    boards = _core.training_starts(400, 0)
+    armies = [len(board.pieces()) for board in boards]
+    assert min(armies.count(0), armies.count(32), sum(0 < n < 32 for n in armies)) > 90
+    assert sum(any(square[1] in "45" for square in board.pieces()) for board in boards) > 20
+    assert not any(board.outcome() or board.goal_move() for board in boards)
+
+
+def test_the_likeliest_elo():
+    assert rating.likeliest_elo([(100, 7500, 10000)]) == pytest.approx(290.8, abs=0.1)
+    assert rating.likeliest_elo([(0, 7597, 10000), (400, 2403, 10000)]) == pytest.approx(200, abs=1)
+    assert 400 < rating.likeliest_elo([(0, 10, 10)]) < 600
