@@ -107,6 +107,9 @@ def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
     searches = timed(work.simulations, boards, seconds)
     yield Row("search, simulations", searches, "crate", crate, 0.2)
     yield Row("search, 2 threads", timed(searches, threads=2), "1 thread", searches, 1.7)
+    engine = timed(work.engine_nodes, boards, seconds)
+    yield Row("Engine, nodes", engine, "crate", crate)
+    yield Row("Engine, 2 threads", timed(engine, threads=2), "1 thread", engine)
     imports = timed(work.imports, "arimaa"), "numpy", timed(work.imports, "numpy")
     yield Row("import arimaa", *imports, 1 / 1.3)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import random
 import subprocess
 import sys
@@ -119,3 +120,8 @@ def reading(archive: Path, seconds: float) -> float:
 def simulations(boards: list[arimaa.Board], seconds: float, threads: int = 1) -> float:
     """Only those that are run count, not those that a proof makes needless."""
     return rate(lambda: int(arimaa.search(boards * 4, threads=threads).visits.sum()), seconds)
+
+
+def engine_nodes(boards: list[arimaa.Board], seconds: float, threads: int = 1) -> float:
+    engine, some = arimaa.Engine(nodes=50_000, threads=threads), itertools.cycle(boards[::30])
+    return rate(lambda: engine.analyse(next(some)).nodes, 2 * seconds)

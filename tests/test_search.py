@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -18,8 +19,10 @@ from helpers import (
 
 import arimaa
 from arimaa import PUCT, Board, search, self_play
+from arimaa._play.evaluators import rounds
 from arimaa._play.options import Options
 from arimaa._play.search import Searching
+from arimaa._play.self_play import Run
 
 TREES = [json.loads(line) for line in (ROOT / "tests/fixtures/mctx.jsonl").read_text().splitlines()]
 
@@ -263,3 +266,69 @@ def test_shapes_and_refusals():
         search([Board(), position("Ra8")])
     with pytest.raises(ValueError, match="algorithm must be"):
         search(Board(), algorithm="minimax")
+
+
+@pytest.mark.parametrize("algorithm", ["gumbel", "puct"])
+def test_refuted_moves_do_not_count_in_a_value(algorithm):
+    board = stepped(position("ra2 Cc2"), "Rh1n Rh2n Rh3n")
+    result = search(board, zeros, algorithm=algorithm, seed=0)
+    assert result.value[0] == 0
+    q = result.q[0, board.legal_actions()]
+    assert (sorted(set(q)), (q == 0).sum()) == ([-1, 0], 1)
+
+
+def test_cheap_decisions_keep_the_goal_solver():
+    data = self_play(zeros, 30, start=position("Rb4"), full_search_share=0.25, seed=0)
+    assert data.info()["plies"]["max"] == 1
+
+
+def test_temperature_0_has_no_noise_outside_self_play():
+    boards = [Board.standard()] * 30
+    visits = search(boards, hashed, algorithm="puct", temperature=0).visits
+    assert (visits == visits[0]).all()
+    assert len(set(arimaa.SearchPlayer(hashed, algorithm=PUCT(1.25)).choose(boards))) == 1
+    options = {"start": boards[0], "max_turns": 1, "temperature": 0, "seed": 0}
+    assert len(set(everything(self_play(hashed, 9, algorithm="puct", **options)).policy[:, 9])) > 2
+
+
+def test_a_forced_step_inside_a_proven_win_is_a_win():
+    board = Board.parse("g [     d    H rEer   DCrrMRcD  HRR R             RR C  R          ]")
+    values = []
+    while not board.ply:
+        result = search(board, simulations=256, temperature=0)
+        values.append(result.value[0])
+        board.step(result.action[0])
+    assert values[-1] == 1
+    for pieces, value in [("Ed4 rd5 Rb5", 1), ("Ed4 rd5 Rb3", 1), ("Ed4 rd5 ra2", -1)]:
+        pushing = stepped(position(pieces, rabbits="Rh1 rh7"), "Rh1n rd5w")
+        assert search(pushing, zeros).value[0] == value, pieces
+
+
+def test_the_search_s_controls_and_counts():
+    board, counting = played(Board.standard(), "Ee2n Md2n Hb2n Hg2n", "ed7s"), Counting(hashed)
+    for algorithm, most in [("gumbel", 16), (arimaa.Gumbel(4), 4), (arimaa.Gumbel(273), 273)]:
+        result = search(board, simulations=400, algorithm=algorithm)
+        assert (result.visits > 0).sum() == min(most, len(board.legal_actions()))
+    _, _, value, visits = result = search(board, counting, cache_size=0)
+    assert result.evaluations.tolist() == [len(counting.seen)]
+    assert np.array_equal(np.isfinite(result.q), visits > 0)
+    own = hashed(board.to_numpy()[None])[1]
+    assert value == pytest.approx((own + np.nansum(result.q * visits)) / 33, abs=1e-5)
+    assert np.array_equal(pickle.loads(pickle.dumps(result)).q, result.q, equal_nan=True)
+    with pytest.raises(ValueError, match="max_considered must be at least 2"):
+        arimaa.Gumbel(1)
+
+
+def test_self_play_reuses_the_evaluations_of_the_step_before():
+    run = Run.of(start=Board.standard(), max_turns=6, temperature=0)
+    driver = run.driver(None, [(0, 1)])
+    list(rounds(driver, run.options, None))
+    assert driver.stats()["cached"] > 0.15 * driver.stats()["evaluated"]
+    rows = everything(self_play(games=1, start=Board.standard(), max_turns=6, temperature=0))
+    board = Board.standard()
+    for chosen, weight, value in zip(
+        rows.action, rows.policy_weight, rows.search_value, strict=True
+    ):
+        result = search(board, temperature=0)
+        assert not weight or (result.action[0], result.value[0]) == (chosen, value)
+        board.step(chosen)

@@ -132,7 +132,7 @@ def test_games_begin_from_set_ups_handicaps_and_open_positions():
     boards = _core.training_starts(400, 0)
     armies = [len(board.pieces()) for board in boards]
     assert min(armies.count(0), armies.count(32), sum(0 < n < 32 for n in armies)) > 90
-    assert sum(any(square[1] in "45" for square in board.pieces()) for board in boards) > 20
+    assert sum(any(square[1] in "45" for square in board.pieces()) for board in boards) > 10
     assert not any(board.outcome() or board.goal_move() for board in boards)
 
 

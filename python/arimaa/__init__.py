@@ -41,9 +41,11 @@ if TYPE_CHECKING:
     from arimaa._data.dataset import Dataset
     from arimaa._data.foreign_tables import rows_to_batch, rows_to_boards
     from arimaa._drawing.planes import planes_svg
+    from arimaa._play.analysis import Analysis
+    from arimaa._play.engine import Engine
     from arimaa._play.match import Match, play_match
     from arimaa._play.network import Network
-    from arimaa._play.options import PUCT
+    from arimaa._play.options import PUCT, Gumbel
     from arimaa._play.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
     from arimaa._play.search import search
     from arimaa._play.self_play import self_play
@@ -67,17 +69,20 @@ __all__ = [
     "OBSERVATION_SHAPE",
     "PUCT",
     "AEIPlayer",
+    "Analysis",
     "Animal",
     "Batch",
     "Board",
     "Color",
     "Dataset",
     "DatasetError",
+    "Engine",
     "Evaluator",
     "ForfeitError",
     "Game",
     "GameReader",
     "GreedyPlayer",
+    "Gumbel",
     "IllegalMoveError",
     "LegalMoves",
     "Losses",
@@ -112,7 +117,9 @@ _LAZY = {
     "_aei.server": ["serve_aei"],
     "_aei.player": ["AEIPlayer"],
     "_data.dataset": ["Dataset"],
-    "_play.options": ["PUCT"],
+    "_play.options": ["Gumbel", "PUCT"],
+    "_play.analysis": ["Analysis"],
+    "_play.engine": ["Engine"],
     "_records.game": ["Game"],
     "_play.match": ["Match", "play_match"],
     "_drawing.planes": ["planes_svg"],

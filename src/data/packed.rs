@@ -52,10 +52,16 @@ impl PackedState {
         self.0[32..][..usize::from(self.0[35] & 3)].iter().copied().map(Step)
     }
 
-    /// Whether the bytes describe pieces at all. The steps are not checked.
+    /// Whether the bytes describe pieces at all, and steps from a piece to an empty square.
     #[inline(always)]
     pub fn is_well_formed(&self) -> bool {
-        self.start().is_some() && self.0[35] < 2 * REPEATED
+        let Some(mut pieces) = self.start() else { return false };
+        let mut slides = true;
+        for step in self.steps() {
+            slides &= step.from().is_in(pieces.occupied()) & !step.to().is_in(pieces.occupied());
+            pieces = pieces.after(step);
+        }
+        slides && self.0[35] < 2 * REPEATED
     }
 
     #[inline(always)]

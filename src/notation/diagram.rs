@@ -58,6 +58,21 @@ pub fn parse_board(text: &str) -> Result<Board, ReadError> {
     }
 }
 
+/// The board with a piece, given by its letter, on each of these squares.
+pub fn place_pieces(
+    placed: impl IntoIterator<Item = (Square, char)>,
+    side: Color,
+) -> Result<Board, ReadError> {
+    let mut pieces = Pieces::default();
+    for (square, letter) in placed {
+        if square.is_in(pieces.occupied()) {
+            return Err(ReadError::new(format!("{square} is given twice")));
+        }
+        put(&mut pieces, square, letter)?;
+    }
+    build(pieces, Label { number: 0, side })
+}
+
 fn put(pieces: &mut Pieces, square: Square, letter: char) -> Result<(), ReadError> {
     match (letter, u8::try_from(letter).ok().and_then(Piece::from_letter)) {
         (_, Some(piece)) => pieces.put(square.bit(), piece.kind, piece.color == Color::Gold),

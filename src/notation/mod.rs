@@ -8,7 +8,7 @@ mod record;
 
 use std::fmt;
 
-pub use diagram::{diagram, parse_board, short_form};
+pub use diagram::{diagram, parse_board, place_pieces, short_form};
 pub use label::Label;
 pub use movelist::MoveList;
 pub use record::Record;

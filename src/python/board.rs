@@ -1,8 +1,10 @@
 //! `Board`.
 
+use std::time::Duration;
+
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
+use pyo3::types::{IntoPyDict, PyDict, PyList, PyMapping, PyString, PyTuple, PyType};
 
 use super::arrays::{self, Layout};
 use super::errors::{PICKLE_VERSION, check_pickle_version, damaged_pickle, illegal};
@@ -10,12 +12,13 @@ use super::legal_moves::PyLegalMoves;
 use super::moves::{PyMove, playable};
 use super::{args, values};
 use crate::encode::{Dtype, write_mask};
-use crate::notation::{Label, diagram, parse_board, short_form};
+use crate::notation::{Label, diagram, parse_board, place_pieces, short_form};
 use crate::rules::{
-    Action, Board, Color, Illegal, NUM_ACTIONS, Outcome, Position, Square, Termination, bits,
+    Action, Board, Color, Illegal, Line, NUM_ACTIONS, Outcome, Position, Square, Termination, bits,
 };
 use crate::runtime::cpu::Portable;
 use crate::runtime::digest;
+use crate::tactics::{Effort, WinInTwo};
 
 /// A game of Arimaa: the position, the turn in progress and the history.
 ///
@@ -82,6 +85,24 @@ impl PyBoard {
     #[staticmethod]
     fn parse(text: &Bound<PyString>) -> PyResult<Self> {
         Ok(Self(parse_board(&text.to_string_lossy())?))
+    }
+
+    /// A board from a mapping such as {"d4": "E", "h8": "r"}, whose values may also be Pieces.
+    ///
+    /// `to_move` is a Color, or "gold" or "silver". Raises ParseError as `parse` does.
+    #[staticmethod]
+    #[pyo3(signature = (pieces, to_move=None))]
+    fn from_pieces(pieces: &Bound<PyAny>, to_move: Option<&Bound<PyAny>>) -> PyResult<Self> {
+        let side = to_move.map_or(Ok(Color::Gold), values::any_color)?;
+        let wrong = |_| args::type_error("pieces", "a mapping from squares to pieces", pieces);
+        let items = pieces.cast::<PyMapping>().map_err(wrong)?.items()?;
+        let placed = items.iter().map(|item| {
+            let (square, piece): (Bound<PyAny>, Bound<PyAny>) = item.extract()?;
+            let name =
+                square.extract::<&str>().map_err(|_| args::type_error("a square", "text", &square));
+            Ok((name?.parse()?, values::piece_letter(&piece)?))
+        });
+        Ok(Self(place_pieces(placed.collect::<PyResult<Vec<_>>>()?, side)?))
     }
 
     /// The position on one line, as AEI's `setposition` takes it. Raises ValueError mid-turn.
@@ -215,6 +236,56 @@ impl PyBoard {
         let position = self.0.position();
         let path = position.goal_path().filter(|_| self.0.referee().outcome().is_none())?;
         Some(PyMove(position.write(path.steps().map(Action::from))))
+    }
+
+    /// A Move that wins within this many of the mover's turns, whatever the reply, or None.
+    ///
+    /// It is exact for goal, elimination, immobilization and repetition, and works mid-turn. A win
+    /// in one turn comes first. `turns` is 1 or 2, as three could take hours.
+    #[pyo3(signature = (turns=2))]
+    fn forced_win(this: &Bound<Self>, turns: i128) -> PyResult<Option<PyMove>> {
+        if !(1..=2).contains(&turns) {
+            return Err(PyValueError::new_err(format!(
+                "turns must be 1 or 2, not {turns}; for a longer win, try Engine.analyse"
+            )));
+        }
+        let (py, referee) = (this.py(), this.try_borrow()?.0.referee().clone());
+        if referee.outcome().is_some() {
+            return Ok(None);
+        }
+        let mut path =
+            referee.position().winning_path(&Line::after(referee.history()), Effort::Exact);
+        if path.is_none() && turns == 2 {
+            let mut search = WinInTwo::new(&referee, &[], Effort::Exact);
+            while !py.detach(|| search.advance_for(&referee, Duration::from_millis(20))) {
+                py.check_signals()?;
+            }
+            path = search.found();
+        }
+        Ok(path.map(|path| PyMove(referee.position().write(path.steps().map(Action::from)))))
+    }
+
+    /// For the square of each enemy that can be taken in this turn, a shortest Move that does.
+    fn captures<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (position, is_live) = (self.0.position(), self.0.referee().outcome().is_none());
+        let captures = position.captures().into_iter().filter(|_| is_live).map(|(square, path)| {
+            let mv = position.write(path.steps().map(Action::from));
+            (square.seen_by(position.side()).to_string(), PyMove(mv))
+        });
+        captures.into_py_dict(py)
+    }
+
+    /// A new board with the same pieces and the other side to move, to ask what that threatens.
+    ///
+    /// It has no history. Raises ValueError in set-up, in the middle of a push, and after the end.
+    fn passed(&self) -> PyResult<Self> {
+        let refusal = match self.0.referee().outcome() {
+            Some(outcome) => Illegal::GameOver(outcome).to_string(),
+            None if self.0.position().in_setup() => "the set-up is not finished".to_owned(),
+            None if self.0.position().is_pushing() => "a push is not finished".to_owned(),
+            None => return Ok(Self(self.0.passed())),
+        };
+        Err(PyValueError::new_err(format!("the turn cannot be passed: {refusal}")))
     }
 
     /// The numbers of the legal actions, in rising order. Empty only when the game is over.

@@ -76,3 +76,9 @@ pub fn to_numpy<'py>(
     boards.py().detach(|| format.write_all(&positions, bytes));
     Ok(out.into_any())
 }
+
+/// For each board of a game that is not over, a hash of how it began and of every action since.
+#[pyfunction]
+pub fn game_keys(boards: &Bound<PyAny>) -> PyResult<Vec<u64>> {
+    live("boards", boards, |board| board.game_key(None))
+}

@@ -11,9 +11,10 @@ use super::evaluator::PyNative;
 use super::options::PySearchOptions;
 use crate::encode::Format;
 use crate::rules::{NUM_ACTIONS, Position};
+use crate::search::engine::Engine;
 use crate::search::{BadAnswer, Driver, Evaluator, Source, Stats};
 
-/// A [`Driver`] of any source.
+/// A [`Driver`] of any source, or an [`Engine`].
 trait Drive: Any + Send + Sync {
     fn is_done(&self) -> bool;
     fn run(&mut self) -> Result<(), BadAnswer>;
@@ -44,6 +45,35 @@ impl<S: Source<Job: Sync> + Send + Sync + 'static> Drive for Driver<S> {
     }
 }
 
+impl Drive for Engine {
+    fn is_done(&self) -> bool {
+        self.is_done()
+    }
+
+    fn run(&mut self) -> Result<(), BadAnswer> {
+        self.run()
+    }
+
+    fn batch(&self) -> &[Position] {
+        self.batch()
+    }
+
+    fn answer(&mut self, logits: &[[f32; NUM_ACTIONS]], values: &[f32]) -> Result<(), BadAnswer> {
+        self.answer(logits, values)
+    }
+
+    fn stats(&self) -> Stats {
+        Stats { simulations: self.nodes(), ..Stats::default() }
+    }
+}
+
+fn evaluator(options: &PySearchOptions, native: Option<&PyNative>) -> Evaluator {
+    match native {
+        Some(native) => Evaluator::Native(native.0.clone()),
+        None => Evaluator::Caller { cache_size: options.cache_size },
+    }
+}
+
 fn bad_answer(bad: BadAnswer) -> PyErr {
     PyValueError::new_err(format!("evaluate gave an unusable answer: {bad}"))
 }
@@ -61,12 +91,19 @@ impl PyDriver {
         options: &PySearchOptions,
         native: Option<&PyNative>,
     ) -> Self {
-        let evaluator = match native {
-            Some(native) => Evaluator::Native(native.0.clone()),
-            None => Evaluator::Caller { cache_size: options.cache_size },
-        };
+        let evaluator = evaluator(options, native);
         let driver = Driver::new(source, evaluator, options.width, options.workers.clone());
         Self { driver: Box::new(driver), format: options.format }
+    }
+
+    pub fn of_engine(options: &PySearchOptions, native: Option<&PyNative>, bytes: usize) -> Self {
+        let (evaluator, workers) = (evaluator(options, native), options.workers.clone());
+        let engine = Engine::new(evaluator, options.width, bytes, workers);
+        Self { driver: Box::new(engine), format: options.format }
+    }
+
+    pub fn engine(&mut self) -> &mut Engine {
+        (&mut *self.driver as &mut dyn Any).downcast_mut().expect("only an Engine asks for it")
     }
 
     pub fn source<S: Source + 'static>(&mut self) -> &mut S {

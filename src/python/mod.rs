@@ -5,6 +5,7 @@ mod arrays;
 mod board;
 mod boards;
 mod driver;
+mod engine;
 mod env;
 mod errors;
 mod evaluator;
@@ -27,8 +28,9 @@ mod _core {
     use super::{
         args::{count_threads, seed_key},
         board::PyBoard,
-        boards::{start_boards, to_numpy},
+        boards::{game_keys, start_boards, to_numpy},
         driver::PyDriver,
+        engine::PyEngine,
         env::{PyVecEnv, restore_env},
         evaluator::PyNative,
         geometry::{action_squares, mirror_actions, square_name},

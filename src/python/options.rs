@@ -20,21 +20,31 @@ pub struct PySearchOptions {
 impl PySearchOptions {
     /// `puct` is the exploration constant, and the noise's alpha and fraction.
     #[new]
-    #[pyo3(signature = (*, simulations, puct, width, cache_size, dtype, threads))]
+    #[pyo3(signature = (*, simulations, max_considered, puct, width, cache_size, dtype, threads))]
     fn new(
         simulations: u32,
+        max_considered: usize,
         puct: Option<(f32, f32, f32)>,
         width: usize,
         cache_size: usize,
         dtype: Option<&Bound<PyAny>>,
         threads: Option<&Bound<PyAny>>,
     ) -> PyResult<Self> {
-        let algorithm =
-            puct.map_or(Algorithm::Gumbel, |(exploration, noise_alpha, noise_fraction)| {
-                Algorithm::Puct { exploration, noise_alpha, noise_fraction }
-            });
+        let algorithm = puct.map_or(
+            Algorithm::Gumbel { max_considered },
+            |(exploration, noise_alpha, noise_fraction)| Algorithm::Puct {
+                exploration,
+                noise_alpha,
+                noise_fraction,
+            },
+        );
         Ok(Self {
-            settings: Settings { algorithm, simulations, temperature: 0.0 },
+            settings: Settings {
+                algorithm,
+                simulations,
+                temperature: 0.0,
+                is_blind: simulations == 0,
+            },
             width,
             cache_size,
             format: arrays::format(dtype, Dtype::Float32, false)?,

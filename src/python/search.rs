@@ -8,8 +8,8 @@ use super::boards;
 use super::driver::PyDriver;
 use super::evaluator::PyNative;
 use super::options::PySearchOptions;
-use crate::rules::NUM_ACTIONS;
-use crate::search::{Queries, Settings};
+use crate::rules::{ActionSet, NUM_ACTIONS};
+use crate::search::{Decision, Queries, Settings};
 
 #[pyclass(name = "Search", module = "arimaa._core", extends = PyDriver)]
 pub struct PySearch;
@@ -37,26 +37,33 @@ impl PySearch {
         Ok(PyClassInitializer::from(PyDriver::new(queries, options, native)).add_subclass(Self))
     }
 
-    /// A finished search's actions, policies, values and visits.
-    fn results<'py>(mut this: PyRefMut<'py, Self>) -> PyResult<[Bound<'py, PyAny>; 4]> {
+    /// A finished search's actions, policies, values, visits, Q-values and evaluations.
+    fn results<'py>(mut this: PyRefMut<'py, Self>) -> PyResult<[Bound<'py, PyAny>; 6]> {
         let py = this.py();
         let results = &this.as_super().source::<Queries>().results;
-        let shape = [results.len(), NUM_ACTIONS];
-        let (mut policy, mut visits) =
-            (Layout::of::<f32>(py, &shape).fresh()?, Layout::of::<i32>(py, &shape).fresh()?);
-        let (shares, counts) = (policy.slice::<f32>(), visits.slice::<i32>());
-        shares.fill(0.0);
-        counts.fill(0);
-        for (row, (legal, decision)) in results.iter().enumerate() {
-            for ((action, &share), &count) in
-                legal.iter().zip(&decision.policy).zip(&decision.visits)
-            {
-                shares[row * NUM_ACTIONS + action.index()] = share;
-                counts[row * NUM_ACTIONS + action.index()] = count as i32;
-            }
-        }
-        let actions = PyArray1::from_iter(py, results.iter().map(|(_, d)| d.action.index() as i64));
-        let values = PyArray1::from_iter(py, results.iter().map(|(_, decision)| decision.value));
-        Ok([actions.into_any(), policy.into_any(), values.into_any(), visits.into_any()])
+        let decisions = || results.iter().map(|(_, decision)| decision);
+        Ok([
+            PyArray1::from_iter(py, decisions().map(|d| d.action.index() as i64)).into_any(),
+            by_action(py, results, 0.0, |decision, i| decision.policy[i])?,
+            PyArray1::from_iter(py, decisions().map(|d| d.value)).into_any(),
+            by_action(py, results, 0, |decision, i| decision.visits[i] as i32)?,
+            by_action(py, results, f32::NAN, |decision, i| decision.q[i])?,
+            PyArray1::from_iter(py, decisions().map(|d| d.evaluations as i32)).into_any(),
+        ])
     }
+}
+
+/// An array with `blank` for illegal actions, and `of` the index among the legal ones for those.
+fn by_action<'py, T: numpy::Element + bytemuck::Pod>(
+    py: Python<'py>,
+    results: &[(ActionSet, Decision)],
+    blank: T,
+    of: impl Fn(&Decision, usize) -> T,
+) -> PyResult<Bound<'py, PyAny>> {
+    let mut out = Layout::of::<T>(py, &[results.len(), NUM_ACTIONS]).fresh()?;
+    for ((legal, decision), row) in results.iter().zip(out.slice().chunks_mut(NUM_ACTIONS)) {
+        row.fill(blank);
+        legal.iter().enumerate().for_each(|(i, action)| row[action.index()] = of(decision, i));
+    }
+    Ok(out.into_any())
 }

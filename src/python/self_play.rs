@@ -61,7 +61,8 @@ impl PySelfPlay {
         ranges: Vec<(u64, u64)>,
     ) -> PyClassInitializer<Self> {
         let indices = ranges.into_iter().flat_map(|(from, to)| from..to);
-        let games = SelfPlay::new(Arc::clone(&plan.0), indices);
+        let mut games = SelfPlay::new(Arc::clone(&plan.0), indices);
+        games.reuses = native.is_some();
         PyClassInitializer::from(PyDriver::new(games, options, native)).add_subclass(Self)
     }
 

@@ -45,3 +45,21 @@ pub fn read_outcome(outcome: &Bound<PyAny>) -> PyResult<Option<Outcome>> {
     let termination = termination.unwrap_or(Termination::Unknown);
     Ok(Some(Outcome { winner: read_color(winner)?, termination }))
 }
+
+/// A `Color`, its number, or its name or first letter.
+pub fn any_color(color: &Bound<PyAny>) -> PyResult<Color> {
+    let name = color.extract::<&str>().map(str::to_lowercase);
+    match (name.as_deref(), color.extract::<usize>()) {
+        (Ok("gold" | "g"), _) | (_, Ok(0)) => Ok(Color::Gold),
+        (Ok("silver" | "s"), _) | (_, Ok(1)) => Ok(Color::Silver),
+        _ => Err(PyValueError::new_err(format!(
+            "a colour is a Color, \"gold\" or \"silver\", not {}",
+            color.repr()?
+        ))),
+    }
+}
+
+/// Of a `Piece`, or of text that is one's letter.
+pub fn piece_letter(piece: &Bound<PyAny>) -> PyResult<char> {
+    class(piece.py(), "Piece")?.call_method1("parse", (piece.str()?,))?.str()?.extract()
+}

@@ -1,6 +1,7 @@
 //! A game that remembers how it got here, and can go back.
 
 use super::{Action, Color, Illegal, LegalMoves, Move, Outcome, Position, Referee, setup};
+use crate::runtime::digest;
 
 /// What is needed to return to the start of a turn or set-up.
 #[derive(Clone, Copy, Debug)]
@@ -89,6 +90,24 @@ impl Board {
             }
             _ => Self::new(position, self.first_number),
         }
+    }
+
+    /// The position that this board began with.
+    pub fn first_position(&self) -> &Position {
+        &self.turns[0].position
+    }
+
+    /// A hash of the first position and of the actions before move `ply`, or of all of them.
+    pub fn game_key(&self, ply: Option<usize>) -> u64 {
+        let end = ply.map_or(self.actions.len(), |ply| self.turns[ply].first_action);
+        let actions = self.actions[..end].iter().map(|action| action.index() as u64);
+        digest(actions.chain([self.first_position().key()]))
+    }
+
+    /// A new game from these pieces, with the other side to move.
+    pub fn passed(&self) -> Self {
+        let number = self.move_number().saturating_add(self.position().side() as u32);
+        Self::new(self.position().handed_over(), number)
     }
 
     /// Moves completed since [`Self::root`], set-ups included.

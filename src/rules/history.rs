@@ -169,6 +169,10 @@ pub struct Line {
 }
 
 impl Line {
+    pub fn after(history: &History) -> Self {
+        Self { starts: Vec::new(), twice: history.twice.clone() }
+    }
+
     /// Empties the line and makes it follow `history`.
     pub fn follow(&mut self, history: &History) {
         self.starts.clear();

@@ -231,6 +231,12 @@ impl Position {
         self
     }
 
+    /// The actions that take these steps and end the turn.
+    pub fn turn_of(&self, path: Path) -> impl Iterator<Item = Action> + use<> {
+        let is_short = path.steps().count() < self.steps_left();
+        path.steps().map(Action::from).chain(is_short.then_some(Action::END_TURN))
+    }
+
     #[inline(always)]
     fn place(&mut self, square: Square) {
         self.pieces.put(square.bit(), Kind::SETUP_ORDER[self.used()], true);

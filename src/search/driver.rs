@@ -4,12 +4,12 @@
 //! belongs to the driver, so it never outlives the network that filled it.
 
 use std::collections::HashMap;
-use std::fmt;
 
 use foldhash::fast::FixedState;
 
+use super::answers::{Answers, BadAnswer};
 use super::cache::Cache;
-use super::{Evaluation, Evaluator, Job, Logits, Progress, Source, Stats};
+use super::{Evaluator, Job, Logits, Progress, Source, Stats};
 use crate::dispatch;
 use crate::encode::{BadLogits, ObservationKey};
 use crate::rules::{NUM_ACTIONS, Position};
@@ -17,25 +17,6 @@ use crate::runtime::Workers;
 
 /// Simulations, over all jobs, after which `run` returns, so that the caller can be interrupted.
 const ROUND: usize = 1 << 16;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum BadAnswer {
-    /// With the row of the batch, unless the answer came from the cache.
-    Logits(Option<usize>, BadLogits),
-    Value(usize, f32),
-}
-
-impl fmt::Display for BadAnswer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Logits(Some(row), bad) => write!(f, "in row {row}, {bad}"),
-            Self::Logits(None, bad) => bad.fmt(f),
-            Self::Value(row, value) => {
-                write!(f, "in row {row}, the value is {value}, not from -1 to 1")
-            }
-        }
-    }
-}
 
 struct Slot<J> {
     job: J,
@@ -201,30 +182,15 @@ impl<S: Source> Driver<S> {
         logits: &[[f32; NUM_ACTIONS]],
         values: &[f32],
     ) -> Result<(), BadAnswer> {
-        let (mut kept, mut ends) = (Vec::with_capacity(32 * self.batch.len()), vec![0]);
-        for (row, position) in self.batch.iter().enumerate() {
-            BadLogits::check(&logits[row]).map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
-            // Half precision may round a value to just past 1.
-            if !(-1.01..=1.01).contains(&values[row]) {
-                return Err(BadAnswer::Value(row, values[row]));
-            }
-            kept.extend(
-                position.possible_actions().iter().map(|action| logits[row][action.index()]),
-            );
-            ends.push(kept.len());
-        }
-        let evaluation = |row: usize| Evaluation {
-            logits: &kept[ends[row]..ends[row + 1]],
-            value: values[row].clamp(-1.0, 1.0),
-        };
+        let answers = Answers::new(&self.batch, logits, values)?;
         for slot in self.slots.iter_mut().filter(|_| !self.batch.is_empty()) {
             slot.job
-                .supply(evaluation(slot.row))
+                .supply(answers.get(slot.row))
                 .map_err(|bad| BadAnswer::Logits(Some(slot.row), bad))?;
             slot.progress = Ok(Progress::Running);
         }
         for (row, position) in self.batch.drain(..).enumerate() {
-            self.cache.insert(ObservationKey::new(&position), evaluation(row));
+            self.cache.insert(ObservationKey::new(&position), answers.get(row));
         }
         Ok(())
     }

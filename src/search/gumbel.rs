@@ -2,7 +2,6 @@
 
 use super::tree::{Edge, Tree, best_edge};
 
-const MAX_CONSIDERED: usize = 16;
 const VISIT_OFFSET: f32 = 50.0;
 const VALUE_SCALE: f32 = 0.1;
 
@@ -12,6 +11,7 @@ struct Completed {
     mixed: f32,
     highest: f32,
     scale: f32,
+    /// Edges that are proven to lose count in none of these.
     visits: u32,
 }
 
@@ -20,7 +20,7 @@ impl Completed {
     fn new(tree: &Tree, index: usize) -> Self {
         let (mut visits, mut most, mut mass, mut weighted) = (0, 0, 0.0, 0.0);
         let (mut lowest, mut highest) = (f32::INFINITY, f32::NEG_INFINITY);
-        for edge in tree.edges(index).iter().filter(|edge| edge.visits > 0) {
+        for edge in tree.edges(index).iter().filter(|edge| edge.visits > 0 && !edge.is_lost()) {
             (visits, most) = (visits + edge.visits, most.max(edge.visits));
             (mass, weighted) = (mass + edge.prior, weighted + edge.prior * edge.q);
             (lowest, highest) = (lowest.min(edge.q), highest.max(edge.q));
@@ -37,20 +37,24 @@ impl Completed {
     /// At most zero.
     #[inline(always)]
     fn bonus(&self, edge: &Edge) -> f32 {
-        (if edge.visits > 0 { edge.q } else { self.mixed } - self.highest) * self.scale
+        (if edge.visits > 0 { edge.q } else { self.mixed } - self.highest).min(0.0) * self.scale
     }
 
     /// Each edge's weight in the improved policy. Unvisited edges share one exponential.
     #[inline(always)]
     fn weights(&self) -> impl Fn(&Edge) -> f32 {
         let unvisited = ((self.mixed - self.highest) * self.scale).exp();
-        move |edge| edge.prior * if edge.visits > 0 { self.bonus(edge).exp() } else { unvisited }
+        move |edge| match edge.visits {
+            0 => edge.prior * unvisited,
+            _ if edge.is_lost() => 0.0,
+            _ => edge.prior * self.bonus(edge).exp(),
+        }
     }
 }
 
 /// Sequential halving: how many visits the edge chosen by each simulation has had before it.
-pub fn schedule(edges: usize, simulations: usize, out: &mut Vec<u32>) {
-    let mut considered = edges.clamp(2, MAX_CONSIDERED);
+pub fn schedule(considered: usize, simulations: usize, out: &mut Vec<u32>) {
+    let mut considered = considered.max(2);
     let phases = considered.next_power_of_two().ilog2() as usize;
     let mut visits = 0;
     out.clear();

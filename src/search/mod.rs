@@ -1,7 +1,9 @@
 //! Choosing actions: tree search, the evaluators that guide it, and batching for a network.
 
+mod answers;
 mod cache;
 mod driver;
+pub mod engine;
 mod evaluator;
 mod greedy;
 mod gumbel;
@@ -12,7 +14,8 @@ mod queries;
 mod thinker;
 mod tree;
 
-pub use driver::{BadAnswer, Driver};
+pub use answers::BadAnswer;
+pub use driver::Driver;
 pub use evaluator::{Evaluate, Evaluation, Evaluator, Logits};
 pub use greedy::greedy_action;
 pub use heuristic::Heuristic;

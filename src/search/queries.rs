@@ -1,6 +1,6 @@
 //! One search for each of a list of positions.
 
-use super::{Decision, Evaluation, Job, Progress, Settings, Source, Stats, Thinker};
+use super::{Algorithm, Decision, Evaluation, Job, Progress, Settings, Source, Stats, Thinker};
 use crate::encode::BadLogits;
 use crate::rules::{ActionSet, NUM_ACTIONS, Position, Referee};
 use crate::runtime::random::{self, Rng};
@@ -39,8 +39,13 @@ pub struct Queries {
 }
 
 impl Queries {
-    /// No game may be over.
-    pub fn new(referees: Vec<Referee>, settings: Settings, seed: u64) -> Self {
+    /// No game may be over. At temperature 0 there is no noise of any kind.
+    pub fn new(referees: Vec<Referee>, mut settings: Settings, seed: u64) -> Self {
+        if let (Algorithm::Puct { noise_fraction, .. }, 0.0) =
+            (&mut settings.algorithm, settings.temperature)
+        {
+            *noise_fraction = 0.0;
+        }
         let results =
             referees.iter().map(|referee| (*referee.legal(), Decision::default())).collect();
         Self {
@@ -62,8 +67,9 @@ impl Source for Queries {
             query.thinker
         });
         let (index, referee) = self.waiting.next()?;
-        thinker.begin(&referee, self.settings);
+        let mut rng = random::stream(self.seed, index as u64);
         thinker.fix_noise(self.noise.get(index).copied().map(Box::new));
-        Some(Query { index, referee, thinker, rng: random::stream(self.seed, index as u64) })
+        thinker.begin(&referee, self.settings, &mut rng);
+        Some(Query { index, referee, thinker, rng })
     }
 }

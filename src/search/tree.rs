@@ -5,9 +5,12 @@ use std::ops::Range;
 use super::Evaluation;
 use crate::encode::BadLogits;
 use crate::rules::{Action, ActionSet, History, Line, Position, Referee};
+use crate::tactics::Effort;
 
 /// Finite logits count as at most this far below the best, so that no prior underflows.
 const LOWEST_LOGIT: f32 = -80.0;
+
+const NO_TWIN: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 pub struct Edge {
@@ -28,6 +31,14 @@ impl Edge {
     pub fn is_lost(&self) -> bool {
         self.proof < 0
     }
+
+    /// What it adds to its node's sum and weight. Nobody would choose a lost edge, so that
+    /// says nothing about the node.
+    #[inline(always)]
+    fn share(&self) -> (f64, u32) {
+        let visits = if self.is_lost() { 0 } else { self.visits };
+        (f64::from(visits) * f64::from(self.q), visits)
+    }
 }
 
 pub struct Node {
@@ -36,7 +47,11 @@ pub struct Node {
     edges: Range<u32>,
     /// The parent, and its edge that leads here.
     parent: (u32, u32),
-    visits: u32,
+    /// The same node in the tree of the step before, or [`NO_TWIN`].
+    twin: u32,
+    /// Of its own evaluation and the visits to its edges, those proven to lose left out.
+    sum: f64,
+    weight: u32,
     /// This and the next two are for the side to move here.
     pub mean: f32,
     pub evaluated: f32,
@@ -56,15 +71,66 @@ pub struct Tree {
     edges: Vec<Edge>,
     /// The turns between the root and the node that the latest simulation reached.
     line: Line,
+    /// The tree of the step before, whose evaluations need not be made again.
+    old_nodes: Vec<Node>,
+    old_edges: Vec<Edge>,
+    /// The node that the game has come to since the search began, while there is one.
+    reached: Option<usize>,
 }
 
 impl Tree {
     /// Leaves only a root, which waits for [`Self::expand`].
     pub fn restart(&mut self, referee: &Referee) {
+        let twin = self.reached.replace(0).filter(|&node| node > 0);
+        if twin.is_some() {
+            std::mem::swap(&mut self.nodes, &mut self.old_nodes);
+            std::mem::swap(&mut self.edges, &mut self.old_edges);
+        }
         self.nodes.clear();
         self.edges.clear();
         self.line.follow(referee.history());
         self.add(*referee.position(), *referee.legal(), (0, 0), 0);
+        self.nodes[0].twin = twin.map_or(NO_TWIN, |node| node as u32);
+    }
+
+    /// Notes an action of the game, or with `None` that another game begins.
+    pub fn follow(&mut self, action: Option<Action>) {
+        let edge = |node| self.edges(node).iter().find(|edge| Some(edge.action) == action);
+        self.reached =
+            self.reached.and_then(edge).map(|edge| edge.child as usize).filter(|&child| child > 0);
+    }
+
+    /// The turns up to the root, until the first simulation.
+    pub fn line(&self) -> &Line {
+        &self.line
+    }
+
+    #[inline(always)]
+    fn twin_edges(&self, twin: u32) -> Range<usize> {
+        let edges = self.old_nodes.get(twin as usize).map_or(0..0, |twin| twin.edges.clone());
+        edges.start as usize..edges.end as usize
+    }
+
+    /// Expands a waiting node as its twin was, if that had been evaluated.
+    #[inline(always)]
+    pub fn recall(&mut self, index: usize) -> bool {
+        let (twin, first) = (self.nodes[index].twin, self.edges.len());
+        let known = self.twin_edges(twin);
+        if known.is_empty() {
+            return false;
+        }
+        let fresh = |edge: &Edge| Edge { proof: 0, visits: 0, q: 0.0, child: 0, ..*edge };
+        self.edges.extend(self.old_edges[known].iter().map(fresh));
+        self.finish_expanding(index, first, self.old_nodes[twin as usize].evaluated);
+        true
+    }
+
+    #[inline(always)]
+    fn finish_expanding(&mut self, index: usize, first_edge: usize, value: f32) {
+        let node = &mut self.nodes[index];
+        node.edges = first_edge as u32..self.edges.len() as u32;
+        (node.evaluated, node.sum, node.weight) = (value, value.into(), 1);
+        self.back_up(index);
     }
 
     #[inline(always)]
@@ -91,13 +157,14 @@ impl Tree {
         proof: i8,
     ) -> usize {
         let value = proof.into();
-        let (edges, visits) = (0..0, 0);
         self.nodes.push(Node {
             position,
             legal,
-            edges,
+            edges: 0..0,
             parent,
-            visits,
+            twin: NO_TWIN,
+            sum: 0.0,
+            weight: 0,
             mean: value,
             evaluated: value,
             proof,
@@ -132,9 +199,7 @@ impl Tree {
             total += edge.prior;
         }
         self.edges[first..].iter_mut().for_each(|edge| edge.prior /= total);
-        self.nodes[index].edges = first as u32..self.edges.len() as u32;
-        self.nodes[index].evaluated = evaluation.value;
-        self.back_up(index, evaluation.value);
+        self.finish_expanding(index, first, evaluation.value);
         Ok(())
     }
 
@@ -150,7 +215,7 @@ impl Tree {
         loop {
             let node = &self.nodes[index];
             if node.proof != 0 {
-                self.back_up(index, node.proof.into());
+                self.back_up(index);
                 return Leaf::Proven;
             }
             let chosen = match node.edges.len() {
@@ -186,21 +251,28 @@ impl Tree {
             self.line.push(history, &mut position);
         }
         let (legal, outcome) = position.judge(self.line.banned_for(side));
-        // A turn that begins without a goal never gains one, so later steps need no solver.
+        let place = edge - self.nodes[parent].edges.start as usize;
+        let old_edge = self.twin_edges(self.nodes[parent].twin).nth(place);
+        let twin = old_edge.map(|edge| self.old_edges[edge].child).filter(|&child| child > 0);
+        let twin = twin.unwrap_or(NO_TWIN);
+        // A turn that begins without a win never gains one, so later steps need no solver.
         let proof = match outcome {
             Some(outcome) => outcome.value_for(side) as i8,
-            None => (begins_turn && position.can_goal()).into(),
+            None if !begins_turn || !self.twin_edges(twin).is_empty() => 0,
+            None => position.can_win(&self.line, Effort::Never).into(),
         };
-        self.add(position, legal, (parent as u32, edge as u32), proof)
+        let index = self.add(position, legal, (parent as u32, edge as u32), proof);
+        self.nodes[index].twin = twin;
+        index
     }
 
+    /// Counts a visit on the way from this node to the root, and renews the values there.
     #[inline(always)]
-    fn back_up(&mut self, mut index: usize, mut value: f32) {
+    fn back_up(&mut self, mut index: usize) {
         loop {
             let node = &mut self.nodes[index];
-            node.visits += 1;
             node.mean = match node.proof {
-                0 => node.mean + (value - node.mean) / node.visits as f32,
+                0 => (node.sum / f64::from(node.weight)) as f32,
                 proof => proof.into(),
             };
             if index == 0 {
@@ -209,11 +281,13 @@ impl Tree {
             let (mean, proof, side, (parent, edge)) =
                 (node.mean, node.proof, node.position.side(), node.parent);
             index = parent as usize;
-            let sign = if self.nodes[index].position.side() == side { 1 } else { -1 };
-            let edge = &mut self.edges[edge as usize];
+            let (node, edge) = (&mut self.nodes[index], &mut self.edges[edge as usize]);
+            let (sign, before) = (if node.position.side() == side { 1 } else { -1 }, edge.share());
             (edge.q, edge.proof) = (mean * f32::from(sign), proof * sign);
             edge.visits += 1;
-            value *= f32::from(sign);
+            let after = edge.share();
+            node.sum += after.0 - before.0;
+            node.weight = node.weight + after.1 - before.1;
             if edge.proof > 0 {
                 self.nodes[index].proof = 1;
             } else if edge.proof < 0 {

@@ -30,6 +30,7 @@ pub struct Game {
     referee: Referee,
     first_turn: u32,
     ply: usize,
+    reuses: bool,
     rng: Rng,
     thinker: Thinker,
     /// Whether a search is under way, and if so whether it is a full one.
@@ -51,6 +52,7 @@ impl Game {
     #[inline(always)]
     fn act(&mut self, action: Action) {
         self.referee.act(action);
+        self.thinker.follow(self.reuses.then_some(action));
         self.ply += usize::from(self.referee.position().used() == 0);
     }
 
@@ -60,7 +62,8 @@ impl Game {
         let simulations = if full { plan.search.simulations } else { plan.cheap_simulations };
         let temperature =
             plan.temperatures[(self.turns() as usize).min(plan.temperatures.len() - 1)];
-        self.thinker.begin(&self.referee, Settings { simulations, temperature, ..plan.search });
+        let settings = Settings { simulations, temperature, ..plan.search };
+        self.thinker.begin(&self.referee, settings, &mut self.rng);
         self.thinking = Some(full);
     }
 }
@@ -118,6 +121,8 @@ pub struct Summary {
 
 pub struct SelfPlay {
     plan: Arc<Plan>,
+    /// Whether a search takes over the evaluations of the one before. A cache does as much.
+    pub reuses: bool,
     indices: Box<dyn Iterator<Item = u64> + Send + Sync>,
     /// The games finished and not yet taken away, and their rows in the same order.
     pub finished: Vec<Summary>,
@@ -130,7 +135,13 @@ impl SelfPlay {
         plan: Arc<Plan>,
         indices: impl Iterator<Item = u64> + Send + Sync + 'static,
     ) -> Self {
-        Self { plan, indices: Box::new(indices), finished: Vec::new(), rows: Rows::default() }
+        Self {
+            plan,
+            reuses: false,
+            indices: Box::new(indices),
+            finished: Vec::new(),
+            rows: Rows::default(),
+        }
     }
 }
 
@@ -149,6 +160,7 @@ impl Source for SelfPlay {
                 outcome,
             });
             self.rows.append(&mut game.rows);
+            game.thinker.follow(None);
             game.thinker
         });
         let index = self.indices.next()?;
@@ -159,6 +171,7 @@ impl Source for SelfPlay {
             referee: start.referee().clone(),
             first_turn: start.referee().turns(),
             ply: start.ply(),
+            reuses: self.reuses,
             rng: random::stream(self.plan.seed, index),
             thinker,
             thinking: None,

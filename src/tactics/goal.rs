@@ -7,7 +7,7 @@
 
 use crate::dispatch;
 use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, shift, squares};
-use crate::rules::{Action, Direction, Path, Pieces, Position, Step};
+use crate::rules::{Direction, Path, Pieces, Position, Step};
 
 impl Position {
     /// The fewest remaining steps that end this turn with our rabbit on its goal. The game must
@@ -24,19 +24,11 @@ impl Position {
     }
 
     #[inline(always)]
-    fn goal_within(&self, left: usize) -> Option<Path> {
+    pub(super) fn goal_within(&self, left: usize) -> Option<Path> {
         if self.in_setup() || self.pieces().own_rabbits() >> (56 - 8 * left) == 0 {
             return None;
         }
-        let free = if self.is_pushing() { None } else { search(self.pieces(), left, Path::EMPTY) };
-        free.or_else(|| {
-            let left = left.checked_sub(1)?;
-            (self.possible_actions().iter().filter_map(Action::step))
-                .filter(|step| {
-                    step.from().is_in(self.followers()) && step.to().is_in(self.to_fill())
-                })
-                .find_map(|step| search(&self.pieces().after(step), left, Path::EMPTY.then(step)))
-        })
+        self.once_free(left, search)
     }
 }
 
@@ -52,16 +44,16 @@ fn backward(bits: u64) -> u64 {
     shift(bits, Direction::South) | shift(bits, Direction::East) | shift(bits, Direction::West)
 }
 
-/// The rabbits that might arrive within `left` steps, and every square of their routes.
+/// The rabbits that might arrive within `left` steps, at most eight, and every square of their routes.
 ///
 /// Entering a square costs a step, and one more if a piece has to leave it first. Traps are never
 /// charged, as their occupant may vanish for free. Dislodging an enemy takes a step of our own
 /// too, which is charged on the goal row, where the rabbit enters only one square.
 #[inline(always)]
-fn routes(pieces: &Pieces, left: usize) -> (u64, u64) {
+pub(super) fn routes(pieces: &Pieces, left: usize) -> (u64, u64) {
     let open = !pieces.occupied() | TRAPS;
     // `within[n]`: the squares from which the goal costs at most `n`.
-    let mut within = [GOAL_ROW; 5];
+    let mut within = [GOAL_ROW; 9];
     for n in 1..=left {
         let mut entered = within[n - 1] & open;
         if n >= 2 {

@@ -1,3 +1,10 @@
 //! Exact answers about what a side can force.
 
+mod captures;
+mod forced;
 mod goal;
+mod turn_walk;
+mod win;
+
+pub use forced::{Defender, WinInTwo};
+pub use win::Effort;

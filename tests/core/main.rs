@@ -1,9 +1,11 @@
 //! Seeded property tests of the Rust core.
 
 mod arrays;
+mod engine;
 mod model;
 mod network;
 mod rules;
 mod search;
+mod tactics;
 mod walks;
 mod window;

@@ -80,7 +80,12 @@ proptest! {
             (8..16).for_each(|i| packed.0[i] |= packed.0[i - 8]);
             packed.0[16..32].fill(0);
         }
-        packed.0[32..].fill_with(|| rng.u8(..));
+        for _ in 0..1000 {
+            packed.0[32..].fill_with(|| rng.u8(..));
+            if packed.is_well_formed() {
+                break;
+            }
+        }
         let (value, logits) = judge(&TRAINED, &packed.position(false), Portable);
         prop_assert!(value.abs() < 1.0 && logits.iter().all(|(_, logit)| logit.is_finite()));
     }
@@ -116,9 +121,7 @@ fn gradients_match_finite_differences() {
         for (tensor, results) in TENSORS.iter().zip(&mut results) {
             // Mostly weights that matter, and some beside them, which must not be missed.
             let steep: Vec<_> = tensor.place().filter(|&i| exact.sums[i].abs() > 0.02).collect();
-            for index in
-                rng.choose_multiple(steep.into_iter(), 6).into_iter().flat_map(|i| [i, i ^ 1])
-            {
+            for index in rng.choose_multiple(steep, 6).into_iter().flat_map(|i| [i, i ^ 1]) {
                 let [below, above] = [-0.004, 0.004].map(|nudge| {
                     weights[index] = FLOATS[index] + nudge;
                     scratch.losses = Default::default();

@@ -70,8 +70,8 @@ proptest! {
     #[test]
     fn a_decision_is_legal_and_accounts_for_its_simulations(seed: u64, puct: bool) {
         let boards = live_games(&mut Rng::with_seed(seed), 8);
-        let algorithm = if puct { PUCT } else { Algorithm::Gumbel };
-        let settings = Settings { algorithm, simulations: 50, temperature: 1.0 };
+        let algorithm = if puct { PUCT } else { Algorithm::default() };
+        let settings = Settings { algorithm, simulations: 50, temperature: 1.0, is_blind: false };
         for (board, decision) in boards.iter().zip(search(&boards, settings, native(), (8, 1))) {
             let legal = board.referee().legal();
             let chosen = legal.iter().position(|action| action == decision.action);
@@ -87,8 +87,12 @@ proptest! {
     #[test]
     fn neither_the_kind_of_evaluator_nor_the_batching_matters(seed: u64, puct: bool) {
         let boards = live_games(&mut Rng::with_seed(seed), 6);
-        let algorithm = if puct { PUCT } else { Algorithm::Gumbel };
-        let settings = Settings { algorithm, simulations: 40, temperature: 1.0 };
+        let algorithm = if puct { PUCT } else { Algorithm::default() };
+        let settings = Settings { algorithm, simulations: 40, temperature: 1.0, is_blind: false };
+        // As text, in which NaN equals itself.
+        let search = |boards, settings, evaluator, sizes| {
+            format!("{:?}", search(boards, settings, evaluator, sizes))
+        };
         let expected = search(&boards, settings, native(), (1, 1));
         prop_assert_eq!(&search(&boards, settings, native(), (6, 2)), &expected);
         for cache_size in [0, 1000] {

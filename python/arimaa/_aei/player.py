@@ -2,34 +2,69 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import os
+import re
 import shlex
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+import time as clocks
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from arimaa import _core
+from arimaa._aei import info
 from arimaa._base import checks
 from arimaa._base.errors import ForfeitError
 from arimaa._base.public import public
-from arimaa._base.types import Array, Path, Seed
-from arimaa._core import Board
+from arimaa._base.types import Array, Color, Path, Seed
+from arimaa._core import Board, Move
+from arimaa._play.analysis import Analysis
+from arimaa._play.clock import Clock
 from arimaa._play.players import Closing, GreedyPlayer
+from arimaa._play.turns import Plans
 
 if TYPE_CHECKING:
-    from arimaa._aei.process import Engine
+    from arimaa._aei.process import Process
+
+_TOKEN = re.compile(r"(?<!\S)([a-zA-Z]?)([a-h])([1-8])([neswx]?)(?!\S)")
 
 
-# A game's finished turns and the steps since; and a turn's moments, each with its action.
-_Moment = tuple[tuple[str, ...], str]
-_Plan = list[tuple[_Moment, int]]
+def _swapped(moves: str) -> str:
+    """As the other colour would play them, on the board turned over."""
+
+    def swap(token: re.Match[str]) -> str:
+        direction = {"n": "s", "s": "n"}.get(token[4], token[4])
+        return f"{token[1].swapcase()}{token[2]}{9 - int(token[3])}{direction}"
+
+    return _TOKEN.sub(swap, moves)
 
 
-def _messages(board: Board) -> tuple[str, ...]:
-    """What tells an engine of the game's finished turns."""
-    record = _core.Record.of(board)
-    start = [f"setposition {record.board(0).short()}"] if record.start() else []
-    return ("newgame", *start, *(f"makemove {move}" for move in board.moves))
+def _messages(board: Board) -> tuple[tuple[str, ...], bool]:
+    """What tells an engine of the game's finished turns, and whether colours are swapped in it.
+
+    Some engines ignore the side in `setposition`, so that is always gold.
+    """
+    first, moves = _core.Record.of(board).board(0), list(map(str, board.moves))
+    swap, start = first.to_move == Color.SILVER and not first.in_setup, []
+    if swap:
+        ranks = re.findall(".{8}", first.short()[3:-1])
+        start, moves = (
+            [f"setposition g [{''.join(ranks[::-1]).swapcase()}]"],
+            [*map(_swapped, moves)],
+        )
+    elif not first.in_setup:
+        start = [f"setposition {first.short()}"]
+    elif placed := [f"{piece}{square}" for square, piece in first.pieces().items()]:
+        moves.insert(0, " ".join(placed))
+    return ("newgame", *start, *(f"makemove {move}" for move in moves)), swap
+
+
+def _option_lines(options: Mapping[str, object]) -> list[str]:
+    def text(value: object) -> str:
+        return f"{value:f}".rstrip("0").rstrip(".") if isinstance(value, float) else str(value)
+
+    return [f"setoption name {name} value {text(value)}" for name, value in options.items()]
 
 
 @public
@@ -43,8 +78,10 @@ class AEIPlayer(Closing):
     plays the next game. Close the player, or use it in a `with` block.
 
     The protocol cannot describe a turn in progress, so one that the engine did not begin is
-    finished by GreedyPlayer.
+    finished by GreedyPlayer. That, and the engine's own warnings, go to the logger "arimaa".
     """
+
+    _FORMAT = 2
 
     def __init__(
         self,
@@ -66,77 +103,125 @@ class AEIPlayer(Closing):
         self._cwd = None if cwd is None else os.fspath(cwd)
         self._move_time = checks.real("move_time", move_time, 0.001, 1e6)
         self._grace = checks.real("grace", grace, 0.001, 1e6)
-        settings = {"tcmove": math.ceil(move_time), **(options or {})}
-        self._settings = [
-            f"setoption name {name} value {value}" for name, value in settings.items()
-        ]
+        self._settings = _option_lines({"tcmove": self._move_time, **(options or {})})
         if not all(line.isprintable() for line in self._settings):
             raise ValueError("an option's name and value must be one line of text")
-        # What is left of each answered turn, under the moment that it has reached. Equal boards
-        # have a plan each, or their games would all be the same.
-        self._plans: dict[_Moment, list[_Plan]] = {}
+        self._plans = Plans()
+        # The game that the engine is in. It is empty until the process has shaken hands.
         self._told: tuple[str, ...] = ()
-        self._engine: Engine | None = self._start()
+        self._has_answered = False
+        self._engine: Process | None = self._start()
 
-    def _start(self) -> Engine:
-        from arimaa._aei.process import Engine
+    def _upgrade(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
+        return state | {"_has_answered": False}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_plans": None, "_engine": None, "_told": ()}
+
+    def __setstate__(self, state: object) -> None:
+        super().__setstate__(state)
+        self._plans = Plans()
+
+    def _start(self) -> Process:
+        from arimaa._aei.process import Process
 
         self._told = ()
-        return Engine(self._command, self._cwd)
+        return Process(self._command, self._cwd)
 
-    def _best_move(self, game: tuple[str, ...]) -> str:
+    def _ready(self) -> Process:
+        """An engine that has never shaken hands is a mistake in the command, not a lost game."""
         engine = self._engine = self._engine or self._start()
         if not self._told:
-            engine.ask(["aei"], "aeiok", self._grace)
-            engine.ask([*self._settings, "isready"], "readyok", self._grace)
-        goes_on = len(self._told) > 1 and game[: len(self._told)] == self._told
-        engine.ask([*game[len(self._told) if goes_on else 0 :], "isready"], "readyok", self._grace)
-        self._told = game
-        return engine.ask(["go"], "bestmove", self._move_time + self._grace, self._move_time)
+            try:
+                engine.ask(["aei"], "aeiok", self._grace)
+                engine.ask([*self._settings, "isready"], "readyok", self._grace)
+            except ForfeitError as error:
+                if self._has_answered:
+                    raise
+                raise OSError(f"{self!r} does not speak AEI: {error}") from None
+            self._told, self._has_answered = ("aei",), True
+        return engine
 
-    def _plan(self, board: Board, game: tuple[str, ...]) -> _Plan:
-        move = self._best_move(game)
+    @contextmanager
+    def _killing_on_error(self) -> Iterator[None]:
         try:
-            actions = board.move_to_actions(move)
+            yield
+        except BaseException:
+            self._stop(politely=False)
+            raise
+
+    def _think(
+        self,
+        board: Board,
+        options: Mapping[str, object],
+        waits: tuple[float, float],
+        nodes: float = math.inf,
+    ) -> tuple[Move, dict[str, str]]:
+        """Its move and latest `info`. `waits` are the seconds until `stop` and until a forfeit."""
+        (game, swap), engine, said = _messages(board), self._ready(), dict[str, str]()
+        goes_on = self._told[0] == "newgame" and game[: len(self._told)] == self._told
+        news = game[len(self._told) if goes_on and len(self._told) > 1 else 0 :]
+        engine.ask([*news, *_option_lines(options), "isready"], "readyok", self._grace)
+        self._told = game
+
+        def listen(text: str) -> bool:
+            kind, value, *_ = *text.split(None, 1), "", ""
+            if kind in ("depth", "nodes", "pv", "score"):
+                said[kind] = _swapped(value) if swap else value
+            return kind == "nodes" and info.number(value) >= nodes
+
+        move = engine.ask(["go"], "bestmove", waits[1], waits[0], listen)
+        try:
+            return board.copy().play(_swapped(move) if swap else move), said
         except ValueError as error:
             resigned = move.lower() == "resign"
             raise ForfeitError(
                 "the engine resigned" if resigned else f"illegal move: {error}"
             ) from None
-        board, plan = board.copy(), []
-        for action in actions:
-            plan.append(((game, str(board.steps_so_far)), action))
-            board.step(action)
-        return plan
+
+    def _turn(self, board: Board, seed: Seed, clock: Clock | None = None) -> list[int]:
+        if board.steps_so_far is not None:
+            logging.getLogger("arimaa").warning("%r cannot finish a turn; GreedyPlayer acts", self)
+            return [int(GreedyPlayer().choose([board], seed=seed)[0])]
+        options, hurry = dict[str, object](), self._move_time
+        if clock is not None:
+            control, allowed = clock.control, clock.allowed(board.to_move)
+            options = {"tcmove": control.move, "tcreserve": control.reserve}
+            options |= {"tcpercent": control.percent, "tcmax": control.most_reserve}
+            options |= {"tctotal": control.game, "tcturns": control.moves}
+            options |= {"tcturntime": control.turn, "moveused": 0}
+            for name, reserve in zip(("greserve", "sreserve"), clock.reserves, strict=True):
+                options[name] = int(reserve) if reserve >= 1 else round(reserve, 3)
+            hurry = allowed - min(0.05 * allowed, 0.5)
+        with self._killing_on_error():
+            move, _ = self._think(board, options, (hurry, hurry + self._grace))
+        return board.move_to_actions(move)
 
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
         """An action for each board. The engine thinks once a turn, on one board at a time."""
-        # This checks the boards; every action is replaced below.
-        actions = _core.random_actions(boards, 0)
-        taken: list[_Plan] = []
-        try:
-            for index, board in enumerate(boards):
-                moment = _messages(board), str(board.steps_so_far)
-                if waiting := self._plans.pop(moment, None):
-                    taken.append(waiting.pop(0))
-                    self._keep(waiting)
-                elif board.steps_so_far is None:
-                    taken.append(self._plan(board, moment[0]))
-                else:
-                    taken.append([(moment, GreedyPlayer().choose([board], seed=seed)[0])])
-                actions[index] = taken[-1][0][1]
-        except BaseException as error:
-            self._keep(taken)
-            self._stop(politely=False)
-            if isinstance(error, ForfeitError):
-                raise ForfeitError(error.reason, len(taken)) from None
-            raise
-        self._keep([plan[1:] for plan in taken])
-        return actions
+        return self._plans.choose(boards, lambda board, _: self._turn(board, seed))
 
-    def _keep(self, plans: list[_Plan]) -> None:
-        for plan in filter(None, plans):
-            self._plans.setdefault(plan[0][0], []).append(plan)
+    def analyse(
+        self, board: Board, time: float | None = None, nodes: int | None = None, lines: int = 1
+    ) -> Analysis:
+        """What the engine's `info` lines say of a position at the start of a turn.
+
+        It is stopped after `time` seconds, by default `move_time`, or once it reports `nodes`. The
+        protocol has one line, whatever `lines` is. Without a score from it, `value` is NaN.
+        """
+        _core.game_keys([board])
+        if board.steps_so_far is not None:
+            raise ValueError("an AEI engine cannot analyse a turn in progress")
+        checks.count("lines", lines, 1)
+        seconds = self._move_time if time is None else checks.real("time", time, 0.001, 1e6)
+        most = math.inf if nodes is None else checks.count("nodes", nodes, 1)
+        with self._killing_on_error():
+            engine, began = self._ready(), clocks.monotonic()
+            options = {} if time is None else {"tcmove": seconds}
+            best, said = self._think(board, options, (seconds, seconds + self._grace), most)
+            taken = clocks.monotonic() - began
+            engine.ask([*self._settings[: len(options)], "isready"], "readyok", self._grace)
+        return info.analysis(board, best, said, taken)
 
     def _stop(self, *, politely: bool) -> None:
         engine, self._engine = self._engine, None
@@ -145,7 +230,7 @@ class AEIPlayer(Closing):
 
     def close(self) -> None:
         """End the engine's processes."""
-        self._plans.clear()
+        self._plans = Plans()
         self._stop(politely=True)
 
     def __repr__(self) -> str:

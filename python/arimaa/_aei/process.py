@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import signal
 import subprocess
@@ -9,11 +10,14 @@ import sys
 import threading
 import time
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
 
 from arimaa._base.errors import ForfeitError
 
 _MAX_LINE = 2**16
+# Gets the rest of each `info` line, and tells whether the engine should stop.
+_Listener = Callable[[str], bool]
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:
@@ -26,7 +30,7 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-class Engine:
+class Process:
     """Every wait has a deadline, and happens in a thread, as even a write can block for ever."""
 
     def __init__(self, command: list[str], cwd: str | None) -> None:
@@ -35,7 +39,7 @@ class Engine:
             command, stdin=pipe, stdout=pipe, cwd=cwd, start_new_session=True
         )
         self._kill = weakref.finalize(self, _kill, self._process)
-        self._last_log = ""
+        self._name, self._last_log = os.path.basename(command[0]), ""
         self._reader: threading.Thread | None = None
 
     def _send(self, *lines: str) -> None:
@@ -44,19 +48,32 @@ class Engine:
             self._process.stdin.write("".join(f"{line}\n" for line in lines).encode())
             self._process.stdin.flush()
 
-    def _exchange(self, lines: list[str], awaited: str, answer: list[str]) -> None:
+    def _exchange(
+        self, lines: list[str], awaited: str, answer: list[str], listen: _Listener | None
+    ) -> None:
         assert self._process.stdout
         self._send(*lines)
+        stopped = False
         while line := self._process.stdout.readline(_MAX_LINE):
-            kind, _, rest = line.decode(errors="replace").strip().partition(" ")
+            kind, rest, *_ = *line.decode(errors="replace").strip().split(None, 1), "", ""
             if kind == awaited:
                 answer.append(rest)
                 return
             if kind == "log":
                 self._last_log = rest[:200]
+                if rest.startswith(("Warning", "Error")):
+                    logging.getLogger("arimaa").warning("%s: %s", self._name, self._last_log)
+            elif kind == "info" and listen is not None and listen(rest) and not stopped:
+                self._send("stop")
+                stopped = True
 
     def ask(
-        self, lines: list[str], awaited: str, timeout: float, hurry: float | None = None
+        self,
+        lines: list[str],
+        awaited: str,
+        timeout: float,
+        hurry: float | None = None,
+        listen: _Listener | None = None,
     ) -> str:
         """Sends lines and returns the rest of the first message of the awaited kind.
 
@@ -64,7 +81,7 @@ class Engine:
         """
         answer, deadline = list[str](), time.monotonic() + timeout
         self._reader = threading.Thread(
-            target=self._exchange, args=(lines, awaited, answer), daemon=True
+            target=self._exchange, args=(lines, awaited, answer, listen), daemon=True
         )
         self._reader.start()
         if hurry is not None and not self._wait(time.monotonic() + hurry):

@@ -2,105 +2,45 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import re
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from typing import TextIO
 
-import numpy as np
-
 from arimaa import _core
+from arimaa._aei.turn import Task, Turn
 from arimaa._base.public import public
 from arimaa._base.types import Seed
 from arimaa._core import Board, Move
-from arimaa._play.players import GreedyPlayer, Player, SearchPlayer
+from arimaa._play.clock import Clock, TimeControl
+from arimaa._play.engine import Engine
+from arimaa._play.players import Player
 from arimaa._records.game import Game
 
 _CLOCK = ("tcmove", "tcreserve", "tctotal", "tcturntime", "greserve", "sreserve", "moveused")
+_OF_ENGINES = ("threads", "hash", "depth")
+_OLD_NAMES = {"wreserve": "greserve", "breserve": "sreserve", "tcmoveused": "moveused"}
 _IGNORED = (
     *("tcpercent", "tcmax", "tcturns", "gused", "sused", "lastmoveused"),
     *("opponent", "opponent_rating", "rating", "rated", "event"),
 )
-
-
-class _Turn:
-    """The search for one move.
-
-    The player works in one thread. Another waits for it, for the clock or for `stop`, and answers.
-    Steps that the player has not chosen by then are GreedyPlayer's, which takes milliseconds.
-    """
-
-    def __init__(self, session: _Session, seconds: float, seed: int) -> None:
-        self._session, self._board, self._seed = session, session.board.copy(), seed
-        self._deadline = time.monotonic() + seconds
-        self._actions: list[int] = []
-        self._wanted = True
-        self.over = threading.Event()
-        self._answerer = threading.Thread(target=self._answer, daemon=True)
-        self._answerer.start()
-        threading.Thread(target=self._think, daemon=True).start()
-
-    def _candidates(self, board: Board) -> Iterator[int | None]:
-        player, seed = self._session.player, (self._seed, board.steps_left)
-        if isinstance(player, SearchPlayer):
-            yield from player._deepen(board, seed)
-        else:
-            yield int(np.asarray(player.choose([board.copy()], seed=seed))[0])
-
-    def _think(self) -> None:
-        board, taken = self._board.copy(), list[int]()
-        try:
-            with self._session.player_lock:
-                while board.ply == self._board.ply and not self.over.is_set():
-                    now = time.monotonic()
-                    due = now + 0.9 * (self._deadline - now) / board.steps_left
-                    for action in self._candidates(board):
-                        if action is not None:
-                            board.copy().step(action)
-                            self._actions = [*taken, action]
-                        if self.over.is_set():
-                            return
-                        if len(self._actions) > len(taken) and time.monotonic() > due:
-                            break
-                    taken = self._actions
-                    board.step(taken[-1])
-        except Exception as error:
-            self._session.send(f"log Error: the player failed: {error!r}")
-        finally:
-            self.over.set()
-
-    def _answer(self) -> None:
-        left = self._deadline - time.monotonic()
-        self.over.wait(None if left > threading.TIMEOUT_MAX else left)
-        self.over.set()
-        board = self._board.copy()
-        for action in self._actions:
-            board.step(action)
-        while board.ply == self._board.ply:
-            board.step(GreedyPlayer().choose([board], seed=self._seed)[0])
-        if self._wanted:
-            self._session.send(f"bestmove {board.moves[-1]}")
-
-    def wait(self) -> None:
-        self._answerer.join()
-
-    def cancel(self) -> None:
-        self._wanted = False
-        self.over.set()
-        self.wait()
+# How long a search may go on after the input has closed, as it has at once in a pipeline.
+_AFTER_INPUT = 1.0
 
 
 class _Session:
-    def __init__(self, player: Player, output: TextIO, name: str, seed: Seed) -> None:
-        self.player, self.player_lock = player, threading.Lock()
-        self.board = Board()
-        self.turn: _Turn | None = None
+    def __init__(self, load: Callable[[], Player], output: TextIO, name: str, seed: Seed) -> None:
+        self.player, self.player_lock = functools.cache(load), threading.Lock()
+        self._board = Board()
+        self._turn: Turn | None = None
         self._output, self._output_lock = output, threading.Lock()
         self._name, self._seed = name, _core.seed_key(seed)
-        self._clock = dict.fromkeys(_CLOCK, 0.0)
+        self._options = dict.fromkeys([*_CLOCK, *_OF_ENGINES], 0.0)
         self._began = time.monotonic()
         self._pondering = False
         self.handlers: dict[str, Callable[[str], None]] = {
@@ -112,16 +52,23 @@ class _Session:
             "makemove": self._make_move,
             "go": self._go,
             "stop": self._stop,
+            "chat": lambda _: None,
         }
 
     def send(self, message: str) -> None:
-        with self._output_lock:
-            print(" ".join(message.splitlines()), file=self._output, flush=True)
+        encoding = getattr(self._output, "encoding", None) or "utf-8"
+        line = " ".join(message.splitlines()).encode(encoding, "backslashreplace").decode(encoding)
+        with self._output_lock, suppress(BrokenPipeError):
+            print(line, file=self._output, flush=True)
 
     def cancel(self) -> None:
-        if self.turn is not None:
-            self.turn.cancel()
-        self.turn, self._pondering = None, False
+        if self._turn is not None:
+            self._turn.cancel()
+        self._turn, self._pondering = None, False
+
+    def finish(self) -> None:
+        if self._turn is not None and not self._pondering:
+            self._turn.stop(_AFTER_INPUT)
 
     def _identify(self, _: str) -> None:
         self.send("protocol-version 1")
@@ -132,16 +79,21 @@ class _Session:
 
     def _set_board(self, board: Board) -> None:
         self.cancel()
-        self.board, self._clock["moveused"] = board, 0
+        self._board, self._options["moveused"] = board, 0
 
     def _new_game(self, _: str) -> None:
         self._set_board(Board())
-        self._clock["greserve"] = self._clock["sreserve"] = self._clock["tcreserve"]
+        self._options["greserve"] = self._options["sreserve"] = self._options["tcreserve"]
         self._began = time.monotonic()
 
     def _make_move(self, move: str) -> None:
-        board = self.board.copy()
-        if board.in_setup and Move.parse(move).is_setup:
+        board = self._board.copy()
+        if move.lower() in ("resign", "resigns", "lost"):
+            pass
+        elif move.lower() == "takeback":
+            with suppress(IndexError):
+                board.undo()
+        elif board.in_setup and Move.parse(move).is_setup:
             # Controllers may allow a handicap, which only a recorded game can hold.
             board = Game.parse(f"{Game.from_board(board)}1{'gs'[board.to_move]} {move}").board()
         else:
@@ -149,77 +101,103 @@ class _Session:
         self._set_board(board)
 
     def _set_option(self, text: str) -> None:
-        name, _, value = text.removeprefix("name").strip().partition(" value")
-        if name in _CLOCK:
-            try:
-                self._clock[name] = max(0.0, float(value))
-            except ValueError:
-                self.send(f"log Warning: {name} takes a number, not {value.strip()!r}")
+        name, value, *_ = *re.split(r"\s+value\b", re.sub(r"^name\s*", "", text), maxsplit=1), ""
+        name, player = _OLD_NAMES.get(name, name), self.player()
+        if name in _IGNORED:
+            return
+        if name not in _CLOCK and not (name in _OF_ENGINES and isinstance(player, Engine)):
+            return self.send(f"log Warning: unrecognized option {name}")
+        try:
+            number = self._options[name] = max(0.0, float(value))
             if name == "tcreserve":
-                self._clock["greserve"] = self._clock["sreserve"] = self._clock[name]
-        elif name not in _IGNORED:
-            self.send(f"log Warning: unrecognized option {name}")
+                self._options["greserve"] = self._options["sreserve"] = number
+            elif name == "threads" and isinstance(player, Engine):
+                player._configure(threads=int(number) or _core.count_threads(None))
+            elif name == "hash" and isinstance(player, Engine):
+                player._configure(memory=number)
+        except (ValueError, OverflowError) as error:
+            self.send(f"log Warning: {name} cannot be {value.strip()!r}: {error}")
 
-    def _seconds(self) -> float:
-        """How long to think, leaving a margin for the answer to arrive."""
-        clock = self._clock
-        limits = [clock["tcturntime"] or math.inf]
-        if clock["tcmove"] or clock["tcreserve"]:
-            limits.append(clock["tcmove"] + clock["gs"[self.board.to_move] + "reserve"] / 20)
-        if clock["tctotal"]:
-            limits.append((clock["tctotal"] - (time.monotonic() - self._began)) / 40)
-        return max(0.0, 0.9 * (min(limits) - clock["moveused"]) - 0.2)
+    def _clock(self) -> Clock:
+        given = self._options
+        control = TimeControl(
+            given["tcmove"], given["tcreserve"], game=given["tctotal"], turn=given["tcturntime"]
+        )
+        reserves = given["greserve"], given["sreserve"]
+        return Clock(control, reserves, time.monotonic() - self._began, given["moveused"])
 
-    def _think(self, seconds: float) -> None:
+    def _think(self, *, at_once: bool = False, is_endless: bool = False) -> None:
         self.cancel()
-        if self.board.outcome():
-            self.send(f"log Error: the game is over: {self.board.outcome()}")
-            self.send("bestmove resign")
-        else:
-            self._seed = _core.seed_key((self._seed, 1))
-            self.turn = _Turn(self, seconds, self._seed)
+        if self._board.outcome():
+            self.send(f"log Error: the game is over: {self._board.outcome()}")
+            return self.send("bestmove resign")
+        self._seed = _core.seed_key((self._seed, 1))
+        task, clock = Task(self._board.copy(), self._seed, is_endless=is_endless), self._clock()
+        if not is_endless:
+            task = task._replace(
+                seconds=(0, 0) if at_once else clock.allot(self._board.to_move),
+                allowed=clock.allowed(self._board.to_move),
+                depth=self._options["depth"] or math.inf,
+            )
+        self._turn = Turn(self.player(), self.player_lock, self.send, task)
 
     def _go(self, text: str) -> None:
-        if text == "ponder":
-            self.cancel()
-            self._pondering = True
-        else:
-            self._think(self._seconds())
+        is_engine = isinstance(self.player(), Engine)
+        if text != "ponder":
+            return self._think(is_endless=is_engine and text == "infinite")
+        self.cancel()
+        if is_engine and not self._board.outcome():
+            self._think(is_endless=True)
+        self._pondering = True
 
     def _stop(self, _: str) -> None:
-        if self._pondering:
-            self._think(0)
-        if self.turn is not None:
-            self.turn.over.set()
-            self.turn.wait()
+        if self._pondering and self._turn is None:
+            self._think(at_once=True)
+        if self._turn is not None:
+            self._turn.stop()
+
+
+def _messages() -> Iterator[list[str]]:
+    """Each one's kind and the rest. Players' names come in any encoding."""
+    for line in getattr(sys.stdin, "buffer", sys.stdin):
+        text = line.decode(errors="replace") if isinstance(line, bytes) else line
+        if words := text.strip().removeprefix("\ufeff").split(None, 1):
+            yield [*words, ""][:2]
+
+
+def serve(load: Callable[[], Player], name: str, seed: Seed) -> int:
+    """A controller waits only seconds for `aeiok`, so the player is loaded after that."""
+    session = _Session(load, sys.stdout, name, seed)
+    with redirect_stdout(sys.stderr):
+        try:
+            for kind, rest in _messages():
+                if kind == "quit":
+                    return 0
+                if kind != "aei":
+                    session.player()
+                try:
+                    if kind not in session.handlers:
+                        raise ValueError(f"unrecognized message {kind[:40]!r}")
+                    session.handlers[kind](rest)
+                except ValueError as error:
+                    session.send(f"log Error: {error}")
+                    return 1
+                session.player()
+            session.player()
+            session.finish()
+            return 0
+        finally:
+            session.cancel()
+            # Leaving Python while a network runs in another thread can abort the process.
+            session.player_lock.acquire(timeout=1)
 
 
 @public
 def serve_aei(player: Player, *, name: str = "arimaa", seed: Seed = None) -> int:
     """Run a player as an AEI engine on standard input and output, and return an exit status.
 
-    It answers within the time control, and at once on `stop`. A SearchPlayer then plays the best
-    that it has found, so its `simulations` is an upper limit. What the player prints goes to
+    It answers within the time control, and at once on `stop`. An Engine also ponders and sends
+    `info` lines. A SearchPlayer's `simulations` is an upper limit. What the player prints goes to
     standard error. An unknown message, an illegal move or a bad position ends the session.
     """
-    session = _Session(player, sys.stdout, name, seed)
-    with redirect_stdout(sys.stderr):
-        try:
-            for line in sys.stdin:
-                kind, _, rest = line.strip().partition(" ")
-                if kind == "quit":
-                    return 0
-                if kind and kind not in session.handlers:
-                    raise ValueError(f"unrecognized message {kind[:40]!r}")
-                if kind:
-                    session.handlers[kind](rest.strip())
-            if session.turn is not None:
-                session.turn.wait()
-            return 0
-        except ValueError as error:
-            session.send(f"log Error: {error}")
-            return 1
-        finally:
-            session.cancel()
-            # Leaving Python while a network runs in another thread can abort the process.
-            session.player_lock.acquire(timeout=1)
+    return serve(lambda: player, name, seed)

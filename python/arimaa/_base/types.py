@@ -203,17 +203,27 @@ class Losses(NamedTuple):
     value: float
 
 
+class _Found(NamedTuple):
+    action: Array
+    policy: Array
+    value: Array
+    visits: Array
+
+
 @public
-class SearchResult(NamedTuple):
+class SearchResult(_Found):
     """What `search` found, a row for each board, in the frame of its side to move.
 
     action: int64, the action to play.
     policy: (N, 273) float32, the improved policy, which is the target for training.
     value: float32, from -1 to 1; exactly one of those if the search proved it.
     visits: (N, 273) int32, the simulations spent on each action.
+
+    It unpacks into those four. Two more come by name, and are None unless `search` made it:
+
+    q: (N, 273) float32, each action's value for the mover, and NaN where none is known.
+    evaluations: int32, how many positions were evaluated, or found in the cache.
     """
 
-    action: Array
-    policy: Array
-    value: Array
-    visits: Array
+    q: Array | None = None
+    evaluations: Array | None = None

@@ -9,14 +9,14 @@ import warnings
 from collections.abc import Sequence
 
 from arimaa import _core
-from arimaa._cli import aei, export, import_games, info, match, self_play, train
+from arimaa._cli import aei, analyse, export, import_games, info, match, self_play, train
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="arimaa", description="Play, study and learn Arimaa.")
     parser.add_argument("--version", action="version", version=f"arimaa {_core.VERSION}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (self_play, train, info, import_games, export, match, aei):
+    for command in (self_play, train, info, import_games, export, analyse, match, aei):
         added = commands.add_parser(
             command.NAME, help=command.ABOUT, description=command.ABOUT, allow_abbrev=False
         )

@@ -7,8 +7,11 @@ import os
 import re
 import runpy
 import sys
+from collections.abc import Callable
 
 from arimaa._aei.player import AEIPlayer
+from arimaa._base.types import Evaluator
+from arimaa._play.engine import DEFAULT_TIME, Engine
 from arimaa._play.network import Network
 from arimaa._play.options import DEFAULT
 from arimaa._play.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
@@ -18,14 +21,20 @@ _SIMPLE: dict[str, type[Player]] = {
     "greedy": GreedyPlayer,
 }
 HELP = (
-    "A player is random, greedy, search[:SIMULATIONS][:NETWORK], aei:COMMAND, or "
+    "A player is random, greedy, engine[:NODES or SECONDSs][:NETWORK], "
+    "search[:SIMULATIONS][:NETWORK], aei:COMMAND, or "
     "FILE.py:NAME[:ARG] or MODULE:NAME[:ARG] for a player or a function that returns one. "
     "NETWORK is a .safetensors file."
 )
+_NETWORK = r"(?::(builtin|.+\.safetensors))?"
 
 
 def load_network(name: str) -> Network:
     return Network.builtin() if name == "builtin" else Network.load(name)
+
+
+def load_evaluator(name: str | None) -> Evaluator | Network | None:
+    return None if name in (None, "builtin") else Network.load(name)
 
 
 def _load(source: str, name: str) -> object:
@@ -43,21 +52,35 @@ def _load(source: str, name: str) -> object:
     return names[name]
 
 
-def make_player(spec: str, move_time: float = 1.0) -> Player:
-    kind, _, detail = spec.partition(":")
-    if spec in _SIMPLE:
-        return _SIMPLE[spec]()
-    if parts := re.fullmatch(r"search(?::(\d+))?(?::(builtin|.+\.safetensors))?", spec):
-        network = load_network(parts[2]) if parts[2] else None
-        return SearchPlayer(network, int(parts[1] or DEFAULT.simulations))
-    if kind == "aei":
-        return AEIPlayer(detail, move_time=move_time)
-    match = re.fullmatch(r"(.+?\.py|\w[\w.]*):([^\W\d]\w*)(?::(.*))?", spec)
-    if not match or kind == "search":
-        raise ValueError(f"{spec!r} is not a player. {HELP}")
-    found = _load(match[1], match[2])
+def _users_player(spec: str, source: str, name: str, argument: str | None) -> Player:
+    found = _load(source, name)
     if callable(found) and (isinstance(found, type) or not isinstance(found, Player)):
-        found = found() if match[3] is None else found(match[3])
+        found = found() if argument is None else found(argument)
     if not isinstance(found, Player):
         raise ValueError(f"{spec} gives a {type(found).__name__}, which lacks choose and close")
     return found
+
+
+def loader(spec: str, move_time: float = 1.0) -> Callable[[], Player]:
+    """Checks the name now, and leaves whatever is slow to the function that it returns."""
+    kind, _, detail = spec.partition(":")
+    if spec in _SIMPLE:
+        return _SIMPLE[spec]
+    if search := re.fullmatch(rf"search(?::(\d+))?{_NETWORK}", spec):
+        simulations = int(search[1] or DEFAULT.simulations)
+        return lambda: SearchPlayer(load_evaluator(search[2]), simulations)
+    if engine := re.fullmatch(rf"engine(?::(\d*\.?\d+)s|:(\d+))?{_NETWORK}", spec):
+        time = float(engine[1]) if engine[1] else DEFAULT_TIME
+        return lambda: Engine(
+            load_evaluator(engine[3]), time, int(engine[2]) if engine[2] else None
+        )
+    if kind == "aei":
+        return lambda: AEIPlayer(detail, move_time=move_time)
+    match = re.fullmatch(r"(.+?\.py|\w[\w.]*):([^\W\d]\w*)(?::(.*))?", spec)
+    if not match or kind == "search":
+        raise ValueError(f"{spec!r} is not a player. {HELP}")
+    return lambda: _users_player(spec, match[1], match[2], match[3])
+
+
+def make_player(spec: str, move_time: float = 1.0) -> Player:
+    return loader(spec, move_time)()

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from arimaa._base import checks
-from arimaa._base.types import END_TURN, NUM_ACTIONS, Piece
-from arimaa._core import Board, action_squares, square_name
+from arimaa._base.types import END_TURN, NUM_ACTIONS, Piece, Step
+from arimaa._core import Board, Move, action_squares, square_name
 from arimaa._drawing import artwork
 from arimaa._drawing.canvas import ON_FRAME, Svg, document, numbers
 from arimaa._drawing.lettering import Lettering
@@ -100,12 +100,34 @@ class _Picture:
             if self.board.is_frozen(square):
                 yield f'<use href="#arimaa-frozen" x="{x}" y="{y}"/>'
 
+    def arrows(self, steps: Sequence[Step], color: str) -> Iterator[str]:
+        """Numbered if there are several. Those that cross the same edge lie side by side."""
+        edges = [sorted([step.origin or "", step.target or ""]) for step in steps]
+        for index, (step, edge) in enumerate(zip(steps, edges, strict=True)):
+            start, end = self.centre(step.origin or ""), self.centre(step.target or "")
+            count, place = edges.count(edge), edges[:index].count(edge)
+            aside = round((place - (count - 1) / 2) * (40 if count == 2 else 28))
+            dx, dy = (aside, 0) if start[0] == end[0] else (0, aside)
+            start, end = (start[0] + dx, start[1] + dy), (end[0] + dx, end[1] + dy)
+            yield _arrow(start, end, 12, color, 26)
+            if len(steps) > 1:
+                x, y = (0.64 * a + 0.36 * b for a, b in zip(start, end, strict=True))
+                disc = f'r="14" fill="{color}" stroke="#fff" stroke-width="2"'
+                yield f'<circle cx="{x:g}" cy="{y:g}" {disc}/>'
+                yield self.letters.text(str(index + 1), x, y + 8, 16, "#fff", 0.5)
+
+    def next_move(self, move: Move) -> Iterator[str]:
+        if not move.is_setup:
+            yield from self.arrows(move.steps, _POLICY)
+        for step in move.steps if move.is_setup else ():
+            assert step.piece is not None
+            yield f'<g opacity=".6">{self.piece(step.piece, *self.centre(step.target or ""))}</g>'
+
     def last_move(self) -> Iterator[str]:
         move = self.board.steps_so_far or next(reversed(self.board.moves), None)
-        for step in () if move is None or move.is_setup else move.steps:
-            assert step.origin is not None
-            assert step.target is not None
-            yield _arrow(self.centre(step.origin), self.centre(step.target), 10, _MOVE, 24)
+        steps = () if move is None or move.is_setup else move.steps
+        yield from self.arrows(steps, _MOVE)
+        for step in steps:
             if step.captured and step.trap:
                 x, y = self.centre(step.trap)
                 # Out of the way of any piece that has since stepped onto the trap.
@@ -182,6 +204,7 @@ def board_svg(
     policy: Any = None,
     heatmap: Any = None,
     heading_of: Board | None = None,
+    next_move: Move | None = None,
 ) -> Svg:
     """`heading_of` is the real game, where `board` only previews a set-up."""
     picture = _Picture(
@@ -194,6 +217,7 @@ def board_svg(
         *picture.heading(),
         *picture.pieces(),
         *(picture.last_move() if last_move else ()),
+        *(() if next_move is None else picture.next_move(next_move)),
         *(() if policy is None else picture.policy(policy)),
     ]
     if picture.notes:

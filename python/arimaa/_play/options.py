@@ -22,11 +22,26 @@ _MAX_NODES = 2**22
 
 @public
 @dataclass(frozen=True)
+class Gumbel(Versioned):
+    """The default search, to pass as `algorithm` with another constant.
+
+    At the root it visits only the `max_considered` likeliest actions; 273 means all.
+    """
+
+    max_considered: int = 16
+
+    def __post_init__(self) -> None:
+        checks.count("max_considered", self.max_considered, 2)
+
+
+@public
+@dataclass(frozen=True)
 class PUCT(Versioned):
     """AlphaZero's search, to pass as `algorithm` in place of the default Gumbel search.
 
     `exploration` weighs priors against values. `noise_fraction` of the root's priors is replaced
-    by a draw from a Dirichlet distribution with parameter `noise_alpha`.
+    by a draw from a Dirichlet distribution with parameter `noise_alpha`. Outside `self_play`, a
+    temperature of 0 turns that noise off.
     """
 
     exploration: float = 1.25
@@ -47,7 +62,7 @@ class Options(Versioned):
     _FORMAT = 2
 
     simulations: int = 32
-    algorithm: str | PUCT = "gumbel"
+    algorithm: str | Gumbel | PUCT = "gumbel"
     batch_size: int = 256
     pad: bool = False
     dtype: DTypeLike = np.float32
@@ -65,13 +80,14 @@ class Options(Versioned):
     def typed(self) -> _core.SearchOptions:
         """Checks them, and gives them as the core takes them."""
         algorithm = self.algorithm
-        if not isinstance(algorithm, PUCT):
+        if not isinstance(algorithm, Gumbel | PUCT):
             is_puct = checks.choice("algorithm", algorithm, "gumbel", "puct") == "puct"
-            algorithm = PUCT() if is_puct else algorithm
+            algorithm = PUCT() if is_puct else Gumbel()
         simulations = checks.count("simulations", self.simulations, 0, MAX_SIMULATIONS)
         checks.count("batch_size", self.batch_size, 1, 2**20)
         return _core.SearchOptions(
             simulations=simulations,
+            max_considered=algorithm.max_considered if isinstance(algorithm, Gumbel) else 0,
             puct=astuple(algorithm) if isinstance(algorithm, PUCT) else None,
             width=self.width,
             cache_size=checks.count("cache_size", self.cache_size, 0),

@@ -13,7 +13,7 @@ from arimaa._base.types import Array, Evaluator, Seed
 from arimaa._core import Board
 from arimaa._play.evaluators import check_evaluator
 from arimaa._play.network import Network
-from arimaa._play.options import DEFAULT, PUCT, Options, checked_temperature
+from arimaa._play.options import DEFAULT, PUCT, Gumbel, Options, checked_temperature
 from arimaa._play.search import Searching
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class SearchPlayer(Closing):
         simulations: int = DEFAULT.simulations,
         *,
         temperature: float = 0.0,
-        algorithm: str | PUCT = DEFAULT.algorithm,
+        algorithm: str | Gumbel | PUCT = DEFAULT.algorithm,
         batch_size: int = DEFAULT.batch_size,
         pad: bool = DEFAULT.pad,
         dtype: DTypeLike = DEFAULT.dtype,

@@ -11,7 +11,7 @@ from arimaa._base.types import Array, Evaluator, SearchResult, Seed
 from arimaa._core import Board
 from arimaa._play.evaluators import AnyEvaluator, native, rounds
 from arimaa._play.network import Network
-from arimaa._play.options import DEFAULT, PUCT, Options, checked_temperature
+from arimaa._play.options import DEFAULT, PUCT, Gumbel, Options, checked_temperature
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -41,7 +41,10 @@ class Searching:
     def result(self) -> SearchResult:
         for _ in self:
             pass
-        return SearchResult(*self._driver.results())
+        *four, q, evaluations = self._driver.results()
+        result = SearchResult(*four)
+        result.q, result.evaluations = q, evaluations
+        return result
 
 
 @public
@@ -52,7 +55,7 @@ def search(
     simulations: int = DEFAULT.simulations,
     seed: Seed = None,
     temperature: float = 1.0,
-    algorithm: str | PUCT = DEFAULT.algorithm,
+    algorithm: str | Gumbel | PUCT = DEFAULT.algorithm,
     batch_size: int = DEFAULT.batch_size,
     pad: bool = DEFAULT.pad,
     dtype: DTypeLike = DEFAULT.dtype,

@@ -21,7 +21,7 @@ from arimaa._data.schema import GameEntry
 from arimaa._data.writer import Writer, fresh_id
 from arimaa._play.evaluators import AnyEvaluator, check_evaluator, native, rounds
 from arimaa._play.network import Network
-from arimaa._play.options import DEFAULT, MAX_TURNS, PUCT, Options, checked_temperature
+from arimaa._play.options import DEFAULT, MAX_TURNS, PUCT, Gumbel, Options, checked_temperature
 from arimaa._records import tagging
 
 if TYPE_CHECKING:
@@ -138,7 +138,7 @@ def self_play(
     start: Board | Iterable[Board] | None = None,
     max_turns: int | None = MAX_TURNS,
     temperature: float | Sequence[float] = Run.temperature,
-    algorithm: str | PUCT = DEFAULT.algorithm,
+    algorithm: str | Gumbel | PUCT = DEFAULT.algorithm,
     full_search_share: float = Run.full_search_share,
     cheap_simulations: int = Run.cheap_simulations,
     batch_size: int = DEFAULT.batch_size,
@@ -160,7 +160,7 @@ def self_play(
     max_turns: a game this long, counting each side's turns, is judged by the score rule.
     temperature: one value, or one for each turn from the start with the last holding after.
         0 always plays the best action.
-    algorithm: "gumbel", "puct", or a `PUCT` with other constants.
+    algorithm: "gumbel", "puct", or a `Gumbel` or `PUCT` with other constants.
     full_search_share: the share of decisions searched in full. The others get
         `cheap_simulations` and a policy weight of 0.
     batch_size: games in progress at once, and so the most rows that `evaluate` sees. With

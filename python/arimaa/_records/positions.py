@@ -9,6 +9,8 @@ from arimaa._base.errors import ParseError
 from arimaa._core import Board
 from arimaa._records.lines import read_lines
 
+NO_POSITION = 'found no position, as a diagram or as "g [64 squares]"'
+
 _SHORT_FORM = re.compile(r"(?<![^\s,;\"'])\d{0,9}[gswb]\s{0,9}\[[^\]]{0,200}\]?", re.IGNORECASE)
 _RANK = re.compile(r"\s*[1-8]\s*\|")
 
@@ -59,5 +61,5 @@ def read_positions(path: str) -> list[Board]:
     except ParseError as error:
         raise ParseError(error.message, path, error.line) from None
     if not boards:
-        raise ParseError('found no position, as a diagram or as "g [64 squares]"', path)
+        raise ParseError(NO_POSITION, path)
     return boards

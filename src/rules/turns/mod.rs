@@ -23,12 +23,13 @@ pub struct LegalMoves {
 
 impl LegalMoves {
     pub fn new(referee: &Referee) -> Self {
-        Self {
-            position: *referee.position(),
-            banned: referee.history().banned().to_vec(),
-            over: referee.outcome().is_some(),
-            paths: OnceLock::new(),
-        }
+        let over = referee.outcome().is_some();
+        Self { over, ..Self::of(referee.position(), referee.history().banned()) }
+    }
+
+    /// In a game that is not over, where the turn may end on no `banned` board.
+    pub fn of(position: &Position, banned: &[Pieces]) -> Self {
+        Self { position: *position, banned: banned.to_vec(), over: false, paths: OnceLock::new() }
     }
 
     fn paths(&self) -> &[Path] {
@@ -78,6 +79,7 @@ impl LegalMoves {
     }
 
     /// Each move's steps and the board it ends on, in the mover's frame. Set-ups are not listed.
+    #[inline(always)]
     pub fn ends(&self) -> impl Iterator<Item = (Path, Pieces)> {
         let paths = if self.over || self.position.in_setup() { &[] } else { self.paths() };
         let end =

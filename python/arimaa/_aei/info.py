@@ -1,0 +1,59 @@
+"""An analysis as the protocol's `info` lines, and back."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+
+from arimaa._core import Board, Move
+from arimaa._play.analysis import Analysis
+
+# A score is in hundredths of a rabbit. The first rabbit is worth about 0.2 to the network.
+_SCALE = 500
+# Less the turns that it takes.
+_WIN = 30_000
+_SIDE = re.compile(r"(?<!\S)\d*[gswb](?!\S)")
+
+
+def lines(analysis: Analysis) -> list[str]:
+    if analysis.win_in is None:
+        score = round(_SCALE * math.atanh(max(-0.9999, min(analysis.value, 0.9999))))
+    else:
+        score = (_WIN if analysis.win_in > 0 else -_WIN) - analysis.win_in
+    later = enumerate(analysis.line[1:], analysis.board.to_move + 1)
+    moves = " ".join([str(analysis.move), *(f"{'gs'[n % 2]} {move}" for n, move in later)])
+    facts = {"depth": analysis.depth, "time": int(analysis.time), "score": score}
+    facts["nodes"] = analysis.nodes
+    return [*(f"info {name} {value}" for name, value in facts.items()), f"info pv {moves}"]
+
+
+def number(text: str) -> float:
+    """What the text begins with, as engines write 12+ for a depth under way; or NaN."""
+    found = re.match(r"\s*[-+]?\d{1,18}(\.\d+)?", text)
+    return float(found[0]) if found else math.nan
+
+
+def analysis(board: Board, best: Move, said: Mapping[str, str], seconds: float) -> Analysis:
+    """`said` has the latest line of each kind. A variation is read as far as it is legal."""
+    end, played, line = board.copy(), board.copy(), list[Move]()
+    played.play(best)
+    for text in filter(str.strip, _SIDE.split(said.get("pv", ""))):
+        try:
+            move = end.play(text)
+        except ValueError:
+            break
+        if not line and end != played:
+            break
+        line.append(move)
+    score, nodes, depth = (number(said.get(name, "")) for name in ("score", "nodes", "depth"))
+    turns = _WIN - abs(score)
+    return Analysis(
+        board=board.copy(),
+        line=(best, *line[1:]),
+        value=math.tanh(score / _SCALE),
+        win_in=int(math.copysign(turns, score)) if 0 < turns < 100 else None,
+        nodes=int(nodes) if nodes > 0 else 0,
+        depth=int(depth) if depth > 0 else 0,
+        time=seconds,
+    )

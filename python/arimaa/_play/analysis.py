@@ -1,0 +1,70 @@
+"""What an engine thinks of a position."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from arimaa._base.pickles import Versioned
+from arimaa._base.public import public
+from arimaa._core import Board, Move
+
+
+@public
+@dataclass(frozen=True, repr=False)
+class Analysis(Versioned):
+    """The result of `Engine.analyse`. `str(analysis)` lists its lines, and a notebook draws it.
+
+    board: the position that was analysed.
+    line: whole moves, from the best one here on. Mid-turn the first is the remaining steps.
+    value: from -1 to 1, for the side to move.
+    win_in: the turns to a proven win, or with a minus sign the opponent's to a proven loss.
+    nodes: how many positions were judged.
+    depth: the length of the line that was searched, in steps, at four to a turn.
+    time: the seconds taken.
+    """
+
+    board: Board = field(hash=False)
+    line: tuple[Move, ...]
+    value: float
+    win_in: int | None
+    nodes: int
+    depth: int
+    time: float = field(compare=False)
+    _others: tuple[Analysis, ...] = ()
+
+    @property
+    def move(self) -> Move:
+        """The best move."""
+        return self.line[0]
+
+    @property
+    def lines(self) -> tuple[Analysis, ...]:
+        """An Analysis of each line asked for, the best first. Their moves give distinct boards."""
+        return (replace(self, _others=()), *self._others)
+
+    def _verdict(self) -> str:
+        if self.win_in is None:
+            return f"{self.value:+.2f}"
+        return f"{'wins' if self.win_in > 0 else 'loses'} in {abs(self.win_in)}"
+
+    def _labelled(self) -> str:
+        first = 2 * self.board.move_number + self.board.to_move
+        return "  ".join(f"{n // 2}{'gs'[n % 2]} {move}" for n, move in enumerate(self.line, first))
+
+    def _title(self) -> str:
+        return f"{self.board.to_move} to move: {self.nodes:,} nodes in {self.time:.2f} s"
+
+    def __str__(self) -> str:
+        lines = (f"{line._verdict():>10}  {line._labelled()}" for line in self.lines)
+        return "\n".join([self._title(), *lines])
+
+    def __repr__(self) -> str:
+        return f"<Analysis: {self.move}, {self._verdict()}, {self.nodes:,} nodes>"
+
+    def _repr_html_(self) -> str:
+        from arimaa._drawing import tables
+        from arimaa._drawing.board import board_svg
+
+        picture = board_svg(self.board, 340, last_move=False, next_move=self.move)
+        rows = [(line._verdict(), line._labelled()) for line in self.lines]
+        return tables.beside(picture.as_image("The best move"), tables.table(self._title(), rows))

@@ -1,0 +1,91 @@
+"""Arimaa's time controls, and how much of one to spend on a turn."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import NamedTuple
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_NUMBER = r"\d{1,9}(?:\.\d{1,9})?"
+
+
+def _seconds(field: str, unit: str) -> float:
+    """Such as 1m30s or 1:30. A bare number is in `unit`, and what follows a colon in the next."""
+    if re.fullmatch(rf"({_NUMBER}[dhms]){{1,4}}", field):
+        parts = re.findall(rf"({_NUMBER})(\w)", field)
+        return sum(float(number) * _UNITS[letter] for number, letter in parts)
+    if found := re.fullmatch(rf"({_NUMBER})?(?::({_NUMBER}))?", field):
+        return _UNITS[unit] * (float(found[1] or 0) + float(found[2] or 0) / 60)
+    raise ValueError(field)
+
+
+class TimeControl(NamedTuple):
+    """Times are in seconds. From `most_reserve` on, 0 is no limit."""
+
+    move: float = 0
+    reserve: float = 0
+    # How much of a turn's unused time joins the reserve.
+    percent: float = 100
+    most_reserve: float = 0
+    game: float = 0
+    turn: float = 0
+    # Each side's moves, set-ups included.
+    moves: int = 0
+
+    @staticmethod
+    def parse(text: str) -> TimeControl:
+        """As arimaa.com writes it: move/reserve/percent/most reserve/game/turn."""
+        if not isinstance(text, str):
+            raise TypeError(f"time_control must be text, not {type(text).__name__}")
+        fields = "".join(text.lower().split()).split("/")
+        try:
+            move, reserve, percent, most, game, turn = fields + [""] * (6 - len(fields))
+            moves = int(game[:-1]) if re.fullmatch(r"\d{1,9}t", game) else 0
+            control = TimeControl(
+                *(_seconds(move, "m"), _seconds(reserve, "m"), int(percent or 100)),
+                *(_seconds(most, "m"), 0 if moves else _seconds(game, "h"), _seconds(turn, "m")),
+                moves=moves,
+            )
+            if 0 <= control.percent <= 100 and control.move + control.reserve > 0:
+                return control
+        except ValueError:
+            pass
+        raise ValueError(
+            f"{text!r} is not a time control; write the time for a move and the reserve, such as "
+            "2s/10s, and optionally /percent/most reserve/game/turn"
+        )
+
+    def allowed(self, reserve: float) -> float:
+        """How long a turn may take."""
+        is_timed = self.move or self.reserve
+        return min(self.move + reserve if is_timed else math.inf, self.turn or math.inf)
+
+    def reserve_after(self, reserve: float, taken: float) -> float:
+        unused = self.move - taken
+        changed = reserve + unused * (self.percent / 100 if unused > 0 else 1)
+        return min(changed, max(reserve, self.most_reserve or math.inf))
+
+
+class Clock(NamedTuple):
+    """A game's clock, at some moment of a turn."""
+
+    control: TimeControl
+    reserves: tuple[float, float]
+    game_used: float = 0
+    turn_used: float = 0
+
+    def allowed(self, side: int) -> float:
+        return self.control.allowed(self.reserves[side]) - self.turn_used
+
+    def allot(self, side: int) -> tuple[float, float]:
+        """The seconds to think, and how many if the position turns out worse than expected."""
+        control, reserve, allowed = self.control, self.reserves[side], self.allowed(side)
+        # The rest is for the answer to be made and to arrive.
+        most = allowed - min(0.01 + 0.15 * allowed, 1)
+        if control.game:
+            most = min(most, (control.game - self.game_used) / 30)
+        usual = 0.9 * control.move + reserve / 20 if control.move or control.reserve else math.inf
+        longer = min(2.5 * usual, usual + reserve / 4)
+        usual, longer = (max(0, min(time - self.turn_used, most)) for time in (usual, longer))
+        return usual, longer

@@ -1,0 +1,220 @@
+"""The engine: one search for a whole turn."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from time import monotonic
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from arimaa import _core
+from arimaa._base import checks
+from arimaa._base.public import public
+from arimaa._base.types import Array, Evaluator, Seed
+from arimaa._core import Board, Move
+from arimaa._play.analysis import Analysis
+from arimaa._play.evaluators import check_evaluator, native, rounds
+from arimaa._play.network import Network
+from arimaa._play.options import DEFAULT, Options
+from arimaa._play.players import Closing
+from arimaa._play.search import Searching
+from arimaa._play.turns import Plans
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+_ANY_NODES = 2**62
+_SETUP_TEMPERATURE = 0.5
+
+
+class _Unless(float):
+    """A default that holds only if no other limit is given."""
+
+
+DEFAULT_TIME = _Unless(1.0)
+
+
+class Limits(NamedTuple):
+    nodes: int = _ANY_NODES
+    seconds: float = math.inf
+    # What `seconds` may grow to, if the position turns out worse than expected.
+    most_seconds: float = 0
+
+    @staticmethod
+    def checked(time: float | None, nodes: int | None) -> Limits:
+        return Limits(
+            _ANY_NODES if nodes is None else checks.count("nodes", nodes, 1),
+            math.inf if time is None else checks.real("time", time, 0, 1e9),
+        )
+
+
+class Thinking:
+    """A search under way. Iterating over it does the work, with frequent chances to stop."""
+
+    def __init__(
+        self, core: _core.Engine, work: Iterator[None], board: Board, began: float
+    ) -> None:
+        self._core, self._work, self._board, self._began = core, work, board, began
+
+    def __iter__(self) -> Iterator[None]:
+        return self._work
+
+    def hurry(self) -> None:
+        """The search ends as soon as it has a whole turn."""
+        self._core.hurry()
+
+    def so_far(self) -> Analysis:
+        line, value, win_in, nodes, depth = self._core.report()
+        taken = monotonic() - self._began
+        return Analysis(self._board, tuple(line), value, win_in, nodes, depth, taken)
+
+    def result(self) -> Analysis:
+        for _ in self:
+            pass
+        return self.so_far()
+
+    def played(self, move: Move) -> None:
+        """Frees the nodes of every other move."""
+        board = self._board.copy()
+        board.play(move)
+        self._core.follow(board)
+
+
+@public
+class Engine(Closing):
+    """A player and analyst that searches whole turns, and keeps what it found from turn to turn.
+
+    evaluate: as for `search`; None is the built-in network.
+    time, nodes: the limits for a turn, in seconds and in positions judged. With `nodes`, time is
+        no limit unless it is given too. With nodes alone and one thread, play is reproducible.
+    threads: for a Network. None is one for each core.
+    memory: the most megabytes that its nodes take, over all its games. There it drops the least
+        visited and goes on.
+    batch_size, pad, dtype: for any other `evaluate`, which gets up to that many leaves at a time.
+    """
+
+    def __init__(
+        self,
+        evaluate: Evaluator | Network | None = None,
+        time: float | None = DEFAULT_TIME,
+        nodes: int | None = None,
+        threads: int | None = 1,
+        *,
+        memory: float = 512,
+        batch_size: int = 64,
+        pad: bool = DEFAULT.pad,
+        dtype: DTypeLike = DEFAULT.dtype,
+    ) -> None:
+        check_evaluator(evaluate)
+        if time is None and nodes is None:
+            raise ValueError("an Engine needs a limit: give time or nodes")
+        self._evaluate = evaluate
+        self._is_timed_by_default = time is DEFAULT_TIME and nodes is None
+        unlimited = time is DEFAULT_TIME and nodes is not None
+        self._nodes, self._seconds, _ = Limits.checked(None if unlimited else time, nodes)
+        self._memory = checks.real("memory", memory, 1, 2**18)
+        self._options = Options(
+            simulations=0, batch_size=batch_size, pad=pad, dtype=dtype, threads=threads
+        )
+        self.close()
+
+    def close(self) -> None:
+        """Free its nodes. It can still be used."""
+        self._plans = Plans()
+        # Its search with the weights that filled it. A call takes it out, so no two share it.
+        self._idle: list[tuple[object, _core.Engine]] = []
+
+    def _configure(self, *, threads: int | None = None, memory: float | None = None) -> None:
+        self._options = replace(self._options, threads=threads or self._options.threads)
+        self._memory = checks.real("memory", memory or self._memory, 1, 2**18)
+        self.close()
+
+    def _under(self, seconds: float, most_seconds: float) -> Limits:
+        """Its limits when a clock allows this much."""
+        own = math.inf if self._is_timed_by_default and seconds < math.inf else self._seconds
+        return Limits(self._nodes, min(own, seconds), min(own, most_seconds))
+
+    @contextmanager
+    def _thinking(
+        self, board: Board, limits: Limits, excluded: Sequence[Move] = ()
+    ) -> Iterator[Thinking]:
+        began, weights = monotonic(), getattr(self._evaluate, "_weights", None)
+        filled_by, core = self._idle.pop() if self._idle else (None, None)
+        if core is None or filled_by is not weights:
+            size = int(self._memory * 2**20)
+            core = _core.Engine(self._options.typed(), native(self._evaluate), size)
+        board = board.copy()
+        core.begin(board, limits, excluded)
+        thinking = Thinking(core, rounds(core, self._options, self._evaluate), board, began)
+        yield thinking
+        # After an exception, or with leaves in flight, it is dropped.
+        if core.done:
+            self._idle = [(weights, core)]
+
+    def analyse(
+        self, board: Board, time: float | None = None, nodes: int | None = None, lines: int = 1
+    ) -> Analysis:
+        """Search a position, also mid-turn. A finished game is a ValueError.
+
+        If `time` or `nodes` is given, the two take the place of the engine's limits. `lines` best
+        moves share them equally. A set-up has one line.
+        """
+        if not isinstance(board, Board):
+            raise TypeError(f"board must be a Board, not {type(board).__name__}")
+        is_own = time is None and nodes is None
+        limits = self._under(math.inf, math.inf) if is_own else Limits.checked(time, nodes)
+        if checks.count("lines", lines, 1) > 1:
+            lines = 1 if board.in_setup else max(1, min(lines, len(board.legal_moves())))
+        each, found = (
+            Limits(max(1, limits.nodes // lines), limits.seconds / lines),
+            list[Analysis](),
+        )
+        for _ in range(lines):
+            with self._thinking(board, each, [other.move for other in found]) as thinking:
+                found.append(thinking.result())
+        totals = sum(line.nodes for line in found), sum(line.time for line in found)
+        best, *others = sorted(found, key=lambda line: (-line.value, line.win_in or 0))
+        return replace(best, nodes=totals[0], time=totals[1], _others=tuple(others))
+
+    def _set_up(self, board: Board, seed: Seed) -> list[int]:
+        """Drawn from the policy, so that games differ."""
+        board, ply, actions = board.copy(), board.ply, list[int]()
+        while board.ply == ply:
+            searching = Searching(
+                board, self._evaluate, self._options, _SETUP_TEMPERATURE, (seed, len(actions))
+            )
+            actions.append(int(searching.result().action[0]))
+            board.step(actions[-1])
+        return actions
+
+    def _turn(self, board: Board, seed: Seed, limits: Limits) -> list[int]:
+        if board.in_setup:
+            return self._set_up(board, seed)
+        with self._thinking(board, limits) as thinking:
+            move = thinking.result().move
+            thinking.played(move)
+        return board.move_to_actions(move)
+
+    def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
+        """An action for each board. It thinks once a turn, on one board at a time."""
+        key, limits = _core.seed_key(seed), self._under(math.inf, math.inf)
+        return self._plans.choose(boards, lambda board, i: self._turn(board, (key, i), limits))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in super().__getstate__().items() if k not in ("_plans", "_idle")}
+
+    def __setstate__(self, state: object) -> None:
+        super().__setstate__(state)
+        Engine.close(self)
+
+    def __repr__(self) -> str:
+        nodes, seconds = self._nodes, self._seconds
+        parts = {
+            "network": self._evaluate is not None,
+            f"time={seconds:g}": seconds < math.inf,
+            f"nodes={nodes}": nodes < _ANY_NODES,
+            f"threads={self._options.threads}": self._options.threads != 1,
+        }
+        return f"Engine({', '.join(part for part, is_shown in parts.items() if is_shown)})"

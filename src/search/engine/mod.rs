@@ -1,0 +1,13 @@
+//! One search for a whole turn, under a limit of nodes or time. `docs/engine.md` describes it.
+
+mod descent;
+mod graph;
+mod node;
+mod proof;
+mod report;
+mod root;
+mod store;
+mod turn;
+
+pub use report::Report;
+pub use turn::{Engine, Limits};

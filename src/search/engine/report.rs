@@ -1,0 +1,87 @@
+//! Reading the best line off the graph.
+
+use super::graph::Graph;
+use super::node::{Edge, NO_NODE};
+use super::proof::Proof;
+use super::root::{decided, safest_turn};
+use crate::rules::{Move, Path};
+use crate::runtime::cpu::Portable;
+use crate::runtime::random::Rng;
+
+/// The state of a search.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// What finishes the root's turn, and the whole turns that are expected to follow.
+    pub line: Vec<Move>,
+    /// From -1 to 1, for the mover.
+    pub value: f32,
+    /// The turns to a proven win, or with a minus sign to a loss.
+    pub win_in: Option<i32>,
+    /// The steps of the best line, where every turn counts as four.
+    pub depth: usize,
+}
+
+impl Graph {
+    /// The best edge at each node from the root on.
+    pub fn best_line(&self) -> impl Iterator<Item = Edge> {
+        let best = |id| (id != NO_NODE).then(|| self.store.node(id).best().copied()).flatten();
+        std::iter::successors(best(self.root), move |edge| best(edge.child))
+    }
+
+    /// As much of the best line as lies in the root's turn.
+    pub fn best_turn(&self) -> Vec<Edge> {
+        let mut turn = Vec::new();
+        for edge in self.best_line() {
+            turn.push(edge);
+            if edge.ends_turn {
+                break;
+            }
+        }
+        turn
+    }
+
+    /// `solved` is a turn that the solvers have decided on.
+    pub fn report(&self, solved: Option<(Path, Proof)>) -> Report {
+        let (turn, referee) = (self.best_turn(), self.board.referee());
+        let of_path = |(path, proof): (Path, Proof)| {
+            let value =
+                if proof.is_known() { proof.value() } else { self.store.node(self.root).value };
+            (referee.position().turn_of(path).collect(), value, proof)
+        };
+        let (actions, value, proof): (Vec<_>, _, _) = match (solved, turn.last()) {
+            (Some(solved), _) => of_path(solved),
+            (_, Some(last)) if last.ends_turn || referee.position().in_setup() => {
+                // A turn may lose without the position being lost, if the evaluator forbade others.
+                let root = self.store.node(self.root).proof;
+                let proof = if last.proof.is_won() { last.proof } else { root };
+                (self.best_line().map(|edge| edge.action).collect(), last.value, proof)
+            }
+            _ if referee.position().in_setup() => (Vec::new(), 0.0, Proof::UNKNOWN),
+            _ => of_path(safest_turn(referee, &self.excluded)),
+        };
+
+        let (mut board, first) = (self.board.clone(), self.board.ply());
+        actions.iter().for_each(|&action| board.act(action));
+        while board.ply() == first {
+            board.act(board.referee().legal().draw(&mut Rng::with_seed(0), Portable));
+        }
+        let depth = 4 * (board.ply() - first) + board.position().used().min(3);
+        // The graph ends where a solver knows the rest.
+        while proof.is_known()
+            && board.referee().outcome().is_none()
+            && let Some((path, _)) = decided(board.referee(), &[])
+        {
+            board.position().turn_of(path).for_each(|action| board.act(action));
+        }
+        let actions = &board.actions()[self.board.actions().len()..];
+        let mut position = *self.board.position();
+        let ended = actions.iter().position(|&action| {
+            position.apply(action);
+            position.used() == 0
+        });
+        let actions = &actions[..ended.map_or(0, |index| index + 1)];
+        let later = (first + 1..board.ply()).map(|ply| board.move_at(ply));
+        let line = [self.board.position().write(actions.iter().copied())].into_iter().chain(later);
+        Report { line: line.collect(), value, win_in: proof.win_in(), depth }
+    }
+}

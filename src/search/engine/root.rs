@@ -1,0 +1,50 @@
+//! What the exact solvers say of the root's turn.
+
+use std::cmp::Reverse;
+
+use super::proof::Proof;
+use crate::dispatch;
+use crate::rules::{LegalMoves, Line, Path, Pieces, Position, Referee};
+use crate::search::heuristic;
+use crate::tactics::{Defender, Effort};
+
+/// A turn that wins at once, or any turn if all lose at once.
+pub fn decided(referee: &Referee, excluded: &[Pieces]) -> Option<(Path, Proof)> {
+    let (position, history) = (referee.position(), referee.history());
+    if position.in_setup() {
+        return None;
+    }
+    let win = position.winning_path(&Line::after(history), Effort::Exact);
+    if let (Some(path), []) = (win, excluded) {
+        return Some((path, Proof::won(1)));
+    } else if excluded.is_empty()
+        && Defender::new(history, Effort::Quick).can_defend(history, position)
+    {
+        return None;
+    }
+    Some(safest_turn(referee, excluded)).filter(|(_, proof)| proof.is_known())
+}
+
+/// Without a search: a win, or else the turn that the hand-written score likes best among those
+/// that put the end off longest. Some turn must be legal and not excluded.
+pub fn safest_turn(referee: &Referee, excluded: &[Pieces]) -> (Path, Proof) {
+    let (side, history, moves) =
+        (referee.position().side(), referee.history(), LegalMoves::new(referee));
+    let mut turns = Vec::new();
+    dispatch!(|_| for (path, end) in moves.ends().filter(|(_, end)| !excluded.contains(end)) {
+        let proof = match Position::new(end.turned(), !side).judge(history.banned_for(!side)).1 {
+            Some(outcome) if outcome.winner == side => Proof::won(1),
+            Some(_) => Proof::lost(1),
+            None => Proof::UNKNOWN,
+        };
+        turns.push((proof, heuristic::score(&end), path, end));
+    });
+    turns.sort_by_key(|&(proof, score, ..)| Reverse((proof, score)));
+    let mut defender = Defender::new(history, Effort::Quick);
+    let safe = turns.iter().find(|turn| defender.survives(history, &turn.3, side));
+    match (safe, turns.first()) {
+        (Some(&(proof, _, path, _)), _) => (path, proof),
+        (_, Some(&(proof, _, path, _))) => (path, proof.min(Proof::lost(2))),
+        _ => (Path::EMPTY, Proof::lost(0)),
+    }
+}

@@ -1,0 +1,187 @@
+//! Defences against a win in one turn, and turns that leave none.
+
+use std::time::{Duration, Instant};
+
+use arrayvec::ArrayVec;
+
+use super::goal::routes;
+use super::turn_walk::Next;
+use super::win::{Effort, LITTLE_ROOM, enemy_room, grown, might_eliminate};
+use crate::dispatch;
+use crate::rules::bits::{GOAL_ROW, all_if};
+use crate::rules::{Color, History, LegalMoves, Line, Path, Pieces, Position, Referee};
+
+/// Takes these steps if they are possible.
+#[inline(always)]
+fn replay(position: &Position, path: Path) -> Option<Position> {
+    let mut position = *position;
+    for step in path.steps() {
+        if position.steps_left() == 0 || !position.possible_actions().contains(step.into()) {
+            return None;
+        }
+        position = position.stepped(step);
+    }
+    Some(position)
+}
+
+/// Looks for turns after which the game is not lost at once. Neighbouring positions tend to
+/// have the same defence, and the same goal, so it tries first what worked last.
+#[derive(Default)]
+pub struct Defender {
+    line: Line,
+    defences: ArrayVec<Path, 24>,
+    win: Path,
+    effort: Effort,
+}
+
+impl Defender {
+    pub fn new(history: &History, effort: Effort) -> Self {
+        Self { line: Line::after(history), effort, ..Self::default() }
+    }
+
+    /// Whether a turn of `side` that ends on this board wins, or leaves the other side no win.
+    #[inline(always)]
+    pub fn survives(&mut self, history: &History, end: &Pieces, side: Color) -> bool {
+        let mut next = Position::new(end.turned(), !side);
+        self.line.push(history, &mut next);
+        let survives = match next.judge(self.line.banned_for(!side)).1 {
+            Some(outcome) => outcome.winner == side,
+            None if self.scores_as_before(&next) => false,
+            None => {
+                let win =
+                    next.goal_within(4).or_else(|| next.other_win(4, &self.line, self.effort));
+                win.map(|path| self.win = path).is_none()
+            }
+        };
+        self.line.pop();
+        survives
+    }
+
+    #[inline(always)]
+    fn scores_as_before(&self, position: &Position) -> bool {
+        replay(position, self.win)
+            .is_some_and(|end| !end.is_pushing() && end.pieces().own_rabbits() & GOAL_ROW != 0)
+    }
+
+    /// Whether any way to finish the turn [survives](Self::survives). The game must not be over.
+    #[inline(always)]
+    pub fn can_defend(&mut self, history: &History, position: &Position) -> bool {
+        let side = position.side();
+        for index in 0..self.defences.len() {
+            if let Some(end) = replay(position, self.defences[index])
+                && end.may_end_turn(self.line.banned_for(side))
+                && self.survives(history, end.pieces(), side)
+            {
+                self.defences[..=index].rotate_right(1);
+                return true;
+            }
+        }
+        let Some(path) = self.search(history, position) else { return false };
+        self.defences.truncate(self.defences.capacity() - 1);
+        self.defences.insert(0, path);
+        true
+    }
+
+    fn search(&mut self, history: &History, position: &Position) -> Option<Path> {
+        let (side, banned) = (position.side(), self.line.banned_for(position.side()).to_vec());
+        let short = (1..=position.steps_left().min(2)).find_map(|steps| {
+            position.walk(steps, |end, left, _| {
+                let is_legal = left == 0 && end != position.start() && !banned.contains(end);
+                if is_legal && self.survives(history, end, side) { Next::Stop } else { Next::GoOn }
+            })
+        });
+        short.or_else(|| position.goal_path()).or_else(|| {
+            let moves = LegalMoves::of(position, &banned);
+            dispatch!(|_| moves.ends().find(
+                #[inline(always)]
+                |(_, end)| self.survives(history, end, side)
+            ))
+            .map(|(path, _)| path)
+        })
+    }
+}
+
+/// Where the viewer might win within so many steps, by cheap bounds.
+#[inline(always)]
+fn threatened_squares(pieces: &Pieces, steps: usize) -> u64 {
+    let rabbits = if might_eliminate(pieces, steps) { pieces.enemy_rabbits() } else { 0 };
+    let is_cramped = enemy_room(pieces) + 4 <= LITTLE_ROOM + steps;
+    routes(pieces, steps).1 | rabbits | all_if(is_cramped)
+}
+
+/// The search for a turn after which every reply loses. It can be left off between any two calls.
+///
+/// ```
+/// use arimaa::tactics::{Effort, WinInTwo};
+///
+/// let text = format!("g [r{}R{}]", ".".repeat(54), ".".repeat(8));
+/// let board = arimaa::notation::parse_board(&text).unwrap();
+/// let mut search = WinInTwo::new(board.referee(), &[], Effort::Exact);
+/// assert!(search.advance_for(board.referee(), std::time::Duration::MAX));
+/// assert!(search.found().is_some());
+/// ```
+pub struct WinInTwo {
+    turns: std::vec::IntoIter<(Path, Pieces)>,
+    defender: Defender,
+    found: Option<Path>,
+}
+
+impl WinInTwo {
+    /// Turns that end on an `excluded` board are left out.
+    ///
+    /// The quick search is ten times as fast, and often instant. It tries only turns that threaten
+    /// to win and play no piece far from that threat, so it misses a few wins, zugzwang among them.
+    pub fn new(referee: &Referee, excluded: &[Pieces], effort: Effort) -> Self {
+        let (position, moves) = (referee.position(), LegalMoves::new(referee));
+        let (mut turns, defender) = (Vec::new(), Defender::new(referee.history(), effort));
+        let (start, is_exact) = (position.pieces(), effort == Effort::Exact);
+        if is_exact || threatened_squares(start, position.steps_left().min(4) + 4) != 0 {
+            let must_defend = position.handed_over().can_win(&defender.line, effort);
+            dispatch!(|_| for (path, end) in moves.ends() {
+                let is_wanted = is_exact || {
+                    let (zone, moved) = (threatened_squares(&end, 4), end.difference(start));
+                    zone != 0 && (must_defend || moved & end.occupied() & !grown(zone, 3) == 0)
+                };
+                if is_wanted && !excluded.contains(&end) {
+                    turns.push((path, end));
+                }
+            });
+        }
+        Self { turns: turns.into_iter(), defender, found: None }
+    }
+
+    /// The first such turn of the fewest steps, once the search is over.
+    pub fn found(&self) -> Option<Path> {
+        self.found
+    }
+
+    /// Works for about this long, and tells whether the search is over.
+    pub fn advance_for(&mut self, referee: &Referee, time: Duration) -> bool {
+        let began = Instant::now();
+        while !self.advance(referee) {
+            if began.elapsed() >= time {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn advance(&mut self, referee: &Referee) -> bool {
+        let (history, side, defender) =
+            (referee.history(), referee.position().side(), &mut self.defender);
+        dispatch!(|_| for (path, end) in self.turns.by_ref().take(8) {
+            let mut next = Position::new(end.turned(), !side);
+            defender.line.push(history, &mut next);
+            let wins = match next.judge(defender.line.banned_for(!side)).1 {
+                Some(outcome) => outcome.winner == side,
+                None => !defender.can_defend(history, &next),
+            };
+            defender.line.pop();
+            if wins {
+                self.found = Some(path);
+                break;
+            }
+        });
+        self.found.is_some() || self.turns.len() == 0
+    }
+}

@@ -1,0 +1,85 @@
+use std::sync::Arc;
+
+use arimaa::network::Network;
+use arimaa::rules::Board;
+use arimaa::runtime::Workers;
+use arimaa::search::engine::{Engine, Limits, Report};
+use arimaa::search::{Evaluator, Heuristic};
+use fastrand::Rng;
+use proptest::prelude::*;
+
+use crate::tactics::{cramped, has_won, wins};
+use crate::walks::{self, config};
+
+fn engine(bytes: usize, threads: usize) -> Engine {
+    Engine::new(Evaluator::Native(Arc::new(Heuristic)), 1, bytes, Workers::new(Some(threads)))
+}
+
+fn think(engine: &mut Engine, board: &Board, nodes: u64) -> Report {
+    engine.begin(board, Limits::nodes(nodes), Vec::new());
+    while !engine.is_done() {
+        engine.run().unwrap();
+    }
+    engine.report()
+}
+
+proptest! {
+    #![proptest_config(config(60))]
+
+    /// The nodes go from turn to turn, through repetitions, and some are dropped for want of room.
+    #[test]
+    fn every_line_is_legal_and_a_proven_one_ends_as_it_says(seed: u64, threads in 1..3_usize) {
+        let mut rng = Rng::with_seed(seed);
+        let mut board = if rng.bool() { walks::game(&mut rng) } else { cramped(&mut rng, 6) };
+        let mut engine = engine([1 << 17, 1 << 24][rng.usize(..2)], threads);
+        for _ in 0..8 {
+            if board.referee().outcome().is_some() {
+                break;
+            }
+            let report = think(&mut engine, &board, [1, 30, 3000][rng.usize(..3)]);
+            let (mut end, side) = (board.clone(), board.position().side());
+            report.line.iter().for_each(|mv| drop(end.play(mv).unwrap()));
+            prop_assert!(report.value.abs() <= 1.0);
+            if let (Some(turns), Some(outcome)) = (report.win_in, end.referee().outcome()) {
+                prop_assert_eq!((outcome.winner == side, report.value), (turns > 0, turns.signum() as f32));
+                prop_assert!(report.line.len() <= 2 * turns.unsigned_abs() as usize);
+            }
+            if rng.bool() {
+                board.play(&report.line[0]).unwrap();
+            }
+            for _ in 0..rng.usize(..5) {
+                walks::shuffling_action(&board, &mut rng).into_iter().for_each(|action| board.act(action));
+            }
+        }
+    }
+
+    #[test]
+    fn proofs_are_true_and_the_shortest_win_is_taken(seed: u64) {
+        let board = cramped(&mut Rng::with_seed(seed), 3);
+        let report = think(&mut engine(1 << 24, 1), &board, 5000);
+        let shortest = (1..=2).find(|&turns| wins(&board, turns));
+        let claimed = report.win_in.filter(|turns| (1..=2).contains(turns)).map(|n| n as u32);
+        // The engine's solver may miss a win in two.
+        prop_assert!(claimed == shortest || (claimed, shortest) == (None, Some(2)));
+        prop_assert_eq!(report.win_in == Some(-1), has_won(&board, 1));
+        let mut next = board.clone();
+        next.play(&report.line[0]).unwrap();
+        prop_assert!(claimed.is_none_or(|turns| has_won(&next, turns - 1)));
+        let loses_at_once = next.referee().outcome().is_none() && wins(&next, 1);
+        prop_assert!(!loses_at_once || report.win_in == Some(-1));
+    }
+}
+
+#[test]
+fn at_its_cap_it_goes_on_searching() {
+    let evaluator = Evaluator::Native(Arc::new(Network::untrained(0)));
+    let mut engine = Engine::new(evaluator, 1, 1 << 20, Workers::new(Some(2)));
+    engine.begin(&Board::standard(), Limits::nodes(60_000), Vec::new());
+    let mut most = 0;
+    while !engine.is_done() {
+        engine.run().unwrap();
+        most = engine.bytes().max(most);
+    }
+    assert!((1 << 19..=1 << 20).contains(&most), "{most}");
+    assert!((60_000..60_300).contains(&engine.nodes()));
+}

@@ -1,0 +1,143 @@
+//! The solvers against searches that try everything.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use arimaa::rules::bits::squares;
+use arimaa::rules::{Action, Board, Line, Path, Square, Termination};
+use arimaa::tactics::{Effort, WinInTwo};
+use fastrand::Rng;
+
+use crate::walks::{self, config};
+
+pub fn after(board: &Board, path: Path) -> Board {
+    let mut next = board.clone();
+    board.position().turn_of(path).for_each(|action| next.step(action).unwrap());
+    next
+}
+
+fn successors(board: &Board) -> impl Iterator<Item = Board> {
+    let paths: Vec<_> = board.legal_moves().ends().map(|(path, _)| path).collect();
+    paths.into_iter().map(|path| after(board, path))
+}
+
+/// Whether the side that has just moved has won, or wins within `turns` more.
+pub fn has_won(board: &Board, turns: u32) -> bool {
+    match board.referee().outcome() {
+        Some(outcome) => outcome.winner != board.position().side(),
+        None => {
+            turns > 0
+                && successors(board).all(|next| match next.referee().outcome() {
+                    Some(outcome) => outcome.winner == next.position().side(),
+                    None => wins(&next, turns),
+                })
+        }
+    }
+}
+
+pub fn wins(board: &Board, turns: u32) -> bool {
+    successors(board).any(|next| has_won(&next, turns - 1))
+}
+
+/// A few pieces packed together, perhaps mid-turn and with positions repeated. One side often has
+/// nothing elsewhere, so it can be shut in or lose its last rabbit.
+pub fn cramped(rng: &mut Rng, most: usize) -> Board {
+    loop {
+        let (mut grid, size) = ([b'.'; 64], rng.usize(3..=5));
+        let (row, column) = (rng.usize(..=8 - size), rng.usize(..=8 - size));
+        let extra: Vec<_> =
+            (0..rng.usize(..most)).map(|_| b"RRCDHMErrcdh"[rng.usize(..12)]).collect();
+        for letter in [b'R', b'r', b'M'].into_iter().chain(extra) {
+            grid[8 * (row + rng.usize(..size)) + column + rng.usize(..size)] = letter;
+        }
+        crate::model::clear_traps(&mut grid);
+        let mut board = walks::board_of(&grid, rng.u8(..4) > 0);
+        for _ in 0..[0, 0, 3, 30][rng.usize(..4)] {
+            let action = walks::shuffling_action(&board, rng).filter(|_| rng.u8(..4) > 0);
+            action.into_iter().for_each(|action| board.act(action));
+        }
+        if board.referee().outcome().is_none() {
+            return board;
+        }
+    }
+}
+
+fn boards(count: u32, most: usize) -> impl Iterator<Item = Board> {
+    (0..config(count).cases).map(move |seed| cramped(&mut Rng::with_seed(seed.into()), most))
+}
+
+#[test]
+fn a_win_in_one_is_found_exactly() {
+    let mut endings = Vec::new();
+    for board in boards(4000, 8) {
+        let path =
+            board.position().winning_path(&Line::after(board.referee().history()), Effort::Exact);
+        assert_eq!(path.is_some(), wins(&board, 1), "{}", arimaa::notation::diagram(&board));
+        if let Some(end) = path.map(|path| after(&board, path)) {
+            assert!(has_won(&end, 0));
+            endings.extend(end.referee().outcome().map(|outcome| outcome.termination));
+        }
+    }
+    for kind in [Termination::Goal, Termination::Elimination, Termination::Immobilization] {
+        assert!(endings.iter().filter(|&&ending| ending == kind).count() > 100, "{kind:?}");
+    }
+}
+
+#[test]
+fn a_win_in_two_is_found_exactly() {
+    let mut found = [0; 3];
+    for board in boards(1200, 4).filter(|board| !wins(board, 1)) {
+        let [exact, quick] = [Effort::Exact, Effort::Quick].map(|effort| {
+            let mut search = WinInTwo::new(board.referee(), &[], effort);
+            assert!(search.advance_for(board.referee(), Duration::MAX));
+            search.found()
+        });
+        assert_eq!(exact.is_some(), wins(&board, 2), "{}", arimaa::notation::diagram(&board));
+        assert!(exact.into_iter().chain(quick).all(|path| has_won(&after(&board, path), 1)));
+        found[usize::from(exact.is_some()) + usize::from(quick.is_some())] += 1;
+    }
+    let [none, missed, both] = found;
+    assert!(none > 30 && both > 30 && 8 * missed < both, "{found:?}");
+}
+
+/// For each enemy, by its first square, the fewest steps of a whole turn that takes it.
+fn note_captures(
+    board: &Board,
+    steps: usize,
+    origins: &BTreeMap<Square, Square>,
+    found: &mut BTreeMap<Square, usize>,
+) {
+    let position = board.position();
+    for step in board.referee().legal().iter().filter_map(Action::step) {
+        let (next, mut origins) = (position.stepped(step), origins.clone());
+        origins.remove(&step.from()).and_then(|origin| origins.insert(step.to(), origin));
+        for (_, &origin) in origins.iter().filter(|(now, _)| !now.is_in(next.pieces().enemy())) {
+            let length = steps + 1 + usize::from(next.is_pushing());
+            found.entry(origin).and_modify(|least| *least = length.min(*least)).or_insert(length);
+        }
+        origins.retain(|now, _| now.is_in(next.pieces().enemy()));
+        if next.steps_left() > 0 {
+            let mut board = board.clone();
+            board.act(step.into());
+            note_captures(&board, steps + 1, &origins, found);
+        }
+    }
+}
+
+#[test]
+fn captures_are_found_exactly() {
+    let mut count = 0;
+    for board in boards(500, 9) {
+        let origins = squares(board.position().pieces().enemy()).map(|at| (at, at)).collect();
+        let (mut expected, captures) = (BTreeMap::new(), board.position().captures());
+        note_captures(&board, 0, &origins, &mut expected);
+        let lengths = captures.iter().map(|(square, path)| (*square, path.steps().count()));
+        assert_eq!(lengths.collect::<BTreeMap<_, _>>(), expected);
+        let enemies = board.position().pieces().enemy().count_ones();
+        for (_, path) in captures {
+            assert!(after(&board, path).position().pieces().own().count_ones() < enemies);
+            count += 1;
+        }
+    }
+    assert!(count > 100);
+}

@@ -1,0 +1,154 @@
+import pickle
+
+import numpy as np
+import pytest
+from helpers import command, hashed, played, position, stepped, zeros
+
+import arimaa
+from arimaa import Board, Engine, GreedyPlayer, Network, play_match
+
+MIDDLE = played(Board.standard(), "Ee2n Ee3n Md2n Hb2n", "ed7s ed6s hg7s hb7s")
+
+
+def test_an_analysis_is_a_legal_line_and_is_reproducible():
+    analysis = Engine(nodes=3000).analyse(MIDDLE)
+    assert analysis == Engine().analyse(MIDDLE, nodes=3000) == pickle.loads(pickle.dumps(analysis))
+    assert (analysis.move, analysis.win_in, analysis.lines) == (analysis.line[0], None, (analysis,))
+    assert 3000 <= analysis.nodes <= 3024
+    assert (abs(analysis.value) < 0.5, 2 <= len(analysis.line) <= analysis.depth / 4) == (
+        True,
+        True,
+    )
+    played(MIDDLE.copy(), *analysis.line)
+    assert f"3g {analysis.move}  3s " in str(analysis)
+    assert all(part in analysis._repr_html_() for part in ("<img", str(analysis.move)))
+
+
+def test_several_lines_end_on_distinct_boards():
+    lines = Engine(nodes=2000).analyse(MIDDLE, lines=4).lines
+    assert len({played(MIDDLE.copy(), line.move).key() for line in lines}) == 4
+    assert [line.value for line in lines] == sorted((line.value for line in lines), reverse=True)
+    last_step = stepped(position("Rb4"), "Rb4n Rb5n Rb6n")
+    lines = Engine(nodes=500).analyse(last_step, lines=99).lines
+    assert (len(lines), str(lines[0].move)) == (len(last_step.legal_moves()), "Rb7n")
+    assert [line.win_in == 1 for line in lines[:2]] == [True, False]
+
+
+@pytest.mark.parametrize("evaluate", [None, zeros])
+@pytest.mark.parametrize(
+    ("board", "win_in", "plies"),
+    [
+        (position("Rb4"), 1, 1),
+        (position("Ed4 rc4", rabbits="Rh1"), 1, 1),
+        (position("Rb2"), 2, 3),
+        (position("ra2"), -1, 2),
+    ],
+)
+def test_proofs_carry_their_distance(evaluate, board, win_in, plies):
+    analysis = Engine(evaluate, nodes=10).analyse(board)
+    assert (analysis.win_in, analysis.value, len(analysis.line)) == (win_in, np.sign(win_in), plies)
+    assert (played(board.copy(), *analysis.line).outcome().winner == 0) == (win_in > 0)
+
+
+@pytest.mark.parametrize("nodes", [1, 8, 300])
+def test_the_only_defences_are_found_with_any_nodes(nodes):
+    board = position("ra2 Cf2")
+    board.play(Engine(zeros, nodes=nodes).analyse(board).move)
+    assert board.forced_win(1) is None
+
+
+def test_the_longest_defence():
+    # Gold can stop the near rabbit, and then cannot stop the far ones.
+    board = position("ra2 Cf2 rh6 rg6", rabbits="Rd1")
+    analysis = Engine(nodes=100_000).analyse(board)
+    assert (analysis.win_in, len(analysis.line)) == (-2, 4)
+
+
+def test_it_knows_the_history():
+    board = position("Rb4 ra5 rb5 rc4 ra3 eh8 Ch1 dh2 dg1", "s", rabbits="")
+    played(board, "eh8w", "Rb4w", "eg8e", "Ra4e", "eh8w", "Rb4w")
+    stepped(board, "eg8w ef8e eg8e")
+    assert str(Engine(zeros, nodes=50).analyse(board).move) == "pass"
+
+
+class Counting:
+    def __init__(self):
+        self.sizes = []
+
+    def __call__(self, observations):
+        self.sizes.append(len(observations))
+        return hashed(observations)
+
+
+def test_a_python_evaluator_gets_batches_from_one_board():
+    counting, padded = Counting(), Counting()
+    analysis = Engine(counting, nodes=4000, batch_size=32).analyse(MIDDLE)
+    assert (np.median(counting.sizes), max(counting.sizes)) == (32, 32)
+    assert sum(counting.sizes) == analysis.nodes
+    Engine(padded, nodes=50, batch_size=7, pad=True).analyse(MIDDLE)
+    assert set(padded.sizes) == {7}
+
+
+def test_nodes_are_kept_from_turn_to_turn_and_orders_of_steps_share_them():
+    engine, board = Engine(nodes=20_000), MIDDLE.copy()
+    first = engine.analyse(board)
+    played(board, *first.line[:2])
+    assert engine.analyse(board, nodes=1).depth > 8 >= Engine(nodes=1).analyse(board).depth
+    # A lone rabbit each and one cat give few boards, reached in many ways.
+    sparse = stepped(position("Cd4 ch7 dg8 ea8", rabbits="Ra1 rh8"), "Ra1n")
+    seen = []
+
+    def noting(observations):
+        seen.extend(row.tobytes() for row in observations if row[1].any() and row[18:21].any())
+        return zeros(observations)
+
+    Engine(noting, nodes=300).analyse(sparse)
+    assert len(set(seen)) == len(seen) > 50
+
+
+def test_a_failing_evaluator_leaves_the_engine_usable():
+    answers = [lambda o: 1 / 0, lambda o: (zeros(o)[0] - np.inf, zeros(o)[1]), zeros]
+    engine = Engine(lambda observations: answers[0](observations), nodes=20)
+    for error in (ZeroDivisionError, ValueError):
+        with pytest.raises(error):
+            engine.analyse(MIDDLE)
+        answers.pop(0)
+    assert engine.analyse(MIDDLE).move in MIDDLE.legal_moves()
+
+
+def test_limits_and_refusals():
+    assert [repr(e) for e in (Engine(), Engine(nodes=9), Engine(Network(0), 1.0, 9, 2))] == [
+        "Engine(time=1)",
+        "Engine(nodes=9)",
+        "Engine(network, time=1, nodes=9, threads=2)",
+    ]
+    assert Engine(time=0).analyse(MIDDLE).move in MIDDLE.legal_moves()
+    assert Engine(time=0.05, nodes=10**9, threads=2).analyse(MIDDLE).nodes < 10**9
+    assert Engine(nodes=50).analyse(Board()).move.is_setup
+    for options in ({"time": None}, {"time": -1}, {"nodes": 0}, {"threads": 0}, {"memory": 0}):
+        with pytest.raises(ValueError, match=next(iter(options))):
+            Engine(**options)
+    with pytest.raises(ValueError, match="the game is over"):
+        Engine().analyse(position("Ra8"))
+    with pytest.raises(TypeError, match="must be a Board"):
+        Engine().analyse("g []")
+
+
+def test_as_a_player():
+    engine = pickle.loads(pickle.dumps(Engine(nodes=256)))
+    assert play_match(engine, GreedyPlayer(), games=6, seed=0, start=Board()).wins >= 5
+    assert play_match(Engine(nodes=512), Engine(nodes=16), games=10, seed=0).wins >= 7
+    assert len(set(engine.choose([Board()] * 30, seed=0))) > 1
+
+
+def test_the_command(tmp_path):
+    (tmp_path / "a").write_text(str(MIDDLE))
+    (tmp_path / "b").write_text(str(arimaa.Game.from_board(MIDDLE)))
+    best = Engine(nodes=300).analyse(MIDDLE, lines=3).move
+    for source in (tmp_path / "a", tmp_path / "b", f"3{MIDDLE.short()}"):
+        shown = command("analyse", source, "--nodes", 300).stdout
+        assert (shown.count("  3g "), f"3g {best}" in shown) == (3, True)
+    assert "  2s " in command("analyse", tmp_path / "b", "--ply", 3, "--nodes", 9).stdout
+    assert "beyond the game's 4 moves" in command("analyse", tmp_path / "b", "--ply", 9).stderr
+    shown = command("match", "engine:9", "engine:0.001s", "--games", 1, "--max-turns", 2).stdout
+    assert "Engine(nodes=9) against Engine(time=0.001)" in shown
