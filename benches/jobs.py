@@ -14,9 +14,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import arimaa
 from arimaa._play.evaluators import rounds
-from arimaa._play.self_play import Run
+from arimaa._play.run import Run
 
 
 def network_share(scratch: Path) -> Iterator[tuple[str, str]]:
@@ -62,6 +64,27 @@ def network_share(scratch: Path) -> Iterator[tuple[str, str]]:
     wanted = stats["evaluated"] + stats["cached"] + stats["proven"]
     yield "Evaluations saved by the cache", f"{stats['cached'] / wanted:.1%}"
     yield "Evaluations saved by proofs", f"{stats['proven'] / wanted:.1%}"
+
+
+def device_share() -> Iterator[tuple[str, str]]:
+    """Self-play with a stand-in for a GPU, which takes 2 ms for each batch of 1,024."""
+    rng, inside, rows = np.random.default_rng(0), 0.0, 0
+    logits, values = rng.standard_normal((1024, 273), np.float32), rng.uniform(-0.5, 0.5, 1024)
+
+    def device(observations: Any) -> Any:
+        nonlocal inside, rows
+        began = time.perf_counter()
+        time.sleep(0.002)
+        inside, rows = inside + time.perf_counter() - began, rows + len(observations)
+        return logits[: len(observations)], values[: len(observations)]
+
+    start = arimaa.self_play(games=64, seed=0, simulations=4).sample_boards(4096, seed=0)
+    options: dict[str, Any] = {"batch_size": 1024, "dtype": np.uint8, "max_turns": 4, "seed": 0}
+    began = time.perf_counter()
+    arimaa.self_play(device, 8192, start=start, progress=False, **options)
+    taken = time.perf_counter() - began
+    yield "Share of self-play's time inside a stand-in device", f"{inside / taken:.1%}"
+    yield "Evaluations a second on it", f"{rows / taken:,.0f}"
 
 
 def import_memory(archive: Path, scratch: Path) -> Iterator[tuple[str, str]]:

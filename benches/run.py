@@ -95,7 +95,12 @@ def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
     late, early = (timed(work.steps_between, *turns) for turns in [(500, 1000), (0, 100)])
     yield Row("VecEnv, turns 501-1,000", late, "turns 1-100", early)
     yield Row("Board.step", timed(work.board_steps, boards, seconds), "pyrimaa", slow_steps, 40)
-    yield Row("Dataset.batches", lambda: work.batches(data(), seconds), "crate", crate, 1)
+    yield Row("Dataset.batches", lambda: work.batches(data(), seconds), "crate", crate, 2)
+    yield Row(
+        "Dataset.arrays, every field", lambda: work.arrays(data(), seconds), "crate", crate, 1
+    )
+    long, short = (timed(work.newest, scratch / f"old-{n}", n, seconds) for n in (5000, 500))
+    yield Row("Dataset(newest=), 5,000 old shards", long, "500", short, 0.25)
     file = archive(scratch)
     yield Row(
         "read_games, moves",
@@ -152,6 +157,7 @@ def main() -> None:
             print("\n| Job | Measured |\n|---|--:|")
             folder, file = Path(scratch), archive(Path(scratch))
             measured = (
+                jobs.device_share(),
                 jobs.interruption(file, folder),
                 jobs.import_memory(file, folder),
                 jobs.network_share(folder),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import random
 import subprocess
 import sys
@@ -99,6 +100,24 @@ def steps_between(turn: int, last_turn: int) -> float:
 
 def batches(data: arimaa.Dataset, seconds: float) -> float:
     return rate(lambda: sum(len(b.action) for b in data.batches(512, dtype=np.uint8)), seconds)
+
+
+def arrays(data: arimaa.Dataset, seconds: float) -> float:
+    fields = [*arimaa.Batch._fields, "moves_left", "td_value", "reply", "final_pieces", "mirrored"]
+    return rate(
+        lambda: sum(len(a["ply"]) for a in data.arrays(512, fields, dtype=np.uint8)), seconds
+    )
+
+
+def newest(folder: Path, shards: int, seconds: float) -> float:
+    """Opens the newest ten shards' games, in a folder that has this many old ones too."""
+    if not folder.exists():
+        for seed in range(10):
+            arimaa.self_play(games=20, out=folder, simulations=0, seed=seed, progress=False)
+        first = min(folder.iterdir())
+        for number in range(shards):
+            os.link(first, folder / f"20200101T{number:012}{first.name[21:]}")
+    return rate(lambda: arimaa.Dataset(folder, newest=200).num_games // 200, seconds)
 
 
 def imports(module: str) -> float:

@@ -1,16 +1,17 @@
-"""AlphaZero in miniature: play, learn from the games, measure, repeat.
+"""AlphaZero in miniature, with a head start: a PyTorch network learns from the built-in network's
+games, then goes on by self-play.
 
     python examples/train.py --out runs/zero --minutes 15
 
-Run it again to resume. `--warm-start DIR` first learns from a dataset made by `arimaa import`.
-The result plays as `examples/train.py:player:runs/zero` in `arimaa match` and `arimaa aei`.
+Run it again with more minutes to resume. `--from-scratch` does without the head start, and
+`--warm-start DIR` takes it from a dataset, such as one made by `arimaa import`. The result plays as
+`examples/train.py:player:runs/zero` in `arimaa match` and `arimaa aei`.
 It needs torch and matplotlib.
 """
 
 from __future__ import annotations
 
 import argparse
-import copy
 import itertools
 import time
 from pathlib import Path
@@ -22,7 +23,11 @@ from torch import Tensor, nn
 import arimaa
 import arimaa.torch
 
-DEVICE = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+DEVICE = (
+    "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+)
+FIELDS = ["observation", "action_mask", "policy", "policy_weight", "td_value", "value_weight"]
+BATCH = 256
 
 
 def convolution(inputs: int, outputs: int) -> nn.Module:
@@ -69,105 +74,144 @@ def player(folder: str) -> arimaa.SearchPlayer:
 
 def learn(
     network: Network, optimizer: torch.optim.Optimizer, data: arimaa.Dataset, steps: int, seed: int
-) -> tuple[float, float]:
-    """Returns the mean policy and value losses."""
-    epochs = (data.batches(256, seed=(seed, epoch)) for epoch in range(steps))
-    totals = torch.zeros(2)
+) -> dict[str, float]:
+    """Returns the mean losses."""
+    epochs = (data.arrays(BATCH, FIELDS, seed=(seed, epoch)) for epoch in range(steps))
+    totals = torch.zeros(2, device=DEVICE)
     for arrays in itertools.islice(itertools.chain.from_iterable(epochs), steps):
-        batch = arimaa.Batch(*(torch.from_numpy(array).to(DEVICE) for array in arrays))
-        logits, value = network(batch.observation)
-        log_policy = logits.masked_fill(~batch.action_mask, -1e4).log_softmax(1)
-        policy_loss = (batch.policy_weight * -(batch.policy * log_policy).sum(1)).mean()
-        # A few thousand results alone would be learnt by heart, so the search's value is mixed in.
-        target = (batch.value + batch.search_value) / 2
-        value_loss = (batch.value_weight * (value - target) ** 2).mean()
+        batch = {name: torch.from_numpy(array).to(DEVICE) for name, array in arrays.items()}
+        logits, value = network(batch["observation"])
+        log_policy = logits.masked_fill(~batch["action_mask"], -1e4).log_softmax(1)
+        policy_loss = (batch["policy_weight"] * -(batch["policy"] * log_policy).sum(1)).mean()
+        # A few thousand results alone would be learnt by heart; td_value has the searches' too.
+        value_loss = (batch["value_weight"] * (value - batch["td_value"]) ** 2).mean()
         optimizer.zero_grad()
-        (policy_loss + value_loss).backward()
+        (policy_loss + 2 * value_loss).backward()
         optimizer.step()
-        totals += torch.stack([policy_loss, value_loss]).detach().cpu() / steps
-    return totals[0].item(), totals[1].item()
+        totals += torch.stack([policy_loss, value_loss]).detach() / steps
+    return {"policy": totals[0].item(), "value": totals[1].item()}
+
+
+def lessons(args: argparse.Namespace, generation: int) -> arimaa.Dataset:
+    """Games of the built-in network, about as many rows as a generation learns from."""
+    if args.warm_start:
+        return arimaa.Dataset(args.warm_start)
+    games, folder = max(2, 2 * args.steps), args.out / "lessons"
+    arimaa.self_play(None, games, folder, simulations=16, seed=(args.seed, generation))
+    return arimaa.Dataset(folder, newest=4 * games)
+
+
+def experience(args: argparse.Namespace, network: Network, generation: int) -> arimaa.Dataset:
+    """The network's own newest games, mixed with the lessons for as long as they are few."""
+    taught = args.warm_start or args.out / "lessons"
+    earlier = arimaa.Dataset(taught if Path(taught).exists() else [])
+    own = arimaa.self_play(
+        arimaa.torch.Evaluator(network, DEVICE),
+        args.games,
+        args.out / "games",
+        simulations=args.simulations,
+        start=earlier.sample_boards(args.games, seed=generation) if len(earlier) else None,
+        max_turns=120,
+        resign=-0.95,
+        dtype="uint8",
+        seed=(args.seed, generation),
+    )
+    recent = arimaa.Dataset(args.out / "games", newest=4 * args.games)
+    return arimaa.Dataset.mix([(recent, len(own)), (earlier, len(earlier) / 4)])
+
+
+def measure(player: arimaa.Player, games: int, seed: int) -> dict[str, arimaa.Match]:
+    opponents = {"greedy": arimaa.GreedyPlayer(), "engine": arimaa.Engine(nodes=64)}
+    return {
+        name: arimaa.play_match(player, opponent, games, seed=seed, progress=False)
+        for name, opponent in opponents.items()
+    }
 
 
 def plot(curve: list[dict[str, float]], path: Path) -> None:
     figure = Figure(figsize=(9, 2.8), layout="constrained")
-    titles = {
-        "score": "Score against random, no search",
-        "policy": "Policy loss",
-        "value": "Value loss",
+    panels = {
+        "Score without search": ["greedy", "engine"],
+        "Policy loss": ["policy"],
+        "Value loss": ["value"],
     }
-    for axes, (name, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):
-        points = [point for point in curve if name in point]
-        axes.plot([point["minutes"] for point in points], [point[name] for point in points], ".-")
+    for axes, (title, names) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+        for name in names:
+            points = [point for point in curve if name in point]
+            axes.plot([p["minutes"] for p in points], [p[name] for p in points], ".-", label=name)
         axes.set(title=title, xlabel="minutes")
         axes.grid(alpha=0.3)
+    figure.axes[0].legend(title="against")
     figure.savefig(path)
 
 
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--out", type=Path, required=True, help="for games, checkpoint and curve")
-    parser.add_argument("--minutes", type=float, default=15, help="in all, earlier runs included")
-    parser.add_argument("--games", type=int, default=128, help="in each generation")
-    parser.add_argument("--simulations", type=int, default=8)
-    parser.add_argument("--steps", type=int, default=150, help="of learning in each generation")
-    parser.add_argument("--match-games", type=int, default=200)
-    parser.add_argument("--warm-start", metavar="DIR", help="a dataset to learn from first")
-    parser.add_argument("--warm-steps", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
+    add = parser.add_argument
+    add("--out", type=Path, required=True, help="for games, checkpoint and curve")
+    add("--minutes", type=float, default=15, help="in all, earlier runs included")
+    add("--games", type=int, default=128, help="in each generation of self-play")
+    add("--simulations", type=int, default=16)
+    add("--steps", type=int, default=300, help="of learning in each generation")
+    add("--match-games", type=int, default=100, help="at the end, and a fifth in each generation")
+    add("--from-scratch", action="store_true", help="self-play from the first minute")
+    add("--warm-start", metavar="DIR", help="a dataset to learn from first")
+    add("--warm-steps", type=int, help="how long the head start is (default: 70%% of the minutes)")
+    add("--seed", type=int, default=0)
+    return parser.parse_args()
 
+
+def main() -> None:
+    args = parse_arguments()
     torch.manual_seed(args.seed)
     network = Network().to(DEVICE)
-    untrained = copy.deepcopy(network)
-    optimizer = torch.optim.AdamW(network.parameters(), lr=2e-3, weight_decay=0.05)
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
     checkpoint, began = args.out / "checkpoint.pt", time.monotonic()
+    args.out.mkdir(parents=True, exist_ok=True)
 
-    def against_random() -> arimaa.Match:
-        opponents = searcher(network, 0), arimaa.RandomPlayer()
-        return arimaa.play_match(*opponents, args.match_games, seed=len(curve), progress=False)
-
-    curve: list[dict[str, float]] = []
+    curve: list[dict[str, float]] = [{"minutes": 0}]
     if checkpoint.exists():
         saved = torch.load(checkpoint, DEVICE)
         network.load_state_dict(saved["network"])
-        untrained.load_state_dict(saved["untrained"])
         optimizer.load_state_dict(saved["optimizer"])
         curve = saved["curve"]
         began -= 60 * curve[-1]["minutes"]
-    else:
-        if args.warm_start:
-            learn(network, optimizer, arimaa.Dataset(args.warm_start), args.warm_steps, args.seed)
-        curve.append({"minutes": 0, "score": against_random().score})
 
     while curve[-1]["minutes"] < args.minutes:
-        generation, games = len(curve), args.out / "games"
-        arimaa.self_play(
-            arimaa.torch.Evaluator(network, DEVICE),
-            args.games,
-            games,
-            simulations=args.simulations,
-            max_turns=120,
-            seed=(args.seed, generation),
+        generation, steps, used = len(curve), args.steps, curve[-1]["minutes"] / args.minutes
+        if args.from_scratch or (args.out / "games").exists():
+            is_taught = False
+        elif args.warm_steps is None:
+            is_taught = used < 0.7
+        else:
+            is_taught = (generation - 1) * steps < args.warm_steps
+        if is_taught:
+            data = lessons(args, generation)
+        else:
+            data, steps = experience(args, network, generation), max(1, steps // 2)
+        for group in optimizer.param_groups:
+            group["lr"] = 4e-3 * max(1 - used, 0.05)
+        losses = learn(network, optimizer, data, steps, generation)
+        matches = measure(searcher(network, 0), max(2, args.match_games // 5), generation)
+        scores = {name: match.score for name, match in matches.items()}
+        curve.append({"minutes": (time.monotonic() - began) / 60, **scores, **losses})
+        figures = (f"{name} {number:.3f}" for name, number in curve[-1].items())
+        print(
+            f"generation {generation}:",
+            "lessons" if is_taught else "self-play",
+            *figures,
+            flush=True,
         )
-        recent = arimaa.Dataset(games, newest=4 * args.games)
-        policy, value = learn(network, optimizer, recent, args.steps, generation)
-        point = {"score": against_random().score, "policy": policy, "value": value}
-        curve.append({"minutes": (time.monotonic() - began) / 60, **point})
-        print(f"generation {generation}:", *(f"{name} {n:.3f}" for name, n in curve[-1].items()))
 
-        parts = {"network": network, "untrained": untrained, "optimizer": optimizer}
-        state = {name: part.state_dict() for name, part in parts.items()}
+        state = {"network": network.state_dict(), "optimizer": optimizer.state_dict()}
         torch.save({**state, "curve": curve}, checkpoint.with_suffix(".tmp"))
         checkpoint.with_suffix(".tmp").replace(checkpoint)
         plot(curve, args.out / "curve.png")
 
-    print("Without search:", against_random())
-    equals = searcher(network, args.simulations), searcher(untrained, args.simulations)
-    print(
-        "Against its untrained self:", arimaa.play_match(*equals, args.match_games, seed=args.seed)
-    )
+    for match in measure(searcher(network, 64), args.match_games, args.seed).values():
+        print(match)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,13 @@
+import os
+
 from helpers import NO_SHARED_DATA
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Whatever imports onnxruntime first, it must contact nobody.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 def pytest_addoption(parser):

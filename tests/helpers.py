@@ -108,8 +108,8 @@ def hashed(observations):
 _WRITER = """
 import sys, arimaa
 from arimaa._data import storage
-from arimaa._data import writer
-writer.SHARD_GAMES, publish = 4, storage.publish_shard
+from arimaa._data import shard_writer
+shard_writer.SHARD_GAMES, publish = 4, storage.publish_shard
 storage.publish_shard = lambda folder, name: (publish(folder, name), print(name, flush=True))
 out, seed, games = sys.argv[1:]
 arimaa.self_play(None, int(games), out, seed=int(seed), simulations=0, max_turns=6, batch_size=4)
@@ -120,3 +120,10 @@ def start_writer(folder, seed, games=10**9):
     """A process that spends most of its time committing, and prints each shard once it has."""
     line = [sys.executable, "-c", _WRITER, str(folder), str(seed), str(games)]
     return subprocess.Popen(line, stdout=subprocess.PIPE, text=True)
+
+
+def named(data, fields, **options):
+    """All of a dataset's rows as one dict, in stored order unless told otherwise."""
+    options = {"shuffle": False, "mirror": False, "dtype": np.uint8} | options
+    batches = list(data.arrays(1000, fields, **options))
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}

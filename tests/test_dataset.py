@@ -5,7 +5,7 @@ import pytest
 from helpers import command, everything, position, texts
 
 from arimaa import MIRROR_ACTIONS, Board, Dataset, self_play
-from arimaa._data import writer
+from arimaa._data import shard_writer
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,7 @@ def test_newest_counts_games(tmp_path):
 
 
 def test_shards_are_bounded_and_hold_whole_games(tmp_path, monkeypatch):
-    monkeypatch.setattr(writer, "SHARD_ROWS", 2000)
+    monkeypatch.setattr(shard_writer, "SHARD_ROWS", 2000)
     data = self_play(games=60, out=tmp_path, simulations=0, seed=0, batch_size=4)
     shards = [Dataset(file) for file in tmp_path.iterdir()]
     assert len(shards) > 3

@@ -10,14 +10,15 @@ import sys
 import threading
 import time
 
+import numpy as np
 import pyarrow.fs
 import pyarrow.parquet as pq
 import pytest
-from helpers import command, everything, network, start_writer, texts
+from helpers import command, everything, named, network, start_writer, texts
 
 import arimaa
 from arimaa import Board, Dataset, DatasetError, self_play
-from arimaa._data import storage, writer
+from arimaa._data import shard_writer, storage
 
 QUICK = {"simulations": 0, "max_turns": 6}
 
@@ -61,7 +62,7 @@ def test_a_full_disk(tmp_path, monkeypatch):
         sync(descriptor)
 
     monkeypatch.setattr(os, "fsync", filling)
-    monkeypatch.setattr(writer, "SHARD_GAMES", 10)
+    monkeypatch.setattr(shard_writer, "SHARD_GAMES", 10)
     with pytest.raises(OSError, match="No space left") as caught:
         self_play(games=100, out=tmp_path, batch_size=10, **QUICK)
     assert (len(check_whole(tmp_path)), len(os.listdir(tmp_path))) == (30, 3)
@@ -94,7 +95,7 @@ def rewritten(file, version):
             lambda file: file.write_bytes((old := file.read_bytes())[:2500] + b"oops" + old[2504:]),
             "checksum",
         ),
-        (lambda file: rewritten(file, 2), "format 2.*upgrade arimaa"),
+        (lambda file: rewritten(file, 3), "format 3.*upgrade arimaa"),
         (lambda file: rewritten(file, None), "not one that arimaa wrote"),
     ],
 )
@@ -196,3 +197,42 @@ def test_memory_stays_flat(tmp_path, job):
 
     # Were the rows kept, the longer run would need 300 MB more.
     assert peak(15_000) - peak(3_000) < 60_000
+
+
+def test_a_shard_that_pyarrow_rewrote(two_shards):
+    file = two_shards[0]
+    table, expected = pq.read_table(file), texts(Dataset(file))
+    numbers = np.arange(len(table))
+    wider = table.append_column("n", [numbers]).append_column("note", [numbers.astype(str)])
+    pq.write_table(wider, file)
+    assert texts(Dataset(file, errors="skip")) == expected
+    assert np.array_equal(named(Dataset(file), "n")["n"], numbers)
+    first_game = table["game_id"].to_numpy() == table["game_id"][0].as_py()
+    for changed, options, reason in [
+        (
+            table.filter(first_game),
+            {},
+            f"{first_game.sum()} rows, but was written with {len(table)}",
+        ),
+        (table.drop_columns("legal"), {}, "it has no column legal"),
+        (table, {"row_group_size": 7}, "first row is not where its rows begin"),
+    ]:
+        pq.write_table(changed, file, **options)
+        with pytest.raises(DatasetError, match=reason) as caught:
+            named(Dataset(file), "td_value")
+        assert "damaged" not in str(caught.value).rpartition(".parquet")[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "value"),
+    [("action", 5, 999), ("policy", 5, b"x"), ("state", 20, b"\xff" * 36), ("tags", 0, "{")],
+)
+def test_skipping_finds_a_malformed_row_at_once(two_shards, name, row, value):
+    table = pq.read_table(bad := two_shards[0])
+    values = table[name].to_pylist()
+    values[row], field = value, table.field(name)
+    place = table.column_names.index(name)
+    pq.write_table(table.set_column(place, field, pyarrow.array(values, field.type)), bad)
+    with pytest.warns(UserWarning, match=bad.name):
+        rest = Dataset(bad.parent, errors="skip")
+    assert (len(everything(rest).ply), len(texts(rest))) == (len(Dataset(two_shards[1])), 3)

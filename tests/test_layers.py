@@ -118,7 +118,7 @@ def test_the_package():
     [
         ("_data.schema", "def f(): from arimaa._play import match", "imports arimaa._play.match"),
         ("_base.checks", "import arimaa", "arimaa._base.checks imports arimaa"),
-        ("_data.schema", "from arimaa._data.writer import Writer", "a circle"),
+        ("_data.schema", "from arimaa._data.shard import Shard", "a circle"),
         ("rules.bits", "use crate::{search::{Job}};", "imports arimaa.search.job"),
         ("search.tree", "fn f() { super::Thinker::default(); }", "a circle"),
         ("python.args", "use super::board::PyBoard;", "a circle"),

@@ -1,16 +1,16 @@
-"""What format version 1 stored must open in every later release. Never rewrite these fixtures."""
+"""What each format version stored must open in every later release. Never rewrite the fixtures."""
 
 import hashlib
 import json
 import pickle
 
 import numpy as np
-from helpers import ROOT, everything
+from helpers import ROOT, everything, named
 
 import arimaa
-from arimaa._data import schema, shard
 
 STORED = ROOT / "tests" / "fixtures" / "v1"
+SECOND = STORED.with_name("v2")
 
 
 def digest(arrays):
@@ -52,15 +52,18 @@ def test_the_stored_pickles():
     assert values["env"].step(values["env"].sample()).observation.dtype == np.float16
 
 
-def test_a_later_column_leaves_these_shards_readable(monkeypatch):
-    monkeypatch.setitem(schema._COLUMNS, "later", (np.dtype("int8"), 2))
-    for module in (schema, shard):
-        monkeypatch.setattr(module, "FORMAT_VERSION", 2)
-    monkeypatch.setattr(shard, "schema", schema.schema.__wrapped__)
-    assert shard.schema(2).names == [
-        *shard.schema(1).names[:10],
-        "later",
-        *shard.schema(1).names[10:],
-    ]
-    test_the_stored_dataset()
-    assert arimaa.Dataset(STORED / "dataset", errors="skip").skipped == []
+def describe_second(data, values):
+    boards = values["boards"]
+    return {
+        "dataset": describe_dataset(data),
+        "own": digest(named(data, ["visits", "is_odd", "grid"]).values()),
+        "mixture": digest(named(values["mixture"], ["game_id", "visits"]).values()),
+        "boards": [[str(board), board.ply, board.legal_actions()] for board in boards],
+        "planes": digest([arimaa.to_numpy(boards)]),
+    }
+
+
+def test_version_2():
+    expected = json.loads((SECOND / "expected.json").read_text())
+    values = pickle.loads((SECOND / "values.pickle").read_bytes())
+    assert describe_second(arimaa.Dataset(SECOND / "dataset"), values) == expected

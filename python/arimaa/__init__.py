@@ -10,11 +10,12 @@ Move.parse('Ee2n Ee3n')
 
 import importlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 
 from arimaa import _core, _stored_paths
+from arimaa._base import hooks as _hooks
 from arimaa._base.errors import DatasetError, ForfeitError, IllegalMoveError, ParseError
 from arimaa._base.types import (
     END_TURN,
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from arimaa._aei.server import serve_aei
     from arimaa._data.dataset import Dataset
     from arimaa._data.foreign_tables import rows_to_batch, rows_to_boards
+    from arimaa._data.writer import Writer
     from arimaa._drawing.planes import planes_svg
     from arimaa._play.analysis import Analysis
     from arimaa._play.engine import Engine
@@ -58,7 +60,15 @@ __version__ = _core.VERSION
 MIRROR_ACTIONS: Final = np.array(_core.mirror_actions(), dtype=np.int64)
 MIRROR_ACTIONS.flags.writeable = False
 
+
+def _reanalyse(*arguments: Any) -> Any:
+    from arimaa._play.reanalysis import reanalyse
+
+    return reanalyse(*arguments)
+
+
 Sequence.register(LegalMoves)
+_hooks.reanalyse = _reanalyse
 _methods.attach()
 _stored_paths.register()
 
@@ -100,6 +110,7 @@ __all__ = [
     "Termination",
     "TimeStep",
     "VecEnv",
+    "Writer",
     "planes_svg",
     "play_match",
     "read_games",
@@ -117,6 +128,7 @@ _LAZY = {
     "_aei.server": ["serve_aei"],
     "_aei.player": ["AEIPlayer"],
     "_data.dataset": ["Dataset"],
+    "_data.writer": ["Writer"],
     "_play.options": ["Gumbel", "PUCT"],
     "_play.analysis": ["Analysis"],
     "_play.engine": ["Engine"],

@@ -9,6 +9,7 @@ from arimaa._base.types import Array, Color, Outcome, Piece, SearchResult, Seed,
 __all__ = [
     "FORMAT_VERSION",
     "VERSION",
+    "Answer",
     "Board",
     "Driver",
     "Engine",
@@ -16,7 +17,7 @@ __all__ = [
     "LegalMoves",
     "Move",
     "Native",
-    "Plan",
+    "Reanalysis",
     "Record",
     "Rows",
     "Search",
@@ -181,7 +182,10 @@ class Record:
     def parse(text: str, start: Board | None, old_rules: bool) -> tuple[Record, bool]: ...
     @staticmethod
     def of(board: Board) -> Record: ...
-    def continuation(self, first_state: bytes, actions: list[int]) -> str: ...
+    def first_board(self, first_state: bytes) -> Board: ...
+    def continued(self, first_state: bytes, actions: list[int]) -> tuple[Record, int]: ...
+    def ordered_as(self, other: Record) -> Record: ...
+    def action_counts(self) -> list[int]: ...
     def __len__(self) -> int: ...
     def moves(self) -> list[Move]: ...
     def outcome(self) -> Outcome | None: ...
@@ -194,9 +198,17 @@ class Record:
 class Rows:
     def __new__(cls) -> Self: ...
     def __len__(self) -> int: ...
-    def add_record(
-        self, game_id: int, record: Record, outcome: Outcome | None, believed: bool
-    ) -> int: ...
+    @staticmethod
+    def of_record(
+        game_id: int,
+        record: Record,
+        result: tuple[Outcome | None, bool],
+        plies: tuple[int, int],
+        targets: tuple[int, Sequence[ArrayLike | None]],
+    ) -> Rows: ...
+    @staticmethod
+    def read(columns: dict[str, Array]) -> Rows: ...
+    def append(self, other: Rows) -> None: ...
     def columns(self) -> dict[str, Array]: ...
 
 @final
@@ -204,14 +216,26 @@ class Window:
     def __new__(
         cls,
         fields: Sequence[str],
+        *,
+        own_widths: list[int],
         shuffle: bool,
         mirror: bool,
         seed: int,
-        dtype: DTypeLike | None,
-        channels_last: bool,
+        layout: tuple[DTypeLike | None, bool],
+        td_lambda: float | None,
+        unroll: int,
     ) -> Self: ...
+    @staticmethod
+    def fields() -> list[tuple[str, bool]]: ...
     def __len__(self) -> int: ...
-    def push(self, columns: dict[str, Array]) -> None: ...
+    def push(
+        self,
+        columns: dict[str, Array],
+        wanted: tuple[int, int],
+        plies: list[int],
+        last_boards: dict[int, Board],
+        own: list[Array],
+    ) -> None: ...
     def draw(self, rows: int) -> list[Array]: ...
 
 @final
@@ -248,19 +272,21 @@ class SearchOptions:
         simulations: int,
         max_considered: int,
         puct: tuple[float, ...] | None,
-        width: int,
+        sizes: tuple[int, int],
         cache_size: int,
-        dtype: DTypeLike,
+        layout: tuple[DTypeLike | None, bool],
         threads: int | None,
     ) -> Self: ...
+
+@final
+class Answer:
+    def __new__(cls, logits: Any, values: Any, rows: int) -> Self: ...
 
 @disjoint_base
 class Driver:
     @property
     def done(self) -> bool: ...
-    def run(self) -> int: ...
-    def observations(self, rows: int) -> Array: ...
-    def answer(self, logits: Any, values: Any, rows: int) -> None: ...
+    def run(self, answer: Answer | None, least_rows: int) -> tuple[int, Array] | None: ...
     def stats(self) -> dict[str, int]: ...
 
 @final
@@ -289,36 +315,39 @@ class Engine(Driver):
     def report(self) -> tuple[list[Move], float, int | None, int, int]: ...
 
 @final
-class Plan:
+class Reanalysis(Driver):
     def __new__(
         cls,
         options: SearchOptions,
-        *,
-        start: list[Board],
-        temperatures: list[float],
-        playout_cap: tuple[float, int],
-        max_turns: int | None,
+        native: Native | None,
+        rows: Rows,
+        starts: list[Board],
+        temperature: float,
         seed: int,
-        first_id: int,
     ) -> Self: ...
+    def rows(self) -> Rows: ...
 
 @final
 class SelfPlay(Driver):
     def __new__(
         cls,
         options: SearchOptions,
-        native: Native | None,
-        plan: Plan,
+        natives: list[Native | None],
+        plan: object,
+        start: list[Board],
         ranges: list[tuple[int, int]],
     ) -> Self: ...
+    def add_starts(self, boards: list[Board]) -> None: ...
+    def paused(self) -> list[Board]: ...
+    def act(self, actions: ArrayLike) -> None: ...
     @property
     def finished(self) -> int: ...
-    def drain(self, rows: Rows) -> list[tuple[int, int, int, int, str]]: ...
+    def take_finished(self) -> tuple[int, Rows, int, tuple[int, str], int | None] | None: ...
 
 def action_squares(action: int, mover: int) -> tuple[str | None, str | None]: ...
 def columns() -> list[tuple[str, str, int]]: ...
 def square_name(index: int, mover: int) -> str: ...
-def boards_of_rows(states: Array) -> list[Board]: ...
+def boards_of_rows(states: Array, legal: Array, plies: Array) -> list[Board]: ...
 def game_keys(boards: Board | Iterable[Board]) -> list[int]: ...
 def greedy_actions(
     boards: Board | Iterable[Board], seed: int, threads: int | None = None

@@ -105,9 +105,13 @@ class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
 class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
     """`num_envs` games of ArimaaEnv on one VecEnv, with the opponent asked for all at once.
 
-    A game restarts in the step that ends it (`AutoresetMode.SAME_STEP`), and its last observation
-    is in `info["final_obs"]`.
+    By default a game restarts in the step that ends it (`AutoresetMode.SAME_STEP`), and its last
+    observation is in `info["final_obs"]`. With `NEXT_STEP`, which Gymnasium's observation wrappers
+    need, that step gives the last observation, and the next ignores its action and begins anew.
+    `max_episode_steps` truncates a game after that many of the agent's actions.
     """
+
+    _FORMAT = 2
 
     metadata = {**_METADATA, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
 
@@ -121,8 +125,18 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
         max_turns: int | None = observing.ENV_MAX_TURNS,
         on_illegal: Literal["lose", "raise"] = "lose",
         render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        max_episode_steps: int | None = None,
     ) -> None:
+        mode = getattr(autoreset_mode, "value", autoreset_mode)
+        checks.choice("autoreset_mode", str(mode), "SameStep", "NextStep")
+        self.metadata = {**self.metadata, "autoreset_mode": AutoresetMode(mode)}
+        limit = max_episode_steps
+        self._most_steps = None if limit is None else checks.count("max_episode_steps", limit, 1)
         self._duels = Duels(num_envs, opponent, color, start, max_turns, on_illegal)
+        self._steps = np.zeros(num_envs, np.int64)
+        # With NEXT_STEP, the games that ended in the last step.
+        self._finals: dict[int, Board] = {}
         self.num_envs, self.render_mode = num_envs, _mode(render_mode)
         self.single_observation_space = spaces.Box(0, 1, OBSERVATION_SHAPE, np.uint8)
         self.single_action_space = spaces.Discrete(NUM_ACTIONS)
@@ -131,7 +145,13 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
 
     def action_masks(self) -> Array:
         """The legal actions as a bool array of shape (num_envs, 273)."""
-        return self._duels.now.action_mask.copy()
+        masks = self._duels.now.action_mask.copy()
+        masks[list(self._finals)] = False
+        return masks
+
+    def _upgrade(self, version: int, state: Info) -> Info:
+        steps = np.zeros(state["num_envs"], np.int64)
+        return state | {"_most_steps": None, "_steps": steps, "_finals": {}}
 
     def _info(self) -> Info:
         return {"action_mask": self.action_masks(), "_action_mask": np.ones(self.num_envs, bool)}
@@ -141,13 +161,26 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
             raise ValueError("games restart by themselves, so reset_mask is not supported")
         super().reset(seed=seed)
         self._duels.reset(self.np_random, seeded=seed is not None)
+        self._steps[:], self._finals = 0, {}
         return self._duels.now.observation, self._info()
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
-        result = self._duels.step(np.asarray(actions))
+        idle = np.zeros(self.num_envs, bool)
+        idle[list(self._finals)] = True
+        steps = self._steps + ~idle
+        cut = self._most_steps is not None and steps >= self._most_steps
+        result = self._duels.step(np.asarray(actions), idle, cut)
+        ended, observations = result.terminated | result.truncated, self._duels.now.observation
+        self._steps = np.where(ended, 0, steps)
+        if self.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
+            self._finals, observations = result.finals, observations.copy()
+            for game, board in result.finals.items():
+                observations[game] = observing.seen_by(board, result.colors[game])
+            info = self._info() | {"illegal_action": result.illegal, "_illegal_action": ~idle}
+            return observations, result.reward, result.terminated, result.truncated, info
         info = self._info()
         if result.finals:
-            ended, last = result.terminated | result.truncated, np.full(self.num_envs, None, object)
+            last = np.full(self.num_envs, None, object)
             for game, board in result.finals.items():
                 last[game] = observing.seen_by(board, result.colors[game])
             final_info = {"illegal_action": result.illegal, "_illegal_action": ended}
@@ -157,10 +190,10 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
                 "final_info": final_info,
                 "_final_info": ended,
             }
-        return self._duels.now.observation, result.reward, result.terminated, result.truncated, info
+        return observations, result.reward, result.terminated, result.truncated, info
 
     def render(self) -> Any:
-        boards = map(self._duels.env.board, range(self.num_envs))
+        boards = (self._finals.get(i) or self._duels.env.board(i) for i in range(self.num_envs))
         return tuple(observing.render(board, self.render_mode) for board in boards)
 
 

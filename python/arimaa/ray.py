@@ -19,10 +19,11 @@ from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Evaluator, Path
 from arimaa._data import storage
 from arimaa._data.dataset import Dataset, collecting
-from arimaa._data.writer import Writer
+from arimaa._data.schema import GameEntry
+from arimaa._data.shard_writer import ShardWriter
 from arimaa._play.evaluators import check_evaluator
 from arimaa._play.network import Network
-from arimaa._play.self_play import Run
+from arimaa._play.run import Run
 
 with needing("ray", "arimaa.ray"):
     import ray
@@ -46,15 +47,15 @@ class _Report(NamedTuple):
     error: Exception | None = None
 
 
-class _StagingWriter(Writer):
+class _StagingWriter(ShardWriter):
     def __init__(self, folder: str, run: Run) -> None:
         super().__init__(folder, run.seed)
         self._first_id = run.first_id
         self.staged: list[tuple[str, list[int]]] = []
 
-    def _store(self, folder: str, name: str, data: bytes) -> None:
+    def _store(self, folder: str, name: str, data: bytes, games: list[GameEntry]) -> None:
         storage.stage_shard(folder, name, data)
-        self.staged.append((name, [game.game_id - self._first_id for game in self.games]))
+        self.staged.append((name, [game.game_id - self._first_id for game in games]))
 
 
 class _Actor:
@@ -207,6 +208,7 @@ def self_play(
     workers = checks.count("workers", workers, 1, 2**20)
     options.setdefault("threads", max(1, int(num_cpus)))
     run = Run.of(**options)
+    run.starts.settle(games)
     writer = run.open_writer(out)
     assert writer.folder is not None
 
@@ -217,7 +219,7 @@ def self_play(
         actor = actors.options(max_concurrency=2).remote()
         return actor, actor.prepare.remote(*shared)
 
-    size = max(1, min(-(-games // workers), _ASSIGNMENT_BATCHES * run.options.width))
+    size = max(1, min(-(-games // workers), _ASSIGNMENT_BATCHES * run.options.batch_size))
     crew = _Crew(games, size, writer.folder, hire)
     with collecting(writer), progress_bar(progress, games, "self-play") as bar:
         try:

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.extras import needing
 from arimaa._base.pickles import Versioned
 from arimaa._base.types import Array, Batch, Seed
-from arimaa._data.dataset import WINDOW_ROWS, Dataset
+from arimaa._data import epochs
+from arimaa._data.dataset import Dataset
+from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, Streaming, field_names
 
 with needing("torch", "arimaa.torch"):
     import torch
@@ -26,10 +30,11 @@ __all__ = ["Batches", "Evaluator"]
 class Evaluator(Versioned):
     """Wraps a module as the `evaluate` of `self_play`, `search` and `SearchPlayer`.
 
-    The module maps (N, 24, 8, 8) to logits (N, 273) and values (N,) or (N, 1). It is moved to
-    `device`, or runs where it is. Each call uses its current weights, in evaluation and inference
-    mode, and restores its mode afterwards. `half` autocasts, to bfloat16 on a CPU and float16
-    elsewhere. Observations may have any dtype; uint8 is the least to copy to a GPU.
+    The module maps (N, 24, 8, 8) to logits (N, 273) and values (N,) or (N, 1); any further outputs
+    are ignored. It is moved to `device`, or runs where it is. Each call uses its current weights,
+    in evaluation mode and without gradients, and restores its mode afterwards. `half` autocasts, to
+    bfloat16 on a CPU and float16 elsewhere. Observations may have any dtype; uint8 is the least to
+    copy to a GPU.
     """
 
     def __init__(
@@ -49,36 +54,60 @@ class Evaluator(Versioned):
         device = self._device if weight is None else weight.device
         dtype = weight.dtype if weight is not None and weight.is_floating_point() else torch.float32
         halves = torch.bfloat16 if device.type == "cpu" else torch.float16
+        precision = torch.autocast(device.type, halves) if self._half else nullcontext()
         modes = [(part, part.training) for part in self.module.modules()]
+        planes = torch.from_numpy(observations)
+        if is_cuda := device.type == "cuda":
+            planes = planes.pin_memory()
         try:
             self.module.eval()
-            with torch.inference_mode(), torch.autocast(device.type, halves, enabled=self._half):
-                logits, values = self.module(torch.from_numpy(observations).to(device).to(dtype))
-                return logits.float().cpu().numpy(), values.float().flatten().cpu().numpy()
+            # Not inference mode: a parameter or a cached tensor that is made in it never learns.
+            with torch.no_grad(), precision:
+                outputs = self.module(planes.to(device, non_blocking=is_cuda).to(dtype))
+                if not isinstance(outputs, tuple | list) or len(outputs) < 2:
+                    kind = type(outputs).__name__
+                    raise TypeError(f"the module must return (logits, values), not a {kind}")
+                return _to_numpy(outputs[0]), _to_numpy(outputs[1].flatten())
         finally:
             for part, training in modes:
                 part.training = training
 
 
-class Batches(Versioned, torch.utils.data.IterableDataset[Batch]):
+def _to_numpy(tensor: torch.Tensor) -> Array:
+    tensor = tensor.detach().float()
+    if tensor.is_cuda:
+        tensor = torch.empty(tensor.shape, dtype=torch.float32, pin_memory=True).copy_(tensor)
+    return tensor.cpu().numpy()
+
+
+class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
     """A Dataset's batches for `DataLoader(batches, batch_size=None, num_workers=...)`.
 
     An epoch gives each row exactly once across all workers and ranks, and every rank gets the same
-    number of batches. `rank` and `world_size` default to those of `torch.distributed`. All ranks
-    must open the same shards and pass the same `seed`. Call `set_epoch` for a new order. The other
-    arguments are as for `Dataset.batches`, and each worker has a `window` of its own.
+    number of batches. Only where a batch of one row cannot be split for that is a row repeated.
+    `rank` and `world_size` default to those of `torch.distributed`. All ranks must open the same
+    shards and pass the same `seed`. Call `set_epoch` for a new order.
+
+    With `fields` or `unroll` it gives dicts, as `Dataset.arrays` does, and otherwise `Batch`es. The
+    other arguments are as there, and each worker has a `window` of its own.
     """
+
+    _FORMAT = 2
 
     def __init__(
         self,
         data: Dataset,
         batch_size: int,
+        fields: Iterable[str] | None = None,
         *,
+        td_lambda: float = TD_LAMBDA,
+        unroll: int | None = None,
         shuffle: bool = True,
         mirror: bool = True,
         seed: Seed = 0,
         dtype: DTypeLike = np.float32,
         channels_last: bool = False,
+        drop_last: bool = False,
         window: int = WINDOW_ROWS,
         rank: int | None = None,
         world_size: int | None = None,
@@ -92,38 +121,62 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Batch]):
             raise ValueError("ranks must share a seed, so it cannot be None")
         self._data, self._seed = data, checks.plain_seed(seed)
         self._batch_size = checks.count("batch_size", batch_size, 1)
-        self._options = shuffle, mirror, dtype, channels_last, window
+        self._is_named = fields is not None or unroll is not None
+        self._options: dict[str, Any] = {
+            "fields": Batch._fields if fields is None else field_names(fields),
+            "td_lambda": checks.real("td_lambda", td_lambda, 0, 1),
+            "unroll": unroll,
+            "shuffle": shuffle,
+            "mirror": mirror,
+            "dtype": dtype,
+            "channels_last": channels_last,
+            "drop_last": drop_last,
+            "window": window,
+        }
         # Shared, so that persistent workers see it change.
         self._epoch = torch.zeros((), dtype=torch.int64).share_memory_()  # type: ignore[no-untyped-call]
-        self._read((0, 1))
+        self._read(0, 1)
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the order and the mirroring of the next pass."""
         self._epoch.fill_(checks.count("epoch", epoch, 0))
 
-    def _read(self, share: tuple[int, int]) -> Iterator[Batch]:
-        shuffle, mirror, dtype, channels_last, window = self._options
-        seed = (self._seed, int(self._epoch))
-        return self._data._batches(
-            self._batch_size, shuffle, mirror, seed, dtype, channels_last, False, window, share
-        )
+    def _upgrade(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
+        names = "shuffle", "mirror", "dtype", "channels_last", "window"
+        options = dict(zip(names, state["_options"], strict=True))
+        return state | {"_options": options, "_is_named": False}
 
-    def __iter__(self) -> Iterator[Batch]:
+    def _read(self, worker: int, workers: int) -> Iterator[dict[str, Array]]:
+        streaming = Streaming(batch_size=self._batch_size, **self._options)
+        data, size, ranks = self._data, self._batch_size, self._ranks
+        key, total = _core.seed_key((self._seed, int(self._epoch))), len(data)
+        runs = data._epoch(key, streaming.shuffle)
+        if ranks > 1:
+            # With rows missing, the other ranks would wait for this one for ever.
+            runs = [run._replace(part=run.part.required()) for run in runs]
+        # This worker's rows in each rank, whose numbers differ by one at most.
+        ends = [total * (worker * ranks + rank) // (workers * ranks) for rank in range(ranks + 1)]
+        first, end, lengths = ends[self._rank], ends[self._rank + 1], np.diff(ends).tolist()
+        is_short = -(-(end - first) // size) < -(-max(lengths) // size) and not streaming.drop_last
+        mine = list(epochs.between(runs, first, end))
+        if is_short and (size == 1 or first == end):
+            mine += epochs.between(runs, end % total, end % total + 1)
+            is_short = False
+        batches = streaming.batches(mine, data._parts, (key, worker * ranks + self._rank))
+        if streaming.drop_last:
+            return itertools.islice(batches, min(lengths) // size)
+        return _with_first_halved(batches, size // 2) if is_short else batches
+
+    def __iter__(self) -> Iterator[Any]:
         worker = torch.utils.data.get_worker_info()
-        number, workers = (0, 1) if worker is None else (worker.id, worker.num_workers)
-        index, readers, total = (
-            number * self._ranks + self._rank,
-            workers * self._ranks,
-            len(self._data),
-        )
-        batches = self._read((index, readers))
-        rows, most = total * (index + 1) // readers - total * index // readers, -(-total // readers)
-        # One row fewer than the others can mean one batch fewer, which they would wait for.
-        if 0 < rows < most and rows % self._batch_size == 0 and self._batch_size > 1:
-            first, half = next(batches), self._batch_size // 2
-            halves = (
-                Batch(*(field[:half] for field in first)),
-                Batch(*(field[half:] for field in first)),
-            )
-            return itertools.chain(halves, batches)
-        return batches
+        batches = self._read(0, 1) if worker is None else self._read(worker.id, worker.num_workers)
+        return batches if self._is_named else (Batch(**arrays) for arrays in batches)
+
+
+def _with_first_halved(
+    batches: Iterator[dict[str, Array]], half: int
+) -> Iterator[dict[str, Array]]:
+    for first in itertools.islice(batches, 1):
+        for rows in (slice(half), slice(half, None)):
+            yield {name: array[rows] for name, array in first.items()}
+    yield from batches

@@ -47,7 +47,8 @@ macro_rules! columns {
     };
 }
 
-pub const FORMAT_VERSION: u32 = 1;
+/// The newest that can be read. Version 2 adds users' own columns, which Python handles.
+pub const FORMAT_VERSION: u32 = 2;
 
 columns! {
     game_id: i64 = 0, "int64" since 1;

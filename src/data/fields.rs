@@ -7,13 +7,27 @@ use bytemuck::{Pod, cast_slice_mut};
 use super::packed::unpack_legal;
 use super::{PackedState, Row};
 use crate::encode::{Format, write_mask};
-use crate::rules::{Action, ActionSet, NUM_ACTIONS};
+use crate::rules::{Action, ActionSet, NUM_ACTIONS, Pieces};
 use crate::runtime::cpu::Isa;
+
+/// What a row takes from the rest of its game.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Derived {
+    /// In gold's frame.
+    pub last_board: Pieces,
+    pub td_value: f32,
+    pub moves_left: i32,
+    /// How many more rows the game has.
+    pub rows_after: u32,
+    /// The other side's next action.
+    pub reply: Option<Action>,
+}
 
 /// A row on its way out.
 pub(super) struct Drawn<'a> {
     pub row: &'a Row,
     pub weights: &'a [[u8; 2]],
+    pub derived: &'a Derived,
     pub mirror: bool,
 }
 
@@ -21,6 +35,8 @@ pub(super) struct Drawn<'a> {
 #[derive(Clone, Copy)]
 pub enum Element {
     Observation,
+    /// The first twelve planes of one.
+    Pieces,
     ByAction(&'static str),
     One(&'static str),
 }
@@ -38,6 +54,12 @@ pub enum Field {
     ToMove,
     Ply,
     GameId,
+    Mirrored,
+    MovesLeft,
+    TdValue,
+    Reply,
+    FinalPieces,
+    Valid,
 }
 
 /// Each action's index in a row as it is, and mirrored. A table, as the choice is unpredictable.
@@ -47,7 +69,7 @@ static SEEN: LazyLock<[[u16; NUM_ACTIONS]; 2]> = LazyLock::new(|| {
 });
 
 impl Field {
-    const ALL: [(Self, &str, Element); 11] = [
+    const ALL: [(Self, &str, Element); 17] = [
         (Self::Observation, "observation", Element::Observation),
         (Self::ActionMask, "action_mask", Element::ByAction("bool")),
         (Self::Action, "action", Element::One("int64")),
@@ -59,7 +81,22 @@ impl Field {
         (Self::ToMove, "to_move", Element::One("int8")),
         (Self::Ply, "ply", Element::One("int32")),
         (Self::GameId, "game_id", Element::One("int64")),
+        (Self::Mirrored, "mirrored", Element::One("bool")),
+        (Self::MovesLeft, "moves_left", Element::One("int32")),
+        (Self::TdValue, "td_value", Element::One("float32")),
+        (Self::Reply, "reply", Element::One("int64")),
+        (Self::FinalPieces, "final_pieces", Element::Pieces),
+        (Self::Valid, "valid", Element::One("bool")),
     ];
+
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        Self::ALL.into_iter().map(|entry| entry.1)
+    }
+
+    /// Whether it depends on the rest of the row's game.
+    pub fn is_derived(self) -> bool {
+        matches!(self, Self::MovesLeft | Self::TdValue | Self::Reply | Self::FinalPieces)
+    }
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|entry| entry.1 == name).map(|entry| entry.0)
@@ -104,6 +141,25 @@ impl Field {
             Self::ToMove => each(rows, out, |drawn| PackedState(drawn.row.state).side() as i8),
             Self::Ply => each(rows, out, |drawn| drawn.row.ply),
             Self::GameId => each(rows, out, |drawn| drawn.row.game_id),
+            Self::Mirrored => each(rows, out, |drawn| u8::from(drawn.mirror)),
+            Self::MovesLeft => each(rows, out, |drawn| drawn.derived.moves_left),
+            Self::TdValue => each(rows, out, |drawn| drawn.derived.td_value),
+            Self::Reply => each(rows, out, |drawn| {
+                let seen = &seen[usize::from(drawn.mirror)];
+                drawn.derived.reply.map_or(-1, |action| i64::from(seen[action.index()]))
+            }),
+            Self::FinalPieces => {
+                for (drawn, out) in rows.iter().zip(out.chunks_exact_mut(format.bytes() / 2)) {
+                    let last =
+                        drawn.derived.last_board.seen_by(PackedState(drawn.row.state).side());
+                    format.write_pieces(
+                        &if drawn.mirror { last.mirrored() } else { last },
+                        out,
+                        isa,
+                    );
+                }
+            }
+            Self::Valid => each(rows, out, |_| 1_u8),
         }
     }
 }

@@ -1,10 +1,15 @@
 //! A position in 36 bytes, and a set of actions in 35.
 
 use crate::rules::bits::{HOME_ROWS, squares};
-use crate::rules::{Action, ActionSet, Board, Color, Kind, Pieces, Position, Step, setup};
+use crate::rules::{
+    Action, ActionSet, Board, Color, Kind, LegalMoves, Past, Pieces, Position, Step, setup,
+};
 
 pub const STATE_BYTES: usize = 36;
 pub const LEGAL_BYTES: usize = 35;
+
+/// More than a game of any real length could give one turn.
+const MOST_BANS: usize = 1000;
 
 const SILVER: u8 = 1 << 2;
 const SETUP: u8 = 1 << 3;
@@ -77,8 +82,32 @@ impl PackedState {
         position
     }
 
-    /// A board that begins with this turn; `None` if no game could have come to this state.
-    pub fn board(&self, number: u32) -> Option<Board> {
+    /// A board that begins with this turn, as move `ply` of its game, and has no other `legal`
+    /// actions than these. `None` if no game could have come to this state.
+    pub fn board(&self, ply: u32, legal: Option<ActionSet>) -> Option<Board> {
+        let is_repeated = self.0[35] & (REPEATED | SETUP) == REPEATED;
+        let mut past = Past { plies: ply, is_repeated, banned: Vec::new() };
+        let board = self.board_after(past.clone())?;
+        let Some(legal) = legal.filter(|legal| legal != board.referee().legal()) else {
+            return Some(board);
+        };
+        // An action is missing only if every turn through it would be a third repetition.
+        let position = board.position();
+        for action in board.referee().legal().iter().filter(|&action| !legal.contains(action)) {
+            let ends = match action.step().map(|step| position.stepped(step)) {
+                Some(next) => LegalMoves::of(&next, &[]).ends().map(|(_, end)| end).collect(),
+                None => vec![*position.pieces()],
+            };
+            let new: Vec<_> = ends.into_iter().filter(|end| !past.banned.contains(end)).collect();
+            past.banned.extend(new);
+            if past.banned.len() > MOST_BANS {
+                return None;
+            }
+        }
+        self.board_after(past).filter(|board| *board.referee().legal() == legal)
+    }
+
+    fn board_after(&self, past: Past) -> Option<Board> {
         let pieces = self.start().filter(|pieces| pieces.unguarded() == 0)?;
         let (root, actions): (_, Vec<Action>) = if self.0[35] & SETUP == 0 {
             (Position::new(pieces, self.side()), self.steps().map(Action::from).collect())
@@ -93,7 +122,8 @@ impl PackedState {
                 Kind::SETUP_ORDER.chunk_by(PartialEq::eq).flat_map(placed).map(Action::place);
             (is_start.then(|| Position::setting_up(rest, self.side()))?, actions.collect())
         };
-        let mut board = Board::new(root, number);
+        let number = past.plies / 2 + 1;
+        let mut board = Board::after(past, root, number);
         actions.into_iter().try_for_each(|action| board.step(action)).ok()?;
         (*board.position().start() == pieces).then_some(board)
     }

@@ -2,8 +2,7 @@
 
 use super::packed::{pack_legal, unpack_legal};
 use super::{COLUMNS, Column, Ending, PackedState, Row};
-use crate::notation::Record;
-use crate::rules::{Action, Outcome, Referee};
+use crate::rules::{Action, Referee};
 
 /// A row for each decision, and its policy: a little-endian `u16` for each legal action.
 #[derive(Clone)]
@@ -46,7 +45,7 @@ impl Rows {
     }
 
     /// Adds a row for a decision about to be carried out. `policy` has a probability for each
-    /// legal action. A forced action gets no policy weight, whatever `learn` says.
+    /// legal action. A forced action gets no policy weight, whatever is asked.
     #[inline(always)]
     pub fn push(
         &mut self,
@@ -54,7 +53,7 @@ impl Rows {
         ply: usize,
         action: Action,
         policy: impl Iterator<Item = f32>,
-        learn: bool,
+        policy_weight: f32,
         search_value: Option<f32>,
     ) {
         self.rows.push(Row {
@@ -63,7 +62,7 @@ impl Rows {
             state: PackedState::new(referee.position()).0,
             legal: pack_legal(referee.legal()),
             action: action.index() as i16,
-            policy_weight: (learn && referee.legal().len() > 1).into(),
+            policy_weight: if referee.legal().len() > 1 { policy_weight } else { 0.0 },
             search_value: search_value.unwrap_or(f32::NAN),
             ..Row::default()
         });
@@ -87,30 +86,6 @@ impl Rows {
             for_gold = row.search_value * sign(row.to_move);
         }
         self.finished = self.len();
-    }
-
-    /// Adds the playable part of a recorded game, with each action played as its own policy.
-    /// An outcome that is not `believed` is stored, but trains nothing.
-    pub fn push_record(
-        &mut self,
-        game_id: i64,
-        record: &Record,
-        outcome: Option<Outcome>,
-        believed: bool,
-    ) {
-        let mut referee = record.board(record.playable().start).referee().clone();
-        crate::dispatch!(|_| {
-            for ply in record.playable() {
-                for action in referee.position().actions_of(&record.moves()[ply]) {
-                    let policy = referee.legal().iter().map(|other| (other == action).into());
-                    self.push(&referee, ply, action, policy, true, None);
-                    referee.act(action);
-                }
-            }
-        });
-        let mut ending = Ending::new(outcome, &referee);
-        ending.trains_value &= believed;
-        self.finish_game(game_id, ending);
     }
 
     /// Moves finished games here.

@@ -1,8 +1,9 @@
 //! Expanding bits into array elements.
 
+use super::planes::piece_planes;
 use super::{NUM_PLANES, planes};
 use crate::rules::bits::squares;
-use crate::rules::{ActionSet, NUM_ACTIONS, Position};
+use crate::rules::{ActionSet, NUM_ACTIONS, Pieces, Position};
 use crate::runtime::cpu::{Isa, spread_table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +37,7 @@ static HALVES: [[u8; 16]; 256] = spread_table(&0x3c00_u16.to_ne_bytes());
 static SINGLES: [[u8; 32]; 256] = spread_table(&1_f32.to_ne_bytes());
 
 #[inline(always)]
-fn look_up<const N: usize>(table: &[[u8; N]; 256], words: &[u64; NUM_PLANES], out: &mut [u8]) {
+fn look_up<const N: usize>(table: &[[u8; N]; 256], words: &[u64], out: &mut [u8]) {
     for (word, rows) in words.iter().zip(out.as_chunks_mut::<N>().0.as_chunks_mut::<8>().0) {
         for row in [0, 1, 2, 3, 4, 5, 6, 7] {
             rows[row] = table[usize::from((word >> (8 * row)) as u8)];
@@ -44,12 +45,12 @@ fn look_up<const N: usize>(table: &[[u8; N]; 256], words: &[u64; NUM_PLANES], ou
     }
 }
 
-/// The same 1,536 bits, ordered by square and then by plane.
-fn by_square(planes: &[u64; NUM_PLANES]) -> [u64; NUM_PLANES] {
-    let mut words = [0; NUM_PLANES];
+/// The same bits, ordered by square and then by plane.
+fn by_square<const N: usize>(planes: &[u64; N]) -> [u64; N] {
+    let mut words = [0; N];
     for (plane, &bits) in planes.iter().enumerate() {
         for square in squares(bits) {
-            let at = square.index() * NUM_PLANES + plane;
+            let at = square.index() * N + plane;
             words[at / 64] |= 1 << (at % 64);
         }
     }
@@ -86,8 +87,18 @@ impl Format {
         if self.dtype.size() == 1 && !self.channels_last {
             return write_bytes(position, &mut out.as_chunks_mut().0[..NUM_PLANES], isa);
         }
-        let words =
-            if self.channels_last { by_square(&planes(position)) } else { planes(position) };
+        self.write_planes(planes(position), out, isa);
+    }
+
+    /// The first twelve planes alone, in half as many bytes.
+    #[inline(always)]
+    pub fn write_pieces(self, pieces: &Pieces, out: &mut [u8], isa: impl Isa) {
+        self.write_planes(piece_planes(pieces), out, isa);
+    }
+
+    #[inline(always)]
+    fn write_planes<const N: usize>(self, planes: [u64; N], out: &mut [u8], isa: impl Isa) {
+        let words = if self.channels_last { by_square(&planes) } else { planes };
         match self.dtype {
             Dtype::Bool | Dtype::Uint8 => {
                 for (&word, part) in words.iter().zip(out.as_chunks_mut().0) {

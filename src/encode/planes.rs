@@ -6,13 +6,20 @@ use crate::rules::{Kind, Pieces, Position};
 pub const NUM_PLANES: usize = 24;
 
 #[inline(always)]
-pub fn planes(position: &Position) -> [u64; NUM_PLANES] {
-    let (pieces, playing) = (position.pieces(), !position.in_setup());
-    let mut planes = [0; NUM_PLANES];
+pub fn piece_planes(pieces: &Pieces) -> [u64; 12] {
+    let mut planes = [0; 12];
     for kind in Kind::ALL {
         planes[kind.index()] = pieces.of_kind(kind) & pieces.own();
         planes[kind.index() + 6] = pieces.of_kind(kind) & !pieces.own();
     }
+    planes
+}
+
+#[inline(always)]
+pub fn planes(position: &Position) -> [u64; NUM_PLANES] {
+    let (pieces, playing) = (position.pieces(), !position.in_setup());
+    let mut planes = [0; NUM_PLANES];
+    planes[..12].copy_from_slice(&piece_planes(pieces));
     planes[12] = TRAPS;
     planes[13] = position.frozen();
     planes[14] = position.to_fill() & all_if(position.is_pushing());

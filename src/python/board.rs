@@ -7,17 +7,14 @@ use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyList, PyMapping, PyString, PyTuple, PyType};
 
 use super::arrays::{self, Layout};
-use super::errors::{PICKLE_VERSION, check_pickle_version, damaged_pickle, illegal};
+use super::errors::illegal;
 use super::legal_moves::PyLegalMoves;
 use super::moves::{PyMove, playable};
-use super::{args, values};
+use super::{args, board_pickle, values};
 use crate::encode::{Dtype, write_mask};
 use crate::notation::{Label, diagram, parse_board, place_pieces, short_form};
-use crate::rules::{
-    Action, Board, Color, Illegal, Line, NUM_ACTIONS, Outcome, Position, Square, Termination, bits,
-};
+use crate::rules::{Action, Board, Color, Illegal, Line, NUM_ACTIONS, Position, Square, bits};
 use crate::runtime::cpu::Portable;
-use crate::runtime::digest;
 use crate::tactics::{Effort, WinInTwo};
 
 /// A game of Arimaa: the position, the turn in progress and the history.
@@ -29,43 +26,10 @@ use crate::tactics::{Effort, WinInTwo};
 #[pyclass(name = "Board", module = "arimaa", mapping)]
 pub struct PyBoard(pub Board);
 
-/// The version, the first position, its outcome, the actions since, and a checksum.
-type State = (u32, String, Option<(u8, String)>, Vec<u16>, u64);
-
 pub fn describe(position: &Position, action: Action) -> String {
     let step = action.step().map(|step| step.seen_by(position.side()));
     let step = step.map(|step| format!(" ({}{})", step.from(), step.direction().letter()));
     format!("action {}{}", action.index(), step.unwrap_or_default())
-}
-
-impl PyBoard {
-    fn state(&self) -> State {
-        let root = self.0.root();
-        let text = format!("{}{}", root.move_number(), short_form(root.position(), '.'));
-        let outcome =
-            root.referee().outcome().map(|o| (o.winner as u8, o.termination.name().to_owned()));
-        let actions: Vec<u16> =
-            self.0.actions().iter().map(|action| action.index() as u16).collect();
-        let words = text.bytes().map(u64::from).chain(actions.iter().map(|&action| action.into()));
-        let checksum = digest(words.chain(outcome.iter().map(|(winner, _)| (*winner).into())));
-        (PICKLE_VERSION, text, outcome, actions, checksum)
-    }
-
-    fn from_state(state: &State) -> Option<Self> {
-        let (_, text, outcome, actions, _) = state;
-        let mut board = parse_board(text).ok()?;
-        if let Some((winner, name)) = outcome {
-            let winner = *Color::ALL.get(usize::from(*winner))?;
-            let termination = Termination::named(name)?;
-            board = Board::finished(
-                *board.position(),
-                board.move_number(),
-                Outcome { winner, termination },
-            );
-        }
-        actions.iter().try_for_each(|&action| board.step(Action::new(action)?).ok())?;
-        Some(Self(board)).filter(|board| board.state() == *state)
-    }
 }
 
 #[pymethods]
@@ -140,9 +104,11 @@ impl PyBoard {
     }
 
     /// How many moves have been finished on this board, set-ups included.
+    ///
+    /// A board from `rows_to_boards` counts on from its row's ply.
     #[getter]
     fn ply(&self) -> usize {
-        self.0.ply()
+        self.0.past().plies as usize + self.0.ply()
     }
 
     /// A new list of the moves finished on this board, set-ups included.
@@ -391,18 +357,16 @@ impl PyBoard {
         self.copy()
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, Bound<'py, PyTuple>, State) {
-        (py.get_type::<Self>(), PyTuple::empty(py), self.state())
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyType>, Bound<'py, PyTuple>, Bound<'py, PyAny>)> {
+        Ok((py.get_type::<Self>(), PyTuple::empty(py), board_pickle::save(py, &self.0)?))
     }
 
     #[pyo3(signature = (state, /))]
     fn __setstate__(&mut self, state: &Bound<PyAny>) -> PyResult<()> {
-        let damaged = || damaged_pickle("Board");
-        check_pickle_version(
-            "Board",
-            state.get_item(0).and_then(|v| v.extract()).map_err(|_| damaged())?,
-        )?;
-        *self = state.extract().ok().as_ref().and_then(Self::from_state).ok_or_else(damaged)?;
+        self.0 = board_pickle::restore(state)?;
         Ok(())
     }
 }

@@ -19,6 +19,7 @@ trait Drive: Any + Send + Sync {
     fn is_done(&self) -> bool;
     fn run(&mut self) -> Result<(), BadAnswer>;
     fn batch(&self) -> &[Position];
+    fn lend(&mut self) -> usize;
     fn answer(&mut self, logits: &[[f32; NUM_ACTIONS]], values: &[f32]) -> Result<(), BadAnswer>;
     fn stats(&self) -> Stats;
 }
@@ -43,6 +44,10 @@ impl<S: Source<Job: Sync> + Send + Sync + 'static> Drive for Driver<S> {
     fn stats(&self) -> Stats {
         self.stats()
     }
+
+    fn lend(&mut self) -> usize {
+        self.lend()
+    }
 }
 
 impl Drive for Engine {
@@ -65,6 +70,10 @@ impl Drive for Engine {
     fn stats(&self) -> Stats {
         Stats { simulations: self.nodes(), ..Stats::default() }
     }
+
+    fn lend(&mut self) -> usize {
+        0
+    }
 }
 
 fn evaluator(options: &PySearchOptions, native: Option<&PyNative>) -> Evaluator {
@@ -78,6 +87,24 @@ fn bad_answer(bad: BadAnswer) -> PyErr {
     PyValueError::new_err(format!("evaluate gave an unusable answer: {bad}"))
 }
 
+/// A copy of what `evaluate` returned, which may write to the same arrays again.
+#[pyclass(name = "Answer", module = "arimaa._core", frozen)]
+pub struct PyAnswer {
+    logits: Vec<f32>,
+    values: Vec<f32>,
+}
+
+#[pymethods]
+impl PyAnswer {
+    #[new]
+    fn new(logits: &Bound<PyAny>, values: &Bound<PyAny>, rows: usize) -> PyResult<Self> {
+        Ok(Self {
+            logits: arrays::floats("the logits from evaluate", logits, &[rows, NUM_ACTIONS])?,
+            values: arrays::floats("the values from evaluate", values, &[rows])?,
+        })
+    }
+}
+
 #[pyclass(name = "Driver", module = "arimaa._core", subclass)]
 pub struct PyDriver {
     driver: Box<dyn Drive>,
@@ -85,20 +112,20 @@ pub struct PyDriver {
 }
 
 impl PyDriver {
-    /// Without a `native` evaluator, Python answers.
+    /// For each seat without a native evaluator, Python answers.
     pub fn new<S: Source<Job: Sync> + Send + Sync + 'static>(
         source: S,
         options: &PySearchOptions,
-        native: Option<&PyNative>,
+        natives: &[Option<&PyNative>],
     ) -> Self {
-        let evaluator = evaluator(options, native);
-        let driver = Driver::new(source, evaluator, options.width, options.workers.clone());
+        let evaluators = natives.iter().map(|&native| evaluator(options, native)).collect();
+        let driver = Driver::new(source, evaluators, options.sizes, options.workers.clone());
         Self { driver: Box::new(driver), format: options.format }
     }
 
     pub fn of_engine(options: &PySearchOptions, native: Option<&PyNative>, bytes: usize) -> Self {
         let (evaluator, workers) = (evaluator(options, native), options.workers.clone());
-        let engine = Engine::new(evaluator, options.width, bytes, workers);
+        let engine = Engine::new(evaluator, options.sizes.1, bytes, workers);
         Self { driver: Box::new(engine), format: options.format }
     }
 
@@ -106,9 +133,9 @@ impl PyDriver {
         (&mut *self.driver as &mut dyn Any).downcast_mut().expect("only an Engine asks for it")
     }
 
-    pub fn source<S: Source + 'static>(&mut self) -> &mut S {
-        let driver = (&mut *self.driver as &mut dyn Any).downcast_mut::<Driver<S>>();
-        &mut driver.expect("each subclass asks for the source that it gave").source
+    pub fn driver<S: Source + 'static>(&mut self) -> &mut Driver<S> {
+        let driver = (&mut *self.driver as &mut dyn Any).downcast_mut();
+        driver.expect("each subclass asks for the source that it gave")
     }
 }
 
@@ -119,31 +146,35 @@ impl PyDriver {
         self.driver.is_done()
     }
 
-    /// Works briefly, and returns how many positions then wait for `answer`.
-    fn run(&mut self, py: Python) -> PyResult<usize> {
-        py.detach(|| self.driver.run()).map_err(bad_answer)?;
-        Ok(self.driver.batch().len())
-    }
-
-    /// The waiting positions, with the first repeated to make up `rows`.
-    fn observations<'py>(&self, py: Python<'py>, rows: usize) -> PyResult<Bound<'py, PyAny>> {
-        let mut batch = self.driver.batch().to_vec();
-        let mut out = Layout::observations(py, self.format, Some(rows))?.fresh()?;
-        batch.resize(rows, batch.first().copied().unwrap_or_else(Position::empty));
-        self.format.write_all(&batch, out.slice());
-        Ok(out.into_any())
-    }
-
-    fn answer(
+    /// Takes in the answer to the oldest batch, and works briefly. If positions then wait, it gives
+    /// their evaluator's seat and their observations, padded to `least_rows` with the first.
+    fn run<'py>(
         &mut self,
-        logits: &Bound<PyAny>,
-        values: &Bound<PyAny>,
-        rows: usize,
-    ) -> PyResult<()> {
-        let (py, rows) = (logits.py(), rows.max(self.driver.batch().len()));
-        let logits = arrays::floats("the logits from evaluate", logits, &[rows, NUM_ACTIONS])?;
-        let values = arrays::floats("the values from evaluate", values, &[rows])?;
-        py.detach(|| self.driver.answer(logits.as_chunks().0, &values)).map_err(bad_answer)
+        py: Python<'py>,
+        answer: Option<&PyAnswer>,
+        least_rows: usize,
+    ) -> PyResult<Option<(usize, Bound<'py, PyAny>)>> {
+        let worked = py.detach(|| {
+            if let Some(PyAnswer { logits, values }) = answer {
+                self.driver.answer(logits.as_chunks().0, values)?;
+            }
+            self.driver.run()
+        });
+        worked.map_err(bad_answer)?;
+        let (batch, format) = (self.driver.batch(), self.format);
+        if batch.is_empty() {
+            return Ok(None);
+        }
+        let mut out =
+            Layout::observations(py, format, Some(batch.len().max(least_rows)))?.fresh()?;
+        let bytes = out.slice::<u8>();
+        py.detach(|| {
+            format.write_all(batch, bytes);
+            let (written, padding) = bytes.split_at_mut(batch.len() * format.bytes());
+            let first = &written[..format.bytes()];
+            padding.chunks_exact_mut(first.len()).for_each(|row| row.copy_from_slice(first));
+        });
+        Ok(Some((self.driver.lend(), out.into_any())))
     }
 
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

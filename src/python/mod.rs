@@ -3,6 +3,7 @@
 mod args;
 mod arrays;
 mod board;
+mod board_pickle;
 mod boards;
 mod driver;
 mod engine;
@@ -15,6 +16,7 @@ mod moves;
 mod network;
 mod options;
 mod players;
+mod reanalysis;
 mod record;
 mod rows;
 mod search;
@@ -29,7 +31,7 @@ mod _core {
         args::{count_threads, seed_key},
         board::PyBoard,
         boards::{game_keys, start_boards, to_numpy},
-        driver::PyDriver,
+        driver::{PyAnswer, PyDriver},
         engine::PyEngine,
         env::{PyVecEnv, restore_env},
         evaluator::PyNative,
@@ -39,10 +41,11 @@ mod _core {
         network::{PyLearner, PyWeights},
         options::PySearchOptions,
         players::{greedy_actions, random_actions},
+        reanalysis::PyReanalysis,
         record::PyRecord,
         rows::{PyRows, boards_of_rows, columns, lots},
         search::PySearch,
-        self_play::{PyPlan, PySelfPlay, training_starts},
+        self_play::{PySelfPlay, training_starts},
         window::PyWindow,
     };
 

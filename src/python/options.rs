@@ -10,7 +10,8 @@ use crate::search::{Algorithm, Settings};
 #[pyclass(name = "SearchOptions", module = "arimaa._core", frozen)]
 pub struct PySearchOptions {
     pub settings: Settings,
-    pub width: usize,
+    /// The jobs that run side by side, and the most positions in a batch.
+    pub sizes: (usize, usize),
     pub cache_size: usize,
     pub format: Format,
     pub workers: Workers,
@@ -20,14 +21,14 @@ pub struct PySearchOptions {
 impl PySearchOptions {
     /// `puct` is the exploration constant, and the noise's alpha and fraction.
     #[new]
-    #[pyo3(signature = (*, simulations, max_considered, puct, width, cache_size, dtype, threads))]
+    #[pyo3(signature = (*, simulations, max_considered, puct, sizes, cache_size, layout, threads))]
     fn new(
         simulations: u32,
         max_considered: usize,
         puct: Option<(f32, f32, f32)>,
-        width: usize,
+        sizes: (usize, usize),
         cache_size: usize,
-        dtype: Option<&Bound<PyAny>>,
+        layout: (Option<Bound<PyAny>>, bool),
         threads: Option<&Bound<PyAny>>,
     ) -> PyResult<Self> {
         let algorithm = puct.map_or(
@@ -45,9 +46,9 @@ impl PySearchOptions {
                 temperature: 0.0,
                 is_blind: simulations == 0,
             },
-            width,
+            sizes,
             cache_size,
-            format: arrays::format(dtype, Dtype::Float32, false)?,
+            format: arrays::format(layout.0.as_ref(), Dtype::Float32, layout.1)?,
             workers: args::workers(threads)?,
         })
     }

@@ -9,7 +9,11 @@ use super::moves::PyMove;
 use super::{args, values};
 use crate::data::PackedState;
 use crate::notation::{MoveList, Record};
-use crate::rules::{Action, Board};
+use crate::rules::{Action, Board, Kind, Move};
+
+fn no_replay() -> PyErr {
+    DatasetError::new_err("a game's actions do not replay")
+}
 
 #[pyclass(name = "Record", module = "arimaa._core", frozen)]
 pub struct PyRecord(pub Record);
@@ -34,22 +38,38 @@ impl PyRecord {
         Self(Record::of(&board.0))
     }
 
-    /// The text of the moves that stored rows add to this record. The first row's state holds
-    /// any steps of its turn that came before it.
-    fn continuation(&self, first_state: [u8; 36], actions: Vec<i16>) -> PyResult<String> {
-        let mut board = self.0.board(self.0.moves().len());
+    /// The board of a stored game's first row, whose state holds any steps of its turn that came
+    /// before it. This record has the moves before that.
+    fn first_board(&self, first_state: [u8; 36]) -> PyResult<PyBoard> {
+        let (mut board, turn) =
+            (self.0.board(self.0.moves().len()), PackedState(first_state).board(0, None));
+        let replayed =
+            turn.and_then(|turn| turn.actions().iter().try_for_each(|&a| board.step(a).ok()));
+        replayed.map(|()| PyBoard(board)).ok_or_else(no_replay)
+    }
+
+    /// The record up to the end of those rows, and how many of its moves this one has.
+    fn continued(&self, first_state: [u8; 36], actions: Vec<i16>) -> PyResult<(Self, usize)> {
+        let PyBoard(mut board) = self.first_board(first_state)?;
         let known = board.ply();
-        let replayed = PackedState(first_state).board(2).and_then(|turn| {
-            let mut all = turn
-                .actions()
-                .iter()
-                .copied()
-                .map(Some)
-                .chain(actions.into_iter().map(Action::new));
-            all.try_for_each(|action| board.step(action?).ok())
-        });
-        replayed.ok_or_else(|| DatasetError::new_err("a game's actions do not replay"))?;
-        Ok(Record::of(&board).text(known..board.ply()))
+        let replayed =
+            actions.into_iter().try_for_each(|action| board.step(Action::new(action)?).ok());
+        replayed.map(|()| (Self(Record::of(&board)), known)).ok_or_else(no_replay)
+    }
+
+    fn ordered_as(&self, other: &Self) -> Self {
+        let mut record = self.0.clone();
+        record.order_as(&other.0);
+        Self(record)
+    }
+
+    /// How many actions each playable move has.
+    fn action_counts(&self) -> Vec<usize> {
+        let count = |ply: usize| match &self.0.moves()[ply] {
+            Move::Setup(_) => Kind::SETUP_ORDER.len(),
+            Move::Steps(steps) => (steps.len() + 1).min(4),
+        };
+        self.0.playable().map(count).collect()
     }
 
     fn __len__(&self) -> usize {

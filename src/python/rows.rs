@@ -1,14 +1,16 @@
 //! Rows waiting to be written, and stored rows as boards.
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, ToPyArray};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::board::PyBoard;
 use super::errors::DatasetError;
 use super::record::PyRecord;
-use super::values;
-use crate::data::{COLUMNS, PackedState, Rows, Stored};
+use super::{arrays, values};
+use crate::data::{COLUMNS, Lesson, PackedState, Rows, Stored, unpack_legal};
+use crate::rules::NUM_ACTIONS;
 use crate::runtime::digest;
 
 #[pyclass(name = "Rows", module = "arimaa._core")]
@@ -25,17 +27,47 @@ impl PyRows {
         self.0.len()
     }
 
-    /// Returns the number of rows added.
-    fn add_record(
-        &mut self,
+    /// `result` is the outcome and whether it is doubted. `plies` are the first with rows and the first that a player chose. `targets` are the policy,
+    /// its weight and the search value, each for `rows` rows or None.
+    #[staticmethod]
+    fn of_record(
         game_id: i64,
         record: &PyRecord,
-        outcome: Option<&Bound<PyAny>>,
-        believed: bool,
-    ) -> PyResult<usize> {
-        let (before, outcome) = (self.0.len(), outcome.map(values::read_outcome).transpose()?);
-        self.0.push_record(game_id, &record.0, outcome.flatten(), believed);
-        Ok(self.0.len() - before)
+        result: (Option<Bound<PyAny>>, bool),
+        plies: (usize, usize),
+        targets: (usize, [Option<Bound<PyAny>>; 3]),
+    ) -> PyResult<Self> {
+        let ((outcome, is_doubted), (first_ply, given_plies)) = (result, plies);
+        let (rows, targets) = targets;
+        let read = |name, index: usize, shape: &[usize]| match &targets[index] {
+            Some(array) => arrays::floats(name, array, shape),
+            None => Ok(Vec::new()),
+        };
+        let policy = read("policy", 0, &[rows, NUM_ACTIONS])?;
+        let lesson = Lesson {
+            first_ply,
+            given_plies,
+            outcome: outcome.as_ref().map(values::read_outcome).transpose()?.flatten(),
+            is_doubted,
+            policy: policy.as_chunks().0,
+            policy_weight: &read("policy_weight", 1, &[rows])?,
+            search_value: &read("search_value", 2, &[rows])?,
+        };
+        let rows = Rows::of_record(game_id, &record.0, &lesson);
+        rows.map(Self).map_err(|bad| PyValueError::new_err(bad.to_string()))
+    }
+
+    /// Checks arrays like those of `columns`.
+    #[staticmethod]
+    fn read(columns: &Bound<PyDict>) -> PyResult<Self> {
+        let mut rows = Rows::default();
+        with_stored(columns, |stored| rows.read(stored))?;
+        Ok(Self(rows))
+    }
+
+    /// Takes the other's rows.
+    fn append(&mut self, other: &mut Self) {
+        self.0.append(&mut other.0);
     }
 
     /// A copy of each column's bytes, with `policy` and `policy_offsets`.
@@ -88,13 +120,20 @@ pub fn lots<'py>(
     Ok(PyArray1::from_iter(numbers.py(), numbers.as_slice()?.iter().map(lot)))
 }
 
-/// A board for each 36-byte state.
+/// A board for each 36-byte state, with its 35 bytes of legal actions and its ply if they are given.
 #[pyfunction]
-pub fn boards_of_rows(states: PyReadonlyArray1<u8>) -> PyResult<Vec<PyBoard>> {
+pub fn boards_of_rows(
+    states: PyReadonlyArray1<u8>,
+    legal: PyReadonlyArray1<u8>,
+    plies: PyReadonlyArray1<i32>,
+) -> PyResult<Vec<PyBoard>> {
+    let (legal, plies) = (legal.as_slice()?.as_chunks().0, plies.as_slice()?);
     let boards = states.as_slice()?.as_chunks().0.iter().enumerate().map(|(row, &state)| {
         states.py().check_signals()?;
         let impossible = || DatasetError::new_err(format!("row {row} holds no possible position"));
-        PackedState(state).board(2).map(PyBoard).ok_or_else(impossible)
+        let ply = plies.get(row).map_or(0, |&ply| ply.max(0) as u32);
+        let board = PackedState(state).board(ply, legal.get(row).and_then(unpack_legal));
+        board.map(PyBoard).ok_or_else(impossible)
     });
     boards.collect()
 }

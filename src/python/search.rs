@@ -34,13 +34,13 @@ impl PySearch {
         if let Some(noise) = noise {
             queries.noise = arrays::floats("noise", noise, &shape)?.as_chunks().0.to_vec();
         }
-        Ok(PyClassInitializer::from(PyDriver::new(queries, options, native)).add_subclass(Self))
+        Ok(PyClassInitializer::from(PyDriver::new(queries, options, &[native])).add_subclass(Self))
     }
 
     /// A finished search's actions, policies, values, visits, Q-values and evaluations.
     fn results<'py>(mut this: PyRefMut<'py, Self>) -> PyResult<[Bound<'py, PyAny>; 6]> {
         let py = this.py();
-        let results = &this.as_super().source::<Queries>().results;
+        let results = &this.as_super().driver::<Queries>().source.results;
         let decisions = || results.iter().map(|(_, decision)| decision);
         Ok([
             PyArray1::from_iter(py, decisions().map(|d| d.action.index() as i64)).into_any(),

@@ -5,84 +5,115 @@ use std::sync::Arc;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::board::PyBoard;
+use super::board::{PyBoard, describe};
 use super::driver::PyDriver;
+use super::errors::illegal;
 use super::evaluator::PyNative;
 use super::options::PySearchOptions;
 use super::rows::PyRows;
-use super::{args, boards};
+use super::{args, arrays, boards};
+use crate::rules::Action;
 use crate::runtime::random;
-use crate::self_play::{Plan, SelfPlay, Summary, training_start};
-
-#[pyclass(name = "Plan", module = "arimaa._core", frozen)]
-pub struct PyPlan(Arc<Plan>);
-
-#[pymethods]
-impl PyPlan {
-    /// `playout_cap` is the share of full searches, and the simulations of the others.
-    #[new]
-    #[pyo3(signature = (options, *, start, temperatures, playout_cap, max_turns, seed, first_id))]
-    fn new(
-        options: &PySearchOptions,
-        start: Option<&Bound<PyAny>>,
-        temperatures: Vec<f32>,
-        playout_cap: (f32, u32),
-        max_turns: Option<i128>,
-        seed: u64,
-        first_id: i64,
-    ) -> PyResult<Self> {
-        if temperatures.is_empty() {
-            return Err(PyValueError::new_err("temperature is empty"));
-        }
-        Ok(Self(Arc::new(Plan {
-            starts: boards::starts(start)?,
-            search: options.settings,
-            temperatures,
-            full_search_share: playout_cap.0,
-            cheap_simulations: playout_cap.1,
-            max_turns: args::max_turns(max_turns)?,
-            seed,
-            first_id,
-        })))
-    }
-}
+use crate::self_play::{Finished, Game, Opponent, Plan, SelfPlay, training_start};
 
 #[pyclass(name = "SelfPlay", module = "arimaa._core", extends = PyDriver)]
 pub struct PySelfPlay;
 
+type Flat = (u64, PyRows, usize, (u8, &'static str), Option<u8>);
+
+/// Its numbers have been checked.
+#[derive(FromPyObject)]
+pub struct PyPlan {
+    temperatures: Vec<f32>,
+    full_search_share: f32,
+    cheap_simulations: u32,
+    max_turns: Option<i128>,
+    against_player: bool,
+    resign_below: f32,
+    played_out_share: f32,
+    seed: u64,
+    first_id: i64,
+}
+
 #[pymethods]
 impl PySelfPlay {
-    /// Plays the games whose indices lie in the half-open `ranges`.
+    /// Plays the games whose indices lie in the half-open `ranges`. `natives` has an entry for the
+    /// learner, and perhaps one for its opponent.
     #[new]
     fn new(
         options: &PySearchOptions,
-        native: Option<&PyNative>,
-        plan: &PyPlan,
+        natives: Vec<Option<PyRef<PyNative>>>,
+        plan: PyPlan,
+        start: Option<&Bound<PyAny>>,
         ranges: Vec<(u64, u64)>,
-    ) -> PyClassInitializer<Self> {
+    ) -> PyResult<PyClassInitializer<Self>> {
+        if plan.temperatures.is_empty() {
+            return Err(PyValueError::new_err("temperature is empty"));
+        }
+        let plan = Plan {
+            search: options.settings,
+            temperatures: plan.temperatures,
+            full_search_share: plan.full_search_share,
+            cheap_simulations: plan.cheap_simulations,
+            max_turns: args::max_turns(plan.max_turns)?,
+            opponent: match natives.len() {
+                2.. => Opponent::Evaluator,
+                _ if plan.against_player => Opponent::Player,
+                _ => Opponent::Itself,
+            },
+            resign_below: plan.resign_below,
+            played_out_share: plan.played_out_share,
+            reuses: natives.iter().all(Option::is_some),
+            seed: plan.seed,
+            first_id: plan.first_id,
+        };
         let indices = ranges.into_iter().flat_map(|(from, to)| from..to);
-        let mut games = SelfPlay::new(Arc::clone(&plan.0), indices);
-        games.reuses = native.is_some();
-        PyClassInitializer::from(PyDriver::new(games, options, native)).add_subclass(Self)
+        let games = SelfPlay::new(Arc::new(plan), boards::starts(start)?, indices);
+        let natives: Vec<_> = natives.iter().map(Option::as_deref).collect();
+        Ok(PyClassInitializer::from(PyDriver::new(games, options, &natives)).add_subclass(Self))
     }
 
-    /// How many games wait for `drain`.
+    /// Each must be here before its game begins.
+    fn add_starts(mut this: PyRefMut<Self>, boards: &Bound<PyAny>) -> PyResult<()> {
+        let starts = boards::starts(Some(boards))?;
+        this.as_super().driver::<SelfPlay>().source.starts.extend(starts);
+        Ok(())
+    }
+
+    /// The games that wait for the opposing player.
+    fn paused(mut this: PyRefMut<Self>) -> Vec<PyBoard> {
+        let games = this.as_super().driver::<SelfPlay>().paused();
+        games.filter_map(Game::board).cloned().map(PyBoard).collect()
+    }
+
+    /// Takes an action in each of them, or in none.
+    fn act(mut this: PyRefMut<Self>, actions: &Bound<PyAny>) -> PyResult<()> {
+        let driver = this.as_super().driver::<SelfPlay>();
+        let numbers = arrays::integers("the opponent's actions", actions, driver.paused().count())?;
+        let checked =
+            driver.paused().filter_map(Game::board).zip(numbers).map(|(board, number)| {
+                let what = format!("the opponent's action {number}");
+                let action = Action::new(number).ok_or_else(|| args::no_such_action(what))?;
+                let what = || format!("the opponent's {}", describe(board.position(), action));
+                board.referee().check(action).map(|()| action).map_err(|rule| illegal(what(), rule))
+            });
+        let actions: Vec<_> = checked.collect::<PyResult<_>>()?;
+        driver.resume().zip(actions).for_each(|(game, action)| game.play(action));
+        Ok(())
+    }
+
+    /// The next finished game's index, rows, plies, outcome, and the side that would have resigned.
+    fn take_finished(mut this: PyRefMut<Self>) -> Option<Flat> {
+        let Finished { index, rows, plies, outcome, would_resign } =
+            this.as_super().driver::<SelfPlay>().source.finished.pop_front()?;
+        let outcome = (outcome.winner as u8, outcome.termination.name());
+        Some((index, PyRows(rows), plies, outcome, would_resign.map(|side| side as u8)))
+    }
+
+    /// How many games wait for that.
     #[getter]
     fn finished(mut this: PyRefMut<Self>) -> usize {
-        this.as_super().source::<SelfPlay>().finished.len()
-    }
-
-    /// Moves finished games' rows to `rows`, and gives each one's index, rows, plies and outcome.
-    fn drain(
-        mut this: PyRefMut<Self>,
-        rows: &mut PyRows,
-    ) -> Vec<(u64, usize, usize, u8, &'static str)> {
-        let games = this.as_super().source::<SelfPlay>();
-        rows.0.append(&mut games.rows);
-        let flat = |Summary { index, rows, plies, outcome }| {
-            (index, rows, plies, outcome.winner as u8, outcome.termination.name())
-        };
-        games.finished.drain(..).map(flat).collect()
+        this.as_super().driver::<SelfPlay>().source.finished.len()
     }
 }
 

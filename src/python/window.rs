@@ -1,13 +1,16 @@
-//! The shuffle window behind `Dataset.batches`.
+//! The shuffle window behind `Dataset.batches` and `Dataset.arrays`.
 
-use numpy::PyArrayDescr;
+use std::collections::HashMap;
+
+use numpy::{PyArrayDescr, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::arrays::{self, Layout, Output};
+use super::board::PyBoard;
 use super::rows::with_stored;
-use crate::data::{Element, Field, Window};
+use crate::data::{Context, Element, Field, GameFacts, Manner, NETWORK_LAMBDA, Window};
 use crate::encode::{Dtype, Format};
 use crate::rules::NUM_ACTIONS;
 use crate::runtime::random;
@@ -17,12 +20,19 @@ pub struct PyWindow {
     pub window: Window,
     format: Format,
     fields: Vec<Field>,
+    /// The bytes of a row in each of the user's columns.
+    own_widths: Vec<usize>,
+    unroll: usize,
 }
 
 impl PyWindow {
     fn array<'py>(&self, py: Python<'py>, field: Field, rows: usize) -> PyResult<Output<'py>> {
         let layout = match field.element() {
             Element::Observation => Layout::observations(py, self.format, Some(rows))?,
+            Element::Pieces => {
+                let [a, b, c] = self.format.shape().map(|size| size.min(12));
+                Layout::new(&PyArrayDescr::new(py, self.format.dtype.name())?, &[rows, a, b, c])
+            }
             Element::ByAction(dtype) => {
                 Layout::new(&PyArrayDescr::new(py, dtype)?, &[rows, NUM_ACTIONS])
             }
@@ -34,41 +44,78 @@ impl PyWindow {
 
 #[pymethods]
 impl PyWindow {
+    /// Without `td_lambda` it has the one that the native network learns by.
     #[new]
+    #[pyo3(signature = (fields, *, own_widths, shuffle, mirror, seed, layout, td_lambda, unroll))]
+    #[expect(clippy::too_many_arguments, reason = "Python passes them by name")]
     fn new(
         fields: Vec<String>,
+        own_widths: Vec<usize>,
         shuffle: bool,
         mirror: bool,
         seed: u64,
-        dtype: Option<&Bound<PyAny>>,
-        channels_last: bool,
+        layout: (Option<Bound<PyAny>>, bool),
+        td_lambda: Option<f32>,
+        unroll: usize,
     ) -> PyResult<Self> {
         let field = |name: &String| {
             Field::named(name).ok_or_else(|| PyValueError::new_err(format!("no field is {name:?}")))
         };
+        let fields: Vec<_> = fields.iter().map(field).collect::<PyResult<_>>()?;
+        let derives = unroll > 1 || fields.iter().any(|field| field.is_derived());
+        let lambda = td_lambda.map_or(Some(NETWORK_LAMBDA), |lambda| derives.then_some(lambda));
+        let manner = Manner { shuffle, mirror, lambda, unroll: unroll.max(1) };
         Ok(Self {
-            window: Window::new(shuffle, mirror, random::stream(seed, 0)),
-            format: arrays::format(dtype, Dtype::Float32, channels_last)?,
-            fields: fields.iter().map(field).collect::<PyResult<_>>()?,
+            window: Window::new(manner, random::stream(seed, 0)),
+            format: arrays::format(layout.0.as_ref(), Dtype::Float32, layout.1)?,
+            fields,
+            own_widths,
+            unroll: manner.unroll,
         })
+    }
+
+    /// Each field's name, and whether it needs its whole game.
+    #[staticmethod]
+    fn fields() -> Vec<(&'static str, bool)> {
+        Field::names()
+            .map(|name| (name, Field::named(name).is_some_and(Field::is_derived)))
+            .collect()
     }
 
     fn __len__(&self) -> usize {
         self.window.remaining()
     }
 
-    fn push(&mut self, columns: &Bound<PyDict>) -> PyResult<()> {
-        with_stored(columns, |stored| self.window.push(stored))
+    /// `wanted` is a half-open range of the rows. `plies` has each game's, and `last_boards` those
+    /// of the games that went on after their rows, by their place.
+    fn push(
+        &mut self,
+        columns: &Bound<PyDict>,
+        wanted: (usize, usize),
+        plies: Vec<i32>,
+        last_boards: HashMap<usize, PyRef<PyBoard>>,
+        own: Vec<PyReadonlyArray1<u8>>,
+    ) -> PyResult<()> {
+        let last_board = |game| last_boards.get(&game).map(|board| board.0.position().written());
+        let facts = |(game, plies)| GameFacts { plies, last_board: last_board(game) };
+        let games: Vec<_> = plies.into_iter().enumerate().map(facts).collect();
+        let own: Vec<_> = own.iter().map(|values| values.as_slice()).collect::<Result<_, _>>()?;
+        let context = Context { wanted: Some(wanted.0..wanted.1), games: &games, own: &own };
+        with_stored(columns, |stored| self.window.push(stored, &context))
     }
 
-    /// An array for each field, of at most this many rows.
+    /// An array for each field, then bytes for each of the user's columns. Each has at most this
+    /// many rows, times the unroll.
     fn draw<'py>(&mut self, py: Python<'py>, rows: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let rows = rows.min(self.window.remaining());
-        let arrays = self.fields.iter().map(|&field| self.array(py, field, rows));
+        let all = rows * self.unroll;
+        let own = self.own_widths.iter().map(|&width| Layout::of::<u8>(py, &[all, width]).fresh());
+        let arrays = self.fields.iter().map(|&field| self.array(py, field, all)).chain(own);
         let mut arrays: Vec<Output> = arrays.collect::<PyResult<_>>()?;
-        let slices = arrays.iter_mut().map(Output::slice);
-        let mut out: Vec<_> = self.fields.iter().copied().zip(slices).collect();
-        py.detach(|| self.window.draw(rows, self.format, &mut out));
+        let mut slices = arrays.iter_mut().map(Output::slice);
+        let mut out: Vec<_> = self.fields.iter().copied().zip(slices.by_ref()).collect();
+        let mut own: Vec<_> = slices.collect();
+        py.detach(|| self.window.draw(rows, self.format, &mut out, &mut own));
         Ok(arrays.into_iter().map(Output::into_any).collect())
     }
 }

@@ -1,6 +1,6 @@
 //! A game that remembers how it got here, and can go back.
 
-use super::{Action, Color, Illegal, LegalMoves, Move, Outcome, Position, Referee, setup};
+use super::{Action, Color, Illegal, LegalMoves, Move, Outcome, Past, Position, Referee, setup};
 use crate::runtime::digest;
 
 /// What is needed to return to the start of a turn or set-up.
@@ -31,6 +31,7 @@ pub struct Board {
     actions: Vec<Action>,
     /// The number in the first turn's label.
     first_number: u32,
+    past: Past,
 }
 
 impl Default for Board {
@@ -43,9 +44,14 @@ impl Board {
     /// `position` is the start of a turn or of a set-up. `number` labels it, except that set-ups
     /// are always number 1 and turns never are.
     pub fn new(position: Position, number: u32) -> Self {
+        Self::after(Past::default(), position, number)
+    }
+
+    pub fn after(past: Past, position: Position, number: u32) -> Self {
         let first_number = if position.in_setup() { 1 } else { number.max(2) };
-        let referee = Referee::new(position);
-        let mut board = Self { referee, turns: Vec::new(), actions: Vec::new(), first_number };
+        let referee = Referee::after(past.history(&position), position);
+        let mut board =
+            Self { referee, turns: Vec::new(), actions: Vec::new(), first_number, past };
         board.mark_turn();
         board
     }
@@ -80,15 +86,19 @@ impl Board {
 
     /// The board that this one began as.
     pub fn root(&self) -> Self {
-        self.restarted(self.turns[0].position)
+        self.restarted(self.past.clone(), self.turns[0].position)
     }
 
-    fn restarted(&self, position: Position) -> Self {
+    pub fn past(&self) -> &Past {
+        &self.past
+    }
+
+    fn restarted(&self, past: Past, position: Position) -> Self {
         match self.referee.outcome {
             Some(outcome) if self.actions.is_empty() => {
                 Self::finished(position, self.first_number, outcome)
             }
-            _ => Self::new(position, self.first_number),
+            _ => Self::after(past, position, self.first_number),
         }
     }
 
@@ -119,6 +129,12 @@ impl Board {
     pub fn move_number(&self) -> u32 {
         let half_moves = self.turns[0].position.side() as usize + self.ply();
         self.first_number.saturating_add((half_moves / 2) as u32)
+    }
+
+    /// The actions of move `ply`, or none if that is not finished.
+    pub fn actions_at(&self, ply: usize) -> &[Action] {
+        let next = self.turns.get(ply + 1);
+        next.map_or(&[], |next| &self.actions[self.turns[ply].first_action..next.first_action])
     }
 
     /// Move `ply` written in full. For the move under way, what has been done so far.
@@ -202,10 +218,11 @@ impl Board {
         if count(&undone) == count(&earlier) {
             return history.retract(&undone, &earlier);
         }
-        history.clear();
         let alike =
             |turn: &&Turn| !turn.position.in_setup() && count(&turn.position) == count(&earlier);
         let since_capture = self.turns.iter().rev().take_while(alike).count();
+        let past = if since_capture == self.turns.len() { &self.past } else { &Past::default() };
+        *history = past.history(&self.turns[0].position);
         for turn in &self.turns[self.turns.len() - since_capture..] {
             history.record(&mut { turn.position });
         }
@@ -213,7 +230,7 @@ impl Board {
 
     /// The same game with files a and h swapped, history included.
     pub fn mirrored(&self) -> Self {
-        let mut board = self.restarted(self.turns[0].position.mirrored());
+        let mut board = self.restarted(self.past.mirrored(), self.turns[0].position.mirrored());
         self.actions.iter().for_each(|action| board.act(action.mirrored()));
         board
     }

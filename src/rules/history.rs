@@ -160,6 +160,34 @@ impl History {
     }
 }
 
+/// What is known of a game before its first position.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Past {
+    pub plies: u32,
+    /// Whether that position had occurred before.
+    pub is_repeated: bool,
+    /// Boards on which its turn may not end, in the mover's frame.
+    pub banned: Vec<Pieces>,
+}
+
+impl Past {
+    /// A history with that much in it, just before `first`.
+    pub fn history(&self, first: &Position) -> History {
+        let mut history = History::default();
+        for board in self.banned.iter().flat_map(|board| [board, board]) {
+            history.record(&mut Position::new(board.turned(), !first.side()));
+        }
+        if self.is_repeated {
+            history.record(&mut { *first });
+        }
+        history
+    }
+
+    pub fn mirrored(&self) -> Self {
+        Self { banned: self.banned.iter().map(Pieces::mirrored).collect(), ..*self }
+    }
+}
+
 /// Turns that a search imagines after a [`History`], which stays as it is and can be shared.
 #[derive(Clone, Debug, Default)]
 pub struct Line {

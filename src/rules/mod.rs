@@ -22,7 +22,7 @@ mod turns;
 
 pub use action::{Action, ActionSet, NUM_ACTIONS};
 pub use board::Board;
-pub use history::{History, Line};
+pub use history::{History, Line, Past};
 pub use illegal::Illegal;
 pub use moves::{Move, WrittenStep};
 pub use outcome::{Outcome, Termination};

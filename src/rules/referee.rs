@@ -27,13 +27,17 @@ pub struct Referee {
 impl Referee {
     /// `position` is the start of a turn or of a set-up.
     pub fn new(position: Position) -> Self {
+        Self::after(History::default(), position)
+    }
+
+    pub(super) fn after(history: History, position: Position) -> Self {
         let mut referee = Self {
             position,
             legal: ActionSet::EMPTY,
             outcome: None,
             leader: None,
             turns: 0,
-            history: History::default(),
+            history,
         };
         referee.begin_turn(false);
         referee.judge();

@@ -1,9 +1,10 @@
 //! Runs many jobs side by side and gathers what they need evaluated into batches.
 //!
-//! A caller that is the evaluator alternates [`Driver::run`] and [`Driver::answer`]. The cache
-//! belongs to the driver, so it never outlives the network that filled it.
+//! A caller that is the evaluator alternates [`Driver::run`] and [`Driver::answer`]. It may
+//! [lend](Driver::lend) a batch out, and have the next prepared meanwhile. The cache belongs to the
+//! driver, so it never outlives the network that filled it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use foldhash::fast::FixedState;
 
@@ -11,55 +12,79 @@ use super::answers::{Answers, BadAnswer};
 use super::cache::Cache;
 use super::{Evaluator, Job, Logits, Progress, Source, Stats};
 use crate::dispatch;
-use crate::encode::{BadLogits, ObservationKey};
+use crate::encode::ObservationKey;
 use crate::rules::{NUM_ACTIONS, Position};
 use crate::runtime::Workers;
 
 /// Simulations, over all jobs, after which `run` returns, so that the caller can be interrupted.
 const ROUND: usize = 1 << 16;
 
+/// An evaluator, and its answers if it is the caller.
+struct Seat {
+    evaluator: Evaluator,
+    cache: Cache,
+}
+
+/// Distinct positions for one seat.
+struct Batch {
+    number: u64,
+    seat: usize,
+    positions: Vec<Position>,
+    rows: HashMap<ObservationKey, usize, FixedState>,
+}
+
 struct Slot<J> {
     job: J,
-    progress: Result<Progress, BadLogits>,
+    progress: Result<Progress, BadAnswer>,
     stats: Stats,
-    /// The row of the batch that it waits for.
-    row: usize,
+    /// The number of the batch that it waits for, and its row.
+    ticket: Option<(u64, usize)>,
 }
 
 impl<J: Job> Slot<J> {
-    /// Works until the job is done, needs the network, or has used its budget.
+    /// Works until the job is done, needs the caller, or has used its budget.
     #[inline(always)]
     fn work(
         &mut self,
-        evaluator: &Evaluator,
-        cache: &Cache,
+        seats: &[Seat],
+        answered: &[(u64, Answers)],
         budget: usize,
-    ) -> Result<Progress, BadLogits> {
+    ) -> Result<Progress, BadAnswer> {
+        if let Some((number, row)) = self.ticket.take() {
+            for (_, answers) in answered.iter().filter(|answered| answered.0 == number) {
+                self.job
+                    .supply(answers.get(row))
+                    .map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
+            }
+        }
         let mut logits = Logits::new();
         for _ in 0..budget {
-            match (self.job.advance(&mut self.stats), evaluator) {
-                (Progress::Running, _) => {}
-                (Progress::Done, _) => return Ok(Progress::Done),
-                (Progress::Waiting, Evaluator::Native(native)) => {
-                    let evaluation = native.evaluate(self.job.request(), &mut logits);
-                    self.job.supply(evaluation)?;
-                    self.stats.evaluated += 1;
-                }
-                (Progress::Waiting, Evaluator::Caller { .. }) => {
-                    let Some(evaluation) = cache.get(&ObservationKey::new(self.job.request()))
-                    else {
-                        return Ok(Progress::Waiting);
-                    };
-                    self.job.supply(evaluation)?;
-                    self.stats.cached += 1;
-                }
+            match self.job.advance(&mut self.stats) {
+                Progress::Running => continue,
+                Progress::Waiting => {}
+                stopped => return Ok(stopped),
             }
+            let (seat, position) = (&seats[self.job.seat()], self.job.request());
+            let evaluation = if let Evaluator::Native(native) = &seat.evaluator {
+                self.stats.evaluated += 1;
+                native.evaluate(position, &mut logits)
+            } else if let Some(known) = seat.cache.get(&ObservationKey::new(position)) {
+                self.stats.cached += 1;
+                known
+            } else {
+                return Ok(Progress::Waiting);
+            };
+            self.job.supply(evaluation).map_err(|bad| BadAnswer::Logits(None, bad))?;
         }
         Ok(Progress::Running)
     }
+
+    fn needs_batch(&self) -> bool {
+        self.progress == Ok(Progress::Waiting) && self.ticket.is_none()
+    }
 }
 
-/// Jobs from a [`Source`], and the evaluator that they share.
+/// Jobs from a [`Source`], and the evaluators that they share.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -71,7 +96,7 @@ impl<J: Job> Slot<J> {
 /// let settings = Settings { simulations: 16, ..Settings::default() };
 /// let queries = Queries::new(vec![Board::standard().referee().clone()], settings, 0);
 /// let evaluator = Evaluator::Native(Arc::new(Heuristic));
-/// let mut driver = Driver::new(queries, evaluator, 1, Workers::new(Some(1)));
+/// let mut driver = Driver::new(queries, vec![evaluator], (1, 1), Workers::new(Some(1)));
 /// while !driver.is_done() {
 ///     driver.run().unwrap();
 /// }
@@ -82,35 +107,47 @@ impl<J: Job> Slot<J> {
 pub struct Driver<S: Source> {
     pub source: S,
     slots: Vec<Slot<S::Job>>,
-    evaluator: Evaluator,
-    cache: Cache,
-    batch: Vec<Position>,
+    seats: Vec<Seat>,
+    batch_size: usize,
+    /// Those that wait for answers, the oldest first, and how many of them are lent out.
+    batches: VecDeque<Batch>,
+    lent: usize,
+    gathered: u64,
+    answered: Vec<(u64, Answers)>,
     workers: Workers,
     stats: Stats,
 }
 
 impl<S: Source> Driver<S> {
-    /// Keeps up to `width` jobs going.
-    pub fn new(mut source: S, evaluator: Evaluator, width: usize, workers: Workers) -> Self {
+    /// Keeps up to `width` jobs going, with up to `batch_size` positions in a batch.
+    pub fn new(
+        mut source: S,
+        evaluators: Vec<Evaluator>,
+        (width, batch_size): (usize, usize),
+        workers: Workers,
+    ) -> Self {
         let slots =
             std::iter::from_fn(|| source.exchange(None)).take(width).map(Self::slot).collect();
-        let cache = Cache::new(match evaluator {
-            Evaluator::Native(_) => 0,
-            Evaluator::Caller { cache_size } => cache_size,
-        });
+        let seat = |evaluator| match evaluator {
+            Evaluator::Native(_) => Seat { evaluator, cache: Cache::new(0) },
+            Evaluator::Caller { cache_size } => Seat { evaluator, cache: Cache::new(cache_size) },
+        };
         Self {
             source,
             slots,
-            evaluator,
-            cache,
-            batch: Vec::new(),
+            seats: evaluators.into_iter().map(seat).collect(),
+            batch_size,
+            batches: VecDeque::new(),
+            lent: 0,
+            gathered: 0,
+            answered: Vec::new(),
             workers,
             stats: Stats::default(),
         }
     }
 
     fn slot(job: S::Job) -> Slot<S::Job> {
-        Slot { job, progress: Ok(Progress::Running), stats: Stats::default(), row: 0 }
+        Slot { job, progress: Ok(Progress::Running), stats: Stats::default(), ticket: None }
     }
 
     pub fn is_done(&self) -> bool {
@@ -121,20 +158,39 @@ impl<S: Source> Driver<S> {
         self.stats
     }
 
-    /// The distinct positions that wait for [`Self::answer`]. There are none until every job
-    /// waits, so a batch is as full as it can be.
+    /// The distinct positions that wait for [`Self::answer`] and are not lent out. There are none
+    /// while a job can work, so a batch is as full as it can be.
     pub fn batch(&self) -> &[Position] {
-        &self.batch
+        self.batches.get(self.lent).map_or(&[], |batch| &batch.positions)
+    }
+
+    /// Lets the other jobs go on while the batch is away, and tells which evaluator it is for.
+    pub fn lend(&mut self) -> usize {
+        let seat = self.batches.get(self.lent).map_or(0, |batch| batch.seat);
+        self.lent = self.batches.len();
+        seat
+    }
+
+    pub fn paused(&self) -> impl Iterator<Item = &S::Job> {
+        self.slots.iter().filter(|slot| slot.progress == Ok(Progress::Paused)).map(|slot| &slot.job)
+    }
+
+    /// Gives those jobs in the same order, and lets them go on.
+    pub fn resume(&mut self) -> impl Iterator<Item = &mut S::Job> {
+        self.slots.iter_mut().filter(|slot| slot.progress == Ok(Progress::Paused)).map(|slot| {
+            slot.progress = Ok(Progress::Running);
+            &mut slot.job
+        })
     }
 
     /// Works for a fraction of a second at most.
     pub fn run(&mut self) -> Result<(), BadAnswer> {
-        if self.is_done() || !self.batch.is_empty() {
+        if self.is_done() || !self.batch().is_empty() {
             return Ok(());
         }
         let budget = ROUND.div_ceil(self.slots.len());
         let running = |slot: &Slot<S::Job>| slot.progress == Ok(Progress::Running);
-        let chunk = match self.evaluator {
+        let chunk = match self.seats[0].evaluator {
             Evaluator::Native(_) => self.slots.len().div_ceil(8 * self.workers.threads()),
             // Each job soon waits, so it takes many to be worth a thread's waking.
             Evaluator::Caller { .. } => 64,
@@ -143,9 +199,10 @@ impl<S: Source> Driver<S> {
             self.slots.chunks_mut(chunk).filter(|slots| slots.iter().any(running)).collect();
         self.workers.for_each(chunks.into_iter(), |slots| {
             for slot in slots.iter_mut().filter(|slot| running(slot)) {
-                slot.progress = dispatch!(|_| slot.work(&self.evaluator, &self.cache, budget));
+                slot.progress = dispatch!(|_| slot.work(&self.seats, &self.answered, budget));
             }
         });
+        self.answered.clear();
 
         let mut failure = None;
         for slot in &mut self.slots {
@@ -157,41 +214,61 @@ impl<S: Source> Driver<S> {
         for slot in finished {
             self.slots.extend(self.source.exchange(Some(slot.job)).map(Self::slot));
         }
-        if self.slots.iter().all(|slot| slot.progress == Ok(Progress::Waiting)) {
+        // Jobs that fit into one batch wait for one another.
+        let may_split = self.batches.is_empty() || self.slots.len() > self.batch_size;
+        if may_split && failure.is_none() && !self.slots.iter().any(running) {
             self.gather();
         }
-        failure.map_or(Ok(()), |bad| Err(BadAnswer::Logits(None, bad)))
+        failure.map_or(Ok(()), Err)
     }
 
     fn gather(&mut self) {
-        let mut rows = HashMap::with_capacity_and_hasher(self.slots.len(), FixedState::default());
-        for slot in &mut self.slots {
-            let position = slot.job.request();
-            slot.row = *rows.entry(ObservationKey::new(position)).or_insert_with(|| {
-                self.batch.push(*position);
-                self.batch.len() - 1
-            });
+        let is_for =
+            |seat: usize, slot: &Slot<S::Job>| slot.needs_batch() && slot.job.seat() == seat;
+        let waiting = |&seat: &usize| self.slots.iter().filter(|slot| is_for(seat, slot)).count();
+        let seat = if self.seats.len() > 1 { (0..2).max_by_key(waiting).unwrap_or(0) } else { 0 };
+        let size = self.batch_size.min(self.slots.len());
+        let rows = HashMap::with_capacity_and_hasher(size, FixedState::default());
+        let mut batch =
+            Batch { number: self.gathered, seat, positions: Vec::with_capacity(size), rows };
+        for slot in self.slots.iter_mut().filter(|slot| is_for(seat, slot)) {
+            let key = ObservationKey::new(slot.job.request());
+            slot.ticket = (self.batches.iter().chain([&batch]).filter(|batch| batch.seat == seat))
+                .find_map(|batch| Some((batch.number, *batch.rows.get(&key)?)));
+            if slot.ticket.is_some() {
+                self.stats.cached += 1;
+            } else if batch.positions.len() < size {
+                slot.ticket = Some((batch.number, batch.positions.len()));
+                batch.rows.insert(key, batch.positions.len());
+                batch.positions.push(*slot.job.request());
+            }
         }
-        self.stats.evaluated += self.batch.len() as u64;
-        self.stats.cached += (self.slots.len() - self.batch.len()) as u64;
+        if !batch.positions.is_empty() {
+            self.stats.evaluated += batch.positions.len() as u64;
+            self.gathered += 1;
+            self.batches.push_back(batch);
+        }
     }
 
-    /// Takes the network's answer to [`Self::batch`], a row for each position.
+    /// Takes the answer to the oldest batch that has none, a row for each position.
     pub fn answer(
         &mut self,
         logits: &[[f32; NUM_ACTIONS]],
         values: &[f32],
     ) -> Result<(), BadAnswer> {
-        let answers = Answers::new(&self.batch, logits, values)?;
-        for slot in self.slots.iter_mut().filter(|_| !self.batch.is_empty()) {
-            slot.job
-                .supply(answers.get(slot.row))
-                .map_err(|bad| BadAnswer::Logits(Some(slot.row), bad))?;
-            slot.progress = Ok(Progress::Running);
+        let Some(batch) = self.batches.front() else { return Ok(()) };
+        let answers = Answers::new(&batch.positions, logits, values)?;
+        for (row, position) in batch.positions.iter().enumerate() {
+            self.seats[batch.seat].cache.insert(ObservationKey::new(position), answers.get(row));
         }
-        for (row, position) in self.batch.drain(..).enumerate() {
-            self.cache.insert(ObservationKey::new(&position), answers.get(row));
+        for slot in &mut self.slots {
+            if slot.ticket.is_some_and(|ticket| ticket.0 == batch.number) {
+                slot.progress = Ok(Progress::Running);
+            }
         }
+        self.answered.push((batch.number, answers));
+        self.batches.pop_front();
+        self.lent = self.lent.saturating_sub(1);
         Ok(())
     }
 }

@@ -10,6 +10,8 @@ use crate::rules::Position;
 pub enum Progress {
     Running,
     Waiting,
+    /// Until its owner does something with it.
+    Paused,
     Done,
 }
 
@@ -19,6 +21,11 @@ pub trait Job: Send {
 
     /// The position to evaluate, after [`Progress::Waiting`].
     fn request(&self) -> &Position;
+
+    /// Which of the driver's evaluators is to do that.
+    fn seat(&self) -> usize {
+        0
+    }
 
     fn supply(&mut self, evaluation: Evaluation) -> Result<(), BadLogits>;
 }

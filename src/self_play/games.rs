@@ -1,17 +1,26 @@
 //! Whole games as jobs for the search [`Driver`](crate::search::Driver).
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use crate::data::{Ending, Rows};
 use crate::encode::BadLogits;
-use crate::rules::{Action, Board, Outcome, Position, Referee};
+use crate::rules::{Action, Board, Color, Outcome, Position, Referee, Termination};
 use crate::runtime::random::{self, Rng};
 use crate::search::{Decision, Evaluation, Job, Progress, Settings, Source, Stats, Thinker};
 
+/// Who faces the learner, which has gold in the games with even indices.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Opponent {
+    Itself,
+    /// The driver's second evaluator.
+    Evaluator,
+    /// The game pauses for each of its actions.
+    Player,
+}
+
 /// How every game of a run is played.
 pub struct Plan {
-    /// Game `i` begins from board `i`, wrapping round. There is one at least, and none is finished.
-    pub starts: Vec<Board>,
     pub search: Settings,
     /// By turns completed since the starting board; the last holds from then on.
     pub temperatures: Vec<f32>,
@@ -19,6 +28,13 @@ pub struct Plan {
     pub full_search_share: f32,
     pub cheap_simulations: u32,
     pub max_turns: Option<u32>,
+    pub opponent: Opponent,
+    /// A side resigns if a full search at the start of its turn gives less than this.
+    pub resign_below: f32,
+    /// The share of games that go on even so.
+    pub played_out_share: f32,
+    /// Whether a search takes over the evaluations of the one before. A cache does as much.
+    pub reuses: bool,
     pub seed: u64,
     /// The id of the game with index 0.
     pub first_id: i64,
@@ -28,15 +44,19 @@ pub struct Game {
     plan: Arc<Plan>,
     index: u64,
     referee: Referee,
+    /// The same game, for an [`Opponent::Player`].
+    board: Option<Box<Board>>,
     first_turn: u32,
     ply: usize,
-    reuses: bool,
     rng: Rng,
     thinker: Thinker,
     /// Whether a search is under way, and if so whether it is a full one.
     thinking: Option<bool>,
     decision: Decision,
     rows: Rows,
+    is_played_out: bool,
+    /// The first side that wanted to resign.
+    resigner: Option<Color>,
 }
 
 impl Game {
@@ -46,13 +66,37 @@ impl Game {
 
     fn outcome(&self) -> Option<Outcome> {
         let cut_off = self.plan.max_turns.is_some_and(|limit| self.turns() >= limit);
-        self.referee.outcome().or(cut_off.then(|| self.referee.score()))
+        let resigned =
+            |side: Color| Outcome { winner: !side, termination: Termination::Resignation };
+        let resigned = self.resigner.filter(|_| !self.is_played_out).map(resigned);
+        self.referee.outcome().or(resigned).or(cut_off.then(|| self.referee.score()))
+    }
+
+    #[inline(always)]
+    fn is_opponents_turn(&self) -> bool {
+        self.plan.opponent != Opponent::Itself
+            && self.referee.position().side() as u64 != self.index % 2
+    }
+
+    /// The game as an [`Opponent::Player`] sees it.
+    pub fn board(&self) -> Option<&Board> {
+        self.board.as_deref()
+    }
+
+    /// Takes a legal action that the learner has not searched for.
+    #[inline(always)]
+    pub fn play(&mut self, action: Action) {
+        let policy = self.referee.legal().iter().map(|other| (other == action).into());
+        self.rows.push(&self.referee, self.ply, action, policy, 0.0, None);
+        self.act(action);
     }
 
     #[inline(always)]
     fn act(&mut self, action: Action) {
+        let seat = self.seat();
         self.referee.act(action);
-        self.thinker.follow(self.reuses.then_some(action));
+        self.board.iter_mut().for_each(|board| board.act(action));
+        self.thinker.follow((self.plan.reuses && seat == self.seat()).then_some(action));
         self.ply += usize::from(self.referee.position().used() == 0);
     }
 
@@ -66,6 +110,26 @@ impl Game {
         self.thinker.begin(&self.referee, settings, &mut self.rng);
         self.thinking = Some(full);
     }
+
+    #[inline(always)]
+    fn finish_search(&mut self, full: bool) {
+        self.thinker.decide(&mut self.decision);
+        self.thinking = None;
+        let Decision { action, value, ref policy, .. } = self.decision;
+        let may_resign = full && self.referee.position().begins_turn() && !self.rows.is_empty();
+        if may_resign && value < self.plan.resign_below && self.resigner.is_none() {
+            self.resigner = Some(self.referee.position().side());
+            if !self.is_played_out {
+                return;
+            }
+        }
+        if self.is_opponents_turn() {
+            return self.play(action);
+        }
+        let policy = policy.iter().copied();
+        self.rows.push(&self.referee, self.ply, action, policy, full.into(), Some(value));
+        self.act(action);
+    }
 }
 
 impl Job for Game {
@@ -76,25 +140,15 @@ impl Job for Game {
             if progress != Progress::Done {
                 return progress;
             }
-            self.thinker.decide(&mut self.decision);
-            let Decision { action, value, ref policy, .. } = self.decision;
-            self.rows.push(
-                &self.referee,
-                self.ply,
-                action,
-                policy.iter().copied(),
-                full,
-                Some(value),
-            );
-            self.thinking = None;
-            self.act(action);
+            self.finish_search(full);
         } else if self.outcome().is_some() {
             return Progress::Done;
+        } else if self.board.is_some() && self.is_opponents_turn() {
+            return Progress::Paused;
         } else if let (1, Some(forced)) =
             (self.referee.legal().len(), self.referee.legal().iter().next())
         {
-            self.rows.push(&self.referee, self.ply, forced, std::iter::once(1.0), false, None);
-            self.act(forced);
+            self.play(forced);
         } else {
             self.begin_search();
         }
@@ -106,42 +160,42 @@ impl Job for Game {
     }
 
     #[inline(always)]
+    fn seat(&self) -> usize {
+        self.is_opponents_turn().into()
+    }
+
+    #[inline(always)]
     fn supply(&mut self, evaluation: Evaluation) -> Result<(), BadLogits> {
         self.thinker.supply(evaluation, &mut self.rng)
     }
 }
 
-/// A finished game, without its rows.
-pub struct Summary {
+pub struct Finished {
     pub index: u64,
-    pub rows: usize,
+    pub rows: Rows,
     pub plies: usize,
     pub outcome: Outcome,
+    /// In a game that was played out, the first side that would have resigned.
+    pub would_resign: Option<Color>,
 }
 
 pub struct SelfPlay {
     plan: Arc<Plan>,
-    /// Whether a search takes over the evaluations of the one before. A cache does as much.
-    pub reuses: bool,
+    /// Game `i` begins from board `i`, wrapping round. There is one at least, and none is finished.
+    pub starts: Vec<Board>,
     indices: Box<dyn Iterator<Item = u64> + Send + Sync>,
-    /// The games finished and not yet taken away, and their rows in the same order.
-    pub finished: Vec<Summary>,
-    pub rows: Rows,
+    /// Those not yet taken away.
+    pub finished: VecDeque<Finished>,
 }
 
 impl SelfPlay {
     /// A game's index and the seed decide all that is random in it.
     pub fn new(
         plan: Arc<Plan>,
+        starts: Vec<Board>,
         indices: impl Iterator<Item = u64> + Send + Sync + 'static,
     ) -> Self {
-        Self {
-            plan,
-            reuses: false,
-            indices: Box::new(indices),
-            finished: Vec::new(),
-            rows: Rows::default(),
-        }
+        Self { plan, starts, indices: Box::new(indices), finished: VecDeque::new() }
     }
 }
 
@@ -153,30 +207,28 @@ impl Source for SelfPlay {
             let outcome = game.outcome().unwrap_or(game.referee.score());
             let game_id = self.plan.first_id.wrapping_add_unsigned(game.index);
             game.rows.finish_game(game_id, Ending::new(Some(outcome), &game.referee));
-            self.finished.push(Summary {
-                index: game.index,
-                rows: game.rows.len(),
-                plies: game.ply,
-                outcome,
-            });
-            self.rows.append(&mut game.rows);
-            game.thinker.follow(None);
-            game.thinker
+            let Game { index, rows, ply, mut thinker, .. } = game;
+            let would_resign = game.resigner.filter(|_| game.is_played_out);
+            self.finished.push_back(Finished { index, rows, plies: ply, outcome, would_resign });
+            thinker.follow(None);
+            thinker
         });
-        let index = self.indices.next()?;
-        let start = &self.plan.starts[(index % self.plan.starts.len() as u64) as usize];
+        let (index, plan) = (self.indices.next()?, &self.plan);
+        let start = &self.starts[(index % self.starts.len() as u64) as usize];
         Some(Game {
-            plan: Arc::clone(&self.plan),
+            plan: Arc::clone(plan),
             index,
             referee: start.referee().clone(),
+            board: (plan.opponent == Opponent::Player).then(|| Box::new(start.clone())),
             first_turn: start.referee().turns(),
             ply: start.ply(),
-            reuses: self.reuses,
-            rng: random::stream(self.plan.seed, index),
+            rng: random::stream(plan.seed, index),
             thinker,
             thinking: None,
             decision: Decision::default(),
             rows: Rows::default(),
+            is_played_out: random::stream(!plan.seed, index).f32() < plan.played_out_share,
+            resigner: None,
         })
     }
 }

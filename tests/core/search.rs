@@ -28,7 +28,8 @@ fn search(
 ) -> Vec<Decision> {
     let referees = boards.iter().map(|board| board.referee().clone()).collect();
     let queries = Queries::new(referees, settings, 7);
-    let mut driver = Driver::new(queries, evaluator, width, Workers::new(Some(threads)));
+    let mut driver =
+        Driver::new(queries, vec![evaluator], (width, width.min(3)), Workers::new(Some(threads)));
     while !driver.is_done() {
         driver.run().unwrap();
         let (mut rows, mut values, mut keys) = (Vec::new(), Vec::new(), Vec::new());

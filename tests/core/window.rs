@@ -1,4 +1,4 @@
-use arimaa::data::{COLUMNS, Ending, Field, Rows, Stored, Window};
+use arimaa::data::{COLUMNS, Context, Ending, Field, Manner, Rows, Stored, Window};
 use arimaa::encode::{Dtype, Format};
 use arimaa::rules::{Action, Board, Color, NUM_ACTIONS};
 use bytemuck::cast_slice_mut;
@@ -15,7 +15,7 @@ fn game(rng: &mut Rng, actions: &mut Vec<Action>) -> Rows {
     for _ in 0..rng.usize(1..40) {
         let action = walks::any_action(&board, rng).unwrap();
         let policy = board.referee().legal().iter().map(|other| f32::from(other == action));
-        rows.push(board.referee(), actions.len(), action, policy, true, None);
+        rows.push(board.referee(), actions.len(), action, policy, 1.0, None);
         actions.push(action);
         board.act(action);
     }
@@ -29,7 +29,7 @@ fn push(window: &mut Window, rows: &Rows, spoil: impl Fn(&str, &mut Vec<u8>)) ->
     COLUMNS.iter().zip(&mut columns).for_each(|(column, values)| spoil(column.name, values));
     let (policy, offsets) = rows.policies();
     let columns = columns.iter().map(|values| Some(&values[..])).collect();
-    window.push(&Stored { columns, policy, policy_offsets: &offsets })
+    window.push(&Stored { columns, policy, policy_offsets: &offsets }, &Context::default())
 }
 
 /// Each row's number and action, having checked that its policy came with it.
@@ -41,7 +41,7 @@ fn draw(window: &mut Window, count: usize) -> Vec<(usize, Action)> {
         (Field::Action, cast_slice_mut(&mut actions)),
         (Field::Policy, cast_slice_mut(&mut policies)),
     ];
-    window.draw(count, FORMAT, &mut out);
+    window.draw(count, FORMAT, &mut out, &mut []);
     for (&action, policy) in actions.iter().zip(policies) {
         assert_eq!(policy, std::array::from_fn(|index| f32::from(index as i64 == action)));
     }
@@ -55,7 +55,7 @@ proptest! {
     #[test]
     fn every_row_comes_out_once(seed: u64, shuffle: bool, mirror: bool) {
         let (mut rng, mut actions, mut drawn) = (Rng::with_seed(seed), Vec::new(), Vec::new());
-        let mut window = Window::new(shuffle, mirror, rng.fork());
+        let mut window = Window::new(Manner { shuffle, mirror, lambda: None, unroll: 1 }, rng.fork());
         for _ in 0..12 {
             push(&mut window, &game(&mut rng, &mut actions), |_, _| {}).unwrap();
             let count = rng.usize(..=window.remaining());
@@ -77,7 +77,7 @@ proptest! {
     #[test]
     fn a_malformed_row_is_named_and_adds_nothing(seed: u64) {
         let (mut rng, mut actions) = (Rng::with_seed(seed), Vec::new());
-        let mut window = Window::new(false, false, rng.fork());
+        let mut window = Window::new(Manner { shuffle: false, mirror: false, lambda: Some(0.5), unroll: 1 }, rng.fork());
         push(&mut window, &game(&mut rng, &mut actions), |_, _| {}).unwrap();
         let (good, rows) = (actions.len(), game(&mut rng, &mut actions));
         let (bad, column) = (rng.usize(..rows.len()), rng.choice(["action", "legal", "state", "value"]).unwrap());

@@ -114,3 +114,47 @@ def test_the_vector_environment():
     assert len(rewards) >= goals > 0.8 * len(rewards) > 40
     assert np.mean(rewards) < -0.5
     assert np.array_equal(envs.reset(seed=1)[0], first)
+
+
+def random_steps(envs, steps):
+    rng, (_, info) = np.random.default_rng(0), envs.reset(seed=0)
+    for _ in range(steps):
+        *result, info = envs.step(
+            (rng.random((envs.num_envs, 273)) * info["action_mask"]).argmax(1)
+        )
+        yield *result, info
+
+
+@pytest.mark.filterwarnings("error:.*illegal action")
+@pytest.mark.parametrize("name", ["DtypeObservation", "FlattenObservation", "NormalizeObservation"])
+def test_observation_wrappers_take_next_step(name):
+    start, mode = position("Rb7 ra2"), gymnasium.vector.AutoresetMode.NEXT_STEP
+    plain, inner = (
+        gymnasium.make_vec("Arimaa-v0", 8, start=start, color=0, autoreset_mode=mode) for _ in "ab"
+    )
+    arguments = [np.float32] if name == "DtypeObservation" else []
+    wrapped, ended = getattr(gymnasium.wrappers.vector, name)(inner, *arguments), np.zeros(8, bool)
+    endings = 0
+    for mine, theirs in zip(random_steps(plain, 40), random_steps(wrapped, 40), strict=True):
+        observations, reward, terminated, truncated, info = mine
+        assert theirs[0].shape == wrapped.observation_space.shape
+        assert np.array_equal(reward, theirs[1])
+        assert (observations[ended] == start.to_numpy()).all()
+        assert not np.any([reward[ended], terminated[ended], truncated[ended]])
+        ended, endings = terminated, endings + terminated.sum()
+        assert (observations[reward > 0, 0, 7].any(1)).all()
+        assert np.array_equal(info["action_mask"].any(1), ~ended)
+    assert endings > 20
+    assert gymnasium.make_vec("Arimaa-v0", 2).metadata["autoreset_mode"].name == "SAME_STEP"
+
+
+@pytest.mark.parametrize(("mode", "cuts"), [("SameStep", [4, 9, 14]), ("NextStep", [4, 10])])
+def test_max_episode_steps(mode, cuts):
+    envs = gymnasium.make_vec("Arimaa-v0", 3, max_episode_steps=5, autoreset_mode=mode)
+    for step, (planes, reward, terminated, truncated, info) in enumerate(random_steps(envs, 15)):
+        assert (truncated.tolist(), terminated.any(), reward.any()) == ([step in cuts] * 3, 0, 0)
+        if step in cuts:
+            last = info["final_obs"] if mode == "SameStep" else planes
+            assert [each[:6].sum() for each in last] == [5] * 3
+    with pytest.raises(ValueError, match="autoreset_mode"):
+        gymnasium.make_vec("Arimaa-v0", 3, autoreset_mode="Disabled")

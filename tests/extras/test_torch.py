@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, command, everything
+from helpers import ROOT, command, everything, named
 
 import arimaa
 import arimaa.torch
@@ -18,7 +18,7 @@ class Tiny(torch.nn.Module):
         self.layers = torch.nn.Sequential(*layers)
 
     def forward(self, planes):
-        assert torch.is_inference_mode_enabled()
+        assert not torch.is_grad_enabled()
         out = self.layers(planes)
         return out[:, :273], out[:, 273:].tanh()
 
@@ -33,6 +33,27 @@ def test_the_evaluator():
     half = arimaa.torch.Evaluator(module, half=True)
     assert 0 < np.abs(half(planes)[0] - logits).max() < 0.02
     assert arimaa.self_play(half, games=2, simulations=2, max_turns=2).num_games == 2
+
+
+def test_a_module_that_is_built_on_its_first_call_still_learns(monkeypatch):
+    class Lazy(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layer = torch.nn.LazyLinear(274)
+
+        def forward(self, planes):
+            out = self.layer(planes.flatten(1))
+            return out[:, :273], out[:, 273].tanh(), "a further output"
+
+    # Some devices have no autocast, not even a disabled one.
+    monkeypatch.delattr(torch, "autocast")
+    module, planes = Lazy(), arimaa.to_numpy([arimaa.Board.standard()], np.float32)
+    before = arimaa.torch.Evaluator(module)(planes)[1]
+    module(torch.from_numpy(planes))[1].sum().backward()
+    torch.optim.SGD(module.parameters(), 0.01).step()
+    assert arimaa.torch.Evaluator(module)(planes)[1] < before - 0.1
+    with pytest.raises(TypeError, match=r"must return \(logits, values\), not a Tensor"):
+        arimaa.torch.Evaluator(torch.nn.Flatten())(planes)
 
 
 def test_the_core_imports_nothing_heavy():
@@ -71,7 +92,7 @@ def test_each_row_once_across_workers_and_ranks(tmp_path, context):
 def test_every_rank_gets_as_many_batches():
     data = arimaa.self_play(games=1, simulations=0, seed=0)
     for ranks in (2, 3, 7):
-        for size in range(2, 40):
+        for size in range(1, 40):
             sizes = [
                 [
                     len(batch.ply)
@@ -79,7 +100,31 @@ def test_every_rank_gets_as_many_batches():
                 ]
                 for rank in range(ranks)
             ]
-            assert (len(set(map(len, sizes))), sum(map(sum, sizes))) == (1, len(data))
+            repeated = -len(data) % ranks if size == 1 else 0
+            assert (len(set(map(len, sizes))), sum(map(sum, sizes))) == (1, len(data) + repeated)
+            whole = (
+                [
+                    len(b.ply)
+                    for b in arimaa.torch.Batches(
+                        data, size, rank=r, world_size=ranks, drop_last=True
+                    )
+                ]
+                for r in range(ranks)
+            )
+            assert list(whole) == [[size] * (len(data) // ranks // size)] * ranks
+
+
+def test_named_fields_and_unrolls_across_ranks():
+    data, fields = arimaa.self_play(games=3, simulations=0, seed=0), ["td_value", "reply", "ply"]
+    options = {"td_lambda": 0.5, "unroll": 4, "shuffle": False, "mirror": False}
+    ranks = (
+        arimaa.torch.Batches(data, 50, fields, rank=r, world_size=7, **options) for r in range(7)
+    )
+    found = [
+        batch for rank in ranks for batch in torch.utils.data.DataLoader(rank, batch_size=None)
+    ]
+    for name, wanted in named(data, fields, **options).items():
+        assert np.array_equal(torch.cat([batch[name] for batch in found]), wanted)
 
 
 def test_the_training_example_runs_resumes_and_plays(tmp_path):
@@ -92,7 +137,7 @@ def test_the_training_example_runs_resumes_and_plays(tmp_path):
     )
     minutes = torch.load(out / "checkpoint.pt")["curve"][-1]["minutes"]
     second = subprocess.check_output([*line, "--minutes", str(minutes + 1e-9)], text=True)
-    assert (first[:13], second[:13]) == ("generation 1:", "generation 2:")
+    assert (first[:21], second[:23]) == ("generation 1: lessons", "generation 2: self-play")
     assert (out / "curve.png").stat().st_size > 5000
     played = command("match", f"{script}:player:{out}", "random", "--games", 1, "--max-turns", 2)
     assert "SearchPlayer(network" in played.stdout

@@ -11,7 +11,7 @@ from arimaa._base.types import Termination
 from arimaa._cli import common
 from arimaa._data import importing
 from arimaa._data.dataset import Dataset, collecting
-from arimaa._data.writer import Writer
+from arimaa._data.shard_writer import ShardWriter
 from arimaa._records import tagging
 from arimaa._records.game import Game
 from arimaa._records.reading import read_games
@@ -71,7 +71,7 @@ def run(args: Namespace) -> None:
             else:
                 yield game
 
-    writer = Writer(args.out)
+    writer = ShardWriter(args.out)
     with reader, collecting(writer):
         added, empty = importing.add_games(wanted(), writer, None)
     print(f"imported {added:,} games; {common.holds(args.out, Dataset._written_by(writer))}")

@@ -23,3 +23,8 @@ def run(args: Namespace) -> None:
         print(f"endings  {common.shares(about['endings'])}")
         lengths = ", ".join(f"{name} {round(n, 1):g}" for name, n in about["plies"].items())
         print(f"lengths  {lengths} plies")
+    if resigned := about.get("resignations"):
+        counts = "{false:,} of {played_out:,} games played out ({false_rate:.1%})".format(
+            **resigned
+        )
+        print(f"resigning would have been wrong in {counts}")

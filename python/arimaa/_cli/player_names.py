@@ -24,9 +24,9 @@ HELP = (
     "A player is random, greedy, engine[:NODES or SECONDSs][:NETWORK], "
     "search[:SIMULATIONS][:NETWORK], aei:COMMAND, or "
     "FILE.py:NAME[:ARG] or MODULE:NAME[:ARG] for a player or a function that returns one. "
-    "NETWORK is a .safetensors file."
+    "NETWORK is a .safetensors or .onnx file, which alone is short for search:NETWORK."
 )
-_NETWORK = r"(?::(builtin|.+\.safetensors))?"
+_NETWORK = r"(?::(builtin|.+\.(?:safetensors|onnx)))?"
 
 
 def load_network(name: str) -> Network:
@@ -34,7 +34,13 @@ def load_network(name: str) -> Network:
 
 
 def load_evaluator(name: str | None) -> Evaluator | Network | None:
-    return None if name in (None, "builtin") else Network.load(name)
+    if name is None or not name.endswith(".onnx"):
+        return None if name in (None, "builtin") else Network.load(name)
+    try:
+        from arimaa._play import onnx_model
+    except ModuleNotFoundError as error:
+        raise ValueError(str(error)) from None
+    return onnx_model.Evaluator(name)
 
 
 def _load(source: str, name: str) -> object:
@@ -76,6 +82,8 @@ def loader(spec: str, move_time: float = 1.0) -> Callable[[], Player]:
         )
     if kind == "aei":
         return lambda: AEIPlayer(detail, move_time=move_time)
+    if spec.endswith((".safetensors", ".onnx")) and (":" not in spec or os.path.exists(spec)):
+        return lambda: SearchPlayer(load_evaluator(spec))
     match = re.fullmatch(r"(.+?\.py|\w[\w.]*):([^\W\d]\w*)(?::(.*))?", spec)
     if not match or kind == "search":
         raise ValueError(f"{spec!r} is not a player. {HELP}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from arimaa._cli import common
-from arimaa._cli.player_names import load_network
+from arimaa._cli.player_names import load_evaluator
 from arimaa._play.options import DEFAULT
 from arimaa._play.self_play import self_play
 
@@ -17,22 +17,29 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--games", type=int, required=True, metavar="N")
     add("--out", required=True, metavar="DIR", help="the dataset to make or add to")
-    add("--network", default="builtin", metavar="FILE", help="default: builtin")
+    add(
+        "--network",
+        default="builtin",
+        metavar="FILE",
+        help=".safetensors or .onnx (default: builtin)",
+    )
     each = "for each step (default: %(default)s)"
     add("--simulations", type=int, default=DEFAULT.simulations, metavar="N", help=each)
     common.add_game_arguments(parser)
+    add("--resign", type=float, metavar="VALUE", help="resign below this, such as -0.95")
     add("--threads", type=int, metavar="N", help="default: one for each core")
 
 
 def run(args: Namespace) -> None:
     data = self_play(
-        load_network(args.network),
+        load_evaluator(args.network),
         games=args.games,
         out=args.out,
         simulations=args.simulations,
         seed=args.seed,
         start=common.starts(args),
         max_turns=args.max_turns,
+        resign=args.resign,
         threads=args.threads,
     )
     print(f"played {args.games:,} games; {common.holds(args.out, data)}")

@@ -2,31 +2,36 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from arimaa import _core
-from arimaa._base import checks
+from arimaa._base import checks, hooks
 from arimaa._base.errors import DatasetError
 from arimaa._base.public import public
-from arimaa._base.types import Batch, Path, Seed
-from arimaa._data import importing, row_groups, schema, storage
+from arimaa._base.types import Array, Batch, Path, Seed
+from arimaa._core import Board
+from arimaa._data import epochs, importing, row_groups, sampling, storage, summary
+from arimaa._data.opening import Opener
+from arimaa._data.own_columns import OwnColumn
 from arimaa._data.row_groups import Part
-from arimaa._data.shard import Shard, blaming
-from arimaa._data.writer import Writer
+from arimaa._data.shard import Shard
+from arimaa._data.shard_writer import ShardWriter
+from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, Streaming, field_names
 from arimaa._records.game import Game
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-WINDOW_ROWS = 2**18
 # Counting results reads every shard, which is too slow for a display beyond this many rows.
 _MOST_ROWS_TO_COUNT = 5_000_000
+# The result of a job in a folder with more shards opens them only when it is used.
+_MOST_SHARDS_TO_OPEN = 32
 
 
 @public
@@ -36,12 +41,13 @@ class Dataset:
     `paths` are folders, shard files or URIs. The dataset holds what they do now, and reads rows
     only when asked; `len(data)` is their number. `newest` keeps that many of the games that
     finished last. A shard that is damaged or too new raises DatasetError, at once or when its
-    rows are read; with `errors="skip"`, every shard is checked in full now, and such shards are
-    left out with a warning and listed in `skipped`.
+    rows are read; with `errors="skip"`, shards are checked in full now, and such ones are left out
+    with a warning and listed in `skipped`. With either argument, shards may be deleted meanwhile.
     """
 
-    skipped: list[DatasetError]
-    _parts: list[Part]
+    # In a mixture, the share of each of the parts' origins.
+    _shares: tuple[float, ...] = ()
+    _unopened: Sequence[str | bytes] = ()
 
     def __init__(
         self,
@@ -56,36 +62,46 @@ class Dataset:
         for folder in () if sources else locations:
             if inner := storage.inner_datasets(folder):
                 warnings.warn(f"{folder} holds no shards, but {inner[0]} does", stacklevel=2)
-        self._open(dict.fromkeys(sources), skip=skip, verify=skip)
-        if newest is not None:
-            self._keep_newest(checks.count("newest", newest, 0))
+        sources = list(dict.fromkeys(sources))
+        opener = Opener(skip=skip, verify=skip, may_vanish=skip or newest is not None)
+        if newest is None:
+            self._parts = opener.parts(sources)
+        else:
+            self._parts = opener.newest(sources, checks.count("newest", newest, 0))
+        self.skipped = opener.skipped
 
-    def _open(self, sources: Iterable[str | bytes], *, skip: bool, verify: bool) -> None:
-        self._parts, self.skipped = [], []
-        for source in sources:
-            try:
-                parts = row_groups.parts_of(Shard.open(source))
-                for part in parts if verify else ():
-                    part.read(schema.schema(part.shard.version).names)
-                self._parts += parts
-            except DatasetError as error:
-                if not skip:
-                    raise
-                self.skipped.append(error)
-                warnings.warn(f"skipped a shard: {error}", stacklevel=3)
+    def _open(self) -> None:
+        """Someone else's damaged shard is no reason to withhold the result of a long job."""
+        opener = Opener(skip=True, verify=False, may_vanish=True)
+        self._parts, self.skipped = opener.parts(self._unopened), opener.skipped
+
+    @functools.cached_property
+    def _parts(self) -> list[Part]:
+        self._open()
+        return self._parts
+
+    @functools.cached_property
+    def skipped(self) -> list[DatasetError]:
+        """What is wrong with each shard that was left out."""
+        self._open()
+        return self.skipped
 
     @staticmethod
-    def _of(parts: Iterable[Part]) -> Dataset:
+    def _of(parts: Iterable[Part], shares: Iterable[float] = ()) -> Dataset:
         data = Dataset([])
-        data._parts = list(parts)
+        data._parts, data._shares = list(parts), tuple(shares)
         return data
 
     @staticmethod
-    def _written_by(writer: Writer) -> Dataset:
-        """Someone else's damaged shard is no reason to withhold the result of a long job."""
-        data = Dataset([])
-        stored = [] if writer.folder is None else storage.list_shards(writer.folder)
-        data._open([*stored, *writer.in_memory], skip=True, verify=False)
+    def _written_by(writer: ShardWriter) -> Dataset:
+        try:
+            stored = [] if writer.folder is None else storage.list_shards(writer.folder)
+        except FileNotFoundError:
+            stored = []
+        data = Dataset.__new__(Dataset)
+        data._unopened = [*stored, *writer.in_memory]
+        if len(stored) <= _MOST_SHARDS_TO_OPEN:
+            data._open()
         return data
 
     @staticmethod
@@ -98,7 +114,7 @@ class Dataset:
         policy. Rows stop where today's rules end the game, and take today's result. A game without
         a move to learn from is left out with a warning.
         """
-        writer = Writer(out)
+        writer = ShardWriter(out)
         with collecting(writer):
             importing.add_games([games] if isinstance(games, Game) else games, writer, progress)
         return Dataset._written_by(writer)
@@ -115,18 +131,66 @@ class Dataset:
         key = _core.seed_key(seed)
         lots, lengths = zip(*(part.lots(key) for part in self._parts), strict=True)
         held_out = np.concatenate(lots) < fraction
-        training, validation = (
-            row_groups.select(self._parts, lengths, m) for m in (~held_out, held_out)
-        )
-        return Dataset._of(training), Dataset._of(validation)
+        return self._select(lengths, ~held_out), self._select(lengths, held_out)
 
-    def _keep_newest(self, games: int) -> None:
-        if self._parts:
-            tables, lengths = zip(*(part.by_game("finished") for part in self._parts), strict=True)
-            finished = np.concatenate([table["finished"].to_numpy() for table in tables])
-            chosen = np.zeros(len(finished), bool)
-            chosen[np.argsort(finished, kind="stable")[::-1][:games]] = True
-            self._parts = list(row_groups.select(self._parts, lengths, chosen))
+    def _select(self, lengths: Sequence[Array], chosen: Array) -> Dataset:
+        return Dataset._of(row_groups.select(self._parts, lengths, chosen), self._shares)
+
+    def filter(self, keep: Callable[[Game], object]) -> Dataset:
+        """The games for which `keep(game)` is true. It asks now, and copies nothing."""
+        if not callable(keep):
+            raise TypeError(f"keep must be a function of a Game, not {type(keep).__name__}")
+        lengths, chosen = [], []
+        for part in self._parts:
+            rows, answers = part.by_game()[1], [bool(keep(game)) for game in part.games()]
+            lengths.append(rows[: len(answers)])
+            chosen += answers
+        return self._select(lengths, np.array(chosen, bool))
+
+    @staticmethod
+    def mix(weighted: Iterable[tuple[Dataset, float]]) -> Dataset:
+        """Several datasets, each with its share of the rows of an epoch: `[(a, 1), (b, 3)]`.
+
+        An epoch is as long as all of them together, so one with few rows for its share is repeated,
+        and of one with many the seed picks some. `games` and `info` count each game once.
+        """
+        parts, shares = list[Part](), list[float]()
+        for pair in weighted:
+            if not (isinstance(pair, Sequence) and len(pair) == 2 and isinstance(pair[0], Dataset)):
+                raise TypeError(f"mix takes pairs of a Dataset and its share, not {pair!r}")
+            data, share = pair[0], checks.real("a share", pair[1], 0, 1e30)
+            if share and not len(data):
+                raise ValueError(f"a dataset with no rows cannot have a share of {share:g}")
+            if share:
+                parts += (part._replace(origin=len(shares) + part.origin) for part in data._parts)
+                shares += (share * epochs.quotas(data._parts, data._shares) / len(data)).tolist()
+        if not shares:
+            raise ValueError("mix needs a dataset with a share above 0")
+        return Dataset._of((part for part in parts if shares[part.origin]), shares)
+
+    def sample_boards(self, count: int, *, seed: Seed = None) -> list[Board]:
+        """Boards drawn at random from the starts of turns after set-up, each with its history."""
+        count, rng = checks.count("count", count, 0), np.random.default_rng(_core.seed_key(seed))
+        return sampling.sample_boards(self._parts, self._shares, count, rng)
+
+    def reanalyse(
+        self,
+        evaluate: Any = None,
+        out: Path | None = None,
+        *,
+        temperature: float = 0.0,
+        seed: Seed = 0,
+        progress: bool | None = None,
+        **options: Any,
+    ) -> Dataset:
+        """The same games, with the policy and value that a search now finds for each row.
+
+        Each position is searched with its true history. Ids, results and your own columns stay.
+        `options` are those of `search`, such as `simulations`. `evaluate`, `out`, `progress` and
+        exceptions are as for `self_play`.
+        """
+        data: Dataset = hooks.reanalyse(self, evaluate, out, temperature, seed, progress, options)
+        return data
 
     def __len__(self) -> int:
         return sum(part.rows for part in self._parts)
@@ -134,12 +198,7 @@ class Dataset:
     @property
     def num_games(self) -> int:
         """The number of games."""
-        whole = Counter(part.shard for part in self._parts if part.kept is None)
-        known = {shard for shard, groups in whole.items() if groups == len(shard.group_rows)}
-        others = (part for part in self._parts if part.shard not in known)
-        return sum(shard.games for shard in known) + sum(
-            len(p.kept or p.by_game()[1]) for p in others
-        )
+        return summary.count_games(self._parts)
 
     @property
     def seeds(self) -> list[Any]:
@@ -150,31 +209,15 @@ class Dataset:
     def games(self) -> Iterator[Game]:
         """Every game, in the order stored."""
         for part in self._parts:
-            with blaming(part.shard.source):
-                yield from part.games()
+            yield from part.games()
 
     def info(self) -> dict[str, Any]:
-        """Counts of games, rows and shards, games by winner and by ending, and lengths in plies."""
-        winners, endings, lengths = Counter[str](), Counter[str](), Counter[int]()
-        for part in self._parts:
-            games, _ = part.by_game("winner", "termination", "plies")
-            winners.update(winner or "none" for winner in games["winner"].to_pylist())
-            endings.update(ending or "unfinished" for ending in games["termination"].to_pylist())
-            lengths.update(games["plies"].to_pylist())
-        plies = np.repeat(list(lengths), list(lengths.values())) if lengths else np.zeros(1, int)
-        return {
-            "games": lengths.total(),
-            "rows": len(self),
-            "shards": len({part.shard for part in self._parts}),
-            "winners": dict(winners.most_common()),
-            "endings": dict(endings.most_common()),
-            "plies": {
-                "min": int(plies.min()),
-                "median": float(np.median(plies)),
-                "mean": float(plies.mean()),
-                "max": int(plies.max()),
-            },
-        }
+        """Counts of games, rows and shards, games by winner and by ending, and lengths in plies.
+
+        If games were played out past a resignation, `resignations` has their number, how many that
+        side won after all, and the rate.
+        """
+        return summary.describe(self._parts)
 
     def batches(
         self,
@@ -194,34 +237,65 @@ class Dataset:
         which bounds memory at some 200 bytes for each. `mirror` swaps left and right in a random
         half of the rows. The last batch may be short, unless `drop_last` leaves it out.
         """
-        return self._batches(
-            batch_size, shuffle, mirror, seed, dtype, channels_last, drop_last, window
+        named = Dataset.arrays(
+            self,
+            batch_size,
+            shuffle=shuffle,
+            mirror=mirror,
+            seed=seed,
+            dtype=dtype,
+            channels_last=channels_last,
+            drop_last=drop_last,
+            window=window,
         )
+        return (Batch(**arrays) for arrays in named)
 
-    def _batches(
+    def arrays(
         self,
         batch_size: int,
-        shuffle: bool,
-        mirror: bool,
-        seed: Seed,
-        dtype: DTypeLike,
-        channels_last: bool,
-        drop_last: bool,
-        window: int,
-        share: tuple[int, int] = (0, 1),
-    ) -> Iterator[Batch]:
-        """Readers that agree on the seed and the count in `share` divide the rows between them."""
-        batch_size = checks.count("batch_size", batch_size, 1)
-        window = checks.count("window", window, 1) if shuffle else 1
-        key, parts = _core.seed_key(seed), self._parts
-        stream = _core.seed_key((key, share[0]))
-        rows = _core.Window(Batch._fields, shuffle, mirror, stream, dtype, channels_last)
-        if shuffle:
-            parts = [parts[i] for i in np.random.default_rng(key).permutation(len(parts))]
+        fields: Iterable[str] = Batch._fields,
+        *,
+        td_lambda: float = TD_LAMBDA,
+        unroll: int | None = None,
+        shuffle: bool = True,
+        mirror: bool = True,
+        seed: Seed = None,
+        dtype: DTypeLike = np.float32,
+        channels_last: bool = False,
+        drop_last: bool = False,
+        window: int = WINDOW_ROWS,
+    ) -> Iterator[dict[str, Array]]:
+        """One pass over the rows, as dicts of the named fields. The rest is as for `batches`.
 
-        shared = row_groups.share(parts, *share)
-        turns = row_groups.refill(rows, shared, window, batch_size, drop_last=drop_last)
-        return (Batch(*rows.draw(batch_size)) for _ in turns)
+        A field is one of a `Batch`, a column of your own, or one of these, for the row's mover:
+
+        moves_left: int32, the game's plies less the row's.
+        td_value: float32, `search_value` blended by `td_lambda` with the following rows'.
+        reply: int64, the opponent's next action in the opponent's frame, or -1.
+        final_pieces: (12, 8, 8), the pieces of the game's last board.
+        mirrored: bool. Your own columns come as they were written, and the others mirrored.
+
+        With `unroll`, each field has a second axis of that many consecutive rows of a game, and
+        `valid` marks those before its end. The others are zero.
+        """
+        streaming = Streaming(
+            batch_size=batch_size,
+            fields=field_names(fields),
+            td_lambda=checks.real("td_lambda", td_lambda, 0, 1),
+            unroll=unroll,
+            shuffle=shuffle,
+            mirror=mirror,
+            dtype=dtype,
+            channels_last=channels_last,
+            drop_last=drop_last,
+            window=window,
+        )
+        key = _core.seed_key(seed)
+        return streaming.batches(self._epoch(key, shuffle), self._parts, (key, 0))
+
+    def _epoch(self, key: int, shuffle: bool) -> list[epochs.Run]:
+        rng = np.random.default_rng(key) if shuffle else None
+        return epochs.epoch(self._parts, self._shares, rng)
 
     def _repr_html_(self) -> str:
         from arimaa._drawing import tables
@@ -242,40 +316,51 @@ class Dataset:
     def __getstate__(self) -> tuple[Any, ...]:
         shards = {shard: index for index, shard in enumerate({p.shard: 0 for p in self._parts})}
         parts = [(shards[part.shard], *part[1:]) for part in self._parts]
-        return 1, [tuple(shard) for shard in shards], parts
+        plain = [(*shard[:5], list(map(tuple, shard.own)), shard.may_vanish) for shard in shards]
+        return 2, plain, parts, self._shares
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         match state:
             case (1, list(shards), list(parts)):
                 opened = [Shard(*shard) for shard in shards]
-                self._parts = [Part(opened[shard], *rest) for shard, *rest in parts]
-                self.skipped = []
+            case (2, list(shards), list(parts), tuple(shares)):
+                opened = [
+                    Shard(*footer)._replace(own=tuple(map(OwnColumn._make, own)), may_vanish=may)
+                    for *footer, own, may in shards
+                ]
+                self._shares = shares
             case _:
                 raise ValueError("this pickled Dataset is damaged, or needs a newer release")
+        self._parts, self.skipped = [Part(opened[shard], *rest) for shard, *rest in parts], []
 
 
 @contextmanager
-def collecting(writer: Writer) -> Iterator[None]:
-    """Commits a job's last games, and hangs all that it finished on any exception."""
+def collecting(writer: ShardWriter) -> Iterator[None]:
+    """Commits a job's last games, however it ends."""
     try:
         yield
         writer.commit()
     except BaseException as error:
-        place = "" if writer.folder is None else f" in {writer.folder} and"
-        note = f"The finished games are kept{place} in this exception's `dataset` attribute."
-        try:
-            writer.commit()
-        except OSError as failure:
-            note = (
-                f"The last {len(writer.games)} games could not be written ({failure}). "
-                "This exception's `dataset` attribute holds them, with the others."
-            )
-            writer.commit(to_memory=True)
-        try:
-            dataset = Dataset._written_by(writer)
-        except OSError:
-            writer.folder = None
-            dataset = Dataset._written_by(writer)
-        error.dataset = dataset  # type: ignore[attr-defined]
-        error.add_note(note)
+        keep_finished(writer, error)
         raise
+
+
+def keep_finished(writer: ShardWriter, error: BaseException) -> None:
+    """Commits what it can, and hangs all that the job finished on the exception."""
+    place = "" if writer.folder is None else f" in {writer.folder} and"
+    note = f"The finished games are kept{place} in this exception's `dataset` attribute."
+    try:
+        writer.commit()
+    except OSError as failure:
+        note = (
+            f"The last {writer.uncommitted} games could not be written ({failure}). "
+            "This exception's `dataset` attribute holds them, with the others."
+        )
+        writer.commit(to_memory=True)
+    try:
+        dataset = Dataset._written_by(writer)
+    except OSError:
+        writer.folder = None
+        dataset = Dataset._written_by(writer)
+    error.dataset = dataset  # type: ignore[attr-defined]
+    error.add_note(note)

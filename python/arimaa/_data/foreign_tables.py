@@ -9,9 +9,10 @@ import numpy as np
 from arimaa import _core
 from arimaa._base.errors import DatasetError
 from arimaa._base.public import public
-from arimaa._base.types import Batch
+from arimaa._base.types import Array, Batch
 from arimaa._core import Board
 from arimaa._data import schema
+from arimaa._data.streaming import Streaming
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -34,8 +35,12 @@ def rows_to_batch(
     rows: Any, *, dtype: DTypeLike = np.float32, channels_last: bool = False
 ) -> Batch:
     """Decode rows of a dataset, in order, from pandas, polars, DuckDB or any Arrow table."""
-    window = _core.Window(Batch._fields, False, False, 0, dtype, channels_last)
-    window.push(_arrays(rows, schema.training_columns(1), schema.training_arrays))
+    arrays = _arrays(rows, schema.training_columns(1), schema.training_arrays)
+    manner = Streaming(
+        batch_size=1, shuffle=False, mirror=False, dtype=dtype, channels_last=channels_last
+    )
+    window = manner.open_window(Batch._fields, [], 0)
+    window.push(arrays, (0, len(arrays["policy_offsets"])), [], {}, [])
     return Batch(*window.draw(len(window)))
 
 
@@ -43,8 +48,17 @@ def rows_to_batch(
 def rows_to_boards(rows: Any) -> list[Board]:
     """The Board of each row, from any table with a dataset's `state` column.
 
-    A board has the steps of its turn but no earlier history; `Dataset.games` gives that.
+    A board gives its row's observation, and also its mask and ply if the table has `legal` and
+    `ply`. It has the steps of its turn but not the earlier moves; `Dataset.games` gives those.
     """
-    return _core.boards_of_rows(
-        _arrays(rows, ["state"], lambda table: schema.column(table, "state").view(np.uint8))
-    )
+
+    def extract(table: Any) -> list[Array]:
+        names = [("state", np.uint8), ("legal", np.uint8), ("ply", np.int32)]
+        return [
+            schema.column(table, name).view(kind)
+            if name in table.column_names
+            else np.zeros(0, kind)
+            for name, kind in names
+        ]
+
+    return _core.boards_of_rows(*_arrays(rows, ["state"], extract))

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import json
-import time
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
+from arimaa import _core
 from arimaa._base.progress import progress_bar
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Termination
 from arimaa._data.schema import GameEntry
-from arimaa._data.writer import Writer, fresh_id
+from arimaa._data.shard_writer import ShardWriter, fresh_id, now
 from arimaa._records import tagging
 from arimaa._records.game import Game
 
@@ -31,7 +32,38 @@ def _is_contradicted(game: Game) -> bool:
     return not shown or claimed.winner not in (shown.winner, None)
 
 
-def add_games(games: Iterable[Game], writer: Writer, progress: bool | None) -> tuple[int, int]:
+def rows_of(
+    game: Game,
+    game_id: int,
+    name: str,
+    first_ply: int,
+    targets: tuple[int, list[Any]] = (0, [None] * 3),
+) -> tuple[_core.Rows, GameEntry]:
+    """From a playable ply on. `targets` are as for `Rows.of_record`."""
+    record, outcome = game._record, game.outcome
+    # Where today's rules end the game, their result is the one to learn.
+    result = record.outcome() or outcome, _is_contradicted(game)
+    plies = first_ply, tagging.given_moves(game.tags)
+    rows = _core.Rows.of_record(game_id, record, result, plies, targets)
+    if result[1]:
+        doubt = f"game {name}: the moves do not show that {outcome}, so its value weight is 0"
+        warnings.warn(doubt, stacklevel=4)
+    ended = tagging.timestamp(game.tags)
+    return rows, GameEntry(
+        game_id=game_id,
+        rows=len(rows),
+        finished=min(int(1e6 * ended), now()) if ended else now(),
+        plies=len(record),
+        winner=None if not outcome or outcome.winner is None else str(outcome.winner),
+        termination=outcome.termination.value if outcome else None,
+        tags=json.dumps({str(name): str(value) for name, value in game.tags.items()}),
+        start=record.start(),
+        moves_before=record.text(0, first_ply),
+        moves_after=record.text(record.playable()[1], len(record)),
+    )
+
+
+def add_games(games: Iterable[Game], writer: ShardWriter, progress: bool | None) -> tuple[int, int]:
     """Returns how many games were added, and how many had no decision to make a row of."""
     first_id, added, empty = fresh_id(), 0, 0
     with progress_bar(progress, None, "import") as bar:
@@ -40,35 +72,15 @@ def add_games(games: Iterable[Game], writer: Writer, progress: bool | None) -> t
                 raise TypeError(
                     f"games must be Games, as read_games gives, not {type(game).__name__}"
                 )
-            record, outcome = game._record, game.outcome
-            first, end = record.playable()
+            first, end = game._record.playable()
             name = tagging.find(game.tags, "id") or f"number {added + empty + 1}"
             if first == end:
                 empty += 1
                 warnings.warn(f"skipped game {name}: it has no move to learn from", stacklevel=3)
                 continue
-            if contradicted := _is_contradicted(game):
-                doubt = (
-                    f"game {name}: the moves do not show that {outcome}, so its value weight is 0"
-                )
-                warnings.warn(doubt, stacklevel=3)
-            entry = GameEntry(
-                game_id=first_id + added,
-                rows=0,
-                finished=int(1e6 * (tagging.timestamp(game.tags) or time.time())),
-                plies=len(record),
-                winner=None if not outcome or outcome.winner is None else str(outcome.winner),
-                termination=outcome.termination.value if outcome else None,
-                tags=json.dumps({str(name): str(value) for name, value in game.tags.items()}),
-                start=record.start(),
-                moves_before=record.text(0, first),
-                moves_after=record.text(end, len(record)),
-            )
+            rows, entry = rows_of(game, first_id + added, name, first)
             with uninterrupted():
-                # Where today's rules end the game, their result is the one to learn.
-                result = record.outcome() or outcome
-                rows = writer.rows.add_record(entry.game_id, record, result, not contradicted)
-                writer.games.append(entry._replace(rows=rows))
+                writer.add(rows, [entry])
             added += 1
             bar.update()
             writer.commit_if_due()

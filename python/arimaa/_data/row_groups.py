@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arimaa import _core
+from arimaa._base.errors import DatasetError
 from arimaa._base.types import Array
 from arimaa._data import schema
 from arimaa._data.shard import Shard, blaming
@@ -21,6 +22,12 @@ class Part(NamedTuple):
     rows: int
     # The positions in the group of the games to keep; None for all.
     kept: tuple[int, ...] | None = None
+    # In a mixture, which of its datasets this is from.
+    origin: int = 0
+
+    def required(self) -> Part:
+        """The same, which is an error to read once its shard is gone."""
+        return self._replace(shard=self.shard._replace(may_vanish=False))
 
     def read(self, columns: list[str]) -> Any:
         """`columns` includes game_id."""
@@ -30,32 +37,40 @@ class Part(NamedTuple):
         begins = np.diff(schema.column(table, "game_id"), prepend=-1) != 0
         return table.filter(np.isin(np.cumsum(begins) - 1, self.kept))
 
-    def training_arrays(self, first: int = 0, count: int | None = None) -> dict[str, Array]:
-        table = self.read(schema.training_columns(self.shard.version))
-        return schema.training_arrays(table.slice(first, count))
+    def read_games(self, columns: Iterable[str]) -> tuple[Any, Array]:
+        """The rows, and the index at which each game begins."""
+        table = self.read(list(dict.fromkeys(["game_id", "plies", *columns])))
+        firsts = schema.first_rows(schema.column(table, "game_id"))
+        if table["plies"].take(firsts).null_count:
+            raise DatasetError("a game's first row is not where its rows begin")
+        return table, firsts
 
-    def games(self) -> Iterator[Game]:
-        table = self.read(schema.GAME_COLUMNS)
-        actions, firsts = (
-            schema.column(table, "action"),
-            schema.first_rows(schema.column(table, "game_id")),
-        )
-        for game, played in zip(
-            table.take(firsts).to_pylist(), np.split(actions, firsts[1:]), strict=True
-        ):
-            start = _core.Board.parse(game["start"]) if game["start"] else None
-            before, _ = _core.Record.parse(game["moves_before"], start, True)
-            during = before.continuation(game["state"], played.tolist())
-            record, _ = _core.Record.parse(
-                game["moves_before"] + during + game["moves_after"], start, True
-            )
-            yield Game(record, json.loads(game["tags"]), game["game_id"])
+    def read_all(self) -> Any:
+        own = (column.name for column in self.shard.own)
+        return self.read_games([*schema.schema(self.shard.version).names, *own])[0]
+
+    def verify(self) -> None:
+        with blaming(self.shard.source):
+            table = self.read_all()
+            _core.Rows.read(schema.training_arrays(table))
+            for column in self.shard.own:
+                column.read(table)
+            for _ in self.games():
+                pass
+
+    def games(self, places: Iterable[int] | None = None) -> Iterator[Game]:
+        """Those at these places among the part's, or else all."""
+        with blaming(self.shard.source):
+            table, firsts = self.read_games(schema.GAME_COLUMNS)
+            actions = np.split(schema.column(table, "action"), firsts[1:])
+            games = table.take(firsts).to_pylist()
+            for place in range(len(games)) if places is None else places:
+                yield _game(games[place], actions[place].tolist())
 
     def by_game(self, *columns: str) -> tuple[Any, Array]:
-        """Each game's first row, with these columns after game_id, and its number of rows."""
+        """Each game's first row, with game_id, plies and these columns, and its number of rows."""
         with blaming(self.shard.source):
-            table = self.read(["game_id", *columns])
-            firsts = schema.first_rows(schema.column(table, "game_id"))
+            table, firsts = self.read_games(columns)
             return table.take(firsts), np.diff(firsts, append=len(table))
 
     def lots(self, seed: int) -> tuple[Array, Array]:
@@ -80,38 +95,22 @@ def select(parts: Sequence[Part], lengths: Sequence[Array], chosen: Array) -> It
     for part, rows in zip(parts, lengths, strict=True):
         keep = chosen[first : first + len(rows)]
         first += len(rows)
-        if keep.all():
+        if keep.all() and len(keep):
             yield part
         elif keep.any():
             kept = np.array(part.kept or range(len(rows)))[keep]
             yield part._replace(rows=int(rows[keep].sum()), kept=tuple(kept.tolist()))
 
 
-def share(parts: Sequence[Part], index: int, count: int) -> Iterator[tuple[Part, int, int]]:
-    """One of `count` runs of rows that differ in length by one at most: (part, first, rows)."""
-    total = sum(part.rows for part in parts)
-    first, end = total * index // count, total * (index + 1) // count
-    for part in parts:
-        rows = min(end, part.rows) - max(first, 0)
-        if rows > 0:
-            yield part, max(first, 0), rows
-        first, end = first - part.rows, end - part.rows
+def record_before(start: str | None, moves: str) -> _core.Record:
+    return _core.Record.parse(moves, _core.Board.parse(start) if start else None, True)[0]
 
 
-def refill(
-    rows: _core.Window,
-    runs: Iterable[tuple[Part, int, int]],
-    size: int,
-    batch: int,
-    *,
-    drop_last: bool = False,
-) -> Iterator[None]:
-    """Passes runs through a window of about `size` rows. At each yield, draw a batch from it."""
-    for part, first, count in runs:
-        if len(rows) >= size:
-            while len(rows) >= batch:
-                yield
-        with blaming(part.shard.source):
-            rows.push(part.training_arrays(first, count))
-    while len(rows) >= (batch if drop_last else 1):
-        yield
+def _game(first_row: dict[str, Any], actions: list[int]) -> Game:
+    start, before = first_row["start"], first_row["moves_before"]
+    played, known = record_before(start, before).continued(first_row["state"], actions)
+    moves = before + played.text(known, len(played)) + first_row["moves_after"]
+    tags = json.loads(first_row["tags"])
+    if not isinstance(tags, dict):
+        raise DatasetError("a game's tags are not a JSON object")
+    return Game(record_before(start, moves).ordered_as(played), tags, first_row["game_id"])

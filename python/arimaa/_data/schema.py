@@ -11,12 +11,14 @@ import numpy as np
 from arimaa import _core
 from arimaa._base.errors import DatasetError
 from arimaa._base.types import Array
+from arimaa._data import own_columns
 
 FORMAT_VERSION = _core.FORMAT_VERSION
 METADATA_KEY = b"arimaa"
 # Row groups hold whole games, and are what a reader loads and shuffles at a time.
 GROUP_ROWS = 2**14
 GAME_COLUMNS = ["game_id", "state", "action", "tags", "start", "moves_before", "moves_after"]
+_OWN_COLUMNS_SINCE = 2
 
 # Each column of fixed width, with its type and the first version that has it.
 _COLUMNS = {name: (np.dtype(dtype), since) for name, dtype, since in _core.columns()}
@@ -66,12 +68,18 @@ def schema(version: int) -> Any:
     return pa.schema([*by_row, *by_game.items()])
 
 
-def _table(rows: _core.Rows, games: list[GameEntry]) -> Any:
+def reserved_names() -> set[str]:
+    """What a user's own column may not be called."""
+    fields = (name for name, _ in _core.Window.fields())
+    return {*_row_columns(FORMAT_VERSION), *GameEntry._fields[2:], *fields}
+
+
+def _table(rows: _core.Rows, games: list[GameEntry], version: int) -> Any:
     import pyarrow as pa
 
-    flat, layout = rows.columns(), schema(FORMAT_VERSION)
+    flat, layout = rows.columns(), schema(version)
     columns = {}
-    for name in _row_columns(FORMAT_VERSION):
+    for name in _row_columns(version):
         buffers = [flat["policy_offsets"], flat[name]] if name == "policy" else [flat[name]]
         columns[name] = pa.Array.from_buffers(
             layout.field(name).type, len(rows), [None, *map(pa.py_buffer, buffers)]
@@ -87,13 +95,16 @@ def _table(rows: _core.Rows, games: list[GameEntry]) -> Any:
     return pa.table(columns, schema=layout)
 
 
-def encode(rows: _core.Rows, games: list[GameEntry], seed: object) -> bytes:
-    """A whole shard."""
+def encode(rows: _core.Rows, games: list[GameEntry], own: dict[str, Array], seed: object) -> bytes:
+    """A whole shard, in the oldest version that can describe it."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    about = {"version": FORMAT_VERSION, "rows": len(rows), "games": len(games), "seed": seed}
-    table = _table(rows, games).replace_schema_metadata({METADATA_KEY: json.dumps(about)})
+    version = _OWN_COLUMNS_SINCE if own else 1
+    about = {"version": version, "rows": len(rows), "games": len(games), "seed": seed}
+    table = _table(rows, games, version).replace_schema_metadata({METADATA_KEY: json.dumps(about)})
+    for name, values in own.items():
+        table = table.append_column(name, own_columns.to_arrow(values))
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
         sink,
@@ -151,3 +162,19 @@ def training_arrays(table: Any) -> dict[str, Array]:
 def first_rows(game_ids: Array) -> Array:
     """The index at which each game begins."""
     return np.flatnonzero(np.diff(game_ids, prepend=-1))
+
+
+def game_entries(table: Any) -> list[GameEntry]:
+    """`table` has whole games."""
+    firsts = first_rows(column(table, "game_id"))
+    games = table.take(firsts)
+    values = [games[name].to_pylist() for name in GameEntry._fields[3:]]
+    heads = games["game_id"], np.diff(firsts, append=len(table)), games["finished"].cast("int64")
+    numbers = (np.asarray(head).tolist() for head in heads)
+    return [GameEntry(*entry) for entry in zip(*numbers, *values, strict=True)]
+
+
+def begin_turns(table: Any) -> Array:
+    """Which rows are the first of a turn, after set-up."""
+    flags: Array = column(table, "state").view(np.uint8).reshape(-1, 36)[:, 35]
+    return np.equal(flags & 0b1011, 0)

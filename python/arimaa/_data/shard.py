@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import json
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from arimaa._base.checks import plain_seed
 from arimaa._base.errors import DatasetError
-from arimaa._data.schema import FORMAT_VERSION, METADATA_KEY, schema
-from arimaa._data.storage import locate
+from arimaa._data import storage
+from arimaa._data.own_columns import OwnColumn, to_arrow
+from arimaa._data.schema import FORMAT_VERSION, METADATA_KEY, reserved_names, schema
 
 
 class Shard(NamedTuple):
@@ -21,33 +25,79 @@ class Shard(NamedTuple):
     games: int
     seed: Any
     version: int = 1
+    own: tuple[OwnColumn, ...] = ()
+    # Whether it reads as empty, with a warning, once its file is gone.
+    may_vanish: bool = False
+
+    @property
+    def name(self) -> str:
+        return _name(self.source)
 
     @staticmethod
-    def open(source: str | bytes) -> Shard:
+    def open(source: str | bytes, *, may_vanish: bool = False) -> Shard:
         with blaming(source), _parquet(source) as file:
             footer = file.metadata
             if METADATA_KEY not in (footer.metadata or {}):
                 raise DatasetError("it is a Parquet file, but not one that arimaa wrote")
             about = json.loads(footer.metadata[METADATA_KEY])
-            if about["version"] > FORMAT_VERSION:
+            if (version := about["version"]) > FORMAT_VERSION:
                 raise DatasetError(
-                    f"it has format {about['version']}, and this release of arimaa reads up to "
+                    f"it has format {version}, and this release of arimaa reads up to "
                     f"{FORMAT_VERSION}; upgrade arimaa"
                 )
-            rows = tuple(footer.row_group(i).num_rows for i in range(footer.num_row_groups))
             # Parquet's checksums cover the pages, but not the footer that says how to read them.
-            if sum(rows) != about["rows"] or not file.schema_arrow.equals(schema(about["version"])):
-                raise DatasetError("its footer is damaged")
+            rows = tuple(footer.row_group(i).num_rows for i in range(footer.num_row_groups))
+            if sum(rows) != about["rows"]:
+                raise DatasetError(
+                    f"it has {sum(rows):,} rows, but was written with {about['rows']:,}. If "
+                    "another tool took games out, use Dataset.filter for that"
+                )
+            own = _own_columns(file.schema_arrow, schema(version))
             seed = None if about["seed"] is None else plain_seed(about["seed"])
-            return Shard(source, rows, about["games"], seed, about["version"])
+            return Shard(source, rows, about["games"], seed, version, own, may_vanish)
 
-    def read(self, group: int, columns: list[str] | None) -> Any:
+    def read(self, group: int, columns: list[str]) -> Any:
         """One row group as an Arrow table. No threads are used, so it is safe after a fork."""
-        with blaming(self.source), _parquet(self.source) as file:
-            table = file.read_row_group(group, columns, use_threads=False)
-            if len(table) != self.group_rows[group] or set(columns or ()) - set(table.column_names):
-                raise DatasetError("rows or columns are missing")
-            return table
+        try:
+            with blaming(self.source), _parquet(self.source) as file:
+                table = file.read_row_group(group, columns, use_threads=False)
+                if len(table) != self.group_rows[group] or set(columns) - set(table.column_names):
+                    raise DatasetError("rows or columns are missing")
+                return table
+        except FileNotFoundError:
+            if not self.may_vanish:
+                raise
+        warnings.warn(f"{self.name} is gone, so its rows are left out", stacklevel=2)
+        return self._empty().select(columns)
+
+    def _empty(self) -> Any:
+        table = schema(self.version).empty_table()
+        for name, dtype, shape in self.own:
+            table = table.append_column(name, to_arrow(np.empty((0, *shape), dtype)))
+        return table
+
+
+def _own_columns(found: Any, wanted: Any) -> tuple[OwnColumn, ...]:
+    """Checks the format's columns. Those others that no array can hold are ignored."""
+    if found.equals(wanted):
+        return ()
+    if len(set(found.names)) < len(found):
+        raise DatasetError("two of its columns have one name")
+    for field in wanted:
+        if field.name not in found.names:
+            raise DatasetError(f"it has no column {field.name}")
+        if not (other := found.field(field.name)).equals(field):
+            kinds = (f"{f.type}{'' if f.nullable else ' without nulls'}" for f in (other, field))
+            raise DatasetError(
+                f"its column {field.name} is {', not '.join(kinds)}: another tool changed it, or "
+                "its footer is damaged"
+            )
+    reserved = reserved_names()
+    return tuple(filter(None, (OwnColumn.of_field(f) for f in found if f.name not in reserved)))
+
+
+def _name(source: str | bytes) -> str:
+    return source if isinstance(source, str) else "a shard in memory"
 
 
 @contextmanager
@@ -55,11 +105,7 @@ def _parquet(source: str | bytes) -> Iterator[Any]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    if isinstance(source, bytes):
-        stream = pa.BufferReader(source)
-    else:
-        filesystem, path = locate(source)
-        stream = pa.OSFile(path) if filesystem is None else filesystem.open_input_file(path)
+    stream = pa.BufferReader(source) if isinstance(source, bytes) else storage.open_shard(source)
     with stream:
         yield pq.ParquetFile(stream, pre_buffer=False, page_checksum_verification=True)
 
@@ -69,11 +115,11 @@ def blaming(source: str | bytes) -> Iterator[None]:
     """Turns whatever a shard's content causes into a DatasetError that names the shard."""
     import pyarrow as pa
 
-    name = source if isinstance(source, str) else "a shard in memory"
     try:
         yield
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
-        # Arrow reports bad pages as OSErrors too, but only the system's own have a number.
-        if getattr(error, "errno", None) or str(error).startswith(f"cannot read {name}"):
+        # Arrow reports bad pages as OSErrors too. Only the system's and a store's have a number.
+        is_named = str(error).startswith(f"cannot read {_name(source)}")
+        if is_named or getattr(error, "errno", None) or isinstance(error, MemoryError):
             raise
-        raise DatasetError(f"cannot read {name}: {str(error).strip()}") from error
+        raise DatasetError(f"cannot read {_name(source)}: {str(error).strip()}") from error

@@ -6,7 +6,8 @@ import errno
 import functools
 import glob
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 SUFFIX = ".parquet"
@@ -31,17 +32,78 @@ def locate(location: str) -> tuple[Any, str]:
     return filesystem, path + slash + name
 
 
+@contextmanager
+def _reaching(location: str) -> Iterator[None]:
+    """Gives a store's failure an error number, which tells it from a fault in a shard."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno:
+            raise
+        number = errno.ENOENT if isinstance(error, FileNotFoundError) else errno.EIO
+        raise OSError(number, str(error), location) from error
+
+
+class _Remote:
+    """A file in a store, as Arrow reads one from Python."""
+
+    def __init__(self, filesystem: Any, path: str, location: str) -> None:
+        self._location = location
+        with _reaching(location):
+            self._file = filesystem.open_input_file(path)
+
+    def read(self, size: int | None = None) -> Any:
+        with _reaching(self._location):
+            return self._file.read(size)
+
+    def seek(self, offset: int, whence: int = 0) -> Any:
+        with _reaching(self._location):
+            return self._file.seek(offset, whence)
+
+    def tell(self) -> Any:
+        return self._file.tell()
+
+    def close(self) -> None:
+        self._file.close()
+
+    @property
+    def closed(self) -> bool:
+        return bool(self._file.closed)
+
+
+def open_shard(location: str) -> Any:
+    import pyarrow as pa
+
+    filesystem, path = locate(location)
+    if filesystem is not None:
+        return pa.PythonFile(_Remote(filesystem, path, location), mode="r")
+    try:
+        return pa.OSFile(os.fsencode(path))
+    except OSError as error:
+        raise (
+            OSError(error.errno, os.strerror(error.errno), path) if error.errno else error
+        ) from None
+
+
 def absolute(location: str) -> str:
     """A location that still means the same after a change of working directory."""
     filesystem, path = locate(location)
     return location if filesystem else os.path.abspath(path)
 
 
-def _child(folder: str, name: str) -> str:
+def _children(folder: str, names: list[str]) -> list[str]:
     if "://" not in folder:
-        return os.path.join(folder, name)
-    base, mark, query = folder.partition("?")
-    return f"{base.rstrip('/')}/{name}{mark}{query}"
+        before, after = os.path.join(folder, ""), ""
+    else:
+        base, mark, query = folder.partition("?")
+        before, after = f"{base.rstrip('/')}/", mark + query
+    return [before + name + after for name in names]
+
+
+def shard_name(location: str) -> str:
+    if "://" in location:
+        return location.partition("?")[0].rpartition("/")[2]
+    return location.rpartition(os.sep)[2]
 
 
 def list_shards(location: str) -> list[str]:
@@ -58,7 +120,7 @@ def list_shards(location: str) -> list[str]:
             return [location]
         names = [info.base_name for info in filesystem.get_file_info(pyarrow.fs.FileSelector(path))]
     shards = (name for name in names if name.endswith(SUFFIX) and not name.startswith("."))
-    return [_child(location, name) for name in sorted(shards)]
+    return _children(location, sorted(shards))
 
 
 def inner_datasets(folder: str) -> list[str]:
@@ -86,6 +148,8 @@ def stage_shard(folder: str, name: str, data: bytes) -> None:
             with filesystem.open_output_stream(hidden, compression=None) as stream:
                 stream.write(data)
             return
+        # Whoever prunes old shards may have taken the emptied folder too.
+        os.makedirs(path, exist_ok=True)
         with open(hidden, "wb") as file:
             file.write(data)
             file.flush()

@@ -1,87 +1,143 @@
-"""Gathering finished games and committing them as shards."""
+"""Storing the games of a user's own search."""
 
 from __future__ import annotations
 
 import os
-import time
-from datetime import UTC, datetime
+import weakref
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
 
-from arimaa import _core
+import numpy as np
+
 from arimaa._base import checks
+from arimaa._base.public import public
 from arimaa._base.signals import uninterrupted
-from arimaa._base.types import Path, Seed
-from arimaa._data import schema, storage
+from arimaa._base.types import Path
+from arimaa._core import Board
+from arimaa._data import importing, own_columns, schema
+from arimaa._data.dataset import Dataset, collecting, keep_finished
+from arimaa._data.shard_writer import ShardWriter, fresh_id
+from arimaa._records.game import Game
 
-SHARD_ROWS = 2**17
-SHARD_GAMES = 2**12
-FIRST_INTERVAL = 1.0
-LONGEST_INTERVAL = 120.0
-
-
-def fresh_id() -> int:
-    """The first of a run's consecutive game ids. Random, so that runs need no coordination."""
-    return int.from_bytes(os.urandom(8)) >> 2
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 
+def _span(game: Game, first_ply: int | None, arrays: Mapping[str, Any]) -> tuple[int, int]:
+    """The first ply that gets rows, and their number, which the first array may decide."""
+    (first, end), counts = game._record.playable(), game._record.action_counts()
+    if first == end:
+        raise ValueError("the game has no move to learn from")
+    if first_ply is not None:
+        plies = [checks.count("first_ply", first_ply, first, end - 1)]
+    else:
+        set_ups = sum(move.is_setup for move in game.moves[first : first + 2])
+        plies = [first, *[first + set_ups] * (0 < set_ups < end - first)]
+    spans = [(ply, sum(counts[ply - first :])) for ply in plies]
+    for name, array in arrays.items():
+        shape = tuple(array.shape) if hasattr(array, "shape") else np.shape(array)
+        if not (fitting := [span for span in spans if shape[:1] == (span[1],)]):
+            rows = " or ".join(f"{rows} actions from ply {ply} on" for ply, rows in spans)
+            raise ValueError(f"{name} has shape {shape}, but the game has {rows}")
+        spans = fitting
+    return spans[0]
+
+
+def _commit_left(shards: ShardWriter, process: int) -> None:
+    if process == os.getpid() and shards.folder is not None:
+        shards.commit()
+
+
+@public
 class Writer:
-    """Adds games to a folder, or to memory. `rows` and `games` are filled together."""
+    """Adds games with targets and columns of your own to a dataset, in crash-safe shards.
 
-    def __init__(self, out: Path | None, seed: Seed = None) -> None:
-        self.folder = None if out is None else storage.absolute(checks.paths([out])[0])
-        self.rows = _core.Rows()
-        self.games: list[schema.GameEntry] = []
-        self._committed = 0, 0
-        self.in_memory: list[bytes] = []
-        self._seed = seed
-        self._seed_mark = "noseed" if seed is None else f"{_core.seed_key(seed):016x}"
-        self._interval = FIRST_INTERVAL
-        self._due = time.monotonic() + self._interval
-        self._stamp = 0
-        if self.folder is not None:
-            storage.make_folder(self.folder)
+    `out` is a folder or URI; None keeps the games in memory. Use it in a `with` block, or call
+    `close`. An exception that leaves the block gets the `dataset` attribute, as in `self_play`.
+    """
 
-    @property
-    def total_rows(self) -> int:
-        """Those committed and those gathered."""
-        return self._committed[0] + len(self.rows)
+    def __init__(self, out: Path | None = None) -> None:
+        # It may have to commit while Python exits, when imports can fail.
+        import pyarrow.parquet  # noqa: F401
 
-    @property
-    def total_plies(self) -> int:
-        return self._committed[1] + sum(game.plies for game in self.games)
+        self._shards, self._first_id, self._added = ShardWriter(out), fresh_id(), 0
+        self._is_closed = False
+        weakref.finalize(self, _commit_left, self._shards, os.getpid())
 
-    def repeats_seed(self) -> bool:
-        """Whether the folder has games from this seed. Names tell, so no file is opened."""
-        shards = [] if self.folder is None else storage.list_shards(self.folder)
-        return any(f"-{self._seed_mark}-" in os.path.basename(shard) for shard in shards)
+    def add(
+        self,
+        game: Game | Board,
+        policy: ArrayLike | None = None,
+        search_value: ArrayLike | None = None,
+        extra: Mapping[str, ArrayLike] | None = None,
+        *,
+        policy_weight: ArrayLike | None = None,
+        first_ply: int | None = None,
+    ) -> int:
+        """Add a game, and return its `game_id`. After a TypeError or ValueError nothing is added.
 
-    def commit_if_due(self) -> None:
-        if len(self.rows) >= SHARD_ROWS or len(self.games) >= SHARD_GAMES:
-            self.commit()
-        elif self.games and self.folder is not None and time.monotonic() >= self._due:
-            self._interval = min(2 * self._interval, LONGEST_INTERVAL)
-            self.commit()
+        Each array has an entry for each action that was played, forced ones included, in the
+        mover's frame. They may leave out the set-ups, which then get no rows.
 
-    def commit(self, *, to_memory: bool = False) -> None:
-        """Makes the gathered games a shard. If that fails they stay gathered."""
-        if not self.games:
-            return
+        policy: (N, 273), by default the action played. A row sums to 1 over the legal actions. It
+            may be all zeros where the action is forced or `policy_weight` is 0.
+        search_value: from -1 to 1, by default the result.
+        extra: columns by name, of numbers or booleans in any shape.
+        policy_weight: by default 1. A forced action always gets 0.
+        first_ply: how many moves come before the arrays, as when the game began from a board
+            with a history.
+        """
+        if self._is_closed:
+            raise ValueError("this Writer is closed")
+        game = Game.from_board(game) if isinstance(game, Board) else game
+        if not isinstance(game, Game):
+            raise TypeError(f"game must be a Game or a Board, not {type(game).__name__}")
+        if not isinstance(extra, Mapping | None):
+            raise TypeError(f"extra must map names to arrays, not be a {type(extra).__name__}")
+        extra, reserved = extra or {}, schema.reserved_names()
+        for name in extra:
+            if not (isinstance(name, str) and name.isidentifier()):
+                raise ValueError(f"a column's name must be a Python identifier, not {name!r}")
+            if name.lower() in reserved:
+                raise ValueError(
+                    f"every dataset has {name.lower()!r}; give the column another name"
+                )
+        targets = {"policy": policy, "policy_weight": policy_weight, "search_value": search_value}
+        given = {name: array for name, array in targets.items() if array is not None}
+        ply, count = _span(game, first_ply, given | {f"extra[{n!r}]": a for n, a in extra.items()})
+        own = {name: own_columns.checked(name, values, count) for name, values in extra.items()}
+        game_id, number = self._first_id + self._added, f"number {self._added + 1}"
+        rows, entry = importing.rows_of(game, game_id, number, ply, (count, [*targets.values()]))
         with uninterrupted():
-            data = schema.encode(self.rows, self.games, self._seed)
-            if self.folder is None or to_memory:
-                self.in_memory.append(data)
-            else:
-                self._store(self.folder, self._next_name(), data)
-            self._committed = self.total_rows, self.total_plies
-            self.rows, self.games = _core.Rows(), []
-        self._due = time.monotonic() + self._interval
+            self._shards.add(rows, [entry], own)
+            self._added += 1
+        self._shards.commit_if_due()
+        return game_id
 
-    def _store(self, folder: str, name: str, data: bytes) -> None:
-        storage.stage_shard(folder, name, data)
-        storage.publish_shard(folder, name)
+    def commit(self) -> None:
+        """Write the games added so far, without waiting for a shard to be due."""
+        self._shards.commit()
 
-    def _next_name(self) -> str:
-        # Names sort in the order written, even on a coarse clock or one that is set back.
-        self._stamp = max(self._stamp + 1, time.time_ns() // 1000)
-        seconds, micros = divmod(self._stamp, 10**6)
-        when = f"{datetime.fromtimestamp(seconds, UTC):%Y%m%dT%H%M%S}{micros:06}"
-        return f"{when}-{self._seed_mark}-{os.urandom(6).hex()}{storage.SUFFIX}"
+    @property
+    def dataset(self) -> Dataset:
+        """Commits, and gives all that `out` then holds."""
+        self.commit()
+        return Dataset._written_by(self._shards)
+
+    def close(self) -> None:
+        """Commit, and take no more games."""
+        with collecting(self._shards):
+            self._is_closed = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            self.close()
+        else:
+            self._is_closed = True
+            keep_finished(self._shards, error)
+
+    def __repr__(self) -> str:
+        return f"<Writer: {self._added:,} games added to {self._shards.folder or 'memory'}>"

@@ -68,20 +68,23 @@ class Duels(Versioned):
             {},
         )
 
-    def step(self, actions: Array) -> Result:
+    def step(self, actions: Array, idle: Array | bool = False, cut: Array | bool = False) -> Result:
+        """The games in `idle` ignore their actions. Those in `cut` are truncated afterwards."""
         if (rng := self._rng) is None:
             raise RuntimeError("the environment needs a reset")
         if actions.shape != (len(self.env),) or actions.dtype.kind not in "iu":
             raise ValueError(f"actions must be {len(self.env)} integers")
         result, clipped = self._blank(), actions.astype(np.int64).clip(0, NUM_ACTIONS - 1)
         legal = self.now.action_mask[np.arange(len(actions)), clipped] & (clipped == actions)
-        if not self._raises and not legal.all():
+        acting = np.ones(len(actions), bool) ^ idle
+        result.illegal[:] = acting & ~legal
+        if not self._raises and result.illegal.any():
             warnings.warn("an illegal action lost a game; choose by action_masks()", stacklevel=3)
-        self._act(actions, legal | self._raises, result)
+        self._act(np.where(acting, actions, 0), acting & (legal | self._raises), result)
         self._rng = None
-        result.illegal[:] = ~legal
-        self._give_up(~legal, -1, result)
+        self._give_up(result.illegal, -1, result)
         self._answer(~(result.terminated | result.truncated), result, rng)
+        self._give_up(cut & ~(result.terminated | result.truncated), 0, result)
         self._open(result.terminated | result.truncated, rng)
         self._rng = rng
         return result
@@ -95,8 +98,10 @@ class Duels(Versioned):
             result.finals[game] = self.env.final_board(game) or self.env.board(game)
 
     def _give_up(self, where: Array, reward: int, result: Result) -> None:
+        """Without a reward, the games are truncated."""
         if where.any():
-            result.reward[where], result.terminated[where] = reward, True
+            result.reward[where] = reward
+            (result.terminated if reward else result.truncated)[where] = True
             result.finals.update(
                 (game, self.env.board(game)) for game in np.flatnonzero(where).tolist()
             )

@@ -92,7 +92,8 @@ class Engine(Closing):
     threads: for a Network. None is one for each core.
     memory: the most megabytes that its nodes take, over all its games. There it drops the least
         visited and goes on.
-    batch_size, pad, dtype: for any other `evaluate`, which gets up to that many leaves at a time.
+    batch_size, pad, dtype, channels_last: for any other `evaluate`, which gets up to that many
+        leaves at a time.
     """
 
     def __init__(
@@ -106,6 +107,7 @@ class Engine(Closing):
         batch_size: int = 64,
         pad: bool = DEFAULT.pad,
         dtype: DTypeLike = DEFAULT.dtype,
+        channels_last: bool = DEFAULT.channels_last,
     ) -> None:
         check_evaluator(evaluate)
         if time is None and nodes is None:
@@ -116,7 +118,12 @@ class Engine(Closing):
         self._nodes, self._seconds, _ = Limits.checked(None if unlimited else time, nodes)
         self._memory = checks.real("memory", memory, 1, 2**18)
         self._options = Options(
-            simulations=0, batch_size=batch_size, pad=pad, dtype=dtype, threads=threads
+            simulations=0,
+            batch_size=batch_size,
+            pad=pad,
+            dtype=dtype,
+            channels_last=channels_last,
+            threads=threads,
         )
         self.close()
 
@@ -147,7 +154,8 @@ class Engine(Closing):
             core = _core.Engine(self._options.typed(), native(self._evaluate), size)
         board = board.copy()
         core.begin(board, limits, excluded)
-        thinking = Thinking(core, rounds(core, self._options, self._evaluate), board, began)
+        work = rounds(core, self._options, self._evaluate, overlap=False)
+        thinking = Thinking(core, work, board, began)
         yield thinking
         # After an exception, or with leaves in flight, it is dropped.
         if core.done:

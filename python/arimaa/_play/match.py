@@ -22,6 +22,8 @@ from arimaa._core import Board
 from arimaa._play.observing import turns_played
 from arimaa._play.options import MAX_TURNS
 from arimaa._play.players import GreedyPlayer, Player, name_of
+from arimaa._play.starts import Starts
+from arimaa._records import tagging
 from arimaa._records.game import Game, whole_turns
 
 
@@ -107,6 +109,7 @@ class _Table:
         self.going = dict(enumerate(boards))
         self.finished: dict[int, Game] = {}
         self._names = names
+        self._given = [tagging.for_start(board.ply) for board in boards]
         self._last_turns = [turns_played(board) + max_turns for board in boards]
 
     def due(self, player: int) -> list[int]:
@@ -130,7 +133,9 @@ class _Table:
 
     def _finish(self, index: int, outcome: Outcome, tags: Mapping[str, str]) -> None:
         seats = {"White": self._names[index % 2], "Black": self._names[1 - index % 2]}
-        self.finished[index] = Game.from_board(self.going.pop(index), {**seats, **tags}, outcome)
+        self.finished[index] = Game.from_board(
+            self.going.pop(index), {**seats, **self._given[index], **tags}, outcome
+        )
 
 
 @public
@@ -155,7 +160,9 @@ def play_match(
     games, key = checks.count("games", games, 1, 2**20), _core.seed_key(seed)
     limit = math.inf if max_turns is None else checks.count("max_turns", max_turns, 1)
     names = name_of(first), name_of(second)
-    starts = _set_ups((games + 1) // 2, key) if start is None else _core.start_boards(start)
+    starts = (
+        _set_ups((games + 1) // 2, key) if start is None else Starts(start).settle((games + 1) // 2)
+    )
     table = _Table([starts[i // 2 % len(starts)].copy() for i in range(games)], names, limit)
     calls = itertools.count()
     try:

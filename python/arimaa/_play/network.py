@@ -19,8 +19,9 @@ from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.types import Array, Losses, Path, Seed
 from arimaa._core import Board
-from arimaa._data import row_groups
-from arimaa._data.dataset import WINDOW_ROWS, Dataset
+from arimaa._data.dataset import Dataset
+from arimaa._data.epochs import Run
+from arimaa._data.streaming import Streaming
 
 _BUILTIN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "builtin.safetensors")
 # Far more than a network file, so that another kind of file is not read whole.
@@ -130,11 +131,10 @@ class Network(Versioned):
         learner, self._learner = self._learner or _core.Learner(self._weights), None
         learner.configure(rate, threads)
         rng, losses = np.random.default_rng(_core.seed_key(seed)), []
+        manner = Streaming(batch_size=learner.BATCH, td_lambda=None, mirror=False)
         for wanted in passes:
-            rows = _core.Window([], True, False, int(rng.integers(2**63)), None, False)
-            for _ in row_groups.refill(
-                rows, _sample(data, wanted, rng), WINDOW_ROWS, learner.BATCH
-            ):
+            rows = manner.open_window([], [], int(rng.integers(2**63)))
+            for _ in manner.refill(rows, _sample(data, wanted, rng), []):
                 report(learner.step(rows))
             losses.append(_checked(*learner.take_losses()))
         self._weights, self._learner = learner.weights(), learner
@@ -162,17 +162,14 @@ class Network(Versioned):
             raise ValueError(f"cannot load this pickled Network: {error}") from None
 
 
-def _sample(
-    data: Dataset, rows: int, rng: np.random.Generator
-) -> Iterator[tuple[row_groups.Part, int, int]]:
-    """Whole row groups in random order, each once before any comes again."""
+def _sample(data: Dataset, rows: int, rng: np.random.Generator) -> Iterator[Run]:
+    """One epoch after another, until there have been this many rows."""
     while True:
-        for index in rng.permutation(len(data._parts)):
+        for run in data._epoch(int(rng.integers(2**63)), shuffle=True):
             if rows <= 0:
                 return
-            part = data._parts[index]
-            rows -= part.rows
-            yield part, 0, part.rows
+            rows -= run.rows
+            yield run
 
 
 def _checked(policy: float, uniform_policy: float, value: float) -> Losses:

@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 MAX_SIMULATIONS = 2**20
 # A node takes about a kilobyte, so this bounds the trees of one call to a few gigabytes.
 _MAX_NODES = 2**22
+# A game in progress takes up to 100 kB. A native network gains nothing from many.
+_MOST_JOBS = 2**14
+_MOST_NATIVE_JOBS = 2**10
+# For smaller batches, handing work to another thread costs more than it gains.
+LEAST_TO_OVERLAP = 64
 
 
 @public
@@ -59,25 +64,29 @@ class Options(Versioned):
     """The arguments that everything which takes `evaluate` has in common, and their defaults."""
 
     __module__ = "arimaa._driving"  # the path that pickles name
-    _FORMAT = 2
+    _FORMAT = 3
 
     simulations: int = 32
     algorithm: str | Gumbel | PUCT = "gumbel"
     batch_size: int = 256
     pad: bool = False
     dtype: DTypeLike = np.float32
+    channels_last: bool = False
     cache_size: int = 2**18
     threads: int | None = None
 
     def __post_init__(self) -> None:
         self.typed()
 
-    @property
-    def width(self) -> int:
-        """How many searches run side by side."""
-        return min(int(self.batch_size), _MAX_NODES // (int(self.simulations) + 1))
+    def jobs(self, is_called: bool) -> int:
+        """How many searches run side by side. While one batch is evaluated, another is made."""
+        size = int(self.batch_size)
+        wanted = (
+            size * (1 + (size >= LEAST_TO_OVERLAP)) if is_called else min(size, _MOST_NATIVE_JOBS)
+        )
+        return min(wanted, _MOST_JOBS, _MAX_NODES // (int(self.simulations) + 1))
 
-    def typed(self) -> _core.SearchOptions:
+    def typed(self, is_called: bool = False) -> _core.SearchOptions:
         """Checks them, and gives them as the core takes them."""
         algorithm = self.algorithm
         if not isinstance(algorithm, Gumbel | PUCT):
@@ -89,13 +98,16 @@ class Options(Versioned):
             simulations=simulations,
             max_considered=algorithm.max_considered if isinstance(algorithm, Gumbel) else 0,
             puct=astuple(algorithm) if isinstance(algorithm, PUCT) else None,
-            width=self.width,
+            sizes=(self.jobs(is_called), min(int(self.batch_size), _MOST_JOBS)),
             cache_size=checks.count("cache_size", self.cache_size, 0),
-            dtype=self.dtype,
+            layout=(self.dtype, self.channels_last),
             threads=self.threads,
         )
 
     def _upgrade(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
+        state["channels_last"] = False
+        if version > 1:
+            return state
         puct, padded_size, width = (state.pop(name) for name in ("puct", "padded_size", "width"))
         algorithm = "gumbel" if puct is None else PUCT(*puct)
         batching = {"batch_size": padded_size or width, "pad": padded_size > 0}

@@ -39,6 +39,15 @@ def name_of(player: Player) -> str:
     return type(player).__name__ if type(player).__repr__ is object.__repr__ else repr(player)
 
 
+def checked_names(names: Sequence[str] | None) -> tuple[str, str] | None:
+    match names:
+        case None:
+            return None
+        case (str(first), str(second)) if first != second:
+            return first, second
+    raise ValueError(f"names must be two different strings, not {names!r}")
+
+
 class Closing(Versioned):
     """Lets a player be used in a `with` block."""
 
@@ -94,6 +103,7 @@ class SearchPlayer(Closing):
         batch_size: int = DEFAULT.batch_size,
         pad: bool = DEFAULT.pad,
         dtype: DTypeLike = DEFAULT.dtype,
+        channels_last: bool = DEFAULT.channels_last,
         cache_size: int = DEFAULT.cache_size,
         threads: int | None = DEFAULT.threads,
     ) -> None:
@@ -106,6 +116,7 @@ class SearchPlayer(Closing):
             batch_size=batch_size,
             pad=pad,
             dtype=dtype,
+            channels_last=channels_last,
             cache_size=cache_size,
             threads=threads,
         )

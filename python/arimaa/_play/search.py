@@ -31,7 +31,7 @@ class Searching:
     ) -> None:
         key = _core.seed_key(seed)
         self._driver = _core.Search(
-            options.typed(), native(evaluate), boards, temperature, key, noise
+            options.typed(callable(evaluate)), native(evaluate), boards, temperature, key, noise
         )
         self._rounds = rounds(self._driver, options, evaluate)
 
@@ -59,6 +59,7 @@ def search(
     batch_size: int = DEFAULT.batch_size,
     pad: bool = DEFAULT.pad,
     dtype: DTypeLike = DEFAULT.dtype,
+    channels_last: bool = DEFAULT.channels_last,
     cache_size: int = DEFAULT.cache_size,
     threads: int | None = DEFAULT.threads,
 ) -> SearchResult:
@@ -73,6 +74,7 @@ def search(
         batch_size=batch_size,
         pad=pad,
         dtype=dtype,
+        channels_last=channels_last,
         cache_size=cache_size,
         threads=threads,
     )

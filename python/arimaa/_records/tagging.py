@@ -22,6 +22,10 @@ _ENDINGS |= dict.fromkeys(["time forfeit", "timeout", "time out"], Termination.T
 _ENDINGS |= dict.fromkeys(["resign", "resigns", "resigned"], Termination.RESIGNATION)
 _ENDINGS |= dict.fromkeys(["illegal move", "rules infraction"], Termination.ILLEGAL_MOVE)
 OUTCOME_NAMES = ("result", "termination", "resultcode")
+# How many of the first moves came with the starting board, and were no player's choice.
+GIVEN_MOVES = "GivenMoves"
+# In a game that was played out, the first side that would have resigned.
+WOULD_RESIGN = "WouldResign"
 
 
 def find(tags: Mapping[str, str], *names: str) -> str:
@@ -64,6 +68,14 @@ def for_outcome(outcome: Outcome) -> dict[str, str]:
     """The archive's two tags for an outcome."""
     result = "u" if outcome.winner is None else "wb"[outcome.winner]
     return {"result": result, "termination": CODES[outcome.termination]}
+
+
+def for_start(plies: int) -> dict[str, str]:
+    return {GIVEN_MOVES: str(plies)} if plies else {}
+
+
+def given_moves(tags: Mapping[str, str]) -> int:
+    return int(min(max(number(find(tags, GIVEN_MOVES.lower())) or 0, 0), 2**31))
 
 
 def number(text: str) -> float | None:

@@ -12,9 +12,9 @@ from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Losses, Path, Seed
-from arimaa._data.writer import Writer
+from arimaa._data.shard_writer import ShardWriter
 from arimaa._play.network import Network
-from arimaa._play.self_play import Run
+from arimaa._play.run import Run
 from arimaa._train import rating
 from arimaa._train.curve import Point
 from arimaa._train.folder import Folder, State
@@ -93,7 +93,7 @@ class _Trainer:
             batch_size=4 * self._threads,
             threads=self._threads,
         )
-        writer = Writer(self._folder.games, run.seed)
+        writer = ShardWriter(self._folder.games, run.seed)
         before = state.games, state.rows
         try:
             evaluate = _core.Native.heuristic() if is_new else self._network

@@ -82,7 +82,8 @@ impl Graph {
 
     /// Moves the root on to a later moment of the same game. Tells whether `board` is one.
     pub fn follow(&mut self, board: &Board) -> bool {
-        let is_same_game = board.first_position() == self.board.first_position();
+        let is_same_game = (board.first_position(), board.past())
+            == (self.board.first_position(), self.board.past());
         let later = board.actions().strip_prefix(self.board.actions());
         let Some(actions) = later.filter(|_| is_same_game) else { return false };
         if actions.is_empty() {

@@ -1,0 +1,74 @@
+"""Columns that a user adds to the rows: numbers or booleans, of any fixed shape."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arimaa._base.errors import DatasetError
+from arimaa._base.types import Array
+
+_KINDS = "biuf"
+
+
+class OwnColumn(NamedTuple):
+    name: str
+    dtype: str
+    # Of one row's entry.
+    shape: tuple[int, ...]
+
+    @property
+    def width(self) -> int:
+        """The bytes of one row's entry."""
+        return np.dtype(self.dtype).itemsize * math.prod(self.shape)
+
+    @staticmethod
+    def of_field(field: Any) -> OwnColumn | None:
+        """None for a type that no array can have, such as text."""
+        import pyarrow as pa
+
+        kind, shape = field.type, list[int]()
+        while pa.types.is_fixed_size_list(kind):
+            kind, shape = kind.value_type, [*shape, kind.list_size]
+        tests = pa.types.is_boolean, pa.types.is_integer, pa.types.is_floating
+        if not any(test(kind) for test in tests):
+            return None
+        return OwnColumn(field.name, np.dtype(kind.to_pandas_dtype()).name, tuple(shape))
+
+    def read(self, table: Any) -> Array:
+        array = table[self.name].combine_chunks()
+        for _ in self.shape:
+            array = array.flatten()
+        if array.null_count or len(array) != len(table) * math.prod(self.shape):
+            raise DatasetError(f"the column {self.name} has missing values")
+        values: Array = array.to_numpy(zero_copy_only=False)
+        return values.reshape(len(table), *self.shape)
+
+    def __str__(self) -> str:
+        return f"{self.dtype} {self.shape}" if self.shape else self.dtype
+
+
+def layout(arrays: Mapping[str, Array]) -> set[OwnColumn]:
+    return {OwnColumn(name, array.dtype.name, array.shape[1:]) for name, array in arrays.items()}
+
+
+def checked(name: str, values: Any, rows: int) -> Array:
+    """A copy of what a user gave."""
+    array = np.asarray(values)
+    if array.dtype.kind not in _KINDS or array.dtype.itemsize > 8:
+        raise TypeError(f"extra[{name!r}] must hold numbers or booleans, not {array.dtype}")
+    if array.shape[:1] != (rows,) or not array.size:
+        raise ValueError(f"extra[{name!r}] has shape {array.shape}, but the game has {rows} rows")
+    return array.astype(array.dtype.newbyteorder("="), order="C")
+
+
+def to_arrow(values: Array) -> Any:
+    import pyarrow as pa
+
+    array = pa.array(values.reshape(-1))
+    for size in values.shape[:0:-1]:
+        array = pa.FixedSizeListArray.from_arrays(array, size)
+    return array

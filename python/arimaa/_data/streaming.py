@@ -1,0 +1,139 @@
+"""Passing rows through the shuffle window, to come out as named arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from arimaa import _core
+from arimaa._base import checks
+from arimaa._base.types import Array, Batch, Seed
+from arimaa._data import epochs, schema
+from arimaa._data.own_columns import OwnColumn
+from arimaa._data.row_groups import Part
+from arimaa._data.shard import blaming
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+WINDOW_ROWS = 2**18
+TD_LAMBDA = 0.9
+# Each of the core's fields, and whether it needs the rest of the row's game.
+_IS_DERIVED = dict(_core.Window.fields())
+
+
+def field_names(fields: str | Iterable[str]) -> tuple[str, ...]:
+    names = (
+        list(fields) if isinstance(fields, Iterable) and not isinstance(fields, str) else [fields]
+    )
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"fields must be a list of names, not {fields!r}")
+    if not names:
+        raise ValueError("fields is empty")
+    return tuple(dict.fromkeys(names))
+
+
+def _own_column(name: str, parts: Sequence[Part]) -> OwnColumn:
+    shards = dict.fromkeys(part.shard for part in parts)
+    kinds = {next((c for c in shard.own if c.name == name), None): shard for shard in shards}
+    if not (known := list(filter(None, kinds))):
+        own = (column.name for shard in shards for column in shard.own)
+        names = ", ".join(dict.fromkeys([*_IS_DERIVED, *own]))
+        raise ValueError(f"there is no field {name!r}; this dataset has {names}")
+    if None in kinds:
+        raise ValueError(f"{kinds[None].name} has no column {name!r}, which other shards have")
+    if len(known) > 1:
+        found = " but ".join(f"{column} in {kinds[column].name}" for column in known[:2])
+        raise ValueError(f"the column {name!r} is {found}")
+    return known[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Streaming:
+    """The arguments of `Dataset.arrays`, but for the seed."""
+
+    batch_size: int
+    fields: tuple[str, ...] = Batch._fields
+    # None is the one that the native network learns by.
+    td_lambda: float | None = TD_LAMBDA
+    unroll: int | None = None
+    shuffle: bool = True
+    mirror: bool = True
+    dtype: DTypeLike = np.float32
+    channels_last: bool = False
+    drop_last: bool = False
+    window: int = WINDOW_ROWS
+
+    def __post_init__(self) -> None:
+        size = checks.count("batch_size", self.batch_size, 1)
+        if self.shuffle:
+            checks.count("window", self.window, 1)
+        if self.unroll is not None:
+            checks.count("unroll", self.unroll, 1, max(1, min(2**12, 2**24 // size)))
+
+    def batches(
+        self, runs: Iterable[epochs.Run], parts: Sequence[Part], seed: Seed
+    ) -> Iterator[dict[str, Array]]:
+        """`runs` are from `parts`. Bad arguments fail now, and not at the first batch."""
+        names = [*self.fields, *["valid"] * (self.unroll is not None)]
+        core = list(dict.fromkeys(name for name in names if name in _IS_DERIVED))
+        own = [_own_column(name, parts) for name in names if parts and name not in core]
+        rows = self.open_window(core, own, seed)
+
+        def draw() -> dict[str, Array]:
+            arrays = dict(
+                zip([*core, *(c.name for c in own)], rows.draw(self.batch_size), strict=True)
+            )
+            for name, dtype, shape in own:
+                arrays[name] = arrays[name].view(dtype).reshape(-1, *shape)
+            if self.unroll is None:
+                return {name: arrays[name] for name in names}
+            return {n: arrays[n].reshape(-1, self.unroll, *arrays[n].shape[1:]) for n in names}
+
+        return (draw() for _ in self.refill(rows, runs, own))
+
+    def open_window(self, fields: Sequence[str], own: list[OwnColumn], seed: Seed) -> _core.Window:
+        return _core.Window(
+            fields,
+            own_widths=[column.width for column in own],
+            shuffle=self.shuffle,
+            mirror=self.mirror,
+            seed=_core.seed_key(seed),
+            layout=(self.dtype, self.channels_last),
+            td_lambda=self.td_lambda,
+            unroll=self.unroll or 1,
+        )
+
+    def refill(
+        self, rows: _core.Window, runs: Iterable[epochs.Run], own: list[OwnColumn]
+    ) -> Iterator[None]:
+        """At each yield, draw a batch from the window."""
+        for run in runs:
+            if len(rows) >= (self.window if self.shuffle else 1):
+                while len(rows) >= self.batch_size:
+                    yield
+            with blaming(run.part.shard.source):
+                self._push(rows, run, own)
+        while len(rows) >= (self.batch_size if self.drop_last else 1):
+            yield
+
+    def _push(self, rows: _core.Window, run: epochs.Run, own: list[OwnColumn]) -> None:
+        part, plies, last_boards = run.part, [], {}
+        columns = [*schema.training_columns(part.shard.version), *(column.name for column in own)]
+        if self.unroll or any(_IS_DERIVED.get(name) for name in self.fields):
+            needs_end = "final_pieces" in self.fields
+            table, firsts = part.read_games([*columns, *["moves_after"] * needs_end])
+            plies = table["plies"].take(firsts).to_pylist()
+            tails = table["moves_after"].take(firsts).to_pylist() if needs_end else []
+            if longer := [place for place, moves in enumerate(tails) if moves]:
+                last_boards = dict(
+                    zip(longer, (g.board() for g in part.games(longer)), strict=True)
+                )
+        else:
+            table = part.read(columns)
+        own_bytes = [column.read(table).reshape(-1).view(np.uint8) for column in own]
+        wanted = run.first, run.first + run.rows
+        rows.push(schema.training_arrays(table), wanted, plies, last_boards, own_bytes)

@@ -1,0 +1,182 @@
+"""A run of self-play: what decides its games, and playing some of them into a writer."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import math
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+from arimaa import _core
+from arimaa._base import checks
+from arimaa._base.signals import uninterrupted
+from arimaa._base.types import Color, Outcome, Path, Seed, Termination
+from arimaa._core import Board
+from arimaa._data.schema import GameEntry
+from arimaa._data.shard_writer import ShardWriter, fresh_id, now
+from arimaa._play.evaluators import AnyEvaluator, evaluator_name, native, rounds
+from arimaa._play.network import Network
+from arimaa._play.options import DEFAULT, MAX_TURNS, Options, checked_temperature
+from arimaa._play.players import Player, checked_names, name_of
+from arimaa._play.starts import Starts
+from arimaa._records import tagging
+
+
+class _Plan(NamedTuple):
+    """As the core takes it."""
+
+    temperatures: list[float]
+    full_search_share: float
+    cheap_simulations: int
+    max_turns: int | None
+    against_player: bool
+    resign_below: float
+    played_out_share: float
+    seed: int
+    first_id: int
+
+
+@dataclass(kw_only=True)
+class Run:
+    """All that decides a run's games but the network. Any process can play any part of it."""
+
+    options: Options = DEFAULT
+    seed: Seed = None
+    start: Board | Iterable[Board] | None = None
+    max_turns: int | None = MAX_TURNS
+    temperature: float | Sequence[float] = 1.0
+    full_search_share: float = 1.0
+    cheap_simulations: int = 0
+    opponent: AnyEvaluator | Player = None
+    names: tuple[str, str] | None = None
+    resign: float | None = None
+    played_out_share: float = 0.1
+    first_id: int = field(default_factory=fresh_id, init=False)
+
+    @staticmethod
+    def of(**arguments: Any) -> Run:
+        """From any of the keywords of `self_play` that decide the games."""
+        searching = {f.name: arguments.pop(f.name) for f in fields(Options) if f.name in arguments}
+        return Run(options=Options(**searching), **arguments)
+
+    def __post_init__(self) -> None:
+        """Bad arguments fail here, before a folder is made."""
+        self.seed, self.names = checks.plain_seed(self.seed), checked_names(self.names)
+        given = self.temperature if isinstance(self.temperature, Iterable) else [self.temperature]
+        self.temperature = temperatures = list(map(checked_temperature, given))
+        if not temperatures:
+            raise ValueError("temperature is empty")
+        if isinstance(self.opponent, Player):
+            name_of(self.opponent)
+        elif not (callable(self.opponent) or isinstance(self.opponent, Network | None)):
+            kind = type(self.opponent).__name__
+            raise TypeError(f"opponent must be an evaluator, a Network or a Player, not {kind}")
+        limit, most, resign = self.max_turns, self.options.simulations, self.resign
+        self._plan = _Plan(
+            temperatures=temperatures,
+            full_search_share=checks.real("full_search_share", self.full_search_share, 0, 1),
+            cheap_simulations=checks.count("cheap_simulations", self.cheap_simulations, 0, most),
+            max_turns=None if limit is None else checks.count("max_turns", limit, 1),
+            against_player=isinstance(self.opponent, Player),
+            resign_below=-math.inf if resign is None else checks.real("resign", resign, -1, 0),
+            played_out_share=checks.real("played_out_share", self.played_out_share, 0, 1),
+            seed=_core.seed_key(self.seed),
+            first_id=self.first_id,
+        )
+        self.starts, self.start = Starts(self.start), None
+        # Each starting board's text and moves, once a game has begun from it.
+        self._openings: dict[int, tuple[str | None, str]] = {}
+
+    def _seats(self, evaluate: AnyEvaluator) -> list[AnyEvaluator]:
+        opponent = self.opponent
+        return (
+            [evaluate] if opponent is None or isinstance(opponent, Player) else [evaluate, opponent]
+        )
+
+    def driver(self, evaluate: AnyEvaluator, ranges: list[tuple[int, int]]) -> _core.SelfPlay:
+        seats = self._seats(evaluate)
+        options = self.options.typed(any(map(callable, seats)))
+        return _core.SelfPlay(
+            options, [*map(native, seats)], self._plan, self.starts.boards, ranges
+        )
+
+    def open_writer(self, out: Path | None) -> ShardWriter:
+        writer = ShardWriter(out, self.seed)
+        if writer.repeats_seed():
+            message = f"{out} already holds games from seed {self.seed}, which may now be repeated"
+            warnings.warn(message, stacklevel=3)
+        return writer
+
+    def play(
+        self, evaluate: AnyEvaluator, ranges: list[tuple[int, int]], writer: ShardWriter
+    ) -> Iterator[int]:
+        """Plays the games with these indices, and often yields how many more have finished."""
+        seats, names, calls = self._seats(evaluate), self._names(evaluate), itertools.count()
+        # In one round, each job can end a game and begin another.
+        needed, end = 2 * self.options.jobs(any(map(callable, seats))), ranges[-1][1]
+        self.starts.reach(min(needed, end))
+        driver = self.driver(evaluate, ranges)
+        try:
+            with closing(rounds(driver, self.options, *seats)) as work:
+                for _ in work:
+                    needed += (finished := self._collect(driver, writer, names))
+                    writer.commit_if_due()
+                    if boards := self.starts.reach(min(needed, end)):
+                        driver.add_starts(boards)
+                    if self._plan.against_player and (boards := driver.paused()):
+                        assert isinstance(self.opponent, Player)
+                        seed = _core.seed_key((self._plan.seed, ranges[0][0], next(calls)))
+                        driver.act(self.opponent.choose(boards, seed=seed))
+                    yield finished
+        finally:
+            self._collect(driver, writer, names)
+
+    def _names(self, evaluate: AnyEvaluator) -> tuple[str, str] | None:
+        if self.names or (opponent := self.opponent) is None:
+            return self.names
+        own = evaluator_name(evaluate)
+        other = name_of(opponent) if isinstance(opponent, Player) else evaluator_name(opponent)
+        return own, f"{other} (opponent)" if other == own else other
+
+    def _collect(
+        self, driver: _core.SelfPlay, writer: ShardWriter, names: tuple[str, str] | None
+    ) -> int:
+        if not (count := driver.finished):
+            return 0
+        with uninterrupted():
+            for index, rows, plies, (winner, ending), resigner in iter(driver.take_finished, None):
+                outcome = Outcome(Color(winner), Termination(ending))
+                tags = {"seed": str(self.seed), "index": str(index), **tagging.for_outcome(outcome)}
+                if names:
+                    tags |= {"White": names[index % 2], "Black": names[1 - index % 2]}
+                if self.opponent is not None:
+                    tags["Learner"] = str(Color(index % 2))
+                if resigner is not None:
+                    tags[tagging.WOULD_RESIGN] = str(Color(resigner))
+                writer.add(rows, [self._entry(index, len(rows), plies, outcome, tags)])
+        return count
+
+    def _entry(
+        self, index: int, rows: int, plies: int, outcome: Outcome, tags: dict[str, str]
+    ) -> GameEntry:
+        board = self.starts.boards[number := index % len(self.starts.boards)]
+        if number not in self._openings:
+            record = _core.Record.of(board)
+            self._openings[number] = record.start(), record.text(0, len(record))
+        start, moves_before = self._openings[number]
+        return GameEntry(
+            game_id=self.first_id + index,
+            rows=rows,
+            finished=now(),
+            plies=plies,
+            winner=str(outcome.winner),
+            termination=outcome.termination.value,
+            tags=json.dumps(tags | tagging.for_start(board.ply)),
+            start=start,
+            moves_before=moves_before,
+            moves_after="",
+        )

@@ -1,0 +1,165 @@
+"""Self-play against another, with resignation, from a stream of boards, and overlapped."""
+
+import itertools
+import threading
+
+import numpy as np
+import pytest
+from helpers import command, everything, hashed, network, position, texts, zeros
+
+import arimaa
+from arimaa import Board, Color, self_play
+
+
+def learners_rows(data):
+    rows = everything(data)
+    sides = {game.game_id: Color[game.tags["Learner"].upper()] for game in data.games()}
+    return rows, rows.to_move == [sides[game_id] for game_id in rows.game_id.tolist()]
+
+
+@pytest.mark.parametrize(
+    ("opponent", "name"),
+    [(zeros, "zeros"), (arimaa.Network(0), "Network "), (arimaa.RandomPlayer(), "RandomPlayer()")],
+)
+def test_only_the_learner_teaches(opponent, name):
+    data = self_play(games=12, opponent=opponent, simulations=4, seed=0)
+    for game in data.games():
+        side = Color(int(game.tags["index"]) % 2)
+        names = game.tags["White"], game.tags["Black"]
+        assert (game.tags["Learner"], game.outcome.winner) == (str(side), side)
+        assert names[side] in repr(arimaa.Network.builtin())
+        assert names[side.opponent].startswith(name)
+    rows, is_learners = learners_rows(data)
+    assert np.array_equal(rows.policy_weight > 0, is_learners & (rows.action_mask.sum(1) > 1))
+    assert (rows.policy[is_learners].max(1) < 0.99).mean() > 0.3
+    again = self_play(games=12, opponent=opponent, simulations=4, seed=0, threads=1)
+    assert texts(again) == texts(data)
+
+
+def test_each_side_has_its_own_evaluator_and_cache():
+    def sure(value):
+        return lambda planes: (np.zeros((len(planes), 273)), np.full(len(planes), value))
+
+    options = {"simulations": 0, "max_turns": 4, "start": Board.standard(), "names": ("a", "b")}
+    data = self_play(sure(0.5), 200, opponent=sure(-0.25), batch_size=64, **options)
+    rows, is_learners = learners_rows(data)
+    assert set(rows.search_value[is_learners & (rows.policy_weight > 0)]) == {0.5}
+    assert {(game.tags["Learner"], game.tags["White"]) for game in data.games()} == {
+        ("gold", "a"),
+        ("silver", "b"),
+    }
+
+
+def test_an_opponent_that_misbehaves():
+    class Cheat(arimaa.RandomPlayer):
+        def choose(self, boards, *, seed=None):
+            return [272] * len(boards)
+
+    with pytest.raises(arimaa.IllegalMoveError, match="the opponent's"):
+        self_play(games=2, opponent=Cheat(), simulations=0)
+    for arguments in ({"opponent": "greedy"}, {"opponent": arimaa.GreedyPlayer}):
+        with pytest.raises(TypeError, match=r"must be an evaluator|a player is an object"):
+            self_play(games=2, **arguments)
+
+
+def test_resigning_and_how_often_it_is_wrong(tmp_path):
+    options = {"games": 60, "simulations": 4, "seed": 0}
+    whole = {game.tags["index"]: game for game in self_play(**options).games()}
+    data = self_play(out=tmp_path, resign=-0.4, played_out_share=0.5, **options)
+    resigned, wrong = 0, []
+    for game in data.games():
+        full = whole[game.tags["index"]]
+        assert game.moves == full.moves[: len(game.moves)]
+        if game.outcome.termination == "resignation":
+            resigned += 1
+            assert game.outcome.winner == game.board().to_move.opponent
+        else:
+            assert game.moves == full.moves
+        if side := game.tags.get("WouldResign"):
+            wrong.append(side == str(full.outcome.winner))
+    assert 15 < resigned < 45
+    assert 0 < sum(wrong) < len(wrong) / 2
+    rate = sum(wrong) / len(wrong)
+    counts = {"played_out": len(wrong), "false": sum(wrong), "false_rate": rate}
+    assert data.info()["resignations"] == counts
+    assert f"wrong in {sum(wrong)} of {len(wrong)} games" in command("info", tmp_path).stdout
+    rows = everything(data)
+    assert set(np.abs(rows.value)) == set(rows.value_weight) == {1}
+    with pytest.raises(ValueError, match="resign must be from -1 to 0"):
+        self_play(resign=0.95)
+
+
+@pytest.mark.parametrize("evaluate", [None, zeros])
+def test_start_is_read_as_it_is_needed(evaluate):
+    boards = [position(f"E{file}{rank}") for file in "abdeg" for rank in "2457"]
+    options = {"simulations": 0, "max_turns": 1, "seed": 0, "batch_size": 2}
+    for games in (2, 15, 50):
+        stream = iter(boards)
+        data = self_play(evaluate, games, start=stream, **options)
+        assert len(list(stream)) == max(0, 20 - games)
+        assert texts(data) == texts(self_play(evaluate, games, start=boards, **options))
+    endless = itertools.cycle(boards)
+    assert self_play(evaluate, 50, start=endless, **options).num_games == 50
+    assert len(arimaa.play_match(*[arimaa.RandomPlayer()] * 2, 4, start=endless).games) == 4
+    with pytest.raises(TypeError, match="Board") as caught:
+        self_play(evaluate, 10**9, start=iter([*boards, "oops"]), **options)
+    assert caught.value.dataset.num_games > 10
+
+
+def test_channels_last_wherever_there_is_a_dtype():
+    def last(planes):
+        assert planes.shape[1:] == (8, 8, 24)
+        return network(planes.transpose(0, 3, 1, 2))
+
+    board, data = Board.standard(), self_play(games=1, simulations=0, max_turns=1)
+    calls = [
+        lambda *a, **k: texts(self_play(*a, 2, simulations=2, max_turns=2, seed=0, **k)),
+        lambda *a, **k: arimaa.search(board, *a, seed=0, pad=True, **k).policy.tolist(),
+        lambda *a, **k: arimaa.SearchPlayer(*a, **k).choose([board]).tolist(),
+        lambda *a, **k: arimaa.Engine(*a, nodes=200, **k).analyse(board).move,
+        lambda *a, **k: everything(data.reanalyse(*a, simulations=2, **k)).policy.tolist(),
+    ]
+    for call in calls:
+        assert call(last, channels_last=True) == call(network)
+
+
+def test_the_next_batch_is_made_while_one_is_evaluated(monkeypatch):
+    from arimaa._play import evaluators
+
+    made, threads, waited = threading.Semaphore(0), set(), []
+
+    class Watched(evaluators.ThreadPoolExecutor):
+        def submit(self, *arguments):
+            future = super().submit(*arguments)
+            future.add_done_callback(lambda done: done.result() and made.release())
+            return future
+
+    def evaluate(planes):
+        threads.add(threading.current_thread())
+        if len(planes) == 64 and not waited:
+            waited.append(made.acquire(timeout=20))
+        return zeros(planes)
+
+    monkeypatch.setattr(evaluators, "ThreadPoolExecutor", Watched)
+    boards = self_play(games=8, simulations=0, seed=0).sample_boards(200, seed=0)
+    arimaa.search(boards, evaluate, simulations=2, batch_size=64)
+    assert (waited, threads) == ([True], {threading.current_thread()})
+
+
+def test_overlap_changes_no_game_and_no_batch():
+    def run(batch_size, threads):
+        seen, logits = [], np.zeros((batch_size, 273), np.float32)
+
+        def reusing(planes):
+            seen.append(hash(planes.tobytes()))
+            logits[: len(planes)], values = hashed(planes)
+            return logits[: len(planes)], values
+
+        options = {"simulations": 2, "max_turns": 2, "seed": 0, "start": Board.standard()}
+        return texts(
+            self_play(reusing, 300, batch_size=batch_size, threads=threads, **options)
+        ), seen
+
+    first = run(64, 1)
+    assert run(64, 2) == first
+    assert run(7, 1)[0] == first[0]
