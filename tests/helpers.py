@@ -127,3 +127,10 @@ def named(data, fields, **options):
     options = {"shuffle": False, "mirror": False, "dtype": np.uint8} | options
     batches = list(data.arrays(1000, fields, **options))
     return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    except OSError:
+        return False

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from helpers import command, played, position, stepped
+from helpers import command, is_running, played, position, stepped
 
 import arimaa
 from arimaa import AEIPlayer, Board, RandomPlayer, play_match
@@ -26,13 +26,6 @@ for line in sys.stdin:
         exec(sys.argv[2])
     print({"aei\\n": "aeiok", "isready\\n": "readyok"}.get(line, "info depth 1"), flush=True)
 """
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
-    except OSError:
-        return False
 
 
 @pytest.mark.parametrize(

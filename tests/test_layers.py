@@ -20,7 +20,18 @@ CRATE = [
     "self_play",
     "python",
 ]
-PACKAGE = ["_base", "_core", "_drawing", "_records", "_data", "_play", "_aei", "_train", "_cli"]
+PACKAGE = [
+    "_base",
+    "_core",
+    "_drawing",
+    "_records",
+    "_data",
+    "_play",
+    "_aei",
+    "_matches",
+    "_train",
+    "_cli",
+]
 
 
 def python_imports(files):
@@ -116,7 +127,7 @@ def test_the_package():
 @pytest.mark.parametrize(
     ("module", "line", "fault"),
     [
-        ("_data.schema", "def f(): from arimaa._play import match", "imports arimaa._play.match"),
+        ("_data.schema", "def f(): from arimaa._play import search", "imports arimaa._play.search"),
         ("_base.checks", "import arimaa", "arimaa._base.checks imports arimaa"),
         ("_data.schema", "from arimaa._data.shard import Shard", "a circle"),
         ("rules.bits", "use crate::{search::{Job}};", "imports arimaa.search.job"),

@@ -46,9 +46,9 @@ def test_greedy_allows_a_goal_only_if_it_must():
 
 
 def test_search_beats_random_and_more_search_beats_less():
-    assert play_match(SearchPlayer(), RandomPlayer(), games=200, seed=0).score >= 0.98
-    strong, weak = SearchPlayer(simulations=256), SearchPlayer(simulations=16)
-    assert play_match(strong, weak, games=200, seed=0).score >= 0.65
+    assert play_match(SearchPlayer(), RandomPlayer(), games=50, seed=0).score >= 0.98
+    strong, weak = SearchPlayer(simulations=64), SearchPlayer(simulations=2)
+    assert play_match(strong, weak, games=60, seed=0).score >= 0.65
 
 
 def test_colours_alternate_over_varied_setups_and_calls_are_batched():

@@ -34,7 +34,7 @@ jobs:
           arimaa self-play --games 20 --out games
           arimaa info games
           arimaa match search "aei:python -m arimaa aei random" --games 2
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.os }}
           path: dist
@@ -47,7 +47,7 @@ jobs:
         with:
           command: sdist
           args: --out dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: sdist
           path: dist

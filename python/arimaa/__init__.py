@@ -43,9 +43,10 @@ if TYPE_CHECKING:
     from arimaa._data.foreign_tables import rows_to_batch, rows_to_boards
     from arimaa._data.writer import Writer
     from arimaa._drawing.planes import planes_svg
+    from arimaa._matches.match import Match, play_match
+    from arimaa._matches.tournament import Tournament, tournament
     from arimaa._play.analysis import Analysis
     from arimaa._play.engine import Engine
-    from arimaa._play.match import Match, play_match
     from arimaa._play.network import Network
     from arimaa._play.options import PUCT, Gumbel
     from arimaa._play.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
@@ -109,6 +110,7 @@ __all__ = [
     "Step",
     "Termination",
     "TimeStep",
+    "Tournament",
     "VecEnv",
     "Writer",
     "planes_svg",
@@ -120,6 +122,7 @@ __all__ = [
     "self_play",
     "serve_aei",
     "to_numpy",
+    "tournament",
     "train",
 ]
 
@@ -133,7 +136,8 @@ _LAZY = {
     "_play.analysis": ["Analysis"],
     "_play.engine": ["Engine"],
     "_records.game": ["Game"],
-    "_play.match": ["Match", "play_match"],
+    "_matches.match": ["Match", "play_match"],
+    "_matches.tournament": ["Tournament", "tournament"],
     "_drawing.planes": ["planes_svg"],
     "_play.players": ["GreedyPlayer", "Player", "RandomPlayer", "SearchPlayer"],
     "_records.reading": ["GameReader", "read_games"],

@@ -11,7 +11,7 @@ _PATHS = {
     "_aei_engine": ("_aei.server", "serve_aei"),
     "_driving": ("_play.options", "Options"),
     "_duels": ("_play.against_opponent", "Duels"),
-    "_match": ("_play.match", "play_match"),
+    "_match": ("_matches.match", "play_match"),
     "_pictures": ("_drawing.planes", "planes_svg"),
     "_reading": ("_records.reading", "read_games"),
     "_rows": ("_data.foreign_tables", "rows_to_batch", "rows_to_boards"),

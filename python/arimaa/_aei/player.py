@@ -20,9 +20,8 @@ from arimaa._base.public import public
 from arimaa._base.types import Array, Color, Path, Seed
 from arimaa._core import Board, Move
 from arimaa._play.analysis import Analysis
-from arimaa._play.clock import Clock
-from arimaa._play.players import Closing, GreedyPlayer
-from arimaa._play.turns import Plans
+from arimaa._play.players import GreedyPlayer
+from arimaa._play.turns import Plans, TurnPlayer
 
 if TYPE_CHECKING:
     from arimaa._aei.process import Process
@@ -68,7 +67,7 @@ def _option_lines(options: Mapping[str, object]) -> list[str]:
 
 
 @public
-class AEIPlayer(Closing):
+class AEIPlayer(TurnPlayer):
     """Any engine that speaks the Arimaa Engine Interface on its standard input and output.
 
     `command` is a list of arguments, or a string to split as a shell would; it runs in `cwd`.
@@ -82,6 +81,7 @@ class AEIPlayer(Closing):
     """
 
     _FORMAT = 2
+    _was_timed = False
 
     def __init__(
         self,
@@ -142,6 +142,15 @@ class AEIPlayer(Closing):
             self._told, self._has_answered = ("aei",), True
         return engine
 
+    def _prepare(self) -> None:
+        with self._killing_on_error():
+            self._ready()
+
+    def _abort(self) -> None:
+        super()._abort()
+        if (engine := self._engine) is not None:
+            engine.kill()
+
     @contextmanager
     def _killing_on_error(self) -> Iterator[None]:
         try:
@@ -179,12 +188,12 @@ class AEIPlayer(Closing):
                 "the engine resigned" if resigned else f"illegal move: {error}"
             ) from None
 
-    def _turn(self, board: Board, seed: Seed, clock: Clock | None = None) -> list[int]:
+    def _turn(self, board: Board, seed: Seed) -> list[int]:
         if board.steps_so_far is not None:
             logging.getLogger("arimaa").warning("%r cannot finish a turn; GreedyPlayer acts", self)
             return [int(GreedyPlayer().choose([board], seed=seed)[0])]
         options, hurry = dict[str, object](), self._move_time
-        if clock is not None:
+        if (clock := self._clock) is not None:
             control, allowed = clock.control, clock.allowed(board.to_move)
             options = {"tcmove": control.move, "tcreserve": control.reserve}
             options |= {"tcpercent": control.percent, "tcmax": control.most_reserve}
@@ -193,6 +202,10 @@ class AEIPlayer(Closing):
             for name, reserve in zip(("greserve", "sreserve"), clock.reserves, strict=True):
                 options[name] = int(reserve) if reserve >= 1 else round(reserve, 3)
             hurry = allowed - min(0.05 * allowed, 0.5)
+        elif self._was_timed:
+            # It cannot be told to forget a clock.
+            self._stop(politely=True)
+        self._was_timed = clock is not None
         with self._killing_on_error():
             move, _ = self._think(board, options, (hurry, hurry + self._grace))
         return board.move_to_actions(move)

@@ -20,13 +20,35 @@ _MAX_LINE = 2**16
 _Listener = Callable[[str], bool]
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    """Ends the process and any that it started."""
+def _start_guard(process: subprocess.Popen[bytes]) -> subprocess.Popen[bytes] | None:
+    """A shell that kills the engine once its input closes, as it does however we die."""
+    if sys.platform == "win32":
+        return None
+    script, nowhere = f"read line; kill -s KILL -- -{process.pid}", subprocess.DEVNULL
+    return subprocess.Popen(
+        script,
+        shell=True,
+        stdin=subprocess.PIPE,
+        stdout=nowhere,
+        stderr=nowhere,
+        start_new_session=True,
+    )
+
+
+def _kill(
+    process: subprocess.Popen[bytes], guard: subprocess.Popen[bytes] | None, owner: int
+) -> None:
+    """Ends the process and any that it started. A forked child leaves them to its parent."""
+    if owner != os.getpid():
+        return
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
     else:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
+    if guard is not None:
+        with guard:
+            guard.kill()
     process.wait()
 
 
@@ -38,7 +60,8 @@ class Process:
         self._process = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, cwd=cwd, start_new_session=True
         )
-        self._kill = weakref.finalize(self, _kill, self._process)
+        guard = _start_guard(self._process)
+        self.kill = weakref.finalize(self, _kill, self._process, guard, os.getpid())
         self._name, self._last_log = os.path.basename(command[0]), ""
         self._reader: threading.Thread | None = None
 
@@ -91,6 +114,9 @@ class Process:
         if not answer:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)
+            if self._process.returncode in (-signal.SIGTERM, 128 + signal.SIGTERM):
+                # A scheduler signals every process of a job. If ours is next, this is no lost game.
+                time.sleep(1)
             said = f"; its last log was: {self._last_log}" if self._last_log else ""
             raise ForfeitError(f"the engine died (exit status {self._process.returncode}){said}")
         return answer[0]
@@ -109,7 +135,7 @@ class Process:
                 with suppress(subprocess.TimeoutExpired):
                     self._process.wait(1)
         finally:
-            self._kill()
+            self.kill()
         if self._reader is None or self._wait(time.monotonic() + 0.5):
             for stream in filter(None, [self._process.stdin, self._process.stdout]):
                 with suppress(OSError):

@@ -1,11 +1,54 @@
-"""Replacing a file so that a crash leaves the old one or the new one, whole."""
+"""Locking a file, and replacing one so that a crash leaves the old or the new one, whole."""
 
 from __future__ import annotations
 
 import os
+import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
+
+_TEMPORARY = re.compile(r"\.arimaa-[0-9a-f]{16}\.tmp")
+
+
+def try_lock(descriptor: int) -> bool | None:
+    """None on a filesystem without locks. Closing the file, or dying, releases it."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            os.lseek(descriptor, 0, os.SEEK_SET)
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    except OSError:
+        return None
+    return True
+
+
+def _locked(path: str) -> IO[bytes]:
+    """A new file. Until it is locked, another writer may take it for a leftover."""
+    while True:
+        file = open(path, "wb")  # noqa: SIM115
+        if try_lock(file.fileno()) is not False and os.path.exists(path):
+            return file
+        file.close()
+
+
+def _clear_leftovers(folder: str) -> None:
+    """Removes the temporary files of writers that were killed. One that lives holds a lock."""
+    with suppress(OSError):
+        for name in filter(_TEMPORARY.fullmatch, os.listdir(folder)):
+            with suppress(OSError), open(path := os.path.join(folder, name), "rb+") as file:
+                if try_lock(file.fileno()):
+                    if sys.platform == "win32":
+                        file.close()
+                    os.remove(path)
 
 
 @contextmanager
@@ -16,13 +59,16 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
             yield device
         return
     target = os.path.realpath(path)
-    temporary = f"{target}.{os.getpid()}.tmp"
+    _clear_leftovers(folder := os.path.dirname(target))
+    temporary = os.path.join(folder, f".arimaa-{os.urandom(8).hex()}.tmp")
     try:
-        with open(temporary, "wb") as file:
+        with _locked(temporary) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        os.replace(temporary, target)
+            if sys.platform == "win32":
+                file.close()
+            os.replace(temporary, target)
     except OSError as error:
         if error.filename == temporary:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from arimaa._base.files import replacing
 from arimaa._core import Board
@@ -21,6 +22,25 @@ def add_game_arguments(parser: ArgumentParser) -> None:
     add("--start", metavar="FILE", help="positions to begin from: diagrams or short forms")
     limit = "then score decides (default: %(default)s)"
     add("--max-turns", type=int, default=MAX_TURNS, metavar="N", help=limit)
+
+
+def add_match_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--games", type=int, default=100, metavar="N", help="for each two players (default: 100)")
+    add_game_arguments(parser)
+    timed = "for AEI engines (default: 1)"
+    add("--move-time", type=float, default=1.0, metavar="SECONDS", help=timed)
+    add("--time-control", metavar="TC", help="a clock for all players, such as 2s/10s")
+    add("--concurrency", type=int, metavar="N", help="games at once, each with its own engines")
+    add("--out", metavar="FILE", help="add each game to this PGN file, and resume from it")
+
+
+def print_endings(games: Sequence[Game]) -> None:
+    endings = Counter(str(game.outcome.termination) for game in games if game.outcome)
+    print(f"endings: {shares(endings)}")
+    forfeits = (game for game in games if game.outcome and game.outcome.termination == "forfeit")
+    for reason, count in Counter(game.tags.get("Reason") for game in forfeits).items():
+        print(f"{count} forfeited: {reason}")
 
 
 def add_dataset_arguments(parser: ArgumentParser) -> None:

@@ -62,19 +62,24 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     reader = read_games(args.files, errors="raise" if args.strict else "skip")
-    filtered = Counter[str]()
+    filtered, writer, again = Counter[str](), ShardWriter(args.out), 0
+    held = importing.Held(Dataset._written_by(writer).games())
 
     def wanted() -> Iterator[Game]:
+        nonlocal again
         for game in reader:
             if failed := _failed_filter(game, args):
                 filtered[failed] += 1
+            elif held.take(game):
+                again += 1
             else:
                 yield game
 
-    writer = ShardWriter(args.out)
     with reader, collecting(writer):
         added, empty = importing.add_games(wanted(), writer, None)
     print(f"imported {added:,} games; {common.holds(args.out, Dataset._written_by(writer))}")
     print(f"skipped {reader.skipped:,} that do not read or replay, and {empty:,} without moves")
+    if again:
+        print(f"left out {again:,} that {args.out} already holds")
     for name, count in filtered.items():
         print(f"left out {count:,} by {name}")

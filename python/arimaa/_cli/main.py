@@ -3,20 +3,33 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 
 from arimaa import _core
-from arimaa._cli import aei, analyse, export, import_games, info, match, self_play, train
+from arimaa._base.signals import Terminated, stopping_like_ctrl_c
+from arimaa._cli import (
+    aei,
+    analyse,
+    export,
+    import_games,
+    info,
+    match,
+    self_play,
+    tournament,
+    train,
+)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="arimaa", description="Play, study and learn Arimaa.")
     parser.add_argument("--version", action="version", version=f"arimaa {_core.VERSION}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (self_play, train, info, import_games, export, analyse, match, aei):
+    for command in (self_play, train, info, import_games, export, analyse, match, tournament, aei):
         added = commands.add_parser(
             command.NAME, help=command.ABOUT, description=command.ABOUT, allow_abbrev=False
         )
@@ -28,8 +41,11 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status."""
     args = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        # The name of a folder or a player may be anything.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with stopping_like_ctrl_c(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
             status: int = args.run(args) or 0
             sys.stdout.flush()
@@ -37,14 +53,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has had enough. Python would complain again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (KeyboardInterrupt, OSError, ValueError, FloatingPointError) as error:
+    except (KeyboardInterrupt, OSError, ValueError, FloatingPointError, MemoryError) as error:
         interrupted = isinstance(error, KeyboardInterrupt)
-        _say("interrupted" if interrupted else f"error: {error}")
+        _say("interrupted" if interrupted else f"error: {str(error) or 'out of memory'}")
         if hasattr(error, "dataset"):
             _say(f"the games written to {args.out} so far are kept")
+        with suppress(OSError):
+            if partial := getattr(error, "match", None) or getattr(error, "tournament", None):
+                print(partial, flush=True)
+        if isinstance(error, Terminated):
+            return 128 + int(error.args[0])
         return 130 if interrupted else 1
     return status
 
 
 def _say(message: str) -> None:
-    print(f"arimaa: {message}", file=sys.stderr)
+    # After a hang-up there is no terminal.
+    with suppress(OSError):
+        print(f"arimaa: {message}", file=sys.stderr)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentParser, Namespace
-from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
+from typing import IO
 
 from arimaa._cli import common, player_names
 from arimaa._cli.player_names import make_player
-from arimaa._play.match import play_match
+from arimaa._matches.match import run_match
+from arimaa._matches.terms import Terms
+from arimaa._play.players import name_of
+from arimaa._records.game import Game
 
 NAME = "match"
 ABOUT = "play two players against each other"
@@ -19,37 +23,49 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("first", metavar="PLAYER")
     add("second", metavar="PLAYER")
-    add("--games", type=int, default=100, metavar="N", help="default: 100")
-    common.add_game_arguments(parser)
-    timed = "for AEI engines (default: 1)"
-    add("--move-time", type=float, default=1.0, metavar="SECONDS", help=timed)
-    add("--pgn", metavar="FILE", help="write the games here")
+    common.add_match_arguments(parser)
+    add("--names", nargs=2, metavar="NAME", help="what to call the players")
+    test = "stop once the first player's lead is clearly nearer one of these"
+    add("--sprt", type=float, nargs=2, metavar=("ELO0", "ELO1"), help=test)
+    add("--pgn", metavar="FILE", help="write the games here, in place of what it holds")
 
 
 def run(args: Namespace) -> None:
-    common.check_target(args.pgn)
-    with (
-        closing(make_player(args.first, args.move_time)) as first,
-        closing(make_player(args.second, args.move_time)) as second,
-    ):
-        try:
-            result = play_match(
-                first,
-                second,
-                args.games,
-                seed=args.seed,
-                start=common.starts(args),
-                max_turns=args.max_turns,
+    for path in (args.pgn, args.out):
+        common.check_target(path)
+    if args.pgn and args.out:
+        raise ValueError("give --out or --pgn, not both")
+    terms = Terms(
+        args.games,
+        args.seed,
+        common.starts(args),
+        args.max_turns,
+        args.time_control,
+        args.concurrency,
+    )
+    specs, opened = (args.first, args.second), list[IO[bytes]]()
+    is_file = args.pgn and (os.path.isfile(args.pgn) or not os.path.exists(args.pgn))
+    try:
+        with ExitStack() as stack:
+
+            def save(game: Game) -> None:
+                """Until the file is written in order, at the end. The old one stays till now."""
+                if not opened:
+                    opened.append(stack.enter_context(open(args.pgn, "wb")))
+                opened[0].write(f"{game.pgn()}\n".encode(errors="backslashreplace"))
+                opened[0].flush()
+
+            players = [stack.enter_context(closing(make_player(s, args.move_time))) for s in specs]
+            shown = [name_of(player) for player in players]
+            names = args.names or (specs if shown[0] == shown[1] and specs[0] != specs[1] else None)
+            result = run_match(
+                players, names, terms, args.sprt, args.out, None, save if is_file else None
             )
-        except BaseException as error:
-            if args.pgn and (finished := getattr(error, "games", None)):
-                common.write_games(finished, args.pgn, pgn=True)
-            raise
+    except BaseException as error:
+        if args.pgn and not is_file and (finished := getattr(error, "games", None)):
+            common.write_games(finished, args.pgn, pgn=True)
+        raise
     print(result)
-    endings = Counter(str(game.outcome.termination) for game in result.games if game.outcome)
-    print(f"endings: {common.shares(endings)}")
-    for reason, count in Counter(game.tags.get("Reason") for game in result.games).items():
-        if reason:
-            print(f"{count} forfeited: {reason}")
+    common.print_endings(result.games)
     if args.pgn:
         common.write_games(result.games, args.pgn, pgn=True)

@@ -28,7 +28,8 @@ def quotas(parts: Sequence[Part], shares: Sequence[float]) -> Array:
     if not shares or not held.any():
         return held
     weights = np.cumsum(np.where(held > 0, shares, 0))
-    return np.diff(np.round(weights / weights[-1] * held.sum()).astype(np.int64), prepend=0)
+    ends = np.round(weights / weights[-1] * held.sum())
+    return np.asarray(np.diff(ends, prepend=0), np.int64)
 
 
 def _fill(parts: list[Part], rows: int, rng: np.random.Generator | None) -> Iterator[Run]:

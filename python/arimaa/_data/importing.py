@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import warnings
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -61,6 +63,24 @@ def rows_of(
         moves_before=record.text(0, first_ply),
         moves_after=record.text(record.playable()[1], len(record)),
     )
+
+
+class Held:
+    """The games that a dataset has. One that it has twice matches two more, and no third."""
+
+    def __init__(self, games: Iterable[Game]) -> None:
+        self._counts = Counter(map(self._digest, games))
+
+    @staticmethod
+    def _digest(game: Game) -> bytes:
+        text = json.dumps([sorted(game.tags.items()), game._text({}, pgn=False)])
+        return hashlib.blake2b(text.encode(), digest_size=16).digest()
+
+    def take(self, game: Game) -> bool:
+        if not (self._counts and self._counts[digest := self._digest(game)]):
+            return False
+        self._counts[digest] -= 1
+        return True
 
 
 def add_games(games: Iterable[Game], writer: ShardWriter, progress: bool | None) -> tuple[int, int]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +17,6 @@ from arimaa._data.shard_writer import stamp
 
 # Footers in flight at once. The time goes into waiting, in a store or on a network's disk.
 _READERS = 16
-_STAMP = re.compile(r"\d{8}T\d{12}-")
 _LAST_STAMP = 253_402_300_799 * 10**6
 
 
@@ -67,7 +65,9 @@ class Opener:
     def newest(self, sources: list[str], games: int) -> list[Part]:
         """Opens the latest shards, until the names of the rest show that their games are older."""
         # A shard that has been renamed may hold anything, so it sorts after every stamp.
-        names = [name if _STAMP.match(name) else "~" for name in map(storage.shard_name, sources)]
+        names = [
+            name if storage.STAMP.match(name) else "~" for name in map(storage.shard_name, sources)
+        ]
         unread, size = sorted(range(len(sources)), key=names.__getitem__), 1
         found: dict[Part, tuple[Array, Array]] = {}
         best, oldest_wanted = np.zeros(0, np.int64), ""

@@ -34,7 +34,7 @@ def sample_boards(
         if not chances.any():
             raise ValueError("the dataset has no position after set-up to draw")
         counts = rng.multinomial(count - len(boards), chances / chances.sum())
-        for index in np.flatnonzero(counts):
+        for index in np.flatnonzero(counts).tolist():
             boards += (found := _from_part(parts[index], int(counts[index]), rng))
             chances[index] *= bool(found)
     return [boards[index] for index in rng.permutation(count)]

@@ -177,4 +177,4 @@ def game_entries(table: Any) -> list[GameEntry]:
 def begin_turns(table: Any) -> Array:
     """Which rows are the first of a turn, after set-up."""
     flags: Array = column(table, "state").view(np.uint8).reshape(-1, 36)[:, 35]
-    return np.equal(flags & 0b1011, 0)
+    return np.asarray(flags & 0b1011 == 0)

@@ -22,6 +22,7 @@ SHARD_GAMES = 2**12
 _SHARD_OWN_BYTES = 2**26
 FIRST_INTERVAL = 1.0
 LONGEST_INTERVAL = 120.0
+_DAY = 86_400 * 10**6
 
 
 def fresh_id() -> int:
@@ -74,6 +75,7 @@ class ShardWriter:
         self._stamp = 0
         if self.folder is not None:
             storage.make_folder(self.folder)
+            storage.clear_staged(self.folder, stamp(now() - _DAY))
 
     @property
     def uncommitted(self) -> int:

@@ -6,11 +6,15 @@ import errno
 import functools
 import glob
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 SUFFIX = ".parquet"
+# How a shard's name begins.
+STAMP = re.compile(r"\d{8}T\d{12}-")
+_STAGED = re.compile(rf"\.{STAMP.pattern}.*{SUFFIX}\.tmp")
 
 
 @functools.lru_cache(maxsize=64)
@@ -137,6 +141,15 @@ def make_folder(location: str) -> None:
     os.makedirs(path, exist_ok=True)
     if not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+
+
+def clear_staged(folder: str, before: str) -> None:
+    """Removes what killed writers left on a disk, if its name is older than this."""
+    filesystem, path = locate(folder)
+    for name in () if filesystem else os.listdir(path):
+        if name[0] == "." and _STAGED.fullmatch(name) and name[1:] < before:
+            with suppress(OSError):
+                os.remove(os.path.join(path, name))
 
 
 def stage_shard(folder: str, name: str, data: bytes) -> None:

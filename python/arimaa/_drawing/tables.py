@@ -21,6 +21,22 @@ def table(title: str, rows: Iterable[tuple[object, object]]) -> str:
     return f'<div><b>{_text(title, 200)}</b><table style="margin:4px 0">{body}</table></div>'
 
 
+def grid(title: str, head: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
+    """The second column has names, and the others figures."""
+
+    def cell(tag: str, column: int, value: object) -> str:
+        style = (
+            f"text-align:{'left' if column == 1 else 'right'};padding:2px 8px;white-space:nowrap"
+        )
+        return f'<{tag} style="{style}">{_text(value)}</{tag}>'
+
+    def line(tag: str, values: Iterable[object]) -> str:
+        return f"<tr>{''.join(cell(tag, *each) for each in enumerate(values))}</tr>"
+
+    body = f"<thead>{line('th', head)}</thead><tbody>{''.join(line('td', r) for r in rows)}</tbody>"
+    return f'<div><b>{_text(title, 200)}</b><table style="margin:4px 0">{body}</table></div>'
+
+
 def shares(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name} {count / sum(counts.values()):.0%}" for name, count in counts.items())
 

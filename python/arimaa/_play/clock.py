@@ -89,3 +89,13 @@ class Clock(NamedTuple):
         longer = min(2.5 * usual, usual + reserve / 4)
         usual, longer = (max(0, min(time - self.turn_used, most)) for time in (usual, longer))
         return usual, longer
+
+    def after(self, side: int, seconds: float, *, ends_turn: bool) -> Clock:
+        reserves, used = list(self.reserves), self.turn_used + seconds
+        if ends_turn:
+            reserves[side], used = self.control.reserve_after(reserves[side], used), 0
+        return Clock(self.control, (reserves[0], reserves[1]), self.game_used + seconds, used)
+
+    def ends_game(self, move_number: int) -> bool:
+        """Whether the game's own limit has come, at which the score decides."""
+        return 0 < self.control.game <= self.game_used or 0 < self.control.moves < move_number

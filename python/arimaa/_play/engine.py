@@ -15,12 +15,11 @@ from arimaa._base.public import public
 from arimaa._base.types import Array, Evaluator, Seed
 from arimaa._core import Board, Move
 from arimaa._play.analysis import Analysis
-from arimaa._play.evaluators import check_evaluator, native, rounds
+from arimaa._play.evaluators import check_evaluator, native, rounds, short_name
 from arimaa._play.network import Network
 from arimaa._play.options import DEFAULT, Options
-from arimaa._play.players import Closing
 from arimaa._play.search import Searching
-from arimaa._play.turns import Plans
+from arimaa._play.turns import Plans, TurnPlayer
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -83,7 +82,7 @@ class Thinking:
 
 
 @public
-class Engine(Closing):
+class Engine(TurnPlayer):
     """A player and analyst that searches whole turns, and keeps what it found from turn to turn.
 
     evaluate: as for `search`; None is the built-in network.
@@ -197,18 +196,22 @@ class Engine(Closing):
             board.step(actions[-1])
         return actions
 
-    def _turn(self, board: Board, seed: Seed, limits: Limits) -> list[int]:
+    def _turn(self, board: Board, seed: Seed) -> list[int]:
         if board.in_setup:
             return self._set_up(board, seed)
+        limits = self._under(*(self._clock.allot(board.to_move) if self._clock else [math.inf] * 2))
         with self._thinking(board, limits) as thinking:
+            for _ in thinking:
+                if self._is_aborted:
+                    thinking.hurry()
             move = thinking.result().move
             thinking.played(move)
         return board.move_to_actions(move)
 
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
         """An action for each board. It thinks once a turn, on one board at a time."""
-        key, limits = _core.seed_key(seed), self._under(math.inf, math.inf)
-        return self._plans.choose(boards, lambda board, i: self._turn(board, (key, i), limits))
+        key = _core.seed_key(seed)
+        return self._plans.choose(boards, lambda board, i: self._turn(board, (key, i)))
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if k not in ("_plans", "_idle")}
@@ -220,7 +223,7 @@ class Engine(Closing):
     def __repr__(self) -> str:
         nodes, seconds = self._nodes, self._seconds
         parts = {
-            "network": self._evaluate is not None,
+            short_name(self._evaluate): self._evaluate is not None,
             f"time={seconds:g}": seconds < math.inf,
             f"nodes={nodes}": nodes < _ANY_NODES,
             f"threads={self._options.threads}": self._options.threads != 1,

@@ -38,6 +38,11 @@ def evaluator_name(evaluate: AnyEvaluator) -> str:
     return str(getattr(evaluate, "__name__", type(evaluate).__name__))
 
 
+def short_name(evaluate: AnyEvaluator) -> str:
+    """For a player's repr."""
+    return evaluator_name(evaluate).lower() if isinstance(evaluate, Network) else "network"
+
+
 def _ask(evaluate: Any, observations: Array) -> _core.Answer:
     rows, answer = len(observations), evaluate(observations)
     if not isinstance(answer, tuple | list) or len(answer) != 2:

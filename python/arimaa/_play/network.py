@@ -164,7 +164,7 @@ class Network(Versioned):
 
 def _sample(data: Dataset, rows: int, rng: np.random.Generator) -> Iterator[Run]:
     """One epoch after another, until there have been this many rows."""
-    while True:
+    while len(data):
         for run in data._epoch(int(rng.integers(2**63)), shuffle=True):
             if rows <= 0:
                 return

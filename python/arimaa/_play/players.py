@@ -11,7 +11,7 @@ from arimaa._base.pickles import Versioned
 from arimaa._base.public import public
 from arimaa._base.types import Array, Evaluator, Seed
 from arimaa._core import Board
-from arimaa._play.evaluators import check_evaluator
+from arimaa._play.evaluators import check_evaluator, short_name
 from arimaa._play.network import Network
 from arimaa._play.options import DEFAULT, PUCT, Gumbel, Options, checked_temperature
 from arimaa._play.search import Searching
@@ -135,5 +135,5 @@ class SearchPlayer(Closing):
                 yield int(searching.result().action[0])
 
     def __repr__(self) -> str:
-        network = "" if self._evaluate is None else "network, "
+        network = "" if self._evaluate is None else f"{short_name(self._evaluate)}, "
         return f"SearchPlayer({network}simulations={self._options.simulations})"

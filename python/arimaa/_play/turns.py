@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from arimaa import _core
 from arimaa._base.errors import ForfeitError
 from arimaa._base.types import Array
 from arimaa._core import Board
+from arimaa._play.clock import Clock
+from arimaa._play.players import Closing
 
 # Plans for games that never came back are dropped beyond this many.
 _MOST = 2**20
@@ -48,3 +51,26 @@ class Plans:
         if len(self._left) >= _MOST:
             self._left.clear()
         self._left.setdefault(key, []).append(plan)
+
+
+class TurnPlayer(Closing):
+    """What a match needs of an engine. A copy of one shares nothing with it that changes."""
+
+    _clock: Clock | None = None
+    _is_aborted = False
+
+    def _prepare(self) -> None:
+        """Does what no clock should be charged for."""
+
+    @contextmanager
+    def _timed_by(self, clock: Clock | None) -> Iterator[None]:
+        self._prepare()
+        self._clock = clock
+        try:
+            yield
+        finally:
+            del self._clock
+
+    def _abort(self) -> None:
+        """Makes its thinking in another thread end soon. It is of no use afterwards."""
+        self._is_aborted = True

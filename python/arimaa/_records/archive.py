@@ -52,10 +52,10 @@ def _fields(line: str, lines: Iterator[tuple[int, str]], delimiter: str, width: 
 def games(lines: Iterator[tuple[int, str]], delimiter: str, names: list[str]) -> Iterator[GameText]:
     """The rows after the header. A later header, as in files joined together, replaces it."""
     for number, line in lines:
+        if not line or not line.replace(delimiter, "").replace('"', "").strip():
+            continue
         if len(line) < 1000:
-            if not line.replace(delimiter, "").replace('"', "").strip() or line.startswith(
-                ("#", "```")
-            ):
+            if line.startswith(("#", "```")):
                 continue
             if again := header(line):
                 delimiter, names = again

@@ -8,6 +8,7 @@ from functools import partial
 from typing import IO, Any
 
 from arimaa._base.errors import ParseError
+from arimaa._records.patience import Patience
 
 # The longest lines of the archive, which hold a game's whole event log, are far shorter.
 MAX_LINE = 2**22
@@ -15,6 +16,10 @@ _CHUNK = 2**16
 
 # What Windows means by each byte, and Latin-1 for the five that it leaves undefined.
 _WINDOWS = [bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256)]
+
+
+class LongLineError(ParseError):
+    """As in a file that is no text at all."""
 
 
 def _as_windows(error: UnicodeError) -> tuple[str, int]:
@@ -51,7 +56,7 @@ def _chunks(stream: IO[Any]) -> Iterator[str]:
     yield decoder.decode(b"", final=True)
 
 
-def read_lines(stream: IO[Any]) -> Iterator[tuple[int, str]]:
+def read_lines(stream: IO[Any], patience: Patience | None = None) -> Iterator[tuple[int, str]]:
     """Numbered lines without their endings, from a binary or text stream."""
     number, rest, after_return = 0, "", False
     for chunk in filter(None, _chunks(stream)):
@@ -61,8 +66,10 @@ def read_lines(stream: IO[Any]) -> Iterator[tuple[int, str]]:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         first, *others = text.split("\n")
         rest += first
+        if patience:
+            patience.spend(len(others))
         if len(rest) > MAX_LINE:
-            raise ParseError(f"a line may have {MAX_LINE:,} characters at most", line=number + 1)
+            raise LongLineError(f"a line may have {MAX_LINE:,} characters at most", line=number + 1)
         for line in others:
             number += 1
             yield number, rest

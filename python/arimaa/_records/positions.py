@@ -12,6 +12,8 @@ from arimaa._records.lines import read_lines
 NO_POSITION = 'found no position, as a diagram or as "g [64 squares]"'
 
 _SHORT_FORM = re.compile(r"(?<![^\s,;\"'])\d{0,9}[gswb]\s{0,9}\[[^\]]{0,200}\]?", re.IGNORECASE)
+# Of a line in or above a diagram.
+_LONGEST_KEPT = 10_000
 _RANK = re.compile(r"\s*[1-8]\s*\|")
 
 
@@ -21,7 +23,7 @@ def _texts(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     # In a list of short forms, a line that holds none is a mistake, unless a diagram follows it.
     listing, stray = False, None
     for number, line in lines:
-        uncommented = re.sub(r"(^|\])[^\[\w]*#.*", r"\1", line)
+        uncommented = re.sub(r"(^|\])[^\[\]#\w]*#.*", r"\1", line)
         if not ranks and (shorts := _SHORT_FORM.findall(uncommented)):
             if stray:
                 break
@@ -30,7 +32,7 @@ def _texts(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         elif not ranks and re.search(r"\[[ .xXEMHDCRemhdcr]{60,}", uncommented):
             raise ParseError("expected the side to move, g or s, before the squares", line=number)
         else:
-            held = [*held[-99:], line]
+            held = [*held[-99:], line[:_LONGEST_KEPT]]
             ranks += bool(_RANK.match(line))
             if ranks:
                 listing, stray = False, None

@@ -15,18 +15,19 @@ from arimaa._base.types import Path
 from arimaa._records import game_text, splitting, tagging
 from arimaa._records.game import Game
 from arimaa._records.game_text import GameText
-from arimaa._records.lines import read_lines
+from arimaa._records.lines import LongLineError, read_lines
+from arimaa._records.patience import BAD_GAME, BYTES_IN_A_LINE, Patience
 
 # How far down a file a header row or a first move may stand, under titles and tags.
 _HEAD_LINES = 1000
 _NO_GAMES = "found no games: neither a move list, nor PGN, nor an archive's header with `movelist`"
 
 
-def _game_texts(stream: IO[Any]) -> Iterator[GameText] | None:
+def _game_texts(stream: IO[Any], patience: Patience | None) -> Iterator[GameText] | None:
     """None if the text is of no kind that holds games."""
     from arimaa._records import archive
 
-    lines, head, size, blank = read_lines(stream), list[tuple[int, str]](), 0, True
+    lines, head, size, blank = read_lines(stream, patience), list[tuple[int, str]](), 0, True
     for number, line in itertools.islice(lines, _HEAD_LINES):
         if columns := archive.header(line):
             return archive.games(lines, *columns)
@@ -50,6 +51,8 @@ class GameReader(Iterator[Game]):
     def __init__(self, sources: list[str | IO[Any]], skip: bool) -> None:
         self.skipped = 0
         self._skip = skip
+        # Whether the file that is being read has turned out to be one of games.
+        self._has_games = False
         self._games = self._read(sources)
 
     def __next__(self) -> Game:
@@ -69,35 +72,66 @@ class GameReader(Iterator[Game]):
         if not self._skip:
             raise error from None
         self.skipped += 1
-        warnings.warn(f"skipped {error}", stacklevel=4)
+        warnings.warn(f"skipped {error}", stacklevel=6)
 
     def _read(self, given: list[str | IO[Any]]) -> Generator[Game, None, None]:
-        from arimaa._records.sources import Source, blaming, from_path, from_stream
+        from arimaa._records.sources import files_in
 
         for item in given:
-            if isinstance(item, str):
-                sources = from_path(item)
+            if not isinstance(item, str):
+                yield from self._read_file(str(getattr(item, "name", "<stream>")), item, False)
+                continue
+            for path, among_others in files_in(item):
+                self._has_games = False
+                try:
+                    with open(path, "rb") as file:
+                        yield from self._read_file(path, file, among_others)
+                except (ParseError, PermissionError, FileNotFoundError) as error:
+                    if self._has_games or not (among_others and self._skip):
+                        raise
+                    problem = error if isinstance(error, ParseError) else None
+                    self._leave_out(
+                        problem or ParseError(str(getattr(error, "strerror", "")), path)
+                    )
+
+    def _read_file(self, path: str, file: IO[Any], among_others: bool) -> Iterator[Game]:
+        from arimaa._records.sources import Source, blaming, from_stream
+
+        for name, stream, is_one_of_many, patience in from_stream(Source(path, file, among_others)):
+            with blaming(name):
+                try:
+                    texts, problem = _game_texts(stream, patience), _NO_GAMES
+                except LongLineError as error:
+                    if not is_one_of_many:
+                        raise
+                    texts, problem = None, error.message
+                if texts is not None:
+                    self._has_games = True
+                    yield from self._replay(name, texts, patience)
+                elif is_one_of_many:
+                    self._leave_out(ParseError(problem, name))
+                else:
+                    raise ParseError(problem)
+
+    def _replay(
+        self, name: str, texts: Iterator[GameText], patience: Patience | None
+    ) -> Iterator[Game]:
+        for text in texts:
+            try:
+                game = Game._replay(text)
+            except game_text.TooLongError:
+                raise
+            except ParseError as error:
+                if patience:
+                    patience.spend(BAD_GAME)
+                which = tagging.find(text.tags, "id")
+                message = f"game {which}: {error.message}" if which else error.message
+                self._leave_out(ParseError(message, name, error.line))
             else:
-                name = str(getattr(item, "name", "<stream>"))
-                sources = from_stream(Source(name, item, False))
-            for name, stream, among_others in sources:
-                with blaming(name):
-                    texts = _game_texts(stream)
-                    if texts is None and not among_others:
-                        raise ParseError(_NO_GAMES)
-                    if texts is None:
-                        self._leave_out(ParseError(_NO_GAMES, name))
-                    for text in texts or ():
-                        try:
-                            game = Game._replay(text)
-                        except game_text.TooLongError:
-                            raise
-                        except ParseError as error:
-                            which = tagging.find(text.tags, "id")
-                            message = f"game {which}: {error.message}" if which else error.message
-                            self._leave_out(ParseError(message, name, error.line))
-                        else:
-                            yield game
+                if patience:
+                    tags = len(text.tags) + sum(map(len, text.tags.values())) / BYTES_IN_A_LINE
+                    patience.earn(BAD_GAME + 10 * len(game._record) + tags)
+                yield game
 
 
 @public
@@ -111,7 +145,8 @@ def read_games(
 
     A game that does not replay is left out with a warning that names the file, line, game, move
     and rule, and is counted in the reader's `skipped`. With `errors="raise"` it raises ParseError
-    instead. A damaged compressed file, or a line or game past the limits, always does.
+    instead. So is a file in a folder that holds no games or cannot be read. Any other damaged
+    compressed file, or a line or game past the limits, always raises it.
     """
     skip = checks.choice("errors", errors, "skip", "raise") == "skip"
     single = isinstance(path, str | os.PathLike) or hasattr(path, "read")

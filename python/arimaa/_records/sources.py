@@ -10,13 +10,18 @@ import os
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any, NamedTuple, Self, cast
 
 from arimaa._base.errors import ParseError
+from arimaa._records import patience as costs
+from arimaa._records.patience import Patience
+from arimaa._records.zip_members import Member
 
 _MAX_NESTING = 4
+_MAX_TAR_HEADER = 2**15
+_LONG_HEADERS = b"LKxXg"
 _DECOMPRESSORS = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
 
@@ -26,19 +31,23 @@ class Source(NamedTuple):
     stream: IO[Any]
     # Whether it was found in a folder or archive, where other things than games may lie too.
     among_others: bool
+    # That of the outermost file, if this one is packed.
+    patience: Patience | None = None
 
 
 class _Rewound(io.RawIOBase):
-    """A stream from its start again, after `head` has been read from it."""
+    """A stream from its start again, after `head` has been read from it. It reports its bytes."""
 
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head, self._rest = head, rest
+    def __init__(self, head: bytes, rest: IO[bytes], report: Callable[[int], None]) -> None:
+        self._head, self._rest, self._report = head, rest, report
 
     def read(self, size: int = -1) -> bytes:
         if size < 0:
             size = 2**62
         head, self._head = self._head[:size], self._head[size:]
-        return head + self._rest.read(size - len(head)) if size > len(head) else head
+        data = head + self._rest.read(size - len(head)) if size > len(head) else head
+        self._report(len(data))
+        return data
 
 
 @contextmanager
@@ -48,6 +57,8 @@ def blaming(name: str) -> Iterator[None]:
         yield
     except ParseError as error:
         raise ParseError(error.message, error.file or name, error.line) from None
+    except (MemoryError, RecursionError):
+        raise ParseError("unpacking it takes too much memory", name) from None
     except _DAMAGE as error:
         if getattr(error, "errno", None) or isinstance(error, io.UnsupportedOperation):
             raise
@@ -59,79 +70,108 @@ def _is_hidden(name: str) -> bool:
     return any(part == "__MACOSX" or (part[:1] == "." and part not in "..") for part in parts)
 
 
-def from_path(path: str, parents: tuple[str, ...] = ()) -> Iterator[Source]:
-    if not os.path.isdir(path):
-        with open(path, "rb") as file:
-            yield from from_stream(Source(path, file, bool(parents)))
+def files_in(path: str, parents: tuple[str, ...] = ()) -> Iterator[tuple[str, bool]]:
+    """Each file's path, and whether it was found in a folder."""
+    if not os.path.isdir(path) or (parents and not os.access(path, os.R_OK)):
+        yield path, bool(parents)
         return
     if (real := os.path.realpath(path)) in parents:
         return  # a link back up, to files that are being read anyway
     for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
-        if not _is_hidden(entry.name) and (entry.is_file() or entry.is_dir()):
-            yield from from_path(entry.path, (*parents, real))
+        if not _is_hidden(entry.name) and (os.path.isfile(entry) or os.path.isdir(entry)):
+            yield from files_in(entry.path, (*parents, real))
 
 
 def from_stream(source: Source, depth: int = 0) -> Iterator[Source]:
-    name, stream, among_others = source
+    name, stream, among_others, outer = source
     if isinstance(stream.read(0), str):
         yield source
         return
+    patience = outer or Patience()
+
+    def report(size: int) -> None:
+        if outer:
+            patience.spend(size / costs.BYTES_IN_A_LINE)
+        else:
+            patience.earn(size)
+
     with blaming(name):
         if depth > _MAX_NESTING:
             raise ParseError(f"archives may be nested {_MAX_NESTING} deep at most")
+        patience.spend(costs.FILE)
         head = b""
         while len(head) < 512 and (more := stream.read(512 - len(head))):
             head += more
-        whole = cast(IO[bytes], _Rewound(head, stream))
+        whole = cast(IO[bytes], _Rewound(head, stream, report))
         if opener := next(
             (f for magic, f in _DECOMPRESSORS.items() if head.startswith(magic)), None
         ):
             with cast(Any, opener)(whole) as inner:
-                yield from from_stream(Source(name, inner, among_others), depth + 1)
+                yield from from_stream(Source(name, inner, among_others, patience), depth + 1)
         elif head[257:262] == b"ustar":
-            yield from _from_tar(name, whole, depth)
+            yield from _from_tar(name, whole, depth, patience)
         elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            yield from _from_zip(name, stream, depth)
+            if not (isinstance(stream, Member) or (depth == 0 and stream.seekable())):
+                raise ParseError(
+                    "a zip file cannot be read from a pipe, or from inside a .gz or .tar"
+                )
+            report(stream.seek(0, os.SEEK_END) if depth == 0 else 0)
+            yield from _from_zip(name, stream, depth, patience)
         else:
-            yield Source(name, whole, among_others)
+            yield Source(name, whole, among_others, outer)
 
 
-class _CheckedMember(tarfile.TarInfo):
-    """The tarfile module would take a damaged header for the end of the archive."""
+def _from_tar(name: str, stream: IO[bytes], depth: int, patience: Patience) -> Iterator[Source]:
+    class Checked(tarfile.TarInfo):
+        @classmethod
+        def fromtarfile(cls, archive: tarfile.TarFile, /) -> Self:
+            """The tarfile module would take a damaged header for the end of the archive."""
+            patience.spend(costs.TAR_BLOCK)
+            try:
+                return super().fromtarfile(archive)
+            except tarfile.HeaderError as error:
+                if type(error).__name__ in ("InvalidHeaderError", "TruncatedHeaderError"):
+                    raise ParseError(f"the tar file is damaged or cut short ({error})") from error
+                raise
 
-    @classmethod
-    def fromtarfile(cls, archive: tarfile.TarFile, /) -> Self:
-        try:
-            return super().fromtarfile(archive)
-        except tarfile.HeaderError as error:
-            if type(error).__name__ in ("InvalidHeaderError", "TruncatedHeaderError"):
-                raise ParseError(f"the tar file is damaged or cut short ({error})") from error
-            raise
+        def _proc_member(self, archive: tarfile.TarFile) -> Any:
+            """The hook that tarfile gives subclasses. It reads a long header whole."""
+            patience.spend(costs.FILE)
+            if self.type in _LONG_HEADERS:
+                if not 0 <= self.size <= _MAX_TAR_HEADER:
+                    raise ParseError(f"a tar header may have {_MAX_TAR_HEADER:,} bytes at most")
+                # Some Pythons take quadratic time over one.
+                patience.spend(self.size**2 >> 11)
+            elif self.type == tarfile.GNUTYPE_SPARSE or self.size < 0:
+                self._proc_gnusparse_10()
+            return super()._proc_member(archive)  # type: ignore[misc]
 
+        def _proc_gnusparse_10(self, *arguments: object) -> None:
+            """Its map of holes has no bound, and no text has holes."""
+            raise ParseError("a tar file with a sparse member cannot be read")
 
-def _from_tar(name: str, stream: IO[bytes], depth: int) -> Iterator[Source]:
     # Reading past the end marker finds archives joined end to end, and verifies gzip's checksum.
     with tarfile.open(
-        fileobj=stream, mode="r|", bufsize=2**16, tarinfo=_CheckedMember, ignore_zeros=True
+        fileobj=stream, mode="r|", bufsize=2**16, tarinfo=Checked, ignore_zeros=True
     ) as tar:
-        for member in tar:
+        for member in iter(tar.next, None):
+            vars(tar)["members"].clear()
             if (
                 member.isfile()
                 and not _is_hidden(member.name)
                 and (inner := tar.extractfile(member))
             ):
-                yield from from_stream(Source(f"{name}/{member.name}", inner, True), depth + 1)
+                found = Source(f"{name}/{member.name}", inner, True, patience)
+                yield from from_stream(found, depth + 1)
 
 
-def _from_zip(name: str, stream: IO[bytes], depth: int) -> Iterator[Source]:
-    if not (isinstance(stream, zipfile.ZipExtFile) or (depth == 0 and stream.seekable())):
-        raise ParseError("a zip file cannot be read from a pipe, or from inside a .gz or .tar")
+def _from_zip(name: str, stream: IO[bytes], depth: int, patience: Patience) -> Iterator[Source]:
     try:
         with zipfile.ZipFile(stream) as archive:
             for member in archive.infolist():
                 if not member.filename.endswith("/") and not _is_hidden(member.filename):
-                    with archive.open(member) as inner:
-                        found = Source(f"{name}/{member.filename}", inner, True)
+                    with cast(IO[bytes], Member(archive, member, patience)) as inner:
+                        found = Source(f"{name}/{member.filename}", inner, True, patience)
                         yield from from_stream(found, depth + 1)
     except ParseError:
         raise

@@ -72,6 +72,8 @@ class _Draft:
         # Prose after the latest move: a title if a new game follows, and otherwise a mistake.
         self._prose: list[str] = []
         self._line_count = self._size = 0
+        # A repeated tag has only its first line in `text`, until it is finished.
+        self._tag_lines: dict[str, list[str]] = {}
 
     def is_ended_by(self, line: _Line, *, after_blank: bool) -> bool:
         if self.closed:
@@ -87,7 +89,8 @@ class _Draft:
             raise too_long(line.number)
         tags = self.text.tags
         if line.kind == "tag":
-            tags[line.tag] = f"{tags[line.tag]}\n{line.text}" if line.tag in tags else line.text
+            self._tag_lines.setdefault(line.tag, []).append(line.text)
+            tags.setdefault(line.tag, line.text)
         elif line.kind == "moves":
             if not self.moves and not self.text.problem:
                 self.text.line = line.number
@@ -105,13 +108,19 @@ class _Draft:
             self.text.problem, self.text.line = problem, number
 
     def _close(self, number: int, result: str) -> None:
+        self.join_tags()
         self.closed, tagged = True, tagging.find(self.text.tags, "result")
         if not tagged and result != "*":
             self.text.tags["Result"] = result
         elif result != "*" and not tagging.agree(tagged, result):
             self.refuse(number, f"the Result tag says {tagged}, but the moves end with {result}")
 
+    def join_tags(self) -> None:
+        self.text.tags.update((name, "\n".join(lines)) for name, lines in self._tag_lines.items())
+        self._tag_lines = {}
+
     def finished(self) -> Iterator[GameText]:
+        self.join_tags()
         self.text.moves = "\n".join(self.moves)
         if self.text.tags or self.moves or self.text.problem:
             yield self.text
@@ -160,4 +169,5 @@ def _settle_last_tags(held: _Draft, draft: _Draft, number: int) -> None:
     if draft.text.tags.keys() & held.text.tags.keys():
         draft.refuse(number, "the file ends with tags that have no moves")
     else:
+        draft.join_tags()
         held.text.tags, draft.text.tags = held.text.tags | draft.text.tags, {}

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from arimaa._base import checks
-from arimaa._base.files import replacing
+from arimaa._base.files import replacing, try_lock
 from arimaa._base.types import Seed
-from arimaa._data import storage
+from arimaa._data import row_groups, storage
 from arimaa._data.dataset import Dataset
 from arimaa._data.shard import Shard
 from arimaa._play.network import Network
@@ -55,10 +54,9 @@ class Folder:
             raise FileExistsError(f"{others[0]} is not from a training run; choose another folder")
         self.path.mkdir(parents=True, exist_ok=True)
         with self._lock.open("a") as lock:
-            if not _try_lock(lock.fileno()):
+            if try_lock(lock.fileno()) is False:
                 raise BlockingIOError(f"another process is training in {self.path}")
-            names = "state.json", "network.safetensors", "curve.*", "checkpoints/*", "games/.*"
-            for leftover in (path for name in names for path in self.path.glob(f"{name}.*tmp")):
+            for leftover in self.games.glob(".*.tmp"):
                 leftover.unlink()
             yield
 
@@ -120,27 +118,10 @@ class Folder:
         """The newest shards that make up this many rows. Older ones are deleted."""
         kept = []
         for path in reversed(storage.list_shards(str(self.games))):
-            if rows > 0:
-                kept.append(path)
-                rows -= sum(Shard.open(path).group_rows)
-            else:
-                os.remove(path)
-        return Dataset(kept[::-1])
-
-
-def _try_lock(descriptor: int) -> bool:
-    """The system releases it when the file is closed or the process dies."""
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    except OSError:
-        pass  # a filesystem without locks
-    return True
+            with suppress(FileNotFoundError):
+                if rows > 0:
+                    kept += row_groups.parts_of(shard := Shard.open(path, may_vanish=True))
+                    rows -= sum(shard.group_rows)
+                else:
+                    os.remove(path)
+        return Dataset._of(kept)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from arimaa import _core
 from arimaa._base.types import Array, Seed
 from arimaa._core import Board
-from arimaa._play.match import play_match
+from arimaa._matches.match import play_match
 from arimaa._play.network import Network
 from arimaa._play.players import GreedyPlayer, Player, SearchPlayer
 

@@ -1,0 +1,81 @@
+"""One game of a match, while it is played."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from arimaa._base.errors import ForfeitError, IllegalMoveError
+from arimaa._base.types import Outcome, Seed, Termination
+from arimaa._matches.terms import Terms
+from arimaa._play.clock import Clock
+from arimaa._play.observing import turns_played
+from arimaa._play.players import Player, name_of
+from arimaa._records import tagging
+from arimaa._records.game import Game, whole_turns
+
+ROUND_TAG = "Round"
+
+
+class Contest:
+    """Player `index % 2` has gold. `game` is None until it is over."""
+
+    def __init__(self, index: int, names: tuple[str, str], terms: Terms) -> None:
+        self.index, self.board, self._names = index, terms.board(index), names
+        self._last_turn = turns_played(self.board) + terms.max_turns
+        seats = {"White": names[index % 2], "Black": names[1 - index % 2]}
+        given = tagging.for_start(self.board.ply)
+        self._tags = terms.tags | {ROUND_TAG: str(index + 1)} | seats | given
+        control = terms.control
+        self.clock = control and Clock(control, (control.reserve, control.reserve))
+        self.game: Game | None = None
+
+    @property
+    def player(self) -> int:
+        """Whose action is due."""
+        return (self.index + self.board.to_move) % 2
+
+    def act(self, action: int, seconds: float = 0) -> None:
+        board, side, ply = self.board, self.board.to_move, self.board.ply
+        if self.clock and seconds > self.clock.allowed(side):
+            taken, allowed = (
+                self.clock.turn_used + seconds,
+                self.clock.control.allowed(self.clock.reserves[side]),
+            )
+            self._lose(Termination.TIME, f"a turn took {taken:.3f} s of {allowed:.3f} s")
+            return
+        try:
+            board.step(action)
+        except IllegalMoveError as error:
+            name = self._names[self.player]
+            raise IllegalMoveError(f"{name}, in game {self.index}: {error}") from None
+        is_cut_off = turns_played(board) >= self._last_turn
+        if self.clock:
+            self.clock = self.clock.after(side, seconds, ends_turn=board.ply > ply)
+            is_cut_off |= board.ply > ply and self.clock.ends_game(board.move_number)
+        if board.outcome() or is_cut_off:
+            self.game = Game.from_board(board, self._tags, board.score())
+
+    def forfeit(self, reason: str) -> None:
+        self._lose(Termination.FORFEIT, reason)
+
+    def _lose(self, termination: Termination, reason: str) -> None:
+        outcome = Outcome(self.board.to_move.opponent, termination)
+        self.game = Game.from_board(
+            whole_turns(self.board), self._tags | {"Reason": reason}, outcome
+        )
+
+
+def ask(player: Player, contests: Sequence[Contest], seed: Seed) -> list[int]:
+    """An action for each; or none, and one of the games is forfeited."""
+    try:
+        actions = np.asarray(player.choose([contest.board for contest in contests], seed=seed))
+    except ForfeitError as forfeit:
+        contests[forfeit.index].forfeit(forfeit.reason)
+        return []
+    if actions.shape != (len(contests),):
+        raise ValueError(
+            f"{name_of(player)} chose actions of shape {actions.shape} for {len(contests)} boards"
+        )
+    return list(actions.tolist())

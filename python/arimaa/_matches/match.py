@@ -1,0 +1,217 @@
+"""Matches between two players."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+from arimaa._base.pickles import Versioned
+from arimaa._base.progress import progress_bar
+from arimaa._base.public import public
+from arimaa._base.signals import uninterrupted
+from arimaa._base.types import Path, Seed
+from arimaa._core import Board
+from arimaa._matches import schedule
+from arimaa._matches.game_log import GameLog
+from arimaa._matches.ratings import Z_95, elo_of
+from arimaa._matches.sequential import SequentialTest
+from arimaa._matches.terms import Terms
+from arimaa._play.options import MAX_TURNS
+from arimaa._play.players import Player, checked_names, name_of
+from arimaa._records.game import Game
+
+
+@public
+@dataclass(frozen=True, repr=False)
+class Match(Versioned):
+    """The result of `play_match`, for the first player, who has gold in games 0, 2, 4 and so on.
+
+    A forfeited game has the cause in its `Reason` tag. With `sprt`, `llr` is the log-likelihood
+    ratio, and `verdict` is "H1" for the higher Elo, "H0" for the lower, or None if the games ran
+    out first. A match that stopped early has the games that had ended, each with its `Round` tag.
+    """
+
+    players: tuple[str, str]
+    games: tuple[Game, ...]
+    wins: int
+    verdict: str | None = None
+    llr: float | None = None
+
+    @property
+    def losses(self) -> int:
+        """The games that the second player won. There are no draws."""
+        return len(self.games) - self.wins
+
+    @property
+    def score(self) -> float:
+        """The first player's share of the points; NaN before the first game."""
+        return self.wins / len(self.games) if self.games else math.nan
+
+    @property
+    def elo(self) -> float:
+        """By how many Elo points the first player is stronger; infinite if one side won all."""
+        return elo_of(self.score)
+
+    @property
+    def elo_interval(self) -> tuple[float, float]:
+        """The 95% interval of `elo`, from Wilson's interval for the score."""
+        n, z = len(self.games) or 1, Z_95
+        centre = (self.wins + z * z / 2) / (n + z * z)
+        radius = z * math.sqrt(self.wins * self.losses / n + z * z / 4) / (n + z * z)
+        return elo_of(centre - radius if self.wins else 0), elo_of(
+            centre + radius if self.losses else 1
+        )
+
+    def _repr_html_(self) -> str:
+        from arimaa._drawing import tables
+
+        endings = Counter(str(game.outcome.termination) for game in self.games if game.outcome)
+        low, high = self.elo_interval
+        elo = f"{self.elo:+.0f} (95% interval {low:+.0f} to {high:+.0f})"
+        rows = [
+            ("Result", f"{self.wins} won, {self.losses} lost: {self.score:.1%}"),
+            ("Elo", elo.replace("inf", "\u221e")),
+            ("Endings", tables.shares(dict(endings.most_common()))),
+        ]
+        rows += [("Sequential test", self._test)] * (self.llr is not None)
+        return tables.table(" against ".join(self.players), rows)
+
+    @property
+    def _test(self) -> str:
+        said = {"H1": "H1 accepted", "H0": "H0 accepted"}.get(self.verdict or "", "undecided")
+        return f"{said}, LLR {self.llr or 0:.2f}"
+
+    def __repr__(self) -> str:
+        if not self.games:
+            return f"{self.players[0]} against {self.players[1]}: no games"
+        low, high = self.elo_interval
+        return (
+            f"{self.players[0]} against {self.players[1]}: {self.wins}-{self.losses}, "
+            f"{self.score:.1%}, Elo {self.elo:+.0f} (95%: {low:+.0f} to {high:+.0f})"
+        ) + f"; {self._test}" * (self.llr is not None)
+
+
+class Pairing:
+    """Two players, and their games so far by index."""
+
+    def __init__(
+        self,
+        players: Sequence[Player],
+        names: tuple[str, str],
+        test: SequentialTest | None = None,
+    ) -> None:
+        self._players, self._names, self._test = players, names, test
+        self.games: dict[int, Game] = {}
+        self._wins = 0
+
+    def _count(self, index: int, game: Game) -> None:
+        is_won = game.outcome is not None and game.outcome.winner == index % 2
+        self.games[index], self._wins = game, self._wins + is_won
+        if self._test:
+            self._test.add(index, is_won)
+
+    def resume(self, log: GameLog, games: int) -> None:
+        for index in range(games):
+            if (game := log.find(self._names, index)) is not None:
+                self._count(index, game)
+
+    def play(
+        self, indices: range, terms: Terms, seed: Seed, keep: Callable[[Game], object]
+    ) -> None:
+        """Those of these games that are missing, until the test has a verdict."""
+        missing = (index for index in indices if index not in self.games)
+        with closing(schedule.play(self._players, self._names, missing, terms, seed)) as contests:
+            while not (self._test and self._test.verdict) and (contest := next(contests, None)):
+                assert contest.game is not None
+                with uninterrupted():
+                    self._count(contest.index, contest.game)
+                    keep(contest.game)
+
+    def result(self) -> Match:
+        games = tuple(game for _, game in sorted(self.games.items()))
+        test = (self._test.verdict, self._test.llr) if self._test else (None, None)
+        return Match(self._names, games, self._wins, *test)
+
+    def warn_of_copies(self) -> None:
+        played = self.games.items()
+        distinct = len({(i % 2, game._record.start(), game.moves) for i, game in played})
+        if distinct < 0.9 * len(played):
+            warnings.warn(
+                f"only {distinct} of the {len(played)} games differ, so the Elo interval is too "
+                "narrow; vary the starting boards or the players' choices",
+                stacklevel=4,
+            )
+
+
+def run_match(
+    players: Sequence[Player],
+    names: Sequence[str] | None,
+    terms: Terms,
+    sprt: Sequence[float] | None,
+    out: Path | None,
+    progress: bool | None,
+    watch: Callable[[Game], object] | None = None,
+) -> Match:
+    first, second = map(name_of, players)
+    own = (f"{first} (first)", f"{second} (second)") if first == second else (first, second)
+    named = checked_names(names) or own
+    pairing = Pairing(players, named, None if sprt is None else SequentialTest(sprt))
+    with closing(GameLog(out)) as log:
+        log.resume(terms, named)
+        pairing.resume(log, terms.games)
+        try:
+            with progress_bar(progress, terms.games, "match", initial=len(pairing.games)) as bar:
+
+                def keep(game: Game) -> None:
+                    log.add(game)
+                    bar.update()
+                    if watch:
+                        watch(game)
+
+                pairing.play(range(terms.games), terms, terms.key, keep)
+        except BaseException as error:
+            vars(error).update(match=(match := pairing.result()), games=list(match.games))
+            error.add_note(f"So far, in this exception's `match` and `games` attributes: {match}")
+            raise
+    pairing.warn_of_copies()
+    return pairing.result()
+
+
+@public
+def play_match(
+    first: Player,
+    second: Player,
+    games: int = 100,
+    *,
+    seed: Seed = None,
+    start: Board | Iterable[Board] | None = None,
+    max_turns: int | None = MAX_TURNS,
+    names: tuple[str, str] | None = None,
+    sprt: Sequence[float] | None = None,
+    time_control: str | None = None,
+    out: Path | None = None,
+    concurrency: int | None = None,
+    progress: bool | None = None,
+) -> Match:
+    """Play a match. The players are not closed, and one that raises ForfeitError loses that game.
+
+    start: each pair of games begins from one board, with colours swapped: by default a freshly
+        drawn set-up, or else these in turn. `Board()` lets the players set up.
+    max_turns: a game this long is judged by the score rule.
+    names: what to call the players.
+    sprt: `(elo0, elo1)`, or with the error rates `alpha` and `beta` after them, by default 0.05.
+        The match stops as soon as one of the two is clearly nearer the first player's lead.
+    time_control: as arimaa.com writes it, such as "2s/10s". A player that oversteps it loses.
+    out: a PGN file that gets each game as it ends. A second call plays only those that it lacks.
+    concurrency: the games in progress at once. By default a quarter of the match, from 10 to 256,
+        so that `choose` gets batches. With an engine or a clock it is 1, and more are played in
+        threads, each with its own copy of the engine.
+
+    After any exception, its `match` attribute is the result so far, and `games` has its games.
+    """
+    terms = Terms(games, seed, start, max_turns, time_control, concurrency)
+    return run_match((first, second), names, terms, sprt, out, progress)

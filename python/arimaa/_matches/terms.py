@@ -1,0 +1,66 @@
+"""What every game of a match or tournament is played under."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+from arimaa import _core
+from arimaa._base import checks
+from arimaa._base.types import Seed
+from arimaa._core import Board
+from arimaa._play.clock import TimeControl
+from arimaa._play.players import GreedyPlayer
+from arimaa._play.starts import Starts
+
+MOST_GAMES = 2**20
+SEED_TAG = "MatchSeed"
+_SET_UPS_AT_ONCE = 32
+
+
+class Terms:
+    """`games` is for each pair of players. Games `2 * n` and `2 * n + 1` begin alike."""
+
+    def __init__(
+        self,
+        games: int,
+        seed: Seed,
+        start: Board | Iterable[Board] | None,
+        max_turns: int | None,
+        time_control: str | None,
+        concurrency: int | None,
+    ) -> None:
+        self.games = checks.count("games", games, 1, MOST_GAMES)
+        self.key, self.is_seeded = _core.seed_key(seed), seed is not None
+        self.max_turns = math.inf if max_turns is None else checks.count("max_turns", max_turns, 1)
+        self.control = None if time_control is None else TimeControl.parse(time_control)
+        self._time_control = time_control and "".join(time_control.split())
+        self.concurrency = (
+            None if concurrency is None else checks.count("concurrency", concurrency, 1, MOST_GAMES)
+        )
+        self._starts = None if start is None else Starts(start)
+        self._set_ups: dict[int, list[Board]] = {}
+
+    @property
+    def tags(self) -> dict[str, str]:
+        """Those that must agree for a file to be resumed. The seed comes first in each game."""
+        tags = {SEED_TAG: str(self.key), "MaxTurns": str(self.max_turns)}
+        return tags | ({"TimeControl": self._time_control} if self._time_control else {})
+
+    def board(self, index: int) -> Board:
+        if self._starts is not None:
+            self._starts.reach(index // 2 + 1)
+            return self._starts.boards[index // 2 % len(self._starts.boards)].copy()
+        block, place = divmod(index // 2, _SET_UPS_AT_ONCE)
+        if block not in self._set_ups:
+            self._set_ups = {block: self._draw(block)}
+        return self._set_ups[block][place].copy()
+
+    def _draw(self, block: int) -> list[Board]:
+        """Varied and sensible, as GreedyPlayer draws them."""
+        boards = [Board() for _ in range(_SET_UPS_AT_ONCE)]
+        for placement in range(16):
+            actions = GreedyPlayer().choose(boards, seed=(self.key, block, placement))
+            for board, action in zip(boards, actions, strict=True):
+                board.step(action)
+        return boards

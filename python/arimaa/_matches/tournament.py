@@ -1,0 +1,174 @@
+"""Several players, and their ratings."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from arimaa._base import checks
+from arimaa._base.pickles import Versioned
+from arimaa._base.progress import progress_bar
+from arimaa._base.public import public
+from arimaa._base.types import Path, Seed
+from arimaa._core import Board
+from arimaa._matches import ratings
+from arimaa._matches.game_log import GameLog
+from arimaa._matches.match import Match, Pairing
+from arimaa._matches.terms import Terms
+from arimaa._play.options import MAX_TURNS
+from arimaa._play.players import GreedyPlayer, Player, name_of
+from arimaa._records.game import Game
+
+# Every pairing plays this share of its games before any goes on, so a partial table is balanced.
+_PASSES = 4
+_LEAST_PAIRS_IN_A_PASS = 10
+
+
+@public
+@dataclass(frozen=True, repr=False)
+class Tournament(Versioned):
+    """The result of `tournament`: a Match for each two players that met. It draws itself."""
+
+    players: tuple[str, ...]
+    matches: tuple[Match, ...]
+    anchor: str
+
+    @property
+    def games(self) -> tuple[Game, ...]:
+        """Those of every match."""
+        return tuple(game for match in self.matches for game in match.games)
+
+    def _wins(self) -> np.ndarray:
+        wins = np.zeros((len(self.players),) * 2, np.int64)
+        for match in self.matches:
+            first, second = map(self.players.index, match.players)
+            wins[first, second] += match.wins
+            wins[second, first] += match.losses
+        return wins
+
+    def _fitted(self) -> list[tuple[str, float, float]]:
+        elos, errors = ratings.fit(self._wins(), self.players.index(self.anchor))
+        order = np.argsort(-elos, kind="stable")
+        return [(self.players[i], float(elos[i]), ratings.Z_95 * float(errors[i])) for i in order]
+
+    @property
+    def ratings(self) -> dict[str, float]:
+        """Elo above the anchor, fitted to all games at once, from the strongest down.
+
+        It is NaN for a player whom no chain of games links to the anchor.
+        """
+        return {name: elo for name, elo, _ in self._fitted()}
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """The 95% interval of each rating."""
+        return {name: (elo - radius, elo + radius) for name, elo, radius in self._fitted()}
+
+    def _cells(self) -> list[list[str]]:
+        fitted, wins = self._fitted(), self._wins()
+        order = [self.players.index(name) for name, _, _ in fitted]
+        rows = [["", "Player", "Elo", "95%", "Games", "Score", *map(str, range(1, len(order) + 1))]]
+        for rank, (row, (name, elo, radius)) in enumerate(zip(order, fitted, strict=True), 1):
+            won, games = wins[row].sum(), wins[row].sum() + wins[:, row].sum()
+            spread = "anchor" if name == self.anchor else f"+/-{radius:.0f}"
+            rating = ["", ""] if math.isnan(elo) else [f"{elo:+.0f}", spread]
+            results = (
+                f"{wins[row, i]}-{wins[i, row]}" if wins[row, i] + wins[i, row] else ""
+                for i in order
+            )
+            score = f"{won / games:.1%}" if games else ""
+            rows.append([str(rank), name, *rating, str(games), score, *results])
+        return rows
+
+    def _repr_html_(self) -> str:
+        from arimaa._drawing import tables
+
+        head, *rows = self._cells()
+        return tables.grid(f"Tournament of {len(self.games):,} games", head, rows)
+
+    def __repr__(self) -> str:
+        rows = self._cells()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = (
+            "  ".join(
+                cell.ljust(widths[i]) if i == 1 else cell.rjust(widths[i])
+                for i, cell in enumerate(row)
+            )
+            for row in rows
+        )
+        return "\n".join(map(str.rstrip, lines))
+
+
+@public
+def tournament(
+    players: Mapping[str, Player],
+    games: int = 100,
+    *,
+    gauntlet: str | None = None,
+    anchor: str | None = None,
+    seed: Seed = None,
+    start: Board | Iterable[Board] | None = None,
+    max_turns: int | None = MAX_TURNS,
+    time_control: str | None = None,
+    out: Path | None = None,
+    concurrency: int | None = None,
+    progress: bool | None = None,
+) -> Tournament:
+    """Play a match of `games` between each two of these named players, all from the same boards.
+
+    gauntlet: the one player that meets the others, who do not meet each other.
+    anchor: the player whose rating is 0; by default a GreedyPlayer, or else the last.
+    out: a PGN file that gets each game as it ends. A second call plays only those that it lacks,
+        also for more games or further players.
+
+    The other arguments are as for `play_match`. After any exception, its `tournament` attribute is
+    the result so far, and `games` has its games.
+    """
+    if not isinstance(players, Mapping) or not all(isinstance(name, str) for name in players):
+        raise TypeError("players must be a dict from names to players")
+    if len(names := tuple(players)) < 2:
+        raise ValueError("a tournament needs two players or more")
+    for player in players.values():
+        name_of(player)
+    if anchor is None:
+        anchor = next((name for name in names if type(players[name]) is GreedyPlayer), names[-1])
+    anchor = checks.choice("anchor", anchor, *names)
+    meetings = list(itertools.combinations(names, 2))
+    if gauntlet is not None:
+        checks.choice("gauntlet", gauntlet, *names)
+        meetings = [(gauntlet, name) for name in names if name != gauntlet]
+    terms = Terms(games, seed, start, max_turns, time_control, concurrency)
+    pairings = [Pairing([players[name] for name in pair], pair) for pair in meetings]
+
+    def result() -> Tournament:
+        return Tournament(names, tuple(pairing.result() for pairing in pairings), anchor)
+
+    with closing(GameLog(out)) as log:
+        log.resume(terms, None)
+        for pairing in pairings:
+            pairing.resume(log, terms.games)
+        total, done = terms.games * len(pairings), sum(len(p.games) for p in pairings)
+        size = 2 * max(math.ceil(terms.games / 2 / _PASSES), _LEAST_PAIRS_IN_A_PASS)
+        try:
+            with progress_bar(progress, total, "tournament", initial=done) as bar:
+
+                def keep(game: Game) -> None:
+                    log.add(game)
+                    bar.update()
+
+                for first in range(0, terms.games, size):
+                    indices = range(first, min(first + size, terms.games))
+                    for number, pairing in enumerate(pairings):
+                        pairing.play(indices, terms, (terms.key, number), keep)
+        except BaseException as error:
+            vars(error).update(tournament=(table := result()), games=list(table.games))
+            error.add_note(f"So far, in this exception's `tournament` attribute:\n{table}")
+            raise
+    for pairing in pairings:
+        pairing.warn_of_copies()
+    return result()
