@@ -1,3 +1,4 @@
+import base64
 import re
 import subprocess
 import sys
@@ -131,6 +132,7 @@ def test_displays_are_short_and_keep_text_as_text():
         ("notebook", "anywidget", "notebook"),
         ("torch", "torch", "torch"),
         ("ray", "ray", "ray"),
+        ("onnx", "onnxruntime", "onnx"),
         ("gymnasium", "gymnasium", "rl"),
         ("pettingzoo", "pettingzoo", "rl"),
     ],
@@ -150,3 +152,37 @@ def test_the_readmes_board_is_todays_drawing():
         "Hb3n Da2n hf4n Ee4e",
     ]
     assert (ROOT / "docs" / "board.svg").read_text() == played(Board.standard(), *moves).svg()
+
+
+def test_planes_are_shaded_by_their_values():
+    planes = np.zeros((24, 8, 8))
+    planes[0, 7, :3] = 0.2, 1, -0.5
+    paths = elements(arimaa.planes_svg(planes, 0), "path")
+    found = {p.get("d"): (p.get("fill"), p.get("opacity")) for p in paths}
+    assert [found[f"M{column} 0h1v1h-1z"] for column in range(3)] == [
+        ("#7c3aed", "0.2"),
+        ("#7c3aed", None),
+        ("#ea580c", "0.5"),
+    ]
+
+
+def test_steps_are_numbered_and_lie_side_by_side():
+    svg = played(position("Ed4 Cb2"), "Ed4n Cb2n Ed5s").svg()
+    (x1, y1, _), _, (x3, y3, _) = arrows(svg, "#15803d")
+    assert (abs(x1 - x3) >= 30, y1) == (True, y3)
+    assert [circle.get("fill") for circle in elements(svg, "circle")].count("#15803d") == 3
+
+
+def test_heat_has_no_colour_of_a_trap_under_it():
+    assert "#b59a7a" in Board().svg()
+    assert "#b59a7a" not in Board().svg(heatmap=np.eye(8))
+
+
+@pytest.mark.parametrize("termination", arimaa.Termination)
+@pytest.mark.parametrize("winner", [arimaa.Color.GOLD, None])
+def test_a_finished_game_is_headed_by_its_outcome(winner, termination):
+    html = Game.from_board(Board.standard(), {}, arimaa.Outcome(winner, termination))._repr_html_()
+    svg = base64.b64decode(re.search(r'base64,(.*?)"', html)[1])
+    heading = elements(svg, "title")[0].text
+    if winner is not None or termination != "unknown":
+        assert heading.startswith("Arimaa: game over" if winner is None else "Arimaa: gold wins")

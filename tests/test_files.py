@@ -221,6 +221,9 @@ def mutated(rng, data):
         b"[",
         b"\xff",
         b"c3x",
+        *(bytes([sign]) for sign in b"{}()]!?$\\="),
+        b"-=+=-",
+        b"%13",
         b"\\n",
     ]
     for _ in range(rng.choice([1, 1, 2, 6])):
@@ -241,11 +244,20 @@ def test_fuzzing_gives_only_results_or_our_own_errors():
     """Set FUZZ_CASES for a longer run."""
     rng, parsed = random.Random(0), 0
     boards = [random_board(seed) for seed in range(30)]
-    files = [text.encode() for text in TEXTS.values()]
+    annotated = [
+        "Chat: -=+=-\nhello\n-=+=-\n\n{a \\} b}\n"
+        "1g Ra1 ! {c\nd}\n(\n1g Rb1 (1g Rc1 $3)\n)\n1s ra8\n*",
+        '1g Rb5 Dc4\n1s rg6 ch4\n2g pass\n2s rg6s "e"\n'
+        " [ 2s ch4s 3g Rb5n ]\n3g Dc4e\n(\n3s rg5s\n)",
+        '[ResultCode "i"]\n1g Ra1\n1s ra8\n2g Ra1s\n0-1',
+    ]
+    state = "wplayer=a\nmoves=1g Ra1%131s ra8%132g\n--END--\n"
+    files = [text.encode() for text in (*TEXTS.values(), *annotated, state)]
     samples = [
         (Board.parse, [text(board).encode() for board in boards for text in (str, repr)]),
         (arimaa.Move.parse, [str(move).encode() for move in GAMES[0].moves]),
         (Game.parse, [write(game).encode() for game in GAMES for write in (str, Game.pgn)]),
+        (Game.parse, [text.encode() for text in annotated]),
         (read, files + [pack(file) for file in files for pack in (gzipped, tarred, zipped)]),
     ]
     cases = int(os.environ.get("FUZZ_CASES", 20_000))

@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from arimaa._play.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
     from arimaa._play.search import search
     from arimaa._play.self_play import self_play
+    from arimaa._records.annotation import Annotation
     from arimaa._records.game import Game
     from arimaa._records.reading import GameReader, read_games
     from arimaa._train.loop import train
@@ -82,6 +83,7 @@ __all__ = [
     "AEIPlayer",
     "Analysis",
     "Animal",
+    "Annotation",
     "Batch",
     "Board",
     "Color",
@@ -135,6 +137,7 @@ _LAZY = {
     "_play.options": ["Gumbel", "PUCT"],
     "_play.analysis": ["Analysis"],
     "_play.engine": ["Engine"],
+    "_records.annotation": ["Annotation"],
     "_records.game": ["Game"],
     "_matches.match": ["Match", "play_match"],
     "_matches.tournament": ["Tournament", "tournament"],

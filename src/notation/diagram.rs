@@ -77,8 +77,8 @@ fn put(pieces: &mut Pieces, square: Square, letter: char) -> Result<(), ReadErro
     match (letter, u8::try_from(letter).ok().and_then(Piece::from_letter)) {
         (_, Some(piece)) => pieces.put(square.bit(), piece.kind, piece.color == Color::Gold),
         (' ' | '.', _) => {}
-        ('x' | 'X', _) if square.is_in(TRAPS) => {}
-        ('x' | 'X', _) => {
+        ('x' | 'X' | '*', _) if square.is_in(TRAPS) => {}
+        ('x' | 'X' | '*', _) => {
             return Err(ReadError::new(format!("{square} is marked as a trap but is none")));
         }
         _ => return Err(ReadError::new(format!("{letter:?} on {square} is not a piece letter"))),
@@ -88,8 +88,9 @@ fn put(pieces: &mut Pieces, square: Square, letter: char) -> Result<(), ReadErro
 
 fn parse_short(line: &str) -> Result<Board, ReadError> {
     let (before, rest) = line.split_once('[').unwrap_or_default();
-    let label = Label::parse(before.trim()).ok_or_else(|| {
-        ReadError::new(format!("expected the side to move, g or s, not {}", quoted(before.trim())))
+    let side = before.trim().trim_start_matches("setposition ").trim_start();
+    let label = Label::parse(side).ok_or_else(|| {
+        ReadError::new(format!("expected the side to move, g or s, not {}", quoted(side)))
     })?;
     let Some(inside) = rest.trim_end().strip_suffix(']') else {
         return Err(ReadError::new("the short form must end with \"]\""));

@@ -14,10 +14,13 @@ import pytest
 from helpers import ROOT
 from playwright.sync_api import expect, sync_playwright
 
+import arimaa
+from arimaa.notebook import PlayWidget, ReplayWidget
+
 TOUR = ROOT / "examples" / "tour.ipynb"
 HOSTILE = "<img src=x onerror=alert(1)> $x^2$"
 WIDGETS = [
-    "import arimaa\nfrom helpers import position\nfrom arimaa.notebook import *\n"
+    "import arimaa\nfrom helpers import played, position\nfrom arimaa.notebook import *\n"
     "PlayWidget(arimaa.GreedyPlayer(), seed=0)",
     "class Shuffler(arimaa.RandomPlayer):\n"
     "    def choose(self, boards, seed):\n"
@@ -27,7 +30,25 @@ WIDGETS = [
     "game = arimaa.Game.parse(f'{game}2g Ee2n Ee3n Cc2n 2s ed7s 3g Ee4n')\n"
     "ReplayWidget(game)",
     "game",
-    "PlayWidget(arimaa.RandomPlayer(), color=arimaa.Color.SILVER)",
+    "PlayWidget(color='silver')",
+    "PlayWidget(Shuffler(), position('Ed4 cd5 Ra6 Cg4 hg5 Db2'))",
+    "class Flaky(Shuffler):\n"
+    "    calls = 0\n"
+    "    def choose(self, boards, seed):\n"
+    "        self.calls += 1\n"
+    "        return super().choose(boards, seed) if self.calls > 1 else 1 / 0\n"
+    "PlayWidget(Flaky(), position('Ed4 cc4'))",
+    "there = ['Ed4n', 'ed7w', 'Ed5s', 'ec7e']\n"
+    "PlayWidget(Shuffler(), played(position('Ed4 ed7'), *there, *there[:2], 'Ed5e', 'ec7e'))",
+    "lesson = arimaa.Game.parse(f'Gold: Ann\\nSilver: Bo\\nSilverRating: 1500\\n'\n"
+    "    f'result: b\\ntermination: t\\n{arimaa.Game.from_board(arimaa.Board.standard())}'\n"
+    f"    '2g Ee2n ?? {{{HOSTILE} [%value -0.6]}} (2g Md2n {{better}} 2s ed7s) '\n"
+    "    '2s me7s {[%value 0.2]} 3g Ee3n {[%value -0.9]}')\n"
+    "ReplayWidget(lesson)",
+    "rows = next(arimaa.self_play(games=4, simulations=2).batches(512)).observation.mean(0)\n"
+    "display(arimaa.planes_svg(rows, 0), lesson.board().svg(heatmap=rows[5]), lesson)\n"
+    "players = {'a': arimaa.RandomPlayer(), 'greedy': arimaa.GreedyPlayer()}\n"
+    "arimaa.tournament(players | {'search': arimaa.SearchPlayer()}, 2, progress=False)",
 ]
 
 
@@ -98,12 +119,18 @@ def test_the_tour_runs_and_shows_without_a_kernel(folder, lab):
     nbclient.NotebookClient(
         notebook, timeout=120, resources={"metadata": {"path": folder}}
     ).execute()
-    assert "frozen by the horse on g4" in nbformat.writes(notebook)
+    for rule in (
+        "frozen by the horse on g4",
+        "cannot step backward",
+        "unchanged",
+        "third repetition",
+    ):
+        assert rule in nbformat.writes(notebook)
     notebook.metadata.kernelspec.name = "none"
     nbformat.write(notebook, folder / "tour.ipynb")
     page = lab("tour", 12_000)
     expect(page.get_by_role("button", name="No Kernel").last).to_be_visible()
-    expect(page.locator(".jp-OutputArea-output img[src^='data:image/svg']")).to_have_count(11)
+    expect(page.locator(".jp-OutputArea-output img[src^='data:image/svg']")).to_have_count(12)
     for words in ("legal moves, among them", "Dataset of 50 games", "95% interval", "Game of"):
         expect(page.get_by_text(words)).to_be_visible()
     photograph(page, "tour")
@@ -115,13 +142,13 @@ def page(folder, lab):
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     cells = list(map(nbformat.v4.new_code_cell, WIDGETS))
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "widgets.ipynb")
-    page = lab("widgets", 3600)
+    page = lab("widgets", 9000)
     page.wait_for_function(
         "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'",
         timeout=90_000,
     )
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-    expect(page.locator(".arimaa")).to_have_count(4)
+    expect(page.locator(".arimaa")).to_have_count(8, timeout=90_000)
     return page
 
 
@@ -142,6 +169,9 @@ class Widget:
         for name in squares:
             self.square(name).click()
 
+    def drag(self, origin, target):
+        self.square(origin).drag_to(self.square(target))
+
     def has(self, piece, x, y):
         expect(self.root.locator(f"svg > use[href$='{piece}'][x='{x}'][y='{y}']")).to_have_count(1)
 
@@ -149,6 +179,13 @@ class Widget:
 def test_a_setup_and_the_opponents_reply(page):
     play = Widget(page, 0)
     play.says("Swap your pieces")
+    play.drag("c2", "c3")
+    play.says("can only swap")
+    play.drag("h2", "h1")
+    play.has("gold-dog", 796, 820)
+    play.has("gold-cat", 296, 720)
+    play.button("Undo").click()
+    play.has("gold-dog", 796, 720)
     play.click("e2", "a1")
     play.has("gold-elephant", 96, 820)
     play.button("Finish set-up").click()
@@ -186,23 +223,97 @@ def test_a_push_an_undo_a_pull_and_a_win(page):
     play.says("Your move, after rh8s.")
     play.click("a6", "a7")
     play.says("Ra6n")
-    play.click("a7", "a8")
-    play.says("Ra7n")
+    play.click("a8")
+    play.says("Ra7n. Ending the turn now wins by goal.")
     play.button("End turn").click()
     play.says("You win by goal.")
     play.button("New game").click()
     play.has("gold-rabbit", 96, 320)
+    play.button("Undo").click()
+    play.says("You win by goal.")
 
 
 def test_silver_sits_at_the_bottom(page):
     play = Widget(page, 3)
     play.click("d7", "h8")
     play.has("silver-elephant", 96, 820)
+    play.root.get_by_label("Strength").select_option("1")
+    play.button("Finish set-up").click()
+    play.says("Your move, after")
+    expect(play.root.get_by_label("Strength")).to_have_value("1")
+    play.button("Hint").click()
+    play.says("Hint: ")
+    expect(play.root.locator(".arimaa-picture path[fill='#7c3aed']").first).to_be_attached()
+
+
+def test_refusals_get_their_reasons(page):
+    play = Widget(page, 4)
+    play.drag("a6", "a5")
+    play.says("the rabbit on a6 cannot step backward")
+    play.click("g4")
+    play.says("the cat on g4 is frozen by the horse on g5")
+    play.drag("d4", "d5")
+    play.says("d5 is occupied. To push the cat, move it first")
+    play.drag("b2", "b4")
+    play.says("a step goes one square")
+    for origin, target, so_far in [("b2", "b3", "Db2n."), ("b3", "b2", "Db3s.")]:
+        play.click(origin, target)
+        play.says(so_far)
+    play.button("End turn").click()
+    play.says("would leave the board unchanged")
+    play.drag("b2", "a2")
+    play.says("Db2w.")
+    play.click("d5")
+    play.says("a push of the cat on d5 cannot begin on the fourth step")
+
+    play = Widget(page, 6)
+    play.drag("e5", "d5")
+    play.says("So far")
+    play.button("End turn").click()
+    play.says("third repetition")
+
+
+def test_the_keyboard_a_retry_and_a_capture_on_the_fourth_step(page):
+    play = Widget(page, 5)
+    play.root.locator(".arimaa-grid").focus()
+    for keys, so_far in [("Up Up Left Enter Right Enter", "Ed4e."), ("Left Enter", "Ee4w.")]:
+        for key in keys.split():
+            page.keyboard.press(key if key == "Enter" else f"Arrow{key}")
+        play.says(so_far)
+    play.drag("c4", "c3")
+    play.says("Finish the push")
+    play.click("c4")
+    play.says("The opponent failed: ZeroDivisionError")
+    play.button("Retry").click()
+    play.says("You captured the cat on c3. Your move, after rh8s.")
+    expect(play.button("Retry")).to_be_hidden()
+    expect(play.root.locator(".arimaa-picture path[stroke='#dc2626']")).to_have_count(1)
+    expect(play.root.locator(".arimaa-captured title")).to_have_text("Captured: silver cat")
+
+
+def test_an_annotated_replay(page):
+    replay = Widget(page, 7)
+    expect(replay.root.locator(".arimaa-title")).to_have_text(
+        "Ann (gold) against Bo (1500) (silver)"
+    )
+    expect(replay.root.locator(".arimaa-moves .arimaa-comment")).to_have_text([HOSTILE, "better"])
+    replay.button("2g Md2n").click()
+    replay.says("2g Md2nbetter")
+    page.keyboard.press("ArrowRight")
+    expect(replay.button("2s ed7s")).to_have_attribute("aria-current", "true")
+    replay.root.locator(".arimaa-graph").click(position={"x": 297, "y": 40})
+    replay.says("3g Ee3n (-0.90 for gold) \u2014 silver wins (time)")
+    expect(replay.root.locator(".arimaa-picture title")).to_have_text("Arimaa: silver wins on time")
+    replay.button("2g Ee2n ??").click()
+    replay.says(HOSTILE)
+    expect(replay.root.locator("img")).to_have_count(0)
 
 
 def test_scrubbing_a_replay(page):
     replay = Widget(page, 2)
-    expect(replay.root.locator(".arimaa-title")).to_have_text(f"{HOSTILE} against ?")
+    expect(replay.root.locator(".arimaa-title")).to_have_text(
+        f"{HOSTILE} (gold) against ? (silver)"
+    )
     expect(page.locator(".jp-RenderedHTML td").first).to_have_text(HOSTILE)
     replay.says("Start")
     slider = replay.root.locator("input[type=range]")
@@ -220,3 +331,24 @@ def test_scrubbing_a_replay(page):
     page.keyboard.press("End")
     replay.says("3g Ee4n")
     photograph(page, "later")
+
+
+def test_after_a_restart_the_widgets_say_so(page):
+    expect(page.locator(".arimaa-silent")).to_have_count(0)
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.session.kernel.restart()")
+    expect(page.locator(".arimaa-warning").filter(has_text="run this cell again")).to_have_count(8)
+
+
+def test_arguments_and_the_still_picture():
+    game = arimaa.Game.from_board(arimaa.Board.standard())
+    still = ReplayWidget(game)._repr_mimebundle_()[0]["image/svg+xml"]
+    assert still == game.board().svg(size=440)
+    assert [PlayWidget(color="Silver", flipped=f)._view["flipped"] for f in (None, False)] == [1, 0]
+    assert PlayWidget(strength=3).game.tags["Black"] == "Engine(nodes=1024)"
+    for options, reason in [
+        ({"color": "white"}, '"gold" or "silver"'),
+        ({"strength": 6}, "at most 5"),
+        ({"strength": 1, "opponent": arimaa.GreedyPlayer()}, "one or the other"),
+    ]:
+        with pytest.raises(ValueError, match=reason):
+            PlayWidget(**options)

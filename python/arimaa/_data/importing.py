@@ -13,6 +13,7 @@ from arimaa import _core
 from arimaa._base.progress import progress_bar
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Termination
+from arimaa._data import schema
 from arimaa._data.schema import GameEntry
 from arimaa._data.shard_writer import ShardWriter, fresh_id, now
 from arimaa._records import tagging
@@ -22,8 +23,10 @@ _ON_THE_BOARD = {Termination.GOAL, Termination.ELIMINATION, Termination.IMMOBILI
 
 
 def _is_contradicted(game: Game) -> bool:
-    """Whether the tags claim a win on the board that the moves do not show, as if cut short."""
+    """Whether the tags claim a win on the board or by score that the moves do not show."""
     claimed, record = game.outcome, game._record
+    if claimed and claimed.termination == Termination.SCORE and not record.outcome():
+        return claimed.winner not in (game.board().score().winner, None)
     if (
         not claimed
         or claimed.termination not in _ON_THE_BOARD
@@ -58,7 +61,7 @@ def rows_of(
         plies=len(record),
         winner=None if not outcome or outcome.winner is None else str(outcome.winner),
         termination=outcome.termination.value if outcome else None,
-        tags=json.dumps({str(name): str(value) for name, value in game.tags.items()}),
+        tags=schema.tags_column(game),
         start=record.start(),
         moves_before=record.text(0, first_ply),
         moves_after=record.text(record.playable()[1], len(record)),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -110,7 +109,5 @@ def _game(first_row: dict[str, Any], actions: list[int]) -> Game:
     start, before = first_row["start"], first_row["moves_before"]
     played, known = record_before(start, before).continued(first_row["state"], actions)
     moves = before + played.text(known, len(played)) + first_row["moves_after"]
-    tags = json.loads(first_row["tags"])
-    if not isinstance(tags, dict):
-        raise DatasetError("a game's tags are not a JSON object")
-    return Game(record_before(start, moves).ordered_as(played), tags, first_row["game_id"])
+    game = Game(record_before(start, moves).ordered_as(played), {}, first_row["game_id"])
+    return schema.read_tags_column(first_row["tags"], game)

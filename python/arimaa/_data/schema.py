@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import json
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from arimaa import _core
 from arimaa._base.errors import DatasetError
 from arimaa._base.types import Array
 from arimaa._data import own_columns
+from arimaa._records.game import Game
 
 FORMAT_VERSION = _core.FORMAT_VERSION
 METADATA_KEY = b"arimaa"
@@ -157,6 +159,26 @@ def training_arrays(table: Any) -> dict[str, Array]:
     arrays["policy_offsets"] = _buffer(policy, np.int32, extra=1)
     arrays["policy"] = np.frombuffer(policy.buffers()[2] or b"", np.uint8)
     return arrays
+
+
+def tags_column(game: Game) -> str:
+    """Every tag is text, so a list is the game's annotated moves."""
+    stored: dict[str, object] = {str(name): str(value) for name, value in game.tags.items()}
+    if game._is_annotated:
+        names = (f"annotated{'_' * count}" for count in itertools.count())
+        stored[next(name for name in names if name not in stored)] = [game._move_text()]
+    return json.dumps(stored)
+
+
+def read_tags_column(text: str, game: Game) -> Game:
+    if not isinstance(stored := json.loads(text), dict):
+        raise DatasetError("a game's tags are not a JSON object")
+    for name, value in stored.items():
+        if isinstance(value, list):
+            game._read_notes("".join(value))
+        else:
+            game.tags[name] = value
+    return game
 
 
 def first_rows(game_ids: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from arimaa._base import checks
-from arimaa._base.types import END_TURN, NUM_ACTIONS, Piece, Step
+from arimaa._base.types import END_TURN, NUM_ACTIONS, Outcome, Piece, Step
 from arimaa._core import Board, Move, action_squares, square_name
 from arimaa._drawing import artwork
 from arimaa._drawing.canvas import ON_FRAME, Svg, document, numbers
@@ -40,8 +40,10 @@ def _arrow(
 
 
 class _Picture:
-    def __init__(self, board: Board, flipped: bool, style: str, heading_of: Board) -> None:
-        self.heading_of = heading_of
+    def __init__(
+        self, board: Board, flipped: bool, style: str, heading_of: Board, outcome: Outcome | None
+    ) -> None:
+        self.heading_of, self.outcome = heading_of, outcome or heading_of.outcome()
         self.board, self.flipped, self.style = board, flipped, style
         self.letters, self.drawn = Lettering(), set[Piece]()
         self.notes: list[str] = []
@@ -56,10 +58,16 @@ class _Picture:
         x, y = self.centre(square)
         return f'<path d="M{x - 50} {y - 50}h100v100h-100z" {paint}/>'
 
-    def ground(self) -> Iterator[str]:
+    def ground(self, heatmap: Any) -> Iterator[str]:
         yield f'<path d="M{LEFT} {TOP}h800v800h-800z" fill="#efe6d2"/>'
+        yield from () if heatmap is None else self.heat(heatmap)
         for trap in TRAPS:
             x, y = self.centre(trap)
+            if heatmap is not None:
+                # Any colour of its own would pass for heat.
+                ring = 'fill="none" stroke="#2b2118" stroke-width="4" stroke-dasharray="2 9"'
+                yield f'<circle cx="{x}" cy="{y}" r="30" {ring}/>'
+                continue
             yield self.tile(trap, 'fill="#b59a7a"')
             pit = 'r="24" fill="#7d6347" stroke="#9a7f60" stroke-width="18"'
             yield f'<circle cx="{x}" cy="{y}" {pit}/>'
@@ -75,12 +83,19 @@ class _Picture:
     def status(self) -> str:
         board = self.heading_of
         doing = "to set up" if board.in_setup else "to move"
-        if outcome := board.outcome():
-            return f"{outcome.winner} wins by {outcome.termination}"
+        if outcome := self.outcome:
+            how = {"time": " on time", "abandoned": " by abandonment", "unknown": ""}.get(
+                outcome.termination, f" by {outcome.termination.replace('_', ' ')}"
+            )
+            return (
+                "game over with no winner"
+                if outcome.winner is None
+                else f"{outcome.winner} wins{how}"
+            )
         return f"{board.move_number}{'gs'[board.to_move]}  {board.to_move} {doing}"
 
     def heading(self) -> Iterator[str]:
-        board, outcome = self.heading_of, self.heading_of.outcome()
+        board, outcome = self.heading_of, self.outcome
         side = board.to_move if outcome is None or outcome.winner is None else outcome.winner
         disc = f'fill="{artwork.COLORS[side][0]}" stroke="{ON_FRAME}" stroke-width="3"'
         yield f'<circle cx="{LEFT + 17}" cy="35" r="16" {disc}/>'
@@ -123,11 +138,12 @@ class _Picture:
             assert step.piece is not None
             yield f'<g opacity=".6">{self.piece(step.piece, *self.centre(step.target or ""))}</g>'
 
-    def last_move(self) -> Iterator[str]:
+    def last_move(self, earlier: Sequence[Step]) -> Iterator[str]:
         move = self.board.steps_so_far or next(reversed(self.board.moves), None)
         steps = () if move is None or move.is_setup else move.steps
         yield from self.arrows(steps, _MOVE)
-        for step in steps:
+        captures = {step.trap: step for step in (*earlier, *steps) if step.captured}
+        for step in captures.values():
             if step.captured and step.trap:
                 x, y = self.centre(step.trap)
                 # Out of the way of any piece that has since stepped onto the trap.
@@ -176,7 +192,8 @@ class _Picture:
                 )
                 yield f'<g opacity="{0.5 + 0.45 * weight:.2f}">{mark}</g>'
         if shares[:END_TURN].any():
-            self.notes.append(f"best {shares[:END_TURN].max():.0%}")
+            kind = "square" if self.board.in_setup else "step"
+            self.notes.append(f"likeliest {kind} {shares[:END_TURN].max():.0%}")
         if shares[END_TURN] >= 0.005:
             self.notes.append(f"end turn {shares[END_TURN]:.0%}")
 
@@ -205,18 +222,26 @@ def board_svg(
     heatmap: Any = None,
     heading_of: Board | None = None,
     next_move: Move | None = None,
+    outcome: Outcome | None = None,
+    earlier: Sequence[Step] = (),
 ) -> Svg:
-    """`heading_of` is the real game, where `board` only previews a set-up."""
+    """`heading_of` is the real game, where `board` only previews a set-up.
+
+    `outcome` is a recorded game's. The captures of the `earlier` steps are shown too.
+    """
     picture = _Picture(
-        board, flipped, checks.choice("style", style, *artwork.FIGURES), heading_of or board
+        board,
+        flipped,
+        checks.choice("style", style, *artwork.FIGURES),
+        heading_of or board,
+        outcome,
     )
     layers = [
-        *picture.ground(),
-        *(() if heatmap is None else picture.heat(heatmap)),
+        *picture.ground(heatmap),
         *picture.grid(),
         *picture.heading(),
         *picture.pieces(),
-        *(picture.last_move() if last_move else ()),
+        *(picture.last_move(earlier) if last_move else ()),
         *(() if next_move is None else picture.next_move(next_move)),
         *(() if policy is None else picture.policy(policy)),
     ]
@@ -226,3 +251,21 @@ def board_svg(
         )
     box = WIDTH, HEIGHT + 40 * bool(picture.notes)
     return document(f"Arimaa: {picture.status()}", box, size, picture.defs(), "".join(layers))
+
+
+def captured_svg(pieces: Sequence[Piece], size: int, style: str) -> Svg:
+    """A strip as wide as a board's picture, with gold's losses on the left and silver's right."""
+    letters, places = Lettering(), []
+    for color, edge, direction in [(0, LEFT + 24, 1), (1, WIDTH - 42, -1)]:
+        own = sorted((piece for piece in pieces if piece.color == color), key=lambda p: -p.animal)
+        gap = direction * min(50, 330 / max(len(own), 1))
+        for index, piece in enumerate(own):
+            place = f"translate({edge + gap * index:.0f} 32) scale(.5)"
+            places.append(f'<g transform="{place}">{artwork.place(piece, style, 0, 0)}</g>')
+    defs = "".join(
+        artwork.definition(piece, style, letters) for piece in sorted({*pieces}, key=str)
+    )
+    names = ", ".join(f"{piece.color} {piece.animal}" for piece in pieces) or "nothing"
+    if not pieces:
+        places.append(letters.text("no captures", WIDTH / 2, 41, 18, "#8b929c", 0.5))
+    return document(f"Captured: {names}", (WIDTH, 64), size, defs + letters.defs(), "".join(places))

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from arimaa._base.public import public
-from arimaa._base.types import OBSERVATION_SHAPE, Animal, Color
+from arimaa._base.types import OBSERVATION_SHAPE, Animal, Array, Color
 from arimaa._core import Board
 from arimaa._drawing.canvas import ON_FRAME, document, numbers
 from arimaa._drawing.lettering import Lettering
@@ -20,6 +23,18 @@ _LABELS = [
     *("set-up", "changed", "repeated"),
 ]
 _CELL, _ACROSS, _DOWN, _TOP = 16, 146, 164, 40
+_SHADES = 50
+
+
+def _cells(plane: Array) -> Iterator[str]:
+    """A path for each shade. Values are from -1 to 1."""
+    shades = np.round(plane * _SHADES)
+    for shade in np.unique(shades[shades != 0]).tolist() or [_SHADES]:
+        where = shades == shade
+        cells = "".join(f"M{c} {r}h1v1h-1z" for r, c in zip(*where.nonzero(), strict=True))
+        paint = f'fill="{"#7c3aed" if shade > 0 else "#ea580c"}"'
+        paint += f' opacity="{abs(shade) / _SHADES:g}"' * (abs(shade) < _SHADES)
+        yield f'<path d="{"M0 0h8v8h-8z" if where.all() else cells}" {paint}/>'
 
 
 @public
@@ -33,7 +48,8 @@ def planes_svg(
     """A board's 24 planes, or an observation's, as a labelled grid that a notebook shows.
 
     An array is in the mover's frame and does not say who that is, so it needs `to_move`. The planes
-    are drawn the way round that `Board.svg` draws the board.
+    are drawn the way round that `Board.svg` draws the board. Other values than 0 and 1, such as a
+    mean's, are shaded by their size.
     """
     if isinstance(observation, Board):
         to_move, observation = observation.to_move, observation.to_numpy()
@@ -47,17 +63,17 @@ def planes_svg(
     planes = planes[:, ::-1, ::-1] if flipped else planes
     letters, corner = Lettering(), "h8" if flipped else "a1"
     heading = f"{mover} to move. {corner} is at the bottom left."
+    most = max(1, np.abs(planes).max())
+    if not np.isin(planes, (0, 1)).all():
+        heading += f" full colour is {most:.3g}." + " orange is negative." * bool(planes.min() < 0)
     body = [letters.text(heading, 16, 27, 13, ON_FRAME)]
     for number, (plane, label) in enumerate(zip(planes, _LABELS, strict=True)):
         x, y = 18 + _ACROSS * (number % 6), _TOP + 22 + _DOWN * (number // 6)
-        cells = "".join(f"M{c} {r}h1v1h-1z" for r, c in zip(*plane.nonzero(), strict=True))
         body += [
             letters.text(f"{number} {label}", x - 1, y - 7, 9.5, ON_FRAME),
             f'<g transform="translate({x} {y}) scale({_CELL})">',
             '<path d="M0 0h8v8h-8z" fill="#efe6d2"/>',
-            '<path d="M0 0h8v8h-8z" fill="#7c3aed"/>'
-            if plane.all()
-            else f'<path d="{cells}" fill="#7c3aed"/>',
+            *_cells(plane / most),
             '<use href="#arimaa-grid"/></g>',
         ]
     lines = "".join(f"M0 {i}h8M{i} 0v8" for i in range(1, 8))

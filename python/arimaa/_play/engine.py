@@ -15,11 +15,13 @@ from arimaa._base.public import public
 from arimaa._base.types import Array, Evaluator, Seed
 from arimaa._core import Board, Move
 from arimaa._play.analysis import Analysis
+from arimaa._play.annotating import annotate
 from arimaa._play.evaluators import check_evaluator, native, rounds, short_name
 from arimaa._play.network import Network
 from arimaa._play.options import DEFAULT, Options
 from arimaa._play.search import Searching
 from arimaa._play.turns import Plans, TurnPlayer
+from arimaa._records.game import Game
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -184,6 +186,22 @@ class Engine(TurnPlayer):
         totals = sum(line.nodes for line in found), sum(line.time for line in found)
         best, *others = sorted(found, key=lambda line: (-line.value, line.win_in or 0))
         return replace(best, nodes=totals[0], time=totals[1], _others=tuple(others))
+
+    def annotate(
+        self,
+        game: Game,
+        time: float | None = None,
+        nodes: int | None = None,
+        *,
+        progress: bool | None = None,
+    ) -> Game:
+        """A copy of a game with a value after each move, marks on mistakes, and better lines.
+
+        `time` and `nodes` are for each position, as in `analyse`. The game's own comments, marks
+        and variations stay.
+        """
+        Limits.checked(time, nodes)
+        return annotate(game, lambda board: self.analyse(board, time, nodes), progress)
 
     def _set_up(self, board: Board, seed: Seed) -> list[int]:
         """Drawn from the policy, so that games differ."""

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import io
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 from arimaa._base.errors import ParseError
 from arimaa._base.public import public
-from arimaa._base.types import Outcome, Termination
+from arimaa._base.types import Color, Outcome
 from arimaa._core import Board, Move, Record
-from arimaa._records import game_text, tagging
+from arimaa._records import branches, comments, replaying, tagging
+from arimaa._records.annotation import Annotation
 from arimaa._records.game_text import START_TAG, GameText
 from arimaa._records.splitting import split_games
-from arimaa._records.tag_syntax import tag_lines
+from arimaa._records.tag_syntax import tag_lines, written_name
 
-_FIRST_TAGS = {"white", "wusername", "wrating", "black", "busername", "brating"}
-_FIRST_TAGS |= {"event", "date", "reason"}
+_FIRST_TAGS = ("event", "date", "reason")
 
 
 def whole_turns(board: Board) -> Board:
@@ -34,8 +34,11 @@ class Game:
 
     Get one from `Game.parse`, `Game.from_board`, `read_games` or `Dataset.games`. `str(game)` is
     its move list. `tags` is a dict of strings that may be edited. `game_id` is its id in the
-    dataset that it came from, or None.
+    dataset that it came from, or None. `comment` is about the whole game, and `annotations` about
+    its moves.
     """
+
+    comment: str = ""
 
     def __init__(self, record: Record, tags: dict[str, str], game_id: int | None = None) -> None:
         if not isinstance(record, Record):
@@ -49,7 +52,7 @@ class Game:
         """Read and check one game, as a move list or PGN. Raises ParseError."""
         if not isinstance(text, str):
             raise TypeError(f"text must be a str, not {type(text).__name__}")
-        games = split_games(enumerate(io.StringIO(text, newline=None), 1))
+        games = split_games(enumerate(re.split(r"\r\n?|\n", text.removesuffix("\n")), 1))
         first = next(games, None)
         if first is None and text.strip():
             raise ParseError("found no moves; each begins with a label such as 1g")
@@ -59,28 +62,30 @@ class Game:
 
     @staticmethod
     def _replay(text: GameText) -> Game:
-        tags, start = text.tags, None
-        game_text.check_length(text)
-        if text.problem:
-            raise ParseError(text.problem, line=text.line)
-        if "[" in tags.get(START_TAG, ""):
-            try:
-                start = Board.parse(tags.pop(START_TAG))
-            except ParseError as error:
-                raise ParseError(f"the {START_TAG} tag: {error.message}", line=text.line) from None
-        played = tagging.timestamp(tags)
-        old_rules = played is None or played < tagging.TODAYS_RULES_SINCE
-        try:
-            record, resigned = Record.parse(text.moves.replace("\\n", " "), start, old_rules)
-        except ParseError as error:
-            raise ParseError(error.message, line=text.line + (error.line or 1) - 1) from None
-        if (
-            resigned
-            and not record.outcome()
-            and not tagging.find(tags, "termination", "resultcode")
-        ):
-            tags["termination"] = tagging.CODES[Termination.RESIGNATION]
-        return Game(record, tags)
+        game = Game._of(replaying.replay(text))
+        game.tags = text.tags
+        return game
+
+    @staticmethod
+    def _of(line: replaying.Line) -> Game:
+        return Game(line.record, {})._take_notes(line)
+
+    def _take_notes(self, line: replaying.Line) -> Game:
+        self.comment = line.comment
+        for ply, comment, mark, variations in line.notes:
+            note = self.annotations[ply]
+            note.comment, note.mark, note.variations = comment, mark, [*map(Game._of, variations)]
+        return self
+
+    def _read_notes(self, moves: str) -> None:
+        """From what `_move_text` once gave."""
+        tags = {START_TAG: start} if (start := self._record.start()) else {}
+        whole = tag_lines([*tags.items()], pgn=True) + moves
+        text = next(split_games(enumerate(whole.split("\n"), 1)), GameText())
+        line = replaying.replay(text, old_rules=True)
+        if line.record.moves() != self._record.moves():
+            raise ValueError("a game's annotations are not of its moves")
+        self._take_notes(line)
 
     @staticmethod
     def from_board(
@@ -100,6 +105,15 @@ class Game:
         """The moves, set-ups included, with takebacks applied and captures written out."""
         return tuple(self._record.moves())
 
+    @cached_property
+    def annotations(self) -> tuple[Annotation, ...]:
+        """An Annotation for each of `moves`, to read and edit. Most are empty, and so false."""
+        return tuple(Annotation() for _ in range(len(self._record)))
+
+    @property
+    def _is_annotated(self) -> bool:
+        return bool(self.comment or any(vars(self).get("annotations", ())))
+
     @property
     def outcome(self) -> Outcome | None:
         """The recorded result, or else what the rules say; None for an unfinished game."""
@@ -115,10 +129,59 @@ class Game:
     def _other_tags(self) -> dict[str, str]:
         return {k: v for k, v in self.tags.items() if k.lower() not in tagging.OUTCOME_NAMES}
 
+    def _branches(self, ply: int, depth: int) -> Iterator[tuple[Game, int]]:
+        """The variations of a move, checked, each with the ply at which its own text begins."""
+        for other in self.annotations[ply].variations:
+            where = f"a variation at ply {ply}"
+            if not isinstance(other, Game):
+                raise TypeError(f"{where} must be a Game, not {type(other).__name__}")
+            if depth >= branches.MAX_NESTING:
+                raise ValueError(f"variations may be nested {branches.MAX_NESTING} deep at most")
+            is_same_start = other._record.start() == self._record.start()
+            if (
+                not is_same_start
+                or other.moves[:ply] != self.moves[:ply]
+                or len(other.moves) <= ply
+            ):
+                raise ValueError(f"{where} must have the game's first {ply} moves, and then more")
+            goes_on = (
+                len(other.moves) > len(self.moves) == ply + 1
+                and other.moves[ply] == self.moves[ply]
+            )
+            yield other, ply + (goes_on and not other.annotations[ply])
+
+    def _lines(self, first: int = 0, depth: int = 0) -> Iterator[str]:
+        if not isinstance(self.comment, str):
+            raise TypeError(f"comment must be a str, not {type(self.comment).__name__}")
+        yield from filter(None, [comments.written(self.comment)])
+        for ply, move in enumerate(self._record.text(first, len(self._record)).splitlines(), first):
+            note = self.annotations[ply]
+            yield " ".join(filter(None, [move, note.mark, comments.written(note.comment)]))
+            for other, begins in self._branches(ply, depth):
+                yield from ("(", *other._lines(begins, depth + 1), ")")
+
+    def _move_text(self) -> str:
+        """With the annotations. Where there is no move, a comment gets a bare label after it."""
+        if not self._is_annotated:
+            return self._record.text(0, len(self._record))
+        return "".join(f"{line}\n" for line in self._lines()) + self._bare_label()
+
+    def _bare_label(self) -> str:
+        if len(self._record):
+            return ""
+        board = self.board()
+        return f"{board.move_number}{'gs'[board.to_move]}\n"
+
     def _text(self, tags: dict[str, str], *, pgn: bool) -> str:
-        start = self._record.start()
-        heading = tag_lines(tags | ({START_TAG: start} if start else {}), pgn=pgn)
-        return heading + self._record.text(0, len(self._record))
+        start, pairs = self._record.start(), [*tags.items()]
+        # A user's own tag of that name then follows the real one.
+        own = [pair for pair in pairs if written_name(pair[0], pgn=pgn) == START_TAG]
+        if start or any("[" in str(value) for _, value in own):
+            others = (pair for pair in pairs if pair not in own)
+            pairs = [*others, (START_TAG, start or f"1g [{'.' * 64}]"), *own]
+        # Plain tags alone would be taken for prose.
+        moves = self._move_text() or ("" if pgn or start or not tags else self._bare_label())
+        return tag_lines(pairs, pgn=pgn) + moves
 
     def pgn(self) -> str:
         """The game in AEI's PGN."""
@@ -136,12 +199,18 @@ class Game:
         from arimaa._drawing import tables
         from arimaa._drawing.board import board_svg
 
-        tags = sorted(self.tags.items(), key=lambda tag: str(tag[0]).lower() not in _FIRST_TAGS)
+        seats = [(str(side).title(), str(tagging.Seat.of(self.tags, side))) for side in Color]
+        shown = {
+            n for side in Color for f in ("name", "rating") for n in tagging.player_tags(side, f)
+        }
+        others = (tag for tag in self.tags.items() if str(tag[0]).lower() not in shown)
+        tags = [*seats, *sorted(others, key=lambda tag: str(tag[0]).lower() not in _FIRST_TAGS)]
         rows, plies = [tag for tag in tags if tag[1]][:7], len(self._record)
         last = self._record.text(max(plies - 4, 0), plies).splitlines()
         rows += [(label, move) for label, _, move in (line.partition(" ") for line in last)]
         summary = tables.table(f"Game of {plies} moves: {self.outcome or 'unfinished'}", rows)
-        return tables.beside(board_svg(self.board(), 300).as_image("The final position"), summary)
+        picture = board_svg(self.board(), 300, outcome=self.outcome)
+        return tables.beside(picture.as_image("The final position"), summary)
 
     def __repr__(self) -> str:
         return f"<Game: {len(self._record)} moves, {self.outcome or 'unfinished'}>"
@@ -153,12 +222,16 @@ class Game:
 
     def __getstate__(self) -> tuple[Any, ...]:
         moves = self._record.text(0, len(self._record))
-        return 1, self._record.start(), moves, dict(self.tags), self.game_id
+        plain = self._record.start(), moves, dict(self.tags), self.game_id
+        return (2, *plain, self._move_text()) if self._is_annotated else (1, *plain)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         match state:
             case (1, None | str() as start, str(moves), dict(tags), None | int() as game_id):
                 self._record, _ = Record.parse(moves, Board.parse(start) if start else None, True)
                 self.tags, self.game_id = tags, game_id
+            case (2, *plain, str(annotated)):
+                Game.__setstate__(self, (1, *plain))
+                self._read_notes(annotated)
             case _:
                 raise ValueError("this pickled Game is damaged, or needs a newer release of arimaa")

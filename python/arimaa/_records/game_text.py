@@ -26,6 +26,8 @@ class GameText:
     moves: str = ""
     line: int = 1
     problem: str | None = None
+    # `moves` has `{}` in place of each.
+    comments: list[str] = field(default_factory=list)
 
 
 class TooLongError(ParseError):

@@ -14,7 +14,16 @@ NO_POSITION = 'found no position, as a diagram or as "g [64 squares]"'
 _SHORT_FORM = re.compile(r"(?<![^\s,;\"'])\d{0,9}[gswb]\s{0,9}\[[^\]]{0,200}\]?", re.IGNORECASE)
 # Of a line in or above a diagram.
 _LONGEST_KEPT = 10_000
+_STRAY = "this line holds no position; begin a comment with #"
 _RANK = re.compile(r"\s*[1-8]\s*\|")
+
+
+def _is_slip(line: str) -> bool:
+    """Whether it is a short form without its opening bracket, rather than a title or a header."""
+    squares = re.search(r"[ .xXEMHDCRemhdcr]{60}", line)
+    return bool(
+        squares and "[" not in line and len(re.findall("[Rr]", line[squares.start() :][:70])) > 1
+    )
 
 
 def _texts(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
@@ -29,14 +38,16 @@ def _texts(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
                 break
             held, listing = [], True
             yield from ((number, short) for short in shorts)
-        elif not ranks and re.search(r"\[[ .xXEMHDCRemhdcr]{60,}", uncommented):
+        elif not ranks and re.search(r"\[[ .*xXEMHDCRemhdcr]{60,}", uncommented):
             raise ParseError("expected the side to move, g or s, before the squares", line=number)
         else:
             held = [*held[-99:], line[:_LONGEST_KEPT]]
             ranks += bool(_RANK.match(line))
             if ranks:
                 listing, stray = False, None
-            elif listing and re.search(r"\w", uncommented):
+            elif _is_slip(uncommented):
+                raise ParseError(_STRAY, line=number)
+            elif listing and re.search(r"\w", uncommented) and line.strip() not in ("go", "stop"):
                 stray = stray or number
             if ranks == 8:
                 yield number + 1 - len(held), "\n".join(held)
@@ -44,7 +55,7 @@ def _texts(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
             elif re.fullmatch(r"\s*h\s*g\s*f\s*e\s*d\s*c\s*b\s*a\s*", line, re.IGNORECASE):
                 raise ParseError("files must run from a on the left to h", line=number)
     if stray:
-        raise ParseError("this line holds no position; begin a comment with #", line=stray)
+        raise ParseError(_STRAY, line=stray)
     if ranks:
         yield number + 1 - len(held), "\n".join(held)
 

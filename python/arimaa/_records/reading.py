@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import warnings
 from collections.abc import Generator, Iterable, Iterator
@@ -12,32 +11,11 @@ from arimaa._base import checks
 from arimaa._base.errors import ParseError
 from arimaa._base.public import public
 from arimaa._base.types import Path
-from arimaa._records import game_text, splitting, tagging
+from arimaa._records import game_text, tagging
 from arimaa._records.game import Game
 from arimaa._records.game_text import GameText
 from arimaa._records.lines import LongLineError, read_lines
 from arimaa._records.patience import BAD_GAME, BYTES_IN_A_LINE, Patience
-
-# How far down a file a header row or a first move may stand, under titles and tags.
-_HEAD_LINES = 1000
-_NO_GAMES = "found no games: neither a move list, nor PGN, nor an archive's header with `movelist`"
-
-
-def _game_texts(stream: IO[Any], patience: Patience | None) -> Iterator[GameText] | None:
-    """None if the text is of no kind that holds games."""
-    from arimaa._records import archive
-
-    lines, head, size, blank = read_lines(stream, patience), list[tuple[int, str]](), 0, True
-    for number, line in itertools.islice(lines, _HEAD_LINES):
-        if columns := archive.header(line):
-            return archive.games(lines, *columns)
-        head.append((number, line))
-        if splitting.begins_game(line):
-            return splitting.split_games(itertools.chain(head, lines))
-        size, blank = size + len(line), blank and not line.strip()
-        if size > game_text.MAX_GAME_CHARACTERS:
-            return None
-    return iter(()) if blank and next(lines, None) is None else None
 
 
 @public
@@ -95,12 +73,13 @@ class GameReader(Iterator[Game]):
                     )
 
     def _read_file(self, path: str, file: IO[Any], among_others: bool) -> Iterator[Game]:
+        from arimaa._records.formats import NO_GAMES, game_texts
         from arimaa._records.sources import Source, blaming, from_stream
 
         for name, stream, is_one_of_many, patience in from_stream(Source(path, file, among_others)):
             with blaming(name):
                 try:
-                    texts, problem = _game_texts(stream, patience), _NO_GAMES
+                    texts, problem = game_texts(read_lines(stream, patience)), NO_GAMES
                 except LongLineError as error:
                     if not is_one_of_many:
                         raise
@@ -129,7 +108,10 @@ class GameReader(Iterator[Game]):
                 self._leave_out(ParseError(message, name, error.line))
             else:
                 if patience:
-                    tags = len(text.tags) + sum(map(len, text.tags.values())) / BYTES_IN_A_LINE
+                    tags = (
+                        len(text.tags)
+                        + sum(map(len, [*text.tags.values(), *text.comments])) / BYTES_IN_A_LINE
+                    )
                     patience.earn(BAD_GAME + 10 * len(game._record) + tags)
                 yield game
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 from arimaa._records import tagging
 from arimaa._records.game_text import (
@@ -14,53 +12,7 @@ from arimaa._records.game_text import (
     GameText,
     too_long,
 )
-from arimaa._records.tag_syntax import PGN_TAG, read_tag
-
-_LABEL = re.compile(r"\d+[gswb]\.?(\s|\\n|$)", re.IGNORECASE)
-_TOKEN = re.compile(
-    r"(?<![\w/.-])([EMHDCRemhdcr][a-h][1-8][neswx]?|[a-h][1-8][nesw])(?!\S)"
-    r"|^(?i:pass|takeback|resigns?|lost)$"
-)
-_FIRST_MOVE = re.compile(r"1[gw]\.?\s+[EMHDCR][a-hA-H][1-8](\s|$)", re.IGNORECASE)
-_RESULT = re.compile(r"(?:^|\s)(1-0|0-1|1/2-1/2|\*)$")
-
-
-def _trimmed(line: str) -> str:
-    return line.strip().strip("\ufeff\u200b")
-
-
-def begins_game(line: str) -> bool:
-    """Whether a line marks its file as one of games. `Tag: value` does not, being common prose."""
-    line = _trimmed(line)
-    return bool(_LABEL.match(line) or PGN_TAG.fullmatch(line) or line.startswith(f"{START_TAG}:"))
-
-
-class _Line(NamedTuple):
-    number: int
-    size: int
-    kind: Literal["blank", "tag", "bad tag", "moves", "prose"]
-    # A tag's value, or else the line without its comment and its result.
-    text: str = ""
-    tag: str = ""
-    result: str = ""
-
-    @staticmethod
-    def read(number: int, raw: str) -> _Line:
-        if not (line := _trimmed(raw)):
-            return _Line(number, len(raw), "blank")
-        if tag := read_tag(line):
-            return _Line(number, len(raw), "tag", tag[1], tag[0])
-        words = line.partition("#")[0].rstrip()
-        result = found[1] if (found := _RESULT.search(words[-9:])) else ""
-        words = words.removesuffix(result).rstrip()
-        if words.startswith("["):
-            return _Line(number, len(raw), "bad tag", result=result)
-        has_moves = _LABEL.match(words) or _TOKEN.search(words)
-        return _Line(number, len(raw), "moves" if has_moves else "prose", words, result=result)
-
-    @property
-    def is_first_move(self) -> bool:
-        return self.kind == "moves" and bool(_FIRST_MOVE.match(self.text))
+from arimaa._records.line_kinds import Line, classify
 
 
 class _Draft:
@@ -71,19 +23,22 @@ class _Draft:
         self.after_blank, self.closed = after_blank, False
         # Prose after the latest move: a title if a new game follows, and otherwise a mistake.
         self._prose: list[str] = []
+        # Comments before the first move, or after a blank line, which may be the next game's.
+        self.loose: list[Line] = []
+        self._depth = 0
         self._line_count = self._size = 0
         # A repeated tag has only its first line in `text`, until it is finished.
         self._tag_lines: dict[str, list[str]] = {}
 
-    def is_ended_by(self, line: _Line, *, after_blank: bool) -> bool:
+    def is_ended_by(self, line: Line, *, after_blank: bool) -> bool:
         if self.closed:
             return line.kind != "blank"
         if not self.moves:
             return line.kind == "tag" and line.tag in self.text.tags and after_blank
         sets_up_again = line.is_first_move and not self.moves[-1].lower().endswith("takeback")
-        return line.kind in ("tag", "bad tag") or sets_up_again
+        return line.kind in ("tag", "bad tag") or (sets_up_again and self._depth <= 0)
 
-    def add(self, line: _Line) -> None:
+    def add(self, line: Line, *, after_blank: bool) -> None:
         self._line_count, self._size = self._line_count + 1, self._size + line.size
         if self._line_count > MAX_GAME_LINES or self._size > MAX_GAME_CHARACTERS:
             raise too_long(line.number)
@@ -91,17 +46,33 @@ class _Draft:
         if line.kind == "tag":
             self._tag_lines.setdefault(line.tag, []).append(line.text)
             tags.setdefault(line.tag, line.text)
-        elif line.kind == "moves":
+        elif (
+            line.kind == "signs"
+            and not line.text.strip("{} \n")
+            and (self.loose or after_blank or not self.moves)
+        ):
+            self.loose.append(line)
+        elif line.kind == "moves" or (line.kind == "signs" and self.moves):
             if not self.moves and not self.text.problem:
                 self.text.line = line.number
-            self.moves += [*self._prose, line.text]
-            self._prose = []
+            self._add_moves(line.text, line.comments)
+        elif line.kind == "bad":
+            self.refuse(line.number, line.text)
         elif line.kind == "bad tag":
             self.refuse(line.number, 'a PGN tag is written [Name "value"], with straight quotes')
         elif self.moves:
             self._prose.append(line.text)
         if line.result and (self.moves or tags):
             self._close(line.number, line.result)
+
+    def _add_moves(self, text: str, comments: Sequence[str]) -> None:
+        earlier = [comment for line in self.loose for comment in line.comments]
+        self.text.comments += [*earlier, *comments]
+        if self.moves:
+            self._prose += ("\n" * line.text.count("\n") for line in self.loose)
+        self.moves += [*self._prose, "{} " * len(earlier) + text]
+        self._depth += sum(map(text.count, "([")) - sum(map(text.count, ")]"))
+        self._prose, self.loose = [], []
 
     def refuse(self, number: int, problem: str) -> None:
         if not self.text.problem:
@@ -121,6 +92,9 @@ class _Draft:
 
     def finished(self) -> Iterator[GameText]:
         self.join_tags()
+        if self.loose and (self.moves or self.text.tags):
+            self._prose = []
+            self._add_moves("", ())
         self.text.moves = "\n".join(self.moves)
         if self.text.tags or self.moves or self.text.problem:
             yield self.text
@@ -131,23 +105,25 @@ def split_games(lines: Iterable[tuple[int, str]]) -> Iterator[GameText]:
     # A game that tags follow is held until it is clear that they begin another.
     held, draft = _Draft(), _Draft()
     number, after_blank = 0, False
-    for number, raw in lines:
-        line = _Line.read(number, raw)
+    for line in classify(lines):
+        number = line.number
         if draft.is_ended_by(line, after_blank=after_blank):
             yield from held.finished()
             held, draft = draft, _Draft(after_blank=after_blank)
+            if held.moves and not held.closed:
+                held.loose, draft.loose = [], held.loose
         if line.kind == "moves" and not draft.moves:
             _check_tags_between(held, draft, line)
             yield from held.finished()
             held = _Draft()
-        draft.add(line)
+        draft.add(line, after_blank=after_blank)
         after_blank = line.kind == "blank"
     _settle_last_tags(held, draft, number)
     yield from held.finished()
     yield from draft.finished()
 
 
-def _check_tags_between(held: _Draft, draft: _Draft, moves: _Line) -> None:
+def _check_tags_between(held: _Draft, draft: _Draft, moves: Line) -> None:
     """Refuses both games if the tags before these moves may belong to the earlier one."""
     if not held.moves or held.closed or not draft.text.tags:
         return
@@ -170,4 +146,5 @@ def _settle_last_tags(held: _Draft, draft: _Draft, number: int) -> None:
         draft.refuse(number, "the file ends with tags that have no moves")
     else:
         draft.join_tags()
+        held.loose += draft.loose
         held.text.tags, draft.text.tags = held.text.tags | draft.text.tags, {}

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 _NAME = r"[^\W\d][\w ./-]{0,63}"
 _PLAIN_TAG = re.compile(rf"({_NAME}):(.*)")
 PGN_TAG = re.compile(rf'\[\s*({_NAME})\s*"(.*)"\s*\]')
+# In arimaa.com's plain form, a value of several lines stands between two of these.
+FENCE = "-=+=-"
+# A reader looks only so far for the first line that shows a file to be one of games.
+HEAD_LINES = 1000
 _ADDRESS = re.compile(r"\w+://")
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"}
 _UNESCAPES = {escaped: plain for plain, escaped in _ESCAPES.items()}
@@ -26,14 +30,18 @@ def read_tag(line: str) -> tuple[str, str] | None:
     return None
 
 
-def tag_lines(tags: Mapping[str, object], *, pgn: bool) -> str:
+def written_name(key: object, *, pgn: bool) -> str:
+    name = re.sub(r"[^\w ./-]", "_", str(key)).strip()[:63].rstrip()
+    name = "_".join(name.split()) if pgn else " ".join(name.split())
+    return name if re.fullmatch(_NAME, name) else f"_{name}"
+
+
+def tag_lines(tags: Sequence[tuple[object, object]], *, pgn: bool) -> str:
     """Tags as lines that read back the same, and a blank line after them."""
-    lines = []
-    for key, value in tags.items():
-        name, text = re.sub(r"[^\w ./-]", "_", str(key)).strip()[:63].rstrip(), str(value)
-        name = "_".join(name.split()) if pgn else " ".join(name.split())
-        name = name if re.fullmatch(_NAME, name) else f"_{name}"
-        if pgn or text != text.strip() or not text.isprintable():
+    lines, in_brackets = [], pgn or len(tags) > HEAD_LINES // 2
+    for key, value in tags:
+        name, text = written_name(key, pgn=pgn), str(value)
+        if in_brackets or text != text.strip() or not text.isprintable() or text.startswith(FENCE):
             lines.append(f'[{name} "{text.translate(str.maketrans(_ESCAPES))}"]\n')
         else:
             lines.append(f"{name}: {text}".rstrip() + "\n")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from arimaa._base.types import Color, Outcome, Termination
 
@@ -26,6 +27,13 @@ OUTCOME_NAMES = ("result", "termination", "resultcode")
 GIVEN_MOVES = "GivenMoves"
 # In a game that was played out, the first side that would have resigned.
 WOULD_RESIGN = "WouldResign"
+# The move that lost a game by breaking a rule.
+ILLEGAL_MOVE = "IllegalMove"
+
+# For gold and for silver, the names that programs give to each fact about a player.
+_SIDES = ("gold", "white", "w", "g"), ("silver", "black", "b", "s")
+_PLAYER_FACTS = {"name": ("", "username", "player"), "rating": ("rating", "elo"), "kind": ("type",)}
+_KINDS = {"h": "human", "b": "bot", "p": "bot", "c": "bot"}
 
 
 def find(tags: Mapping[str, str], *names: str) -> str:
@@ -34,6 +42,29 @@ def find(tags: Mapping[str, str], *names: str) -> str:
         if value := tags.get(name) or next((tags[key] for key in tags if key.lower() == name), ""):
             return str(value).strip()
     return ""
+
+
+def player_tags(side: int, fact: str) -> list[str]:
+    """`fact` is name, rating or kind."""
+    names = (prefix + suffix for suffix in _PLAYER_FACTS[fact] for prefix in _SIDES[side])
+    return [name for name in names if len(name) > 1]
+
+
+class Seat(NamedTuple):
+    """Who had a colour. `kind` is human or bot, and what the tags do not say is empty."""
+
+    name: str
+    rating: float | None
+    kind: str
+
+    @staticmethod
+    def of(tags: Mapping[str, str], side: int) -> Seat:
+        name, rating, kind = (find(tags, *player_tags(side, fact)) for fact in _PLAYER_FACTS)
+        return Seat(name, number(rating), _KINDS.get(kind[:1].lower(), ""))
+
+    def __str__(self) -> str:
+        rating = "" if self.rating is None else f" ({self.rating:.0f})"
+        return f"{self.name[:60] or '?'}{rating}" if self.name or rating else ""
 
 
 def is_draw(tags: Mapping[str, str]) -> bool:

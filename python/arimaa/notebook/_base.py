@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from arimaa._base.extras import needing
-from arimaa._core import Board
-from arimaa._drawing.board import board_svg
+from arimaa._core import Board, Move
+from arimaa._drawing.board import board_svg, captured_svg
 
 with needing("notebook", "arimaa.notebook"):
     import anywidget
@@ -19,6 +20,11 @@ def script(name: str) -> str:
     return "\n".join(Path(__file__).with_name(f).read_text("utf-8") for f in ("common.js", name))
 
 
+def printable(text: str) -> str:
+    """A lone surrogate cannot be sent to the browser."""
+    return text.encode(errors="replace").decode()
+
+
 class BoardWidget(anywidget.AnyWidget):
     _css = Path(__file__).with_name("widgets.css").read_text("utf-8")
     _view: Any = traitlets.Dict().tag(sync=True)
@@ -28,20 +34,35 @@ class BoardWidget(anywidget.AnyWidget):
         board_svg(Board(), size, flipped, style)
         super().__init__()
         self._size, self._flipped, self._style = size, flipped, style
+        # Makes each view differ from the last, so that the browser sees that the kernel answered.
+        self._views = 0
         self.on_msg(lambda _, message, buffers: self._receive(message))
 
     def _receive(self, message: dict[str, Any]) -> None:
         raise NotImplementedError
 
-    def _show(self, board: Board, heading_of: Board | None = None, **view: object) -> None:
-        svg = board_svg(board, self._size, self._flipped, self._style, heading_of=heading_of)
-        self._view = {"svg": str(svg), "size": self._size, "flipped": self._flipped, **view}
+    def _picture(self, board: Board, **overlays: Any) -> str:
+        return str(board_svg(board, self._size, self._flipped, self._style, **overlays))
+
+    def _show(self, svg: str, moves: Iterable[Move | None], **view: object) -> None:
+        """`moves` are those that led to the picture."""
+        lost = [step.captured for move in moves if move for step in move.steps if step.captured]
+        self._views += 1
+        self._view = {
+            "svg": svg,
+            "captured": str(captured_svg(lost, self._size, self._style)),
+            "size": self._size,
+            "flipped": self._flipped,
+            "number": self._views,
+            **view,
+        }
+
+    def _still(self) -> str:
+        return str(self._view["svg"])
 
     def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:
         """Adds a still picture, for viewers that have no kernel."""
         bundle = super()._repr_mimebundle_(**options)
         if bundle is not None:
-            bundle[0].update(
-                {"image/svg+xml": self._view["svg"], "text/plain": type(self).__name__}
-            )
+            bundle[0].update({"image/svg+xml": self._still(), "text/plain": type(self).__name__})
         return bundle

@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
+from arimaa._base.extras import needing
+from arimaa._base.types import Color
 from arimaa._core import Board
 from arimaa._records import tagging
 from arimaa._records.game import Game, whole_turns
-from arimaa.notebook._base import BoardWidget, script
+from arimaa.notebook._base import BoardWidget, printable, script
+from arimaa.notebook._move_list import MoveList, shown_comment, shown_mark
+
+with needing("notebook", "arimaa.notebook"):
+    import traitlets
 
 
 class ReplayWidget(BoardWidget):
     """Replays a Game, or a Board's history, with a slider, buttons and the arrow keys.
 
-    It moves by turns, or with `by_step` by single steps. `board` is the position shown. The other
-    arguments are as for `Board.svg`.
+    It moves by turns, or with `by_step` by single steps. A click in the move list, or in the graph
+    of an annotated game's values, goes there. `board` is the position shown. The other arguments
+    are as for `Board.svg`.
     """
 
     _esm = script("replay.js")
+    # What stays the same from one view to the next.
+    _about: Any = traitlets.Dict().tag(sync=True)
 
     def __init__(
         self,
@@ -32,8 +42,20 @@ class ReplayWidget(BoardWidget):
             game = Game.from_board(whole_turns(game))
         if not isinstance(game, Game):
             raise TypeError(f"game must be a Game or a Board, not {type(game).__name__}")
+        self._list = MoveList(game := copy.copy(game))
         super().__init__(size, flipped, style)
-        self._game = game
+        seats = [str(tagging.Seat.of(game.tags, side)) for side in Color]
+        title = " against ".join(
+            f"{seat or '?'} ({side})" for side, seat in zip(Color, seats, strict=True)
+        )
+        self._about = {
+            "title": printable(title) if any(seats) else "",
+            "entries": self._list.entries,
+            "values": [None, *(note.value for note in game.annotations)],
+            "marks": ["", *(shown_mark(note.mark) for note in game.annotations)],
+        }
+        # The line that the slider moves along.
+        self._line, self._game = 0, game
         # A moment is a ply, and how many steps of it have been taken.
         self._moment = (0, 0)
         self._set_unit(by_step)
@@ -62,6 +84,12 @@ class ReplayWidget(BoardWidget):
         match message:
             case {"do": "show", "index": int(index)} if 0 <= index < len(self._moments):
                 self._moment = self._moments[index]
+            case {"do": "go", "line": int(line), "ply": int(ply)}:
+                if 0 <= line < len(self._list.lines) and 0 <= ply <= len(
+                    self._list.lines[line][0].moves
+                ):
+                    self._line, self._game, self._moment = line, self._list.lines[line][0], (ply, 0)
+                    self._set_unit(self._by_step)
             case {"do": "unit", "by_step": bool(by_step)}:
                 self._set_unit(by_step)
             case {"do": "flip"}:
@@ -72,21 +100,31 @@ class ReplayWidget(BoardWidget):
         (ply, steps), game, board = self._moment, self._game, self.board
         shown = ply if steps else ply - 1
         caption = game._record.text(shown, shown + 1).strip() if shown >= 0 else "Start"
+        line = self._list.owner(self._line, shown + 1)
+        owner, outcome = self._list.lines[line][0], None
+        comment = owner.comment if shown < 0 else "" if steps else owner.annotations[shown].comment
         if steps:
             caption = f"{caption.split()[0]} {board.steps_so_far} \u2026"
-        elif ply == len(game.moves) and game.outcome:
-            caption += f" \u2014 {game.outcome}"
-        names = (
-            tagging.find(game.tags, "white", "wusername"),
-            tagging.find(game.tags, "black", "busername"),
-        )
-        title = " against ".join(name[:60] or "?" for name in names) if any(names) else ""
+        elif shown >= 0:
+            note = owner.annotations[shown]
+            caption = f"{caption} {shown_mark(note.mark)}".strip()
+            caption += "" if note.value is None else f" ({note.value:+.2f} for gold)"
+        if not steps and ply == len(game.moves) and (outcome := game.outcome):
+            caption += f" \u2014 {outcome}"
         self._show(
-            board,
-            title=title.encode(errors="replace").decode(),
+            self._picture(board, outcome=outcome),
+            [*game.moves[:ply], board.steps_so_far],
+            comment=shown_comment(comment),
+            line=line,
+            ply=shown + 1,
             caption=caption,
             index=self._moments.index(self._moment),
             last=len(self._moments) - 1,
             by_step=self._by_step,
             serial=serial,
         )
+
+    def _still(self) -> str:
+        """The game's end says more than its empty board."""
+        game = self._list.lines[0][0]
+        return self._picture(game.board(), outcome=game.outcome)

@@ -2,37 +2,48 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from arimaa import _core
-from arimaa._base.types import END_TURN, Color, Seed
+from arimaa._base.types import END_TURN, Color, Seed, Step
 from arimaa._core import Board, Move
 from arimaa._play.players import Player, name_of
 from arimaa._records.game import Game, whole_turns
+from arimaa.notebook import _advice
 
-_PUSH_PLANE = 14
 
-
-def _is_pushing(board: Board) -> bool:
-    return bool(board.to_numpy()[_PUSH_PLANE].any())
+class _Moment(NamedTuple):
+    board: Board
+    arrangement: dict[str, str]
 
 
 class Sitting:
-    """A request that does not fit the moment changes nothing."""
+    """A request that does not fit the moment changes nothing, and gets the reason as its answer."""
 
     def __init__(self, opponent: Player, start: Board, color: Color, seed: Seed) -> None:
-        self._opponent, self._opponent_name = opponent, name_of(opponent)
-        self._start, self.color, self._seed = start.copy(), color, _core.seed_key(seed)
-        self.restart()
+        name_of(opponent)
+        self.opponent, self.color = opponent, color
+        self._start, self._seed = start.copy(), _core.seed_key(seed)
+        self.board, self._arrangement = start.copy(), dict[str, str]()
+        # How things stood before each of the person's decisions, for undo.
+        self._earlier: list[_Moment] = []
 
-    def restart(self) -> None:
-        self.board = self._start.copy()
-        # The board before each of the person's decisions, for undo.
-        self._earlier: list[Board] = []
-        self._arrangement: dict[str, str] = {}
+    def _remember(self) -> None:
+        self._earlier.append(_Moment(self.board.copy(), dict(self._arrangement)))
+
+    def restart(self) -> str:
+        self._remember()
+        self.board, self._arrangement = self._start.copy(), {}
+        return "New game; Undo brings back the last."
+
+    def undo(self) -> None:
+        if self._earlier:
+            self.board, self._arrangement = self._earlier.pop()
 
     def game(self) -> Game:
-        names = ["Human", self._opponent_name]
+        names = ["Human", name_of(self.opponent)]
         seats = {"White": names[self.color], "Black": names[1 - self.color]}
         return Game.from_board(whole_turns(self.board), seats)
 
@@ -50,7 +61,9 @@ class Sitting:
 
     @property
     def can_end(self) -> bool:
-        return self.is_arranging or (self.is_my_turn and END_TURN in self.board.legal_actions())
+        """Also where the rules forbid it for a reason that nothing on the screen shows."""
+        has_stepped = self.board.steps_so_far is not None and not _advice.is_pushing(self.board)
+        return self.is_my_turn and (self.board.in_setup or has_stepped)
 
     @property
     def can_undo(self) -> bool:
@@ -67,36 +80,43 @@ class Sitting:
     def _set_up(self) -> Move:
         return Move.parse(" ".join(piece + square for square, piece in self._arranged().items()))
 
-    def _steps(self) -> dict[tuple[str, str], int]:
-        actions = self.board.legal_actions() if self.is_my_turn else []
-        found = ((_core.action_squares(action, self.color), action) for action in actions)
-        return {(origin, target): action for (origin, target), action in found if origin and target}
-
-    def move(self, origin: str, target: str) -> None:
+    def move(self, origin: str, target: str) -> str:
         """Takes a step, or in set-up swaps two pieces."""
+        if not self.is_my_turn:
+            return ""
         if self.is_arranging:
             squares = self._arranged()
-            if {origin, target} <= squares.keys():
+            if not {origin, target} <= squares.keys():
+                return "In set-up, a piece can only swap with another of yours."
+            if squares[origin] != squares[target]:
+                self._remember()
                 squares[origin], squares[target] = squares[target], squares[origin]
-        elif (action := self._steps().get((origin, target))) is not None:
-            self._earlier.append(self.board.copy())
-            self.board.step(action)
+        elif not (reason := _advice.against_step(self.board, origin, target)):
+            self._remember()
+            self.board.step(_advice.STEPS[self.color][origin, target])
+        else:
+            return reason
+        return ""
 
-    def end_turn(self) -> None:
-        if self.can_end:
-            self._earlier.append(self.board.copy())
-            self.board.play(self._set_up() if self.board.in_setup else "pass")
+    def why_stuck(self, square: str) -> str:
+        is_playing = self.is_my_turn and not self.is_arranging
+        return _advice.against_piece(self.board, square) if is_playing else ""
 
-    def undo(self) -> None:
-        if self._earlier:
-            self.board = self._earlier.pop()
+    def end_turn(self) -> str:
+        if not self.is_my_turn:
+            return ""
+        if not self.board.in_setup and (reason := _advice.against(self.board, END_TURN)):
+            return reason
+        self._remember()
+        self.board.play(self._set_up() if self.board.in_setup else "pass")
+        return ""
 
     def reply(self) -> None:
         """Plays the opponent's turn, or none of it if that raises."""
         board = self.board.copy()
         while board.ply == self.board.ply:
             self._seed = _core.seed_key((self._seed, 1))
-            board.step(np.asarray(self._opponent.choose([board.copy()], seed=self._seed))[0])
+            board.step(np.asarray(self.opponent.choose([board.copy()], seed=self._seed))[0])
         self.board = board
 
     def preview(self) -> Board:
@@ -106,18 +126,10 @@ class Sitting:
             board.play(self._set_up())
         return board
 
-    def advice(self) -> str:
-        board = self.board
-        if outcome := board.outcome():
-            verdict = "win" if outcome.winner == self.color else "lose"
-            return f"You {verdict} by {outcome.termination}."
-        if board.in_setup:
-            return "Swap your pieces until you like the set-up."
-        if _is_pushing(board):
-            return "Finish the push: step into the square that the enemy left."
-        if board.steps_so_far is None and board.ply and not board.moves[-1].is_setup:
-            return f"Your move, after {board.moves[-1]}."
-        return "Your move." if board.steps_so_far is None else f"So far: {board.steps_so_far}."
+    def own_last_steps(self) -> tuple[Step, ...]:
+        """Those of the person's last turn, while the opponent's answer to it is the last move."""
+        is_answered = self.board.to_move == self.color and self.board.steps_so_far is None
+        return self.board.moves[-2].steps if is_answered and self.board.ply > 1 else ()
 
     def targets(self) -> dict[str, dict[str, str]]:
         """For each piece that can move, its squares and the kind of step to each."""
@@ -125,11 +137,13 @@ class Sitting:
             squares = self._arranged()
             return {a: {b: "swap" for b in squares if squares[b] != squares[a]} for a in squares}
         targets: dict[str, dict[str, str]] = {}
-        for (origin, target), action in self._steps().items():
-            piece, after = self.board[origin], self.board.copy()
-            after.step(action)
-            own = piece is not None and piece.color == self.color
-            targets.setdefault(origin, {})[target] = (
-                "step" if own else "push" if _is_pushing(after) else "pull"
-            )
+        legal = set(self.board.legal_actions() if self.is_my_turn else [])
+        for (origin, target), action in _advice.STEPS[self.color].items():
+            if action in legal:
+                piece, after = self.board[origin], self.board.copy()
+                after.step(action)
+                own = piece is not None and piece.color == self.color
+                targets.setdefault(origin, {})[target] = (
+                    "step" if own else "push" if _advice.is_pushing(after) else "pull"
+                )
         return targets

@@ -16,15 +16,51 @@ function addButton(parent, text, label, onClick) {
   return button;
 }
 
-// Calls `show` with the view now and whenever Python changes it. Returns the clean-up.
-function follow(model, root, picture, show) {
+const PATIENCE_MS = 4000;
+
+// Calls `show` with the view now and whenever Python changes it. Returns `send` and the clean-up.
+function connect(model, root, picture, show) {
+  const captured = document.createElement("div");
+  captured.className = "arimaa-captured";
+  (picture.closest(".arimaa-stage") ?? picture).after(captured);
+  const warning = document.createElement("div");
+  Object.assign(warning, { className: "arimaa-warning", role: "alert" });
+  root.prepend(warning);
+
+  let timer = null;
+  const setSilent = (isSilent) => {
+    clearTimeout(timer);
+    timer = null;
+    root.classList.toggle("arimaa-silent", isSilent);
+    warning.textContent = isSilent
+      ? "The kernel does not answer. Unless it is just busy, run this cell again."
+      : "";
+  };
+  const send = (message) => {
+    timer ??= setTimeout(() => setSilent(true), PATIENCE_MS);
+    try {
+      model.send(message);
+    } catch {
+      setSilent(true);
+    }
+  };
   const update = () => {
     const view = model.get("_view");
-    root.style.width = `${view.size}px`;
+    setSilent(false);
+    root.style.setProperty("--arimaa-size", `${view.size}px`);
     picture.innerHTML = view.svg;
+    captured.innerHTML = view.captured;
     show(view);
   };
+  // Jupyter tells when a kernel comes or goes, and any message shows which it was.
+  const check = () => send({ do: "show again" });
   model.on("change:_view", update);
-  update();
-  return () => model.off("change:_view", update);
+  model.on("comm_live_update", check);
+  queueMicrotask(update);
+  const close = () => {
+    clearTimeout(timer);
+    model.off("change:_view", update);
+    model.off("comm_live_update", check);
+  };
+  return { send, close };
 }

@@ -1,0 +1,55 @@
+"""Telling a file's format from its first lines."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from arimaa._records import archive, game_state, splitting
+from arimaa._records.game_text import MAX_GAME_CHARACTERS, GameText
+from arimaa._records.line_kinds import begins_game
+from arimaa._records.tag_syntax import HEAD_LINES, PGN_TAG, read_tag
+
+NO_GAMES = "found no games: neither a move list, nor PGN, nor an archive's header with `movelist`"
+_MOVE = re.compile(r"\d[gswb]\.?\s+[a-z][a-h][1-8]", re.IGNORECASE)
+# How far below a possible header its first row is looked for.
+_LINES_TO_ROW = 8
+
+
+def _are_rows(following: list[tuple[int, str]], delimiter: str) -> bool:
+    """A title can look like a header, but then a move list or PGN follows it."""
+    for _, line in following:
+        if delimiter in line and _MOVE.search(line) and "{" not in line[:200]:
+            return True
+        if begins_game(line) and (delimiter not in line or "{" in line or PGN_TAG.match(line)):
+            return False
+    return delimiter == "\t" or not any(
+        read_tag(line) for _, line in following[:1] if delimiter not in line
+    )
+
+
+def game_texts(lines: Iterator[tuple[int, str]]) -> Iterator[GameText] | None:
+    """None if the text is of no kind that holds games."""
+    head, size = list[tuple[int, str]](), 0
+    while len(head) < HEAD_LINES and size <= MAX_GAME_CHARACTERS and (found := next(lines, None)):
+        line = found[1]
+        head.append(found)
+        size += len(line)
+        if begins_game(line) or (line.lstrip().startswith("{") and _is_comment(head)):
+            return splitting.split_games(itertools.chain(head, lines))
+        if game_state.MOVES.match(line):
+            return game_state.games(itertools.chain(head, lines))
+        if (columns := archive.header(line)) and not read_tag(line.strip()):
+            following = list(itertools.islice(lines, _LINES_TO_ROW))
+            lines = itertools.chain(following, lines)
+            if _are_rows(following, columns[0]):
+                return archive.games(lines, *columns)
+    is_blank = not any(line.strip() for _, line in head)
+    return iter(()) if is_blank and next(lines, None) is None else None
+
+
+def _is_comment(head: list[tuple[int, str]]) -> bool:
+    """Whether the last line, which begins with a brace, is a game's comment rather than JSON."""
+    is_json = re.match(r'\s*\{\s*("[^"]*"\s*:|\}?\s*$|\\rtf)', head[-1][1])
+    return not is_json and all(not line.strip() or read_tag(line.strip()) for _, line in head[:-1])

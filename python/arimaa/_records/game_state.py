@@ -1,0 +1,38 @@
+"""The state of a game in arimaa.com's bot interface: lines of `key=value`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from arimaa._records import tagging
+from arimaa._records.game_text import MAX_GAME_CHARACTERS, MAX_GAME_LINES, GameText, too_long
+
+MOVES = re.compile(r"\s*moves\s*=\s*(\d+[gswb](\s|%13|$)|$)")
+# The last two are a bot's credentials.
+_DROPPED = ("position", "auth", "sid")
+
+
+def _game(fields: dict[str, str], line: int) -> GameText:
+    tags = {key: value for key, value in fields.items() if key not in ("moves", *_DROPPED)}
+    if tags.get("result") and tags.get("reason") in tagging.CODES.values():
+        tags.setdefault("termination", tags.pop("reason"))
+    problem = None if "moves" in fields else "a game's state has no line moves=..."
+    return GameText(tags, " ".join(fields.get("moves", "").split()), line, problem)
+
+
+def games(lines: Iterable[tuple[int, str]]) -> Iterator[GameText]:
+    fields, size, first = dict[str, str](), 0, 1
+    for number, line in lines:
+        key, is_field, value = (part.strip(" \t\ufeff") for part in line.partition("="))
+        if fields and (key == "--END--" or key in fields):
+            yield _game(fields, first)
+            fields, size = {}, 0
+        if is_field:
+            first = number if key == "moves" or not fields else first
+            fields[key] = value.replace("%13", "\n").replace("%25", "%")
+        size += len(line) + MAX_GAME_CHARACTERS // MAX_GAME_LINES
+        if size > MAX_GAME_CHARACTERS:
+            raise too_long(number)
+    if fields:
+        yield _game(fields, first)

@@ -1,0 +1,91 @@
+"""Sentences for someone who is learning the rules. The core says what is illegal, and why."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from arimaa import _core
+from arimaa._base.errors import IllegalMoveError
+from arimaa._base.types import END_TURN, Color, Step
+from arimaa._core import Board
+
+_PUSH_PLANE = 14
+
+
+def _steps(side: Color) -> dict[tuple[str, str], int]:
+    found = ((_core.action_squares(action, side), action) for action in range(END_TURN))
+    return {(origin, target): action for (origin, target), action in found if origin and target}
+
+
+# For each side, the action that leads from one square to another.
+STEPS = {side: _steps(side) for side in Color}
+
+
+def is_pushing(board: Board) -> bool:
+    return bool(board.to_numpy()[_PUSH_PLANE].any())
+
+
+def against(board: Board, action: int) -> str:
+    """Why it is illegal, or nothing."""
+    try:
+        board.copy().step(action)
+    except IllegalMoveError as error:
+        return f"Not allowed: {str(error).partition(' is illegal: ')[2]}."
+    return ""
+
+
+def against_step(board: Board, origin: str, target: str) -> str:
+    if (action := STEPS[board.to_move].get((origin, target))) is None:
+        return "Not allowed: a step goes one square forward, back, left or right."
+    reason, mine, theirs = against(board, action), board[origin], board[target]
+    if (
+        mine
+        and theirs
+        and mine.color == board.to_move != theirs.color
+        and mine.animal > theirs.animal
+    ):
+        reason += f" To push the {theirs.animal}, move it first, and then step into its square."
+    return reason
+
+
+def against_piece(board: Board, square: str) -> str:
+    """Why the piece there has no step, or nothing."""
+    ways = {to: action for (origin, to), action in STEPS[board.to_move].items() if origin == square}
+    if not ways or not (piece := board[square]):
+        return ""
+    reasons = [against(board, action) for to, action in ways.items() if not board[to]]
+    if not all(reasons):
+        return ""
+    return max(
+        reasons, key=len, default=f"The {piece.animal} on {square} has no empty square beside it."
+    )
+
+
+def _captures(steps: Iterable[Step], color: Color) -> str:
+    return "".join(
+        f"You {'lost your' if step.captured.color == color else 'captured the'} "
+        f"{step.captured.animal} on {step.trap}. "
+        for step in steps
+        if step.captured
+    )
+
+
+def describe(board: Board, color: Color, own_last_steps: Iterable[Step]) -> str:
+    """How things stand for the person who plays `color`."""
+    last = board.steps_so_far or next(reversed(board.moves), None)
+    news = _captures([*own_last_steps, *(last.steps if last else ())], color)
+    if outcome := board.outcome():
+        return f"{news}You {'win' if outcome.winner == color else 'lose'} by {outcome.termination}."
+    if board.in_setup:
+        return "Swap your pieces until you like the set-up."
+    if is_pushing(board):
+        return f"{news}Finish the push: step into the square that the enemy left."
+    if board.steps_so_far is None:
+        return f"{news}Your move, after {last}." if last and not last.is_setup else "Your move."
+    said = f"{news}So far: {last}."
+    if END_TURN in board.legal_actions():
+        (ended := board.copy()).step(END_TURN)
+        if outcome := ended.outcome():
+            verdict = "wins" if outcome.winner == color else "loses"
+            said += f" Ending the turn now {verdict} by {outcome.termination}."
+    return said

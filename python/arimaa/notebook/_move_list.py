@@ -1,0 +1,56 @@
+"""A game's moves, comments and variations in the order that they are read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from arimaa._records import comments
+from arimaa._records.game import Game
+from arimaa.notebook._base import printable
+
+_LONGEST_COMMENT = 2000
+_MARKS = {"$1": "!", "$2": "?", "$3": "!!", "$4": "??", "$5": "!?", "$6": "?!"}
+
+
+def shown_comment(comment: str) -> str:
+    text = printable(comments.prose(comment))
+    return text if len(text) <= _LONGEST_COMMENT else text[:_LONGEST_COMMENT] + "\u2026"
+
+
+def shown_mark(mark: str) -> str:
+    return _MARKS.get(mark, mark)
+
+
+class MoveList:
+    """`lines` has the game, then each variation, with its first ply and the line that it left."""
+
+    def __init__(self, game: Game) -> None:
+        self.lines: list[tuple[Game, int, int]] = []
+        self.entries = list(self._entries(game, 0, 0, 0))
+
+    def _entries(self, game: Game, first: int, parent: int, depth: int) -> Iterator[dict[str, Any]]:
+        line = len(self.lines)
+        self.lines.append((game, first, parent))
+        if comment := shown_comment(game.comment):
+            yield {"depth": depth, "comment": comment}
+        for ply, text in enumerate(game._record.text(first, len(game.moves)).splitlines(), first):
+            note = game.annotations[ply]
+            move = f"{text.split()[0]} set-up" if game.moves[ply].is_setup else text
+            yield {
+                "depth": depth,
+                "line": line,
+                "ply": ply + 1,
+                "move": move,
+                "opens": line > 0 and ply == first,
+                "mark": shown_mark(note.mark),
+                "comment": shown_comment(note.comment),
+            }
+            for other, begins in game._branches(ply, depth):
+                yield from self._entries(other, begins, line, depth + 1)
+
+    def owner(self, line: int, ply: int) -> int:
+        """The line whose own move leads to this ply."""
+        while line and ply <= self.lines[line][1]:
+            line = self.lines[line][2]
+        return line
