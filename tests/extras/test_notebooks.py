@@ -293,9 +293,7 @@ def test_the_keyboard_a_retry_and_a_capture_on_the_fourth_step(page):
 
 def test_an_annotated_replay(page):
     replay = Widget(page, 7)
-    expect(replay.root.locator(".arimaa-title")).to_have_text(
-        "Ann (gold) against Bo (1500) (silver)"
-    )
+    expect(replay.root.locator(".arimaa-title")).to_have_text("Gold: Ann \u2014 Silver: Bo (1500)")
     expect(replay.root.locator(".arimaa-moves .arimaa-comment")).to_have_text([HOSTILE, "better"])
     replay.button("2g Md2n").click()
     replay.says("2g Md2nbetter")
@@ -311,9 +309,7 @@ def test_an_annotated_replay(page):
 
 def test_scrubbing_a_replay(page):
     replay = Widget(page, 2)
-    expect(replay.root.locator(".arimaa-title")).to_have_text(
-        f"{HOSTILE} (gold) against ? (silver)"
-    )
+    expect(replay.root.locator(".arimaa-title")).to_have_text(f"Gold: {HOSTILE} \u2014 Silver: ?")
     expect(page.locator(".jp-RenderedHTML td").first).to_have_text(HOSTILE)
     replay.says("Start")
     slider = replay.root.locator("input[type=range]")

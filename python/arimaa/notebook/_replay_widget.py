@@ -45,9 +45,7 @@ class ReplayWidget(BoardWidget):
         self._list = MoveList(game := copy.copy(game))
         super().__init__(size, flipped, style)
         seats = [str(tagging.Seat.of(game.tags, side)) for side in Color]
-        title = " against ".join(
-            f"{seat or '?'} ({side})" for side, seat in zip(Color, seats, strict=True)
-        )
+        title = " \u2014 ".join(f"{str(side).title()}: {seats[side] or '?'}" for side in Color)
         self._about = {
             "title": printable(title) if any(seats) else "",
             "entries": self._list.entries,

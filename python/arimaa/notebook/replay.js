@@ -7,7 +7,8 @@ function addMoves(parent, entries, go) {
     row.classList.toggle("arimaa-opens", Boolean(entry.opens));
     if (entry.move) {
       const button = addButton(row, entry.move, "", () => go(entry.line, entry.ply));
-      if (entry.mark) add(button, "b", entry.mark[0] === "?" ? "arimaa-mistake" : "", ` ${entry.mark}`);
+      const kind = entry.mark[0] === "?" ? "arimaa-mistake" : "";
+      if (entry.mark) add(button, "b", kind, ` ${entry.mark}`);
       buttons.set(`${entry.line} ${entry.ply}`, button);
     }
     if (entry.comment) add(row, "span", "arimaa-comment", entry.comment);
@@ -24,14 +25,14 @@ function addGraph(parent, values, marks, go) {
     Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
     return within.appendChild(element);
   };
-  const [width, height, last] = [300, 80, Math.max(values.length - 1, 1)];
-  const x = (ply) => 4 + ((width - 8) * ply) / last;
+  const [width, height, first, last] = [300, 80, known[0][0], known.at(-1)[0]];
+  const x = (ply) => (width * (ply - first)) / Math.max(last - first, 1);
   const y = (value) => height / 2 - value * (height / 2 - 4);
   const graph = shape(parent, "svg", { viewBox: `0 0 ${width} ${height}`, class: "arimaa-graph" });
   shape(graph, "title", {}).textContent = "The value for gold after each move";
   shape(graph, "rect", { width, height, fill: "#46505e" });
   const points = known.map(([ply, value]) => `${x(ply)},${y(value)}`).join(" ");
-  const corners = `${x(known.at(-1)[0])},${height} ${x(known[0][0])},${height}`;
+  const corners = `${width},${y(known.at(-1)[1])} ${width},${height} 0,${height}`;
   shape(graph, "polygon", { points: `${points} ${corners}`, fill: "#f6c343" });
   shape(graph, "path", { d: `M0 ${y(0)}H${width}`, stroke: "#fff8", "stroke-dasharray": 3 });
   for (const [ply, value] of known.filter(([ply]) => marks[ply][0] === "?")) {
@@ -40,8 +41,7 @@ function addGraph(parent, values, marks, go) {
   const marker = shape(graph, "path", { stroke: "#38bdf8", "stroke-width": 2 });
   graph.addEventListener("click", (event) => {
     const box = graph.getBoundingClientRect();
-    const ply = ((((event.clientX - box.left) / box.width) * width - 4) / (width - 8)) * last;
-    go(0, Math.min(Math.max(Math.round(ply), 0), values.length - 1));
+    go(0, first + Math.round(((event.clientX - box.left) / box.width) * (last - first)));
   });
   return (ply) => marker.setAttribute("d", ply === null ? "" : `M${x(ply)} 0V${height}`);
 }
