@@ -79,7 +79,7 @@ def device_share() -> Iterator[tuple[str, str]]:
         return logits[: len(observations)], values[: len(observations)]
 
     start = arimaa.self_play(games=64, seed=0, simulations=4).sample_boards(4096, seed=0)
-    options: dict[str, Any] = {"batch_size": 1024, "dtype": np.uint8, "max_turns": 4, "seed": 0}
+    options: dict[str, Any] = {"batch_size": 1024, "dtype": np.uint8, "max_turns": 8, "seed": 0}
     began = time.perf_counter()
     arimaa.self_play(device, 8192, start=start, progress=False, **options)
     taken = time.perf_counter() - began

@@ -1,6 +1,8 @@
 """Named fields, unrolls, and datasets made of others."""
 
+import os
 import pickle
+import signal
 from collections import Counter
 
 import numpy as np
@@ -189,3 +191,14 @@ def test_set_ups_that_no_player_chose_teach_nothing():
         assert rows.policy_weight[rows.ply == 2].all()
     own = everything(Dataset.from_games(arimaa.play_match(*players, 2, start=Board()).games))
     assert own.policy_weight[own.ply < 2].all()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_an_epoch_goes_on_in_a_forked_child(data):
+    batches = data.batches(100, window=1)
+    next(batches)
+    if not (child := os.fork()):
+        signal.alarm(60)
+        os._exit(sum(len(batch.ply) for batch in batches) != len(data) - 100)
+    assert os.waitpid(child, 0)[1] == 0

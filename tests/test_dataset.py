@@ -129,3 +129,25 @@ def test_the_folder_above_a_dataset_warns(tmp_path):
     self_play(games=1, out=tmp_path / "gen0", simulations=0)
     with pytest.warns(UserWarning, match="holds no shards, but .*gen0 does"):
         assert len(Dataset(tmp_path)) == 0
+
+
+def test_a_shuffle_is_uniform_over_shards_of_any_size(tmp_path):
+    for games in (1, 3):
+        self_play(
+            games=games,
+            out=tmp_path,
+            simulations=0,
+            max_turns=1,
+            start=Board.standard(),
+            seed=games,
+        )
+    data, fields = Dataset(tmp_path), ["game_id", "observation"]
+    places = {}
+    for seed in range(600):
+        rows = next(data.arrays(99, fields, seed=seed, mirror=False))
+        for place, (game, planes) in enumerate(zip(*rows.values(), strict=True)):
+            places.setdefault((game, planes.tobytes()), []).append(place)
+    counts = np.array([np.bincount(found, minlength=len(data)) for found in places.values()])
+    expected, freedom = 600 / len(data), (len(data) - 1) ** 2
+    assert counts.shape == (len(data), len(data))
+    assert ((counts - expected) ** 2 / expected).sum() < 1.5 * freedom

@@ -123,11 +123,13 @@ impl Field {
                 }
             }
             Self::Policy => {
+                let (mut indices, mut shares) = ([0; NUM_ACTIONS + 8], [0.0; NUM_ACTIONS]);
                 for (drawn, out) in rows.iter().zip(cast_slice_mut::<_, [f32; NUM_ACTIONS]>(out)) {
                     let seen = &seen[usize::from(drawn.mirror)];
                     out.fill(0.0);
-                    for (action, share) in drawn.legal().iter().zip(drawn.shares()) {
-                        out[usize::from(seen[action.index()])] = share;
+                    shares.iter_mut().zip(drawn.shares()).for_each(|(to, share)| *to = share);
+                    for (&index, &share) in drawn.legal().list(&mut indices).iter().zip(&shares) {
+                        out[usize::from(seen[usize::from(index)])] = share;
                     }
                 }
             }

@@ -20,10 +20,10 @@ const REPEATED: u8 = 1 << 4;
 #[derive(Clone, Copy)]
 pub struct PackedState(pub [u8; STATE_BYTES]);
 
-fn words<const N: usize>(bytes: &[u8]) -> [u64; N] {
-    let mut words = [[0; 8]; N];
-    words.as_flattened_mut()[..bytes.len()].copy_from_slice(bytes);
-    words.map(u64::from_le_bytes)
+#[inline(always)]
+fn four_words(bytes: &[u8]) -> [u64; 4] {
+    let (chunks, word) = (bytes.as_chunks().0, u64::from_le_bytes);
+    [word(chunks[0]), word(chunks[1]), word(chunks[2]), word(chunks[3])]
 }
 
 impl PackedState {
@@ -49,7 +49,7 @@ impl PackedState {
 
     #[inline(always)]
     fn start(&self) -> Option<Pieces> {
-        Some(Pieces::from_words(words(&self.0[..32]))?.seen_by(self.side()))
+        Some(Pieces::from_words(four_words(&self.0))?.seen_by(self.side()))
     }
 
     #[inline(always)]
@@ -136,5 +136,7 @@ pub fn pack_legal(actions: &ActionSet) -> [u8; LEGAL_BYTES] {
 
 #[inline(always)]
 pub fn unpack_legal(bytes: &[u8; LEGAL_BYTES]) -> Option<ActionSet> {
-    ActionSet::from_words(words(bytes))
+    let [n, e, s, w] = four_words(bytes);
+    let rest = u32::from_le_bytes([bytes[31], bytes[32], bytes[33], bytes[34]]) >> 8;
+    ActionSet::from_words([n, e, s, w, rest.into()])
 }

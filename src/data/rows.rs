@@ -97,6 +97,16 @@ impl Rows {
         self.finished = self.len();
     }
 
+    /// Copies the rows at these indices.
+    pub(super) fn extend_from(&mut self, other: &Self, indices: &[usize]) {
+        self.rows.extend(indices.iter().map(|&index| other.rows[index]));
+        for &index in indices {
+            self.weights.extend_from_slice(other.get(index).1);
+            self.offsets.push(self.weights.len());
+        }
+        self.finished = self.len();
+    }
+
     /// Keeps only the rows at these indices, which rise.
     pub(super) fn keep(&mut self, indices: &[usize]) {
         let mut end = 0;
@@ -133,6 +143,8 @@ impl Rows {
     pub fn read(&mut self, stored: &Stored) -> Result<(), usize> {
         let (before, count) = (self.len(), stored.policy_offsets.len().saturating_sub(1));
         self.rows.resize(before + count, Row::default());
+        self.weights.reserve(stored.policy.len() / 2);
+        self.offsets.reserve(count);
         let mut whole = count;
         for (column, values) in COLUMNS.iter().zip(&stored.columns) {
             let Some(values) = values else { continue };

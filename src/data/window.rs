@@ -6,23 +6,14 @@ use arrayvec::ArrayVec;
 
 use super::fields::{Derived, Drawn};
 use super::targets::{GameFacts, derive};
-use super::{Field, Rows, Stored};
+use super::{Field, Rows};
 use crate::encode::Format;
 use crate::network::Example;
-use crate::runtime::cpu::{Isa, prefetch};
+use crate::runtime::cpu::{Isa, prefetch, prefetch_span};
 use crate::runtime::random::Rng;
 
-/// Rows that are decoded together, while the next as many are fetched into the cache.
-const GROUP: usize = 8;
-
-#[inline(always)]
-fn fetch(rows: &Rows, index: usize) {
-    let (row, weights) = rows.get(index);
-    for offset in [0, size_of_val(row) / 2, size_of_val(row) - 1] {
-        prefetch(weights.as_ptr().wrapping_byte_add(offset / 2));
-        prefetch(std::ptr::from_ref(row).wrapping_byte_add(offset));
-    }
-}
+/// Rows that are decoded together, field by field.
+const GROUP: usize = 32;
 
 /// How rows come out of a window.
 #[derive(Clone, Copy)]
@@ -47,12 +38,18 @@ pub struct Context<'a> {
 }
 
 /// Gives out each row that it is given once, in order or at random.
+///
+/// Each push is a deck, which is shuffled while it is in the cache. A draw takes the top row of a
+/// deck, each as likely as it is large. That is a uniform shuffle which reads memory in sequence.
 pub struct Window {
     rows: Rows,
     derived: Vec<Derived>,
     own: Vec<Vec<u8>>,
-    /// The rows not yet drawn are `order[drawn..]`.
-    order: Vec<usize>,
+    /// The decks' rows, one deck after another, and where each one's top now is.
+    decks: Vec<usize>,
+    tops: Vec<usize>,
+    /// `tickets[drawn..]` has a deck's number for each row that is left.
+    tickets: Vec<u32>,
     drawn: usize,
     manner: Manner,
     rng: Rng,
@@ -61,11 +58,12 @@ pub struct Window {
 impl Window {
     pub fn new(manner: Manner, rng: Rng) -> Self {
         let (rows, derived, own) = (Rows::default(), Vec::new(), Vec::new());
-        Self { rows, derived, own, order: Vec::new(), drawn: 0, manner, rng }
+        let (decks, tops, tickets) = (Vec::new(), Vec::new(), Vec::new());
+        Self { rows, derived, own, decks, tops, tickets, drawn: 0, manner, rng }
     }
 
     pub fn remaining(&self) -> usize {
-        self.order.len() - self.drawn
+        self.tickets.len() - self.drawn
     }
 
     /// The rows from this one on that come out with it.
@@ -76,30 +74,51 @@ impl Window {
         index..index + 1 + after
     }
 
-    /// Adds rows, or none and gives the index of one that is malformed.
-    pub fn push(&mut self, stored: &Stored, context: &Context) -> Result<(), usize> {
+    pub fn push(&mut self, rows: &Rows, context: &Context) {
         if self.drawn > 0 {
             self.drop_drawn();
         }
-        let before = self.rows.len();
-        self.rows.read(stored)?;
+        let mut derived = Vec::new();
         if let Some(lambda) = self.manner.lambda {
-            derive(&self.rows.rows[before..], context.games, lambda, &mut self.derived);
+            derive(&rows.rows, context.games, lambda, &mut derived);
         }
-        self.own.resize(context.own.len(), Vec::new());
-        self.own.iter_mut().zip(context.own).for_each(|(all, new)| all.extend(*new));
         let wanted = context.wanted.clone().unwrap_or(0..usize::MAX);
-        self.order.extend((before..self.rows.len()).take(wanted.end).skip(wanted.start));
-        Ok(())
+        let mut deck: Vec<_> = (0..rows.len()).take(wanted.end).skip(wanted.start).collect();
+        if self.manner.shuffle {
+            self.rng.shuffle(&mut deck);
+        }
+        // An unroll needs a game's rows side by side. Otherwise they lie as they will be drawn.
+        let (before, all) = (self.rows.len(), 0..rows.len());
+        let copied = match self.manner.unroll {
+            1 => {
+                let in_sequence = (0..deck.len()).collect();
+                std::mem::replace(&mut deck, in_sequence)
+            }
+            _ => all.collect(),
+        };
+        self.rows.extend_from(rows, &copied);
+        self.derived.extend(copied.iter().filter_map(|&index| derived.get(index)));
+        self.own.resize(context.own.len(), Vec::new());
+        for (values, new) in self.own.iter_mut().zip(context.own) {
+            let width = new.len() / rows.len().max(1);
+            copied.iter().for_each(|index| values.extend(&new[index * width..][..width]));
+        }
+        self.add_deck(deck.iter().map(|index| before + index));
+    }
+
+    fn add_deck(&mut self, deck: impl ExactSizeIterator<Item = usize>) {
+        self.tickets.extend(std::iter::repeat_n(self.tops.len() as u32, deck.len()));
+        self.tops.push(self.decks.len());
+        self.decks.extend(deck);
     }
 
     fn drop_drawn(&mut self) {
-        self.order.drain(..std::mem::take(&mut self.drawn));
-        self.order.sort_unstable();
+        let mut left = self.take(self.remaining());
+        left.sort_unstable();
         let mut kept = Vec::<usize>::new();
-        for place in 0..self.order.len() {
-            let (run, end) = (self.run_from(self.order[place]), kept.last().map_or(0, |i| i + 1));
-            self.order[place] = kept.len() - end.saturating_sub(run.start);
+        for index in &mut left {
+            let (run, end) = (self.run_from(*index), kept.last().map_or(0, |i| i + 1));
+            *index = kept.len() - end.saturating_sub(run.start);
             kept.extend(run.start.max(end)..run.end);
         }
         for values in &mut self.own {
@@ -109,30 +128,36 @@ impl Window {
         let derived: Vec<_> = kept.iter().filter_map(|&i| self.derived.get(i).copied()).collect();
         self.derived.clone_from(&derived);
         self.rows.keep(&kept);
+        if self.manner.shuffle {
+            self.rng.shuffle(&mut left);
+        }
+        self.decks.clear();
+        self.tops.clear();
+        self.tickets.clear();
+        self.drawn = 0;
+        self.add_deck(left.into_iter());
     }
 
-    /// Chooses the next rows, and gives their place in `order`.
-    fn take(&mut self, count: usize) -> Range<usize> {
-        let taken = self.drawn..self.drawn + count;
-        self.drawn = taken.end;
-        for i in taken.clone().filter(|_| self.manner.shuffle) {
-            let other = self.rng.usize(i..self.order.len());
-            self.order.swap(i, other);
+    /// The indices of the next rows.
+    fn take(&mut self, count: usize) -> Vec<usize> {
+        let places = self.drawn..self.drawn + count;
+        self.drawn = places.end;
+        for place in places.clone().filter(|_| self.manner.shuffle) {
+            let other = self.rng.usize(place..self.tickets.len());
+            self.tickets.swap(place, other);
         }
-        taken
+        let top = |&deck: &u32| {
+            self.tops[deck as usize] += 1;
+            self.decks[self.tops[deck as usize] - 1]
+        };
+        self.tickets[places].iter().map(top).collect()
     }
 
     /// Takes `count` rows, at most [`Self::remaining`], as examples by their index. The manner
     /// must have a `lambda`.
     pub fn examples(&mut self, count: usize) -> impl Fn(usize) -> Example + Sync {
-        let taken = self.take(count);
-        let (order, rows, derived) = (&self.order[taken], &self.rows, &self.derived);
+        let (order, rows, derived) = (self.take(count), &self.rows, &self.derived);
         move |index| {
-            if let (Some(&near), Some(&far)) = (order.get(index + 1), order.get(index + 2)) {
-                prefetch(&rows.offsets[far]);
-                prefetch(&derived[near].td_value);
-                fetch(rows, near);
-            }
             let (row, weights) = rows.get(order[index]);
             Drawn { row, weights, derived: &derived[order[index]], mirror: false }.example()
         }
@@ -149,8 +174,8 @@ impl Window {
     ) {
         let (taken, Manner { unroll, mirror, .. }) = (self.take(count), self.manner);
         let (mut picks, mut gaps) = (Vec::with_capacity(count * unroll), Vec::new());
-        for place in taken {
-            let (run, mirror) = (self.run_from(self.order[place]), mirror && self.rng.bool());
+        for index in taken {
+            let (run, mirror) = (self.run_from(index), mirror && self.rng.bool());
             gaps.extend(picks.len() + run.len()..picks.len() + unroll);
             picks.extend((0..unroll).map(|k| ((run.start + k).min(run.end - 1), mirror)));
         }
@@ -177,16 +202,12 @@ impl Window {
         isa: impl Isa,
     ) {
         let (rows, none) = (&self.rows, Derived::default());
-        let ahead = |by: usize| picks.get(by * GROUP..).unwrap_or_default().iter().take(GROUP);
         for (number, group) in picks.chunks(GROUP).enumerate() {
-            ahead(number + 2).for_each(|&(index, _)| prefetch(&rows.offsets[index]));
-            for &(index, _) in ahead(number + 1) {
-                fetch(rows, index);
-                self.derived.get(index).into_iter().for_each(|derived| prefetch(&derived.td_value));
-            }
             let drawn: ArrayVec<_, GROUP> = (group.iter())
                 .map(|&(index, mirror)| {
                     let ((row, weights), derived) = (rows.get(index), self.derived.get(index));
+                    prefetch_span(row, 1);
+                    prefetch(weights.as_ptr());
                     Drawn { row, weights, derived: derived.unwrap_or(&none), mirror }
                 })
                 .collect();

@@ -19,6 +19,9 @@ trait Drive: Any + Send + Sync {
     fn is_done(&self) -> bool;
     fn run(&mut self) -> Result<(), BadAnswer>;
     fn batch(&self) -> &[Position];
+    fn write_batch(&mut self, format: Format, out: &mut [u8]) {
+        format.write_all(self.batch(), out);
+    }
     fn lend(&mut self) -> usize;
     fn answer(&mut self, logits: &[[f32; NUM_ACTIONS]], values: &[f32]) -> Result<(), BadAnswer>;
     fn stats(&self) -> Stats;
@@ -43,6 +46,10 @@ impl<S: Source<Job: Sync> + Send + Sync + 'static> Drive for Driver<S> {
 
     fn stats(&self) -> Stats {
         self.stats()
+    }
+
+    fn write_batch(&mut self, format: Format, out: &mut [u8]) {
+        self.write_batch(format, out);
     }
 
     fn lend(&mut self) -> usize {
@@ -161,16 +168,15 @@ impl PyDriver {
             self.driver.run()
         });
         worked.map_err(bad_answer)?;
-        let (batch, format) = (self.driver.batch(), self.format);
-        if batch.is_empty() {
+        let (rows, format) = (self.driver.batch().len(), self.format);
+        if rows == 0 {
             return Ok(None);
         }
-        let mut out =
-            Layout::observations(py, format, Some(batch.len().max(least_rows)))?.fresh()?;
+        let mut out = Layout::observations(py, format, Some(rows.max(least_rows)))?.fresh()?;
         let bytes = out.slice::<u8>();
         py.detach(|| {
-            format.write_all(batch, bytes);
-            let (written, padding) = bytes.split_at_mut(batch.len() * format.bytes());
+            self.driver.write_batch(format, bytes);
+            let (written, padding) = bytes.split_at_mut(rows * format.bytes());
             let first = &written[..format.bytes()];
             padding.chunks_exact_mut(first.len()).for_each(|row| row.copy_from_slice(first));
         });

@@ -29,7 +29,8 @@ impl PyReanalysis {
         let games = Reanalysis::new(rows.0.clone(), &boards::starts(Some(starts))?)
             .ok_or_else(|| DatasetError::new_err("a game's actions do not replay"))?;
         let settings = Settings { temperature, ..options.settings };
-        let driver = PyDriver::new(Queries::new(games.queries(), settings, seed), options, &[native]);
+        let driver =
+            PyDriver::new(Queries::new(games.queries(), settings, seed), options, &[native]);
         Ok(PyClassInitializer::from(driver).add_subclass(Self(games)))
     }
 

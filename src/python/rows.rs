@@ -59,9 +59,24 @@ impl PyRows {
 
     /// Checks arrays like those of `columns`.
     #[staticmethod]
-    fn read(columns: &Bound<PyDict>) -> PyResult<Self> {
+    fn read(arrays: &Bound<PyDict>) -> PyResult<Self> {
+        let bytes = |name: &str| -> PyResult<Option<PyReadonlyArray1<u8>>> {
+            arrays.get_item(name)?.map(|array| array.extract()).transpose()
+        };
+        let columns: Vec<_> =
+            COLUMNS.iter().map(|column| bytes(column.name)).collect::<PyResult<_>>()?;
+        let policy: PyReadonlyArray1<u8> = arrays.as_any().get_item("policy")?.extract()?;
+        let offsets: PyReadonlyArray1<i32> =
+            arrays.as_any().get_item("policy_offsets")?.extract()?;
+        let slices = columns.iter().map(|array| array.as_ref().map(|a| a.as_slice()).transpose());
+        let stored = Stored {
+            columns: slices.collect::<Result<_, _>>()?,
+            policy: policy.as_slice()?,
+            policy_offsets: offsets.as_slice()?,
+        };
         let mut rows = Rows::default();
-        with_stored(columns, |stored| rows.read(stored))?;
+        (arrays.py().detach(|| rows.read(&stored)))
+            .map_err(|row| DatasetError::new_err(format!("row {row} is malformed")))?;
         Ok(Self(rows))
     }
 
@@ -86,28 +101,6 @@ impl PyRows {
 #[pyfunction]
 pub fn columns() -> Vec<(&'static str, &'static str, u32)> {
     COLUMNS.iter().map(|column| (column.name, column.dtype, column.since)).collect()
-}
-
-/// Lends `read` the rows in arrays like those of `Rows.columns`, without the GIL.
-pub fn with_stored(
-    arrays: &Bound<PyDict>,
-    read: impl FnOnce(&Stored) -> Result<(), usize> + Send,
-) -> PyResult<()> {
-    let bytes = |name: &str| -> PyResult<Option<PyReadonlyArray1<u8>>> {
-        arrays.get_item(name)?.map(|array| array.extract()).transpose()
-    };
-    let columns: Vec<_> =
-        COLUMNS.iter().map(|column| bytes(column.name)).collect::<PyResult<_>>()?;
-    let policy: PyReadonlyArray1<u8> = arrays.as_any().get_item("policy")?.extract()?;
-    let offsets: PyReadonlyArray1<i32> = arrays.as_any().get_item("policy_offsets")?.extract()?;
-    let slices = columns.iter().map(|array| array.as_ref().map(|a| a.as_slice()).transpose());
-    let stored = Stored {
-        columns: slices.collect::<Result<_, _>>()?,
-        policy: policy.as_slice()?,
-        policy_offsets: offsets.as_slice()?,
-    };
-    (arrays.py().detach(|| read(&stored)))
-        .map_err(|row| DatasetError::new_err(format!("row {row} is malformed")))
 }
 
 /// For each number, 32 bits that look random and never change.

@@ -5,11 +5,10 @@ use std::collections::HashMap;
 use numpy::{PyArrayDescr, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 use super::arrays::{self, Layout, Output};
 use super::board::PyBoard;
-use super::rows::with_stored;
+use super::rows::PyRows;
 use crate::data::{Context, Element, Field, GameFacts, Manner, NETWORK_LAMBDA, Window};
 use crate::encode::{Dtype, Format};
 use crate::rules::NUM_ACTIONS;
@@ -90,7 +89,8 @@ impl PyWindow {
     /// of the games that went on after their rows, by their place.
     fn push(
         &mut self,
-        columns: &Bound<PyDict>,
+        py: Python,
+        rows: &PyRows,
         wanted: (usize, usize),
         plies: Vec<i32>,
         last_boards: HashMap<usize, PyRef<PyBoard>>,
@@ -101,7 +101,8 @@ impl PyWindow {
         let games: Vec<_> = plies.into_iter().enumerate().map(facts).collect();
         let own: Vec<_> = own.iter().map(|values| values.as_slice()).collect::<Result<_, _>>()?;
         let context = Context { wanted: Some(wanted.0..wanted.1), games: &games, own: &own };
-        with_stored(columns, |stored| self.window.push(stored, &context))
+        py.detach(|| self.window.push(&rows.0, &context));
+        Ok(())
     }
 
     /// An array for each field, then bytes for each of the user's columns. Each has at most this

@@ -145,6 +145,24 @@ impl ActionSet {
         })
     }
 
+    /// The same as indices, with fewer branches to mispredict. It may write past the last.
+    #[inline(always)]
+    pub fn list<'a>(&self, out: &'a mut [u16; NUM_ACTIONS + 8]) -> &'a [u16] {
+        let mut count = 0;
+        for (first, mut rest) in (0..).step_by(64).zip(self.0) {
+            let end = count + rest.count_ones() as usize;
+            while rest != 0 {
+                for index in &mut out[count..count + 8] {
+                    *index = first + rest.trailing_zeros() as u16;
+                    rest &= rest.wrapping_sub(1);
+                }
+                count += 8;
+            }
+            count = end;
+        }
+        &out[..count]
+    }
+
     #[inline(always)]
     pub fn mirrored(&self) -> Self {
         let [n, e, s, w, other] = self.0;

@@ -53,6 +53,18 @@ pub fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// The same for this many values from the address on.
+#[inline(always)]
+pub fn prefetch_span<T>(address: *const T, count: usize) {
+    let bytes = address.addr() % 64 + count * size_of::<T>();
+    (0..bytes).step_by(64).for_each(|offset| prefetch(address.wrapping_byte_add(offset)));
+}
+
+#[inline(always)]
+pub fn prefetch_all<T>(values: &[T]) {
+    prefetch_span(values.as_ptr(), values.len());
+}
+
 /// Plain code for any processor.
 #[derive(Clone, Copy)]
 pub struct Portable;

@@ -1,16 +1,55 @@
 //! A network's recent answers, by observation.
 
-use std::collections::HashMap;
+use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
+use hashbrown::HashTable;
 
 use super::Evaluation;
 use crate::encode::ObservationKey;
+use crate::rules::Position;
+
+/// An observation with its hash, which a search's own thread works out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Key(u64, ObservationKey);
+
+impl Key {
+    #[inline(always)]
+    pub fn new(position: &Position) -> Self {
+        let observation = ObservationKey::new(position);
+        Self(FixedState::default().hash_one(observation), observation)
+    }
+}
+
+/// Keys in the order that they came. The table is small, and all else is written in sequence.
+#[derive(Default)]
+pub struct Keys {
+    pub list: Vec<Key>,
+    places: HashTable<u32>,
+}
+
+impl Keys {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { list: Vec::with_capacity(capacity), places: HashTable::with_capacity(capacity) }
+    }
+
+    #[inline(always)]
+    pub fn find(&self, key: &Key) -> Option<usize> {
+        self.places.find(key.0, |&i| self.list[i as usize] == *key).map(|&i| i as usize)
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, key: Key) {
+        self.places.insert_unique(key.0, self.list.len() as u32, |&i| self.list[i as usize].0);
+        self.list.push(key);
+    }
+}
 
 #[derive(Default)]
 struct Generation {
-    /// Where an answer's logits start, how many there are, and its value.
-    index: HashMap<ObservationKey, (usize, u16, f32), FixedState>,
+    keys: Keys,
+    /// Where each answer's logits start, how many there are, and its value.
+    answers: Vec<(usize, u16, f32)>,
     logits: Vec<f32>,
 }
 
@@ -22,29 +61,32 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(capacity: usize) -> Self {
-        Self { generations: Default::default(), capacity }
+        Self { generations: Default::default(), capacity: capacity.min(u32::MAX as usize) }
     }
 
     #[inline]
-    pub fn get(&self, key: &ObservationKey) -> Option<Evaluation<'_>> {
+    pub fn get(&self, key: &Key) -> Option<Evaluation<'_>> {
         self.generations.iter().find_map(|generation| {
-            let &(start, count, value) = generation.index.get(key)?;
+            let (start, count, value) = generation.answers[generation.keys.find(key)?];
             Some(Evaluation { logits: &generation.logits[start..][..count.into()], value })
         })
     }
 
-    pub fn insert(&mut self, key: ObservationKey, evaluation: Evaluation) {
+    #[inline]
+    pub fn insert(&mut self, key: Key, evaluation: Evaluation) {
         if self.capacity < 2 {
             return;
-        } else if self.generations[0].index.len() >= self.capacity / 2 {
+        } else if self.generations[0].answers.len() >= self.capacity / 2 {
             self.generations.swap(0, 1);
-            self.generations[0].index.clear();
-            self.generations[0].logits.clear();
+            let Generation { keys, answers, logits } = &mut self.generations[0];
+            keys.list.clear();
+            keys.places.clear();
+            answers.clear();
+            logits.clear();
         }
         let young = &mut self.generations[0];
-        young
-            .index
-            .insert(key, (young.logits.len(), evaluation.logits.len() as u16, evaluation.value));
+        young.keys.push(key);
+        young.answers.push((young.logits.len(), evaluation.logits.len() as u16, evaluation.value));
         young.logits.extend(evaluation.logits);
     }
 }

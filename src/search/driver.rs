@@ -4,17 +4,16 @@
 //! [lend](Driver::lend) a batch out, and have the next prepared meanwhile. The cache belongs to the
 //! driver, so it never outlives the network that filled it.
 
-use std::collections::{HashMap, VecDeque};
-
-use foldhash::fast::FixedState;
+use std::collections::VecDeque;
 
 use super::answers::{Answers, BadAnswer};
-use super::cache::Cache;
-use super::{Evaluator, Job, Logits, Progress, Source, Stats};
+use super::cache::{Cache, Key, Keys};
+use super::{Evaluation, Evaluator, Job, Logits, Progress, Source, Stats};
 use crate::dispatch;
-use crate::encode::ObservationKey;
+use crate::encode::Format;
 use crate::rules::{NUM_ACTIONS, Position};
 use crate::runtime::Workers;
+use crate::runtime::cpu::{prefetch_all, prefetch_span};
 
 /// Simulations, over all jobs, after which `run` returns, so that the caller can be interrupted.
 const ROUND: usize = 1 << 16;
@@ -30,15 +29,19 @@ struct Batch {
     number: u64,
     seat: usize,
     positions: Vec<Position>,
-    rows: HashMap<ObservationKey, usize, FixedState>,
+    keys: Keys,
 }
 
+/// One thread gathers the batches, so all that it needs of a job is here, in little memory.
+#[repr(C, align(64))]
 struct Slot<J> {
-    job: J,
     progress: Result<Progress, BadAnswer>,
-    stats: Stats,
     /// The number of the batch that it waits for, and its row.
     ticket: Option<(u64, usize)>,
+    seat: usize,
+    job: Box<J>,
+    request: (Key, Position),
+    stats: Stats,
 }
 
 impl<J: Job> Slot<J> {
@@ -50,13 +53,10 @@ impl<J: Job> Slot<J> {
         answered: &[(u64, Answers)],
         budget: usize,
     ) -> Result<Progress, BadAnswer> {
-        if let Some((number, row)) = self.ticket.take() {
-            for (_, answers) in answered.iter().filter(|answered| answered.0 == number) {
-                self.job
-                    .supply(answers.get(row))
-                    .map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
-            }
+        if let Some((row, evaluation)) = self.answer(answered) {
+            self.job.supply(evaluation).map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
         }
+        self.ticket = None;
         let mut logits = Logits::new();
         for _ in 0..budget {
             match self.job.advance(&mut self.stats) {
@@ -68,15 +68,23 @@ impl<J: Job> Slot<J> {
             let evaluation = if let Evaluator::Native(native) = &seat.evaluator {
                 self.stats.evaluated += 1;
                 native.evaluate(position, &mut logits)
-            } else if let Some(known) = seat.cache.get(&ObservationKey::new(position)) {
+            } else {
+                (self.seat, self.request) = (self.job.seat(), (Key::new(position), *position));
+                let Some(known) = seat.cache.get(&self.request.0) else {
+                    return Ok(Progress::Waiting);
+                };
                 self.stats.cached += 1;
                 known
-            } else {
-                return Ok(Progress::Waiting);
             };
             self.job.supply(evaluation).map_err(|bad| BadAnswer::Logits(None, bad))?;
         }
         Ok(Progress::Running)
+    }
+
+    #[inline(always)]
+    fn answer<'a>(&self, answered: &'a [(u64, Answers)]) -> Option<(usize, Evaluation<'a>)> {
+        let (number, row) = self.ticket?;
+        answered.iter().find(|batch| batch.0 == number).map(|batch| (row, batch.1.get(row)))
     }
 
     fn needs_batch(&self) -> bool {
@@ -147,7 +155,16 @@ impl<S: Source> Driver<S> {
     }
 
     fn slot(job: S::Job) -> Slot<S::Job> {
-        Slot { job, progress: Ok(Progress::Running), stats: Stats::default(), ticket: None }
+        let (request, stats) =
+            ((Key::new(&Position::empty()), Position::empty()), Stats::default());
+        Slot {
+            job: Box::new(job),
+            progress: Ok(Progress::Running),
+            ticket: None,
+            seat: 0,
+            request,
+            stats,
+        }
     }
 
     pub fn is_done(&self) -> bool {
@@ -155,13 +172,22 @@ impl<S: Source> Driver<S> {
     }
 
     pub fn stats(&self) -> Stats {
-        self.stats
+        let mut stats = self.stats;
+        self.slots.iter().for_each(|slot| stats += slot.stats);
+        stats
     }
 
-    /// The distinct positions that wait for [`Self::answer`] and are not lent out. There are none
-    /// while a job can work, so a batch is as full as it can be.
+    /// The distinct positions that wait for [`Self::answer`] and are not lent out. Unless a batch is
+    /// away, there are none while a job can work, so a batch is as full as it can be.
     pub fn batch(&self) -> &[Position] {
         self.batches.get(self.lent).map_or(&[], |batch| &batch.positions)
+    }
+
+    /// Fills the start of `out` with that batch's observations.
+    pub fn write_batch(&mut self, format: Format, out: &mut [u8]) {
+        let positions = self.batches.get(self.lent).map_or(&[][..], |batch| &batch.positions);
+        let parts = positions.chunks(128).zip(out.chunks_mut(128 * format.bytes()));
+        self.workers.for_each(parts, |(positions, out)| format.write_all(positions, out));
     }
 
     /// Lets the other jobs go on while the batch is away, and tells which evaluator it is for.
@@ -172,14 +198,17 @@ impl<S: Source> Driver<S> {
     }
 
     pub fn paused(&self) -> impl Iterator<Item = &S::Job> {
-        self.slots.iter().filter(|slot| slot.progress == Ok(Progress::Paused)).map(|slot| &slot.job)
+        self.slots
+            .iter()
+            .filter(|slot| slot.progress == Ok(Progress::Paused))
+            .map(|slot| &*slot.job)
     }
 
     /// Gives those jobs in the same order, and lets them go on.
     pub fn resume(&mut self) -> impl Iterator<Item = &mut S::Job> {
         self.slots.iter_mut().filter(|slot| slot.progress == Ok(Progress::Paused)).map(|slot| {
             slot.progress = Ok(Progress::Running);
-            &mut slot.job
+            &mut *slot.job
         })
     }
 
@@ -198,49 +227,73 @@ impl<S: Source> Driver<S> {
         let chunks: Vec<_> =
             self.slots.chunks_mut(chunk).filter(|slots| slots.iter().any(running)).collect();
         self.workers.for_each(chunks.into_iter(), |slots| {
-            for slot in slots.iter_mut().filter(|slot| running(slot)) {
-                slot.progress = dispatch!(|_| slot.work(&self.seats, &self.answered, budget));
+            for index in 0..slots.len() {
+                if let Some(far) = slots.get(index + 2).filter(|slot| running(slot)) {
+                    prefetch_span(far, 1);
+                    prefetch_span(&*far.job, 1);
+                }
+                if let Some(next) = slots.get(index + 1).filter(|slot| running(slot)) {
+                    next.job.prefetch();
+                    next.answer(&self.answered).inspect(|(_, known)| prefetch_all(known.logits));
+                }
+                if let Some(slot) = slots.get_mut(index).filter(|slot| running(slot)) {
+                    slot.progress = dispatch!(|_| slot.work(&self.seats, &self.answered, budget));
+                }
             }
         });
         self.answered.clear();
 
-        let mut failure = None;
-        for slot in &mut self.slots {
-            self.stats += std::mem::take(&mut slot.stats);
+        let (mut failure, mut index) = (None, 0);
+        while let Some(slot) = self.slots.get(index) {
             failure = failure.or(slot.progress.err());
-        }
-        let finished: Vec<_> =
-            self.slots.extract_if(.., |slot| slot.progress == Ok(Progress::Done)).collect();
-        for slot in finished {
-            self.slots.extend(self.source.exchange(Some(slot.job)).map(Self::slot));
+            if slot.progress != Ok(Progress::Done) {
+                index += 1;
+                continue;
+            }
+            let slot = self.slots.swap_remove(index);
+            self.stats += slot.stats;
+            if let Some(next) = self.source.exchange(Some(*slot.job)) {
+                // It takes the other's place, and the jobs of one batch stay together.
+                let last = self.slots.len();
+                self.slots.push(Self::slot(next));
+                self.slots.swap(index, last);
+            }
         }
         // Jobs that fit into one batch wait for one another.
         let may_split = self.batches.is_empty() || self.slots.len() > self.batch_size;
-        if may_split && failure.is_none() && !self.slots.iter().any(running) {
+        // While a batch is away, the next does not wait for the few jobs that have just begun.
+        let waiting = self.slots.iter().filter(|slot| slot.needs_batch()).count();
+        let is_urgent = self.lent > 0 && 4 * waiting >= 3 * self.batch_size;
+        if may_split && failure.is_none() && (is_urgent || !self.slots.iter().any(running)) {
             self.gather();
         }
         failure.map_or(Ok(()), Err)
     }
 
     fn gather(&mut self) {
-        let is_for =
-            |seat: usize, slot: &Slot<S::Job>| slot.needs_batch() && slot.job.seat() == seat;
+        let is_for = |seat: usize, slot: &Slot<S::Job>| slot.needs_batch() && slot.seat == seat;
         let waiting = |&seat: &usize| self.slots.iter().filter(|slot| is_for(seat, slot)).count();
         let seat = if self.seats.len() > 1 { (0..2).max_by_key(waiting).unwrap_or(0) } else { 0 };
         let size = self.batch_size.min(self.slots.len());
-        let rows = HashMap::with_capacity_and_hasher(size, FixedState::default());
+        let keys = Keys::with_capacity(size);
         let mut batch =
-            Batch { number: self.gathered, seat, positions: Vec::with_capacity(size), rows };
-        for slot in self.slots.iter_mut().filter(|slot| is_for(seat, slot)) {
-            let key = ObservationKey::new(slot.job.request());
+            Batch { number: self.gathered, seat, positions: Vec::with_capacity(size), keys };
+        for index in 0..self.slots.len() {
+            if let Some(later) = self.slots.get(index + 8).filter(|slot| is_for(seat, slot)) {
+                prefetch_span(&later.request, 1);
+            }
+            let Some(slot) = self.slots.get_mut(index).filter(|slot| is_for(seat, slot)) else {
+                continue;
+            };
+            let (key, position) = slot.request;
             slot.ticket = (self.batches.iter().chain([&batch]).filter(|batch| batch.seat == seat))
-                .find_map(|batch| Some((batch.number, *batch.rows.get(&key)?)));
+                .find_map(|batch| Some((batch.number, batch.keys.find(&key)?)));
             if slot.ticket.is_some() {
                 self.stats.cached += 1;
             } else if batch.positions.len() < size {
                 slot.ticket = Some((batch.number, batch.positions.len()));
-                batch.rows.insert(key, batch.positions.len());
-                batch.positions.push(*slot.job.request());
+                batch.keys.push(key);
+                batch.positions.push(position);
             }
         }
         if !batch.positions.is_empty() {
@@ -257,9 +310,9 @@ impl<S: Source> Driver<S> {
         values: &[f32],
     ) -> Result<(), BadAnswer> {
         let Some(batch) = self.batches.front() else { return Ok(()) };
-        let answers = Answers::new(&batch.positions, logits, values)?;
-        for (row, position) in batch.positions.iter().enumerate() {
-            self.seats[batch.seat].cache.insert(ObservationKey::new(position), answers.get(row));
+        let answers = Answers::new(&batch.positions, logits, values, &mut self.workers)?;
+        for (row, &key) in batch.keys.list.iter().enumerate() {
+            self.seats[batch.seat].cache.insert(key, answers.get(row));
         }
         for slot in &mut self.slots {
             if slot.ticket.is_some_and(|ticket| ticket.0 == batch.number) {

@@ -27,6 +27,9 @@ pub trait Job: Send {
         0
     }
 
+    /// Asks for the memory that its next steps will need.
+    fn prefetch(&self);
+
     fn supply(&mut self, evaluation: Evaluation) -> Result<(), BadLogits>;
 }
 

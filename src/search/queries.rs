@@ -18,6 +18,11 @@ impl Job for Query {
         self.thinker.advance(&self.referee, stats)
     }
 
+    #[inline(always)]
+    fn prefetch(&self) {
+        self.thinker.prefetch();
+    }
+
     fn request(&self) -> &Position {
         self.thinker.request()
     }

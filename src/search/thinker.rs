@@ -5,6 +5,7 @@ use super::tree::{Leaf, Tree, best_edge};
 use super::{Evaluation, Progress, Stats, gumbel, puct};
 use crate::encode::BadLogits;
 use crate::rules::{Action, Line, NUM_ACTIONS, Position, Referee};
+use crate::runtime::cpu::{prefetch, prefetch_all};
 use crate::runtime::random::{self, Rng};
 use crate::tactics::{Defender, Effort, WinInTwo};
 
@@ -104,6 +105,13 @@ impl Thinker {
     /// Uses this Gumbel noise instead of drawing it, to compare with other implementations.
     pub fn fix_noise(&mut self, noise: Option<Box<[f32; NUM_ACTIONS]>>) {
         self.given_noise = noise;
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch_all(&self.noise);
+        prefetch(self.schedule.as_ptr().wrapping_add(self.simulated as usize));
+        self.tree.prefetch(self.waiting.unwrap_or(0));
     }
 
     /// The position to evaluate, after [`Progress::Waiting`].

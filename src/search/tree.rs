@@ -2,15 +2,19 @@
 
 use std::ops::Range;
 
+use arrayvec::ArrayVec;
+
 use super::Evaluation;
 use crate::encode::BadLogits;
 use crate::rules::{Action, ActionSet, History, Line, Position, Referee};
+use crate::runtime::cpu::{prefetch_all, prefetch_span};
 use crate::tactics::Effort;
 
 /// Finite logits count as at most this far below the best, so that no prior underflows.
 const LOWEST_LOGIT: f32 = -80.0;
 
 const NO_TWIN: u32 = u32::MAX;
+const USUAL_EDGES: usize = 24;
 
 #[derive(Clone, Copy)]
 pub struct Edge {
@@ -71,6 +75,8 @@ pub struct Tree {
     edges: Vec<Edge>,
     /// The turns between the root and the node that the latest simulation reached.
     line: Line,
+    /// The first nodes that it passed, with their edges.
+    way: ArrayVec<(u32, Range<u32>), 4>,
     /// The tree of the step before, whose evaluations need not be made again.
     old_nodes: Vec<Node>,
     old_edges: Vec<Edge>,
@@ -88,6 +94,7 @@ impl Tree {
         }
         self.nodes.clear();
         self.edges.clear();
+        self.way.clear();
         self.line.follow(referee.history());
         self.add(*referee.position(), *referee.legal(), (0, 0), 0);
         self.nodes[0].twin = twin.map_or(NO_TWIN, |node| node as u32);
@@ -98,6 +105,18 @@ impl Tree {
         let edge = |node| self.edges(node).iter().find(|edge| Some(edge.action) == action);
         self.reached =
             self.reached.and_then(edge).map(|edge| edge.child as usize).filter(|&child| child > 0);
+    }
+
+    /// With thousands of trees, most of a simulation is waiting for these: the latest way from the
+    /// root, which the next one often shares, and the room for what it adds.
+    #[inline(always)]
+    pub fn prefetch(&self, waiting: usize) {
+        for (node, edges) in &self.way {
+            prefetch_span(self.nodes.as_ptr().wrapping_add(*node as usize), 1);
+            prefetch_all(&self.edges[edges.start as usize..edges.end as usize]);
+        }
+        prefetch_span(self.nodes.as_ptr().wrapping_add(waiting), 2);
+        prefetch_span(self.edges.as_ptr_range().end, USUAL_EDGES);
     }
 
     /// The turns up to the root, until the first simulation.
@@ -211,9 +230,11 @@ impl Tree {
         mut select: impl FnMut(&Self, usize) -> usize,
     ) -> Leaf {
         while self.line.pop() {}
+        self.way.clear();
         let mut index = 0;
         loop {
             let node = &self.nodes[index];
+            let _ = self.way.try_push((index as u32, node.edges.clone()));
             if node.proof != 0 {
                 self.back_up(index);
                 return Leaf::Proven;

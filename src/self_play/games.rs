@@ -155,6 +155,11 @@ impl Job for Game {
         Progress::Running
     }
 
+    #[inline(always)]
+    fn prefetch(&self) {
+        self.thinker.prefetch();
+    }
+
     fn request(&self) -> &Position {
         self.thinker.request()
     }

@@ -29,7 +29,10 @@ fn push(window: &mut Window, rows: &Rows, spoil: impl Fn(&str, &mut Vec<u8>)) ->
     COLUMNS.iter().zip(&mut columns).for_each(|(column, values)| spoil(column.name, values));
     let (policy, offsets) = rows.policies();
     let columns = columns.iter().map(|values| Some(&values[..])).collect();
-    window.push(&Stored { columns, policy, policy_offsets: &offsets }, &Context::default())
+    let mut read = Rows::default();
+    let checked = read.read(&Stored { columns, policy, policy_offsets: &offsets });
+    window.push(&read, &Context::default());
+    checked
 }
 
 /// Each row's number and action, having checked that its policy came with it.

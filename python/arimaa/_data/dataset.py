@@ -234,7 +234,7 @@ class Dataset:
         """One pass over the rows, as `Batch`es of fresh arrays.
 
         `shuffle` visits groups of games in random order and mixes about `window` rows at a time,
-        which bounds memory at some 200 bytes for each. `mirror` swaps left and right in a random
+        which bounds memory at some 350 bytes for each. `mirror` swaps left and right in a random
         half of the rows. The last batch may be short, unless `drop_last` leaves it out.
         """
         named = Dataset.arrays(

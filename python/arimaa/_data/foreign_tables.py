@@ -35,12 +35,12 @@ def rows_to_batch(
     rows: Any, *, dtype: DTypeLike = np.float32, channels_last: bool = False
 ) -> Batch:
     """Decode rows of a dataset, in order, from pandas, polars, DuckDB or any Arrow table."""
-    arrays = _arrays(rows, schema.training_columns(1), schema.training_arrays)
+    checked = _arrays(rows, schema.training_columns(1), schema.training_rows)
     manner = Streaming(
         batch_size=1, shuffle=False, mirror=False, dtype=dtype, channels_last=channels_last
     )
     window = manner.open_window(Batch._fields, [], 0)
-    window.push(arrays, (0, len(arrays["policy_offsets"])), [], {}, [])
+    window.push(checked, (0, len(checked)), [], {}, [])
     return Batch(*window.draw(len(window)))
 
 

@@ -51,7 +51,7 @@ class Part(NamedTuple):
     def verify(self) -> None:
         with blaming(self.shard.source):
             table = self.read_all()
-            _core.Rows.read(schema.training_arrays(table))
+            schema.training_rows(table)
             for column in self.shard.own:
                 column.read(table)
             for _ in self.games():

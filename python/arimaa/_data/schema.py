@@ -149,8 +149,8 @@ def column(table: Any, name: str) -> Array:
     return _buffer(array, dtype)
 
 
-def training_arrays(table: Any) -> dict[str, Array]:
-    """What the core reads rows from. It gives a column that an older version lacks its default."""
+def training_rows(table: Any) -> _core.Rows:
+    """Checked. A column that an older version lacks gets its default."""
     import pyarrow as pa
 
     present = set(table.column_names) & _COLUMNS.keys() & set(training_columns(FORMAT_VERSION))
@@ -158,7 +158,7 @@ def training_arrays(table: Any) -> dict[str, Array]:
     policy = _single(table, "policy").cast(pa.binary())
     arrays["policy_offsets"] = _buffer(policy, np.int32, extra=1)
     arrays["policy"] = np.frombuffer(policy.buffers()[2] or b"", np.uint8)
-    return arrays
+    return _core.Rows.read(arrays)
 
 
 def tags_column(game: Game) -> str:

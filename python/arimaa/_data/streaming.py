@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -23,6 +26,8 @@ WINDOW_ROWS = 2**18
 TD_LAMBDA = 0.9
 # Each of the core's fields, and whether it needs the rest of the row's game.
 _IS_DERIVED = dict(_core.Window.fields())
+# The arguments of `Window.push`.
+Load: TypeAlias = tuple[Any, ...]
 
 
 def field_names(fields: str | Iterable[str]) -> tuple[str, ...]:
@@ -93,7 +98,7 @@ class Streaming:
                 return {name: arrays[name] for name in names}
             return {n: arrays[n].reshape(-1, self.unroll, *arrays[n].shape[1:]) for n in names}
 
-        return (draw() for _ in self.refill(rows, runs, own))
+        return (draw() for _ in self.refill(rows, self._read_ahead(runs, own)))
 
     def open_window(self, fields: Sequence[str], own: list[OwnColumn], seed: Seed) -> _core.Window:
         return _core.Window(
@@ -107,20 +112,41 @@ class Streaming:
             unroll=self.unroll or 1,
         )
 
-    def refill(
-        self, rows: _core.Window, runs: Iterable[epochs.Run], own: list[OwnColumn]
-    ) -> Iterator[None]:
+    def refill(self, rows: _core.Window, loads: Iterable[Load]) -> Iterator[None]:
         """At each yield, draw a batch from the window."""
-        for run in runs:
+        for load in loads:
             if len(rows) >= (self.window if self.shuffle else 1):
                 while len(rows) >= self.batch_size:
                     yield
-            with blaming(run.part.shard.source):
-                self._push(rows, run, own)
+            rows.push(*load)
         while len(rows) >= (self.batch_size if self.drop_last else 1):
             yield
 
-    def _push(self, rows: _core.Window, run: epochs.Run, own: list[OwnColumn]) -> None:
+    def _read_ahead(self, runs: Iterable[epochs.Run], own: list[OwnColumn]) -> Iterator[Load]:
+        """Another thread reads the next window's rows while this one's are drawn."""
+        helper, process = ThreadPoolExecutor(1, "arimaa-reader"), os.getpid()
+        waiting, to_come = deque[tuple[epochs.Run, Future[Load]]](), iter(runs)
+        room = min(self.window, WINDOW_ROWS) if self.shuffle else 1
+        try:
+            # A forked child has no such thread.
+            while process == os.getpid():
+                while room > 0 and (run := next(to_come, None)):
+                    waiting.append((run, helper.submit(self.read, run, own)))
+                    room -= max(run.rows, run.part.rows)
+                if not waiting:
+                    return
+                run, future = waiting.popleft()
+                room += max(run.rows, run.part.rows)
+                yield future.result()
+            yield from (self.read(run, own) for run in [*(run for run, _ in waiting), *to_come])
+        finally:
+            helper.shutdown(wait=False, cancel_futures=process == os.getpid())
+
+    def read(self, run: epochs.Run, own: Sequence[OwnColumn] = ()) -> Load:
+        with blaming(run.part.shard.source):
+            return self._read(run, own)
+
+    def _read(self, run: epochs.Run, own: Sequence[OwnColumn]) -> Load:
         part, plies, last_boards = run.part, [], {}
         columns = [*schema.training_columns(part.shard.version), *(column.name for column in own)]
         if self.unroll or any(_IS_DERIVED.get(name) for name in self.fields):
@@ -136,4 +162,4 @@ class Streaming:
             table = part.read(columns)
         own_bytes = [column.read(table).reshape(-1).view(np.uint8) for column in own]
         wanted = run.first, run.first + run.rows
-        rows.push(schema.training_arrays(table), wanted, plies, last_boards, own_bytes)
+        return schema.training_rows(table), wanted, plies, last_boards, own_bytes

@@ -51,7 +51,7 @@ def reanalyse(
                     for game, state in zip(games, states.to_pylist(), strict=True)
                 ]
                 own = {column.name: column.read(table) for column in part.shard.own}
-                old = _core.Rows.read(schema.training_arrays(table))
+                old = schema.training_rows(table)
                 key = _core.seed_key((seed, number))
                 driver = _core.Reanalysis(typed, weights, old, starts, temperature, key)
             for _ in rounds(driver, options, evaluate):

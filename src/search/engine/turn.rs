@@ -315,7 +315,7 @@ impl Engine {
         values: &[f32],
     ) -> Result<(), BadAnswer> {
         let (worker, store) = (&mut self.workers[0], &mut self.search.graph.store);
-        let answers = Answers::new(&worker.batch, logits, values)?;
+        let answers = Answers::new(&worker.batch, logits, values, &mut Workers::new(Some(1)))?;
         for (row, (position, (id, legal))) in
             worker.batch.drain(..).zip(worker.waiting.drain(..)).enumerate()
         {
