@@ -115,7 +115,8 @@ def folder(tmp_path):
 def test_shards_that_vanish_after_the_listing(folder, monkeypatch):
     listed, (*_, last) = storage.list_shards(str(folder)), sorted(folder.iterdir())
     last.unlink()
-    monkeypatch.setattr(storage, "list_shards", lambda _: listed)
+    assert Dataset(listed, errors="skip").num_games == 9
+    monkeypatch.setattr(storage, "list_shards", lambda *_: listed)
     assert Dataset(folder, errors="skip").num_games == 9
     assert Dataset(folder, newest=4).num_games == 4
     assert self_play(games=0, out=folder).num_games == 9

@@ -4,6 +4,7 @@ import copy
 import io
 import pickle
 import random
+import re
 
 import pytest
 from helpers import command, everything, played, position, random_board, shared
@@ -35,6 +36,7 @@ TRAPS = [
     "-=+=-",
 ]
 TRAPS += ["1g Ra1", "Event: x", '[Event "x"]', "a, movelist, b", "moves=1g ", "[%emt 0:00:07]"]
+TRAPS += ["\n\n1g Ra1", "\n\n 1g Ra1", '\n \n[Event "x"]']
 TRAPS += ["Position", "g [", "\x0c", "\ufeff", "\u2028", "takeback", "id\tmovelist"]
 LETTERS = st.characters(exclude_categories=["Cs"], exclude_characters="\r\0")
 TEXT = st.lists(st.sampled_from(TRAPS) | st.text(LETTERS, max_size=3), max_size=5).map("".join)
@@ -170,6 +172,8 @@ def test_limits_and_wrong_edits(monkeypatch):
         with pytest.raises((TypeError, ValueError), match=name):
             setattr(game.annotations[0], name, value)
     monkeypatch.setattr("arimaa._records.branches.MAX_PLIES", 29)
+    with pytest.raises(ValueError, match="too many moves"):
+        pickle.dumps(deepest)
     with pytest.raises(ParseError, match="29 plies in all"):
         Game.parse(OPENING + "2g Ee2n" + " (2g Md2n)" * 10)
 
@@ -273,3 +277,46 @@ def test_the_engine_finds_the_mistake(tmp_path):
     assert tree(written[0]) == tree(found)
     assert "?? {[%value" in command("analyse", tmp_path / "games", "--nodes", 500).stdout
     assert "not positions" in command("analyse", board.short(), "--out", tmp_path / "out").stderr
+
+
+FOUR = OPENING + "2g Ee2n\n2s ed7s\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "games", "skipped"),
+    [
+        (f'{FOUR}{{oops\n*\n\n[Event "b"]\n{FOUR}*\n\n{FOUR}{{fine}}\n', 2, 1),
+        (f"{{Round 1\n{FOUR}\n{FOUR}", 2, 0),
+        (f"{FOUR}(\n2s me7s\n\n{FOUR}\n{FOUR}", 2, 1),
+        (f"Event: -=+=- Cup\n{FOUR}\nEvent: b\n{FOUR}", 2, 0),
+        (f"{FOUR}\nWhat a move, Ee2n!\n\n{FOUR}\n(?)\n\n{FOUR}\n!!!\n{FOUR}", 4, 0),
+        (f"(1g is gold)\n{FOUR}", 1, 0),
+        (f"moves=\n{FOUR}", 1, 0),
+        (f"BZh1: x\n{FOUR}", 1, 0),
+        ("Position: none\n\n" + "{\n" * 50_000 + FOUR, 1, 0),
+    ],
+    ids=range(9),
+)
+@pytest.mark.filterwarnings("ignore:skipped")
+def test_a_stray_sign_costs_no_other_game(text, games, skipped):
+    reader = read_games(io.BytesIO(text.encode()))
+    found = list(reader)
+    assert (len(found), reader.skipped) == (games, skipped)
+    assert {(len(game.moves), game.annotations[3].mark) for game in found} == {(4, "")}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"{{A}}\n{FOUR}{{B}}\n{FOUR}", [("A", ""), ("B", "")]),
+        (f"{FOUR}{{A}}\n\n{FOUR}", [("", "A"), ("", "")]),
+        (f'{FOUR}1-0\n{{A}}\n\n[Event "b"]\n{FOUR}', [("", "A"), ("", "")]),
+        (f"{FOUR}\n{{A}}\n\nEvent: b\n{FOUR}", [("", "A"), ("", "")]),
+        (f"{FOUR}1-0 {{A}}\n{FOUR[:-1]} 0-1 {{B}}", [("", "A"), ("", "B")]),
+    ],
+    ids=range(5),
+)
+def test_whose_comment_it_is(text, expected):
+    games = list(read_games(io.StringIO(text), errors="raise"))
+    assert [(game.comment, game.annotations[3].comment) for game in games] == expected
+    assert [game.tags["Result"] for game in games if game.outcome] == re.findall("1-0|0-1", text)

@@ -204,7 +204,7 @@ def test_a_shard_that_pyarrow_rewrote(two_shards):
     table, expected = pq.read_table(file), texts(Dataset(file))
     numbers = np.arange(len(table))
     wider = table.append_column("n", [numbers]).append_column("note", [numbers.astype(str)])
-    pq.write_table(wider, file)
+    pq.write_table(wider.append_column("by_game", table["plies"]), file)
     assert texts(Dataset(file, errors="skip")) == expected
     assert np.array_equal(named(Dataset(file), "n")["n"], numbers)
     first_game = table["game_id"].to_numpy() == table["game_id"][0].as_py()

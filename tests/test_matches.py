@@ -10,7 +10,7 @@ import threading
 import time
 
 import pytest
-from helpers import command, is_running, position
+from helpers import command, is_running, position, zeros
 
 import arimaa
 from arimaa import (
@@ -294,3 +294,23 @@ def test_an_engine_that_never_shakes_hands_is_an_error(concurrency):
     assert failed.returncode == 1
     assert "does not speak AEI" in failed.stderr
     assert "Elo" not in failed.stdout
+
+
+def test_an_engine_with_swapped_colours_is_told_its_own_reserve(tmp_path, monkeypatch):
+    told, player = [], arimaa.AEIPlayer([sys.executable, "-c", RECORDING, tmp_path, "0"])
+    board = position("Ed4 ed7", "s")
+    monkeypatch.setattr(
+        player, "_think", lambda b, given, _: (told.append(given), (b.legal_moves()[0], {}))[1]
+    )
+    with player, player._timed_by(Clock(TimeControl.parse("1s/9s"), (3, 7))):
+        player.choose([board])
+    assert (told[0]["greserve"], told[0]["sreserve"]) == (7, 3)
+
+
+def test_resuming_under_an_unclear_name(tmp_path):
+    options = {"games": 2, "max_turns": 1, "out": tmp_path / "a.pgn"}
+    play_match(SearchPlayer(zeros, 0), RandomPlayer(), **options)
+    with pytest.warns(UserWarning, match="under a name that any network would have"):
+        play_match(SearchPlayer(zeros, 0), RandomPlayer(), **options)
+    options |= {"out": tmp_path / "b.pgn", "names": ("\udcff", "b")}
+    assert play_match(*TWO, **options).wins == play_match(Counting(0), Counting(0), **options).wins

@@ -114,6 +114,7 @@ def test_a_folder_may_hold_both_versions(tmp_path):
     with Writer(tmp_path) as writer:
         writer.add(BOARD, POLICY)
         writer.add(BOARD, POLICY, extra={"a": VALUES})
+    with Writer(tmp_path) as writer:
         writer.add(BOARD, POLICY, extra={"a": VALUES > 0})
     files = sorted(tmp_path.iterdir())
     footers = [json.loads(pq.read_metadata(file).metadata[b"arimaa"]) for file in files]
@@ -125,6 +126,17 @@ def test_a_folder_may_hold_both_versions(tmp_path):
         Dataset(files[1:]).arrays(4, ["a"])
     with pytest.raises(ValueError, match="closed"):
         writer.add(BOARD)
+
+
+def test_a_column_keeps_its_type_from_game_to_game():
+    writer, zeros = Writer(), [0] * len(VALUES)
+    writer.add(BOARD, extra={"real": VALUES, "whole": zeros})
+    writer.add(BOARD, extra={"real": zeros, "whole": np.ones(len(zeros))})
+    for extra in ({"whole": VALUES}, {"real": POLICY}):
+        with pytest.raises(ValueError, match="in earlier games"):
+            writer.add(BOARD, extra=extra)
+    found = named(writer.dataset, ["real", "whole"])
+    assert (found["real"].sum(), found["whole"].sum()) == (pytest.approx(VALUES.sum()), len(zeros))
 
 
 def test_games_outlive_an_exception_and_a_missing_close(tmp_path):
@@ -183,3 +195,17 @@ def test_reanalysis_searches_each_row_with_its_history(tmp_path, evaluate):
 def test_a_game_that_is_reanalysed_twice_stays_two():
     one = self_play(games=1, simulations=0, max_turns=2)
     assert len(texts(Dataset.mix([(one, 1), (one, 1)]).reanalyse(simulations=2))) == 2
+
+
+def test_an_interrupted_reanalysis_goes_on(tmp_path):
+    data, rows = self_play(games=30, simulations=0, seed=0), []
+
+    def failing(planes):
+        rows.append(len(planes))
+        return network(planes) if sum(rows) < len(data) * 0.7 else 1 / 0
+
+    with pytest.raises(ZeroDivisionError) as caught:
+        data.reanalyse(failing, tmp_path, simulations=0)
+    assert 5 < caught.value.dataset.num_games < 30
+    with pytest.warns(UserWarning, match="already holds"):
+        assert texts(data.reanalyse(network, tmp_path, simulations=0)) == texts(data)

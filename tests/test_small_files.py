@@ -70,6 +70,8 @@ FILES = {
     "blank lines in a table": (lambda: gigabyte(HEADER, b"\n"), UNPACKS),
     "wide blank lines": (lambda: gigabyte(HEADER, b"\t" * 99_999 + b"\n"), UNPACKS),
     "bad rows": (lambda: gigabyte(HEADER, b"x\n"), UNPACKS),
+    "empty comments": (lambda: gigabyte(b"", GAME + b"{}" * 200_000 + b"\n\n"), UNPACKS),
+    "annotated nonsense": (lambda: gigabyte(b"", GAME + b"! 2g" + b" ab" * 10**6 + b"\n"), UNPACKS),
     "blank lines after a game": (lambda: gigabyte(GAME, b"\n"), "a game may have"),
     "a spreadsheet's empty rows": (lambda: gzip.compress(HEADER + b"\t\n" * 2**20), "0 read"),
 }

@@ -64,10 +64,11 @@ class Evaluator(Versioned):
             # Not inference mode: a parameter or a cached tensor that is made in it never learns.
             with torch.no_grad(), precision:
                 outputs = self.module(planes.to(device, non_blocking=is_cuda).to(dtype))
-                if not isinstance(outputs, tuple | list) or len(outputs) < 2:
+                if isinstance(outputs, torch.Tensor | dict):
                     kind = type(outputs).__name__
                     raise TypeError(f"the module must return (logits, values), not a {kind}")
-                return _to_numpy(outputs[0]), _to_numpy(outputs[1].flatten())
+                logits, values, *_ = outputs
+                return _to_numpy(logits), _to_numpy(values.flatten())
         finally:
             for part, training in modes:
                 part.training = training

@@ -50,15 +50,12 @@ impl fmt::Display for BadLesson {
     }
 }
 
+/// A row's policy, unless it is the action played, its weight, and its search value.
+type Targets<'a> = (Option<&'a [f32; NUM_ACTIONS]>, f32, Option<f32>);
+
 impl Lesson<'_> {
-    /// The row's policy, unless it is the action played, its weight, and its search value.
     #[inline(always)]
-    fn of_row(
-        &self,
-        row: usize,
-        ply: usize,
-        referee: &Referee,
-    ) -> Result<(Option<&[f32; NUM_ACTIONS]>, f32, Option<f32>), BadLesson> {
+    fn of_row(&self, row: usize, ply: usize, referee: &Referee) -> Result<Targets<'_>, BadLesson> {
         let is_chosen = ply >= self.given_plies || !self.policy.is_empty();
         let weight = self.policy_weight.get(row).copied().unwrap_or(is_chosen.into());
         let value = self.search_value.get(row).copied();

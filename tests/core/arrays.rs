@@ -50,7 +50,7 @@ proptest! {
         let packed = PackedState::new(board.position());
         prop_assert_eq!(packed.position(false), *board.position());
         prop_assert_eq!(packed.position(true), board.position().mirrored());
-        prop_assert_eq!(packed.board(2).unwrap().position().key(), board.position().key());
+        prop_assert_eq!(packed.board(2, None).unwrap().position().key(), board.position().key());
     }
 
     #[test]
@@ -60,7 +60,7 @@ proptest! {
         for _ in 0..20 {
             packed.0[if rng.bool() { rng.usize(..36) } else { rng.usize(32..36) }] ^= 1 << rng.u8(..8);
             let (plain, mirrored) = (planes(&packed.position(false)), planes(&packed.position(true)));
-            if let Some(board) = packed.board(2) {
+            if let Some(board) = packed.board(2, None) {
                 prop_assert_eq!(&planes(board.position())[..23], &plain[..23]);
                 prop_assert_eq!(plain.map(mirror), mirrored);
             }

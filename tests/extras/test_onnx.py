@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -46,7 +47,9 @@ def test_an_export_answers_as_its_module_does(tmp_path, shape, options):
             assert mine.shape == theirs.shape
             assert np.allclose(mine, theirs, atol=1e-5)
     played = command("match", path, f"engine:8:{path}", "--games", 2, "--max-turns", 2)
-    assert "SearchPlayer(network, simulations=32) against Engine(network" in played.stdout
+    assert re.match(
+        r"SearchPlayer\((network \w{8}), simulations=32\) against Engine\(\1", played.stdout
+    )
     few = "--games", 1, "--simulations", 0, "--max-turns", 2, "--out", tmp_path / "games"
     assert "played 1 games" in command("self-play", "--network", path, *few).stdout
 

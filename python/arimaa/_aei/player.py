@@ -199,7 +199,8 @@ class AEIPlayer(TurnPlayer):
             options |= {"tcpercent": control.percent, "tcmax": control.most_reserve}
             options |= {"tctotal": control.game, "tcturns": control.moves}
             options |= {"tcturntime": control.turn, "moveused": 0}
-            for name, reserve in zip(("greserve", "sreserve"), clock.reserves, strict=True):
+            reserves = clock.reserves[:: -1 if _messages(board)[1] else 1]
+            for name, reserve in zip(("greserve", "sreserve"), reserves, strict=True):
                 options[name] = int(reserve) if reserve >= 1 else round(reserve, 3)
             hurry = allowed - min(0.05 * allowed, 0.5)
         elif self._was_timed:

@@ -43,6 +43,7 @@ def run(args: Namespace) -> None:
         args.time_control,
         args.concurrency,
     )
+    played = list[Game]()
     specs, opened = (args.first, args.second), list[IO[bytes]]()
     is_file = args.pgn and (os.path.isfile(args.pgn) or not os.path.exists(args.pgn))
     try:
@@ -50,6 +51,9 @@ def run(args: Namespace) -> None:
 
             def save(game: Game) -> None:
                 """Until the file is written in order, at the end. The old one stays till now."""
+                played.append(game)
+                if not is_file:
+                    return
                 if not opened:
                     opened.append(stack.enter_context(open(args.pgn, "wb")))
                 opened[0].write(f"{game.pgn()}\n".encode(errors="backslashreplace"))
@@ -58,14 +62,14 @@ def run(args: Namespace) -> None:
             players = [stack.enter_context(closing(make_player(s, args.move_time))) for s in specs]
             shown = [name_of(player) for player in players]
             names = args.names or (specs if shown[0] == shown[1] and specs[0] != specs[1] else None)
-            result = run_match(
-                players, names, terms, args.sprt, args.out, None, save if is_file else None
-            )
+            result = run_match(players, names, terms, args.sprt, args.out, None, save)
     except BaseException as error:
         if args.pgn and not is_file and (finished := getattr(error, "games", None)):
             common.write_games(finished, args.pgn, pgn=True)
         raise
     print(result)
     common.print_endings(result.games)
+    if earlier := len(result.games) - len(played):
+        print(f"{earlier:,} of the games were in {args.out} already")
     if args.pgn:
         common.write_games(result.games, args.pgn, pgn=True)

@@ -58,12 +58,13 @@ class Dataset:
     ) -> None:
         skip = checks.choice("errors", errors, "raise", "skip") == "skip"
         locations = list(map(storage.absolute, checks.paths(paths) + checks.paths(more_paths)))
-        sources = [shard for location in locations for shard in storage.list_shards(location)]
+        may_vanish = skip or newest is not None
+        sources = [s for location in locations for s in storage.list_shards(location, may_vanish)]
         for folder in () if sources else locations:
             if inner := storage.inner_datasets(folder):
                 warnings.warn(f"{folder} holds no shards, but {inner[0]} does", stacklevel=2)
         sources = list(dict.fromkeys(sources))
-        opener = Opener(skip=skip, verify=skip, may_vanish=skip or newest is not None)
+        opener = Opener(skip=skip, verify=skip, may_vanish=may_vanish)
         if newest is None:
             self._parts = opener.parts(sources)
         else:
@@ -152,7 +153,7 @@ class Dataset:
         """Several datasets, each with its share of the rows of an epoch: `[(a, 1), (b, 3)]`.
 
         An epoch is as long as all of them together, so one with few rows for its share is repeated,
-        and of one with many the seed picks some. `games` and `info` count each game once.
+        and of one with many the seed picks some. `games` and `info` ignore the shares.
         """
         parts, shares = list[Part](), list[float]()
         for pair in weighted:
@@ -185,7 +186,8 @@ class Dataset:
     ) -> Dataset:
         """The same games, with the policy and value that a search now finds for each row.
 
-        Each position is searched with its true history. Ids, results and your own columns stay.
+        Each position is searched with its true history. Ids, results and your own columns stay,
+        and every row with a choice gets a policy weight of 1. Games that `out` holds are skipped.
         `options` are those of `search`, such as `simulations`. `evaluate`, `out`, `progress` and
         exceptions are as for `self_play`.
         """

@@ -76,7 +76,8 @@ class Held:
 
     @staticmethod
     def _digest(game: Game) -> bytes:
-        text = json.dumps([sorted(game.tags.items()), game._text({}, pgn=False)])
+        record = game._record
+        text = json.dumps([sorted(game.tags.items()), record.start(), record.text(0, len(record))])
         return hashlib.blake2b(text.encode(), digest_size=16).digest()
 
     def take(self, game: Game) -> bool:

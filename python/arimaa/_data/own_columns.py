@@ -55,14 +55,21 @@ def layout(arrays: Mapping[str, Array]) -> set[OwnColumn]:
     return {OwnColumn(name, array.dtype.name, array.shape[1:]) for name, array in arrays.items()}
 
 
-def checked(name: str, values: Any, rows: int) -> Array:
-    """A copy of what a user gave."""
+def checked(name: str, values: Any, rows: int, earlier: OwnColumn | None) -> Array:
+    """A copy of what a user gave, with the type that the column had in earlier games."""
     array = np.asarray(values)
     if array.dtype.kind not in _KINDS or array.dtype.itemsize > 8:
         raise TypeError(f"extra[{name!r}] must hold numbers or booleans, not {array.dtype}")
     if array.shape[:1] != (rows,) or not array.size:
         raise ValueError(f"extra[{name!r}] has shape {array.shape}, but the game has {rows} rows")
-    return array.astype(array.dtype.newbyteorder("="), order="C")
+    kind = np.dtype(earlier.dtype if earlier else array.dtype.name)
+    with np.errstate(all="ignore"):
+        converted = array.astype(kind, order="C")
+    keeps_values = kind.kind == "f" or np.array_equal(converted, array)
+    if earlier and not (keeps_values and array.shape[1:] == earlier.shape):
+        (given,) = layout({name: array})
+        raise ValueError(f"extra[{name!r}] is {given}, but was {earlier} in earlier games")
+    return converted
 
 
 def to_arrow(values: Array) -> Any:

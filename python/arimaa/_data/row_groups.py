@@ -11,7 +11,7 @@ from arimaa import _core
 from arimaa._base.errors import DatasetError
 from arimaa._base.types import Array
 from arimaa._data import schema
-from arimaa._data.shard import Shard, blaming
+from arimaa._data.shard import SPLIT_GAME, Shard, blaming
 from arimaa._records.game import Game
 
 
@@ -41,7 +41,7 @@ class Part(NamedTuple):
         table = self.read(list(dict.fromkeys(["game_id", "plies", *columns])))
         firsts = schema.first_rows(schema.column(table, "game_id"))
         if table["plies"].take(firsts).null_count:
-            raise DatasetError("a game's first row is not where its rows begin")
+            raise DatasetError(SPLIT_GAME)
         return table, firsts
 
     def read_all(self) -> Any:
@@ -50,10 +50,7 @@ class Part(NamedTuple):
 
     def verify(self) -> None:
         with blaming(self.shard.source):
-            table = self.read_all()
-            schema.training_rows(table)
-            for column in self.shard.own:
-                column.read(table)
+            schema.training_rows(self.read_all())
             for _ in self.games():
                 pass
 
@@ -75,11 +72,8 @@ class Part(NamedTuple):
     def lots(self, seed: int) -> tuple[Array, Array]:
         """For each game, a number below 1 that its actions decide, and its length in rows."""
         with blaming(self.shard.source):
-            table = self.read(["game_id", "ply", "action"])
-            ids, plies, actions = (
-                schema.column(table, name) for name in ("game_id", "ply", "action")
-            )
-        firsts = schema.first_rows(ids)
+            table, firsts = self.read_games(["ply", "action"])
+            plies, actions = schema.column(table, "ply"), schema.column(table, "action")
         draws = _core.lots(plies.astype(np.int64) << 16 | actions, seed)
         return np.add.reduceat(draws, firsts) % 2**32 / 2**32, np.diff(firsts, append=len(table))
 

@@ -14,7 +14,9 @@ from arimaa._base.checks import plain_seed
 from arimaa._base.errors import DatasetError
 from arimaa._data import storage
 from arimaa._data.own_columns import OwnColumn, to_arrow
-from arimaa._data.schema import FORMAT_VERSION, METADATA_KEY, reserved_names, schema
+from arimaa._data.schema import FORMAT_VERSION, GROUP_ROWS, METADATA_KEY, reserved_names, schema
+
+SPLIT_GAME = "a game's first row is not where its rows begin, as when another tool regroups them"
 
 
 class Shard(NamedTuple):
@@ -53,6 +55,10 @@ class Shard(NamedTuple):
                     "another tool took games out, use Dataset.filter for that"
                 )
             own = _own_columns(file.schema_arrow, schema(version))
+            # Only another tool makes such small groups, and it may have cut through games.
+            for group in (i + 1 for i, size in enumerate(rows[:-1]) if size < GROUP_ROWS):
+                if file.read_row_group(group, ["plies"], use_threads=False)[0][:1].null_count:
+                    raise DatasetError(SPLIT_GAME)
             seed = None if about["seed"] is None else plain_seed(about["seed"])
             return Shard(source, rows, about["games"], seed, version, own, may_vanish)
 

@@ -110,9 +110,12 @@ def shard_name(location: str) -> str:
     return location.rpartition(os.sep)[2]
 
 
-def list_shards(location: str) -> list[str]:
+def list_shards(location: str, may_vanish: bool = False) -> list[str]:
     """The shards in a folder, oldest first; or the one shard named."""
     filesystem, path = locate(location)
+    name = shard_name(location)
+    if may_vanish and STAMP.match(name) and name.endswith(SUFFIX):
+        return [location]
     if filesystem is None:
         if os.path.isfile(path):
             return [location]

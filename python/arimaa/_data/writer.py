@@ -61,6 +61,7 @@ class Writer:
         import pyarrow.parquet  # noqa: F401
 
         self._shards, self._first_id, self._added = ShardWriter(out), fresh_id(), 0
+        self._columns: dict[str, own_columns.OwnColumn] = {}
         self._is_closed = False
         weakref.finalize(self, _commit_left, self._shards, os.getpid())
 
@@ -82,7 +83,8 @@ class Writer:
         policy: (N, 273), by default the action played. A row sums to 1 over the legal actions. It
             may be all zeros where the action is forced or `policy_weight` is 0.
         search_value: from -1 to 1, by default the result.
-        extra: columns by name, of numbers or booleans in any shape.
+        extra: columns by name, of numbers or booleans in any shape, which keep the type and shape
+            that they have in the first game.
         policy_weight: by default 1. A forced action always gets 0.
         first_ply: how many moves come before the arrays, as when the game began from a board
             with a history.
@@ -105,17 +107,21 @@ class Writer:
         targets = {"policy": policy, "policy_weight": policy_weight, "search_value": search_value}
         given = {name: array for name, array in targets.items() if array is not None}
         ply, count = _span(game, first_ply, given | {f"extra[{n!r}]": a for n, a in extra.items()})
-        own = {name: own_columns.checked(name, values, count) for name, values in extra.items()}
+        own = {
+            name: own_columns.checked(name, values, count, self._columns.get(name))
+            for name, values in extra.items()
+        }
         game_id, number = self._first_id + self._added, f"number {self._added + 1}"
         rows, entry = importing.rows_of(game, game_id, number, ply, (count, [*targets.values()]))
         with uninterrupted():
             self._shards.add(rows, [entry], own)
             self._added += 1
+            self._columns.update((column.name, column) for column in own_columns.layout(own))
         self._shards.commit_if_due()
         return game_id
 
     def commit(self) -> None:
-        """Write the games added so far, without waiting for a shard to be due."""
+        """Write the games added so far. Otherwise `add` does once a shard is due, and `close`."""
         self._shards.commit()
 
     @property

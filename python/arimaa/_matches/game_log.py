@@ -25,6 +25,10 @@ _OPENING = f'[{SEED_TAG} "'.encode()
 _SYNC_SECONDS = 1.0
 
 
+def _as_written(name: str) -> str:
+    return name.encode(errors="backslashreplace").decode()
+
+
 def _begins_with(game: Game, board: Board) -> bool:
     opening = Game.from_board(whole_turns(board))
     is_same_root = game._record.start() == opening._record.start()
@@ -88,7 +92,7 @@ class GameLog:
                 raise self._refusal(
                     f"games with {name} {tags.get(name)}, not {terms.tags.get(name)}"
                 )
-        if names is not None and {white, black} != set(names):
+        if names is not None and {white, black} != set(map(_as_written, names)):
             raise self._refusal(f"games of {white} against {black}")
         if not _begins_with(game, terms.board(int(number) - 1)):
             raise self._refusal("games from other starting boards")
@@ -97,7 +101,8 @@ class GameLog:
         self._games.setdefault((white, black, (int(number) - 1) // 2), game)
 
     def find(self, names: tuple[str, str], index: int) -> Game | None:
-        return self._games.get((names[index % 2], names[1 - index % 2], index // 2))
+        white, black = _as_written(names[index % 2]), _as_written(names[1 - index % 2])
+        return self._games.get((white, black, index // 2))
 
     def add(self, game: Game) -> None:
         """If that fails, the file is as it was."""

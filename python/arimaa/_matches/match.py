@@ -163,6 +163,12 @@ def run_match(
     with closing(GameLog(out)) as log:
         log.resume(terms, named)
         pairing.resume(log, terms.games)
+        if pairing.games and not names and any("(network," in name for name in named):
+            warnings.warn(
+                f"{len(pairing.games)} games come from {out}, under a name that any network would "
+                "have; give names, or another file if the network has changed",
+                stacklevel=3,
+            )
         try:
             with progress_bar(progress, terms.games, "match", initial=len(pairing.games)) as bar:
 

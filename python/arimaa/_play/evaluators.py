@@ -40,7 +40,9 @@ def evaluator_name(evaluate: AnyEvaluator) -> str:
 
 def short_name(evaluate: AnyEvaluator) -> str:
     """For a player's repr."""
-    return evaluator_name(evaluate).lower() if isinstance(evaluate, Network) else "network"
+    if isinstance(evaluate, Network):
+        return evaluator_name(evaluate).lower()
+    return f"network {getattr(evaluate, '_checksum', '')}".strip()
 
 
 def _ask(evaluate: Any, observations: Array) -> _core.Answer:

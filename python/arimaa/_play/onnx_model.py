@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,8 +44,14 @@ class Evaluator(Versioned):
         self._load()
 
     def _load(self) -> None:
-        with open(self._path, "rb"):
-            pass
+        # With the weights that an export may have put beside it.
+        files = [self._path, *filter(os.path.exists, [f"{self._path}.data"])]
+        checksum = 0
+        for name in files:
+            with open(name, "rb") as file:
+                while data := file.read(2**20):
+                    checksum = zlib.crc32(data, checksum)
+        self._checksum = f"{checksum:08x}"
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self._threads
         # Between two calls, the search needs the cores.

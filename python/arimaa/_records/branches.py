@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,6 +14,9 @@ from arimaa._records.annotation import MARK
 MAX_NESTING = 32
 # Over all of a game's variations, each counted from the game's first move.
 MAX_PLIES = 1_000_000
+# Labels, steps, marks, comments and brackets; and how many moves surely fit into that.
+MAX_WORDS = 500_000
+MAX_WRITTEN_MOVES = MAX_WORDS // 25
 
 SIGNS = re.compile(r"[{(\[\])!?$]")
 LABEL = re.compile(r"([0-9]{1,10})([gswb])\.?", re.IGNORECASE)
@@ -73,9 +77,13 @@ class Branch:
 
 def read_branches(text: str, comments: Iterable[str]) -> Branch:
     """The main line. `text` has `{}` for each of the comments."""
-    open_branches, waiting = [Branch(1)], iter(comments)
+    open_branches, waiting, words = [Branch(1)], iter(comments), itertools.count(1)
     for number, line in enumerate(text.split("\n"), 1):
-        for token in _TOKEN.findall(line):
+        for token in (found[0] for found in _TOKEN.finditer(line)):
+            if next(words) > MAX_WORDS:
+                raise ParseError(
+                    f"an annotated game may have {MAX_WORDS:,} words at most", line=number
+                )
             branch = open_branches[-1]
             if token == "{}":
                 branch.latest().comments.append(next(waiting, ""))

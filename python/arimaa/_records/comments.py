@@ -9,7 +9,11 @@ from arimaa._base import checks
 _OPENING = re.compile(r'[{"#]')
 # The rest of a comment on this line, up to its closing character.
 _INSIDE = {"{": re.compile(r"(?:[^\\}]+|\\.?)*+", re.DOTALL), '"': re.compile(r'[^"]*+')}
-_COMMAND = re.compile(r"\[%\w+[^\[\]]*\]")
+# After a blank line, this begins a game, even in a comment that was never closed. Where it is
+# part of a comment, it is written with one more space before it.
+NEW_GAME = re.compile(r'\[\w+ "|1[gw] [EMHDCR][a-h][1-8]')
+_LOOKS_NEW = rf"(\n[^\S\n]*+\n)( *+(?:{NEW_GAME.pattern}))"
+_COMMAND = re.compile(r"\[%\w++[^\[\]]*+\]")
 _VALUE = re.compile(r"\[%value\s+([-+]?\d{1,3}(?:\.\d{1,20})?)\s*\]")
 
 
@@ -37,6 +41,8 @@ class CommentReader:
             if (at := inside.end() + 1) > len(line):
                 return "".join(left).strip(), found
             text = "\n".join(self._parts)
+            if len(self._parts) > 2:
+                text = re.sub(_LOOKS_NEW, lambda m: m[1] + m[2].removeprefix(" "), text)
             found.append(
                 (re.sub(r"\\([\\}])", r"\1", text) if self.opened == "{" else text).strip()
             )
@@ -47,6 +53,7 @@ class CommentReader:
 def written(comment: str) -> str:
     """In braces, or nothing if it is blank."""
     text = re.sub(r"[\\}]", r"\\\g<0>", re.sub(r"\r\n?", "\n", comment).strip())
+    text = re.sub(_LOOKS_NEW, r"\1 \2", text)
     return text and f"{{{text}}}"
 
 

@@ -38,7 +38,10 @@ def game_texts(lines: Iterator[tuple[int, str]]) -> Iterator[GameText] | None:
         size += len(line)
         if begins_game(line) or (line.lstrip().startswith("{") and _is_comment(head)):
             return splitting.split_games(itertools.chain(head, lines))
-        if game_state.MOVES.match(line):
+        if (
+            game_state.MOVES.match(line)
+            and sum("=" in other for _, other in head) + (line.strip()[-1] != "=") > 1
+        ):
             return game_state.games(itertools.chain(head, lines))
         if (columns := archive.header(line)) and not read_tag(line.strip()):
             following = list(itertools.islice(lines, _LINES_TO_ROW))

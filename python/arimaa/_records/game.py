@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
@@ -73,7 +74,7 @@ class Game:
     def _take_notes(self, line: replaying.Line) -> Game:
         self.comment = line.comment
         for ply, comment, mark, variations in line.notes:
-            note = self.annotations[ply]
+            note = self._notes[ply]
             note.comment, note.mark, note.variations = comment, mark, [*map(Game._of, variations)]
         return self
 
@@ -106,13 +107,18 @@ class Game:
         return tuple(self._record.moves())
 
     @cached_property
+    def _notes(self) -> defaultdict[int, Annotation]:
+        """By ply. A variation of a long game has few, so they are made when needed."""
+        return defaultdict(Annotation)
+
+    @cached_property
     def annotations(self) -> tuple[Annotation, ...]:
         """An Annotation for each of `moves`, to read and edit. Most are empty, and so false."""
-        return tuple(Annotation() for _ in range(len(self._record)))
+        return tuple(self._notes[ply] for ply in range(len(self._record)))
 
     @property
     def _is_annotated(self) -> bool:
-        return bool(self.comment or any(vars(self).get("annotations", ())))
+        return bool(self.comment or any(self._notes.values()))
 
     @property
     def outcome(self) -> Outcome | None:
@@ -131,40 +137,40 @@ class Game:
 
     def _branches(self, ply: int, depth: int) -> Iterator[tuple[Game, int]]:
         """The variations of a move, checked, each with the ply at which its own text begins."""
-        for other in self.annotations[ply].variations:
+        for other in self._notes[ply].variations:
             where = f"a variation at ply {ply}"
             if not isinstance(other, Game):
                 raise TypeError(f"{where} must be a Game, not {type(other).__name__}")
             if depth >= branches.MAX_NESTING:
                 raise ValueError(f"variations may be nested {branches.MAX_NESTING} deep at most")
-            is_same_start = other._record.start() == self._record.start()
-            if (
-                not is_same_start
-                or other.moves[:ply] != self.moves[:ply]
-                or len(other.moves) <= ply
-            ):
+            mine, theirs = self._record, other._record
+            is_alike = (theirs.start(), theirs.text(0, ply)) == (mine.start(), mine.text(0, ply))
+            if not is_alike or len(theirs) <= ply:
                 raise ValueError(f"{where} must have the game's first {ply} moves, and then more")
-            goes_on = (
-                len(other.moves) > len(self.moves) == ply + 1
-                and other.moves[ply] == self.moves[ply]
-            )
-            yield other, ply + (goes_on and not other.annotations[ply])
+            is_same_move = theirs.text(ply, ply + 1) == mine.text(ply, ply + 1)
+            goes_on = is_same_move and len(theirs) > len(mine) == ply + 1
+            yield other, ply + (goes_on and not other._notes.get(ply))
 
-    def _lines(self, first: int = 0, depth: int = 0) -> Iterator[str]:
+    def _lines(self, counts: list[int], first: int = 0, depth: int = 0) -> Iterator[str]:
+        """`counts` are the moves written and the variations' plies, which readers limit."""
+        counts[0] += len(self._record) - first
+        counts[1] += len(self._record) * (depth > 0)
+        if counts[0] > branches.MAX_WRITTEN_MOVES or counts[1] > branches.MAX_PLIES:
+            raise ValueError("the game and its variations have too many moves to be read again")
         if not isinstance(self.comment, str):
             raise TypeError(f"comment must be a str, not {type(self.comment).__name__}")
         yield from filter(None, [comments.written(self.comment)])
         for ply, move in enumerate(self._record.text(first, len(self._record)).splitlines(), first):
-            note = self.annotations[ply]
+            note = self._notes[ply]
             yield " ".join(filter(None, [move, note.mark, comments.written(note.comment)]))
             for other, begins in self._branches(ply, depth):
-                yield from ("(", *other._lines(begins, depth + 1), ")")
+                yield from ("(", *other._lines(counts, begins, depth + 1), ")")
 
     def _move_text(self) -> str:
         """With the annotations. Where there is no move, a comment gets a bare label after it."""
         if not self._is_annotated:
             return self._record.text(0, len(self._record))
-        return "".join(f"{line}\n" for line in self._lines()) + self._bare_label()
+        return "".join(f"{line}\n" for line in self._lines([0, 0])) + self._bare_label()
 
     def _bare_label(self) -> str:
         if len(self._record):

@@ -12,6 +12,7 @@ from arimaa._base.errors import ParseError
 from arimaa._base.public import public
 from arimaa._base.types import Path
 from arimaa._records import game_text, tagging
+from arimaa._records.branches import MAX_PLIES, SIGNS
 from arimaa._records.game import Game
 from arimaa._records.game_text import GameText
 from arimaa._records.lines import LongLineError, read_lines
@@ -96,6 +97,11 @@ class GameReader(Iterator[Game]):
         self, name: str, texts: Iterator[GameText], patience: Patience | None
     ) -> Iterator[Game]:
         for text in texts:
+            if patience and SIGNS.search(text.moves):
+                # Each word is read in Python, and each variation replays the moves before it.
+                variations = sum(map(text.moves.count, "(["))
+                replayed = min(variations * len(text.moves) / 100, MAX_PLIES / 4)
+                patience.spend(len(text.moves) / 2 + replayed)
             try:
                 game = Game._replay(text)
             except game_text.TooLongError:
@@ -112,7 +118,7 @@ class GameReader(Iterator[Game]):
                         len(text.tags)
                         + sum(map(len, [*text.tags.values(), *text.comments])) / BYTES_IN_A_LINE
                     )
-                    patience.earn(BAD_GAME + 10 * len(game._record) + tags)
+                    patience.earn(BAD_GAME + 50 * len(game._record) + tags)
                 yield game
 
 

@@ -120,7 +120,9 @@ def _without_offence(moves: str, tags: dict[str, str]) -> tuple[str, str] | None
     labels = list(re.finditer(rf"(?<!\S){LABEL.pattern}(?=\s+(?!{LABEL.pattern})\S)", moves, re.I))
     if not labels or (labels[-1][2] in "sbSB") == outcome.winner:
         return None
-    return moves[: labels[-1].start()], " ".join(moves[labels[-1].start() :].split())
+    return moves[: labels[-1].start()], " ".join(
+        moves[labels[-1].start() :].replace("{}", "").split()
+    )
 
 
 def replay(text: GameText, *, old_rules: bool | None = None) -> Line:

@@ -23,9 +23,8 @@ class _Draft:
         self.after_blank, self.closed = after_blank, False
         # Prose after the latest move: a title if a new game follows, and otherwise a mistake.
         self._prose: list[str] = []
-        # Comments before the first move, or after a blank line, which may be the next game's.
+        # Comments on lines of their own, of which the last may be the next game's.
         self.loose: list[Line] = []
-        self._depth = 0
         self._line_count = self._size = 0
         # A repeated tag has only its first line in `text`, until it is finished.
         self._tag_lines: dict[str, list[str]] = {}
@@ -35,10 +34,11 @@ class _Draft:
             return line.kind != "blank"
         if not self.moves:
             return line.kind == "tag" and line.tag in self.text.tags and after_blank
-        sets_up_again = line.is_first_move and not self.moves[-1].lower().endswith("takeback")
-        return line.kind in ("tag", "bad tag") or (sets_up_again and self._depth <= 0)
+        if not line.is_first_move:
+            return line.kind in ("tag", "bad tag")
+        return not self.moves[-1].rstrip("{} \n").lower().endswith(("takeback", "(", "["))
 
-    def add(self, line: Line, *, after_blank: bool) -> None:
+    def add(self, line: Line) -> None:
         self._line_count, self._size = self._line_count + 1, self._size + line.size
         if self._line_count > MAX_GAME_LINES or self._size > MAX_GAME_CHARACTERS:
             raise too_long(line.number)
@@ -46,11 +46,7 @@ class _Draft:
         if line.kind == "tag":
             self._tag_lines.setdefault(line.tag, []).append(line.text)
             tags.setdefault(line.tag, line.text)
-        elif (
-            line.kind == "signs"
-            and not line.text.strip("{} \n")
-            and (self.loose or after_blank or not self.moves)
-        ):
+        elif line.kind == "signs" and not line.text.strip("{} \n"):
             self.loose.append(line)
         elif line.kind == "moves" or (line.kind == "signs" and self.moves):
             if not self.moves and not self.text.problem:
@@ -71,7 +67,6 @@ class _Draft:
         if self.moves:
             self._prose += ("\n" * line.text.count("\n") for line in self.loose)
         self.moves += [*self._prose, "{} " * len(earlier) + text]
-        self._depth += sum(map(text.count, "([")) - sum(map(text.count, ")]"))
         self._prose, self.loose = [], []
 
     def refuse(self, number: int, problem: str) -> None:
@@ -110,13 +105,17 @@ def split_games(lines: Iterable[tuple[int, str]]) -> Iterator[GameText]:
         if draft.is_ended_by(line, after_blank=after_blank):
             yield from held.finished()
             held, draft = draft, _Draft(after_blank=after_blank)
-            if held.moves and not held.closed:
-                held.loose, draft.loose = [], held.loose
+            if held.loose and line.is_first_move and not (after_blank or held.closed):
+                draft.loose.append(held.loose.pop())
+        if line.kind == "tag" and held.moves and not draft.text.tags:
+            held.loose, draft.loose = [*held.loose, *draft.loose], []
+        if line.kind == "moves" and not draft.moves and line.text[0] in "([":
+            line = line._replace(kind="prose")
         if line.kind == "moves" and not draft.moves:
             _check_tags_between(held, draft, line)
             yield from held.finished()
             held = _Draft()
-        draft.add(line, after_blank=after_blank)
+        draft.add(line)
         after_blank = line.kind == "blank"
     _settle_last_tags(held, draft, number)
     yield from held.finished()

@@ -34,9 +34,10 @@ class MoveList:
         self.lines.append((game, first, parent))
         if comment := shown_comment(game.comment):
             yield {"depth": depth, "comment": comment}
-        for ply, text in enumerate(game._record.text(first, len(game.moves)).splitlines(), first):
-            note = game.annotations[ply]
-            move = f"{text.split()[0]} set-up" if game.moves[ply].is_setup else text
+        for ply, text in enumerate(game._record.text(first, len(game._record)).splitlines(), first):
+            note = game._notes[ply]
+            label, token, *_ = text.split()
+            move = f"{label} set-up" if token[-1].isdigit() else text
             yield {
                 "depth": depth,
                 "line": line,
