@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import lzma
 import pickle
 
 import numpy as np
+import pytest
 from helpers import ROOT, everything, named
 
 import arimaa
@@ -67,3 +69,33 @@ def test_version_2():
     expected = json.loads((SECOND / "expected.json").read_text())
     values = pickle.loads((SECOND / "values.pickle").read_bytes())
     assert describe_second(arimaa.Dataset(SECOND / "dataset"), values) == expected
+
+
+def test_stored_annotations():
+    values = pickle.loads((SECOND / "annotated.pickle").read_bytes())
+    text = "Event: x\n\n{A}\n1g Ra1 ! {b [%value 0.5]}\n(\n1g Rb1\n)\n1s ra8\n"
+    assert (str(values["game"]), str(next(values["dataset"].games()))) == (text, text + "2g Ra1n\n")
+
+
+def describe_network(network):
+    """Its weights follow a short pattern, so that the file packs small. It cannot play."""
+    rng, board, boards = np.random.RandomState(0), arimaa.Board(), []
+    while not board.outcome():
+        boards.append(board.copy())
+        board.step(board.legal_actions()[rng.randint(len(board.legal_actions()))])
+    logits, values = network.evaluate(boards)
+    return {"repr": repr(network), "logits": digest([logits]), "values": values[::8].tolist()}
+
+
+def test_the_stored_network(tmp_path):
+    folder = STORED.with_name("network-v1")
+    (file := tmp_path / "a").write_bytes(
+        lzma.decompress((folder / "network.safetensors.xz").read_bytes())
+    )
+    expected = json.loads((folder / "expected.json").read_text())
+    expected["values"] = pytest.approx(expected["values"], abs=1e-6)
+    assert describe_network(arimaa.Network.load(file)) == expected
+    assert (
+        describe_network(pickle.loads(lzma.decompress((folder / "network.pickle.xz").read_bytes())))
+        == expected
+    )

@@ -136,7 +136,8 @@ def _single(table: Any, name: str) -> Any:
 def _buffer(array: Any, dtype: Any, extra: int = 0) -> Array:
     values, kind = np.frombuffer(array.buffers()[1] or b"", np.uint8), np.dtype(dtype)
     size = kind.itemsize
-    return values[size * array.offset : size * (array.offset + len(array) + extra)].view(kind)
+    wanted: Array = values[size * array.offset : size * (array.offset + len(array) + extra)]
+    return np.asarray(wanted.view(kind))
 
 
 def column(table: Any, name: str) -> Array:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from arimaa._base.errors import ParseError
-from arimaa._base.types import Termination
+from arimaa._base.types import Color, Termination
 from arimaa._core import Board, Record
 from arimaa._records import branches, game_text, tagging
 from arimaa._records.branches import LABEL, Branch, Notes
@@ -118,7 +118,7 @@ def _without_offence(moves: str, tags: dict[str, str]) -> tuple[str, str] | None
     if not outcome or outcome.termination != Termination.ILLEGAL_MOVE:
         return None
     labels = list(re.finditer(rf"(?<!\S){LABEL.pattern}(?=\s+(?!{LABEL.pattern})\S)", moves, re.I))
-    if not labels or (labels[-1][2] in "sbSB") == outcome.winner:
+    if not labels or Color(labels[-1][2] in "sbSB") == outcome.winner:
         return None
     return moves[: labels[-1].start()], " ".join(
         moves[labels[-1].start() :].replace("{}", "").split()
