@@ -1,4 +1,5 @@
 import os
+import signal
 
 from helpers import NO_SHARED_DATA
 from hypothesis import settings
@@ -8,6 +9,8 @@ settings.load_profile("seeded")
 
 # Whatever imports onnxruntime first, it must contact nobody.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# A shell starts a background job with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
