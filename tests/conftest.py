@@ -20,6 +20,8 @@ def pytest_addoption(parser):
 
 
 def pytest_sessionfinish(session):
+    if hasattr(session.config, "workerinput"):
+        return
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped", [])
     unexcused = [report for report in skipped if NO_SHARED_DATA not in str(report.longrepr)]
     if unexcused and session.config.getoption("--no-skips"):

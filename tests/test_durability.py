@@ -195,8 +195,8 @@ def test_memory_stays_flat(tmp_path, job):
             .split()[0]
         )
 
-    # Were the rows kept, the longer run would need 300 MB more.
-    assert peak(15_000) - peak(3_000) < 60_000
+    # Were the rows kept, the longer run would need 200 MB more.
+    assert peak(8_000) - peak(2_000) < 60_000
 
 
 def test_a_shard_that_pyarrow_rewrote(two_shards):

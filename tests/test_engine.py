@@ -120,7 +120,7 @@ def test_limits_and_refusals():
     assert [repr(e) for e in (Engine(), Engine(nodes=9), Engine(Network(0), 1.0, 9, 2))] == [
         "Engine(time=1)",
         "Engine(nodes=9)",
-        "Engine(network, time=1, nodes=9, threads=2)",
+        f"Engine(network {repr(Network(0))[9:17]}, time=1, nodes=9, threads=2)",
     ]
     assert Engine(time=0).analyse(MIDDLE).move in MIDDLE.legal_moves()
     assert Engine(time=0.05, nodes=10**9, threads=2).analyse(MIDDLE).nodes < 10**9

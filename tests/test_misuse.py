@@ -165,8 +165,8 @@ def test_corrupt_pickles():
             else:
                 assert type(loaded) is not type(value) or content(loaded) == expected
         assert refused > 1000
-    with pytest.raises(ValueError, match="format 2, which needs a newer release"):
-        Board().__setstate__((2, "something new"))
+    with pytest.raises(ValueError, match="format 3, which needs a newer release"):
+        Board().__setstate__((3, "something new"))
 
 
 def test_one_object_in_two_threads():

@@ -1,6 +1,7 @@
 import copy
 import json
 import pickle
+import re
 import struct
 import subprocess
 import sys
@@ -207,5 +208,5 @@ def test_networks_on_the_command_line(tmp_path):
     )
     assert texts(Dataset(tmp_path / "a")) == texts(self_play(Network(0), 2, seed=0, max_turns=5))
     shown = command("match", "search:16", f"search:2:{file}", "--games", 4, "--seed", 0).stdout
-    assert "simulations=16) against SearchPlayer(network, simulations=2): 4-0" in shown
+    assert re.search(r"=16\) against SearchPlayer\(network \w{8}, simulations=2\): 4-0", shown)
     assert "No such file" in command("match", "search:absent.safetensors", "random").stderr
