@@ -49,10 +49,14 @@ def _fields(line: str, lines: Iterator[tuple[int, str]], delimiter: str, width: 
     return next(csv.reader(continued(), delimiter=delimiter, skipinitialspace=True))
 
 
+def _is_empty(line: str, delimiter: str) -> bool:
+    return not line.replace(delimiter, "").replace('"', "").strip()
+
+
 def games(lines: Iterator[tuple[int, str]], delimiter: str, names: list[str]) -> Iterator[GameText]:
     """The rows after the header. A later header, as in files joined together, replaces it."""
     for number, line in lines:
-        if not line or not line.replace(delimiter, "").replace('"', "").strip():
+        if not line or (_is_empty(line[:99], delimiter) and _is_empty(line, delimiter)):
             continue
         if len(line) < 1000:
             if line.startswith(("#", "```")):

@@ -18,11 +18,14 @@ MAX_PLIES = 1_000_000
 MAX_WORDS = 500_000
 MAX_WRITTEN_MOVES = MAX_WORDS // 25
 
-SIGNS = re.compile(r"[{(\[\])!?$]")
 LABEL = re.compile(r"([0-9]{1,10})([gswb])\.?", re.IGNORECASE)
 _TOKEN = re.compile(rf"\{{\}}|[()\[\]]|{MARK.pattern}|[^\s()\[\]{{!?$]+|\S")
 _CLOSERS = {"(": ")", "[": "]"}
 _NO_MOVES = ("takeback", "resign", "resigns", "lost")
+
+
+def is_annotated(text: str) -> bool:
+    return any(map(text.__contains__, "{([])!?$"))
 
 
 @dataclass

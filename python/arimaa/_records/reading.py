@@ -12,7 +12,7 @@ from arimaa._base.errors import ParseError
 from arimaa._base.public import public
 from arimaa._base.types import Path
 from arimaa._records import game_text, tagging
-from arimaa._records.branches import MAX_PLIES, SIGNS
+from arimaa._records.branches import MAX_PLIES, is_annotated
 from arimaa._records.game import Game
 from arimaa._records.game_text import GameText
 from arimaa._records.lines import LongLineError, read_lines
@@ -97,7 +97,7 @@ class GameReader(Iterator[Game]):
         self, name: str, texts: Iterator[GameText], patience: Patience | None
     ) -> Iterator[Game]:
         for text in texts:
-            if patience and SIGNS.search(text.moves):
+            if patience and is_annotated(text.moves):
                 # Each word is read in Python, and each variation replays the moves before it.
                 variations = sum(map(text.moves.count, "(["))
                 replayed = min(variations * len(text.moves) / 100, MAX_PLIES / 4)

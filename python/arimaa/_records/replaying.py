@@ -40,7 +40,7 @@ class _Replay:
         self.resigned = False
 
     def main(self, moves: str, comments: list[str]) -> Line:
-        branch = branches.read_branches(moves, comments) if branches.SIGNS.search(moves) else None
+        branch = branches.read_branches(moves, comments) if branches.is_annotated(moves) else None
         text = branch.text() if branch else moves
         record, self.resigned = Record.parse(text, self._start, self._old_rules)
         return self._annotated(record, branch, branch.first or 0) if branch else Line(record)
