@@ -12,7 +12,7 @@ from arimaa._base.errors import DatasetError
 from arimaa._base.types import Array
 from arimaa._data import schema
 from arimaa._data.shard import SPLIT_GAME, Shard, blaming
-from arimaa._records.game import Game
+from arimaa._records.game import Game, stored_record
 
 
 class Part(NamedTuple):
@@ -95,13 +95,9 @@ def select(parts: Sequence[Part], lengths: Sequence[Array], chosen: Array) -> It
             yield part._replace(rows=int(rows[keep].sum()), kept=tuple(kept.tolist()))
 
 
-def record_before(start: str | None, moves: str) -> _core.Record:
-    return _core.Record.parse(moves, _core.Board.parse(start) if start else None, True)[0]
-
-
 def _game(first_row: dict[str, Any], actions: list[int]) -> Game:
     start, before = first_row["start"], first_row["moves_before"]
-    played, known = record_before(start, before).continued(first_row["state"], actions)
+    played, known = stored_record(start, before).continued(first_row["state"], actions)
     moves = before + played.text(known, len(played)) + first_row["moves_after"]
-    game = Game(record_before(start, moves).ordered_as(played), {}, first_row["game_id"])
+    game = Game(stored_record(start, moves).ordered_as(played), {}, first_row["game_id"])
     return schema.read_tags_column(first_row["tags"], game)

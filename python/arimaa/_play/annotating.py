@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 from arimaa._base.progress import progress_bar
 from arimaa._base.types import Color
-from arimaa._core import Board, Move, Record
+from arimaa._core import Board, Move
 from arimaa._play.analysis import Analysis
-from arimaa._records.game import Game
+from arimaa._records.game import Game, stored_record
 
 # The least that a move loses, on the scale from -1 to 1, to get each mark.
 _MARKS = {"??": 0.6, "?": 0.35, "?!": 0.2}
@@ -35,9 +35,8 @@ def _variation(game: Game, ply: int, line: tuple[Move, ...]) -> Game:
     """By text, because a board holds no handicap set-up."""
     first = 2 * (board := game.board(ply)).move_number + board.to_move
     moves = (f"{n // 2}{'gs'[n % 2]} {move}\n" for n, move in enumerate(line, first))
-    start = game._record.start()
     text = game._record.text(0, ply) + "".join(moves)
-    return Game(Record.parse(text, Board.parse(start) if start else None, True)[0], {})
+    return Game(stored_record(game._record.start(), text), {})
 
 
 def annotate(game: Game, analyse: Callable[[Board], Analysis], progress: bool | None) -> Game:

@@ -17,11 +17,12 @@ from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Path, Seed
 from arimaa._data import schema, storage
 from arimaa._data.dataset import Dataset, collecting
-from arimaa._data.row_groups import Part, record_before
+from arimaa._data.row_groups import Part
 from arimaa._data.shard import blaming
 from arimaa._data.shard_writer import ShardWriter
 from arimaa._play.evaluators import AnyEvaluator, native, rounds
 from arimaa._play.options import Options, checked_temperature
+from arimaa._records.game import stored_record
 
 # Whole games are searched together, and kept, about this many rows at a time.
 _LEAST_ROWS = 2048
@@ -75,7 +76,7 @@ def reanalyse(
                     games, old = schema.game_entries(table), schema.training_rows(table)
                     firsts = schema.first_rows(schema.column(table, "game_id"))
                     starts = [
-                        record_before(game.start, game.moves_before).first_board(state)
+                        stored_record(game.start, game.moves_before).first_board(state)
                         for game, state in zip(
                             games, table["state"].take(firsts).to_pylist(), strict=True
                         )

@@ -29,6 +29,11 @@ def whole_turns(board: Board) -> Board:
     return board
 
 
+def stored_record(start: str | None, moves: str) -> Record:
+    """From a record's own `start` and `text`, which may follow the old rules."""
+    return Record.parse(moves, Board.parse(start) if start else None, True)[0]
+
+
 @public
 class Game:
     """A recorded game: its tags, moves and outcome, and the board at any ply.
@@ -234,7 +239,7 @@ class Game:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         match state:
             case (1, None | str() as start, str(moves), dict(tags), None | int() as game_id):
-                self._record, _ = Record.parse(moves, Board.parse(start) if start else None, True)
+                self._record = stored_record(start, moves)
                 self.tags, self.game_id = tags, game_id
             case (2, *plain, str(annotated)):
                 Game.__setstate__(self, (1, *plain))
