@@ -9,8 +9,12 @@ from helpers import ROOT
 
 import arimaa
 
-# Shares compiled dependencies between the builds.
-BUILDING = os.environ | {"CARGO_TARGET_DIR": str(ROOT / "target")}
+# The builds share compiled dependencies. All other tests use an optimised one, which takes minutes.
+BUILDING = os.environ | {
+    "CARGO_TARGET_DIR": str(ROOT / "target" / "packaging"),
+    "CARGO_PROFILE_RELEASE_OPT_LEVEL": "0",
+    "CARGO_PROFILE_RELEASE_LTO": "off",
+}
 CHECK = """
 import pathlib, sys, arimaa, arimaa.notebook
 home = pathlib.Path(arimaa.__file__).parent
@@ -30,7 +34,7 @@ def test_installing(tmp_path, kind):
     source, site = f"git+{ROOT.as_uri()}", tmp_path / "site"
     if kind != "git":
         build = ["build", "--release"] if kind == "wheel" else ["sdist"]
-        run("-m", "maturin", *build, "--out", tmp_path / "dist", cwd=ROOT)
+        run("-m", "maturin", *build, "--out", tmp_path / "dist", cwd=ROOT, env=BUILDING)
         (source,) = (tmp_path / "dist").iterdir()
         assert kind == "sdist" or "cp311-abi3" in source.name
     run(
@@ -46,5 +50,6 @@ def test_installing(tmp_path, kind):
     )
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     run("-c", CHECK, site, **outside)
-    run(site / "bin" / "arimaa", "self-play", "--games", 3, "--out", "games", **outside)
+    playing = ["self-play", "--games", 3, "--simulations", 2, "--out", "games"]
+    run(site / "bin" / "arimaa", *playing, **outside)
     assert arimaa.Dataset(tmp_path / "games").num_games == 3
