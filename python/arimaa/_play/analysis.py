@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from arimaa._base.pickles import Versioned
 from arimaa._base.public import public
 from arimaa._core import Board, Move
+from arimaa._records.branches import labelled
 
 
 @public
@@ -48,8 +49,7 @@ class Analysis(Versioned):
         return f"{'wins' if self.win_in > 0 else 'loses'} in {abs(self.win_in)}"
 
     def _labelled(self) -> str:
-        first = 2 * self.board.move_number + self.board.to_move
-        return "  ".join(f"{n // 2}{'gs'[n % 2]} {move}" for n, move in enumerate(self.line, first))
+        return "  ".join(labelled(self.board, self.line))
 
     def _title(self) -> str:
         return f"{self.board.to_move} to move: {self.nodes:,} nodes in {self.time:.2f} s"

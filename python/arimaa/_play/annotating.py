@@ -9,6 +9,7 @@ from arimaa._base.progress import progress_bar
 from arimaa._base.types import Color
 from arimaa._core import Board, Move
 from arimaa._play.analysis import Analysis
+from arimaa._records.branches import labelled
 from arimaa._records.game import Game, stored_record
 
 # The least that a move loses, on the scale from -1 to 1, to get each mark.
@@ -33,8 +34,7 @@ def _judge(board: Board, analyse: Callable[[Board], Analysis]) -> tuple[float, A
 
 def _variation(game: Game, ply: int, line: tuple[Move, ...]) -> Game:
     """By text, because a board holds no handicap set-up."""
-    first = 2 * (board := game.board(ply)).move_number + board.to_move
-    moves = (f"{n // 2}{'gs'[n % 2]} {move}\n" for n, move in enumerate(line, first))
+    moves = (f"{move}\n" for move in labelled(game.board(ply), line))
     text = game._record.text(0, ply) + "".join(moves)
     return Game(stored_record(game._record.start(), text), {})
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from arimaa._base.errors import ParseError
+from arimaa._core import Board
 from arimaa._records.annotation import MARK
 
 MAX_NESTING = 32
@@ -22,6 +23,17 @@ LABEL = re.compile(r"([0-9]{1,10})([gswb])\.?", re.IGNORECASE)
 _TOKEN = re.compile(rf"\{{\}}|[()\[\]]|{MARK.pattern}|[^\s()\[\]{{!?$]+|\S")
 _CLOSERS = {"(": ")", "[": "]"}
 _NO_MOVES = ("takeback", "resign", "resigns", "lost")
+
+
+def _label_of(half: int) -> str:
+    """Such as "2s", from twice the move's number, and one more for silver."""
+    return f"{half // 2}{'gs'[half % 2]}"
+
+
+def labelled(board: Board, moves: Iterable[object]) -> Iterator[str]:
+    """Each move of a line from this board, after its label."""
+    first = 2 * board.move_number + board.to_move
+    return (f"{_label_of(half)} {move}" for half, move in enumerate(moves, first))
 
 
 def is_annotated(text: str) -> bool:
@@ -72,7 +84,7 @@ class Branch:
         parts, at = [], 1
         for line, word, half in self.words:
             if shift is not None and half is not None:
-                word = f"{(half + shift) // 2}{'gs'[(half + shift) % 2]}"
+                word = _label_of(half + shift)
             parts.append("\n" * (line - at if shift is None else 0) + f"{word} ")
             at = line
         return "".join(parts)
