@@ -163,3 +163,53 @@ def test_overlap_changes_no_game_and_no_batch():
     first = run(64, 1)
     assert run(64, 2) == first
     assert run(7, 1)[0] == first[0]
+
+
+LONG_RUN = {"simulations": 0, "max_turns": 2, "seed": 0, "batch_size": 64}
+
+
+def test_starts_arrive_in_time_while_batches_overlap():
+    boards = self_play(games=8, simulations=0, seed=0).sample_boards(1500, seed=0)
+    whole = texts(self_play(zeros, 1500, start=boards, **LONG_RUN))
+    assert len(whole) == 1500
+    assert texts(self_play(zeros, 1500, start=iter(boards), **LONG_RUN)) == whole
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, OSError])
+def test_a_failure_while_batches_overlap_keeps_each_game_once(tmp_path, monkeypatch, error):
+    from arimaa._data import shard_writer, storage
+
+    calls, stage = itertools.count(), storage.stage_shard
+    stagings, options = itertools.count(), {"start": Board.standard(), **LONG_RUN}
+
+    def evaluate(planes):
+        if error is KeyboardInterrupt and next(calls) == 200:
+            raise KeyboardInterrupt
+        return zeros(planes)
+
+    def failing_once(*arguments):
+        if error is OSError and next(stagings) == 2:
+            raise OSError(28, "No space left on device")
+        stage(*arguments)
+
+    monkeypatch.setattr(shard_writer, "SHARD_GAMES", 100)
+    monkeypatch.setattr(storage, "stage_shard", failing_once)
+    with pytest.raises(error) as caught:
+        self_play(evaluate, 10**6, tmp_path, **options)
+    indices = [game.tags["index"] for game in caught.value.dataset.games()]
+    assert len(set(indices)) == len(indices) > 300
+    assert arimaa.Dataset(tmp_path).num_games == len(indices)
+    assert [thread for thread in threading.enumerate() if thread.name.startswith("arimaa-w")] == []
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_bad_logit_is_found_in_any_row(bad):
+    boards = self_play(games=2, simulations=0, seed=0).sample_boards(60, seed=0)
+
+    def spoilt(planes):
+        logits, values = zeros(planes)
+        logits[37, 272] = bad
+        return logits, values
+
+    with pytest.raises(ValueError, match="in row 37, a logit is"):
+        arimaa.search(boards, spoilt, simulations=0)

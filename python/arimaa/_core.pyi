@@ -9,7 +9,6 @@ from arimaa._base.types import Array, Color, Outcome, Piece, SearchResult, Seed,
 __all__ = [
     "FORMAT_VERSION",
     "VERSION",
-    "Answer",
     "Board",
     "Driver",
     "Engine",
@@ -17,6 +16,7 @@ __all__ = [
     "LegalMoves",
     "Move",
     "Native",
+    "Questions",
     "Reanalysis",
     "Record",
     "Rows",
@@ -279,14 +279,20 @@ class SearchOptions:
     ) -> Self: ...
 
 @final
-class Answer:
-    def __new__(cls, logits: Any, values: Any, rows: int) -> Self: ...
+class Questions:
+    @property
+    def seat(self) -> int: ...
+    @property
+    def observations(self) -> Array: ...
+    @property
+    def rows(self) -> int: ...
+    def answer(self, logits: Any, values: Any) -> None: ...
 
 @disjoint_base
 class Driver:
     @property
     def done(self) -> bool: ...
-    def run(self, answer: Answer | None, least_rows: int) -> tuple[int, Array] | None: ...
+    def run(self, answered: Questions | None, least_rows: int) -> Questions | None: ...
     def stats(self) -> dict[str, int]: ...
 
 @final

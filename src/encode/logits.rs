@@ -15,15 +15,16 @@ pub enum BadLogits {
 }
 
 impl BadLogits {
+    #[inline(always)]
     pub fn check(logits: &[f32]) -> Result<(), Self> {
-        if logits.iter().fold(true, |fine, &logit| fine & (logit < f32::INFINITY)) {
+        // A count stays in vectors of the same width, which flags would not.
+        let fine: u32 = logits.iter().map(|&logit| u32::from(logit < f32::INFINITY)).sum();
+        if fine as usize == logits.len() {
             Ok(())
+        } else if logits.iter().any(|logit| logit.is_nan()) {
+            Err(Self::NotANumber)
         } else {
-            Err(if logits.iter().any(|logit| logit.is_nan()) {
-                Self::NotANumber
-            } else {
-                Self::Infinite
-            })
+            Err(Self::Infinite)
         }
     }
 }

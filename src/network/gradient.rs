@@ -8,6 +8,7 @@ use super::tensors::*;
 use super::trunk_features::Features;
 use crate::rules::{ActionSet, NUM_ACTIONS, Position};
 use crate::runtime::cpu::{Isa, prefetch};
+use crate::runtime::lanes::LANES;
 
 /// How much the value's loss counts beside the policy's, in the trunk that they share.
 const VALUE_WEIGHT: f32 = 6.0;
@@ -114,8 +115,8 @@ impl Default for Gradient {
 impl Gradient {
     #[inline(always)]
     pub fn add(&mut self, weights: &Parameters<f32>, example: &Example, isa: impl Isa) {
-        let (survey, mut features) = (Survey::new(&example.position, isa), Features::new());
-        survey.trunk_features(&mut features);
+        let (survey, mut lists) = (Survey::new(&example.position, isa), [[0; _]; 2]);
+        let [features, _] = { Features::ABSENT }.update(&survey, &mut lists, isa);
         let mut trunk = Trunk { units: [0.0; WIDTH], slopes: [0.0; WIDTH] };
         let rows = weights.rows(TRUNK);
         for (i, &feature) in features.iter().enumerate() {
@@ -196,15 +197,23 @@ impl Gradient {
         isa: impl Isa,
     ) {
         let (rows, out) = (weights.rows(POLICY), &weights.rows(POLICY_OUT)[0]);
-        let (shared, mut choices) = (Choices::new(survey), std::mem::take(&mut self.choices));
+        let (shared, mut choices) = (Choices::new(survey, isa), std::mem::take(&mut self.choices));
         let (mut context, mut top) = ([0.0; HIDDEN], f32::NEG_INFINITY);
-        for action in example.legal.iter() {
-            let (seen, features) = shared.features(action);
-            for feature in features {
-                fetch(weights, POLICY, feature);
-                fetch(&self.sums, POLICY, feature);
+        for actions in example.legal.list(&mut [0; NUM_ACTIONS + 8]).chunks(LANES) {
+            let described = shared.describe(actions, isa);
+            for (lane, &action) in described.actions[..actions.len()].iter().enumerate() {
+                let features = std::array::from_fn(|feature| described.rows[feature][lane]);
+                for feature in features {
+                    fetch(weights, POLICY, feature);
+                    fetch(&self.sums, POLICY, feature);
+                }
+                choices.push(Choice {
+                    action: action.into(),
+                    features,
+                    hidden: context,
+                    logit: 0.0,
+                });
             }
-            choices.push(Choice { action: seen.index(), features, hidden: context, logit: 0.0 });
         }
         for (unit, row) in context.iter_mut().zip(weights.rows(CONTEXT)) {
             *unit = isa.dot(&trunk.units, row);

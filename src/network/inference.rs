@@ -3,9 +3,10 @@
 use super::policy_features::Choices;
 use super::survey::Survey;
 use super::tensors::*;
-use super::trunk_features::Features;
-use crate::rules::{ActionSet, Position};
+use super::trunk_features::{Features, RowList};
+use crate::rules::{NUM_ACTIONS, Position};
 use crate::runtime::cpu::Isa;
+use crate::runtime::lanes::LANES;
 use crate::runtime::random;
 
 /// No evaluation is as sure as a proof.
@@ -14,13 +15,13 @@ const SUREST: f32 = 0.9995;
 /// Weights that can be evaluated, saved and shared between threads.
 ///
 /// ```
-/// use arimaa::network::Network;
+/// use arimaa::network::{Network, Session};
 /// use arimaa::rules::Board;
 /// use arimaa::runtime::cpu::Portable;
 ///
 /// let (network, board) = (Network::untrained(0), Board::standard());
-/// let mut logits = Vec::new();
-/// let value = network.judge(board.position(), Portable, |logit| logits.push(logit));
+/// let mut logits = Vec::<f32>::new();
+/// let value = Session::new(&network).judge(board.position(), Portable, |some| logits.extend(some));
 /// assert!(value.abs() < 1.0);
 /// assert_eq!(logits.len(), board.referee().legal().len());
 /// ```
@@ -34,6 +35,13 @@ pub struct Network {
 fn add<const W: usize>(sums: &mut [i16; W], row: &[i16; W]) {
     for i in 0..W {
         sums[i] = sums[i].wrapping_add(row[i]);
+    }
+}
+
+#[inline(always)]
+fn subtract<const W: usize>(sums: &mut [i16; W], row: &[i16; W]) {
+    for i in 0..W {
+        sums[i] = sums[i].wrapping_sub(row[i]);
     }
 }
 
@@ -75,28 +83,74 @@ impl Network {
     pub fn rows_fitted(&self) -> u64 {
         self.rows_fitted
     }
+}
 
-    /// Gives `logit` one for each possible action, in order, and returns the value.
+/// The sums of some position's rows.
+#[derive(Clone)]
+#[repr(C, align(64))]
+struct Sums {
+    units: [i16; WIDTH],
+    features: Features,
+}
+
+/// One thread's use of a network. It is quickest when each position is like those before, but
+/// its answers do not depend on them.
+pub struct Session<'a> {
+    network: &'a Network,
+    /// The latest for each side to move, mirrored or not, and each number of steps used.
+    sums: Vec<Sums>,
+    changes: [RowList; 2],
+}
+
+impl<'a> Session<'a> {
+    pub fn new(network: &'a Network) -> Self {
+        let sums = vec![Sums { units: [0; WIDTH], features: Features::ABSENT }; 16];
+        Self { network, sums, changes: [[0; _]; 2] }
+    }
+
     #[inline(always)]
-    pub fn judge(&self, position: &Position, isa: impl Isa, logit: impl FnMut(f32)) -> f32 {
+    pub fn value(&mut self, position: &Position, isa: impl Isa) -> f32 {
         let survey = Survey::new(position, isa);
-        let trunk = self.trunk(&survey);
-        self.policy(&survey, &trunk, position.possible_actions(), isa, logit);
-        self.value(&survey, &trunk, isa)
+        let trunk = self.trunk(&survey, isa);
+        self.network.value(&survey, &trunk, isa)
+    }
+
+    /// Gives `logits` one for each possible action, in order and some at a time.
+    #[inline(always)]
+    pub fn policy(&mut self, position: &Position, isa: impl Isa, logits: impl FnMut(&[f32])) {
+        let survey = Survey::new(position, isa);
+        let trunk = self.trunk(&survey, isa);
+        self.network.policy(&survey, &trunk, isa, logits);
+    }
+
+    /// Both at once.
+    #[inline(always)]
+    pub fn judge(&mut self, position: &Position, isa: impl Isa, logits: impl FnMut(&[f32])) -> f32 {
+        let survey = Survey::new(position, isa);
+        let trunk = self.trunk(&survey, isa);
+        self.network.policy(&survey, &trunk, isa, logits);
+        self.network.value(&survey, &trunk, isa)
     }
 
     #[inline(always)]
-    fn trunk(&self, survey: &Survey) -> [i16; WIDTH] {
-        let (mut features, mut sums, rows) =
-            (Features::new(), [0; WIDTH], self.weights.rows(TRUNK));
-        survey.trunk_features(&mut features);
-        for &feature in &features {
-            add(&mut sums, &rows[usize::from(feature)]);
+    fn trunk(&mut self, survey: &Survey, isa: impl Isa) -> [i16; WIDTH] {
+        let frame = 2 * survey.position.side() as usize + usize::from(survey.is_mirrored);
+        let latest = &mut self.sums[4 * frame + survey.used()];
+        let [gained, lost] = latest.features.update(survey, &mut self.changes, isa);
+        let (mut units, rows) = (latest.units, self.network.weights.rows(TRUNK));
+        for &row in gained {
+            add(&mut units, &rows[usize::from(row)]);
         }
-        clip(&mut sums);
-        sums
+        for &row in lost {
+            subtract(&mut units, &rows[usize::from(row)]);
+        }
+        latest.units = units;
+        clip(&mut units);
+        units
     }
+}
 
+impl Network {
     #[inline(always)]
     fn value(&self, survey: &Survey, trunk: &[i16; WIDTH], isa: impl Isa) -> f32 {
         let (weights, used) = (&self.weights, survey.used());
@@ -116,36 +170,38 @@ impl Network {
         &self,
         survey: &Survey,
         trunk: &[i16; WIDTH],
-        actions: ActionSet,
         isa: impl Isa,
-        mut logit: impl FnMut(f32),
+        mut logits: impl FnMut(&[f32]),
     ) {
-        let (choices, rows) = (Choices::new(survey), self.weights.rows(POLICY));
+        let (choices, rows) = (Choices::new(survey, isa), self.weights.rows(POLICY));
         let (pointers, out) = (self.weights.rows(POINTER), &self.weights.rows(POLICY_OUT)[0]);
         let mut context = [0; HIDDEN];
         for (unit, product) in context.iter_mut().zip(layer(trunk, self.weights.rows(CONTEXT), isa))
         {
             *unit = (product / ONE as i32) as i16;
         }
-        // Eight actions at a time share the cost of summing across a vector.
-        let (mut hidden, mut pointer) = ([context; 8], [&pointers[0]; 8]);
-        let (mut left, mut actions) = (actions.len(), actions.iter());
-        while left > 0 {
-            let count = left.min(8);
-            for (i, action) in actions.by_ref().take(count).enumerate() {
-                let (seen, features) = choices.features(action);
+        let mut list = [0; NUM_ACTIONS + 8];
+        for actions in survey.position.possible_actions().list(&mut list).chunks(LANES) {
+            let (described, mut answers) = (choices.describe(actions, isa), [0.0; LANES]);
+            let (mut hidden, mut pointer) = ([context; LANES], [&pointers[0]; LANES]);
+            for lane in 0..actions.len().min(LANES) {
                 let mut sums = context;
-                for feature in features {
-                    add(&mut sums, &rows[usize::from(feature)]);
+                for feature in &described.rows {
+                    add(&mut sums, &rows[usize::from(feature[lane])]);
                 }
                 clip(&mut sums);
-                (hidden[i], pointer[i]) = (sums, &pointers[seen.index()]);
+                (hidden[lane], pointer[lane]) =
+                    (sums, &pointers[usize::from(described.actions[lane])]);
             }
-            let (deep, direct) = (isa.dots(out, hidden.each_ref()), isa.dots(trunk, pointer));
-            for i in 0..count {
-                logit((deep[i] as f32 + direct[i] as f32) / (ONE * ONE));
+            // Eight actions at a time share the cost of summing across a vector.
+            for eight in 0..actions.len().div_ceil(8).min(LANES / 8) {
+                let deep = isa.dots(out, hidden.as_chunks::<8>().0[eight].each_ref());
+                let direct = isa.dots(trunk, pointer.as_chunks().0[eight]);
+                for i in 0..8 {
+                    answers[8 * eight + i] = (deep[i] as f32 + direct[i] as f32) / (ONE * ONE);
+                }
             }
-            left -= count;
+            logits(&answers[..actions.len()]);
         }
     }
 }

@@ -13,6 +13,6 @@ mod trunk_features;
 
 pub use file::BadFile;
 pub use gradient::{Example, Gradient, Losses};
-pub use inference::Network;
+pub use inference::{Network, Session};
 pub use learner::Learner;
 pub use tensors::{Parameters, TENSORS};

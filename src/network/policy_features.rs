@@ -2,17 +2,17 @@
 //!
 //! Network files depend on every number here. A change needs a new version of the file.
 
-use super::rows::{Group, groups};
-use super::survey::{AROUND, BESIDE, CLASSES, EDGE, Survey, TIER, nearest_trap, trap_distance};
-use crate::rules::bits::{GOAL_ROW, squares};
-use crate::rules::{Action, Kind, Square, Step};
+use super::rows::{Group, NONE, groups};
+use super::survey::{CLASSES, Map, Survey, TIER, half, nearest_trap, side_of, trap_distance};
+use crate::rules::bits::GOAL_ROW;
+use crate::rules::{Action, Kind, Square};
+use crate::runtime::cpu::Isa;
+use crate::runtime::lanes::{LANES, Lanes};
 
-// A "relation" is what a square holds for the piece that moves; see `RELATIONS`. An "offset" is
+// A "relation" is what a square holds for the piece that moves; see `relation`. An "offset" is
 // one of the 49 places within three rows and columns.
 groups! {
-    POLICY_ROWS = 0;
-    /// Stands in for a feature that an action does not have.
-    NONE: [1],
+    POLICY_ROWS = NONE as usize + 1;
     /// The steps used, and whether a rabbit has reached its goal.
     END: [4, 2],
     /// The pieces placed so far, and the square.
@@ -25,7 +25,7 @@ groups! {
     /// a square left in this turn, and loses a piece in a trap.
     SORT: [2, 4, 4, 2, 2, 2, 2],
     /// Side, and the relations round the origin.
-    ORIGIN: [2, 6 * 6 * 6 * 6],
+    ORIGIN: [2, 6, 6, 6, 6],
     /// Side, direction, and the relations to the left, ahead and to the right of the target.
     TARGET: [2, 4, 6, 6, 6],
     /// Side, direction, and the origin's offset from that of the step before.
@@ -43,170 +43,256 @@ groups! {
 
 pub const ACTION_FEATURES: usize = 10;
 
+/// The code of a square beyond the board.
+const EDGE: u8 = 7;
+
 /// By the codes of a piece and of a square: empty, the edge, a friend, or a weaker, equal or
 /// stronger enemy.
-static RELATIONS: [[u8; 16]; 16] = {
-    let (mut table, mut i) = ([[0; 16]; 16], 0);
-    while i < 256 {
-        let (piece, other) = (i / 16, i % 16);
-        table[piece][other] = match other {
-            0 => 0,
-            EDGE => 1,
-            _ if piece / 8 == other / 8 => 2,
-            _ => 3 + (other % 8 >= piece % 8) as u8 + (other % 8 > piece % 8) as u8,
-        };
-        i += 1;
-    }
-    table
-};
-
-/// Offsets by the difference of two squares, when each row is given 16 places.
-static OFFSETS: [u8; 256] = {
-    const fn clamped(apart: usize) -> usize {
-        if apart < 4 {
-            0
-        } else if apart > 10 {
-            6
-        } else {
-            apart - 4
-        }
-    }
-    let (mut table, mut i) = ([0; 256], 0);
-    while i < 256 {
-        table[i] = (7 * clamped(i / 16) + clamped(i % 16)) as u8;
-        i += 1;
-    }
-    table
-};
+#[inline(always)]
+fn relation<I: Isa>(piece: Lanes<I>, other: Lanes<I>) -> Lanes<I> {
+    let (ours, theirs) = (piece & 7, other & 7);
+    let enemy = ours.exceeds(theirs) - theirs.exceeds(ours) + 4;
+    let some = (piece ^ other).exceeds(7).choose(enemy, 2);
+    other.equals(EDGE).choose(1, some & other.exceeds(0))
+}
 
 #[inline(always)]
-fn offset(square: Square, from: Square) -> usize {
-    let wide = |square: Square| square.index() + (square.index() & 56);
-    OFFSETS[(0x77 + wide(square) - wide(from)) & 255].into()
+fn offset<I: Isa>(squares: Lanes<I>, from: Square) -> Lanes<I> {
+    const CLAMPED: [u8; 15] = [0, 0, 0, 0, 0, 1, 2, 3, 4, 5, 6, 6, 6, 6, 6];
+    let (row, column) = (from.index() as u8 / 8, from.index() as u8 % 8);
+    ((squares >> 3) + (7 - row)).look_up(CLAMPED) * 7
+        + ((squares & 7) + (7 - column)).look_up(CLAMPED)
+}
+
+/// As [`Step`](crate::rules::Step), in lanes.
+#[derive(Clone, Copy)]
+struct Steps<I> {
+    from: Lanes<I>,
+    to: Lanes<I>,
+    direction: Lanes<I>,
+}
+
+impl<I: Isa> Steps<I> {
+    #[inline(always)]
+    fn new(numbers: Lanes<I>) -> Self {
+        let (from, direction) = (numbers & 63, numbers >> 6);
+        Self { from, to: (from + direction.look_up([8, 1, 56, 63])) & 63, direction }
+    }
+}
+
+/// Up to [`LANES`] actions, as the network sees them.
+pub struct Described {
+    pub actions: [u16; LANES],
+    /// For each feature, each action's row.
+    pub rows: [[u16; LANES]; ACTION_FEATURES],
 }
 
 /// What all the actions of a position share.
 pub struct Choices<'a> {
-    survey: &'a Survey,
-    /// For each side and direction, the origins of steps that lose a piece of that side.
-    fatal: [[u64; 4]; 2],
-    /// Enemies within two steps of a trap that no other enemy guards.
-    exposed: u64,
-    /// For each trap, both sides' guards as a number below 9.
-    guards: [usize; 4],
-    /// Each side's foremost rabbit, if it is advanced, and its rows to go.
-    runners: [Option<(Square, usize)>; 2],
+    survey: &'a Survey<'a>,
+    /// The codes beside each square, two to a byte: north below south, and east below west.
+    beside: [Map; 2],
+    /// By strength from 1 to 5, the squares within two steps of such an enemy, and from 6 to 10, of
+    /// one that is exposed: in danger, and within two steps of a trap that no other enemy guards.
+    near: [u64; 12],
 }
 
 impl<'a> Choices<'a> {
     #[inline(always)]
-    pub fn new(survey: &'a Survey) -> Self {
-        let (pieces, [ours, theirs]) = (survey.position.pieces(), &survey.armies);
-        let mut exposed = 0;
-        for square in squares(theirs.endangered) {
-            exposed |= u64::from(trap_distance(square) <= 2 && theirs.cover(square) == 0)
-                << square.index();
+    pub fn new(survey: &'a Survey, isa: impl Isa) -> Self {
+        let (mut padded, mut beside, mut exposed) = ([EDGE; 80], [Map::default(); 2], 0);
+        padded[8..72].copy_from_slice(survey.codes.bytes());
+        for index in 0..2 {
+            let at = half(isa, index);
+            let codes =
+                |first: usize| Lanes::new(isa, padded[LANES * index + first..].as_chunks().0[0]);
+            let east = (at & 7).equals(7).choose(EDGE, codes(9));
+            let west = (at & 7).equals(0).choose(EDGE, codes(7));
+            beside[0].set_half(index, codes(16) + codes(0) * 16);
+            beside[1].set_half(index, east + west * 16);
+            let (danger, cover) = (survey.dangers.half(isa, index), survey.covers.half(isa, index));
+            let is_exposed = danger.exceeds(0) & cover.equals(0) & !trap_distance(at).exceeds(2);
+            exposed |= u64::from(is_exposed.mask_bits()) << (LANES * index);
         }
-        let own = (pieces.own_rabbits() >> 32 != 0).then(|| {
-            let square = Square::new(63 - pieces.own_rabbits().leading_zeros() as u8);
-            (square, 6_usize.saturating_sub(square.index() / 8))
-        });
-        let enemy = (pieces.enemy_rabbits() << 32 != 0).then(|| {
-            let square = Square::lowest(pieces.enemy_rabbits());
-            (square, (square.index() / 8).saturating_sub(1))
-        });
-        let guards =
-            |trap: usize| usize::from(3 * ours.guards[trap].min(2) + theirs.guards[trap].min(2));
-        Self {
-            survey,
-            fatal: [pieces.fatal_steps(ours.pieces), pieces.fatal_steps(theirs.pieces)],
-            exposed,
-            guards: [guards(0), guards(1), guards(2), guards(3)],
-            runners: [own, enemy],
+        let mut near = [0; 12];
+        for &kind in &Kind::ALL[..5] {
+            let enemies = survey.sides[1] & survey.pieces.of_kind(kind);
+            (near[kind as usize], near[5 + kind as usize]) = (enemies, enemies & exposed);
         }
+        for four in near.as_chunks_mut().0 {
+            let next = Lanes::of_grids(isa, *four).neighbours();
+            *four = (next | next.neighbours()).grids();
+        }
+        Self { survey, beside, near }
     }
 
-    /// The action as the network sees it, and its features.
+    /// `actions` are the numbers of possible ones, in rising order.
     #[inline(always)]
-    pub fn features(&self, action: Action) -> (Action, [u16; ACTION_FEATURES]) {
-        let position = &self.survey.position;
-        let action = if self.survey.is_mirrored { action.mirrored() } else { action };
-        if let Some(step) = action.step() {
-            return (action, self.of_step(step));
+    pub fn describe(&self, actions: &[u16], isa: impl Isa) -> Described {
+        let mut numbers = [0; LANES];
+        numbers.iter_mut().zip(actions).for_each(|(byte, &action)| *byte = action as u8);
+        let given = Lanes::new(isa, numbers);
+        let seen = if self.survey.is_mirrored { given ^ 7 ^ ((given & 64) * 2) } else { given };
+        let mut described = Described {
+            actions: isa.add_times([0; LANES], seen.bytes, 1),
+            rows: self.of_steps(given, seen),
+        };
+        for (lane, &number) in actions.iter().enumerate().rev().take_while(|(_, n)| **n >= 256) {
+            let action = Action::new(number).unwrap_or_default();
+            let action = if self.survey.is_mirrored { action.mirrored() } else { action };
+            described.actions[lane] = action.index() as u16;
+            described.rows.iter_mut().for_each(|rows| rows[lane] = NONE);
+            [described.rows[0][lane], described.rows[1][lane]] = self.of_other(action);
         }
-        let mut rows = [NONE.at([0]); ACTION_FEATURES];
-        if let Some(square) = action.placement() {
-            let (pieces, placed) = (position.pieces(), position.used().min(7));
-            let elephant = pieces.enemy() & pieces.of_kind(Kind::Elephant);
-            let column = if elephant == 0 { 8 } else { Square::lowest(elephant).index() % 8 };
-            rows[0] = PLACE.at([placed, square.index()]);
-            rows[1] = FACING.at([placed, square.index() % 8, column]);
-        } else {
-            let scores = position.pieces().own_rabbits() & GOAL_ROW != 0;
-            rows[0] = END.at([self.survey.used(), scores.into()]);
-        }
-        (action, rows)
+        described
     }
 
     #[inline(always)]
-    fn of_step(&self, step: Step) -> [u16; ACTION_FEATURES] {
-        let (survey, position) = (self.survey, &self.survey.position);
-        let (from, to, direction) = (step.from(), step.to(), step.direction() as usize);
-        let ((side, strength, class), used) = (survey.piece(from), survey.used());
-        let (army, last, none) = (&survey.armies[side], position.path().last(), NONE.at([0]));
-
-        let relations = &RELATIONS[usize::from(survey.codes[from.index()] & 15)];
-        let beside = |square: Square, direction: usize| {
-            let code = survey.codes[usize::from(BESIDE[square.index()][direction & 3] & 127)];
-            usize::from(relations[usize::from(code & 15)])
+    fn of_other(&self, action: Action) -> [u16; 2] {
+        let (survey, pieces) = (self.survey, &self.survey.pieces);
+        let Some(square) = action.placement() else {
+            return [END.at([survey.used(), (pieces.own_rabbits() & GOAL_ROW != 0).into()]), NONE];
         };
-        let round =
-            216 * beside(from, 0) + 36 * beside(from, 1) + 6 * beside(from, 2) + beside(from, 3);
-        let [left, ahead, right] =
-            [beside(to, direction + 3), beside(to, direction), beside(to, direction + 1)];
+        let placed = survey.position.used().min(7);
+        let elephant = pieces.enemy() & pieces.of_kind(Kind::Elephant);
+        let column = if elephant == 0 { 8 } else { Square::lowest(elephant).index() % 8 };
+        [PLACE.at([placed, square.index()]), FACING.at([placed, square.index() % 8, column])]
+    }
 
-        let follows = from.is_in(position.followers()) & to.is_in(position.to_fill());
-        let again = last.is_some_and(|last| last.to() == from);
-        let returns = to.is_in(position.start().occupied());
-        let fatal = from.is_in(self.fatal[side][direction]);
-        let trap = |square| (trap_distance(square).min(2), self.guards[nearest_trap(square)]);
-        let ((from_away, from_guards), (to_away, to_guards)) = (trap(from), trap(to));
-
-        let victims = survey.armies[1 - side].pieces & position.pieces().weaker_than(from);
-        let [next, near] = AROUND[to.index()].map(|squares| victims & squares);
-        let [strongest_next, strongest_near] = [survey.strongest(next), survey.strongest(near)];
-        let victim =
-            VICTIM.at([used, strongest_next, strongest_near, (near & self.exposed != 0).into()]);
-        let runner = |whose: usize| {
-            self.runners[whose].map_or(none, |(rabbit, to_go)| {
-                RABBIT.at([whose, to_go, side, direction, offset(to, rabbit)])
-            })
+    #[inline(always)]
+    fn of_steps<I: Isa>(&self, given: Lanes<I>, seen: Lanes<I>) -> [[u16; LANES]; ACTION_FEATURES] {
+        let (survey, steps) = (self.survey, Steps::new(seen));
+        let Steps { from, to, direction } = steps;
+        let piece = survey.codes.at(from);
+        let (side, class) = (side_of(piece), piece.look_up(survey.classes));
+        let ahead = self.codes_ahead(steps);
+        let [left, middle, right] = ahead;
+        let target = [
+            side,
+            direction,
+            relation(piece, left),
+            relation(piece, middle),
+            relation(piece, right),
+        ];
+        let sequel = match survey.position.path().last() {
+            Some(last) => SEQUEL.each([side, direction, offset(from, survey.seen(last.from()))]),
+            None => [NONE; LANES],
         };
+        let ([from_away, from_guards], [to_away, to_guards]) = (self.trap(from), self.trap(to));
+        let [ours, theirs] = self.of_rabbits(steps, side);
         [
-            STEP.at([side, class, step.0.into()]),
-            SORT.at([
-                side,
-                TIER[class & 7],
-                used,
-                follows.into(),
-                again.into(),
-                returns.into(),
-                fatal.into(),
-            ]),
-            ORIGIN.at([side, round]),
-            TARGET.at([side, direction, left, ahead, right]),
-            last.map_or(none, |last| SEQUEL.at([side, direction, offset(from, last.from())])),
-            TRAPS.at([side, from_away, from_guards, to_away, to_guards]),
-            DANGER.at([
+            STEP.each([side, class, seen]),
+            self.sort(Steps::new(given), side, class),
+            self.origin(from, piece),
+            TARGET.each(target),
+            sequel,
+            TRAPS.each([side, from_away, from_guards, to_away, to_guards]),
+            DANGER.each([
                 side,
                 class,
-                army.danger(strength, from),
-                army.danger(strength, to),
-                army.cover(from),
+                survey.dangers.at(from),
+                self.danger(piece, to),
+                survey.covers.at(from),
             ]),
-            if side == 0 { victim } else { none },
-            runner(0),
-            runner(1),
+            self.victim(to, piece, ahead),
+            ours,
+            theirs,
         ]
+    }
+
+    /// `steps` are of the position as it was given.
+    #[inline(always)]
+    fn sort<I: Isa>(&self, steps: Steps<I>, side: Lanes<I>, class: Lanes<I>) -> [u16; LANES] {
+        let (position, Steps { from, to, direction }) = (self.survey.position, steps);
+        let (pieces, last) = (position.pieces(), position.path().last());
+        let fatal = [pieces.fatal_steps(pieces.own()), pieces.fatal_steps(pieces.enemy())];
+        SORT.each([
+            side,
+            class.look_up(TIER),
+            side.all(self.survey.used()),
+            from.is_in(position.followers()) & to.is_in(position.to_fill()) & 1,
+            from.equals(last.map_or(64, |last| last.to().index() as u8)) & 1,
+            to.is_in(position.start().occupied()) & 1,
+            from.is_in_one_of(bytemuck::cast_ref(&fatal), side * 4 + direction) & 1,
+        ])
+    }
+
+    #[inline(always)]
+    fn origin<I: Isa>(&self, from: Lanes<I>, piece: Lanes<I>) -> [u16; LANES] {
+        let (column, row) = (self.beside[0].at(from), self.beside[1].at(from));
+        ORIGIN.each([
+            side_of(piece),
+            relation(piece, column & 15),
+            relation(piece, row & 15),
+            relation(piece, column >> 4),
+            relation(piece, row >> 4),
+        ])
+    }
+
+    /// To the left of the target, beyond it, and to its right.
+    #[inline(always)]
+    fn codes_ahead<I: Isa>(&self, Steps { to, direction, .. }: Steps<I>) -> [Lanes<I>; 3] {
+        let (column, row) = (self.beside[0].at(to), self.beside[1].at(to));
+        let is_sideways = (direction & 1).equals(1);
+        let (along, across) = (is_sideways.choose(row, column), is_sideways.choose(column, row));
+        let left_is_high = direction.look_up([255, 0, 0, 255]);
+        [
+            left_is_high.choose(across >> 4, across & 15),
+            direction.exceeds(1).choose(along >> 4, along & 15),
+            left_is_high.choose(across & 15, across >> 4),
+        ]
+    }
+
+    /// The steps to the nearest trap, and both sides' guards there as a number below 9.
+    #[inline(always)]
+    fn trap<I: Isa>(&self, squares: Lanes<I>) -> [Lanes<I>; 2] {
+        let (trap, [ours, theirs]) = (nearest_trap(squares), self.survey.guards);
+        [trap_distance(squares).min(2), trap.look_up(ours).min(2) * 3 + trap.look_up(theirs).min(2)]
+    }
+
+    #[inline(always)]
+    fn danger<I: Isa>(&self, piece: Lanes<I>, squares: Lanes<I>) -> Lanes<I> {
+        let (mut danger, is_own, strength) = (piece.all(0), piece.exceeds(7), piece & 7);
+        for (digit, [ours, theirs]) in self.survey.hunted.iter().enumerate() {
+            let is_set = is_own.choose(
+                squares.is_in_one_of(ours, strength),
+                squares.is_in_one_of(theirs, strength),
+            );
+            danger = danger | is_set & 1 << digit;
+        }
+        danger
+    }
+
+    #[inline(always)]
+    fn victim<I: Isa>(&self, to: Lanes<I>, piece: Lanes<I>, ahead: [Lanes<I>; 3]) -> [u16; LANES] {
+        let (strength, [mut next, mut near, mut exposed]) = (piece & 7, [piece.all(0); 3]);
+        for code in ahead {
+            // Only an enemy's code, or that of an empty square, is below a strength.
+            next = next.max(code & strength.exceeds(code));
+        }
+        for weaker in 1..=5 {
+            let is_weaker = strength.exceeds(weaker as u8);
+            near = near.max(is_weaker & to.is_in(self.near[weaker]) & weaker as u8);
+            exposed = exposed | is_weaker & to.is_in(self.near[5 + weaker]);
+        }
+        VICTIM.each_where(piece.exceeds(7), [to.all(self.survey.used()), next, near, exposed & 1])
+    }
+
+    /// For each side's foremost rabbit, if it is advanced.
+    #[inline(always)]
+    fn of_rabbits<I: Isa>(&self, steps: Steps<I>, side: Lanes<I>) -> [[u16; LANES]; 2] {
+        let (ours, theirs) = (self.survey.pieces.own_rabbits(), self.survey.pieces.enemy_rabbits());
+        let foremost = [63 - (ours | 1).leading_zeros(), (theirs | 1 << 63).trailing_zeros()];
+        let mut rows = [[NONE; LANES]; 2];
+        for (whose, square) in foremost.into_iter().enumerate() {
+            let from_goal = if whose == 0 { 7 - square / 8 } else { square / 8 } as usize;
+            if from_goal < 4 {
+                let (to_go, offset) =
+                    (from_goal.max(1) - 1, offset(steps.to, Square::new(square as u8)));
+                rows[whose] =
+                    RABBIT.each([side.all(whose), side.all(to_go), side, steps.direction, offset]);
+            }
+        }
+        rows
     }
 }

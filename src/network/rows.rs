@@ -1,5 +1,11 @@
 //! Numbering the rows of a table of features.
 
+use crate::runtime::cpu::Isa;
+use crate::runtime::lanes::{LANES, Lanes};
+
+/// In both tables, this row stands for a feature that is absent.
+pub const NONE: u16 = 0;
+
 /// Consecutive rows, one for each combination of `N` small numbers.
 #[derive(Clone, Copy)]
 pub struct Group<const N: usize> {
@@ -29,6 +35,28 @@ impl<const N: usize> Group<N> {
             row = row * size + number;
         }
         (self.first + row) as u16
+    }
+
+    /// A row for each lane.
+    #[inline(always)]
+    pub fn each<I: Isa>(self, numbers: [Lanes<I>; N]) -> [u16; LANES] {
+        self.each_where(numbers[0].all(255), numbers)
+    }
+
+    /// The same in the lanes of a mask, and [`NONE`] in the others.
+    #[inline(always)]
+    pub fn each_where<I: Isa>(self, mask: Lanes<I>, numbers: [Lanes<I>; N]) -> [u16; LANES] {
+        let mut rows = mask.isa.add_times([NONE; LANES], (mask & 1).bytes, self.first as u16);
+        // As many numbers as fit are joined in a byte, before that is widened.
+        let (mut byte, mut span, mut scale) = (mask.all(0), 1, 1);
+        for i in (0..N).rev() {
+            if span * self.sizes[i] > 256 {
+                rows = mask.isa.add_times(rows, byte.bytes, scale as u16);
+                (byte, span, scale) = (mask.all(0), 1, scale * span);
+            }
+            (byte, span) = (byte + (numbers[i] & mask) * span as u8, span * self.sizes[i]);
+        }
+        mask.isa.add_times(rows, byte.bytes, scale as u16)
     }
 }
 

@@ -2,19 +2,18 @@
 //!
 //! Sides are numbered 0 for the mover and 1 for the other.
 
-use crate::rules::bits::{neighbours, shift};
-use crate::rules::{Direction, Kind, Position, Square};
+use crate::rules::bits::neighbours;
+use crate::rules::{Kind, Pieces, Position, Square};
 use crate::runtime::cpu::Isa;
+use crate::runtime::lanes::{LANES, Lanes};
 
 /// A piece's class is how many stronger enemies are left: 0, 1, 2, 3, 4 or 5, and more. Rabbits
 /// are the last. What is learnt of a class carries across trades.
 pub const CLASSES: usize = 7;
-pub const RABBIT: usize = CLASSES - 1;
+const RABBIT: u8 = CLASSES as u8 - 1;
 /// The classes in four coarser tiers.
-pub const TIER: [usize; 8] = [0, 0, 1, 1, 2, 2, 3, 3];
+pub const TIER: [u8; CLASSES] = [0, 0, 1, 1, 2, 2, 3];
 
-/// The code of the square beyond the edge, which follows the 64 in [`Survey::codes`].
-pub const EDGE: usize = 7;
 pub const TRAP_SQUARES: [Square; 4] =
     [Square::new(18), Square::new(21), Square::new(42), Square::new(45)];
 
@@ -29,113 +28,94 @@ pub static AROUND: [[u64; 2]; 64] = {
     table
 };
 
-/// For each square and direction, the index of the square there, or 64 beyond the edge.
-pub static BESIDE: [[u8; 4]; 64] = {
-    let (mut table, mut i) = ([[0; 4]; 64], 0);
-    while i < 256 {
-        table[i / 4][i % 4] = shift(1 << (i / 4), Direction::ALL[i % 4]).trailing_zeros() as u8;
-        i += 1;
-    }
-    table
-};
-
 #[inline(always)]
 pub fn count(bits: u64) -> usize {
     bits.count_ones() as usize
 }
 
-/// The index in [`TRAP_SQUARES`] of the trap in this square's quarter of the board.
+/// The index in [`TRAP_SQUARES`] of the trap in each square's quarter of the board.
 #[inline(always)]
-pub const fn nearest_trap(square: Square) -> usize {
-    (square.index() >> 4 & 2) | (square.index() >> 2 & 1)
+pub fn nearest_trap<I: Isa>(squares: Lanes<I>) -> Lanes<I> {
+    (squares >> 4 & 2) | (squares >> 2 & 1)
 }
 
 /// The steps to that trap, from 0 to 4.
 #[inline(always)]
-pub fn trap_distance(square: Square) -> usize {
+pub fn trap_distance<I: Isa>(squares: Lanes<I>) -> Lanes<I> {
     const AWAY: [u8; 8] = [2, 1, 0, 1, 1, 0, 1, 2];
-    usize::from(AWAY[square.index() / 8] + AWAY[square.index() % 8])
+    (squares >> 3).look_up(AWAY) + (squares & 7).look_up(AWAY)
 }
 
-pub struct Army {
-    pub pieces: u64,
-    /// The pieces that have no stronger enemy.
-    pub leaders: u64,
-    /// The squares beside one of the pieces.
-    pub supported: u64,
-    /// By strength.
-    pub class: [u8; 8],
-    /// By strength: the squares within one, two and three steps of a stronger, unfrozen enemy.
-    pub hunted: [[u64; 3]; 8],
-    /// The pieces that stand on such a square.
-    pub endangered: u64,
-    /// For each trap, how many of the pieces are beside it.
-    pub guards: [u8; 4],
+/// The side of the piece with each code.
+#[inline(always)]
+pub fn side_of<I: Isa>(codes: Lanes<I>) -> Lanes<I> {
+    codes >> 3 ^ 1
 }
 
-impl Army {
+/// The squares of the board's lower and upper half.
+#[inline(always)]
+pub fn half<I: Isa>(isa: I, index: usize) -> Lanes<I> {
+    const FIRST: [u8; LANES] = [
+        0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24,
+        25, 26, 27, 28, 29, 30, 31,
+    ];
+    Lanes::new(isa, FIRST) + (LANES * index) as u8
+}
+
+/// A byte for each square.
+#[derive(Clone, Copy, Default)]
+pub struct Map([[u8; LANES]; 2]);
+
+impl Map {
     #[inline(always)]
-    fn new(position: &Position, pieces: u64) -> Self {
-        let board = position.pieces();
-        let (enemy, empty) = (board.occupied() ^ pieces, !board.occupied());
-        let mut army = Self {
-            pieces,
-            leaders: 0,
-            supported: neighbours(pieces),
-            class: [RABBIT as u8; 8],
-            hunted: [[0; 3]; 8],
-            endangered: 0,
-            guards: TRAP_SQUARES.map(|trap| count(pieces & AROUND[trap.index()][0]) as u8),
-        };
-        let mut stronger = 0;
-        for kind in Kind::ALL.into_iter().rev() {
-            let ours = pieces & board.of_kind(kind);
-            if kind != Kind::Rabbit {
-                army.class[kind as usize] = [0, 1, 2, 3, 4, 4, 5][count(stronger).min(6)];
-                army.leaders |= if stronger == 0 { ours } else { 0 };
-            }
-            let one = neighbours(stronger & !position.frozen());
-            let two = one | neighbours(one & empty);
-            let three = two | neighbours(two & empty);
-            army.hunted[kind as usize] = [one, two, three];
-            army.endangered |= ours & three;
-            stronger |= enemy & board.of_kind(kind);
-        }
-        army
+    pub fn half<I: Isa>(&self, isa: I, index: usize) -> Lanes<I> {
+        Lanes::new(isa, self.0[index])
     }
 
-    /// From 0, out of reach, to 3, beside a stronger enemy.
     #[inline(always)]
-    pub fn danger(&self, strength: usize, square: Square) -> usize {
-        let [one, two, three] = self.hunted[strength & 7];
-        usize::from(square.is_in(one))
-            + usize::from(square.is_in(two))
-            + usize::from(square.is_in(three))
+    pub fn set_half<I: Isa>(&mut self, index: usize, lanes: Lanes<I>) {
+        self.0[index] = lanes.bytes;
     }
 
-    /// Who else guards the trap nearest to a piece: nobody, one piece, several, or a leader.
     #[inline(always)]
-    pub fn cover(&self, square: Square) -> usize {
-        let others =
-            self.pieces & AROUND[TRAP_SQUARES[nearest_trap(square)].index()][0] & !square.bit();
-        if others & self.leaders != 0 { 3 } else { count(others).min(2) }
+    pub fn bytes(&self) -> &[u8; 64] {
+        bytemuck::cast_ref(&self.0)
+    }
+
+    #[inline(always)]
+    pub fn at<I: Isa>(&self, squares: Lanes<I>) -> Lanes<I> {
+        squares.look_up_64(self.bytes())
     }
 }
 
-pub struct Survey {
+pub struct Survey<'a> {
+    /// As it was given. All else is of `pieces`.
+    pub position: &'a Position,
     /// A position and its mirror image are both seen as the one that has the strongest enemy on
     /// the left, so the network learns each once.
-    pub position: Position,
+    pub pieces: Pieces,
     pub is_mirrored: bool,
-    /// As [`Pieces::code`](crate::rules::Pieces::code), for each square and then the edge.
-    pub codes: [u8; 128],
-    pub armies: [Army; 2],
+    pub sides: [u64; 2],
+    pub threatened: u64,
+    pub frozen: u64,
+    /// The pieces that have no stronger enemy.
+    pub leaders: u64,
+    /// For each side and trap, how many pieces are beside it.
+    pub guards: [[u8; 4]; 2],
+    /// By [code](Pieces::code).
+    pub classes: [u8; 16],
+    /// By side and strength, the two binary digits of each square's danger.
+    pub hunted: [[[u64; 8]; 2]; 2],
+    pub codes: Map,
+    /// From 0, more than three steps from a stronger, unfrozen enemy, to 3, beside one.
+    pub dangers: Map,
+    /// Who else guards the trap nearest to a piece: nobody, one piece, several, or a leader.
+    pub covers: Map,
 }
 
 #[inline(always)]
-fn leans_right(position: &Position) -> bool {
+fn leans_right(pieces: &Pieces) -> bool {
     const RIGHT: u64 = 0xf0f0_f0f0_f0f0_f0f0;
-    let pieces = position.pieces();
     for side in [pieces.enemy(), pieces.own()] {
         for kind in Kind::ALL.into_iter().rev() {
             let some = side & pieces.of_kind(kind);
@@ -147,41 +127,95 @@ fn leans_right(position: &Position) -> bool {
     pieces.words() > pieces.mirrored().words()
 }
 
-impl Survey {
+impl<'a> Survey<'a> {
     #[inline(always)]
-    pub fn new(position: &Position, isa: impl Isa) -> Self {
-        let is_mirrored = leans_right(position);
-        let position = if is_mirrored { position.mirrored() } else { *position };
-        let (mut codes, mut digits) = ([EDGE as u8; 128], [[0; 64]; 4]);
-        for (word, out) in position.pieces().words().into_iter().zip(&mut digits) {
-            isa.spread(word, out);
-        }
-        for (i, code) in codes[..64].iter_mut().enumerate() {
-            *code = digits[0][i] << 3 | digits[1][i] | digits[2][i] << 1 | digits[3][i] << 2;
-        }
-        let (own, enemy) = (position.pieces().own(), position.pieces().enemy());
-        let armies = [Army::new(&position, own), Army::new(&position, enemy)];
-        Self { position, is_mirrored, codes, armies }
+    pub fn new(position: &'a Position, isa: impl Isa) -> Self {
+        let is_mirrored = leans_right(position.pieces());
+        let pieces = if is_mirrored { position.pieces().mirrored() } else { *position.pieces() };
+        let contact = pieces.contact();
+        let mut survey = Self {
+            position,
+            pieces,
+            is_mirrored,
+            sides: [pieces.own(), pieces.enemy()],
+            threatened: contact.threatened,
+            frozen: contact.frozen,
+            leaders: 0,
+            guards: [[0; 4]; 2],
+            classes: [RABBIT; 16],
+            hunted: [[[0; 8]; 2]; 2],
+            codes: Map::default(),
+            dangers: Map::default(),
+            covers: Map::default(),
+        };
+        let danger = survey.rank_pieces(isa);
+        survey.fill_maps(danger, isa);
+        survey
     }
 
-    /// The side, strength and class of the piece on a square.
+    /// Finds classes, leaders and hunted squares, and gives the two digits of each piece's danger.
     #[inline(always)]
-    pub fn piece(&self, square: Square) -> (usize, usize, usize) {
-        let code = usize::from(self.codes[square.index()]);
-        let (side, strength) = (!code >> 3 & 1, code & 7);
-        (side, strength, self.armies[side].class[strength].into())
+    fn rank_pieces(&mut self, isa: impl Isa) -> [u64; 2] {
+        let (mut prey, mut hunters) = ([[0; 8]; 2], [[0; 8]; 2]);
+        for side in 0..2 {
+            let mut stronger = 0;
+            for kind in Kind::ALL.into_iter().rev() {
+                let (all, strength) = (self.pieces.of_kind(kind), kind as usize);
+                (prey[side][strength], hunters[side][strength]) =
+                    (all & self.sides[side], stronger & !self.frozen);
+                if kind != Kind::Rabbit {
+                    self.classes[8 * (1 - side) + strength] =
+                        [0, 1, 2, 3, 4, 4, 5][count(stronger).min(6)];
+                    self.leaders |= if stronger == 0 { prey[side][strength] } else { 0 };
+                }
+                stronger |= all & self.sides[1 - side];
+            }
+        }
+        let empty = Lanes::of_grids(isa, [!self.pieces.occupied(); 4]);
+        let mut danger = [empty.all(0); 2];
+        for (side, part) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+            let one = Lanes::of_grids(isa, hunters[side].as_chunks().0[part]).neighbours();
+            let two = one | (one & empty).neighbours();
+            let three = two | (two & empty).neighbours();
+            for (digit, squares) in [one ^ two ^ three, two].into_iter().enumerate() {
+                self.hunted[digit][side].as_chunks_mut().0[part] = squares.grids();
+                danger[digit] =
+                    danger[digit] | squares & Lanes::of_grids(isa, prey[side].as_chunks().0[part]);
+            }
+        }
+        let [[a, b, c, d], [e, f, g, h]] = [danger[0].grids(), danger[1].grids()];
+        [a | b | c | d, e | f | g | h]
     }
 
-    /// The greatest strength on these squares, or 0.
     #[inline(always)]
-    pub fn strongest(&self, mut among: u64) -> usize {
-        let ([_, a, b, c], mut strength) = (self.position.pieces().words(), 0);
-        for digit in [c, b, a] {
-            let has = among & digit != 0;
-            among = std::hint::select_unpredictable(has, among & digit, among);
-            strength = 2 * strength + usize::from(has);
+    fn fill_maps(&mut self, danger: [u64; 2], isa: impl Isa) {
+        let (mut leading, mut posts) = ([0; 8], 0);
+        for (trap, square) in TRAP_SQUARES.into_iter().enumerate() {
+            let beside = neighbours(square.bit());
+            for side in 0..2 {
+                self.guards[side][trap] = count(self.sides[side] & beside) as u8;
+                leading[4 * side + trap] = count(self.sides[side] & self.leaders & beside) as u8;
+            }
+            posts |= beside;
         }
-        strength
+        let [own, a, b, c] = self.pieces.words();
+        for index in 0..2 {
+            let at = half(isa, index);
+            let codes = at.is_in(a) & 1 | at.is_in(b) & 2 | at.is_in(c) & 4 | at.is_in(own) & 8;
+            let trap = side_of(codes) * 4 + nearest_trap(at);
+            // A mask is -1, so adding it leaves the piece itself out.
+            let others = trap.look_up::<8>(bytemuck::cast(self.guards)) + at.is_in(posts);
+            let leaders = trap.look_up(leading) + at.is_in(posts & self.leaders);
+            self.codes.set_half(index, codes);
+            self.dangers.set_half(index, at.is_in(danger[0]) & 1 | at.is_in(danger[1]) & 2);
+            self.covers.set_half(index, leaders.exceeds(0).choose(3, others.min(2)));
+        }
+    }
+
+    /// A square of the position, as the network sees it.
+    #[inline(always)]
+    pub fn seen(&self, square: Square) -> Square {
+        if self.is_mirrored { square.mirrored() } else { square }
     }
 
     /// The steps used, from 0 to 3, and 0 in set-up.

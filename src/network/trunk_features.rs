@@ -2,17 +2,20 @@
 //!
 //! Network files depend on every number here. A change needs a new version of the file.
 
-use arrayvec::ArrayVec;
-
-use super::rows::{Group, groups};
-use super::survey::{AROUND, CLASSES, Survey, TIER, TRAP_SQUARES, count, trap_distance};
+use super::rows::{Group, NONE, groups};
+use super::survey::{
+    AROUND, CLASSES, Survey, TIER, TRAP_SQUARES, count, half, side_of, trap_distance,
+};
 use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, shift, squares};
 use crate::rules::{Direction, Kind, Square};
+use crate::runtime::cpu::Isa;
+use crate::runtime::lanes::LANES;
 
 // A "tempo" is 0 for the mover's pieces, and for the other side's 1 more than the steps used.
 groups! {
     TRUNK_ROWS = 0;
     /// The steps used, or 4 in set-up; nothing, a pull or a push under way; the board unchanged.
+    /// Its first row cannot occur, and is [`NONE`].
     TURN: [5, 3, 2],
     /// A pull or a push, and the square that it fills.
     VACATED: [2, 64],
@@ -42,8 +45,44 @@ groups! {
     OFFSET: [3, 8, 15],
 }
 
-/// Five features for each of 64 rabbits, and those that every position has.
-pub type Features = ArrayVec<u16, { 5 * 64 + 32 }>;
+/// The active rows. Each feature has its own slot, so like positions differ in few of them.
+#[derive(Clone)]
+#[repr(C, align(64))]
+pub struct Features {
+    /// For each square its [`PIECE`], [`THREATENED`] and [`ENDANGERED`], and then all the others.
+    slots: [[[u16; LANES]; 2]; 4],
+}
+
+/// Room for a row from each slot.
+pub type RowList = [u16; 256];
+
+impl Features {
+    pub const ABSENT: Self = Self { slots: [[[NONE; LANES]; 2]; 4] };
+
+    /// Makes these the features of a position, and gives the rows gained and those lost.
+    #[inline(always)]
+    pub fn update<'a>(
+        &mut self,
+        survey: &Survey,
+        [gained, lost]: &'a mut [RowList; 2],
+        isa: impl Isa,
+    ) -> [&'a [u16]; 2] {
+        let ([a, b, c], [d, e, f]) = (survey.of_squares(0, isa), survey.of_squares(1, isa));
+        let (mut gains, mut losses) = (0, 0);
+        for (old, new) in self.slots.iter_mut().zip(&[[a, d], [b, e], [c, f], survey.others()]) {
+            let low = isa.top_bits(isa.same_words(new[0], old[0]));
+            let high = isa.top_bits(isa.same_words(new[1], old[1]));
+            for slot in squares(!(u64::from(high) << 32 | u64::from(low))).map(Square::index) {
+                let (new, old) = (new.as_flattened()[slot], old.as_flattened()[slot]);
+                (gained[gains % 256], lost[losses % 256]) = (new, old);
+                gains += usize::from(new != NONE);
+                losses += usize::from(old != NONE);
+            }
+            *old = *new;
+        }
+        [&gained[..gains], &lost[..losses]]
+    }
+}
 
 /// For each square, those ahead of it that a rabbit might pass or be stopped from.
 static CONES: [u64; 64] = {
@@ -60,42 +99,54 @@ static CONES: [u64; 64] = {
     cones
 };
 
-impl Survey {
+impl Survey<'_> {
     #[inline(always)]
-    pub fn trunk_features(&self, out: &mut Features) {
-        let (position, pieces) = (&self.position, self.position.pieces());
-        let pending = usize::from(position.to_fill() != 0) + usize::from(position.is_pushing());
-        let stage = if position.in_setup() { 4 } else { self.used() };
-        out.push(TURN.at([stage, pending, usize::from(pieces == position.start())]));
-        if position.to_fill() != 0 {
-            out.push(VACATED.at([pending - 1, Square::lowest(position.to_fill()).index()]));
-        }
-        for square in squares(pieces.occupied()) {
-            let (side, _, class) = self.piece(square);
-            out.push(PIECE.at([side, class, square.index()]));
-        }
-        for square in squares(pieces.contact().threatened) {
-            let ((side, _, class), frozen) = (self.piece(square), square.is_in(position.frozen()));
-            out.push(THREATENED.at([side, class, square.index(), frozen.into()]));
-        }
-        for square in squares(self.armies[0].endangered | self.armies[1].endangered) {
-            let (side, strength, class) = self.piece(square);
-            let army = &self.armies[side];
-            out.push(ENDANGERED.at([
-                self.tempo(side),
-                TIER[class & 7],
-                army.danger(strength, square) - 1,
-                trap_distance(square).min(3),
-                army.cover(square),
-                square.is_in(army.supported).into(),
-            ]));
-        }
+    fn others(&self) -> [[u16; LANES]; 2] {
+        let mut rows = [[NONE; LANES]; 2];
+        let [fixed, runners] = &mut rows;
+        [fixed[0], fixed[1]] = self.turn();
         for side in 0..2 {
-            self.runners(side, out);
-            self.freedom(side, out);
+            [fixed[2 + side], fixed[4 + side], fixed[6 + side]] = self.army(side);
+            self.runners(side, &mut runners.as_chunks_mut().0[8 * side..][..8]);
         }
-        self.traps(out);
-        self.material(out);
+        fixed[8..16].copy_from_slice(self.traps().as_flattened());
+        fixed[16..21].copy_from_slice(&self.officers());
+        fixed[21..24].copy_from_slice(&self.offsets());
+        rows
+    }
+
+    #[inline(always)]
+    fn of_squares(&self, index: usize, isa: impl Isa) -> [[u16; LANES]; 3] {
+        let (at, codes) = (half(isa, index), self.codes.half(isa, index));
+        let (side, class) = (side_of(codes), codes.look_up(self.classes));
+        let (danger, [own, enemy]) = (self.dangers.half(isa, index), self.sides);
+        let supported = own & neighbours(own) | enemy & neighbours(enemy);
+        let peril = [
+            side * self.tempo(1) as u8,
+            class.look_up(TIER),
+            danger - 1,
+            trap_distance(at).min(3),
+            self.covers.half(isa, index),
+            at.is_in(supported) & 1,
+        ];
+        let pressure = [side, class, at, at.is_in(self.frozen) & 1];
+        [
+            PIECE.each_where(codes.exceeds(0), [side, class, at]),
+            THREATENED.each_where(at.is_in(self.threatened), pressure),
+            ENDANGERED.each_where(danger.exceeds(0), peril),
+        ]
+    }
+
+    #[inline(always)]
+    fn turn(&self) -> [u16; 2] {
+        let (position, to_fill) = (self.position, self.position.to_fill());
+        let pending = usize::from(to_fill != 0) + usize::from(position.is_pushing());
+        let stage = if position.in_setup() { 4 } else { self.used() };
+        let vacated = self.seen(Square::lowest(to_fill | 1 << 63));
+        [
+            TURN.at([stage, pending, usize::from(position.pieces() == position.start())]),
+            if to_fill == 0 { NONE } else { VACATED.at([pending - 1, vacated.index()]) },
+        ]
     }
 
     #[inline(always)]
@@ -105,18 +156,17 @@ impl Survey {
 
     /// Worked out in the side's own frame.
     #[inline(always)]
-    fn runners(&self, side: usize, out: &mut Features) {
+    fn runners(&self, side: usize, out: &mut [[u16; 2]]) {
         let seen = |bits: u64| if side == 0 { bits } else { bits.swap_bytes() };
-        let (own, enemy) = (seen(self.armies[side].pieces), seen(self.armies[1 - side].pieces));
-        let rabbits = own & seen(self.position.pieces().of_kind(Kind::Rabbit));
-        out.push(RABBITS.at([side, count(rabbits).min(8), count(enemy).min(16)]));
-        let advanced = rabbits & !0 << 24;
+        let (own, enemy) = (seen(self.sides[side]), seen(self.sides[1 - side]));
+        let rabbits = seen(self.pieces.of_kind(Kind::Rabbit));
+        let advanced = own & rabbits & !0 << 24;
         if advanced == 0 {
             return;
         }
         // Entering a square costs a step, another if a friend must make way, and another if an
         // enemy would freeze the rabbit there. `within[n + 2]` has the goal within `n` steps.
-        let officers = enemy & !seen(self.position.pieces().of_kind(Kind::Rabbit));
+        let officers = enemy & !rabbits;
         let (freezing, empty) = (neighbours(officers) & !GOAL_ROW, !(own | enemy));
         let mut within = [0, 0, GOAL_ROW, 0, 0, 0, 0, 0, 0, 0, 0];
         for n in 3..within.len() {
@@ -126,75 +176,101 @@ impl Survey {
             let sideways = shift(entered, Direction::East) | shift(entered, Direction::West);
             within[n] = within[n - 1] | entered >> 8 | sideways;
         }
-        let frozen = seen(self.position.frozen());
+        let frozen = seen(self.frozen);
         // The mover's own runners have the steps that are left, and the other side's four.
         let tempo = self.tempo(1 - side);
-        for square in squares(advanced) {
+        for (square, out) in squares(advanced).zip(out) {
             let (row, frozen) = ((square.index() / 8).clamp(3, 6) - 3, square.is_in(frozen).into());
             let helped = (own & !square.bit() & AROUND[square.index()][1] != 0).into();
             let blocked = (square.bit() << 8 & !empty != 0).into();
             let defenders = count(enemy & CONES[square.index()]).min(5);
-            out.push(RUNNER.at([side, row, defenders, frozen, blocked, helped]));
+            out[0] = RUNNER.at([side, row, defenders, frozen, blocked, helped]);
             let straight = 4 - row;
-            let detour = (0..4).filter(|more| !square.is_in(within[2 + straight + more])).count();
-            out.push(ROUTE.at([tempo, row, detour, frozen, helped]));
+            let detour =
+                within[2 + straight..][..4].iter().filter(|&&bits| !square.is_in(bits)).count();
+            out[1] = ROUTE.at([tempo, row, detour, frozen, helped]);
         }
     }
 
     #[inline(always)]
-    fn freedom(&self, side: usize, out: &mut Features) {
-        let (army, empty) = (&self.armies[side], !self.position.pieces().occupied());
-        let targets = neighbours(army.pieces & !self.position.frozen()) & empty;
-        out.push(MOBILITY.at([side, count(targets).min(11)]));
-        let elephant = army.pieces & self.position.pieces().of_kind(Kind::Elephant);
-        if elephant != 0 {
-            let open = empty & !(TRAPS & !army.supported);
-            let reach = (0..3).fold(elephant, |reach, _| reach | neighbours(reach) & open);
-            let room = count(reach) - 1;
-            let room = room.min(2 + room / 2).min(11);
-            out.push(ROOM.at([side, room, Square::lowest(elephant).index() / 8]));
+    fn army(&self, side: usize) -> [u16; 3] {
+        let (own, empty) = (self.sides[side], !self.pieces.occupied());
+        let rabbits = own & self.pieces.of_kind(Kind::Rabbit);
+        let targets = neighbours(own & !self.frozen) & empty;
+        let elephant = own & self.pieces.of_kind(Kind::Elephant);
+        let open = empty & !(TRAPS & !neighbours(own));
+        let room =
+            count((0..3).fold(elephant, |reach, _| reach | neighbours(reach) & open)).max(1) - 1;
+        let (room, row) = (room.min(2 + room / 2).min(11), elephant.trailing_zeros() as usize / 8);
+        [
+            RABBITS.at([side, count(rabbits).min(8), count(self.sides[1 - side]).min(16)]),
+            MOBILITY.at([side, count(targets).min(11)]),
+            if elephant == 0 { NONE } else { ROOM.at([side, room, row]) },
+        ]
+    }
+
+    /// The greatest strength on these squares, or 0.
+    #[inline(always)]
+    fn strongest(&self, mut among: u64) -> usize {
+        let ([_, a, b, c], mut strength) = (self.pieces.words(), 0);
+        for digit in [c, b, a] {
+            let has = among & digit != 0;
+            among = std::hint::select_unpredictable(has, among & digit, among);
+            strength = 2 * strength + usize::from(has);
         }
+        strength
     }
 
     #[inline(always)]
-    fn traps(&self, out: &mut Features) {
-        let [ours, theirs] = &self.armies;
+    fn traps(&self) -> [[u16; 2]; 4] {
+        let ([ours, theirs], mut rows) = (self.sides, [[NONE; 2]; 4]);
         for (trap, square) in TRAP_SQUARES.into_iter().enumerate() {
             let [beside, near] = AROUND[square.index()];
-            let (own, enemy) = (usize::from(ours.guards[trap]), usize::from(theirs.guards[trap]));
-            let occupant = usize::from(square.is_in(ours.pieces))
-                + 2 * usize::from(square.is_in(theirs.pieces));
-            let leaders = usize::from(ours.leaders & beside != 0)
-                + 2 * usize::from(theirs.leaders & beside != 0);
-            out.push(TRAP.at([trap, own.min(3), enemy.min(3), occupant, leaders]));
-            let [first, second] = [ours, theirs].map(|army| {
-                let strength = self.strongest(army.pieces & near & !army.leaders);
-                [0, 0, 1, 2, 3, 3, 4, 4][usize::from(army.class[strength] & 7)]
-            });
-            out.push(CONTROL.at([trap, own.min(2), enemy.min(2), first, second]));
+            let (own, enemy) =
+                (usize::from(self.guards[0][trap]), usize::from(self.guards[1][trap]));
+            let whose =
+                |bits: u64| usize::from(bits & ours != 0) + 2 * usize::from(bits & theirs != 0);
+            let (occupant, leaders) = (whose(square.bit()), whose(self.leaders & beside));
+            let mut strongest = [0; 2];
+            for (side, rank) in strongest.iter_mut().enumerate() {
+                let strength = self.strongest(self.sides[side] & near & !self.leaders);
+                let class = self.classes[8 * (1 - side) + strength];
+                *rank = [0, 0, 1, 2, 3, 3, 4, 4][usize::from(class & 7)];
+            }
+            rows[trap] = [
+                TRAP.at([trap, own.min(3), enemy.min(3), occupant, leaders]),
+                CONTROL.at([trap, own.min(2), enemy.min(2), strongest[0], strongest[1]]),
+            ];
         }
+        rows
     }
 
     #[inline(always)]
-    fn material(&self, out: &mut Features) {
-        let pieces = self.position.pieces();
-        let (own, enemy) = (pieces.own(), pieces.enemy());
-        let mut lead = 0_isize;
-        for kind in Kind::ALL[1..].iter().rev() {
-            let (ours, theirs) =
-                (count(own & pieces.of_kind(*kind)), count(enemy & pieces.of_kind(*kind)));
+    fn officers(&self) -> [u16; 5] {
+        let ([own, enemy], mut lead, mut rows) = (self.sides, 0_isize, [NONE; 5]);
+        for (index, &kind) in Kind::ALL[1..].iter().enumerate().rev() {
+            let all = self.pieces.of_kind(kind);
+            let (ours, theirs) = (count(own & all), count(enemy & all));
             let above = (lead.clamp(-2, 2) + 2) as usize;
-            out.push(OFFICERS.at([kind.index() - 1, ours.min(2), theirs.min(2), above]));
+            rows[index] = OFFICERS.at([index, ours.min(2), theirs.min(2), above]);
             lead += ours as isize - theirs as isize;
         }
-        let (elephants, camels) = (pieces.of_kind(Kind::Elephant), pieces.of_kind(Kind::Camel));
+        rows
+    }
+
+    #[inline(always)]
+    fn offsets(&self) -> [u16; 3] {
+        let ([own, enemy], mut rows) = (self.sides, [NONE; 3]);
+        let (elephants, camels) =
+            (self.pieces.of_kind(Kind::Elephant), self.pieces.of_kind(Kind::Camel));
         let pairs = [(elephants, elephants), (elephants, camels), (camels, elephants)];
         for (pair, (ours, theirs)) in pairs.into_iter().enumerate() {
             if ours & own != 0 && theirs & enemy != 0 {
                 let (a, b) =
                     (Square::lowest(ours & own).index(), Square::lowest(theirs & enemy).index());
-                out.push(OFFSET.at([pair, (a % 8).abs_diff(b % 8), 7 + a / 8 - b / 8]));
+                rows[pair] = OFFSET.at([pair, (a % 8).abs_diff(b % 8), 7 + a / 8 - b / 8]);
             }
         }
+        rows
     }
 }

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use numpy::npyffi::flags::{NPY_ARRAY_ALIGNED, NPY_ARRAY_WRITEABLE};
 use numpy::prelude::*;
-use numpy::{Element, PyArrayDescr, PyArrayDyn, PyUntypedArray};
+use numpy::{Element, PyArrayDescr, PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -135,13 +135,14 @@ impl<'py> Output<'py> {
     }
 }
 
-/// Copies anything array-like of the right shape, if its dtype is of one of NumPy's `kinds`.
-fn input<T: Element + Copy>(
+/// Anything array-like of the right shape, if its dtype is of one of NumPy's `kinds`, as a
+/// contiguous array.
+fn input<'py, T: Element>(
     name: &str,
-    value: &Bound<PyAny>,
+    value: &Bound<'py, PyAny>,
     shape: &[usize],
     (kinds, wanted): (&str, &str),
-) -> PyResult<Vec<T>> {
+) -> PyResult<PyReadonlyArrayDyn<'py, T>> {
     static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let py = value.py();
     let array = match value.cast::<PyUntypedArray>() {
@@ -158,22 +159,32 @@ fn input<T: Element + Copy>(
     }
     check_shape(name, &array, shape)?;
     let ready = array.cast::<PyArrayDyn<T>>().ok().filter(|array| array.is_c_contiguous());
-    if let Some(values) = ready.and_then(|array| array.to_vec().ok()) {
+    if let Some(values) =
+        ready.and_then(|array| array.try_readonly().ok()).filter(|array| array.as_slice().is_ok())
+    {
         return Ok(values);
     }
     let converted = array.call_method1("astype", (numpy::dtype::<T>(py), "C"))?;
-    Ok(converted.cast::<PyArrayDyn<T>>()?.to_vec()?)
+    Ok(converted.cast::<PyArrayDyn<T>>()?.try_readonly()?)
 }
 
-pub fn floats(name: &str, value: &Bound<PyAny>, shape: &[usize]) -> PyResult<Vec<f32>> {
+pub fn float_array<'py>(
+    name: &str,
+    value: &Bound<'py, PyAny>,
+    shape: &[usize],
+) -> PyResult<PyReadonlyArrayDyn<'py, f32>> {
     input(name, value, shape, ("fiu", "real numbers"))
 }
 
+pub fn floats(name: &str, value: &Bound<PyAny>, shape: &[usize]) -> PyResult<Vec<f32>> {
+    Ok(float_array(name, value, shape)?.to_vec()?)
+}
+
 pub fn integers(name: &str, value: &Bound<PyAny>, len: usize) -> PyResult<Vec<i64>> {
-    input(name, value, &[len], ("iu", "integers"))
+    Ok(input(name, value, &[len], ("iu", "integers"))?.to_vec()?)
 }
 
 pub fn flags(name: &str, value: &Bound<PyAny>, len: usize) -> PyResult<Vec<bool>> {
-    let bytes: Vec<u8> = input(name, value, &[len], ("b", "booleans"))?;
+    let bytes: Vec<u8> = input(name, value, &[len], ("b", "booleans"))?.to_vec()?;
     Ok(bytes.into_iter().map(|byte| byte != 0).collect())
 }

@@ -12,7 +12,7 @@ use super::options::PySearchOptions;
 use crate::encode::Format;
 use crate::rules::{NUM_ACTIONS, Position};
 use crate::search::engine::Engine;
-use crate::search::{BadAnswer, Driver, Evaluator, Source, Stats};
+use crate::search::{Answers, BadAnswer, Driver, Evaluator, Questions, Source, Stats};
 
 /// A [`Driver`] of any source, or an [`Engine`].
 trait Drive: Any + Send + Sync {
@@ -23,7 +23,7 @@ trait Drive: Any + Send + Sync {
         format.write_all(self.batch(), out);
     }
     fn lend(&mut self) -> usize;
-    fn answer(&mut self, logits: &[[f32; NUM_ACTIONS]], values: &[f32]) -> Result<(), BadAnswer>;
+    fn answer(&mut self, answers: Answers) -> Result<(), BadAnswer>;
     fn stats(&self) -> Stats;
 }
 
@@ -40,8 +40,9 @@ impl<S: Source<Job: Sync> + Send + Sync + 'static> Drive for Driver<S> {
         self.batch()
     }
 
-    fn answer(&mut self, logits: &[[f32; NUM_ACTIONS]], values: &[f32]) -> Result<(), BadAnswer> {
-        self.answer(logits, values)
+    fn answer(&mut self, answers: Answers) -> Result<(), BadAnswer> {
+        self.answer(answers);
+        Ok(())
     }
 
     fn stats(&self) -> Stats {
@@ -70,8 +71,8 @@ impl Drive for Engine {
         self.batch()
     }
 
-    fn answer(&mut self, logits: &[[f32; NUM_ACTIONS]], values: &[f32]) -> Result<(), BadAnswer> {
-        self.answer(logits, values)
+    fn answer(&mut self, answers: Answers) -> Result<(), BadAnswer> {
+        self.answer(&answers)
     }
 
     fn stats(&self) -> Stats {
@@ -94,21 +95,30 @@ fn bad_answer(bad: BadAnswer) -> PyErr {
     PyValueError::new_err(format!("evaluate gave an unusable answer: {bad}"))
 }
 
-/// A copy of what `evaluate` returned, which may write to the same arrays again.
-#[pyclass(name = "Answer", module = "arimaa._core", frozen)]
-pub struct PyAnswer {
-    logits: Vec<f32>,
-    values: Vec<f32>,
+/// Positions that wait for an evaluator of the caller's.
+#[pyclass(name = "Questions", module = "arimaa._core")]
+pub struct PyQuestions {
+    #[pyo3(get)]
+    seat: usize,
+    #[pyo3(get)]
+    observations: Py<PyAny>,
+    /// With the padding.
+    #[pyo3(get)]
+    rows: usize,
+    questions: Questions,
+    answers: Option<Answers>,
 }
 
 #[pymethods]
-impl PyAnswer {
-    #[new]
-    fn new(logits: &Bound<PyAny>, values: &Bound<PyAny>, rows: usize) -> PyResult<Self> {
-        Ok(Self {
-            logits: arrays::floats("the logits from evaluate", logits, &[rows, NUM_ACTIONS])?,
-            values: arrays::floats("the values from evaluate", values, &[rows])?,
-        })
+impl PyQuestions {
+    /// Takes what it needs of the arrays, as `evaluate` may write to them again.
+    fn answer(&mut self, logits: &Bound<PyAny>, values: &Bound<PyAny>) -> PyResult<()> {
+        let logits =
+            arrays::float_array("the logits from evaluate", logits, &[self.rows, NUM_ACTIONS])?;
+        let values = arrays::floats("the values from evaluate", values, &[self.rows])?;
+        let answers = self.questions.read(logits.as_slice()?.as_chunks().0, &values);
+        self.answers = Some(answers.map_err(bad_answer)?);
+        Ok(())
     }
 }
 
@@ -153,17 +163,18 @@ impl PyDriver {
         self.driver.is_done()
     }
 
-    /// Takes in the answer to the oldest batch, and works briefly. If positions then wait, it gives
-    /// their evaluator's seat and their observations, padded to `least_rows` with the first.
-    fn run<'py>(
+    /// Takes in the oldest questions, which have been answered, and works briefly. If positions then
+    /// wait, it gives those, with observations padded to `least_rows` with the first.
+    fn run(
         &mut self,
-        py: Python<'py>,
-        answer: Option<&PyAnswer>,
+        py: Python,
+        answered: Option<&mut PyQuestions>,
         least_rows: usize,
-    ) -> PyResult<Option<(usize, Bound<'py, PyAny>)>> {
+    ) -> PyResult<Option<PyQuestions>> {
+        let answers = answered.and_then(|questions| questions.answers.take());
         let worked = py.detach(|| {
-            if let Some(PyAnswer { logits, values }) = answer {
-                self.driver.answer(logits.as_chunks().0, values)?;
+            if let Some(answers) = answers {
+                self.driver.answer(answers)?;
             }
             self.driver.run()
         });
@@ -174,13 +185,21 @@ impl PyDriver {
         }
         let mut out = Layout::observations(py, format, Some(rows.max(least_rows)))?.fresh()?;
         let bytes = out.slice::<u8>();
-        py.detach(|| {
+        let questions = py.detach(|| {
             self.driver.write_batch(format, bytes);
             let (written, padding) = bytes.split_at_mut(rows * format.bytes());
             let first = &written[..format.bytes()];
             padding.chunks_exact_mut(first.len()).for_each(|row| row.copy_from_slice(first));
+            Questions::new(self.driver.batch())
         });
-        Ok(Some((self.driver.lend(), out.into_any())))
+        let (seat, observations) = (self.driver.lend(), out.into_any().unbind());
+        Ok(Some(PyQuestions {
+            seat,
+            observations,
+            rows: rows.max(least_rows),
+            questions,
+            answers: None,
+        }))
     }
 
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

@@ -31,7 +31,7 @@ mod _core {
         args::{count_threads, seed_key},
         board::PyBoard,
         boards::{game_keys, start_boards, to_numpy},
-        driver::{PyAnswer, PyDriver},
+        driver::{PyDriver, PyQuestions},
         engine::PyEngine,
         env::{PyVecEnv, restore_env},
         evaluator::PyNative,

@@ -58,9 +58,9 @@ impl PyWeights {
         let mut out = Layout::of::<f32>(py, &[games.len(), NUM_ACTIONS]).fresh()?;
         let rows = out.slice::<[f32; NUM_ACTIONS]>();
         let values: Vec<f32> = py.detach(|| {
-            let mut logits = Logits::new();
+            let (mut judge, mut logits) = (self.0.judge(), Logits::new());
             let judged = games.iter().zip(rows).map(|((position, legal), row)| {
-                let evaluation = self.0.evaluate(position, &mut logits);
+                let evaluation = judge.evaluate(position, &mut logits);
                 row.fill(f32::NEG_INFINITY);
                 let all = position.possible_actions().iter().zip(evaluation.logits);
                 for (action, &logit) in all.filter(|&(action, _)| legal.contains(action)) {

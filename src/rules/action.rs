@@ -110,6 +110,14 @@ impl ActionSet {
         self.0.iter().fold(0, |any, word| any | word) == 0
     }
 
+    /// How many of them have a lower number.
+    #[inline(always)]
+    pub fn count_below(&self, action: Action) -> usize {
+        let (word, bit) = ((action.index() / 64).min(4), action.index() % 64);
+        let whole: u32 = self.0[..word].iter().map(|bits| bits.count_ones()).sum();
+        (whole + (self.0[word] & !(!0 << bit)).count_ones()) as usize
+    }
+
     /// The `n`th action in rising order, for `n` below [`Self::len`].
     #[inline(always)]
     pub fn nth(&self, n: u32, isa: impl Isa) -> Action {

@@ -6,6 +6,7 @@ use foldhash::fast::FixedState;
 use hashbrown::{HashTable, hash_table::Entry};
 
 use super::{Color, Pieces, Position};
+use crate::runtime::cpu::prefetch_span;
 
 /// A set of boards. They lie in the order added, and the table holds only their indices, so that
 /// a long game touches little more of the cache than a short one.
@@ -221,6 +222,11 @@ impl Line {
     pub fn push_marked(&mut self, start: &Position) {
         self.starts.push((*start.pieces(), start.side(), start.is_repeated()));
         self.twice.push(start);
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch_span(self.starts.as_ptr(), 1);
     }
 
     /// Takes back the latest turn's start, and tells whether there was one.

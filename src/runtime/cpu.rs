@@ -3,8 +3,13 @@
 //! [`dispatch!`] compiles its body twice. Whatever is inlined into the AVX2 copy also gains
 //! `popcnt`, `andn` and `tzcnt`, which is why the hot rule functions are `#[inline(always)]`.
 
+use super::lanes::Bytewise;
+#[cfg(target_arch = "x86_64")]
+pub use super::processors::Avx2;
+pub use super::processors::Portable;
+
 /// An instruction set that this processor is known to have.
-pub trait Isa: Copy + Send + Sync {
+pub trait Isa: Bytewise + Send + Sync {
     /// Writes each bit as a byte, 0 or 1, lowest bit first.
     fn spread(self, bits: u64, out: &mut [u8; 64]);
 
@@ -65,10 +70,6 @@ pub fn prefetch_all<T>(values: &[T]) {
     prefetch_span(values.as_ptr(), values.len());
 }
 
-/// Plain code for any processor.
-#[derive(Clone, Copy)]
-pub struct Portable;
-
 /// For each byte, its eight bits as elements of `N / 8` bytes that are zero or `one`.
 pub const fn spread_table<const N: usize>(one: &[u8]) -> [[u8; N]; 256] {
     let mut table = [[0; N]; 256];
@@ -99,36 +100,10 @@ impl Isa for Portable {
 }
 
 #[cfg(target_arch = "x86_64")]
-pub use x86::Avx2;
-
-#[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::*;
 
-    /// Proof that the processor has AVX2, BMI1, BMI2 and POPCNT.
-    #[derive(Clone, Copy)]
-    pub struct Avx2(());
-
-    impl Avx2 {
-        #[inline]
-        pub fn detect() -> Option<Self> {
-            (is_x86_feature_detected!("avx2")
-                && is_x86_feature_detected!("bmi1")
-                && is_x86_feature_detected!("bmi2")
-                && is_x86_feature_detected!("popcnt"))
-            .then_some(Self(()))
-        }
-
-        #[inline(always)]
-        pub fn run<R>(self, work: impl FnOnce() -> R) -> R {
-            #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-            fn enabled<R>(work: impl FnOnce() -> R) -> R {
-                work()
-            }
-            // SAFETY: only `detect` makes an `Avx2`, having found these four features.
-            unsafe { enabled(work) }
-        }
-    }
+    use super::Avx2;
 
     impl Avx2 {
         /// For the lower or upper 32 bits, a byte each: `value` where the bit is set, else 0.

@@ -2,6 +2,8 @@
 
 pub mod cpu;
 mod hash;
+pub mod lanes;
+mod processors;
 pub mod random;
 mod workers;
 

@@ -1,11 +1,11 @@
 //! A caller's answers to a batch of positions, checked.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::Evaluation;
 use crate::encode::BadLogits;
 use crate::rules::{NUM_ACTIONS, Position};
-use crate::runtime::Workers;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BadAnswer {
@@ -26,69 +26,75 @@ impl fmt::Display for BadAnswer {
     }
 }
 
-/// Rows that one thread checks at a time.
-const PART: usize = 128;
+/// The rows that are checked and then read while they are in the nearest cache.
+const GROUP: usize = 16;
 
-#[derive(Default)]
-struct Part {
-    /// The logits of each position's possible actions, and where each position's end.
+/// What it takes to read the answer to a batch. The caller's evaluator is idle while that is done,
+/// so all that can be is worked out beforehand.
+pub struct Questions {
+    /// Where each position's possible actions lie among the logits of its group.
+    places: Vec<u16>,
+    /// Where each position's places end.
+    ends: Arc<[u32]>,
+}
+
+pub struct Answers {
+    /// One for each of those places.
     logits: Vec<f32>,
-    ends: Vec<usize>,
+    ends: Arc<[u32]>,
     values: Vec<f32>,
-    failure: Option<BadAnswer>,
 }
 
-impl Part {
-    #[inline(always)]
-    fn add(
-        &mut self,
-        row: usize,
-        position: &Position,
-        logits: &[f32; NUM_ACTIONS],
-        value: f32,
-    ) -> Result<(), BadAnswer> {
-        BadLogits::check(logits).map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
-        // Half precision may round a value to just past 1.
-        if !(-1.01..=1.01).contains(&value) {
-            return Err(BadAnswer::Value(row, value));
-        }
-        let mut indices = [0; NUM_ACTIONS + 8];
-        let possible = position.possible_actions().list(&mut indices);
-        self.logits.extend(possible.iter().map(|&index| logits[usize::from(index)]));
-        self.ends.push(self.logits.len());
-        self.values.push(value.clamp(-1.0, 1.0));
-        Ok(())
+impl Questions {
+    pub fn new(batch: &[Position]) -> Self {
+        let (mut places, mut ends) = (Vec::with_capacity(32 * batch.len()), vec![0]);
+        let mut list = [0; NUM_ACTIONS + 8];
+        crate::dispatch!(|_| for (row, position) in batch.iter().enumerate() {
+            let (possible, first) = (position.possible_actions(), row % GROUP * NUM_ACTIONS);
+            places.extend(possible.list(&mut list).iter().map(|action| first as u16 + action));
+            ends.push(places.len() as u32);
+        });
+        Self { places, ends: ends.into() }
     }
-}
 
-pub struct Answers(Vec<Part>);
-
-impl Answers {
     /// There is a row for each position, and any further ones are padding.
-    pub fn new(
-        batch: &[Position],
+    pub fn read(
+        &self,
         logits: &[[f32; NUM_ACTIONS]],
         values: &[f32],
-        workers: &mut Workers,
-    ) -> Result<Self, BadAnswer> {
-        let mut parts: Vec<_> = batch.chunks(PART).map(|_| Part::default()).collect();
-        workers.for_each(
-            parts.iter_mut().zip(batch.chunks(PART)).enumerate(),
-            |(n, (part, some))| {
-                part.logits.reserve(32 * some.len());
-                part.ends.push(0);
-                crate::dispatch!(|_| for (row, position) in (n * PART..).zip(some) {
-                    part.failure =
-                        part.failure.or(part.add(row, position, &logits[row], values[row]).err());
-                });
-            },
-        );
-        parts.iter().find_map(|part| part.failure).map_or(Ok(Self(parts)), Err)
+    ) -> Result<Answers, BadAnswer> {
+        let (rows, mut kept) = (self.ends.len() - 1, vec![0.0; self.places.len()]);
+        crate::dispatch!(|_| {
+            for (first, group) in (0..).step_by(GROUP).zip(logits[..rows].chunks(GROUP)) {
+                let all = group.as_flattened();
+                if BadLogits::check(all).is_err() {
+                    for (row, logits) in (first..).zip(group) {
+                        BadLogits::check(logits)
+                            .map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
+                    }
+                }
+                let places = self.ends[first] as usize..self.ends[first + group.len()] as usize;
+                for (logit, &place) in kept[places.clone()].iter_mut().zip(&self.places[places]) {
+                    *logit = all[usize::from(place)];
+                }
+            }
+            Ok(())
+        })?;
+        // Half precision may round a value to just past 1.
+        if let Some(row) = values[..rows].iter().position(|value| !(-1.01..=1.01).contains(value)) {
+            return Err(BadAnswer::Value(row, values[row]));
+        }
+        let values = values[..rows].iter().map(|value| value.clamp(-1.0, 1.0)).collect();
+        Ok(Answers { logits: kept, ends: Arc::clone(&self.ends), values })
     }
+}
 
+impl Answers {
     #[inline(always)]
     pub fn get(&self, row: usize) -> Evaluation<'_> {
-        let (Part { logits, ends, values, .. }, row) = (&self.0[row / PART], row % PART);
-        Evaluation { logits: &logits[ends[row]..ends[row + 1]], value: values[row] }
+        Evaluation {
+            logits: &self.logits[self.ends[row] as usize..self.ends[row + 1] as usize],
+            value: self.values[row],
+        }
     }
 }

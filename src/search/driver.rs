@@ -8,10 +8,10 @@ use std::collections::VecDeque;
 
 use super::answers::{Answers, BadAnswer};
 use super::cache::{Cache, Key, Keys};
-use super::{Evaluation, Evaluator, Job, Logits, Progress, Source, Stats};
+use super::{Evaluation, Evaluator, Job, Judge, Progress, Source, Stats};
 use crate::dispatch;
 use crate::encode::Format;
-use crate::rules::{NUM_ACTIONS, Position};
+use crate::rules::Position;
 use crate::runtime::Workers;
 use crate::runtime::cpu::{prefetch_all, prefetch_span};
 
@@ -50,6 +50,7 @@ impl<J: Job> Slot<J> {
     fn work(
         &mut self,
         seats: &[Seat],
+        judges: &mut [Option<Box<dyn Judge + '_>>],
         answered: &[(u64, Answers)],
         budget: usize,
     ) -> Result<Progress, BadAnswer> {
@@ -57,26 +58,25 @@ impl<J: Job> Slot<J> {
             self.job.supply(evaluation).map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
         }
         self.ticket = None;
-        let mut logits = Logits::new();
         for _ in 0..budget {
-            match self.job.advance(&mut self.stats) {
+            // An opponent that is a player has a seat, but no evaluator.
+            let judge = judges.get_mut(self.job.seat()).and_then(Option::as_deref_mut);
+            match self
+                .job
+                .advance(judge, &mut self.stats)
+                .map_err(|bad| BadAnswer::Logits(None, bad))?
+            {
                 Progress::Running => continue,
                 Progress::Waiting => {}
                 stopped => return Ok(stopped),
             }
-            let (seat, position) = (&seats[self.job.seat()], self.job.request());
-            let evaluation = if let Evaluator::Native(native) = &seat.evaluator {
-                self.stats.evaluated += 1;
-                native.evaluate(position, &mut logits)
-            } else {
-                (self.seat, self.request) = (self.job.seat(), (Key::new(position), *position));
-                let Some(known) = seat.cache.get(&self.request.0) else {
-                    return Ok(Progress::Waiting);
-                };
-                self.stats.cached += 1;
-                known
+            let position = self.job.request();
+            (self.seat, self.request) = (self.job.seat(), (Key::new(position), *position));
+            let Some(known) = seats[self.seat].cache.get(&self.request.0) else {
+                return Ok(Progress::Waiting);
             };
-            self.job.supply(evaluation).map_err(|bad| BadAnswer::Logits(None, bad))?;
+            self.stats.cached += 1;
+            self.job.supply(known).map_err(|bad| BadAnswer::Logits(None, bad))?;
         }
         Ok(Progress::Running)
     }
@@ -227,6 +227,7 @@ impl<S: Source> Driver<S> {
         let chunks: Vec<_> =
             self.slots.chunks_mut(chunk).filter(|slots| slots.iter().any(running)).collect();
         self.workers.for_each(chunks.into_iter(), |slots| {
+            let mut judges: Vec<_> = self.seats.iter().map(|seat| seat.evaluator.judge()).collect();
             for index in 0..slots.len() {
                 if let Some(far) = slots.get(index + 2).filter(|slot| running(slot)) {
                     prefetch_span(far, 1);
@@ -237,7 +238,8 @@ impl<S: Source> Driver<S> {
                     next.answer(&self.answered).inspect(|(_, known)| prefetch_all(known.logits));
                 }
                 if let Some(slot) = slots.get_mut(index).filter(|slot| running(slot)) {
-                    slot.progress = dispatch!(|_| slot.work(&self.seats, &self.answered, budget));
+                    slot.progress =
+                        dispatch!(|_| slot.work(&self.seats, &mut judges, &self.answered, budget));
                 }
             }
         });
@@ -264,7 +266,9 @@ impl<S: Source> Driver<S> {
         // While a batch is away, the next does not wait for the few jobs that have just begun.
         let waiting = self.slots.iter().filter(|slot| slot.needs_batch()).count();
         let is_urgent = self.lent > 0 && 4 * waiting >= 3 * self.batch_size;
-        if may_split && failure.is_none() && (is_urgent || !self.slots.iter().any(running)) {
+        // With two away, there is no need for a small third.
+        let is_last_resort = self.lent < 2 && !self.slots.iter().any(running);
+        if may_split && failure.is_none() && (is_urgent || is_last_resort) {
             self.gather();
         }
         failure.map_or(Ok(()), Err)
@@ -304,13 +308,8 @@ impl<S: Source> Driver<S> {
     }
 
     /// Takes the answer to the oldest batch that has none, a row for each position.
-    pub fn answer(
-        &mut self,
-        logits: &[[f32; NUM_ACTIONS]],
-        values: &[f32],
-    ) -> Result<(), BadAnswer> {
-        let Some(batch) = self.batches.front() else { return Ok(()) };
-        let answers = Answers::new(&batch.positions, logits, values, &mut self.workers)?;
+    pub fn answer(&mut self, answers: Answers) {
+        let Some(batch) = self.batches.front() else { return };
         for (row, &key) in batch.keys.list.iter().enumerate() {
             self.seats[batch.seat].cache.insert(key, answers.get(row));
         }
@@ -322,6 +321,5 @@ impl<S: Source> Driver<S> {
         self.answered.push((batch.number, answers));
         self.batches.pop_front();
         self.lent = self.lent.saturating_sub(1);
-        Ok(())
     }
 }

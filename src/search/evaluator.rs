@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
-use crate::network::Network;
+use crate::dispatch;
+use crate::network::{Network, Session};
 use crate::rules::{NUM_ACTIONS, Position};
 
 pub type Logits = ArrayVec<f32, NUM_ACTIONS>;
@@ -21,15 +22,47 @@ pub struct Evaluation<'a> {
 
 /// An evaluator that answers at once, in any thread.
 pub trait Evaluate: Send + Sync {
+    /// For one thread, and worth keeping for some dozens of positions.
+    fn judge(&self) -> Box<dyn Judge + '_>;
+}
+
+pub trait Judge {
     /// `logits` is room for the answer.
-    fn evaluate<'a>(&self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a>;
+    fn evaluate<'a>(&mut self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a>;
+
+    fn value(&mut self, position: &Position) -> f32 {
+        self.evaluate(position, &mut Logits::new()).value
+    }
+
+    fn policy(&mut self, position: &Position, logits: &mut Logits) {
+        self.evaluate(position, logits);
+    }
 }
 
 impl Evaluate for Network {
-    fn evaluate<'a>(&self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a> {
-        logits.clear();
-        let value = crate::dispatch!(|isa| self.judge(position, isa, |logit| logits.push(logit)));
+    fn judge(&self) -> Box<dyn Judge + '_> {
+        Box::new(Session::new(self))
+    }
+}
+
+#[inline(always)]
+fn refill(logits: &mut Logits) -> impl FnMut(&[f32]) {
+    logits.clear();
+    |some| logits.try_extend_from_slice(some).expect("there is room for every action")
+}
+
+impl Judge for Session<'_> {
+    fn evaluate<'a>(&mut self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a> {
+        let value = dispatch!(|isa| self.judge(position, isa, refill(logits)));
         Evaluation { logits, value }
+    }
+
+    fn value(&mut self, position: &Position) -> f32 {
+        dispatch!(|isa| Session::value(self, position, isa))
+    }
+
+    fn policy(&mut self, position: &Position, logits: &mut Logits) {
+        dispatch!(|isa| Session::policy(self, position, isa, refill(logits)));
     }
 }
 
@@ -39,6 +72,15 @@ pub enum Evaluator {
     Native(Arc<dyn Evaluate>),
     /// The caller answers for a batch of positions at a time, and this many answers are kept.
     Caller { cache_size: usize },
+}
+
+impl Evaluator {
+    pub(super) fn judge(&self) -> Option<Box<dyn Judge + '_>> {
+        match self {
+            Self::Native(native) => Some(native.judge()),
+            Self::Caller { .. } => None,
+        }
+    }
 }
 
 pub(super) fn softmax(logits: &mut [f32]) {

@@ -2,7 +2,7 @@
 
 use std::collections::BinaryHeap;
 
-use super::{Evaluate, Evaluation, Heuristic, Logits, heuristic};
+use super::{Evaluation, Heuristic, Judge, Logits, heuristic};
 use crate::dispatch;
 use crate::rules::{Action, LegalMoves, Path, Position, Referee};
 use crate::runtime::random::{Rng, gumbel};

@@ -1,14 +1,20 @@
 //! The hand-written score: a few bitboard features. It guides the greedy player and a new
 //! network's first games. Ratings are anchored to that player, so its numbers never change.
 
-use super::{Evaluate, Evaluation, Logits};
+use super::{Evaluate, Evaluation, Judge, Logits};
 use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, row, shift, sources, squares};
 use crate::rules::{Action, Direction, Kind, Pieces, Position};
 
 pub struct Heuristic;
 
 impl Evaluate for Heuristic {
-    fn evaluate<'a>(&self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a> {
+    fn judge(&self) -> Box<dyn Judge + '_> {
+        Box::new(Self)
+    }
+}
+
+impl Judge for Heuristic {
+    fn evaluate<'a>(&mut self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a> {
         crate::dispatch!(|_| evaluate(position, logits))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use super::Evaluation;
+use super::{Evaluation, Judge};
 use crate::encode::BadLogits;
 use crate::rules::Position;
 
@@ -16,8 +16,12 @@ pub enum Progress {
 }
 
 pub trait Job: Send {
-    /// Does a small piece of work.
-    fn advance(&mut self, stats: &mut Stats) -> Progress;
+    /// Does a small piece of work. `judge` is that of its seat, if that is not the caller's.
+    fn advance(
+        &mut self,
+        judge: Option<&mut (dyn Judge + '_)>,
+        stats: &mut Stats,
+    ) -> Result<Progress, BadLogits>;
 
     /// The position to evaluate, after [`Progress::Waiting`].
     fn request(&self) -> &Position;

@@ -9,14 +9,15 @@ mod greedy;
 mod gumbel;
 mod heuristic;
 mod job;
+mod options;
 mod puct;
 mod queries;
 mod thinker;
 mod tree;
 
-pub use answers::BadAnswer;
+pub use answers::{Answers, BadAnswer, Questions};
 pub use driver::Driver;
-pub use evaluator::{Evaluate, Evaluation, Evaluator, Logits};
+pub use evaluator::{Evaluate, Evaluation, Evaluator, Judge, Logits};
 pub use greedy::greedy_action;
 pub use heuristic::Heuristic;
 pub use job::{Job, Progress, Source, Stats};

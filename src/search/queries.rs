@@ -1,6 +1,8 @@
 //! One search for each of a list of positions.
 
-use super::{Algorithm, Decision, Evaluation, Job, Progress, Settings, Source, Stats, Thinker};
+use super::{
+    Algorithm, Decision, Evaluation, Job, Judge, Progress, Settings, Source, Stats, Thinker,
+};
 use crate::encode::BadLogits;
 use crate::rules::{ActionSet, NUM_ACTIONS, Position, Referee};
 use crate::runtime::random::{self, Rng};
@@ -14,8 +16,12 @@ pub struct Query {
 
 impl Job for Query {
     #[inline(always)]
-    fn advance(&mut self, stats: &mut Stats) -> Progress {
-        self.thinker.advance(&self.referee, stats)
+    fn advance(
+        &mut self,
+        judge: Option<&mut (dyn Judge + '_)>,
+        stats: &mut Stats,
+    ) -> Result<Progress, BadLogits> {
+        self.thinker.advance(&self.referee, judge, &mut self.rng, stats)
     }
 
     #[inline(always)]
@@ -68,7 +74,7 @@ impl Source for Queries {
 
     fn exchange(&mut self, finished: Option<Query>) -> Option<Query> {
         let mut thinker = finished.map_or_else(Thinker::default, |query| {
-            query.thinker.decide(&mut self.results[query.index].1);
+            query.thinker.decide(&query.referee, &mut self.results[query.index].1);
             query.thinker
         });
         let (index, referee) = self.waiting.next()?;

@@ -1,8 +1,8 @@
 //! One decision: a search that pauses whenever it needs an evaluation.
 
 use super::evaluator::softmax;
-use super::tree::{Leaf, Tree, best_edge};
-use super::{Evaluation, Progress, Stats, gumbel, puct};
+use super::tree::{Edge, Leaf, Tree, best_edge};
+use super::{Evaluation, Judge, Logits, Progress, Stats, gumbel, puct};
 use crate::encode::BadLogits;
 use crate::rules::{Action, Line, NUM_ACTIONS, Position, Referee};
 use crate::runtime::cpu::{prefetch, prefetch_all};
@@ -49,12 +49,15 @@ pub struct Decision {
 pub struct Thinker {
     settings: Settings,
     tree: Tree,
-    /// The node that [`Self::supply`] will expand.
-    waiting: Option<usize>,
+    /// For [`Self::supply`].
+    is_waiting: bool,
     simulated: u32,
     /// For each action, when the caller chose the noise.
     given_noise: Option<Box<[f32; NUM_ACTIONS]>>,
+    /// For each of the root's choices.
     noise: Vec<f32>,
+    /// How many simulations try a new action of the root, before any goes deeper.
+    considered: u32,
     schedule: Vec<u32>,
     evaluations: u32,
     /// The first action of a goal or an elimination, if this turn has one.
@@ -89,9 +92,9 @@ impl Thinker {
         self.winning = win.and_then(|path| position.turn_of(path).next());
         let is_forced = solves && win.is_none() && referee.legal().len() == 1;
         self.forced_value = is_forced.then(|| proven_value(referee)).flatten();
-        self.waiting = self.winning.is_none().then_some(0);
-        if self.waiting.is_some() && self.tree.recall(0) {
-            (self.waiting, self.evaluations) = (None, 1);
+        self.is_waiting = self.winning.is_none();
+        if self.is_waiting && self.tree.recall() {
+            (self.is_waiting, self.evaluations) = (false, 1);
             self.prepare_root(rng);
         }
     }
@@ -109,65 +112,93 @@ impl Thinker {
 
     #[inline(always)]
     pub fn prefetch(&self) {
-        prefetch_all(&self.noise);
+        let is_within_root = self.simulated < self.considered;
+        if !is_within_root {
+            prefetch_all(&self.noise);
+        }
         prefetch(self.schedule.as_ptr().wrapping_add(self.simulated as usize));
-        self.tree.prefetch(self.waiting.unwrap_or(0));
+        self.tree.prefetch(is_within_root);
     }
 
     /// The position to evaluate, after [`Progress::Waiting`].
     pub fn request(&self) -> &Position {
-        &self.tree.node(self.waiting.unwrap_or(0)).position
+        self.tree.leaf()
     }
 
     #[inline(always)]
     pub fn supply(&mut self, evaluation: Evaluation, rng: &mut Rng) -> Result<(), BadLogits> {
-        let Some(index) = self.waiting else { return Ok(()) };
-        self.tree.expand(index, evaluation)?;
-        (self.waiting, self.evaluations) = (None, self.evaluations + 1);
-        if index == 0 {
-            self.prepare_root(rng);
+        if self.is_waiting {
+            self.tree.expand(evaluation)?;
+            (self.is_waiting, self.evaluations) = (false, self.evaluations + 1);
+            if self.simulated == 0 {
+                self.prepare_root(rng);
+            }
         }
         Ok(())
     }
 
+    /// Draws the noise, and puts the root's actions in the order in which they will be tried.
     fn prepare_root(&mut self, rng: &mut Rng) {
-        let (edges, temperature) = (self.tree.root_edges_mut(), self.settings.temperature);
-        self.noise.clear();
-        self.noise.extend(edges.iter().map(|edge| match &self.given_noise {
-            Some(given) => given[edge.action.index()],
-            None => temperature * random::gumbel(rng),
-        }));
-        if edges.len() == 1 {
-            self.settings.simulations = 0;
+        let Settings { algorithm, temperature, ref mut simulations, .. } = self.settings;
+        let (noise, given) = (&mut self.noise, &self.given_noise);
+        if self.tree.choices().len() == 1 {
+            *simulations = 0;
         }
-        match self.settings.algorithm {
-            _ if self.settings.simulations == 0 => {}
-            Algorithm::Gumbel { max_considered } => gumbel::schedule(
-                edges.len().min(max_considered),
-                self.settings.simulations as usize,
-                &mut self.schedule,
-            ),
-            Algorithm::Puct { noise_alpha, noise_fraction, .. } => {
-                puct::add_noise(edges, noise_alpha, noise_fraction, rng);
+        self.tree.arrange_root(|choices| {
+            choices.sort_unstable_by_key(|choice| choice.action());
+            noise.clear();
+            noise.extend(choices.iter().map(|choice| match given {
+                Some(given) => given[choice.action().index()],
+                None => temperature * random::gumbel(rng),
+            }));
+            if let (Algorithm::Puct { noise_alpha, noise_fraction, .. }, 1..) =
+                (algorithm, *simulations)
+            {
+                puct::add_noise(choices, noise_alpha, noise_fraction, rng);
             }
+            let is_gumbel = matches!(algorithm, Algorithm::Gumbel { .. });
+            let mut all: Vec<_> = (choices.iter().zip(&*noise))
+                .map(|(&choice, &noise)| {
+                    (choice.logit() + if is_gumbel { noise } else { 0.0 }, choice, noise)
+                })
+                .collect();
+            all.sort_by(|a, b| b.0.total_cmp(&a.0));
+            for (rank, (_, choice, drawn)) in all.into_iter().enumerate() {
+                (choices[rank], noise[rank]) = (choice, drawn);
+            }
+        });
+        self.considered = 0;
+        if let Algorithm::Gumbel { max_considered } = algorithm {
+            self.considered = self.noise.len().min(max_considered) as u32;
+            gumbel::schedule(self.considered as usize, *simulations as usize, &mut self.schedule);
         }
     }
 
-    /// Runs one simulation, unless the search is waiting or over.
+    /// Runs one simulation, unless the search is waiting or over. With a `judge` it never waits.
     #[inline(always)]
-    pub fn advance(&mut self, referee: &Referee, stats: &mut Stats) -> Progress {
-        if self.waiting.is_some() {
-            return Progress::Waiting;
+    pub fn advance(
+        &mut self,
+        referee: &Referee,
+        mut judge: Option<&mut (dyn Judge + '_)>,
+        rng: &mut Rng,
+        stats: &mut Stats,
+    ) -> Result<Progress, BadLogits> {
+        if self.is_waiting {
+            let Some(judge) = judge else { return Ok(Progress::Waiting) };
+            stats.evaluated += 1;
+            self.supply(judge.evaluate(&{ *self.request() }, &mut Logits::new()), rng)?;
+            return Ok(Progress::Running);
         } else if self.winning.is_some() || self.tree.node(0).proof != 0 {
             let spared = u64::from(self.settings.simulations - self.simulated)
                 + u64::from(self.winning.is_some());
             stats.proven += spared;
-            return Progress::Done;
+            return Ok(Progress::Done);
         } else if self.simulated == self.settings.simulations {
-            return Progress::Done;
+            return Ok(Progress::Done);
         }
         let leaf = self.tree.simulate(
-            referee.history(),
+            referee,
+            judge.as_deref_mut(),
             #[inline(always)]
             |tree, index| match self.settings.algorithm {
                 Algorithm::Gumbel { .. } if index == 0 => {
@@ -176,79 +207,77 @@ impl Thinker {
                 Algorithm::Gumbel { .. } => gumbel::select(tree, index),
                 Algorithm::Puct { exploration, .. } => puct::select(tree, index, exploration),
             },
-        );
+        )?;
         self.simulated += 1;
         stats.simulations += 1;
-        match leaf {
-            Leaf::Unknown(index) if self.tree.recall(index) => {
+        match (leaf, judge) {
+            (Leaf::Proven, _) => stats.proven += 1,
+            (Leaf::Recalled, _) => {
                 (stats.cached, self.evaluations) = (stats.cached + 1, self.evaluations + 1);
-                Progress::Running
             }
-            Leaf::Unknown(index) => {
-                self.waiting = Some(index);
-                Progress::Waiting
+            (Leaf::Unknown, Some(judge)) => {
+                (stats.evaluated, self.evaluations) = (stats.evaluated + 1, self.evaluations + 1);
+                self.tree.set_value(judge.value(self.tree.leaf()));
             }
-            Leaf::Proven => {
-                stats.proven += 1;
-                Progress::Running
-            }
+            (Leaf::Unknown, None) => self.is_waiting = true,
         }
+        Ok(if self.is_waiting { Progress::Waiting } else { Progress::Running })
     }
 
     /// The result, after [`Progress::Done`].
-    pub fn decide(&self, decision: &mut Decision) {
-        let root = self.tree.node(0);
-        decision.policy.clear();
-        decision.visits.clear();
-        decision.q.clear();
+    pub fn decide(&self, referee: &Referee, decision: &mut Decision) {
+        let legal = referee.legal();
+        let Decision { policy, visits, q, .. } = decision;
+        policy.clear();
+        visits.clear();
+        q.clear();
+        visits.resize(legal.len(), 0);
         decision.evaluations = self.evaluations;
         if let Some(action) = self.winning {
             (decision.action, decision.value) = (action, 1.0);
-            for other in root.legal.iter() {
-                let wins = other == action || self.keeps_win(other);
-                decision.policy.push(if wins { 0.0 } else { f32::NEG_INFINITY });
-                decision.q.push(if wins { 1.0 } else { f32::NAN });
+            for other in legal.iter() {
+                let wins = other == action || self.keeps_win(referee.position(), other);
+                policy.push(if wins { 0.0 } else { f32::NEG_INFINITY });
+                q.push(if wins { 1.0 } else { f32::NAN });
             }
-            decision.visits.resize(decision.policy.len(), 0);
-            return softmax(&mut decision.policy);
+            return softmax(policy);
         }
-        let edges = self.tree.edges(0);
-        let (chosen, logits) = self.choose();
-        decision.action = edges[chosen].action;
-        decision.value = self.forced_value.unwrap_or(root.mean);
-        let mut searched = edges.iter().zip(logits).peekable();
-        for action in root.legal.iter() {
-            let found = searched.next_if(|(edge, _)| edge.action == action);
-            decision.visits.push(found.map_or(0, |(edge, _)| edge.visits));
-            let visited = found.filter(|(edge, _)| edge.visits > 0);
-            decision
-                .q
-                .push(visited.map(|(edge, _)| edge.q).or(self.forced_value).unwrap_or(f32::NAN));
-            let in_policy = found.filter(|(edge, _)| edge.proof == edges[chosen].proof);
-            decision.policy.push(in_policy.map_or(f32::NEG_INFINITY, |(_, logit)| logit));
+        let edges = self.tree.root_edges();
+        let (chosen, logits) = self.choose(&edges);
+        decision.action = chosen.action;
+        decision.value = self.forced_value.unwrap_or(self.tree.node(0).mean());
+        policy.resize(legal.len(), f32::NEG_INFINITY);
+        q.resize(legal.len(), self.forced_value.unwrap_or(f32::NAN));
+        for (edge, logit) in edges.iter().zip(logits) {
+            let place = legal.count_below(edge.action);
+            if edge.visits > 0 {
+                (visits[place], q[place]) = (edge.visits, edge.q);
+            }
+            if edge.proof == chosen.proof {
+                policy[place] = logit;
+            }
         }
-        softmax(&mut decision.policy);
+        softmax(policy);
     }
 
-    fn keeps_win(&self, action: Action) -> bool {
-        let next = action.step().map(|step| self.tree.node(0).position.stepped(step));
+    fn keeps_win(&self, root: &Position, action: Action) -> bool {
+        let next = action.step().map(|step| root.stepped(step));
         next.is_some_and(|next| next.can_win(self.tree.line(), Effort::Never))
     }
 
     /// The root edge to play, and the logits of the policy to learn.
-    fn choose(&self) -> (usize, Vec<f32>) {
-        let edges = self.tree.edges(0);
+    fn choose(&self, edges: &[Edge]) -> (Edge, Vec<f32>) {
         let most = edges.iter().filter(|edge| !edge.is_lost()).map(|edge| edge.visits).max();
         let logits: Vec<f32> = match self.settings.algorithm {
             Algorithm::Gumbel { .. } => {
                 let chosen = gumbel::select_root(&self.tree, &self.noise, most.unwrap_or(0));
-                return (chosen, gumbel::improved_logits(&self.tree).collect());
+                return (chosen, gumbel::improved_logits(&self.tree, edges));
             }
             Algorithm::Puct { .. } if most == Some(0) => {
-                edges.iter().map(|edge| edge.logit).collect()
+                self.tree.choices().iter().map(|choice| choice.logit()).collect()
             }
             Algorithm::Puct { .. } => edges.iter().map(|edge| (edge.visits as f32).ln()).collect(),
         };
-        (best_edge(edges, |i, _| logits[i] + self.noise[i]), logits)
+        (best_edge(edges.iter().copied(), |edge| logits[edge.rank] + self.noise[edge.rank]), logits)
     }
 }

@@ -1,33 +1,32 @@
 //! The search tree: growing it, and backing up values and proofs. It chooses nothing.
+//!
+//! Thousands of trees outgrow the caches, so a tree is small: it holds no positions, and an action
+//! has a node only once it has been tried.
 
-use std::ops::Range;
+use std::cmp::Reverse;
 
-use arrayvec::ArrayVec;
-
-use super::Evaluation;
+use super::options::{Choice, Options};
+use super::{Evaluation, Judge, Logits};
 use crate::encode::BadLogits;
-use crate::rules::{Action, ActionSet, History, Line, Position, Referee};
+use crate::rules::{Action, ActionSet, Line, Position, Referee};
 use crate::runtime::cpu::{prefetch_all, prefetch_span};
 use crate::tactics::Effort;
 
-/// Finite logits count as at most this far below the best, so that no prior underflows.
-const LOWEST_LOGIT: f32 = -80.0;
+/// The root, which is no node's child, sibling or twin.
+const NONE: u32 = 0;
 
-const NO_TWIN: u32 = u32::MAX;
-const USUAL_EDGES: usize = 24;
-
+/// An action, as the side that may choose it sees it.
 #[derive(Clone, Copy)]
 pub struct Edge {
     pub action: Action,
-    /// The exact value for the side that chooses this edge, or 0 while that is unknown.
+    /// Its place among its node's [choices](Tree::choices).
+    pub rank: usize,
+    /// The exact value, or 0 while that is unknown.
     pub proof: i8,
-    /// Less the largest of its node's.
-    pub logit: f32,
     pub prior: f32,
     pub visits: u32,
-    /// The child's mean value, for the side that chooses this edge.
+    /// The child's mean value.
     pub q: f32,
-    /// 0, the root, until the child exists.
     child: u32,
 }
 
@@ -35,88 +34,134 @@ impl Edge {
     pub fn is_lost(&self) -> bool {
         self.proof < 0
     }
+}
 
-    /// What it adds to its node's sum and weight. Nobody would choose a lost edge, so that
-    /// says nothing about the node.
+/// A position, and the edge that leads to it.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub struct Node {
+    action: Action,
+    edge_proof: i8,
+    prior: f32,
+    visits: u32,
+    q: f32,
+    parent: u32,
+    /// Its latest child, and its parent's child before it.
+    child: u32,
+    sibling: u32,
+    options: Options,
+    /// Of its own evaluation and the visits to its edges, those proven to lose left out.
+    sum: f64,
+    weight: u32,
+    /// This and the proof are for the side to move here.
+    pub evaluated: f32,
+    pub proof: i8,
+    is_evaluated: bool,
+    begins_ply: bool,
+    is_repeated: bool,
+}
+
+impl Node {
+    #[inline(always)]
+    pub fn mean(&self) -> f32 {
+        match self.proof {
+            0 => (self.sum / f64::from(self.weight)) as f32,
+            proof => proof.into(),
+        }
+    }
+
+    /// What it adds to its parent's sum and weight. Nobody would choose a lost edge, so that
+    /// says nothing about the parent.
     #[inline(always)]
     fn share(&self) -> (f64, u32) {
-        let visits = if self.is_lost() { 0 } else { self.visits };
+        let visits = if self.edge_proof < 0 { 0 } else { self.visits };
         (f64::from(visits) * f64::from(self.q), visits)
     }
 }
 
-pub struct Node {
-    pub position: Position,
-    pub legal: ActionSet,
-    edges: Range<u32>,
-    /// The parent, and its edge that leads here.
-    parent: (u32, u32),
-    /// The same node in the tree of the step before, or [`NO_TWIN`].
-    twin: u32,
-    /// Of its own evaluation and the visits to its edges, those proven to lose left out.
-    sum: f64,
-    weight: u32,
-    /// This and the next two are for the side to move here.
-    pub mean: f32,
-    pub evaluated: f32,
-    pub proof: i8,
-}
-
 /// What one simulation ran into.
 pub enum Leaf {
-    /// The node with this index waits for [`Tree::expand`].
-    Unknown(usize),
+    /// It waits for [`Tree::expand`] or [`Tree::set_value`].
+    Unknown,
+    Recalled,
     Proven,
 }
 
 #[derive(Default)]
-pub struct Tree {
+struct Growth {
     nodes: Vec<Node>,
-    edges: Vec<Edge>,
+    choices: Vec<Choice>,
+}
+
+impl Growth {
+    #[inline(always)]
+    fn children(&self, index: usize) -> impl Iterator<Item = (u32, &Node)> {
+        let mut next = self.nodes[index].child;
+        std::iter::from_fn(move || {
+            let (id, node) = (next, &self.nodes[next as usize]);
+            next = node.sibling;
+            (id != NONE).then_some((id, node))
+        })
+    }
+
+    #[inline(always)]
+    fn child(&self, index: usize, action: Action) -> u32 {
+        self.children(index).find(|child| child.1.action == action).map_or(NONE, |child| child.0)
+    }
+}
+
+pub struct Tree {
+    now: Growth,
+    /// The newest node's position and legal actions.
+    leaf: (Position, ActionSet),
     /// The turns between the root and the node that the latest simulation reached.
     line: Line,
-    /// The first nodes that it passed, with their edges.
-    way: ArrayVec<(u32, Range<u32>), 4>,
     /// The tree of the step before, whose evaluations need not be made again.
-    old_nodes: Vec<Node>,
-    old_edges: Vec<Edge>,
+    before: Growth,
+    /// For each node, the same in that tree. It is empty if the root has none.
+    twins: Vec<u32>,
     /// The node that the game has come to since the search began, while there is one.
     reached: Option<usize>,
+}
+
+impl Default for Tree {
+    fn default() -> Self {
+        let (now, before, line) = Default::default();
+        let leaf = (Position::empty(), ActionSet::EMPTY);
+        Self { now, leaf, line, before, twins: Vec::new(), reached: None }
+    }
 }
 
 impl Tree {
     /// Leaves only a root, which waits for [`Self::expand`].
     pub fn restart(&mut self, referee: &Referee) {
-        let twin = self.reached.replace(0).filter(|&node| node > 0);
-        if twin.is_some() {
-            std::mem::swap(&mut self.nodes, &mut self.old_nodes);
-            std::mem::swap(&mut self.edges, &mut self.old_edges);
+        self.twins.clear();
+        if let Some(twin) = self.reached.replace(0).filter(|&node| node > 0) {
+            std::mem::swap(&mut self.now, &mut self.before);
+            self.twins.push(twin as u32);
         }
-        self.nodes.clear();
-        self.edges.clear();
-        self.way.clear();
+        self.now.nodes.clear();
+        self.now.choices.clear();
+        self.now.nodes.push(Node::default());
         self.line.follow(referee.history());
-        self.add(*referee.position(), *referee.legal(), (0, 0), 0);
-        self.nodes[0].twin = twin.map_or(NO_TWIN, |node| node as u32);
+        self.leaf = (*referee.position(), *referee.legal());
     }
 
     /// Notes an action of the game, or with `None` that another game begins.
     pub fn follow(&mut self, action: Option<Action>) {
-        let edge = |node| self.edges(node).iter().find(|edge| Some(edge.action) == action);
-        self.reached =
-            self.reached.and_then(edge).map(|edge| edge.child as usize).filter(|&child| child > 0);
+        let child = |(node, action)| self.now.child(node, action) as usize;
+        self.reached = self.reached.zip(action).map(child).filter(|&child| child > 0);
     }
 
-    /// With thousands of trees, most of a simulation is waiting for these: the latest way from the
-    /// root, which the next one often shares, and the room for what it adds.
+    /// Asks for what the next simulation is likely to touch, and the room for what it adds.
     #[inline(always)]
-    pub fn prefetch(&self, waiting: usize) {
-        for (node, edges) in &self.way {
-            prefetch_span(self.nodes.as_ptr().wrapping_add(*node as usize), 1);
-            prefetch_all(&self.edges[edges.start as usize..edges.end as usize]);
-        }
-        prefetch_span(self.nodes.as_ptr().wrapping_add(waiting), 2);
-        prefetch_span(self.edges.as_ptr_range().end, USUAL_EDGES);
+    pub fn prefetch(&self, is_within_root: bool) {
+        let Growth { nodes, choices } = &self.now;
+        prefetch_all(&nodes[..nodes.len().min(if is_within_root { 1 } else { 32 })]);
+        prefetch_span(nodes.as_ptr_range().end.wrapping_sub(1), 2);
+        prefetch_all(&choices[..choices.len().min(24)]);
+        prefetch_span(choices.as_ptr_range().end, 24);
+        self.line.prefetch();
     }
 
     /// The turns up to the root, until the first simulation.
@@ -124,211 +169,246 @@ impl Tree {
         &self.line
     }
 
-    #[inline(always)]
-    fn twin_edges(&self, twin: u32) -> Range<usize> {
-        let edges = self.old_nodes.get(twin as usize).map_or(0..0, |twin| twin.edges.clone());
-        edges.start as usize..edges.end as usize
+    /// The position that waits for its evaluation.
+    pub fn leaf(&self) -> &Position {
+        &self.leaf.0
     }
 
-    /// Expands a waiting node as its twin was, if that had been evaluated.
     #[inline(always)]
-    pub fn recall(&mut self, index: usize) -> bool {
-        let (twin, first) = (self.nodes[index].twin, self.edges.len());
-        let known = self.twin_edges(twin);
-        if known.is_empty() {
+    fn twin(&self, index: usize) -> Option<&Node> {
+        let twin = self.twins.get(index).filter(|&&twin| twin != NONE)?;
+        Some(&self.before.nodes[*twin as usize]).filter(|twin| twin.is_evaluated)
+    }
+
+    /// Evaluates the leaf as its twin was, if that had been. The root needs its policy too.
+    #[inline(always)]
+    pub fn recall(&mut self) -> bool {
+        let index = self.now.nodes.len() - 1;
+        let Some(&twin) = self.twin(index).filter(|twin| index > 0 || twin.options.are_known())
+        else {
             return false;
-        }
-        let fresh = |edge: &Edge| Edge { proof: 0, visits: 0, q: 0.0, child: 0, ..*edge };
-        self.edges.extend(self.old_edges[known].iter().map(fresh));
-        self.finish_expanding(index, first, self.old_nodes[twin as usize].evaluated);
+        };
+        self.now.nodes[index].options =
+            twin.options.copy(&self.before.choices, &mut self.now.choices);
+        self.set_value(twin.evaluated);
         true
     }
 
+    /// Gives the leaf its actions, without those whose logit is -inf, and backs its value up.
     #[inline(always)]
-    fn finish_expanding(&mut self, index: usize, first_edge: usize, value: f32) {
-        let node = &mut self.nodes[index];
-        node.edges = first_edge as u32..self.edges.len() as u32;
-        (node.evaluated, node.sum, node.weight) = (value, value.into(), 1);
+    pub fn expand(&mut self, evaluation: Evaluation) -> Result<(), BadLogits> {
+        let ((position, legal), index) = (&self.leaf, self.now.nodes.len() - 1);
+        self.now.nodes[index].options =
+            Options::new(position, legal, evaluation.logits, &mut self.now.choices)?;
+        self.set_value(evaluation.value);
+        Ok(())
+    }
+
+    /// Backs the leaf's value up. Its policy is asked for if a later simulation needs it.
+    #[inline(always)]
+    pub fn set_value(&mut self, value: f32) {
+        let index = self.now.nodes.len() - 1;
+        let node = &mut self.now.nodes[index];
+        (node.is_evaluated, node.evaluated, node.sum, node.weight) = (true, value, value.into(), 1);
         self.back_up(index);
     }
 
     #[inline(always)]
     pub fn node(&self, index: usize) -> &Node {
-        &self.nodes[index]
+        &self.now.nodes[index]
     }
 
+    /// The root's actions, in the order in which they are tried.
     #[inline(always)]
-    pub fn edges(&self, index: usize) -> &[Edge] {
-        let Range { start, end } = self.nodes[index].edges;
-        &self.edges[start as usize..end as usize]
+    pub fn choices(&self) -> &[Choice] {
+        &self.now.choices[..self.now.nodes[0].options.len()]
     }
 
-    pub fn root_edges_mut(&mut self) -> &mut [Edge] {
-        &mut self.edges[..self.nodes[0].edges.end as usize]
+    /// Lets `arrange` change the logits and the order of the root's actions, before any is tried.
+    pub fn arrange_root(&mut self, arrange: impl FnOnce(&mut [Choice])) {
+        self.now.nodes[0].options.arrange(&mut self.now.choices, arrange);
     }
 
+    /// Those that have been tried, the latest first.
     #[inline(always)]
-    fn add(
-        &mut self,
-        position: Position,
-        legal: ActionSet,
-        parent: (u32, u32),
-        proof: i8,
-    ) -> usize {
-        let value = proof.into();
-        self.nodes.push(Node {
-            position,
-            legal,
-            edges: 0..0,
-            parent,
-            twin: NO_TWIN,
-            sum: 0.0,
-            weight: 0,
-            mean: value,
-            evaluated: value,
-            proof,
-        });
-        self.nodes.len() - 1
+    pub fn edges(&self, index: usize) -> impl Iterator<Item = Edge> {
+        let mut rank = self.now.nodes[index].options.tried();
+        self.now.children(index).map(move |(child, node)| {
+            let Node { action, edge_proof: proof, prior, visits, q, .. } = *node;
+            rank -= 1;
+            Edge { action, rank, proof, prior, visits, q, child }
+        })
     }
 
+    /// The next to be tried.
     #[inline(always)]
-    fn add_edge(&mut self, action: Action, logit: f32) {
-        self.edges.push(Edge { action, proof: 0, logit, prior: 1.0, visits: 0, q: 0.0, child: 0 });
+    pub fn untried(&self, index: usize) -> Option<Edge> {
+        let options = &self.now.nodes[index].options;
+        let (action, prior) = options.next(&self.now.choices)?;
+        Some(Edge {
+            action,
+            rank: options.tried(),
+            proof: 0,
+            prior,
+            visits: 0,
+            q: 0.0,
+            child: NONE,
+        })
     }
 
-    /// Gives a waiting node its edges, without those whose logit is -inf, and backs its value up.
+    /// An edge for each of the root's [choices](Self::choices), with no priors for the untried.
+    pub fn root_edges(&self) -> Vec<Edge> {
+        let blank = |(rank, choice): (usize, &Choice)| Edge {
+            action: choice.action(),
+            rank,
+            proof: 0,
+            prior: 0.0,
+            visits: 0,
+            q: 0.0,
+            child: NONE,
+        };
+        let mut edges: Vec<_> = self.choices().iter().enumerate().map(blank).collect();
+        self.edges(0).for_each(|edge| edges[edge.rank] = edge);
+        edges
+    }
+
+    /// Of the tried edges and the next untried one, the [best](best_edge).
     #[inline(always)]
-    pub fn expand(&mut self, index: usize, evaluation: Evaluation) -> Result<(), BadLogits> {
-        let (possible, legal) =
-            (self.nodes[index].position.possible_actions(), self.nodes[index].legal);
-        let (first, mut top) = (self.edges.len(), f32::NEG_INFINITY);
-        for (action, &logit) in possible.iter().zip(evaluation.logits) {
-            if legal.contains(action) && logit > f32::NEG_INFINITY {
-                self.add_edge(action, logit);
-                top = if logit > top { logit } else { top };
-            }
-        }
-        if self.edges.len() == first {
-            return Err(BadLogits::AllExcluded);
-        }
-        let mut total = 0.0;
-        for edge in &mut self.edges[first..] {
-            edge.logit = (edge.logit - top).max(LOWEST_LOGIT);
-            edge.prior = edge.logit.exp();
-            total += edge.prior;
-        }
-        self.edges[first..].iter_mut().for_each(|edge| edge.prior /= total);
-        self.finish_expanding(index, first, evaluation.value);
-        Ok(())
+    pub fn best<K: PartialOrd>(&self, index: usize, key: impl FnMut(&Edge) -> K) -> Edge {
+        best_edge(self.untried(index).into_iter().chain(self.edges(index)), key)
     }
 
-    /// Runs one simulation as far as it can go. `select` picks among a node's edges.
+    /// Runs one simulation as far as it can go. `select` picks among a node's edges. There must be
+    /// a `judge` if any node has only a value.
     #[inline(always)]
     pub fn simulate(
         &mut self,
-        history: &History,
-        mut select: impl FnMut(&Self, usize) -> usize,
-    ) -> Leaf {
+        referee: &Referee,
+        mut judge: Option<&mut (dyn Judge + '_)>,
+        mut select: impl FnMut(&Self, usize) -> Edge,
+    ) -> Result<Leaf, BadLogits> {
         while self.line.pop() {}
-        self.way.clear();
-        let mut index = 0;
+        let (mut index, mut position) = (0, *referee.position());
         loop {
-            let node = &self.nodes[index];
-            let _ = self.way.try_push((index as u32, node.edges.clone()));
+            let Growth { nodes, choices } = &mut self.now;
+            let node = &mut nodes[index];
             if node.proof != 0 {
                 self.back_up(index);
-                return Leaf::Proven;
+                return Ok(Leaf::Proven);
+            } else if let (false, Some(judge)) = (node.options.are_known(), &mut judge) {
+                let mut logits = Logits::new();
+                judge.policy(&position, &mut logits);
+                let legal = position.legal_actions(self.line.banned_for(position.side()));
+                node.options = Options::new(&position, &legal, &logits, choices)?;
             }
-            let chosen = match node.edges.len() {
-                0 if node.legal.len() > 1 => return Leaf::Unknown(index),
-                0 => self.pass_through(index),
-                1 => node.edges.start as usize,
-                _ => node.edges.start as usize + select(self, index),
-            };
-            match self.edges[chosen].child as usize {
-                0 => self.edges[chosen].child = self.grow(index, chosen, history) as u32,
-                child if self.nodes[child].position.begins_turn() => {
-                    self.line.push_marked(&self.nodes[child].position);
+            node.options.prepare(choices, index == 0);
+            let edge = select(self, index);
+            position.apply(edge.action);
+            if edge.child != NONE {
+                index = edge.child as usize;
+                if position.begins_turn() {
+                    position.set_repeated(self.now.nodes[index].is_repeated);
+                    self.line.push_marked(&position);
                 }
-                _ => {}
+                continue;
             }
-            index = self.edges[chosen].child as usize;
+            let legal;
+            (index, legal) = self.grow(index, edge, &mut position, referee);
+            match (legal.len(), legal.iter().next()) {
+                _ if self.now.nodes[index].proof != 0 => {}
+                // A node with one legal action is worth what follows it, so it is never evaluated.
+                (1, Some(only)) => {
+                    self.now.nodes[index].options = Options::only(only, &mut self.now.choices)
+                }
+                _ => {
+                    self.leaf = (position, legal);
+                    return Ok(if self.recall() { Leaf::Recalled } else { Leaf::Unknown });
+                }
+            }
         }
     }
 
-    /// A node with one legal action is worth what follows it, so it is never evaluated.
-    fn pass_through(&mut self, index: usize) -> usize {
-        let first = self.edges.len();
-        self.nodes[index].legal.iter().for_each(|action| self.add_edge(action, 0.0));
-        self.nodes[index].edges = first as u32..self.edges.len() as u32;
-        first
-    }
-
+    /// Adds the node of an untried edge, and gives it with its legal actions.
     #[inline(always)]
-    fn grow(&mut self, parent: usize, edge: usize, history: &History) -> usize {
-        let mut position = self.nodes[parent].position.after(self.edges[edge].action);
-        let (side, begins_turn) = (position.side(), position.begins_turn());
+    fn grow(
+        &mut self,
+        parent: usize,
+        edge: Edge,
+        position: &mut Position,
+        referee: &Referee,
+    ) -> (usize, ActionSet) {
+        let (index, begins_turn) = (self.now.nodes.len(), position.begins_turn());
         if begins_turn {
-            self.line.push(history, &mut position);
+            self.line.push(referee.history(), position);
         }
-        let (legal, outcome) = position.judge(self.line.banned_for(side));
-        let place = edge - self.nodes[parent].edges.start as usize;
-        let old_edge = self.twin_edges(self.nodes[parent].twin).nth(place);
-        let twin = old_edge.map(|edge| self.old_edges[edge].child).filter(|&child| child > 0);
-        let twin = twin.unwrap_or(NO_TWIN);
+        if let Some(&twin) = self.twins.get(parent) {
+            self.twins.push(if twin == NONE {
+                NONE
+            } else {
+                self.before.child(twin as usize, edge.action)
+            });
+        }
+        let (legal, outcome) = position.judge(self.line.banned_for(position.side()));
         // A turn that begins without a win never gains one, so later steps need no solver.
         let proof = match outcome {
-            Some(outcome) => outcome.value_for(side) as i8,
-            None if !begins_turn || !self.twin_edges(twin).is_empty() => 0,
+            Some(outcome) => outcome.value_for(position.side()) as i8,
+            None if !begins_turn || self.twin(index).is_some() => 0,
             None => position.can_win(&self.line, Effort::Never).into(),
         };
-        let index = self.add(position, legal, (parent as u32, edge as u32), proof);
-        self.nodes[index].twin = twin;
-        index
+        let above = &mut self.now.nodes[parent];
+        above.options.advance();
+        let sibling = std::mem::replace(&mut above.child, index as u32);
+        self.now.nodes.push(Node {
+            action: edge.action,
+            prior: edge.prior,
+            parent: parent as u32,
+            sibling,
+            proof,
+            begins_ply: position.used() == 0,
+            is_repeated: position.is_repeated(),
+            ..Node::default()
+        });
+        (index, legal)
     }
 
     /// Counts a visit on the way from this node to the root, and renews the values there.
     #[inline(always)]
     fn back_up(&mut self, mut index: usize) {
-        loop {
-            let node = &mut self.nodes[index];
-            node.mean = match node.proof {
-                0 => (node.sum / f64::from(node.weight)) as f32,
-                proof => proof.into(),
-            };
-            if index == 0 {
-                return;
-            }
-            let (mean, proof, side, (parent, edge)) =
-                (node.mean, node.proof, node.position.side(), node.parent);
-            index = parent as usize;
-            let (node, edge) = (&mut self.nodes[index], &mut self.edges[edge as usize]);
-            let (sign, before) = (if node.position.side() == side { 1 } else { -1 }, edge.share());
-            (edge.q, edge.proof) = (mean * f32::from(sign), proof * sign);
-            edge.visits += 1;
-            let after = edge.share();
+        while index > 0 {
+            let node = &mut self.now.nodes[index];
+            let (sign, before) = (if node.begins_ply { -1 } else { 1 }, node.share());
+            (node.q, node.edge_proof) = (node.mean() * f32::from(sign), node.proof * sign);
+            node.visits += 1;
+            let (after, proof) = (node.share(), node.edge_proof);
+            index = node.parent as usize;
+            let is_lost = proof < 0
+                && self.now.nodes[index].options.are_exhausted()
+                && self.edges(index).all(|edge| edge.is_lost());
+            let node = &mut self.now.nodes[index];
             node.sum += after.0 - before.0;
             node.weight = node.weight + after.1 - before.1;
-            if edge.proof > 0 {
-                self.nodes[index].proof = 1;
-            } else if edge.proof < 0 {
-                let lost = self.edges(index).iter().filter(|edge| edge.is_lost()).count();
-                self.nodes[index].proof = -i8::from(lost == self.nodes[index].legal.len());
+            if proof > 0 || is_lost {
+                node.proof = proof;
             }
         }
     }
 }
 
-/// The index of the edge with the largest key, the first among equals. An edge that is proven
-/// to lose is chosen only if all are.
+/// The edge with the largest key, and the lowest action among equals. An edge that is proven to
+/// lose is chosen only if all are. There must be one.
 #[inline(always)]
-pub fn best_edge<K: PartialOrd>(edges: &[Edge], mut key: impl FnMut(usize, &Edge) -> K) -> usize {
-    let mut best = (0, (edges[0].proof, key(0, &edges[0])));
-    for (index, edge) in edges.iter().enumerate().skip(1) {
-        let rank = (edge.proof, key(index, edge));
-        if rank > best.1 {
-            best = (index, rank);
+pub fn best_edge<K: PartialOrd>(
+    edges: impl Iterator<Item = Edge>,
+    mut key: impl FnMut(&Edge) -> K,
+) -> Edge {
+    let mut best = None;
+    for edge in edges {
+        let rank = (edge.proof, key(&edge), Reverse(edge.action));
+        if best.as_ref().is_none_or(|(other, _)| rank > *other) {
+            best = Some((rank, edge));
         }
     }
-    best.0
+    best.expect("a node has an action").1
 }
+
+const _: () = assert!(size_of::<Node>() == 64);

@@ -7,7 +7,7 @@ use crate::data::{Ending, Rows};
 use crate::encode::BadLogits;
 use crate::rules::{Action, Board, Color, Outcome, Position, Referee, Termination};
 use crate::runtime::random::{self, Rng};
-use crate::search::{Decision, Evaluation, Job, Progress, Settings, Source, Stats, Thinker};
+use crate::search::{Decision, Evaluation, Job, Judge, Progress, Settings, Source, Stats, Thinker};
 
 /// Who faces the learner, which has gold in the games with even indices.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -113,7 +113,7 @@ impl Game {
 
     #[inline(always)]
     fn finish_search(&mut self, full: bool) {
-        self.thinker.decide(&mut self.decision);
+        self.thinker.decide(&self.referee, &mut self.decision);
         self.thinking = None;
         let Decision { action, value, ref policy, .. } = self.decision;
         let may_resign = full && self.referee.position().begins_turn() && !self.rows.is_empty();
@@ -134,17 +134,21 @@ impl Game {
 
 impl Job for Game {
     #[inline(always)]
-    fn advance(&mut self, stats: &mut Stats) -> Progress {
+    fn advance(
+        &mut self,
+        judge: Option<&mut (dyn Judge + '_)>,
+        stats: &mut Stats,
+    ) -> Result<Progress, BadLogits> {
         if let Some(full) = self.thinking {
-            let progress = self.thinker.advance(&self.referee, stats);
+            let progress = self.thinker.advance(&self.referee, judge, &mut self.rng, stats)?;
             if progress != Progress::Done {
-                return progress;
+                return Ok(progress);
             }
             self.finish_search(full);
         } else if self.outcome().is_some() {
-            return Progress::Done;
+            return Ok(Progress::Done);
         } else if self.board.is_some() && self.is_opponents_turn() {
-            return Progress::Paused;
+            return Ok(Progress::Paused);
         } else if let (1, Some(forced)) =
             (self.referee.legal().len(), self.referee.legal().iter().next())
         {
@@ -152,7 +156,7 @@ impl Job for Game {
         } else {
             self.begin_search();
         }
-        Progress::Running
+        Ok(Progress::Running)
     }
 
     #[inline(always)]

@@ -2,9 +2,10 @@ use std::sync::LazyLock;
 
 use arimaa::data::PackedState;
 use arimaa::dispatch;
-use arimaa::network::{BadFile, Example, Gradient, Network, Parameters, TENSORS};
+use arimaa::network::{BadFile, Example, Gradient, Network, Parameters, Session, TENSORS};
 use arimaa::rules::{Action, Board, Position};
 use arimaa::runtime::cpu::{Isa, Portable};
+use arimaa::search::{Judge, Logits};
 use arimaa::self_play::training_start;
 use fastrand::Rng;
 use proptest::prelude::*;
@@ -18,8 +19,8 @@ static FLOATS: LazyLock<Parameters<f32>> = LazyLock::new(|| TRAINED.floats());
 
 #[inline(always)]
 fn judge(network: &Network, position: &Position, isa: impl Isa) -> (f32, Vec<(Action, f32)>) {
-    let mut logits = Vec::new();
-    let value = network.judge(position, isa, |logit| logits.push(logit));
+    let mut logits = Vec::<f32>::new();
+    let value = Session::new(network).judge(position, isa, |some| logits.extend(some));
     assert_eq!(logits.len(), position.possible_actions().len());
     (value, position.possible_actions().iter().zip(logits).collect())
 }
@@ -52,6 +53,27 @@ fn gradient(weights: &Parameters<f32>, example: &Example, isa: impl Isa) -> Grad
 
 proptest! {
     #![proptest_config(config(300))]
+
+    #[test]
+    fn an_answer_does_not_depend_on_those_before(seed: u64) {
+        let (mut rng, mut session) = (Rng::with_seed(seed), Session::new(&TRAINED));
+        let mut boards = [live_board(&mut rng), live_board(&mut rng)];
+        for _ in 0..40 {
+            let board = &mut boards[rng.usize(..2)];
+            let (position, mut logits) = (board.position(), Logits::new());
+            let fresh = judge(&TRAINED, position, Portable);
+            if rng.bool() {
+                prop_assert_eq!(Judge::value(&mut session, position), fresh.0);
+            } else {
+                Judge::policy(&mut session, position, &mut logits);
+                prop_assert!(logits.iter().eq(fresh.1.iter().map(|(_, logit)| logit)));
+            }
+            board.act(walks::any_action(board, &mut rng).unwrap());
+            if board.referee().outcome().is_some() {
+                board.undo_step();
+            }
+        }
+    }
 
     #[test]
     fn the_vector_and_portable_paths_agree_exactly(seed: u64) {

@@ -4,7 +4,7 @@ use arimaa::encode::ObservationKey;
 use arimaa::rules::{Board, Line, NUM_ACTIONS};
 use arimaa::runtime::Workers;
 use arimaa::search::{
-    Algorithm, Decision, Driver, Evaluate, Evaluator, Heuristic, Logits, Queries, Settings,
+    Algorithm, Decision, Driver, Evaluator, Heuristic, Judge, Logits, Queries, Questions, Settings,
 };
 use fastrand::Rng;
 use proptest::prelude::*;
@@ -44,7 +44,7 @@ fn search(
             rows.push(row);
             values.push(evaluation.value);
         }
-        driver.answer(&rows, &values).unwrap();
+        driver.answer(Questions::new(driver.batch()).read(&rows, &values).unwrap());
     }
     driver.source.results.into_iter().map(|(_, decision)| decision).collect()
 }

@@ -106,10 +106,15 @@ class ShardWriter:
         last.games += games
         last.own.append(own or {})
 
+    def is_due(self) -> bool:
+        """Whether `commit_if_due` may have work. Any thread can ask."""
+        is_late = self.folder is not None and time.monotonic() >= self._due
+        return len(self._drafts) > (not is_late)
+
     def commit_if_due(self) -> None:
         while len(self._drafts) > 1 or (self._drafts and not self._drafts[0].has_room(1, 1)):
             self._commit_oldest(self.folder)
-        if self._drafts and self.folder is not None and time.monotonic() >= self._due:
+        if self.is_due():
             self._interval = min(2 * self._interval, LONGEST_INTERVAL)
             self.commit()
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 from arimaa import _core
-from arimaa._base.types import Array, Evaluator
+from arimaa._base.types import Evaluator
 from arimaa._play.network import Network, builtin_weights
-from arimaa._play.options import LEAST_TO_OVERLAP, Options
+from arimaa._play.options import BATCHES_AT_ONCE, LEAST_TO_OVERLAP, Options
 
 # What `evaluate` may be. None is the built-in network.
 AnyEvaluator: TypeAlias = Evaluator | Network | _core.Native | None
@@ -45,12 +46,13 @@ def short_name(evaluate: AnyEvaluator) -> str:
     return f"network {getattr(evaluate, '_checksum', '')}".strip()
 
 
-def _ask(evaluate: Any, observations: Array) -> _core.Answer:
-    rows, answer = len(observations), evaluate(observations)
+def _ask(seats: Sequence[Any], questions: _core.Questions) -> _core.Questions:
+    answer = seats[questions.seat](questions.observations)
     if not isinstance(answer, tuple | list) or len(answer) != 2:
         kind = type(answer).__name__
         raise TypeError(f"evaluate must return a pair (logits, values), not a {kind}")
-    return _core.Answer(answer[0], answer[1], rows)
+    questions.answer(*answer)
+    return questions
 
 
 def rounds(
@@ -63,16 +65,48 @@ def rounds(
     """
     least_rows = options.batch_size if options.pad else 0
     overlap &= options.jobs(True) > options.batch_size
-    batch: tuple[int, Array] | None = None
-    answer: _core.Answer | None = None
+    batch: _core.Questions | None = None
+    answered: _core.Questions | None = None
     with ThreadPoolExecutor(1, "arimaa-search") as helper:
         while not driver.done:
             if batch is None:
-                batch, answer = driver.run(answer, least_rows), None
-            elif answer is None and not (overlap and len(batch[1]) >= LEAST_TO_OVERLAP):
-                batch = driver.run(_ask(seats[batch[0]], batch[1]), least_rows)
+                batch, answered = driver.run(answered, least_rows), None
+            elif answered is None and not (overlap and batch.rows >= LEAST_TO_OVERLAP):
+                batch = driver.run(_ask(seats, batch), least_rows)
             else:
-                ahead = helper.submit(driver.run, answer, least_rows)
-                answer = _ask(seats[batch[0]], batch[1])
+                ahead = helper.submit(driver.run, answered, least_rows)
+                answered = _ask(seats, batch)
                 batch = ahead.result()
             yield
+
+
+def unbroken_rounds(
+    driver: _core.Driver, options: Options, chores: Callable[[], None], *seats: AnyEvaluator
+) -> Generator[None]:
+    """As `rounds`, but the other thread does not stop for the pauses, so the network need not.
+
+    Only `chores` may touch the driver meanwhile. It is called after each of the driver's runs.
+    """
+    least_rows, is_large = options.batch_size if options.pad else 0, True
+
+    def step(answered: _core.Questions | None) -> tuple[_core.Questions | None, bool]:
+        batch = driver.run(answered, least_rows)
+        chores()
+        return batch, driver.done
+
+    with ThreadPoolExecutor(1, "arimaa-search") as helper:
+        coming = deque(helper.submit(step, None) for _ in range(BATCHES_AT_ONCE))
+        while coming:
+            batch, is_done = coming.popleft().result()
+            yield
+            if batch is not None:
+                is_large = _ask(seats, batch).rows >= LEAST_TO_OVERLAP
+            if is_done:
+                continue
+            if is_large:
+                coming.append(helper.submit(step, batch))
+                continue
+            for future in coming:
+                future.result()
+            coming.append(Future())
+            coming[-1].set_result(step(batch))

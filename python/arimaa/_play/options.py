@@ -23,6 +23,8 @@ _MOST_JOBS = 2**14
 _MOST_NATIVE_JOBS = 2**10
 # For smaller batches, handing work to another thread costs more than it gains.
 LEAST_TO_OVERLAP = 64
+# One is evaluated, one is ready, and one is being made.
+BATCHES_AT_ONCE = 3
 
 
 @public
@@ -79,11 +81,10 @@ class Options(Versioned):
         self.typed()
 
     def jobs(self, is_called: bool) -> int:
-        """How many searches run side by side. While one batch is evaluated, another is made."""
+        """How many searches run side by side."""
         size = int(self.batch_size)
-        wanted = (
-            size * (1 + (size >= LEAST_TO_OVERLAP)) if is_called else min(size, _MOST_NATIVE_JOBS)
-        )
+        batches = BATCHES_AT_ONCE if size >= LEAST_TO_OVERLAP else 1
+        wanted = size * batches if is_called else min(size, _MOST_NATIVE_JOBS)
         return min(wanted, _MOST_JOBS, _MAX_NODES // (int(self.simulations) + 1))
 
     def typed(self, is_called: bool = False) -> _core.SearchOptions:

@@ -7,20 +7,20 @@ import json
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from arimaa import _core
 from arimaa._base import checks
+from arimaa._base.errands import Errands
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Color, Outcome, Path, Seed, Termination
 from arimaa._core import Board
 from arimaa._data.schema import GameEntry
 from arimaa._data.shard_writer import ShardWriter, fresh_id, now
-from arimaa._play.evaluators import AnyEvaluator, evaluator_name, native, rounds
+from arimaa._play.evaluators import AnyEvaluator, evaluator_name, native, rounds, unbroken_rounds
 from arimaa._play.network import Network
-from arimaa._play.options import DEFAULT, MAX_TURNS, Options, checked_temperature
+from arimaa._play.options import BATCHES_AT_ONCE, DEFAULT, MAX_TURNS, Options, checked_temperature
 from arimaa._play.players import Player, checked_names, name_of
 from arimaa._play.starts import Starts
 from arimaa._records import tagging
@@ -116,24 +116,52 @@ class Run:
     ) -> Iterator[int]:
         """Plays the games with these indices, and often yields how many more have finished."""
         seats, names, calls = self._seats(evaluate), self._names(evaluate), itertools.count()
-        # In one round, each job can end a game and begin another.
-        needed, end = 2 * self.options.jobs(any(map(callable, seats))), ranges[-1][1]
-        self.starts.reach(min(needed, end))
-        driver = self.driver(evaluate, ranges)
+        jobs, end = self.options.jobs(any(map(callable, seats))), ranges[-1][1]
+        # In each run of the driver that may be under way, every job can begin another game.
+        spare = (BATCHES_AT_ONCE + 2) * jobs
+        self.starts.reach(min(ranges[0][0] + spare, end))
+        driver, given = self.driver(evaluate, ranges), len(self.starts.boards)
+        at_once = min(jobs, sum(last - first for first, last in ranges))
+        is_unbroken = at_once > self.options.batch_size and not self._plan.against_player
+        errands, finished, reported = Errands("arimaa-writer" if is_unbroken else None), 0, 0
+
+        def collect() -> None:
+            nonlocal finished
+            if driver.finished:
+                with uninterrupted():
+                    finished += len(games := list(iter(driver.take_finished, None)))
+                    errands.send(self._add, games, writer, names)
+
+        def chores() -> None:
+            nonlocal given
+            collect()
+            if writer.is_due():
+                errands.send(writer.commit_if_due)
+            if boards := self.starts.boards[given:]:
+                driver.add_starts(boards)
+                given += len(boards)
+
+        if is_unbroken:
+            work = unbroken_rounds(driver, self.options, chores, *seats)
+        else:
+            work = rounds(driver, self.options, *seats)
         try:
-            with closing(rounds(driver, self.options, *seats)) as work:
-                for _ in work:
-                    needed += (finished := self._collect(driver, writer, names))
-                    writer.commit_if_due()
-                    if boards := self.starts.reach(min(needed, end)):
-                        driver.add_starts(boards)
-                    if self._plan.against_player and (boards := driver.paused()):
-                        assert isinstance(self.opponent, Player)
-                        seed = _core.seed_key((self._plan.seed, ranges[0][0], next(calls)))
-                        driver.act(self.opponent.choose(boards, seed=seed))
-                    yield finished
+            for _ in work:
+                if not is_unbroken:
+                    chores()
+                if self._plan.against_player and (boards := driver.paused()):
+                    assert isinstance(self.opponent, Player)
+                    seed = _core.seed_key((self._plan.seed, ranges[0][0], next(calls)))
+                    driver.act(self.opponent.choose(boards, seed=seed))
+                reported += (new := finished - reported)
+                self.starts.reach(min(ranges[0][0] + reported + spare, end))
+                yield new
         finally:
-            self._collect(driver, writer, names)
+            with uninterrupted():
+                work.close()
+                errands.wait()
+                collect()
+        errands.check()
 
     def _names(self, evaluate: AnyEvaluator) -> tuple[str, str] | None:
         if self.names or (opponent := self.opponent) is None:
@@ -142,23 +170,17 @@ class Run:
         other = name_of(opponent) if isinstance(opponent, Player) else evaluator_name(opponent)
         return own, f"{other} (opponent)" if other == own else other
 
-    def _collect(
-        self, driver: _core.SelfPlay, writer: ShardWriter, names: tuple[str, str] | None
-    ) -> int:
-        if not (count := driver.finished):
-            return 0
-        with uninterrupted():
-            for index, rows, plies, (winner, ending), resigner in iter(driver.take_finished, None):
-                outcome = Outcome(Color(winner), Termination(ending))
-                tags = {"seed": str(self.seed), "index": str(index), **tagging.for_outcome(outcome)}
-                if names:
-                    tags |= {"White": names[index % 2], "Black": names[1 - index % 2]}
-                if self.opponent is not None:
-                    tags["Learner"] = str(Color(index % 2))
-                if resigner is not None:
-                    tags[tagging.WOULD_RESIGN] = str(Color(resigner))
-                writer.add(rows, [self._entry(index, len(rows), plies, outcome, tags)])
-        return count
+    def _add(self, games: list[Any], writer: ShardWriter, names: tuple[str, str] | None) -> None:
+        for index, rows, plies, (winner, ending), resigner in games:
+            outcome = Outcome(Color(winner), Termination(ending))
+            tags = {"seed": str(self.seed), "index": str(index), **tagging.for_outcome(outcome)}
+            if names:
+                tags |= {"White": names[index % 2], "Black": names[1 - index % 2]}
+            if self.opponent is not None:
+                tags["Learner"] = str(Color(index % 2))
+            if resigner is not None:
+                tags[tagging.WOULD_RESIGN] = str(Color(resigner))
+            writer.add(rows, [self._entry(index, len(rows), plies, outcome, tags)])
 
     def _entry(
         self, index: int, rows: int, plies: int, outcome: Outcome, tags: dict[str, str]

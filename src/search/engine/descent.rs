@@ -2,21 +2,23 @@
 //!
 //! A visit carries a budget. An edge with many visits is given several more at once, as one more
 //! would hardly change the choice. That spares most of the way down, where threads would also meet.
+//!
+//! A position's first visit takes only its value. It gets a node and a policy with its second.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::graph::{Graph, Turn};
-use super::node::{Node, NodeId, Stage, Verdict};
+use super::graph::{Arrival, Graph, Turn};
+use super::node::{Edge, NO_NODE, Node, NodeId, Stage, Verdict};
 use super::proof::Proof;
 use crate::dispatch;
 use crate::encode::BadLogits;
 use crate::rules::{Action, ActionSet, Line, Pieces, Position};
-use crate::search::{Evaluate, Logits};
+use crate::search::{Judge, Logits};
 use crate::tactics::Effort;
 
 /// At one time, an edge gets one more visit for every so many that it has.
-const GROWTH: u32 = 16;
+const GROWTH: u32 = 8;
 /// Deeper visits are cut off, which bounds the stack.
 const DEEPEST: usize = 200;
 
@@ -53,85 +55,91 @@ struct Visited {
     in_flight: u32,
 }
 
-pub struct Descent<'a> {
-    pub graph: &'a Graph,
-    /// Without one, leaves wait for the caller.
-    pub native: Option<&'a dyn Evaluate>,
-    pub worker: &'a mut Worker,
+impl Visited {
+    #[inline(always)]
+    fn once(verdict: Verdict) -> Self {
+        Self { verdict, visits: 1, in_flight: 0 }
+    }
 }
 
-impl Descent<'_> {
-    /// Makes up to `budget` visits that begin with the `focus`, and tells how many.
-    pub fn visit_root(&mut self, focus: &[Action], budget: u32) -> u32 {
+pub struct Descent<'a> {
+    graph: &'a Graph,
+    /// Without one, leaves wait for the caller.
+    judge: Option<Box<dyn Judge + 'a>>,
+    pub worker: &'a mut Worker,
+    logits: Logits,
+}
+
+impl<'a> Descent<'a> {
+    pub fn new(
+        graph: &'a Graph,
+        judge: Option<Box<dyn Judge + 'a>>,
+        worker: &'a mut Worker,
+    ) -> Self {
+        Self { graph, judge, worker, logits: Logits::new() }
+    }
+
+    /// Makes about `budget` visits that begin with the `focus`, and no more. Tells whether nothing
+    /// stopped it early.
+    pub fn visit_root(&mut self, focus: &[Action], budget: u32) -> bool {
         let Graph { board, root, turn, excluded, .. } = self.graph;
         self.worker.line.follow(board.referee().history());
         let at =
             At { id: *root, position: board.position(), turn: *turn, depth: 0, excluded, focus };
-        self.visit(at, u32::MAX, budget).visits
+        self.visit(&at, None, budget).visits >= budget
     }
 
-    /// `known` is how many of the node's visits the edge to it has counted.
-    fn visit(&mut self, at: At, known: u32, budget: u32) -> Visited {
-        dispatch!(|_| self.visit_inline(at, known, budget))
+    /// `way` is the edge that led here, as it was before.
+    fn visit(&mut self, at: &At, way: Option<&Edge>, budget: u32) -> Visited {
+        dispatch!(|_| self.visit_inline(at, way, budget))
     }
 
     #[inline(always)]
-    fn visit_inline(&mut self, at: At, known: u32, budget: u32) -> Visited {
+    fn visit_inline(&mut self, at: &At, way: Option<&Edge>, budget: u32) -> Visited {
         let graph = self.graph;
         let (mut node, mut visits, mut in_flight) = (graph.store.node(at.id), 0, 0);
         if node.stage == Stage::New {
-            self.judge(&mut node, at);
-            visits = node.visits;
-        } else if at.focus.is_empty() {
+            visits = self.open(&mut node, at, way);
+        } else if let (Some(way), []) = (way, at.focus) {
             // Another order of steps has been here more often, and its visits serve this one too.
-            visits = node.visits.saturating_sub(known).min(budget);
+            visits = node.visits.saturating_sub(way.visits).min(budget);
         }
         if node.stage == Stage::Waiting {
             return Visited { verdict: node.verdict(), visits: 1, in_flight: 1 };
         } else if at.focus.is_empty() && node.proof.is_known() || at.depth == DEEPEST {
-            return Visited { verdict: node.verdict(), visits: 1, in_flight: 0 };
+            return Visited::once(node.verdict());
         }
-        while visits < budget {
+        loop {
             let before = node.heap_bytes();
             let chosen = match at.focus.first() {
-                Some(&action) => node.edges.iter().position(|edge| edge.action == action),
+                _ if visits >= budget => None,
+                Some(&action) => node.edges.iter().position(|edge| edge.action() == action),
                 None => node.select(),
             };
             self.worker.heap_bytes += node.heap_bytes() - before;
             let Some(index) = chosen else { break };
             let edge = &mut node.edges[index];
-            let (action, child, counted) = (edge.action, edge.child, edge.visits);
-            let most = if at.focus.is_empty() { 1 + counted / GROWTH } else { budget };
-            let share = most.min(budget - visits);
-            (edge.visits, edge.in_flight) = (counted + share, edge.in_flight + share);
+            let way = *edge;
+            let share = match at.focus {
+                [] if way.visits == 0 => 1,
+                [] => (1 + way.visits / GROWTH).min(budget - visits),
+                _ => budget - visits,
+            };
+            (edge.visits, edge.in_flight) = (way.visits + share, way.in_flight + share);
             drop(node);
 
-            let mut next = at.position.after(action);
-            if next.begins_turn() {
-                self.worker.line.push(graph.board.referee().history(), &mut next);
-            }
-            let found =
-                graph.child(at.turn, (at.position, action, &next), child, &mut self.worker.free);
-            let below = found.map(|(id, turn)| {
-                let excluded = if next.used() == 0 { &[] } else { at.excluded };
-                let (depth, focus) = (at.depth + 1, at.focus.get(1..).unwrap_or_default());
-                let at = At { id, position: &next, turn, depth, excluded, focus };
-                (id, self.visit(at, counted, share))
-            });
-            if next.begins_turn() {
-                self.worker.line.pop();
-            }
+            let (id, ends_turn, below) = self.follow(at, &way, share);
 
             node = graph.store.node(at.id);
             let edge = &mut node.edges[index];
-            let Some((id, below)) = below.filter(|(_, below)| below.visits > 0) else {
+            let Some(below) = below.filter(|below| below.visits > 0) else {
                 // It counts as one visit, or the edge would look for ever as if it were in flight.
                 (edge.visits, edge.in_flight) = (edge.visits - share + 1, edge.in_flight - share);
                 break;
             };
-            (edge.child, edge.ends_turn) = (id, next.used() == 0);
-            edge.visits -= share - below.visits;
-            edge.in_flight -= share - below.in_flight;
+            (edge.child, edge.ends_turn) = (edge.child.min(id), ends_turn);
+            edge.visits = edge.visits - share + below.visits;
+            edge.in_flight = edge.in_flight - share + below.in_flight;
             node.update(index, below.verdict);
             if below.in_flight > 0 {
                 self.worker.trail.push((at.id, index));
@@ -145,39 +153,114 @@ impl Descent<'_> {
         Visited { verdict: node.verdict(), visits, in_flight }
     }
 
+    /// Visits what an edge leads to. Gives its node, whether the turn has ended, and the result,
+    /// unless there was no room for a node.
     #[inline(always)]
-    fn judge(&mut self, node: &mut Node, at: At) {
-        let position = at.position;
-        let banned = self.worker.line.banned_for(position.side());
+    fn follow(&mut self, at: &At, way: &Edge, share: u32) -> (NodeId, bool, Option<Visited>) {
+        let graph = self.graph;
+        if way.child != NO_NODE {
+            graph.store.prefetch(way.child);
+        }
+        let mut position = at.position.after(way.action());
+        if position.begins_turn() {
+            self.worker.line.push(graph.board.referee().history(), &mut position);
+        }
+        let arrival = Arrival::new(at.turn, at.position, way.action(), &position);
+        let excluded = if position.used() == 0 { &[] } else { at.excluded };
+        let (depth, focus) = (at.depth + 1, at.focus.get(1..).unwrap_or_default());
+        let mut next =
+            At { id: way.child, position: &position, turn: at.turn, depth, excluded, focus };
+        let mut visited = None;
+        if way.visits == 0 && self.judge.is_some() {
+            visited = self.glance(&mut next, &arrival).map(Visited::once);
+        }
+        if visited.is_none() && next.id == NO_NODE {
+            next.id = graph.node_of(&arrival, &mut self.worker.free).unwrap_or(NO_NODE);
+        }
+        if next.id != NO_NODE {
+            next.turn = arrival.turn(next.id);
+            visited = Some(self.visit(&next, Some(way), share));
+        }
+        if position.begins_turn() {
+            self.worker.line.pop();
+        }
+        (next.id, position.used() == 0, visited)
+    }
+
+    /// Judges a position without making a node, unless it needs one or `at` can be given one.
+    #[inline(always)]
+    fn glance(&mut self, at: &mut At, arrival: &Arrival) -> Option<Verdict> {
+        self.graph.store.prefetch_slot(arrival.place.hash);
+        let verdict = match self.legal_or_proof(at, true) {
+            Err(proof) => proof.into(),
+            Ok(legal) if legal.len() == 1 => return None,
+            Ok(_) => {
+                if let Some(id) = self.graph.find(arrival) {
+                    at.id = id;
+                    return None;
+                }
+                Verdict { value: self.judge.as_mut()?.value(at.position), proof: Proof::UNKNOWN }
+            }
+        };
+        self.worker.nodes += 1;
+        Some(verdict)
+    }
+
+    #[inline(always)]
+    fn legal_or_proof(&self, at: &At, looks_for_win: bool) -> Result<ActionSet, Proof> {
+        let (position, line) = (at.position, &self.worker.line);
+        let banned = line.banned_for(position.side());
         let banned: Cow<_> = if at.excluded.is_empty() {
             banned.into()
         } else {
             [banned, at.excluded].concat().into()
         };
-        let (legal, outcome) = position.judge(&banned);
-        if let Some(outcome) = outcome {
-            let has_won = outcome.winner == position.side();
-            node.set_proof(if has_won { Proof::won(0) } else { Proof::lost(0) });
-        } else if at.depth > 0
-            && position.begins_turn()
-            && position.can_win(&self.worker.line, Effort::Quick)
-        {
+        match position.judge(&banned) {
+            (_, Some(outcome)) if outcome.winner == position.side() => Err(Proof::won(0)),
+            (_, Some(_)) => Err(Proof::lost(0)),
             // A turn that begins without a win never gains one, so later steps need no solver.
-            node.set_proof(Proof::won(1));
-        } else if let (1, Some(only)) = (legal.len(), legal.iter().next()) {
-            node.set_only(only);
-            self.worker.heap_bytes += node.heap_bytes();
-            return;
-        } else if let Some(native) = self.native {
-            let mut logits = Logits::new();
-            let set = node.set_evaluation(position, &legal, native.evaluate(position, &mut logits));
-            self.worker.failure = self.worker.failure.or(set.err());
-            self.worker.heap_bytes += node.heap_bytes();
-        } else {
-            node.stage = Stage::Waiting;
-            self.worker.batch.push(*position);
-            self.worker.waiting.push((at.id, legal));
+            _ if looks_for_win
+                && position.begins_turn()
+                && position.can_win(line, Effort::Quick) =>
+            {
+                Err(Proof::won(1))
+            }
+            (legal, None) => Ok(legal),
+        }
+    }
+
+    /// Fills a new node in, and gives the visits that this adds to the way there.
+    #[inline(always)]
+    fn open(&mut self, node: &mut Node, at: &At, way: Option<&Edge>) -> u32 {
+        let judged = way.filter(|way| way.is_judged && !way.proof.is_known());
+        match (self.legal_or_proof(at, at.depth > 0 && judged.is_none()), &mut self.judge) {
+            (Err(proof), _) => node.set_proof(proof),
+            (Ok(legal), _) if legal.len() == 1 => {
+                legal.iter().for_each(|only| node.set_only(only));
+                return 0;
+            }
+            (Ok(legal), Some(judge)) => {
+                node.set_value(match judged {
+                    Some(way) => {
+                        judge.policy(at.position, &mut self.logits);
+                        way.value_beyond()
+                    }
+                    None => judge.evaluate(at.position, &mut self.logits).value,
+                });
+                let set = node.priors.set(at.position, &legal, &mut self.logits);
+                self.worker.failure = self.worker.failure.or(set.err());
+                self.worker.heap_bytes += node.heap_bytes();
+                if judged.is_some() {
+                    return 0;
+                }
+            }
+            (Ok(legal), None) => {
+                node.stage = Stage::Waiting;
+                self.worker.batch.push(*at.position);
+                self.worker.waiting.push((at.id, legal));
+            }
         }
         self.worker.nodes += 1;
+        node.visits
     }
 }

@@ -35,6 +35,44 @@ fn turn_state(position: &Position) -> (Pieces, u64, u64) {
     (*position.pieces(), position.followers() | position.to_fill(), position.to_fill() ^ flags)
 }
 
+/// An action, and the position that it leads to.
+pub struct Arrival<'a> {
+    start: &'a Position,
+    pub position: &'a Position,
+    turn: Turn,
+    pub place: Place,
+}
+
+impl<'a> Arrival<'a> {
+    /// `start` lies in `turn`.
+    #[inline(always)]
+    pub fn new(turn: Turn, start: &'a Position, action: Action, position: &'a Position) -> Self {
+        let hash = FixedState::default().hash_one((turn.hash, turn_state(position))) as u32;
+        let path = action.step().map_or(start.path(), |step| start.path().then(step));
+        let place = Place { turn: turn.id, path, ends_turn: position.used() == 0, hash };
+        Self { start, position, turn, place }
+    }
+
+    /// The turn that it lies in, given its node.
+    #[inline(always)]
+    pub fn turn(&self, id: NodeId) -> Turn {
+        if self.place.ends_turn { Turn { id, hash: self.place.hash } } else { self.turn }
+    }
+
+    #[inline(always)]
+    pub fn is_at(&self, other: Place) -> bool {
+        let (start, steps, next) = (*self.start.start(), other.path.steps(), self.position);
+        !self.start.in_setup()
+            && (other.turn, other.ends_turn) == (self.turn.id, self.place.ends_turn)
+            && if other.ends_turn {
+                steps.fold(start, |pieces, step| pieces.after(step)).turned() == *next.pieces()
+            } else {
+                let other = Position::mid_turn(start, self.start.side(), steps);
+                (turn_state(&other), other.used()) == (turn_state(next), next.used())
+            }
+    }
+}
+
 impl Graph {
     pub fn new(board: &Board, excluded: Vec<Pieces>) -> Self {
         let (mut store, turn) = (Store::default(), Turn { id: NO_NODE, hash: 0 });
@@ -46,38 +84,26 @@ impl Graph {
         graph
     }
 
-    /// The node of `next`, which is `position` after the action, and the turn that it lies in.
-    /// `known` is that node if the edge has it already.
     #[inline(always)]
-    pub fn child(
-        &self,
-        turn: Turn,
-        (position, action, next): (&Position, Action, &Position),
-        known: NodeId,
-        free: &mut Range<NodeId>,
-    ) -> Option<(NodeId, Turn)> {
-        let ends_turn = next.used() == 0;
-        let hash = || FixedState::default().hash_one((turn.hash, turn_state(next))) as u32;
-        let id = if known != NO_NODE {
-            known
-        } else {
-            let path = action.step().map_or(position.path(), |step| position.path().then(step));
-            let is_same = |other: Place| {
-                let (start, steps) = (*position.start(), other.path.steps());
-                !position.in_setup()
-                    && (other.turn, other.ends_turn) == (turn.id, ends_turn)
-                    && if ends_turn {
-                        steps.fold(start, |pieces, step| pieces.after(step)).turned()
-                            == *next.pieces()
-                    } else {
-                        let other = Position::mid_turn(start, position.side(), steps);
-                        (turn_state(&other), other.used()) == (turn_state(next), next.used())
-                    }
-            };
-            let place = Place { turn: turn.id, path, ends_turn, hash: hash() };
-            self.store.find_or_add(place, is_same, free)?
-        };
-        Some((id, if ends_turn { Turn { id, hash: hash() } } else { turn }))
+    pub fn find(&self, arrival: &Arrival) -> Option<NodeId> {
+        self.store
+            .find(
+                arrival.place.hash,
+                #[inline(always)]
+                |other| arrival.is_at(other),
+            )
+            .ok()
+    }
+
+    /// The same, or else a new node if there is room.
+    #[inline(always)]
+    pub fn node_of(&self, arrival: &Arrival, free: &mut Range<NodeId>) -> Option<NodeId> {
+        self.store.find_or_add(
+            arrival.place,
+            #[inline(always)]
+            |other| arrival.is_at(other),
+            free,
+        )
     }
 
     /// Moves the root on to a later moment of the same game. Tells whether `board` is one.
@@ -93,9 +119,9 @@ impl Graph {
         let (mut position, mut free) = (*self.board.position(), 0..0);
         for &action in actions {
             let next = position.after(action);
-            let found = self.child(self.turn, (&position, action, &next), NO_NODE, &mut free);
-            let Some(found) = found else { return false };
-            ((self.root, self.turn), position) = (found, next);
+            let arrival = Arrival::new(self.turn, &position, action, &next);
+            let Some(id) = self.node_of(&arrival, &mut free) else { return false };
+            (self.root, self.turn, position) = (id, arrival.turn(id), next);
         }
         self.board = board.clone();
         self.keep(0);

@@ -3,6 +3,7 @@
 mod descent;
 mod graph;
 mod node;
+mod priors;
 mod proof;
 mod report;
 mod root;

@@ -1,18 +1,30 @@
 //! What is known of one position, and which of its actions to look at next.
 
-use super::proof::Proof;
-use crate::encode::BadLogits;
-use crate::rules::{Action, ActionSet, Path, Position};
-use crate::search::{Evaluation, Logits};
+use smallvec::SmallVec;
 
-const EXPLORATION: f32 = 0.4;
-/// Of the policy, which a search should doubt a little.
-const TEMPERATURE: f32 = 1.3;
-/// How far below its node's value an untried action is taken to be.
-const UNTRIED_DISCOUNT: f32 = 0.1;
+use super::priors::{self, Choice, Priors};
+use super::proof::Proof;
+use crate::rules::{Action, Path};
+
+/// How much an action's prior draws visits: at a level node, and more for each unit of its `spread`.
+const EXPLORATION: f32 = 0.33;
+const SPREAD_EXPLORATION: f32 = 0.74;
+/// The power of a node's visits with which that grows.
+const EXPLORATION_POWER: f32 = 0.57;
+/// How far below its node's value an untried action is taken to be: at first, and more with the
+/// root of the priors that have been tried.
+const UNTRIED_DISCOUNT: f32 = 0.125;
+const TRIED_DISCOUNT: f32 = 0.07;
+/// The share of that value which is the node's own evaluation, as its edges say little of the rest.
+const UNTRIED_OWN_SHARE: f32 = 0.7;
+/// A node's value is a mean that leans to its best and most visited edges, by this much.
+const SHARPNESS: f32 = 2.8;
+const VISITS_LEAN: f32 = 0.2;
+/// The visits that a node's own evaluation counts as.
+const OWN_WEIGHT: f32 = 0.4;
 const VIRTUAL_LOSS: f32 = 0.3;
 /// When an edge is chosen to be played, how far below its value one with a single visit ranks.
-const DOUBT: f32 = 0.3;
+const DOUBT: f32 = 0.35;
 
 pub type NodeId = u32;
 pub const NO_NODE: NodeId = NodeId::MAX;
@@ -20,32 +32,18 @@ pub const NO_NODE: NodeId = NodeId::MAX;
 /// An action that has been tried.
 #[derive(Clone, Copy)]
 pub struct Edge {
-    pub action: Action,
+    choice: Choice,
     pub ends_turn: bool,
+    /// Whether any visit has brought news.
+    pub is_judged: bool,
     /// This and `value` are for the side that chooses the edge.
     pub proof: Proof,
     pub value: f32,
-    prior: f32,
     pub visits: u32,
     /// Those of the visits that have not come back yet.
     pub in_flight: u32,
+    /// Most positions are judged once and never entered, and so get no node.
     pub child: NodeId,
-}
-
-/// An action that has not, in the low nine bits of its prior, so that the likeliest is greatest.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Untried(u32);
-
-impl Untried {
-    #[inline(always)]
-    fn new(action: Action, prior: f32) -> Self {
-        Self(prior.to_bits() & !511 | action.index() as u32)
-    }
-
-    #[inline(always)]
-    fn prior(self) -> f32 {
-        f32::from_bits(self.0 & !511)
-    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -75,12 +73,11 @@ pub struct Node {
     pub value: f32,
     /// NaN if it has a single action, and so is worth what follows.
     evaluated: f32,
+    /// The standard deviation of what `value` is the mean of.
+    spread: f32,
     pub visits: u32,
-    pub edges: Vec<Edge>,
-    untried: Vec<Untried>,
-    likeliest: Untried,
-    /// Whether the evaluator ruled some actions out, so that no loss can be proven.
-    is_partial: bool,
+    pub edges: SmallVec<[Edge; 4]>,
+    pub priors: Priors,
 }
 
 /// What an edge needs to know of its child.
@@ -90,7 +87,39 @@ pub struct Verdict {
     pub proof: Proof,
 }
 
+impl From<Proof> for Verdict {
+    #[inline(always)]
+    fn from(proof: Proof) -> Self {
+        Self { value: proof.value(), proof }
+    }
+}
+
+/// About `exp(SHARPNESS * value)`, from the bits of a float.
+#[inline(always)]
+fn favour(value: f32) -> f32 {
+    let exponent = 127.0 + value * (SHARPNESS * std::f32::consts::LOG2_E);
+    f32::from_bits((exponent * (1 << 23) as f32) as u32)
+}
+
+/// About `base.powf(exponent)`, in the same way. It is the same on every platform.
+#[inline(always)]
+fn power(base: f32, exponent: f32) -> f32 {
+    let one = 1f32.to_bits() as f32;
+    f32::from_bits((one + exponent * (base.to_bits() as f32 - one)) as u32)
+}
+
 impl Edge {
+    #[inline(always)]
+    pub fn action(&self) -> Action {
+        self.choice.action()
+    }
+
+    /// For the side to move after it.
+    #[inline(always)]
+    pub fn value_beyond(&self) -> f32 {
+        if self.ends_turn { -self.value } else { self.value }
+    }
+
     /// A value that few visits support counts for less.
     fn rank(&self) -> (Proof, f32) {
         (self.proof, self.value - DOUBT / (self.visits as f32).sqrt())
@@ -106,13 +135,11 @@ impl Node {
     /// The bytes that it holds elsewhere, with the allocator's own.
     #[inline(always)]
     pub fn heap_bytes(&self) -> usize {
-        let block = |bytes: usize| if bytes == 0 { 0 } else { bytes + 16 };
-        block(self.edges.capacity() * size_of::<Edge>())
-            + block(self.untried.capacity() * size_of::<Untried>())
+        priors::heap_bytes(&self.edges) + self.priors.heap_bytes()
     }
 
     #[inline(always)]
-    fn set_value(&mut self, value: f32) {
+    pub fn set_value(&mut self, value: f32) {
         (self.stage, self.value, self.evaluated, self.visits) = (Stage::Judged, value, value, 1);
     }
 
@@ -123,68 +150,46 @@ impl Node {
     }
 
     pub fn set_only(&mut self, action: Action) {
-        self.likeliest = Untried::new(action, 1.0);
-        (self.stage, self.evaluated, self.untried) =
-            (Stage::Judged, f32::NAN, vec![self.likeliest]);
-    }
-
-    #[inline(always)]
-    pub fn set_evaluation(
-        &mut self,
-        position: &Position,
-        legal: &ActionSet,
-        evaluation: Evaluation,
-    ) -> Result<(), BadLogits> {
-        self.set_value(evaluation.value);
-        let (mut kept, mut top) = (Logits::new(), f32::NEG_INFINITY);
-        self.untried.reserve_exact(legal.len());
-        for (action, &logit) in position.possible_actions().iter().zip(evaluation.logits) {
-            if legal.contains(action) && logit > f32::NEG_INFINITY {
-                self.untried.push(Untried::new(action, 0.0));
-                kept.push(logit);
-                top = if logit > top { logit } else { top };
-            }
-        }
-        let mut total = 0.0;
-        for weight in &mut kept {
-            *weight = ((*weight - top) / TEMPERATURE).max(-30.0).exp();
-            total += *weight;
-        }
-        for (untried, weight) in self.untried.iter_mut().zip(&kept) {
-            untried.0 |= (weight / total).to_bits() & !511;
-        }
-        self.likeliest = self.untried.iter().copied().max().ok_or(BadLogits::AllExcluded)?;
-        self.is_partial = kept.len() < legal.len();
-        Ok(())
+        (self.stage, self.evaluated, self.priors) = (Stage::Judged, f32::NAN, Priors::only(action));
     }
 
     /// The index of the edge to visit, which may be new. There is none if all are being evaluated.
     #[inline(always)]
     pub fn select(&mut self) -> Option<usize> {
-        let scale = EXPLORATION * (self.visits.max(1) as f32).sqrt();
-        let (mut best, mut best_score) = (None, f32::NEG_INFINITY);
+        // Values lie closer together as they near a win or a loss.
+        let room = 1.0 - 0.5 * self.value * self.value;
+        let scale = (EXPLORATION * room + SPREAD_EXPLORATION * self.spread)
+            * power(self.visits.max(1) as f32, EXPLORATION_POWER);
+        let (mut best, mut best_score, mut tried) = (None, f32::NEG_INFINITY, 0.0);
         for (index, edge) in self.edges.iter().enumerate() {
+            let prior = self.priors.of(edge.choice);
+            tried += prior;
             // Visits in flight count as bad news, so that the next ones go elsewhere.
-            let bonus = scale * edge.prior - VIRTUAL_LOSS * edge.in_flight as f32;
-            let score = edge.value + bonus / (edge.visits + 1) as f32;
+            let bonus = scale * prior - VIRTUAL_LOSS * edge.in_flight as f32;
+            let score = edge.value + bonus / (edge.visits as f32 + 1.0);
             let score = if edge.proof.is_lost() { -1e9 } else { score };
             if score > best_score && edge.in_flight < edge.visits {
                 (best, best_score) = (Some(index), score);
             }
         }
-        let guess = self.value - UNTRIED_DISCOUNT;
-        if self.untried.is_empty() || guess + scale * self.likeliest.prior() <= best_score {
-            return best;
-        }
-        let tried = self.likeliest;
-        self.untried.retain(|&other| other != tried);
-        self.likeliest = self.untried.iter().copied().max().unwrap_or_default();
+        let own = if self.evaluated.is_nan() { self.value } else { self.evaluated };
+        let guess = self.value + UNTRIED_OWN_SHARE * (own - self.value)
+            - (UNTRIED_DISCOUNT + TRIED_DISCOUNT * tried.sqrt()) * room;
+        let is_better = |choice: Choice| guess + scale * self.priors.of(choice) > best_score;
+        if self.priors.untried().is_some_and(is_better) { self.widen() } else { best }
+    }
+
+    /// Gives the likeliest untried action an edge.
+    #[inline(always)]
+    fn widen(&mut self) -> Option<usize> {
+        let choice = self.priors.untried()?;
+        self.priors.advance();
         self.edges.push(Edge {
-            action: Action::new(tried.0 & 511).unwrap_or_default(),
+            choice,
             ends_turn: false,
+            is_judged: false,
             proof: Proof::UNKNOWN,
-            value: guess,
-            prior: tried.prior(),
+            value: self.value - UNTRIED_DISCOUNT,
             visits: 0,
             in_flight: 0,
             child: NO_NODE,
@@ -198,25 +203,36 @@ impl Node {
     pub fn update(&mut self, index: usize, child: Verdict) {
         let edge = &mut self.edges[index];
         if edge.in_flight < edge.visits && (child.proof.is_known() || !edge.proof.is_known()) {
+            edge.is_judged = true;
             (edge.value, edge.proof) = match edge.ends_turn {
                 true => (-child.value, child.proof.earlier()),
                 false => (child.value, child.proof),
             };
         }
         let own = !self.evaluated.is_nan();
-        let (mut sum, mut weight) = if own { (self.evaluated, 1.0) } else { (0.0, 0.0) };
+        let (mut weight, mut sum, mut squares) = (0.0, 0.0, 0.0);
+        let mut add = |visits: f32, value: f32| {
+            let share = visits * favour(value);
+            (weight, sum) = (weight + share, sum + share * value);
+            squares += share * value * value;
+        };
+        if own {
+            add(OWN_WEIGHT, self.evaluated);
+        }
         let (mut visits, mut best) = (u32::from(own), Proof::lost(0));
         for edge in &self.edges {
             let settled = if edge.proof.is_lost() { 0 } else { edge.visits - edge.in_flight };
-            let share = settled as f32;
-            (sum, weight) = (sum + share * edge.value, weight + share);
+            add(settled as f32 * (1.0 + VISITS_LEAN * (settled as f32).sqrt()), edge.value);
             (visits, best) = (visits.saturating_add(edge.visits), best.max(edge.proof));
         }
         self.visits = visits;
-        if best.is_won() || best.is_lost() && self.untried.is_empty() && !self.is_partial {
+        if best.is_won()
+            || best.is_lost() && self.priors.untried().is_none() && !self.priors.is_partial
+        {
             (self.proof, self.value) = (best, best.value());
         } else if weight > 0.0 {
             self.value = sum / weight;
+            self.spread = (squares / weight - self.value * self.value).max(0.0).sqrt();
         }
     }
 
@@ -224,6 +240,6 @@ impl Node {
     pub fn best(&self) -> Option<&Edge> {
         let settled = self.edges.iter().filter(|edge| edge.in_flight < edge.visits);
         let best = settled.reduce(|a, b| if b.rank() > a.rank() { b } else { a })?;
-        (!best.proof.is_lost() || self.untried.is_empty()).then_some(best)
+        (!best.proof.is_lost() || self.priors.untried().is_none()).then_some(best)
     }
 }

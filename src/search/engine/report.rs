@@ -54,7 +54,7 @@ impl Graph {
                 // A turn may lose without the position being lost, if the evaluator forbade others.
                 let root = self.store.node(self.root).proof;
                 let proof = if last.proof.is_won() { last.proof } else { root };
-                (self.best_line().map(|edge| edge.action).collect(), last.value, proof)
+                (self.best_line().map(|edge| edge.action()).collect(), last.value, proof)
             }
             _ if referee.position().in_setup() => (Vec::new(), 0.0, Proof::UNKNOWN),
             _ => of_path(safest_turn(referee, &self.excluded)),

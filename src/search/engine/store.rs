@@ -5,13 +5,19 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::node::{NO_NODE, Node, NodeId, Place};
+use crate::runtime::cpu::{prefetch, prefetch_span};
 
 /// How many nodes a thread claims at a time.
 pub const BLOCK: u32 = 32;
 
 #[derive(Default)]
+#[repr(align(64))]
+struct Block([Mutex<Node>; BLOCK as usize]);
+
+#[derive(Default)]
 pub struct Store {
-    nodes: Vec<Mutex<Node>>,
+    /// Each has its own memory, so that growing moves no node.
+    blocks: Vec<Box<Block>>,
     claimed: AtomicU32,
     /// Open addressing. A slot is zero, or a hash above a node's id plus one.
     table: Vec<AtomicU64>,
@@ -19,25 +25,49 @@ pub struct Store {
     pub heap_bytes: usize,
 }
 
-fn own(node: &mut Mutex<Node>) -> &mut Node {
-    node.get_mut().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Store {
     /// No thread holds two nodes at once.
     #[inline(always)]
     pub fn node(&self, id: NodeId) -> MutexGuard<'_, Node> {
-        self.nodes[id as usize].lock().unwrap_or_else(PoisonError::into_inner)
+        self.cell(id).lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[inline(always)]
+    fn cell(&self, id: NodeId) -> &Mutex<Node> {
+        &self.blocks[(id / BLOCK) as usize].0[(id % BLOCK) as usize]
+    }
+
+    fn own(&mut self, id: NodeId) -> &mut Node {
+        let cell = &mut self.blocks[(id / BLOCK) as usize].0[(id % BLOCK) as usize];
+        cell.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn len(&self) -> usize {
+        self.blocks.len() * BLOCK as usize
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, id: NodeId) {
+        prefetch_span(self.cell(id), 1);
+    }
+
+    #[inline(always)]
+    pub fn prefetch_slot(&self, hash: u32) {
+        prefetch(&self.table[hash as usize & (self.table.len() - 1)]);
     }
 
     fn claimed(&self) -> usize {
-        (self.claimed.load(Ordering::Relaxed) as usize).min(self.nodes.len())
+        (self.claimed.load(Ordering::Relaxed) as usize).min(self.len())
     }
 
     /// Its size once it has room for `more` nodes.
     pub fn bytes(&self, more: usize) -> usize {
-        let nodes = self.nodes.len().max(self.claimed() + more);
+        let nodes = self.len_with(more);
         nodes * size_of::<Mutex<Node>>() + 8 * Self::slots(nodes) + self.heap_bytes
+    }
+
+    fn len_with(&self, more: usize) -> usize {
+        self.len().max(self.claimed() + more).next_multiple_of(BLOCK as usize)
     }
 
     fn slots(nodes: usize) -> usize {
@@ -46,8 +76,8 @@ impl Store {
 
     pub fn reserve(&mut self, more: usize) {
         *self.claimed.get_mut() = self.claimed() as u32;
-        let nodes = self.nodes.len().max(self.claimed() + more);
-        self.nodes.resize_with(nodes, Mutex::default);
+        let nodes = self.len_with(more);
+        self.blocks.resize_with(nodes / BLOCK as usize, Box::default);
         if self.table.len() < Self::slots(nodes) {
             let old = std::mem::take(&mut self.table);
             self.fill_table(old.into_iter().map(AtomicU64::into_inner).filter(|&entry| entry != 0));
@@ -56,7 +86,7 @@ impl Store {
 
     fn fill_table(&mut self, entries: impl Iterator<Item = u64>) {
         self.table.clear();
-        self.table.resize_with(Self::slots(self.nodes.len()), AtomicU64::default);
+        self.table.resize_with(Self::slots(self.len()), AtomicU64::default);
         let mask = self.table.len() - 1;
         for entry in entries {
             let mut slot = (entry >> 32) as usize & mask;
@@ -72,6 +102,22 @@ impl Store {
         u64::from(hash) << 32 | u64::from(id + 1)
     }
 
+    /// The node whose place `is_same`, or else the slot at which the search for it ended.
+    #[inline(always)]
+    pub fn find(&self, hash: u32, is_same: impl Fn(Place) -> bool) -> Result<NodeId, &AtomicU64> {
+        let mask = self.table.len() - 1;
+        let mut slot = hash as usize & mask;
+        loop {
+            let entry = self.table[slot].load(Ordering::Acquire);
+            if entry == 0 {
+                return Err(&self.table[slot]);
+            } else if (entry >> 32) as u32 == hash && is_same(self.node(entry as u32 - 1).place) {
+                return Ok(entry as u32 - 1);
+            }
+            slot = (slot + 1) & mask;
+        }
+    }
+
     /// The node whose place `is_same`, or else a new one, from the thread's `free` ids. There is
     /// none if the room that was reserved has run out.
     #[inline(always)]
@@ -81,27 +127,20 @@ impl Store {
         is_same: impl Fn(Place) -> bool,
         free: &mut Range<NodeId>,
     ) -> Option<NodeId> {
-        let mask = self.table.len() - 1;
-        let mut slot = place.hash as usize & mask;
         loop {
-            let entry = self.table[slot].load(Ordering::Acquire);
-            if entry == 0 {
-                if Range::is_empty(free) {
-                    let first = self.claimed.fetch_add(BLOCK, Ordering::Relaxed);
-                    *free = first..(first + BLOCK).min(self.nodes.len() as u32).max(first);
-                }
-                let id = free.clone().next()?;
-                self.node(id).place = place;
-                let (entry, slot) = (Self::entry(place.hash, id), &self.table[slot]);
-                if slot.compare_exchange(0, entry, Ordering::AcqRel, Ordering::Acquire).is_ok() {
-                    return free.next();
-                }
-            } else if (entry >> 32) as u32 == place.hash
-                && is_same(self.node(entry as u32 - 1).place)
-            {
-                return Some(entry as u32 - 1);
-            } else {
-                slot = (slot + 1) & mask;
+            let slot = match self.find(place.hash, &is_same) {
+                Ok(id) => return Some(id),
+                Err(slot) => slot,
+            };
+            if Range::is_empty(free) {
+                let first = self.claimed.fetch_add(BLOCK, Ordering::Relaxed);
+                *free = first..(first + BLOCK).min(self.len() as u32).max(first);
+            }
+            let id = free.clone().next()?;
+            self.node(id).place = place;
+            let entry = Self::entry(place.hash, id);
+            if slot.compare_exchange(0, entry, Ordering::AcqRel, Ordering::Acquire).is_ok() {
+                return free.next();
             }
         }
     }
@@ -109,7 +148,8 @@ impl Store {
     /// The visits that a node needs to stay, so that about half of the bytes go.
     pub fn median_visits(&mut self) -> u32 {
         let mut bytes = [0; 33];
-        for node in self.nodes.iter_mut().map(own) {
+        for id in 0..self.claimed() as NodeId {
+            let node = self.own(id);
             let digits = (u32::BITS - node.visits.leading_zeros()) as usize;
             bytes[digits] += size_of::<Mutex<Node>>() + node.heap_bytes();
         }
@@ -124,29 +164,30 @@ impl Store {
     /// Keeps only the nodes that can be reached from `root` through others with `least_visits`,
     /// and gives the root's new id. Edges keep what they know of the nodes that go.
     pub fn keep(&mut self, root: NodeId, least_visits: u32) -> NodeId {
-        let (mut ids, mut found) = (vec![NO_NODE; self.nodes.len()], vec![root]);
+        let (mut ids, mut found) = (vec![NO_NODE; self.len()], vec![root]);
         while let Some(id) = found.pop() {
-            let node = own(&mut self.nodes[id as usize]);
+            let node = self.own(id);
             if ids[id as usize] == NO_NODE && (node.visits >= least_visits || id == root) {
                 ids[id as usize] = 0;
                 found.extend(node.edges.iter().map(|edge| edge.child).filter(|&id| id != NO_NODE));
             }
         }
         let mut kept = 0;
-        for (old, new) in ids.iter_mut().enumerate().filter(|(_, id)| **id != NO_NODE) {
-            self.nodes.swap(kept as usize, old);
+        for (old, new) in (0..).zip(&mut ids).filter(|(_, id)| **id != NO_NODE) {
+            *self.own(kept) = std::mem::take(self.own(old));
             (*new, kept) = (kept, kept + 1);
         }
-        self.nodes.truncate(kept as usize);
-        self.nodes.shrink_to_fit();
+        self.blocks.truncate(kept.div_ceil(BLOCK) as usize);
+        (kept..self.len() as NodeId).for_each(|id| *self.own(id) = Node::default());
         (*self.claimed.get_mut(), self.heap_bytes) = (kept, 0);
         let renamed = |id: NodeId| ids.get(id as usize).copied().unwrap_or(NO_NODE);
         let mut entries = Vec::with_capacity(kept as usize);
-        for (id, node) in (0..).zip(self.nodes.iter_mut().map(own)) {
+        for id in 0..kept {
+            let node = self.own(id);
             node.place.turn = renamed(node.place.turn);
             node.edges.iter_mut().for_each(|edge| edge.child = renamed(edge.child));
-            self.heap_bytes += node.heap_bytes();
             entries.push(Self::entry(node.place.hash, id));
+            self.heap_bytes += node.heap_bytes();
         }
         self.table = Vec::new();
         self.fill_table(entries.into_iter());

@@ -10,7 +10,7 @@ use super::proof::Proof;
 use super::report::Report;
 use super::root::decided;
 use super::store::BLOCK;
-use crate::rules::{Action, Board, NUM_ACTIONS, Path, Pieces, Position};
+use crate::rules::{Action, Board, Path, Pieces, Position};
 use crate::runtime::Workers;
 use crate::search::Evaluator;
 use crate::search::answers::{Answers, BadAnswer};
@@ -19,7 +19,7 @@ use crate::tactics::{Effort, WinInTwo};
 /// Each thread's nodes in a round, after which the caller can stop the search.
 const ROUND: u64 = 2048;
 /// The shares of the limit after which the search keeps to one step, to two and to three, and ends.
-const STAGES: [f64; 4] = [0.5, 0.72, 0.89, 1.0];
+const STAGES: [f64; 4] = [0.85, 0.92, 0.97, 1.0];
 /// The nodes that may be spent past the limit, to come to the end of the turn.
 const OVERRUN: u64 = 24;
 /// Past this, counts of visits could overflow, and the search ends.
@@ -119,7 +119,7 @@ impl Search {
     fn plan(&mut self) -> Option<(Vec<Action>, f64)> {
         let (turn, mut progress) = (self.graph.best_turn(), self.progress());
         let is_whole = turn.last().is_some_and(|last| last.ends_turn);
-        let within = || turn.iter().filter(|edge| !edge.ends_turn).map(|edge| edge.action);
+        let within = || turn.iter().filter(|edge| !edge.ends_turn).map(|edge| edge.action());
         let root = self.graph.store.node(self.graph.root);
         let (proof, value, visits) = (root.proof, root.value, root.visits);
         drop(root);
@@ -282,22 +282,18 @@ impl Engine {
     /// Visits until `wanted` positions have been judged, the time has come or a proof is found.
     fn descend(&mut self, focus: &[Action], wanted: u64, seconds: f64) {
         let Search { graph, began, .. } = &self.search;
-        let native = match &self.evaluator {
-            Evaluator::Native(native) => Some(&**native),
-            Evaluator::Caller { .. } => None,
-        };
         let threads = self.workers.len().min(wanted.div_ceil(64) as usize);
         let claimed = AtomicU64::new(0);
         self.pool.for_each(self.workers[..threads].iter_mut(), |worker| {
-            let mut descent = Descent { graph, native, worker };
+            let mut descent = Descent::new(graph, self.evaluator.judge(), worker);
             // Visits that judge nothing new are bounded too.
             for _ in 0..wanted {
                 let left = wanted.saturating_sub(claimed.load(Ordering::Relaxed));
                 let (budget, before) =
-                    (left.div_ceil(threads as u64).min(128), descent.worker.nodes);
-                let visits = if budget > 0 { descent.visit_root(focus, budget as u32) } else { 0 };
+                    (left.div_ceil(threads as u64).min(512), descent.worker.nodes);
+                let goes_on = budget > 0 && descent.visit_root(focus, budget as u32);
                 claimed.fetch_add(descent.worker.nodes - before, Ordering::Relaxed);
-                if u64::from(visits) < budget.max(1) || began.elapsed().as_secs_f64() >= seconds {
+                if !goes_on || began.elapsed().as_secs_f64() >= seconds {
                     break;
                 }
             }
@@ -309,18 +305,14 @@ impl Engine {
     }
 
     /// Takes the caller's answer to [`Self::batch`]. After an error the engine is of no use.
-    pub fn answer(
-        &mut self,
-        logits: &[[f32; NUM_ACTIONS]],
-        values: &[f32],
-    ) -> Result<(), BadAnswer> {
+    pub fn answer(&mut self, answers: &Answers) -> Result<(), BadAnswer> {
         let (worker, store) = (&mut self.workers[0], &mut self.search.graph.store);
-        let answers = Answers::new(&worker.batch, logits, values, &mut Workers::new(Some(1)))?;
         for (row, (position, (id, legal))) in
             worker.batch.drain(..).zip(worker.waiting.drain(..)).enumerate()
         {
-            let mut node = store.node(id);
-            node.set_evaluation(&position, &legal, answers.get(row))
+            let (mut node, evaluation) = (store.node(id), answers.get(row));
+            node.set_value(evaluation.value);
+            (node.priors.set(&position, &legal, &mut evaluation.logits.to_vec()))
                 .map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
             worker.heap_bytes += node.heap_bytes();
         }
