@@ -68,23 +68,30 @@ def network_share(scratch: Path) -> Iterator[tuple[str, str]]:
 
 def device_share() -> Iterator[tuple[str, str]]:
     """Self-play with a stand-in for a GPU, which takes 2 ms for each batch of 1,024."""
+    start = arimaa.self_play(games=64, seed=0, simulations=4).sample_boards(4096, seed=0)
+    for answer, give in [("a new array", np.copy), ("one old array", np.asarray)]:
+        share, rate = _on_device(start, give)
+        yield f"Share of self-play's time inside a stand-in device that returns {answer}", share
+        yield "Evaluations a second on it", rate
+
+
+def _on_device(start: list[arimaa.Board], give: Callable[[Any], Any]) -> tuple[str, str]:
     rng, inside, rows = np.random.default_rng(0), 0.0, 0
-    logits, values = rng.standard_normal((1024, 273), np.float32), rng.uniform(-0.5, 0.5, 1024)
+    logits, values = rng.standard_normal((1024, 273), "f4"), rng.random(1024, "f4") - 0.5
 
     def device(observations: Any) -> Any:
         nonlocal inside, rows
         began = time.perf_counter()
         time.sleep(0.002)
+        answer = give(logits[: len(observations)]), values[: len(observations)]
         inside, rows = inside + time.perf_counter() - began, rows + len(observations)
-        return logits[: len(observations)], values[: len(observations)]
+        return answer
 
-    start = arimaa.self_play(games=64, seed=0, simulations=4).sample_boards(4096, seed=0)
     options: dict[str, Any] = {"batch_size": 1024, "dtype": np.uint8, "max_turns": 8, "seed": 0}
     began = time.perf_counter()
-    arimaa.self_play(device, 8192, start=start, progress=False, **options)
+    arimaa.self_play(device, 24_576, start=start, progress=False, **options)
     taken = time.perf_counter() - began
-    yield "Share of self-play's time inside a stand-in device", f"{inside / taken:.1%}"
-    yield "Evaluations a second on it", f"{rows / taken:,.0f}"
+    return f"{inside / taken:.1%}", f"{rows / taken:,.0f}"
 
 
 def import_memory(archive: Path, scratch: Path) -> Iterator[tuple[str, str]]:
