@@ -14,12 +14,15 @@ from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Losses, Path, Seed
 from arimaa._data.shard_writer import ShardWriter
 from arimaa._play.network import Network
+from arimaa._play.options import Gumbel
 from arimaa._play.run import Run
 from arimaa._train import rating
 from arimaa._train.curve import Point
 from arimaa._train.folder import Folder, State
 
 _SIMULATIONS = 32
+# So few simulations are better spent on a few actions than spread over many.
+_ALGORITHM = Gumbel(max_considered=4)
 _MAX_TURNS = 200
 # Until it has learnt from this many rows, a network plays worse than the hand-written score.
 _FIRST_ROWS = 400_000
@@ -87,6 +90,7 @@ class _Trainer:
         is_new = self._network._weights.rows_fitted < _FIRST_ROWS
         run = Run.of(
             simulations=_SIMULATIONS,
+            algorithm=_ALGORITHM,
             seed=self._seed(0),
             start=_core.training_starts(games, _core.seed_key(self._seed(1))),
             max_turns=_MAX_TURNS,
