@@ -2,7 +2,7 @@ use arimaa::data::PackedState;
 use arimaa::dispatch;
 use arimaa::encode::{Dtype, Format, ObservationKey, planes, write_mask};
 use arimaa::rules::bits::mirror;
-use arimaa::rules::{Action, Board, NUM_ACTIONS};
+use arimaa::rules::{Action, Board, LegalMoves, NUM_ACTIONS};
 use arimaa::runtime::cpu::{Isa, Portable};
 use fastrand::Rng;
 use proptest::prelude::*;
@@ -34,6 +34,23 @@ fn check_kernels(board: &Board, isa: impl Isa) {
     assert!(legal.iter().eq((0..legal.len() as u32).map(|n| legal.nth(n, isa))));
 }
 
+#[test]
+fn a_state_keeps_the_ban_on_a_fourth_step() {
+    let mut board = Board::standard();
+    let north = |board: &Board| board.referee().legal().iter().next().unwrap();
+    for _ in 0..3 {
+        board.step(north(&board)).unwrap();
+    }
+    let last = north(&board);
+    let after = board.position().stepped(last.step().unwrap());
+    assert_eq!(LegalMoves::of(&after, &[]).len(), 1);
+    assert_eq!(LegalMoves::of(&after, &[*after.pieces()]).len(), 0);
+    let mut legal = *board.referee().legal();
+    legal.remove(last);
+    let decoded = PackedState::new(board.position()).board(2, Some(legal)).unwrap();
+    assert_eq!(*decoded.referee().legal(), legal);
+}
+
 proptest! {
     #![proptest_config(config(300))]
 
@@ -51,6 +68,19 @@ proptest! {
         prop_assert_eq!(packed.position(false), *board.position());
         prop_assert_eq!(packed.position(true), board.position().mirrored());
         prop_assert_eq!(packed.board(2, None).unwrap().position().key(), board.position().key());
+    }
+
+    #[test]
+    fn a_state_decodes_with_any_action_missing(seed: u64) {
+        let board = walks::game(&mut Rng::with_seed(seed));
+        let (packed, legal) = (PackedState::new(board.position()), *board.referee().legal());
+        for action in legal.iter().filter(|_| board.position().used() >= 2) {
+            let mut fewer = legal;
+            fewer.remove(action);
+            if let Some(board) = packed.board(2, Some(fewer)) {
+                prop_assert_eq!(*board.referee().legal(), fewer);
+            }
+        }
     }
 
     #[test]

@@ -95,6 +95,10 @@ pub fn paths(position: &Position, banned: &[Pieces]) -> Vec<Path> {
         /// Kept between calls, because fresh pages cost as much as the search itself.
         static SEARCH: RefCell<Search> = RefCell::default();
     }
+    // The search needs a level to fill its table, and would offer a pull as a fifth step.
+    if position.steps_left() == 0 {
+        return position.may_end_turn(banned).then_some(Path::EMPTY).into_iter().collect();
+    }
     SEARCH.with_borrow_mut(|search| dispatch!(|_| search.run(position, banned)))
 }
 
