@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Evaluation;
 use crate::encode::BadLogits;
 use crate::rules::{NUM_ACTIONS, Position};
+use crate::runtime::cpu::prefetch_span;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BadAnswer {
@@ -28,6 +29,8 @@ impl fmt::Display for BadAnswer {
 
 /// The rows that are checked and then read while they are in the nearest cache.
 const GROUP: usize = 16;
+/// How many rows ahead of the one being checked are fetched.
+const AHEAD: usize = 4;
 
 /// What it takes to read the answer to a batch. The caller's evaluator is idle while that is done,
 /// so all that can be is worked out beforehand.
@@ -66,13 +69,11 @@ impl Questions {
         let (rows, mut kept) = (self.ends.len() - 1, vec![0.0; self.places.len()]);
         crate::dispatch!(|_| {
             for (first, group) in (0..).step_by(GROUP).zip(logits[..rows].chunks(GROUP)) {
-                let all = group.as_flattened();
-                if BadLogits::check(all).is_err() {
-                    for (row, logits) in (first..).zip(group) {
-                        BadLogits::check(logits)
-                            .map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
-                    }
+                for (row, logits) in (first..).zip(group) {
+                    prefetch_span(std::ptr::from_ref(logits).wrapping_add(AHEAD), 1);
+                    BadLogits::check(logits).map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
                 }
+                let all = group.as_flattened();
                 let places = self.ends[first] as usize..self.ends[first + group.len()] as usize;
                 for (logit, &place) in kept[places.clone()].iter_mut().zip(&self.places[places]) {
                     *logit = all[usize::from(place)];

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 from arimaa import _core
+from arimaa._base.pipeline import Pipeline
 from arimaa._base.types import Evaluator
 from arimaa._play.network import Network, builtin_weights
 from arimaa._play.options import BATCHES_AT_ONCE, LEAST_TO_OVERLAP, Options
@@ -94,19 +94,13 @@ def unbroken_rounds(
         chores()
         return batch, driver.done
 
-    with ThreadPoolExecutor(1, "arimaa-search") as helper:
-        coming = deque(helper.submit(step, None) for _ in range(BATCHES_AT_ONCE))
-        while coming:
-            batch, is_done = coming.popleft().result()
+    with Pipeline(step, "arimaa-search") as steps:
+        for _ in range(BATCHES_AT_ONCE):
+            steps.send(None)
+        while steps:
+            batch, is_done = steps.receive()
             yield
             if batch is not None:
                 is_large = _ask(seats, batch).rows >= LEAST_TO_OVERLAP
-            if is_done:
-                continue
-            if is_large:
-                coming.append(helper.submit(step, batch))
-                continue
-            for future in coming:
-                future.result()
-            coming.append(Future())
-            coming[-1].set_result(step(batch))
+            if not is_done:
+                (steps.send if is_large else steps.do_here)(batch)
