@@ -137,10 +137,23 @@ class Streaming:
                     return
                 run, future = waiting.popleft()
                 room += max(run.rows, run.part.rows)
+                # Rather than wait, this thread takes on reads that the other has not begun.
+                for place, (later, queued) in enumerate(list(waiting)):
+                    if not future.done() and queued.cancel():
+                        waiting[place] = later, self._read_here(later, own)
                 yield future.result()
             yield from (self.read(run, own) for run in [*(run for run, _ in waiting), *to_come])
         finally:
             helper.shutdown(wait=False, cancel_futures=process == os.getpid())
+
+    def _read_here(self, run: epochs.Run, own: list[OwnColumn]) -> Future[Load]:
+        """An error is kept until the run's turn comes."""
+        future = Future[Load]()
+        try:
+            future.set_result(self.read(run, own))
+        except Exception as error:
+            future.set_exception(error)
+        return future
 
     def read(self, run: epochs.Run, own: Sequence[OwnColumn] = ()) -> Load:
         with blaming(run.part.shard.source):
