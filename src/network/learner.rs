@@ -17,6 +17,8 @@ const VARIANCE_FLOOR: f32 = 1e-3;
 const WEIGHT_DECAY: f32 = 0.1;
 /// The steps between two updates of the average.
 const AVERAGE_EVERY: u64 = 16;
+/// In steps. Beyond it, an update would be lost in rounding.
+const LONGEST_AVERAGE: f32 = 100_000.0;
 
 pub struct Learner {
     weights: Parameters<f32>,
@@ -87,9 +89,11 @@ impl Learner {
         Network::rounded(&self.average, self.rows_fitted)
     }
 
-    /// It falls as the network learns, so a trained one can go on without being upset.
+    /// It falls as the network learns, so a trained one can go on without being upset. In the end
+    /// it falls as fast as the rows grow, and the decay forgets all but a steady share of them.
     fn usual_rate(&self) -> f32 {
-        FIRST_RATE / (1.0 + self.rows_fitted as f32 / 4e6).sqrt()
+        let rows = self.rows_fitted as f32;
+        FIRST_RATE / ((1.0 + rows / 4e6) * (1.0 + rows / 1e8)).sqrt()
     }
 
     /// Learns from the examples with indices below `count`, and gives their losses beforehand.
@@ -137,9 +141,10 @@ impl Learner {
         workers.for_each(stretches.into_iter(), |mut stretch| dispatch!(|_| stretch.update(rate)));
     }
 
-    /// The average spans about the last tenth of the steps, and at most some two million rows.
+    /// The average spans about the last eighth of the steps. Much of each weight is noise, which
+    /// changes only as fast as the decay forgets, so a short average would keep it.
     fn update_average(&mut self) {
-        let span = (self.steps as f32 / 10.0).min(4000.0);
+        let span = (self.steps as f32 / 8.0).min(LONGEST_AVERAGE);
         let share = AVERAGE_EVERY as f32 / span.max(AVERAGE_EVERY as f32);
         for (average, weight) in self.average.iter_mut().zip(&*self.weights) {
             *average += share * (weight - *average);
