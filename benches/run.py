@@ -67,11 +67,11 @@ def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
     env = timed(work.env_steps, boards, seconds)
     if sharp:
         moves = timed(work.legal_moves, boards, seconds)
-        yield Row("legal_moves", moves, "Sharp", timed(peers.sharp_moves, boards, sharp), 3)
+        yield Row("legal_moves", moves, "Sharp", timed(peers.sharp_moves, boards, sharp), 6)
     few = boards[::60]
     moves = timed(work.legal_moves, few, seconds)
     yield Row("legal_moves, 5 positions", moves, "pyrimaa", timed(peers.pyrimaa_moves, few), 700)
-    yield Row("VecEnv, 1,024 games, uint8", timed(env, 1024), "crate", crate, 6)
+    yield Row("VecEnv, 1,024 games, uint8", timed(env, 1024), "crate", crate, 8)
     yield Row("VecEnv, 1,024 games, uint8", timed(env, 1024), "pyrimaa", slow_steps, 580)
     floats = timed(env, 1024, dtype=np.float32)
     yield Row(
@@ -113,8 +113,8 @@ def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
     yield Row("search, simulations", searches, "crate", crate, 0.2)
     yield Row("search, 2 threads", timed(searches, threads=2), "1 thread", searches, 1.7)
     engine = timed(work.engine_nodes, boards, seconds)
-    yield Row("Engine, nodes", engine, "crate", crate)
-    yield Row("Engine, 2 threads", timed(engine, threads=2), "1 thread", engine)
+    yield Row("Engine, nodes", engine, "crate", crate, 0.45)
+    yield Row("Engine, 2 threads", timed(engine, threads=2), "1 thread", engine, 1.6)
     imports = timed(work.imports, "arimaa"), "numpy", timed(work.imports, "numpy")
     yield Row("import arimaa", *imports, 1 / 1.3)
 
