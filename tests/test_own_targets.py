@@ -43,6 +43,8 @@ def test_what_is_written_comes_back(tmp_path, start):
     assert np.abs(found["policy"] - given["policy"]).max() < 1e-4
     assert np.array_equal(found["own"], given["search_value"])
     assert np.array_equal(found["half"], given["policy"][:, ::-2].astype(np.float16))
+    columns = pq.read_metadata(min(tmp_path.iterdir())).row_group(0).to_dict()["columns"]
+    assert {column["compression"] for column in columns} == {"ZSTD", "LZ4"}
 
     fields = ["observation", "search_value", "planes", "own", "mirrored"]
     mixed = named(data, fields, shuffle=True, mirror=True, window=1, unroll=2)

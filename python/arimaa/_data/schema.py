@@ -21,6 +21,8 @@ METADATA_KEY = b"arimaa"
 GROUP_ROWS = 2**14
 GAME_COLUMNS = ["game_id", "state", "action", "tags", "start", "moves_before", "moves_after"]
 _OWN_COLUMNS_SINCE = 2
+# For these, LZ4 costs 13 bytes a row more than zstd, and takes a fifth off the time to read one.
+_QUICK_COLUMNS = ["state", "legal"]
 
 # Each column of fixed width, with its type and the first version that has it.
 _COLUMNS = {name: (np.dtype(dtype), since) for name, dtype, since in _core.columns()}
@@ -105,13 +107,15 @@ def encode(rows: _core.Rows, games: list[GameEntry], own: dict[str, Array], seed
     version = _OWN_COLUMNS_SINCE if own else 1
     about = {"version": version, "rows": len(rows), "games": len(games), "seed": seed}
     table = _table(rows, games, version).replace_schema_metadata({METADATA_KEY: json.dumps(about)})
+    leaves = table.column_names
     for name, values in own.items():
         table = table.append_column(name, own_columns.to_arrow(values))
+        leaves.append(name + ".list.element" * (values.ndim - 1))
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
         sink,
         table.schema,
-        compression="zstd",
+        compression=dict.fromkeys(leaves, "zstd") | dict.fromkeys(_QUICK_COLUMNS, "lz4"),
         write_page_checksum=True,
         use_dictionary=["game_id", "action", "value", "policy_weight", "value_weight"],
         write_statistics=["game_id", "finished"],
