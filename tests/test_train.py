@@ -60,11 +60,13 @@ def test_a_run_leaves_its_network_curve_and_a_bounded_window(tmp_path, small):
 
 
 def test_beginning_from_a_network(tmp_path, small):
-    start = Network.builtin()
+    old = Network.builtin()
+    assert arimaa.train(tmp_path / "old", 0, old)._weights.rows_fitted > old._weights.rows_fitted
+    # So short a run moves no weight of an old network by as much as its last digit.
+    start, tmp_path = Network(seed=2), tmp_path / "young"
     for _ in range(2):
         trained = arimaa.train(tmp_path, 0, start, seed=0)
-    assert start == Network.builtin() != trained
-    assert trained._weights.rows_fitted > start._weights.rows_fitted
+    assert start == Network(seed=2) != trained
     assert arimaa.train(tmp_path, 0, trained) != trained
     with pytest.raises(ValueError, match="began from another network"):
         arimaa.train(tmp_path, 0, Network(seed=1))
