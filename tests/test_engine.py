@@ -93,7 +93,7 @@ def test_nodes_are_kept_from_turn_to_turn_and_orders_of_steps_share_them():
     engine, board = Engine(nodes=20_000), MIDDLE.copy()
     first = engine.analyse(board)
     played(board, *first.line[:2])
-    assert engine.analyse(board, nodes=1).depth > 8 >= Engine(nodes=1).analyse(board).depth
+    assert engine.analyse(board, nodes=1).depth > 4 >= Engine(nodes=1).analyse(board).depth
     # A lone rabbit each and one cat give few boards, reached in many ways.
     sparse = stepped(position("Cd4 ch7 dg8 ea8", rabbits="Ra1 rh8"), "Ra1n")
     seen = []

@@ -265,7 +265,9 @@ def test_an_outside_engine_plays_one_game_at_a_time(tmp_path, concurrency):
     counts = ["".join(logs).count(f"\n{word}") for word in ("newgame", "go", "makemove")]
     assert counts == [4, 12, 2 * 6 + 2 * 7]
     assert all("setoption name tcmove value 30\n" in log for log in logs)
-    assert all("setoption name greserve value 60\n" in log for log in logs)
+    # One copy of the engine may have played only silver.
+    assert all("setoption name sreserve value 60\n" in log for log in logs)
+    assert "".join(logs).count("setoption name greserve value 60\n") == 2
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
