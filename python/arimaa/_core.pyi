@@ -212,6 +212,17 @@ class Rows:
     def columns(self) -> dict[str, Array]: ...
 
 @final
+class Deck:
+    def filled(
+        self,
+        rows: Rows,
+        wanted: tuple[int, int],
+        plies: list[int],
+        last_boards: dict[int, Board],
+        own: list[Array],
+    ) -> Deck: ...
+
+@final
 class Window:
     def __new__(
         cls,
@@ -228,14 +239,8 @@ class Window:
     @staticmethod
     def fields() -> list[tuple[str, bool]]: ...
     def __len__(self) -> int: ...
-    def push(
-        self,
-        rows: Rows,
-        wanted: tuple[int, int],
-        plies: list[int],
-        last_boards: dict[int, Board],
-        own: list[Array],
-    ) -> None: ...
+    def new_deck(self) -> Deck: ...
+    def push(self, deck: Deck) -> None: ...
     def draw(self, rows: int) -> list[Array]: ...
 
 @final

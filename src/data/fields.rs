@@ -1,5 +1,6 @@
 //! The arrays that rows are decoded into.
 
+use std::hint::select_unpredictable;
 use std::sync::LazyLock;
 
 use bytemuck::{Pod, cast_slice_mut};
@@ -8,10 +9,10 @@ use super::packed::unpack_legal;
 use super::{PackedState, Row};
 use crate::encode::{Format, write_mask};
 use crate::rules::{Action, ActionSet, NUM_ACTIONS, Pieces};
-use crate::runtime::cpu::Isa;
+use crate::runtime::cpu::{Isa, prefetch, prefetch_span};
 
 /// What a row takes from the rest of its game.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Derived {
     /// In gold's frame.
     pub last_board: Pieces,
@@ -21,6 +22,11 @@ pub(super) struct Derived {
     pub rows_after: u32,
     /// The other side's next action.
     pub reply: Option<Action>,
+}
+
+impl Derived {
+    pub const NONE: Self =
+        Self { last_board: Pieces::NONE, td_value: 0.0, moves_left: 0, rows_after: 0, reply: None };
 }
 
 /// A row on its way out.
@@ -119,7 +125,11 @@ impl Field {
             Self::ActionMask => {
                 for (drawn, out) in rows.iter().zip(out.as_chunks_mut().0) {
                     let legal = drawn.legal();
-                    write_mask(&if drawn.mirror { legal.mirrored() } else { legal }, out, isa);
+                    write_mask(
+                        &select_unpredictable(drawn.mirror, legal.mirrored(), legal),
+                        out,
+                        isa,
+                    );
                 }
             }
             Self::Policy => {
@@ -172,6 +182,14 @@ fn each<T: Pod>(rows: &[Drawn], out: &mut [u8], value: impl Fn(&Drawn) -> T) {
 }
 
 impl Drawn<'_> {
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch_span(self.row, 1);
+        prefetch(self.weights.as_ptr());
+        prefetch(self.weights.as_ptr_range().end);
+        prefetch(self.derived);
+    }
+
     /// As stored, never mirrored.
     #[inline(always)]
     pub fn legal(&self) -> ActionSet {

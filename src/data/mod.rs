@@ -2,6 +2,7 @@
 //! specifies the bytes. The files themselves are written and read by pyarrow.
 
 mod columns;
+mod deck;
 mod ending;
 mod fields;
 mod packed;
@@ -11,10 +12,11 @@ mod targets;
 mod window;
 
 pub use columns::{COLUMNS, Column, FORMAT_VERSION, Row};
+pub use deck::{Context, Deck, Manner};
 pub use ending::Ending;
 pub use fields::{Element, Field};
 pub use packed::{PackedState, unpack_legal};
 pub use recorded::{BadLesson, Lesson};
 pub use rows::{Rows, Stored};
 pub use targets::{GameFacts, NETWORK_LAMBDA};
-pub use window::{Context, Manner, Window};
+pub use window::Window;

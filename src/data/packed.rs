@@ -1,5 +1,7 @@
 //! A position in 36 bytes, and a set of actions in 35.
 
+use std::hint::select_unpredictable;
+
 use crate::rules::bits::{HOME_ROWS, squares};
 use crate::rules::{
     Action, ActionSet, Board, Color, Kind, LegalMoves, Past, Pieces, Position, Step, setup,
@@ -49,7 +51,8 @@ impl PackedState {
 
     #[inline(always)]
     fn start(&self) -> Option<Pieces> {
-        Some(Pieces::from_words(four_words(&self.0))?.seen_by(self.side()))
+        let written = Pieces::from_words(four_words(&self.0))?;
+        Some(select_unpredictable(self.side() == Color::Gold, written, written.turned()))
     }
 
     #[inline(always)]
@@ -72,11 +75,11 @@ impl PackedState {
     #[inline(always)]
     pub fn position(&self, mirror: bool) -> Position {
         let pieces = self.start().unwrap_or_default();
-        let pieces = if mirror { pieces.mirrored() } else { pieces };
+        let pieces = select_unpredictable(mirror, pieces.mirrored(), pieces);
         if self.0[35] & SETUP != 0 {
             return Position::setting_up(pieces, self.side());
         }
-        let steps = self.steps().map(|step| if mirror { step.mirrored() } else { step });
+        let steps = self.steps().map(|step| select_unpredictable(mirror, step.mirrored(), step));
         let mut position = Position::mid_turn(pieces, self.side(), steps);
         position.set_repeated(self.0[35] & REPEATED != 0);
         position

@@ -4,6 +4,9 @@ use super::packed::{pack_legal, unpack_legal};
 use super::{COLUMNS, Column, Ending, PackedState, Row};
 use crate::rules::{Action, Referee};
 
+/// Stored rows that are read together, column by column, within the first cache.
+const BLOCK: usize = 128;
+
 /// A row for each decision, and its policy: a little-endian `u16` for each legal action.
 #[derive(Clone)]
 pub struct Rows {
@@ -97,34 +100,17 @@ impl Rows {
         self.finished = self.len();
     }
 
-    /// Copies the rows at these indices.
-    pub(super) fn extend_from(&mut self, other: &Self, indices: &[usize]) {
-        self.rows.extend(indices.iter().map(|&index| other.rows[index]));
-        for &index in indices {
-            self.weights.extend_from_slice(other.get(index).1);
-            self.offsets.push(self.weights.len());
-        }
-        self.finished = self.len();
-    }
-
-    /// Keeps only the rows at these indices, which rise.
-    pub(super) fn keep(&mut self, indices: &[usize]) {
-        let mut end = 0;
-        for (kept, &index) in indices.iter().enumerate() {
-            let weights = self.offsets[index]..self.offsets[index + 1];
-            (self.rows[kept], self.offsets[kept]) = (self.rows[index], end);
-            end += weights.len();
-            self.weights.copy_within(weights, self.offsets[kept]);
-        }
-        self.offsets[indices.len()] = end;
-        self.truncate(indices.len());
-    }
-
-    fn truncate(&mut self, len: usize) {
-        self.rows.truncate(len);
-        self.offsets.truncate(len + 1);
-        self.weights.truncate(self.offsets[len]);
-        self.finished = len;
+    /// A copy of the rows at these indices.
+    pub(super) fn select(&self, indices: &[usize]) -> Self {
+        let rows = indices.iter().map(|&index| self.rows[index]).collect();
+        let mut weights =
+            Vec::with_capacity(self.weights.len() * indices.len() / self.len().max(1));
+        let ends = indices.iter().map(|&index| {
+            weights.extend_from_slice(self.get(index).1);
+            weights.len()
+        });
+        let offsets = std::iter::once(0).chain(ends).collect();
+        Self { rows, weights, offsets, finished: indices.len() }
     }
 
     /// One column's values, end to end.
@@ -139,33 +125,40 @@ impl Rows {
         (self.weights.as_flattened(), self.offsets.iter().map(|&at| 2 * at as i32).collect())
     }
 
-    /// Adds stored rows, or adds none and gives the index of one that is malformed.
-    pub fn read(&mut self, stored: &Stored) -> Result<(), usize> {
-        let (before, count) = (self.len(), stored.policy_offsets.len().saturating_sub(1));
-        self.rows.resize(before + count, Row::default());
-        self.weights.reserve(stored.policy.len() / 2);
-        self.offsets.reserve(count);
-        let mut whole = count;
-        for (column, values) in COLUMNS.iter().zip(&stored.columns) {
-            let Some(values) = values else { continue };
-            (column.fill)(&mut self.rows[before..], values);
-            whole = whole.min(values.len() / column.width());
+    /// Checks stored rows, and gives the index of the first that is malformed.
+    pub fn read(stored: &Stored) -> Result<Self, usize> {
+        let (count, places) =
+            (stored.policy_offsets.len().saturating_sub(1), stored.policy_offsets);
+        let mut rows = Vec::with_capacity(count);
+        for first in (0..count).step_by(BLOCK) {
+            rows.resize(count.min(first + BLOCK), Row::default());
+            let mut whole = count;
+            for (column, values) in COLUMNS.iter().zip(&stored.columns) {
+                let Some(values) = values else { continue };
+                let rest = values.get(first * column.width()..).unwrap_or_default();
+                (column.fill)(&mut rows[first..], rest);
+                whole = whole.min(values.len() / column.width());
+            }
+            let bad = crate::dispatch!(|_| (first..rows.len()).find(
+                #[inline(always)]
+                |&index| index >= whole || stored.check(index, &rows[index]).is_none()
+            ));
+            bad.map_or(Ok(()), Err)?;
         }
-        let bad = crate::dispatch!(|_| (0..count).find(
-            #[inline(always)]
-            |&index| index >= whole || self.read_policy(stored, before, index).is_none()
-        ));
-        self.truncate(if bad.is_some() { before } else { before + count });
-        bad.map_or(Ok(()), Err)
+        let (Some(&start), Some(&end), 1..) = (places.first(), places.last(), count) else {
+            return Ok(Self::default());
+        };
+        let weights = stored.policy[start as usize..end as usize].as_chunks().0.to_vec();
+        let offsets = places.iter().map(|place| (place - start) as usize / 2).collect();
+        Ok(Self { rows, weights, offsets, finished: count })
     }
+}
 
+impl Stored<'_> {
     #[inline(always)]
-    fn read_policy(&mut self, stored: &Stored, first: usize, index: usize) -> Option<()> {
-        let offset = |index: usize| usize::try_from(stored.policy_offsets[index]).ok();
-        let weights = stored.policy.get(offset(index)?..offset(index + 1)?)?;
-        self.weights.extend(weights.as_chunks().0);
-        self.offsets.push(self.weights.len());
-        let row = &self.rows[first + index];
+    fn check(&self, index: usize, row: &Row) -> Option<()> {
+        let offset = |index: usize| usize::try_from(self.policy_offsets[index]).ok();
+        let weights = self.policy.get(offset(index)?..offset(index + 1)?)?;
         let legal = unpack_legal(&row.legal)?;
         let fits = weights.len() == 2 * legal.len() && legal.contains(Action::new(row.action)?);
         (fits && PackedState(row.state).is_well_formed()).then_some(())

@@ -25,7 +25,7 @@ pub(super) fn derive(rows: &[Row], games: &[GameFacts], lambda: f32, out: &mut V
             PackedState(last.state).position(false).after(action(last)).written()
         });
         let (first, mut following) = (out.len(), last);
-        let mut next = Derived { last_board, td_value: last.value, ..Derived::default() };
+        let mut next = Derived { last_board, td_value: last.value, ..Derived::NONE };
         out.resize(first + rows.len(), next);
         for (rows_after, (row, out)) in (0..).zip(rows.iter().zip(&mut out[first..]).rev()) {
             if PackedState(row.state).side() != PackedState(following.state).side() {

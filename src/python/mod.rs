@@ -46,7 +46,7 @@ mod _core {
         rows::{PyRows, boards_of_rows, columns, lots},
         search::PySearch,
         self_play::{PySelfPlay, training_starts},
-        window::PyWindow,
+        window::{PyDeck, PyWindow},
     };
 
     #[pymodule_export]

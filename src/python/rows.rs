@@ -74,10 +74,8 @@ impl PyRows {
             policy: policy.as_slice()?,
             policy_offsets: offsets.as_slice()?,
         };
-        let mut rows = Rows::default();
-        (arrays.py().detach(|| rows.read(&stored)))
-            .map_err(|row| DatasetError::new_err(format!("row {row} is malformed")))?;
-        Ok(Self(rows))
+        let rows = arrays.py().detach(|| Rows::read(&stored));
+        rows.map(Self).map_err(|row| DatasetError::new_err(format!("row {row} is malformed")))
     }
 
     /// Takes the other's rows.

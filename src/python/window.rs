@@ -9,35 +9,68 @@ use pyo3::prelude::*;
 use super::arrays::{self, Layout, Output};
 use super::board::PyBoard;
 use super::rows::PyRows;
-use crate::data::{Context, Element, Field, GameFacts, Manner, NETWORK_LAMBDA, Window};
+use crate::data::{Context, Deck, Element, Field, GameFacts, Manner, NETWORK_LAMBDA, Window};
 use crate::encode::{Dtype, Format};
 use crate::rules::NUM_ACTIONS;
-use crate::runtime::random;
+use crate::runtime::random::{self, Rng};
+
+#[pyclass(name = "Deck", module = "arimaa._core")]
+pub struct PyDeck {
+    deck: Deck,
+    manner: Manner,
+    rng: Rng,
+}
+
+#[pymethods]
+impl PyDeck {
+    /// A deck like this one, which takes the rows. `wanted` is a half-open range of them. `plies`
+    /// has each game's, and `last_boards` those of the games that went on after their rows.
+    fn filled(
+        &self,
+        py: Python,
+        rows: &mut PyRows,
+        wanted: (usize, usize),
+        plies: Vec<i32>,
+        last_boards: HashMap<usize, PyRef<PyBoard>>,
+        own: Vec<PyReadonlyArray1<u8>>,
+    ) -> PyResult<Self> {
+        let last_board = |game| last_boards.get(&game).map(|board| board.0.position().written());
+        let facts = |(game, plies)| GameFacts { plies, last_board: last_board(game) };
+        let games: Vec<_> = plies.into_iter().enumerate().map(facts).collect();
+        let own: Vec<_> = own.iter().map(|values| values.as_slice()).collect::<Result<_, _>>()?;
+        let context = Context { wanted: Some(wanted.0..wanted.1), games: &games, own: &own };
+        let rows = std::mem::take(&mut rows.0);
+        let (manner, mut rng) = (self.manner, self.rng.clone());
+        Ok(Self { deck: py.detach(|| Deck::new(rows, &context, manner, &mut rng)), manner, rng })
+    }
+}
 
 #[pyclass(name = "Window", module = "arimaa._core")]
 pub struct PyWindow {
     pub window: Window,
     format: Format,
-    fields: Vec<Field>,
+    /// Each with its dtype.
+    fields: Vec<(Field, Py<PyArrayDescr>)>,
     /// The bytes of a row in each of the user's columns.
     own_widths: Vec<usize>,
-    unroll: usize,
+    manner: Manner,
+    deck_seeds: Rng,
 }
 
 impl PyWindow {
-    fn array<'py>(&self, py: Python<'py>, field: Field, rows: usize) -> PyResult<Output<'py>> {
-        let layout = match field.element() {
-            Element::Observation => Layout::observations(py, self.format, Some(rows))?,
-            Element::Pieces => {
-                let [a, b, c] = self.format.shape().map(|size| size.min(12));
-                Layout::new(&PyArrayDescr::new(py, self.format.dtype.name())?, &[rows, a, b, c])
-            }
-            Element::ByAction(dtype) => {
-                Layout::new(&PyArrayDescr::new(py, dtype)?, &[rows, NUM_ACTIONS])
-            }
-            Element::One(dtype) => Layout::new(&PyArrayDescr::new(py, dtype)?, &[rows]),
-        };
-        layout.fresh()
+    fn layout<'py>(
+        &self,
+        field: Field,
+        dtype: &Bound<'py, PyArrayDescr>,
+        rows: usize,
+    ) -> Layout<'py> {
+        let [a, b, c] = self.format.shape();
+        match field.element() {
+            Element::Observation => Layout::new(dtype, &[rows, a, b, c]),
+            Element::Pieces => Layout::new(dtype, &[rows, a.min(12), b, c.min(12)]),
+            Element::ByAction(_) => Layout::new(dtype, &[rows, NUM_ACTIONS]),
+            Element::One(_) => Layout::new(dtype, &[rows]),
+        }
     }
 }
 
@@ -48,6 +81,7 @@ impl PyWindow {
     #[pyo3(signature = (fields, *, own_widths, shuffle, mirror, seed, layout, td_lambda, unroll))]
     #[expect(clippy::too_many_arguments, reason = "Python passes them by name")]
     fn new(
+        py: Python,
         fields: Vec<String>,
         own_widths: Vec<usize>,
         shuffle: bool,
@@ -57,19 +91,27 @@ impl PyWindow {
         td_lambda: Option<f32>,
         unroll: usize,
     ) -> PyResult<Self> {
+        let format = arrays::format(layout.0.as_ref(), Dtype::Float32, layout.1)?;
         let field = |name: &String| {
-            Field::named(name).ok_or_else(|| PyValueError::new_err(format!("no field is {name:?}")))
+            let unknown = || PyValueError::new_err(format!("no field is {name:?}"));
+            let field = Field::named(name).ok_or_else(unknown)?;
+            let dtype = match field.element() {
+                Element::Observation | Element::Pieces => format.dtype.name(),
+                Element::ByAction(dtype) | Element::One(dtype) => dtype,
+            };
+            Ok((field, PyArrayDescr::new(py, dtype)?.unbind()))
         };
         let fields: Vec<_> = fields.iter().map(field).collect::<PyResult<_>>()?;
-        let derives = unroll > 1 || fields.iter().any(|field| field.is_derived());
+        let derives = unroll > 1 || fields.iter().any(|(field, _)| field.is_derived());
         let lambda = td_lambda.map_or(Some(NETWORK_LAMBDA), |lambda| derives.then_some(lambda));
         let manner = Manner { shuffle, mirror, lambda, unroll: unroll.max(1) };
         Ok(Self {
             window: Window::new(manner, random::stream(seed, 0)),
-            format: arrays::format(layout.0.as_ref(), Dtype::Float32, layout.1)?,
+            format,
             fields,
             own_widths,
-            unroll: manner.unroll,
+            manner,
+            deck_seeds: random::stream(seed, 1),
         })
     }
 
@@ -85,36 +127,29 @@ impl PyWindow {
         self.window.remaining()
     }
 
-    /// `wanted` is a half-open range of the rows. `plies` has each game's, and `last_boards` those
-    /// of the games that went on after their rows, by their place.
-    fn push(
-        &mut self,
-        py: Python,
-        rows: &PyRows,
-        wanted: (usize, usize),
-        plies: Vec<i32>,
-        last_boards: HashMap<usize, PyRef<PyBoard>>,
-        own: Vec<PyReadonlyArray1<u8>>,
-    ) -> PyResult<()> {
-        let last_board = |game| last_boards.get(&game).map(|board| board.0.position().written());
-        let facts = |(game, plies)| GameFacts { plies, last_board: last_board(game) };
-        let games: Vec<_> = plies.into_iter().enumerate().map(facts).collect();
-        let own: Vec<_> = own.iter().map(|values| values.as_slice()).collect::<Result<_, _>>()?;
-        let context = Context { wanted: Some(wanted.0..wanted.1), games: &games, own: &own };
-        py.detach(|| self.window.push(&rows.0, &context));
-        Ok(())
+    /// An empty deck for this window. Its order depends only on how many came before it.
+    fn new_deck(&mut self) -> PyDeck {
+        PyDeck { deck: Deck::default(), manner: self.manner, rng: self.deck_seeds.fork() }
+    }
+
+    /// Takes the deck's rows.
+    fn push(&mut self, py: Python, deck: &mut PyDeck) {
+        py.detach(|| self.window.push(std::mem::take(&mut deck.deck)));
     }
 
     /// An array for each field, then bytes for each of the user's columns. Each has at most this
     /// many rows, times the unroll.
     fn draw<'py>(&mut self, py: Python<'py>, rows: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let rows = rows.min(self.window.remaining());
-        let all = rows * self.unroll;
+        let all = rows * self.manner.unroll;
         let own = self.own_widths.iter().map(|&width| Layout::of::<u8>(py, &[all, width]).fresh());
-        let arrays = self.fields.iter().map(|&field| self.array(py, field, all)).chain(own);
+        let arrays = (self.fields.iter())
+            .map(|(field, dtype)| self.layout(*field, dtype.bind(py), all).fresh())
+            .chain(own);
         let mut arrays: Vec<Output> = arrays.collect::<PyResult<_>>()?;
         let mut slices = arrays.iter_mut().map(Output::slice);
-        let mut out: Vec<_> = self.fields.iter().copied().zip(slices.by_ref()).collect();
+        let mut out: Vec<_> =
+            self.fields.iter().map(|(field, _)| *field).zip(slices.by_ref()).collect();
         let mut own: Vec<_> = slices.collect();
         py.detach(|| self.window.draw(rows, self.format, &mut out, &mut own));
         Ok(arrays.into_iter().map(Output::into_any).collect())

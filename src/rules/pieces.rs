@@ -45,6 +45,8 @@ fn inner_neighbours(bits: u64) -> u64 {
 }
 
 impl Pieces {
+    pub const NONE: Self = Self { own: 0, strength: [0; 3] };
+
     /// Inverts [`Self::words`]; `None` if they name an unknown kind or own an empty square.
     #[inline(always)]
     pub fn from_words([own, a, b, c]: [u64; 4]) -> Option<Self> {

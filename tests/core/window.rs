@@ -1,4 +1,4 @@
-use arimaa::data::{COLUMNS, Context, Ending, Field, Manner, Rows, Stored, Window};
+use arimaa::data::{COLUMNS, Context, Deck, Ending, Field, Manner, Rows, Stored, Window};
 use arimaa::encode::{Dtype, Format};
 use arimaa::rules::{Action, Board, Color, NUM_ACTIONS};
 use bytemuck::cast_slice_mut;
@@ -24,15 +24,18 @@ fn game(rng: &mut Rng, actions: &mut Vec<Action>) -> Rows {
 }
 
 /// `spoil` may change the bytes of the column with a name.
-fn push(window: &mut Window, rows: &Rows, spoil: impl Fn(&str, &mut Vec<u8>)) -> Result<(), usize> {
+fn push(
+    (window, manner): (&mut Window, Manner),
+    rows: &Rows,
+    spoil: impl Fn(&str, &mut Vec<u8>),
+) -> Result<(), usize> {
     let mut columns: Vec<_> = COLUMNS.iter().map(|column| rows.column(column)).collect();
     COLUMNS.iter().zip(&mut columns).for_each(|(column, values)| spoil(column.name, values));
     let (policy, offsets) = rows.policies();
     let columns = columns.iter().map(|values| Some(&values[..])).collect();
-    let mut read = Rows::default();
-    let checked = read.read(&Stored { columns, policy, policy_offsets: &offsets });
-    window.push(&read, &Context::default());
-    checked
+    let read = Rows::read(&Stored { columns, policy, policy_offsets: &offsets })?;
+    window.push(Deck::new(read, &Context::default(), manner, &mut Rng::with_seed(0)));
+    Ok(())
 }
 
 /// Each row's number and action, having checked that its policy came with it.
@@ -58,9 +61,10 @@ proptest! {
     #[test]
     fn every_row_comes_out_once(seed: u64, shuffle: bool, mirror: bool) {
         let (mut rng, mut actions, mut drawn) = (Rng::with_seed(seed), Vec::new(), Vec::new());
-        let mut window = Window::new(Manner { shuffle, mirror, lambda: None, unroll: 1 }, rng.fork());
+        let manner = Manner { shuffle, mirror, lambda: None, unroll: 1 };
+        let mut window = Window::new(manner, rng.fork());
         for _ in 0..12 {
-            push(&mut window, &game(&mut rng, &mut actions), |_, _| {}).unwrap();
+            push((&mut window, manner), &game(&mut rng, &mut actions), |_, _| {}).unwrap();
             let count = rng.usize(..=window.remaining());
             drawn.extend(draw(&mut window, count));
         }
@@ -80,17 +84,18 @@ proptest! {
     #[test]
     fn a_malformed_row_is_named_and_adds_nothing(seed: u64) {
         let (mut rng, mut actions) = (Rng::with_seed(seed), Vec::new());
-        let mut window = Window::new(Manner { shuffle: false, mirror: false, lambda: Some(0.5), unroll: 1 }, rng.fork());
-        push(&mut window, &game(&mut rng, &mut actions), |_, _| {}).unwrap();
+        let manner = Manner { shuffle: false, mirror: false, lambda: Some(0.5), unroll: 1 };
+        let mut window = Window::new(manner, rng.fork());
+        push((&mut window, manner), &game(&mut rng, &mut actions), |_, _| {}).unwrap();
         let (good, rows) = (actions.len(), game(&mut rng, &mut actions));
         let (bad, column) = (rng.usize(..rows.len()), rng.choice(["action", "legal", "state", "value"]).unwrap());
-        let refused = push(&mut window, &rows, |name, values| match values.len() / rows.len() {
+        let refused = push((&mut window, manner), &rows, |name, values| match values.len() / rows.len() {
             _ if name != column => {}
             width if name == "value" => values.truncate(width * bad),
             width => values[width * (bad + 1) - 1] = 0xff,
         });
         prop_assert_eq!((refused, window.remaining()), (Err(bad), good));
-        push(&mut window, &rows, |_, _| {}).unwrap();
+        push((&mut window, manner), &rows, |_, _| {}).unwrap();
         prop_assert!(draw(&mut window, actions.len()).into_iter().eq(actions.into_iter().enumerate()));
     }
 }

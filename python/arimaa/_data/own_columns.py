@@ -79,3 +79,8 @@ def to_arrow(values: Array) -> Any:
     for size in values.shape[:0:-1]:
         array = pa.FixedSizeListArray.from_arrays(array, size)
     return array
+
+
+def leaf_name(name: str, values: Array) -> str:
+    """What Parquet calls the numbers of `to_arrow(values)`."""
+    return name + ".list.element" * (values.ndim - 1)

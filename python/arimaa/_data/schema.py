@@ -110,7 +110,7 @@ def encode(rows: _core.Rows, games: list[GameEntry], own: dict[str, Array], seed
     leaves = table.column_names
     for name, values in own.items():
         table = table.append_column(name, own_columns.to_arrow(values))
-        leaves.append(name + ".list.element" * (values.ndim - 1))
+        leaves.append(own_columns.leaf_name(name, values))
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
         sink,

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
-from collections import deque
+import functools
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +14,7 @@ from arimaa._base import checks
 from arimaa._base.types import Array, Batch, Seed
 from arimaa._data import epochs, schema
 from arimaa._data.own_columns import OwnColumn
+from arimaa._data.read_ahead import Job, read_ahead
 from arimaa._data.row_groups import Part
 from arimaa._data.shard import blaming
 
@@ -26,8 +25,6 @@ WINDOW_ROWS = 2**18
 TD_LAMBDA = 0.9
 # Each of the core's fields, and whether it needs the rest of the row's game.
 _IS_DERIVED = dict(_core.Window.fields())
-# The arguments of `Window.push`.
-Load: TypeAlias = tuple[Any, ...]
 
 
 def field_names(fields: str | Iterable[str]) -> tuple[str, ...]:
@@ -98,7 +95,11 @@ class Streaming:
                 return {name: arrays[name] for name in names}
             return {n: arrays[n].reshape(-1, self.unroll, *arrays[n].shape[1:]) for n in names}
 
-        return (draw() for _ in self.refill(rows, self._read_ahead(runs, own)))
+        # The next window's rows are read while this one's are drawn.
+        ahead = min(self.window, WINDOW_ROWS) if self.shuffle else 1
+        return (
+            draw() for _ in self.refill(rows, read_ahead(self.readings(rows, runs, own), ahead))
+        )
 
     def open_window(self, fields: Sequence[str], own: list[OwnColumn], seed: Seed) -> _core.Window:
         return _core.Window(
@@ -112,54 +113,28 @@ class Streaming:
             unroll=self.unroll or 1,
         )
 
-    def refill(self, rows: _core.Window, loads: Iterable[Load]) -> Iterator[None]:
+    def refill(self, rows: _core.Window, decks: Iterable[_core.Deck]) -> Iterator[None]:
         """At each yield, draw a batch from the window."""
-        for load in loads:
+        for deck in decks:
             if len(rows) >= (self.window if self.shuffle else 1):
                 while len(rows) >= self.batch_size:
                     yield
-            rows.push(*load)
+            rows.push(deck)
         while len(rows) >= (self.batch_size if self.drop_last else 1):
             yield
 
-    def _read_ahead(self, runs: Iterable[epochs.Run], own: list[OwnColumn]) -> Iterator[Load]:
-        """Another thread reads the next window's rows while this one's are drawn."""
-        helper, process = ThreadPoolExecutor(1, "arimaa-reader"), os.getpid()
-        waiting, to_come = deque[tuple[epochs.Run, Future[Load]]](), iter(runs)
-        room = min(self.window, WINDOW_ROWS) if self.shuffle else 1
-        try:
-            # A forked child has no such thread.
-            while process == os.getpid():
-                while room > 0 and (run := next(to_come, None)):
-                    waiting.append((run, helper.submit(self.read, run, own)))
-                    room -= max(run.rows, run.part.rows)
-                if not waiting:
-                    return
-                run, future = waiting.popleft()
-                room += max(run.rows, run.part.rows)
-                # Rather than wait, this thread takes on reads that the other has not begun.
-                for place, (later, queued) in enumerate(list(waiting)):
-                    if not future.done() and queued.cancel():
-                        waiting[place] = later, self._read_here(later, own)
-                yield future.result()
-            yield from (self.read(run, own) for run in [*(run for run, _ in waiting), *to_come])
-        finally:
-            helper.shutdown(wait=False, cancel_futures=process == os.getpid())
+    def readings(
+        self, rows: _core.Window, runs: Iterable[epochs.Run], own: Sequence[OwnColumn] = ()
+    ) -> Iterator[Job[_core.Deck]]:
+        for run in runs:
+            read = functools.partial(self._read, rows.new_deck(), run, own)
+            yield Job(read, size=max(run.rows, run.part.rows))
 
-    def _read_here(self, run: epochs.Run, own: list[OwnColumn]) -> Future[Load]:
-        """An error is kept until the run's turn comes."""
-        future = Future[Load]()
-        try:
-            future.set_result(self.read(run, own))
-        except Exception as error:
-            future.set_exception(error)
-        return future
-
-    def read(self, run: epochs.Run, own: Sequence[OwnColumn] = ()) -> Load:
+    def _read(self, deck: _core.Deck, run: epochs.Run, own: Sequence[OwnColumn]) -> _core.Deck:
         with blaming(run.part.shard.source):
-            return self._read(run, own)
+            return self._filled(deck, run, own)
 
-    def _read(self, run: epochs.Run, own: Sequence[OwnColumn]) -> Load:
+    def _filled(self, deck: _core.Deck, run: epochs.Run, own: Sequence[OwnColumn]) -> _core.Deck:
         part, plies, last_boards = run.part, [], {}
         columns = [*schema.training_columns(part.shard.version), *(column.name for column in own)]
         if self.unroll or any(_IS_DERIVED.get(name) for name in self.fields):
@@ -175,4 +150,4 @@ class Streaming:
             table = part.read(columns)
         own_bytes = [column.read(table).reshape(-1).view(np.uint8) for column in own]
         wanted = run.first, run.first + run.rows
-        return schema.training_rows(table), wanted, plies, last_boards, own_bytes
+        return deck.filled(schema.training_rows(table), wanted, plies, last_boards, own_bytes)

@@ -134,7 +134,8 @@ class Network(Versioned):
         manner = Streaming(batch_size=learner.BATCH, td_lambda=None, mirror=False)
         for wanted in passes:
             rows = manner.open_window([], [], int(rng.integers(2**63)))
-            for _ in manner.refill(rows, map(manner.read, _sample(data, wanted, rng))):
+            readings = manner.readings(rows, _sample(data, wanted, rng))
+            for _ in manner.refill(rows, (reading.run() for reading in readings)):
                 report(learner.step(rows))
             losses.append(_checked(*learner.take_losses()))
         self._weights, self._learner = learner.weights(), learner
