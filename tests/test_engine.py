@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import command, hashed, played, position, stepped, zeros
+from helpers import command, hashed, played, position, stepped, table, zeros
 
 import arimaa
 from arimaa import Board, Engine, GreedyPlayer, Network, play_match
@@ -57,6 +57,15 @@ def test_the_only_defences_are_found_with_any_nodes(nodes):
     assert board.forced_win(1) is None
 
 
+def test_a_rare_defence_is_kept_while_thousands_of_other_turns_are_refuted():
+    board = Board.parse(table("turns-real.tsv")[12]["position"])
+    assert board.passed().goal_move()
+    for nodes in (1000, 3000, 15_000, 30_000):
+        analysis = Engine(nodes=nodes).analyse(board)
+        assert played(board.copy(), analysis.move).forced_win(1) is None
+        assert analysis.value > -1 or analysis.win_in
+
+
 def test_the_longest_defence():
     # Gold can stop the near rabbit, and then cannot stop the far ones.
     board = position("ra2 Cf2 rh6 rg6", rabbits="Rd1")
@@ -90,10 +99,16 @@ def test_a_python_evaluator_gets_batches_from_one_board():
 
 
 def test_nodes_are_kept_from_turn_to_turn_and_orders_of_steps_share_them():
-    engine, board = Engine(nodes=20_000), MIDDLE.copy()
+    def narrow(observations):
+        logits, values = hashed(observations)
+        return 50 * logits, values / 10
+
+    engine, board = Engine(narrow, nodes=2000, batch_size=1), MIDDLE.copy()
     first = engine.analyse(board)
     played(board, *first.line[:2])
-    assert engine.analyse(board, nodes=1).depth > 4 >= Engine(nodes=1).analyse(board).depth
+    again, fresh = engine.analyse(board, nodes=1), Engine(narrow, nodes=1).analyse(board)
+    assert again.line[:3] == first.line[2:5]
+    assert again.depth > 12 > 4 >= fresh.depth
     # A lone rabbit each and one cat give few boards, reached in many ways.
     sparse = stepped(position("Cd4 ch7 dg8 ea8", rabbits="Ra1 rh8"), "Ra1n")
     seen = []

@@ -145,8 +145,10 @@ impl<'a> Descent<'a> {
                 self.worker.trail.push((at.id, index));
             }
             (visits, in_flight) = (visits + below.visits, in_flight + below.in_flight);
-            // A proof changes which line is the best, so the focus must be chosen again.
-            if node.proof.is_known() || !at.focus.is_empty() && below.verdict.proof.is_known() {
+            // A proof changes which line is the best, so the focus must be chosen again. One
+            // further down shows as visits that were not made.
+            let is_settled = below.verdict.proof.is_known() || below.visits < share;
+            if node.proof.is_known() || !at.focus.is_empty() && is_settled {
                 break;
             }
         }

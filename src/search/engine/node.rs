@@ -71,7 +71,7 @@ pub struct Node {
     /// This and the values are for the side to move.
     pub proof: Proof,
     pub value: f32,
-    /// NaN if it has a single action, and so is worth what follows.
+    /// Less the share of refuted edges. NaN if it has a single action, and so is worth what follows.
     evaluated: f32,
     /// The standard deviation of what `value` is the mean of.
     spread: f32,
@@ -203,11 +203,15 @@ impl Node {
     pub fn update(&mut self, index: usize, child: Verdict) {
         let edge = &mut self.edges[index];
         if edge.in_flight < edge.visits && (child.proof.is_known() || !edge.proof.is_known()) {
+            let was_lost = edge.proof.is_lost();
             edge.is_judged = true;
             (edge.value, edge.proof) = match edge.ends_turn {
                 true => (-child.value, child.proof.earlier()),
                 false => (child.value, child.proof),
             };
+            if edge.proof.is_lost() && !was_lost {
+                self.refute(index);
+            }
         }
         let own = !self.evaluated.is_nan();
         let (mut weight, mut sum, mut squares) = (0.0, 0.0, 0.0);
@@ -234,6 +238,16 @@ impl Node {
             self.value = sum / weight;
             self.spread = (squares / weight - self.value * self.value).max(0.0).sqrt();
         }
+    }
+
+    /// The evaluation counted on this edge as much as the policy did, so that share of it goes.
+    /// Otherwise a node would look as good as ever until the last of its actions had lost.
+    #[cold]
+    fn refute(&mut self, index: usize) {
+        let prior = |edge: &Edge| self.priors.of(edge.choice);
+        let lost: f32 = self.edges.iter().filter(|edge| edge.proof.is_lost()).map(prior).sum();
+        let left = (1.0 - lost).max(1e-3);
+        self.evaluated = (self.evaluated + 1.0) * left / (left + prior(&self.edges[index])) - 1.0;
     }
 
     /// The edge to play. There is none while all that have been tried lose and others remain.

@@ -117,6 +117,7 @@ impl Search {
     /// The steps to concentrate on, and the progress until which that holds. Without this, the
     /// last steps of the turn would be chosen on few visits. `None` ends the search.
     fn plan(&mut self) -> Option<(Vec<Action>, f64)> {
+        self.graph.share_proofs();
         let (turn, mut progress) = (self.graph.best_turn(), self.progress());
         let is_whole = turn.last().is_some_and(|last| last.ends_turn);
         let within = || turn.iter().filter(|edge| !edge.ends_turn).map(|edge| edge.action());
