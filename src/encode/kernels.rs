@@ -63,12 +63,15 @@ fn write_bytes(position: &Position, out: &mut [[u8; 64]], isa: impl Isa) {
     let (bits, [own, a, b, c]) = (planes(position), position.pieces().words());
     let pieces = &mut out.as_chunks_mut().0[0];
     isa.spread_matches([a, b, c, own], [9, 10, 11, 12, 13, 14, 1, 2, 3, 4, 5, 6], pieces);
-    for plane in [12, 13, 14, 15, 16, 22] {
+    for plane in [12, 13, 14, 15, 16] {
         isa.spread(bits[plane], &mut out[plane]);
     }
-    for plane in [17, 18, 19, 20, 21, 23] {
-        out[plane] = [bits[plane] as u8 & 1; 64];
-    }
+    static SOLID: [[u8; 64]; 2] = [[0; 64], [1; 64]];
+    let solid = |plane: usize| SOLID[bits[plane] as usize & 1];
+    (out[17], out[18], out[19], out[20], out[21]) =
+        (solid(17), solid(18), solid(19), solid(20), solid(21));
+    isa.spread(bits[22], &mut out[22]);
+    out[23] = solid(23);
 }
 
 impl Format {

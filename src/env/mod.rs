@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
+use arrayvec::ArrayVec;
+
 use crate::dispatch;
 use crate::encode::{BadLogits, Format, draw_action, write_mask};
 use crate::rules::{Action, ActionSet, Board, Illegal, NUM_ACTIONS, Referee};
 use crate::runtime::Workers;
-use crate::runtime::cpu::{Isa, prefetch};
+use crate::runtime::cpu::{Isa, prefetch_span};
 use crate::runtime::random::{self, Rng};
 
 /// Games that a thread takes at a time.
-const CHUNK: usize = 64;
+const CHUNK: usize = Referee::AT_ONCE;
 
 /// What a step reports, a row for each game.
 pub struct Outputs<'a> {
@@ -53,13 +55,29 @@ pub struct GameState {
     pub final_start: usize,
 }
 
-#[derive(Clone)]
+/// What a game has besides its referee.
+#[derive(Clone, Default)]
 #[repr(C, align(64))]
 struct Game {
-    referee: Referee,
     /// The referee's count of turns at which the game is cut off.
     last_turn: u64,
+    /// The actions since those in `state`, which lie far away in memory.
+    latest: ArrayVec<Action, 26>,
     state: GameState,
+}
+
+impl Game {
+    fn file_latest(&mut self) {
+        self.state.actions.extend_from_slice(&self.latest);
+        self.latest.clear();
+    }
+
+    fn state(&self) -> GameState {
+        GameState {
+            actions: [&self.state.actions, &self.latest[..]].concat(),
+            ..self.state.clone()
+        }
+    }
 }
 
 /// What all games share.
@@ -72,75 +90,83 @@ struct Rules {
 }
 
 impl Rules {
-    fn begin(&self, game: &mut Game, start: usize) {
+    fn begin(&self, game: &mut Game, referee: &mut Referee, start: usize) {
         game.state.start = start % self.starts.len();
         game.state.actions.clear();
-        game.referee.copy_from(self.starts[game.state.start].referee());
-        let turns = u64::from(game.referee.turns());
+        game.latest.clear();
+        referee.copy_from(self.starts[game.state.start].referee());
+        let turns = u64::from(referee.turns());
         game.last_turn = self.max_turns.map_or(u64::MAX, |limit| turns + u64::from(limit));
     }
 
     #[cold]
-    fn finish(&self, game: &mut Game) {
+    fn finish(&self, game: &mut Game, referee: &mut Referee) {
+        game.file_latest();
         let state = &mut game.state;
         std::mem::swap(&mut state.actions, &mut state.final_actions);
         state.final_start = state.start;
-        self.begin(game, game.state.start + self.games);
+        self.begin(game, referee, game.state.start + self.games);
     }
 
     /// Takes a legal action in each game that has one, and reports on every game.
     #[inline(always)]
-    fn advance(
-        &self,
-        games: &mut [Game],
-        legal: &mut [ActionSet],
-        actions: &[Option<Action>],
-        out: Outputs,
-        isa: impl Isa,
-    ) {
+    fn advance(&self, chunk: Chunk, isa: impl Isa) {
+        let Chunk { games, referees, legal, actions, out } = chunk;
         out.reward.fill(0.0);
         out.terminated.fill(0);
         out.truncated.fill(0);
         out.winner.fill(-1);
-        for i in 0..games.len() {
-            if let (Some(near), Some(far)) = (games.get(i + 2), games.get(i + 6)) {
-                prefetch(near.state.actions.as_ptr_range().end);
-                for offset in (0..size_of::<Game>()).step_by(64) {
-                    prefetch(std::ptr::from_ref(far).wrapping_byte_add(offset));
+        Referee::act_each(referees, actions);
+        for (i, ((game, referee), &action)) in
+            games.iter_mut().zip(&mut *referees).zip(actions).enumerate()
+        {
+            let side = referee.position().side();
+            let has_changed = action.is_some() & (referee.position().used() == 0);
+            out.discount[i] = f32::from(1 - 2 * i8::from(has_changed));
+            if let Some(action) = action {
+                if game.latest.is_full() {
+                    game.file_latest();
                 }
+                game.latest.push(action);
             }
-            let game = &mut games[i];
-            let actor = game.referee.position().side();
-            if let Some(action) = actions[i] {
-                game.referee.act(action);
-                game.state.actions.push(action);
-            }
-            out.discount[i] = if game.referee.position().side() == actor { 1.0 } else { -1.0 };
-            let outcome = game.referee.outcome();
-            if outcome.is_some() | (u64::from(game.referee.turns()) >= game.last_turn) {
+            let outcome = referee.outcome();
+            if outcome.is_some() | (u64::from(referee.turns()) >= game.last_turn) {
                 out.discount[i] = 0.0;
-                out.reward[i] = outcome.map_or(0.0, |outcome| outcome.value_for(actor));
+                out.reward[i] = outcome.map_or(0.0, |outcome| outcome.value_for(!side));
                 out.winner[i] = outcome.map_or(-1, |outcome| outcome.winner as i8);
                 out.terminated[i] = outcome.is_some().into();
                 out.truncated[i] = outcome.is_none().into();
-                self.finish(game);
+                self.finish(game, referee);
             }
-            out.to_move[i] = game.referee.position().side() as i8;
+            out.to_move[i] = referee.position().side() as i8;
+            legal[i] = *referee.legal();
         }
         // A pass of its own: reading a position just stored would wait for the planes before it.
-        let observations = out.observation.chunks_exact_mut(self.format.bytes());
-        for (i, (game, observation)) in games.iter().zip(observations).enumerate() {
-            legal[i] = *game.referee.legal();
-            self.format.write(game.referee.position(), observation, isa);
-            write_mask(game.referee.legal(), &mut out.action_mask[i], isa);
+        let format = self.format;
+        let observations = out.observation.chunks_exact_mut(format.bytes());
+        for ((referee, observation), mask) in referees.iter().zip(observations).zip(out.action_mask)
+        {
+            prefetch_span(std::ptr::from_ref(referee).wrapping_add(CHUNK).cast::<u8>(), 192);
+            format.write(referee.position(), observation, isa);
+            write_mask(referee.legal(), mask, isa);
         }
     }
+}
+
+/// Up to [`CHUNK`] games.
+struct Chunk<'a> {
+    games: &'a mut [Game],
+    referees: &'a mut [Referee],
+    legal: &'a mut [ActionSet],
+    actions: &'a [Option<Action>],
+    out: Outputs<'a>,
 }
 
 #[derive(Clone)]
 pub struct VecEnv {
     rules: Rules,
     games: Vec<Game>,
+    referees: Vec<Referee>,
     /// A copy of each game's legal actions, close together for the passes that one thread makes.
     legal: Vec<ActionSet>,
     streams: Vec<Rng>,
@@ -159,16 +185,14 @@ impl VecEnv {
         workers: Workers,
     ) -> Self {
         let rules = Rules { starts: starts.into(), max_turns, games, format };
-        let game = |index| {
-            let referee = Board::default().referee().clone();
-            let mut game = Game { referee, last_turn: 0, state: GameState::default() };
-            rules.begin(&mut game, index);
-            game
-        };
         let streams = (0..games as u64).map(|index| random::stream(seed, index)).collect();
-        let games: Vec<Game> = (0..games).map(game).collect();
-        let legal = games.iter().map(|game| *game.referee.legal()).collect();
-        Self { games, legal, streams, rules, workers }
+        let mut referees = vec![Board::default().referee().clone(); games];
+        let mut games = vec![Game::default(); games];
+        for (index, (game, referee)) in games.iter_mut().zip(&mut referees).enumerate() {
+            rules.begin(game, referee, index);
+        }
+        let legal = referees.iter().map(|referee| *referee.legal()).collect();
+        Self { games, referees, legal, streams, rules, workers }
     }
 
     pub fn num_games(&self) -> usize {
@@ -193,15 +217,15 @@ impl VecEnv {
 
     /// Restarts the selected games. A seed also takes them back to their first board.
     pub fn reset(&mut self, selected: Option<&[bool]>, seed: Option<u64>, out: Outputs) {
-        for (index, game) in self.games.iter_mut().enumerate() {
+        for (index, (game, referee)) in self.games.iter_mut().zip(&mut self.referees).enumerate() {
             if selected.is_some_and(|selected| !selected[index]) {
                 continue;
             } else if let Some(seed) = seed {
                 self.streams[index] = random::stream(seed, index as u64);
                 game.state.final_actions.clear();
-                self.rules.begin(game, index);
-            } else if !game.state.actions.is_empty() {
-                self.rules.begin(game, game.state.start + self.rules.games);
+                self.rules.begin(game, referee, index);
+            } else if game.state.actions.len() + game.latest.len() > 0 {
+                self.rules.begin(game, referee, game.state.start + self.rules.games);
             }
         }
         self.advance(&vec![None; self.games.len()], out);
@@ -215,7 +239,7 @@ impl VecEnv {
     ) -> Result<(), (usize, Illegal)> {
         for (index, (legal, action)) in self.legal.iter().zip(actions).enumerate() {
             if let Some(action) = action.filter(|&action| !legal.contains(action)) {
-                self.games[index].referee.check(action).map_err(|illegal| (index, illegal))?;
+                self.referees[index].check(action).map_err(|illegal| (index, illegal))?;
             }
         }
         self.advance(actions, out);
@@ -224,18 +248,15 @@ impl VecEnv {
 
     fn advance(&mut self, actions: &[Option<Action>], mut out: Outputs) {
         let rules = &self.rules;
-        let chunks: Vec<_> = (self
-            .games
-            .chunks_mut(CHUNK)
-            .zip(self.legal.chunks_mut(CHUNK))
-            .zip(actions.chunks(CHUNK)))
-        .map(|((games, legal), actions)| {
-            (out.split_off(games.len(), rules.format), games, legal, actions)
-        })
-        .collect();
-        self.workers.for_each(chunks.into_iter(), |(out, games, legal, actions)| {
-            dispatch!(|isa| rules.advance(games, legal, actions, out, isa))
-        });
+        let states = self.games.chunks_mut(CHUNK).zip(self.referees.chunks_mut(CHUNK));
+        let chunks: Vec<_> = (states.zip(self.legal.chunks_mut(CHUNK).zip(actions.chunks(CHUNK))))
+            .map(|((games, referees), (legal, actions))| {
+                let out = out.split_off(games.len(), rules.format);
+                Chunk { games, referees, legal, actions, out }
+            })
+            .collect();
+        self.workers
+            .for_each(chunks.into_iter(), |chunk| dispatch!(|isa| rules.advance(chunk, isa)));
     }
 
     pub fn sample_uniform(&mut self, out: &mut [i64]) {
@@ -281,7 +302,7 @@ impl VecEnv {
     }
 
     pub fn board(&self, index: usize) -> Board {
-        let state = &self.games[index].state;
+        let state = self.games[index].state();
         self.replay(state.start, &state.actions).expect("every action was checked")
     }
 
@@ -291,23 +312,21 @@ impl VecEnv {
             .filter(|_| !state.final_actions.is_empty())
     }
 
-    pub fn save(&self) -> impl Iterator<Item = (u64, &GameState)> {
-        self.streams.iter().zip(&self.games).map(|(rng, game)| (rng.get_seed(), &game.state))
+    pub fn save(&self) -> impl Iterator<Item = (u64, GameState)> {
+        self.streams.iter().zip(&self.games).map(|(rng, game)| (rng.get_seed(), game.state()))
     }
 
     /// Puts back one item of [`Self::save`]; `None` if it is no game that could be under way.
     pub fn restore(&mut self, index: usize, stream: u64, state: GameState) -> Option<()> {
         self.replay(state.final_start, &state.final_actions)?;
         let board = self.replay(state.start, &state.actions)?;
-        let mut game = self.games.get(index)?.clone();
-        self.rules.begin(&mut game, state.start);
-        (game.referee, game.state) = (board.referee().clone(), state);
-        let going =
-            game.referee.outcome().is_none() && u64::from(game.referee.turns()) < game.last_turn;
+        let (mut game, mut referee) = (Game::default(), self.referees.get(index)?.clone());
+        self.rules.begin(&mut game, &mut referee, state.start);
+        (referee, game.state) = (board.referee().clone(), state);
+        let going = referee.outcome().is_none() && u64::from(referee.turns()) < game.last_turn;
         going.then(|| {
-            (self.legal[index], self.streams[index]) =
-                (*game.referee.legal(), Rng::with_seed(stream));
-            self.games[index] = game;
+            (self.legal[index], self.streams[index]) = (*referee.legal(), Rng::with_seed(stream));
+            (self.games[index], self.referees[index]) = (game, referee);
         })
     }
 }

@@ -12,6 +12,9 @@ use pyo3::types::PyTuple;
 use super::args::type_error;
 use crate::encode::{Dtype, Format};
 
+/// For smaller arrays it is not worth a second object, and larger ones wait for memory anyway.
+const ALIGNED_BYTES: std::ops::Range<usize> = 1 << 17..1 << 26;
+
 fn shape_text(shape: &[usize]) -> String {
     let sizes: Vec<String> = shape.iter().map(usize::to_string).collect();
     format!("({}{})", sizes.join(", "), if shape.len() == 1 { "," } else { "" })
@@ -64,13 +67,21 @@ impl<'py> Layout<'py> {
         Ok(Self(descr(py, format.dtype)?, rows.into_iter().chain(format.shape()).collect()))
     }
 
+    /// A large array begins on a cache line, as NumPy's own do not, so that no store straddles two.
     pub fn fresh(self) -> PyResult<Output<'py>> {
         static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let py = self.0.py();
         // Unlike the constructors in the numpy crate, this raises MemoryError and never panics.
-        let array =
-            EMPTY.import(py, "numpy", "empty")?.call1((PyTuple::new(py, self.1)?, self.0))?;
-        Ok(Output(array.cast_into()?))
+        let empty = EMPTY.import(py, "numpy", "empty")?;
+        let bytes =
+            self.1.iter().fold(self.0.itemsize(), |bytes, &size| bytes.saturating_mul(size));
+        let shape = PyTuple::new(py, self.1)?;
+        if !ALIGNED_BYTES.contains(&bytes) {
+            return Ok(Output(empty.call1((shape, self.0))?.cast_into()?));
+        }
+        let memory = Output(empty.call1((bytes + 63, numpy::dtype::<u8>(py)))?.cast_into()?);
+        let offset = memory.extent().0.addr().wrapping_neg() % 64;
+        Ok(Output(memory.0.get_type().call1((shape, self.0, &memory.0, offset))?.cast_into()?))
     }
 
     /// Checks that the caller's array can be filled in place.

@@ -297,7 +297,7 @@ impl PyVecEnv {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let numbers =
             |actions: &[Action]| actions.iter().map(|action| action.index() as u16).collect();
-        let save = |(stream, game): (u64, &GameState)| {
+        let save = |(stream, game): (u64, GameState)| {
             (
                 stream,
                 game.start,

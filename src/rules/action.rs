@@ -101,6 +101,11 @@ impl ActionSet {
     }
 
     #[inline(always)]
+    pub fn among(self, other: &Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
+    }
+
+    #[inline(always)]
     pub fn len(&self) -> usize {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }

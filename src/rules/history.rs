@@ -81,12 +81,13 @@ impl Bans {
 
 /// Whole boards are stored, so no hash collision can ban a legal move.
 #[derive(Clone, Debug, Default)]
+#[repr(C)] // Every step reads the first field.
 pub struct History {
+    /// Those of the mover's `twice` that this turn might reach.
+    banned: Vec<Pieces>,
     /// For each side, the boards on which it was to move.
     seen: [Seen; 2],
     twice: Bans,
-    /// Those of the mover's `twice` that this turn might reach.
-    banned: Vec<Pieces>,
     /// How many pieces stand on every board stored. A capture makes older boards unreachable.
     pieces: u32,
 }
@@ -111,6 +112,12 @@ impl History {
         self.seen.iter_mut().for_each(Seen::clear);
         self.twice.0.iter_mut().for_each(Vec::clear);
         self.banned.clear();
+    }
+
+    /// Asks for the memory that [`Self::record`] will write to for this side.
+    #[inline(always)]
+    pub fn prefetch(&self, side: Color) {
+        prefetch_span(self.seen[side as usize].boards.as_ptr_range().end, 1);
     }
 
     /// Notes the start of a turn, and marks it if it had occurred before.

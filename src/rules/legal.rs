@@ -21,14 +21,23 @@ impl Position {
 
     #[inline(always)]
     pub fn legal_actions(&self, banned: &[Pieces]) -> ActionSet {
-        let mut actions = self.possible_actions();
+        self.legal_among(self.possible_actions(), banned)
+    }
+
+    /// `actions` are the possible ones.
+    #[inline(always)]
+    pub(super) fn legal_among(&self, actions: ActionSet, banned: &[Pieces]) -> ActionSet {
         // Without bans, only a turn of two or four steps can restore the board, and after two
         // there is always a third: the first again. So a step can be a dead end only as the
-        // fourth (two squares differ) or as the first half of a closing push (three do).
+        // fourth (two squares differ) or as the first half of a closing push (three do, and an
+        // enemy has moved).
         let changed = self.pieces().difference(self.start()).count_ones() as usize;
-        let near_start = (self.used() >= 2) & ((changed == 0) | (changed + self.used() == 5));
+        let may_restore = (self.used() == 3) | (self.pieces().enemy() != self.start().enemy());
+        let near_start =
+            (self.used() >= 2) & ((changed == 0) | (changed + self.used() == 5) & may_restore);
         if near_start | !banned.is_empty() {
-            self.remove_dead_ends(&mut actions, banned);
+            // In this form the usual case keeps its words out of memory.
+            return actions.among(&self.without_dead_ends(banned));
         }
         actions
     }
@@ -37,7 +46,8 @@ impl Position {
     /// a forbidden board. Such a board differs from ours on two or three squares, among them both
     /// ends of the step, so only those steps need a look ahead.
     #[inline(never)]
-    fn remove_dead_ends(&self, actions: &mut ActionSet, banned: &[Pieces]) {
+    fn without_dead_ends(&self, banned: &[Pieces]) -> ActionSet {
+        let mut actions = self.possible_actions();
         for forbidden in banned.iter().chain([self.start()]) {
             let differ = self.pieces().difference(forbidden);
             if differ == 0 {
@@ -53,5 +63,6 @@ impl Position {
                 }
             }
         }
+        actions
     }
 }

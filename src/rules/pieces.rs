@@ -50,7 +50,13 @@ impl Pieces {
     /// Inverts [`Self::words`]; `None` if they name an unknown kind or own an empty square.
     #[inline(always)]
     pub fn from_words([own, a, b, c]: [u64; 4]) -> Option<Self> {
-        (a & b & c == 0 && own & !(a | b | c) == 0).then_some(Self { own, strength: [a, b, c] })
+        (a & b & c == 0 && own & !(a | b | c) == 0).then_some(Self::of_words([own, a, b, c]))
+    }
+
+    /// The same without the check.
+    #[inline(always)]
+    pub(super) fn of_words([own, a, b, c]: [u64; 4]) -> Self {
+        Self { own, strength: [a, b, c] }
     }
 
     #[inline(always)]

@@ -1,6 +1,10 @@
 //! A game in progress, going forward only. Boards, batches and self-play are all built on it.
 
-use super::{Action, ActionSet, Color, History, Illegal, Move, Outcome, Position, Termination};
+use super::bits::squares;
+use super::position::Abreast;
+use super::{
+    Action, ActionSet, Color, History, Illegal, Move, Outcome, Position, Square, Step, Termination,
+};
 
 /// A position with its legal actions, its outcome and the history that they depend on.
 ///
@@ -25,6 +29,8 @@ pub struct Referee {
 }
 
 impl Referee {
+    pub const AT_ONCE: usize = Abreast::LANES;
+
     /// `position` is the start of a turn or of a set-up.
     pub fn new(position: Position) -> Self {
         Self::after(History::default(), position)
@@ -39,7 +45,7 @@ impl Referee {
             turns: 0,
             history,
         };
-        referee.begin_turn(false);
+        referee.begin_turn();
         referee.judge();
         referee
     }
@@ -95,12 +101,54 @@ impl Referee {
     #[inline(always)]
     pub fn act(&mut self, action: Action) {
         debug_assert!(self.legal.contains(action));
-        let counts = !self.position.in_setup();
+        let in_setup = self.position.in_setup();
         self.position.apply(action);
         if self.position.used() == 0 {
-            self.begin_turn(counts);
+            self.count_turn(in_setup);
+            self.begin_turn();
         }
         self.judge();
+    }
+
+    /// As [`Self::act`], in each of up to [`Self::AT_ONCE`] games that has an action. Those of a
+    /// kind go together, stage by stage, so branches are foreseen and the histories' misses overlap.
+    #[inline(always)]
+    pub fn act_each(games: &mut [Self], actions: &[Option<Action>]) {
+        let (mut acting, mut stepping, mut ending) = (0, 0, 0);
+        for (game, &action) in games.iter().zip(actions).rev() {
+            let ends = (game.position.steps_left() == 1) | (action == Some(Action::END_TURN));
+            acting = acting << 1 | u64::from(action.is_some());
+            stepping = stepping << 1 | u64::from(action.and_then(Action::step).is_some() & !ends);
+            ending = ending << 1 | u64::from(ends);
+        }
+        let each = |games: u64| squares(games & acting).map(Square::index);
+        let step = |index: usize| actions[index].and_then(Action::step).unwrap_or(Step(0));
+        let mut abreast = Abreast::EMPTY;
+        for (lane, index) in each(stepping).enumerate() {
+            abreast.put(lane, &games[index].position, step(index));
+        }
+        abreast.step(stepping.count_ones() as usize);
+        for (lane, index) in each(stepping).enumerate() {
+            let Self { position, legal, history, .. } = &mut games[index];
+            let possible = abreast.take(lane, position, step(index));
+            *legal = position.legal_among(possible, history.banned());
+        }
+        for index in each(!stepping & !ending) {
+            games[index].position.apply(actions[index].unwrap_or_default());
+            games[index].judge();
+        }
+        for index in each(ending) {
+            let in_setup = games[index].position.in_setup();
+            games[index].count_turn(in_setup);
+            games[index].history.prefetch(!games[index].position.side());
+            games[index].position.apply(actions[index].unwrap_or_default());
+        }
+        for index in each(ending) {
+            games[index].begin_turn();
+        }
+        for index in each(ending) {
+            games[index].judge();
+        }
     }
 
     /// Checks a move, and returns it written in full with the position that it leads to.
@@ -116,16 +164,20 @@ impl Referee {
     #[inline(always)]
     pub fn play(&mut self, mv: &Move) -> Result<Move, Illegal> {
         let (full, next) = self.resolve(mv)?;
-        let counts = !self.position.in_setup();
+        self.count_turn(self.position.in_setup());
         self.position = next;
-        self.begin_turn(counts);
+        self.begin_turn();
         self.judge();
         Ok(full)
     }
 
     #[inline(always)]
-    fn begin_turn(&mut self, last_one_counts: bool) {
-        self.turns = self.turns.saturating_add(last_one_counts.into());
+    fn count_turn(&mut self, was_setup: bool) {
+        self.turns = self.turns.saturating_add((!was_setup).into());
+    }
+
+    #[inline(always)]
+    fn begin_turn(&mut self) {
         if !self.position.in_setup() {
             self.history.record(&mut self.position);
             self.leader = self.position.leader().or(self.leader);

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use arimaa::notation::{diagram, parse_board};
-use arimaa::rules::{Action, Board, Color, Move, NUM_ACTIONS};
+use arimaa::rules::{Action, Board, Color, Move, NUM_ACTIONS, Referee};
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -187,6 +187,32 @@ proptest! {
             let Some(action) = walks::shuffling_action(&board, &mut rng) else { break };
             board.act(action);
             other.act(action);
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(config(30))]
+
+    #[test]
+    fn games_that_act_together_end_up_as_they_would_alone(seed: u64, portable: bool) {
+        let mut rng = Rng::with_seed(seed);
+        let count = [rng.usize(1..Referee::AT_ONCE), Referee::AT_ONCE][rng.usize(..2)];
+        let mut boards: Vec<_> = (0..count).map(|_| walks::game(&mut rng)).collect();
+        let mut together: Vec<_> = boards.iter().map(|board| board.referee().clone()).collect();
+        let choose = if rng.bool() { walks::any_action } else { walks::shuffling_action };
+        for _ in 0..40 {
+            let actions: Vec<_> =
+                boards.iter().map(|board| choose(board, &mut rng).filter(|_| rng.u8(..8) > 0)).collect();
+            match portable {
+                true => Referee::act_each(&mut together, &actions),
+                false => arimaa::dispatch!(|_| Referee::act_each(&mut together, &actions)),
+            }
+            for ((board, referee), action) in boards.iter_mut().zip(&together).zip(actions) {
+                action.into_iter().for_each(|action| board.act(action));
+                let facts = |r: &Referee| (*r.position(), *r.legal(), r.outcome(), r.turns(), r.leader());
+                prop_assert_eq!(facts(referee), facts(board.referee()));
+            }
         }
     }
 }

@@ -1,5 +1,9 @@
 //! A moment in a game, without its history, and how an action changes it.
 
+mod abreast;
+
+pub(super) use abreast::Abreast;
+
 use super::bits::{self, HOME_ROWS, all_if, neighbours, sources};
 use super::{Action, ActionSet, Color, Kind, Path, Pieces, Square, Step};
 use crate::runtime::digest;
@@ -205,7 +209,12 @@ impl Position {
         self.followers = neighbours(from.bit()) & (may_pull | may_push) & all_if(!follows);
         self.pushing = !own & !follows;
         self.pieces = before.after(step);
-        self.vacated = from;
+        self.count(step);
+    }
+
+    #[inline(always)]
+    fn count(&mut self, step: Step) {
+        self.vacated = step.from();
         self.path = self.path.then(step);
         self.used += 1;
     }
