@@ -146,7 +146,7 @@ impl Rules {
         let observations = out.observation.chunks_exact_mut(format.bytes());
         for ((referee, observation), mask) in referees.iter().zip(observations).zip(out.action_mask)
         {
-            prefetch_span(std::ptr::from_ref(referee).wrapping_add(CHUNK).cast::<u8>(), 192);
+            prefetch_span(std::ptr::from_ref(referee).wrapping_add(CHUNK), 1);
             format.write(referee.position(), observation, isa);
             write_mask(referee.legal(), mask, isa);
         }

@@ -3,16 +3,21 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
-use hashbrown::{HashTable, hash_table::Entry};
+use hashbrown::HashTable;
 
 use super::{Color, Pieces, Position};
 use crate::runtime::cpu::prefetch_span;
 
 /// A set of boards. They lie in the order added, and the table holds only their indices, so that
 /// a long game touches little more of the cache than a short one.
+///
+/// A Bloom filter shows most boards to be new. They enter the table only when it fails to, and a
+/// capture usually comes first.
 #[derive(Clone, Debug, Default)]
 struct Seen {
+    filter: [u64; 4],
     boards: Vec<Pieces>,
+    /// Of the first so many boards. Nearly each later one set a new bit of the filter, so they are few.
     table: HashTable<u32>,
 }
 
@@ -21,23 +26,45 @@ fn hash(board: &Pieces) -> u64 {
     FixedState::default().hash_one(board)
 }
 
+/// Its two places in the filter, each a word and a bit.
+#[inline(always)]
+fn marks(board: &Pieces) -> [(usize, u64); 2] {
+    let hash = hash(board);
+    [hash >> 32, hash >> 40].map(|byte| (byte as usize >> 6 & 3, 1 << (byte & 63)))
+}
+
 impl Seen {
+    #[inline(always)]
+    fn may_contain(&self, [a, b]: [(usize, u64); 2]) -> bool {
+        (self.filter[a.0] & a.1 != 0) & (self.filter[b.0] & b.1 != 0)
+    }
+
     fn contains(&self, board: &Pieces) -> bool {
-        self.table.find(hash(board), |&index| self.boards[index as usize] == *board).is_some()
+        let is_same = |&index: &u32| self.boards[index as usize] == *board;
+        self.may_contain(marks(board))
+            && (self.table.find(hash(board), is_same).is_some()
+                || self.boards[self.table.len()..].contains(board))
     }
 
     /// Whether the board was there already.
     #[inline(always)]
     fn insert(&mut self, board: &Pieces) -> bool {
-        let at = |&index: &u32| &self.boards[index as usize];
-        let Entry::Vacant(slot) =
-            self.table.entry(hash(board), |i| at(i) == board, |i| hash(at(i)))
-        else {
+        let marks = marks(board);
+        if self.may_contain(marks) && self.look_up(board) {
             return true;
-        };
-        slot.insert(self.boards.len() as u32);
+        }
+        marks.into_iter().for_each(|(word, bit)| self.filter[word] |= bit);
         self.boards.push(*board);
         false
+    }
+
+    /// As [`Self::contains`], after bringing the table up to date.
+    fn look_up(&mut self, board: &Pieces) -> bool {
+        let hash_at = |&index: &u32| hash(&self.boards[index as usize]);
+        for index in self.table.len() as u32..self.boards.len() as u32 {
+            self.table.insert_unique(hash_at(&index), index, hash_at);
+        }
+        self.contains(board)
     }
 
     fn remove_latest(&mut self) {
@@ -49,6 +76,7 @@ impl Seen {
     }
 
     fn clear(&mut self) {
+        self.filter = [0; 4];
         self.boards.clear();
         self.table.clear();
     }
@@ -112,12 +140,6 @@ impl History {
         self.seen.iter_mut().for_each(Seen::clear);
         self.twice.0.iter_mut().for_each(Vec::clear);
         self.banned.clear();
-    }
-
-    /// Asks for the memory that [`Self::record`] will write to for this side.
-    #[inline(always)]
-    pub fn prefetch(&self, side: Color) {
-        prefetch_span(self.seen[side as usize].boards.as_ptr_range().end, 1);
     }
 
     /// Notes the start of a turn, and marks it if it had occurred before.

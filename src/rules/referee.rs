@@ -140,7 +140,6 @@ impl Referee {
         for index in each(ending) {
             let in_setup = games[index].position.in_setup();
             games[index].count_turn(in_setup);
-            games[index].history.prefetch(!games[index].position.side());
             games[index].position.apply(actions[index].unwrap_or_default());
         }
         for index in each(ending) {
