@@ -10,6 +10,7 @@ __all__ = [
     "FORMAT_VERSION",
     "VERSION",
     "Board",
+    "Deck",
     "Driver",
     "Engine",
     "Learner",
