@@ -203,13 +203,15 @@ def test_a_failure_while_batches_overlap_keeps_each_game_once(tmp_path, monkeypa
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
-def test_a_bad_logit_is_found_in_any_row(bad):
-    boards = self_play(games=2, simulations=0, seed=0).sample_boards(60, seed=0)
+@pytest.mark.parametrize("rows", [[0], [15], [16], [30], [3, 17]])
+def test_the_first_bad_logit_is_found_in_any_row(bad, rows):
+    games = self_play(games=2, simulations=0, seed=0).games()
+    boards = [board for game in games for board in map(game.board, range(2, 18))][:31]
 
     def spoilt(planes):
         logits, values = zeros(planes)
-        logits[37, 272] = bad
+        logits[rows, 272] = bad
         return logits, values
 
-    with pytest.raises(ValueError, match="in row 37, a logit is"):
+    with pytest.raises(ValueError, match=f"in row {rows[0]}, a logit is"):
         arimaa.search(boards, spoilt, simulations=0)

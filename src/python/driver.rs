@@ -105,7 +105,8 @@ pub struct PyQuestions {
     /// With the padding.
     #[pyo3(get)]
     rows: usize,
-    questions: Questions,
+    /// Until they are answered.
+    questions: Option<Questions>,
     answers: Option<Answers>,
 }
 
@@ -116,7 +117,12 @@ impl PyQuestions {
         let logits =
             arrays::float_array("the logits from evaluate", logits, &[self.rows, NUM_ACTIONS])?;
         let values = arrays::floats("the values from evaluate", values, &[self.rows])?;
-        let answers = self.questions.read(logits.as_slice()?.as_chunks().0, &values);
+        let twice = || PyValueError::new_err("these questions have been answered");
+        let answers = self
+            .questions
+            .take()
+            .ok_or_else(twice)?
+            .read(logits.as_slice()?.as_chunks().0, &values);
         self.answers = Some(answers.map_err(bad_answer)?);
         Ok(())
     }
@@ -197,7 +203,7 @@ impl PyDriver {
             seat,
             observations,
             rows: rows.max(least_rows),
-            questions,
+            questions: Some(questions),
             answers: None,
         }))
     }

@@ -1,7 +1,6 @@
 //! A caller's answers to a batch of positions, checked.
 
 use std::fmt;
-use std::sync::Arc;
 
 use super::Evaluation;
 use crate::encode::BadLogits;
@@ -27,66 +26,65 @@ impl fmt::Display for BadAnswer {
     }
 }
 
-/// The rows that are checked and then read while they are in the nearest cache.
-const GROUP: usize = 16;
-/// How many rows ahead of the one being checked are fetched.
-const AHEAD: usize = 4;
-
 /// What it takes to read the answer to a batch. The caller's evaluator is idle while that is done,
 /// so all that can be is worked out beforehand.
 pub struct Questions {
-    /// Where each position's possible actions lie among the logits of its group.
-    places: Vec<u16>,
-    /// Where each position's places end.
-    ends: Arc<[u32]>,
+    /// Each position's possible actions.
+    actions: Vec<u16>,
+    blank: Answers,
 }
 
 pub struct Answers {
-    /// One for each of those places.
+    /// One for each of those actions.
     logits: Vec<f32>,
-    ends: Arc<[u32]>,
+    /// Where each position's end.
+    ends: Vec<u32>,
     values: Vec<f32>,
 }
 
 impl Questions {
     pub fn new(batch: &[Position]) -> Self {
-        let (mut places, mut ends) = (Vec::with_capacity(32 * batch.len()), vec![0]);
+        let (mut actions, mut ends) = (Vec::with_capacity(32 * batch.len()), vec![0]);
         let mut list = [0; NUM_ACTIONS + 8];
-        crate::dispatch!(|_| for (row, position) in batch.iter().enumerate() {
-            let (possible, first) = (position.possible_actions(), row % GROUP * NUM_ACTIONS);
-            places.extend(possible.list(&mut list).iter().map(|action| first as u16 + action));
-            ends.push(places.len() as u32);
+        crate::dispatch!(|_| for position in batch {
+            actions.extend_from_slice(position.possible_actions().list(&mut list));
+            ends.push(actions.len() as u32);
         });
-        Self { places, ends: ends.into() }
+        // Unlike zeros, these are written now, so the memory is at hand when it is needed.
+        let (logits, values) = (vec![f32::NAN; actions.len()], vec![f32::NAN; batch.len()]);
+        Self { actions, blank: Answers { logits, ends, values } }
     }
 
     /// There is a row for each position, and any further ones are padding.
-    pub fn read(
-        &self,
-        logits: &[[f32; NUM_ACTIONS]],
-        values: &[f32],
-    ) -> Result<Answers, BadAnswer> {
-        let (rows, mut kept) = (self.ends.len() - 1, vec![0.0; self.places.len()]);
-        crate::dispatch!(|_| {
-            for (first, group) in (0..).step_by(GROUP).zip(logits[..rows].chunks(GROUP)) {
-                for (row, logits) in (first..).zip(group) {
-                    prefetch_span(std::ptr::from_ref(logits).wrapping_add(AHEAD), 1);
-                    BadLogits::check(logits).map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
-                }
-                let all = group.as_flattened();
-                let places = self.ends[first] as usize..self.ends[first + group.len()] as usize;
-                for (logit, &place) in kept[places.clone()].iter_mut().zip(&self.places[places]) {
-                    *logit = all[usize::from(place)];
+    pub fn read(self, logits: &[[f32; NUM_ACTIONS]], values: &[f32]) -> Result<Answers, BadAnswer> {
+        let (actions, mut answers) = (self.actions, self.blank);
+        let (rows, mut are_fine) = (answers.values.len(), true);
+        let (logits, half) = (&logits[..rows], rows.div_ceil(2));
+        // Memory is the limit, and it delivers two streams faster than one.
+        crate::dispatch!(|_| for first in 0..half {
+            for row in [first, (first + half).min(rows - 1)] {
+                let (all, ends) = (&logits[row], &answers.ends[row..]);
+                prefetch_span(std::ptr::from_ref(all).wrapping_add(1), 1);
+                are_fine &= BadLogits::check(all).is_ok();
+                let places = ends[0] as usize..ends[1] as usize;
+                for (kept, &action) in
+                    answers.logits[places.clone()].iter_mut().zip(&actions[places])
+                {
+                    *kept = all[usize::from(action)];
                 }
             }
-            Ok(())
-        })?;
-        // Half precision may round a value to just past 1.
-        if let Some(row) = values[..rows].iter().position(|value| !(-1.01..=1.01).contains(value)) {
-            return Err(BadAnswer::Value(row, values[row]));
+        });
+        for (row, logits) in logits.iter().enumerate().filter(|_| !are_fine) {
+            BadLogits::check(logits).map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
         }
-        let values = values[..rows].iter().map(|value| value.clamp(-1.0, 1.0)).collect();
-        Ok(Answers { logits: kept, ends: Arc::clone(&self.ends), values })
+        for (row, (kept, &value)) in answers.values.iter_mut().zip(values).enumerate() {
+            // Half precision may round a value to just past 1.
+            if !(-1.01..=1.01).contains(&value) {
+                return Err(BadAnswer::Value(row, value));
+            }
+            *kept = value.clamp(-1.0, 1.0);
+        }
+        Ok(answers)
     }
 }
 

@@ -21,35 +21,35 @@ impl Key {
     }
 }
 
-/// Keys in the order that they came. The table is small, and all else is written in sequence.
+/// A value for each key, in the order that they came. The table is small, and all else is written in
+/// sequence.
 #[derive(Default)]
-pub struct Keys {
-    pub list: Vec<Key>,
+pub struct Keys<T = ()> {
+    pub list: Vec<(Key, T)>,
     places: HashTable<u32>,
 }
 
-impl Keys {
+impl<T> Keys<T> {
     pub fn with_capacity(capacity: usize) -> Self {
         Self { list: Vec::with_capacity(capacity), places: HashTable::with_capacity(capacity) }
     }
 
     #[inline(always)]
     pub fn find(&self, key: &Key) -> Option<usize> {
-        self.places.find(key.0, |&i| self.list[i as usize] == *key).map(|&i| i as usize)
+        self.places.find(key.0, |&i| self.list[i as usize].0 == *key).map(|&i| i as usize)
     }
 
     #[inline(always)]
-    pub fn push(&mut self, key: Key) {
-        self.places.insert_unique(key.0, self.list.len() as u32, |&i| self.list[i as usize].0);
-        self.list.push(key);
+    pub fn push(&mut self, key: Key, value: T) {
+        self.places.insert_unique(key.0, self.list.len() as u32, |&i| self.list[i as usize].0.0);
+        self.list.push((key, value));
     }
 }
 
 #[derive(Default)]
 struct Generation {
-    keys: Keys,
-    /// Where each answer's logits start, how many there are, and its value.
-    answers: Vec<(usize, u16, f32)>,
+    /// With where each answer's logits start, how many there are, and its value.
+    keys: Keys<(usize, u16, f32)>,
     logits: Vec<f32>,
 }
 
@@ -67,7 +67,7 @@ impl Cache {
     #[inline]
     pub fn get(&self, key: &Key) -> Option<Evaluation<'_>> {
         self.generations.iter().find_map(|generation| {
-            let (start, count, value) = generation.answers[generation.keys.find(key)?];
+            let (start, count, value) = generation.keys.list[generation.keys.find(key)?].1;
             Some(Evaluation { logits: &generation.logits[start..][..count.into()], value })
         })
     }
@@ -76,17 +76,17 @@ impl Cache {
     pub fn insert(&mut self, key: Key, evaluation: Evaluation) {
         if self.capacity < 2 {
             return;
-        } else if self.generations[0].answers.len() >= self.capacity / 2 {
+        } else if self.generations[0].keys.list.len() >= self.capacity / 2 {
             self.generations.swap(0, 1);
-            let Generation { keys, answers, logits } = &mut self.generations[0];
+            let Generation { keys, logits } = &mut self.generations[0];
             keys.list.clear();
             keys.places.clear();
-            answers.clear();
             logits.clear();
         }
         let young = &mut self.generations[0];
-        young.keys.push(key);
-        young.answers.push((young.logits.len(), evaluation.logits.len() as u16, evaluation.value));
+        young
+            .keys
+            .push(key, (young.logits.len(), evaluation.logits.len() as u16, evaluation.value));
         young.logits.extend(evaluation.logits);
     }
 }

@@ -296,7 +296,7 @@ impl<S: Source> Driver<S> {
                 self.stats.cached += 1;
             } else if batch.positions.len() < size {
                 slot.ticket = Some((batch.number, batch.positions.len()));
-                batch.keys.push(key);
+                batch.keys.push(key, ());
                 batch.positions.push(position);
             }
         }
@@ -310,7 +310,7 @@ impl<S: Source> Driver<S> {
     /// Takes the answer to the oldest batch that has none, a row for each position.
     pub fn answer(&mut self, answers: Answers) {
         let Some(batch) = self.batches.front() else { return };
-        for (row, &key) in batch.keys.list.iter().enumerate() {
+        for (row, &(key, ())) in batch.keys.list.iter().enumerate() {
             self.seats[batch.seat].cache.insert(key, answers.get(row));
         }
         for slot in &mut self.slots {
