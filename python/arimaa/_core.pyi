@@ -214,14 +214,14 @@ class Rows:
 
 @final
 class Deck:
-    def filled(
+    def fill(
         self,
         rows: Rows,
         wanted: tuple[int, int],
         plies: list[int],
         last_boards: dict[int, Board],
         own: list[Array],
-    ) -> Deck: ...
+    ) -> None: ...
 
 @final
 class Window:

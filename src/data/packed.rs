@@ -51,8 +51,7 @@ impl PackedState {
 
     #[inline(always)]
     fn start(&self) -> Option<Pieces> {
-        let written = Pieces::from_words(four_words(&self.0))?;
-        Some(select_unpredictable(self.side() == Color::Gold, written, written.turned()))
+        Some(Pieces::from_words(four_words(&self.0))?.seen_by(self.side()))
     }
 
     #[inline(always)]

@@ -129,15 +129,15 @@ impl Rows {
     pub fn read(stored: &Stored) -> Result<Self, usize> {
         let (count, places) =
             (stored.policy_offsets.len().saturating_sub(1), stored.policy_offsets);
-        let mut rows = Vec::with_capacity(count);
+        let given = COLUMNS.iter().zip(&stored.columns);
+        let given = given.filter_map(|(column, values)| Some((column, (*values)?)));
+        let lengths = given.clone().map(|(column, values)| values.len() / column.width());
+        let (whole, mut rows) = (lengths.fold(count, usize::min), Vec::with_capacity(count));
         for first in (0..count).step_by(BLOCK) {
             rows.resize(count.min(first + BLOCK), Row::default());
-            let mut whole = count;
-            for (column, values) in COLUMNS.iter().zip(&stored.columns) {
-                let Some(values) = values else { continue };
+            for (column, values) in given.clone() {
                 let rest = values.get(first * column.width()..).unwrap_or_default();
                 (column.fill)(&mut rows[first..], rest);
-                whole = whole.min(values.len() / column.width());
             }
             let bad = crate::dispatch!(|_| (first..rows.len()).find(
                 #[inline(always)]

@@ -28,6 +28,10 @@ impl Window {
         Self { decks: Vec::new(), tickets: Vec::new(), drawn: 0, manner, rng }
     }
 
+    pub fn manner(&self) -> Manner {
+        self.manner
+    }
+
     pub fn remaining(&self) -> usize {
         self.tickets.len() - self.drawn
     }

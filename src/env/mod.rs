@@ -73,10 +73,9 @@ impl Game {
     }
 
     fn state(&self) -> GameState {
-        GameState {
-            actions: [&self.state.actions, &self.latest[..]].concat(),
-            ..self.state.clone()
-        }
+        let mut state = self.state.clone();
+        state.actions.extend_from_slice(&self.latest);
+        state
     }
 }
 

@@ -23,25 +23,25 @@ pub struct PyDeck {
 
 #[pymethods]
 impl PyDeck {
-    /// A deck like this one, which takes the rows. `wanted` is a half-open range of them. `plies`
-    /// has each game's, and `last_boards` those of the games that went on after their rows.
-    fn filled(
-        &self,
+    /// Takes the rows. `wanted` is a half-open range of them. `plies` has each game's, and
+    /// `last_boards` those of the games that went on after their rows.
+    fn fill(
+        &mut self,
         py: Python,
         rows: &mut PyRows,
         wanted: (usize, usize),
         plies: Vec<i32>,
         last_boards: HashMap<usize, PyRef<PyBoard>>,
         own: Vec<PyReadonlyArray1<u8>>,
-    ) -> PyResult<Self> {
+    ) -> PyResult<()> {
         let last_board = |game| last_boards.get(&game).map(|board| board.0.position().written());
         let facts = |(game, plies)| GameFacts { plies, last_board: last_board(game) };
         let games: Vec<_> = plies.into_iter().enumerate().map(facts).collect();
         let own: Vec<_> = own.iter().map(|values| values.as_slice()).collect::<Result<_, _>>()?;
         let context = Context { wanted: Some(wanted.0..wanted.1), games: &games, own: &own };
         let rows = std::mem::take(&mut rows.0);
-        let (manner, mut rng) = (self.manner, self.rng.clone());
-        Ok(Self { deck: py.detach(|| Deck::new(rows, &context, manner, &mut rng)), manner, rng })
+        self.deck = py.detach(|| Deck::new(rows, &context, self.manner, &mut self.rng));
+        Ok(())
     }
 }
 
@@ -53,7 +53,6 @@ pub struct PyWindow {
     fields: Vec<(Field, Py<PyArrayDescr>)>,
     /// The bytes of a row in each of the user's columns.
     own_widths: Vec<usize>,
-    manner: Manner,
     deck_seeds: Rng,
 }
 
@@ -110,7 +109,6 @@ impl PyWindow {
             format,
             fields,
             own_widths,
-            manner,
             deck_seeds: random::stream(seed, 1),
         })
     }
@@ -129,7 +127,7 @@ impl PyWindow {
 
     /// An empty deck for this window. Its order depends only on how many came before it.
     fn new_deck(&mut self) -> PyDeck {
-        PyDeck { deck: Deck::default(), manner: self.manner, rng: self.deck_seeds.fork() }
+        PyDeck { deck: Deck::default(), manner: self.window.manner(), rng: self.deck_seeds.fork() }
     }
 
     /// Takes the deck's rows.
@@ -141,7 +139,7 @@ impl PyWindow {
     /// many rows, times the unroll.
     fn draw<'py>(&mut self, py: Python<'py>, rows: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let rows = rows.min(self.window.remaining());
-        let all = rows * self.manner.unroll;
+        let all = rows * self.window.manner().unroll;
         let own = self.own_widths.iter().map(|&width| Layout::of::<u8>(py, &[all, width]).fresh());
         let arrays = (self.fields.iter())
             .map(|(field, dtype)| self.layout(*field, dtype.bind(py), all).fresh())

@@ -26,10 +26,9 @@ fn hash(board: &Pieces) -> u64 {
     FixedState::default().hash_one(board)
 }
 
-/// Its two places in the filter, each a word and a bit.
+/// A hash's two places in the filter, each a word and a bit.
 #[inline(always)]
-fn marks(board: &Pieces) -> [(usize, u64); 2] {
-    let hash = hash(board);
+fn marks(hash: u64) -> [(usize, u64); 2] {
     [hash >> 32, hash >> 40].map(|byte| (byte as usize >> 6 & 3, 1 << (byte & 63)))
 }
 
@@ -40,17 +39,22 @@ impl Seen {
     }
 
     fn contains(&self, board: &Pieces) -> bool {
-        let is_same = |&index: &u32| self.boards[index as usize] == *board;
-        self.may_contain(marks(board))
-            && (self.table.find(hash(board), is_same).is_some()
-                || self.boards[self.table.len()..].contains(board))
+        let hash = hash(board);
+        self.may_contain(marks(hash))
+            && (self.has_entered(board, hash) || self.boards[self.table.len()..].contains(board))
+    }
+
+    #[inline(always)]
+    fn has_entered(&self, board: &Pieces, hash: u64) -> bool {
+        self.table.find(hash, |&index| self.boards[index as usize] == *board).is_some()
     }
 
     /// Whether the board was there already.
     #[inline(always)]
     fn insert(&mut self, board: &Pieces) -> bool {
-        let marks = marks(board);
-        if self.may_contain(marks) && self.look_up(board) {
+        let hash = hash(board);
+        let marks = marks(hash);
+        if self.may_contain(marks) && self.look_up(board, hash) {
             return true;
         }
         marks.into_iter().for_each(|(word, bit)| self.filter[word] |= bit);
@@ -59,12 +63,12 @@ impl Seen {
     }
 
     /// As [`Self::contains`], after bringing the table up to date.
-    fn look_up(&mut self, board: &Pieces) -> bool {
+    fn look_up(&mut self, board: &Pieces, its_hash: u64) -> bool {
         let hash_at = |&index: &u32| hash(&self.boards[index as usize]);
         for index in self.table.len() as u32..self.boards.len() as u32 {
             self.table.insert_unique(hash_at(&index), index, hash_at);
         }
-        self.contains(board)
+        self.has_entered(board, its_hash)
     }
 
     fn remove_latest(&mut self) {

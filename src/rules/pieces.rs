@@ -142,7 +142,7 @@ impl Pieces {
     /// Converts between gold's frame and `side`'s, in either direction.
     #[inline(always)]
     pub fn seen_by(&self, side: Color) -> Self {
-        if side == Color::Gold { *self } else { self.turned() }
+        std::hint::select_unpredictable(side == Color::Gold, *self, self.turned())
     }
 
     #[inline(always)]

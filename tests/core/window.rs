@@ -87,7 +87,9 @@ proptest! {
         let manner = Manner { shuffle: false, mirror: false, lambda: Some(0.5), unroll: 1 };
         let mut window = Window::new(manner, rng.fork());
         push((&mut window, manner), &game(&mut rng, &mut actions), |_, _| {}).unwrap();
-        let (good, rows) = (actions.len(), game(&mut rng, &mut actions));
+        let (good, mut rows) = (actions.len(), Rows::default());
+        // Rows are checked in blocks, and these fill several.
+        (0..rng.usize(1..30)).for_each(|_| rows.append(&mut game(&mut rng, &mut actions)));
         let (bad, column) = (rng.usize(..rows.len()), rng.choice(["action", "legal", "state", "value"]).unwrap());
         let refused = push((&mut window, manner), &rows, |name, values| match values.len() / rows.len() {
             _ if name != column => {}

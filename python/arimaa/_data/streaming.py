@@ -132,9 +132,10 @@ class Streaming:
 
     def _read(self, deck: _core.Deck, run: epochs.Run, own: Sequence[OwnColumn]) -> _core.Deck:
         with blaming(run.part.shard.source):
-            return self._filled(deck, run, own)
+            self._fill(deck, run, own)
+        return deck
 
-    def _filled(self, deck: _core.Deck, run: epochs.Run, own: Sequence[OwnColumn]) -> _core.Deck:
+    def _fill(self, deck: _core.Deck, run: epochs.Run, own: Sequence[OwnColumn]) -> None:
         part, plies, last_boards = run.part, [], {}
         columns = [*schema.training_columns(part.shard.version), *(column.name for column in own)]
         if self.unroll or any(_IS_DERIVED.get(name) for name in self.fields):
@@ -150,4 +151,4 @@ class Streaming:
             table = part.read(columns)
         own_bytes = [column.read(table).reshape(-1).view(np.uint8) for column in own]
         wanted = run.first, run.first + run.rows
-        return deck.filled(schema.training_rows(table), wanted, plies, last_boards, own_bytes)
+        deck.fill(schema.training_rows(table), wanted, plies, last_boards, own_bytes)

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use foldhash::fast::FixedState;
 
-use super::node::{NO_NODE, NodeId, Place};
+use super::node::{Edge, NO_NODE, NodeId, Place};
 use super::store::{BLOCK, Store};
 use crate::rules::{Action, Board, Pieces, Position};
 
@@ -104,6 +104,47 @@ impl Graph {
             |other| arrival.is_at(other),
             free,
         )
+    }
+
+    /// The best edge at each node from the root on.
+    pub fn best_line(&self) -> impl Iterator<Item = Edge> {
+        let best = |id| (id != NO_NODE).then(|| self.store.node(id).best().copied()).flatten();
+        std::iter::successors(best(self.root), move |edge| best(edge.child))
+    }
+
+    /// As much of the best line as lies in the root's turn.
+    pub fn best_turn(&self) -> Vec<Edge> {
+        let mut turn = Vec::new();
+        for edge in self.best_line() {
+            turn.push(edge);
+            if edge.ends_turn {
+                break;
+            }
+        }
+        turn
+    }
+
+    /// A node may have been proven by way of another order of steps. This tells the edges of the
+    /// best turn, until it no longer leads through a proof that it does not know.
+    pub fn share_proofs(&self) {
+        while self.share_a_proof().is_some() {}
+    }
+
+    fn share_a_proof(&self) -> Option<()> {
+        let turn = self.best_turn();
+        let is_behind = |edge: &Edge| {
+            edge.child != NO_NODE
+                && !edge.proof.is_known()
+                && self.store.node(edge.child).proof.is_known()
+        };
+        for depth in (0..=turn.iter().rposition(is_behind)?).rev() {
+            let parent = if depth == 0 { self.root } else { turn[depth - 1].child };
+            let verdict = self.store.node(turn[depth].child).verdict();
+            let mut node = self.store.node(parent);
+            let index = node.edges.iter().position(|edge| edge.action() == turn[depth].action())?;
+            node.update(index, verdict);
+        }
+        Some(())
     }
 
     /// Moves the root on to a later moment of the same game. Tells whether `board` is one.
