@@ -53,6 +53,25 @@ def test_equals_board(threads):
     assert [env.board(i) for i in range(n)] == boards
 
 
+def test_long_games_keep_every_action():
+    n, rng = 70, np.random.default_rng(0)
+    env, boards, finals = VecEnv(n, seed=0, max_turns=60), [Board() for _ in range(n)], [None] * n
+    for step in range(700):
+        actions, where = env.sample(), (rng.random(n) < 0.8) | (np.arange(n) % 2 == 0)
+        t = env.step(actions, where=where)
+        for i in np.flatnonzero(where):
+            boards[i].step(actions[i])
+            if t.discount[i] == 0:
+                boards[i], finals[i] = Board(), boards[i]
+        if step % 170 == 169:
+            env.reset(where=np.arange(n) == 65)
+            env, boards[65] = pickle.loads(pickle.dumps(env)) if step < 200 else env.copy(), Board()
+    for i in set(range(n)) - {65}:
+        assert (env.board(i), env.board(i).moves) == (boards[i], boards[i].moves)
+        assert env.final_board(i).moves == finals[i].moves
+    assert (env.board(65), env.final_board(65)) == (boards[65], finals[65])
+
+
 def test_a_seed_gives_the_same_games_at_any_thread_count():
     one, two = (run(VecEnv(600, seed=(3, 1), threads=threads), 60) for threads in (1, 2))
     assert same(one, two)

@@ -1,8 +1,11 @@
 //! Many games stepped together, each restarting as soon as it ends.
 
+mod journal;
+
 use std::sync::Arc;
 
-use arrayvec::ArrayVec;
+pub use journal::GameState;
+use journal::Journal;
 
 use crate::dispatch;
 use crate::encode::{BadLogits, Format, draw_action, write_mask};
@@ -44,41 +47,6 @@ impl<'a> Outputs<'a> {
     }
 }
 
-/// Everything about one game but its random stream, in a form that can be replayed.
-#[derive(Clone, Default)]
-pub struct GameState {
-    pub actions: Vec<Action>,
-    /// The index of the board it started from.
-    pub start: usize,
-    /// The same two for the latest game to finish here; no actions if none has.
-    pub final_actions: Vec<Action>,
-    pub final_start: usize,
-}
-
-/// What a game has besides its referee.
-#[derive(Clone, Default)]
-#[repr(C, align(64))]
-struct Game {
-    /// The referee's count of turns at which the game is cut off.
-    last_turn: u64,
-    /// The actions since those in `state`, which lie far away in memory.
-    latest: ArrayVec<Action, 26>,
-    state: GameState,
-}
-
-impl Game {
-    fn file_latest(&mut self) {
-        self.state.actions.extend_from_slice(&self.latest);
-        self.latest.clear();
-    }
-
-    fn state(&self) -> GameState {
-        let mut state = self.state.clone();
-        state.actions.extend_from_slice(&self.latest);
-        state
-    }
-}
-
 /// What all games share.
 #[derive(Clone)]
 struct Rules {
@@ -89,74 +57,75 @@ struct Rules {
 }
 
 impl Rules {
-    fn begin(&self, game: &mut Game, referee: &mut Referee, start: usize) {
-        game.state.start = start % self.starts.len();
-        game.state.actions.clear();
-        game.latest.clear();
-        referee.copy_from(self.starts[game.state.start].referee());
-        let turns = u64::from(referee.turns());
-        game.last_turn = self.max_turns.map_or(u64::MAX, |limit| turns + u64::from(limit));
+    /// Gives the referee's count of turns at which the game is cut off.
+    fn begin(&self, state: &mut GameState, referee: &mut Referee, start: usize) -> u64 {
+        state.start = start % self.starts.len();
+        state.actions.clear();
+        referee.copy_from(self.starts[state.start].referee());
+        self.last_turn(state.start)
+    }
+
+    fn last_turn(&self, start: usize) -> u64 {
+        let turns = u64::from(self.starts[start].referee().turns());
+        self.max_turns.map_or(u64::MAX, |limit| turns + u64::from(limit))
     }
 
     #[cold]
-    fn finish(&self, game: &mut Game, referee: &mut Referee) {
-        game.file_latest();
-        let state = &mut game.state;
+    fn finish(&self, state: &mut GameState, referee: &mut Referee) -> u64 {
         std::mem::swap(&mut state.actions, &mut state.final_actions);
         state.final_start = state.start;
-        self.begin(game, referee, game.state.start + self.games);
+        self.begin(state, referee, state.start + self.games)
     }
 
     /// Takes a legal action in each game that has one, and reports on every game.
     #[inline(always)]
     fn advance(&self, chunk: Chunk, isa: impl Isa) {
-        let Chunk { games, referees, legal, actions, out } = chunk;
+        let Chunk { journal, referees, briefs, actions, out } = chunk;
         out.reward.fill(0.0);
         out.terminated.fill(0);
         out.truncated.fill(0);
         out.winner.fill(-1);
-        Referee::act_each(referees, actions);
-        for (i, ((game, referee), &action)) in
-            games.iter_mut().zip(&mut *referees).zip(actions).enumerate()
-        {
-            let side = referee.position().side();
-            let has_changed = action.is_some() & (referee.position().used() == 0);
-            out.discount[i] = f32::from(1 - 2 * i8::from(has_changed));
-            if let Some(action) = action {
-                if game.latest.is_full() {
-                    game.file_latest();
-                }
-                game.latest.push(action);
-            }
-            let outcome = referee.outcome();
-            if outcome.is_some() | (u64::from(referee.turns()) >= game.last_turn) {
+        out.discount.fill(1.0);
+        journal.note(actions);
+        for i in Referee::act_each(referees, actions) {
+            let (referee, brief) = (&mut referees[i], &mut briefs[i]);
+            let (side, outcome) = (referee.position().side(), referee.outcome());
+            out.discount[i] = -1.0;
+            if outcome.is_some() | (u64::from(referee.turns()) >= brief.last_turn) {
                 out.discount[i] = 0.0;
                 out.reward[i] = outcome.map_or(0.0, |outcome| outcome.value_for(!side));
                 out.winner[i] = outcome.map_or(-1, |outcome| outcome.winner as i8);
                 out.terminated[i] = outcome.is_some().into();
                 out.truncated[i] = outcome.is_none().into();
-                self.finish(game, referee);
+                brief.last_turn = self.finish(journal.state_mut(i), referee);
             }
-            out.to_move[i] = referee.position().side() as i8;
-            legal[i] = *referee.legal();
         }
         // A pass of its own: reading a position just stored would wait for the planes before it.
         let format = self.format;
         let observations = out.observation.chunks_exact_mut(format.bytes());
-        for ((referee, observation), mask) in referees.iter().zip(observations).zip(out.action_mask)
-        {
+        for (i, (referee, observation)) in referees.iter().zip(observations).enumerate() {
             prefetch_span(std::ptr::from_ref(referee).wrapping_add(CHUNK), 1);
+            (out.to_move[i], briefs[i].legal) = (referee.position().side() as i8, *referee.legal());
             format.write(referee.position(), observation, isa);
-            write_mask(referee.legal(), mask, isa);
+            write_mask(referee.legal(), &mut out.action_mask[i], isa);
         }
     }
 }
 
+/// The little of each game that a pass over all of them needs, close together.
+#[derive(Clone, Copy, Default)]
+struct Brief {
+    /// A copy of the referee's.
+    legal: ActionSet,
+    /// The referee's count of turns at which the game is cut off.
+    last_turn: u64,
+}
+
 /// Up to [`CHUNK`] games.
 struct Chunk<'a> {
-    games: &'a mut [Game],
+    journal: &'a mut Journal,
     referees: &'a mut [Referee],
-    legal: &'a mut [ActionSet],
+    briefs: &'a mut [Brief],
     actions: &'a [Option<Action>],
     out: Outputs<'a>,
 }
@@ -164,10 +133,10 @@ struct Chunk<'a> {
 #[derive(Clone)]
 pub struct VecEnv {
     rules: Rules,
-    games: Vec<Game>,
+    /// One for each [`CHUNK`] of games.
+    journals: Vec<Journal>,
     referees: Vec<Referee>,
-    /// A copy of each game's legal actions, close together for the passes that one thread makes.
-    legal: Vec<ActionSet>,
+    briefs: Vec<Brief>,
     streams: Vec<Rng>,
     workers: Workers,
 }
@@ -185,17 +154,30 @@ impl VecEnv {
     ) -> Self {
         let rules = Rules { starts: starts.into(), max_turns, games, format };
         let streams = (0..games as u64).map(|index| random::stream(seed, index)).collect();
-        let mut referees = vec![Board::default().referee().clone(); games];
-        let mut games = vec![Game::default(); games];
-        for (index, (game, referee)) in games.iter_mut().zip(&mut referees).enumerate() {
-            rules.begin(game, referee, index);
-        }
-        let legal = referees.iter().map(|referee| *referee.legal()).collect();
-        Self { games, referees, legal, streams, rules, workers }
+        let referees = vec![Board::default().referee().clone(); games];
+        let journals = referees.chunks(CHUNK).map(|some| Journal::new(some.len())).collect();
+        let briefs = vec![Brief::default(); games];
+        let mut env = Self { journals, referees, briefs, streams, rules, workers };
+        (0..games).for_each(|index| env.begin(index, index));
+        env
+    }
+
+    fn state(&self, index: usize) -> GameState {
+        self.journals[index / CHUNK].state(index % CHUNK)
+    }
+
+    fn state_mut(&mut self, index: usize) -> &mut GameState {
+        self.journals[index / CHUNK].state_mut(index % CHUNK)
+    }
+
+    fn begin(&mut self, index: usize, start: usize) {
+        let state = self.journals[index / CHUNK].state_mut(index % CHUNK);
+        let last_turn = self.rules.begin(state, &mut self.referees[index], start);
+        self.briefs[index] = Brief { legal: *self.referees[index].legal(), last_turn };
     }
 
     pub fn num_games(&self) -> usize {
-        self.games.len()
+        self.rules.games
     }
 
     pub fn format(&self) -> Format {
@@ -216,18 +198,19 @@ impl VecEnv {
 
     /// Restarts the selected games. A seed also takes them back to their first board.
     pub fn reset(&mut self, selected: Option<&[bool]>, seed: Option<u64>, out: Outputs) {
-        for (index, (game, referee)) in self.games.iter_mut().zip(&mut self.referees).enumerate() {
-            if selected.is_some_and(|selected| !selected[index]) {
-                continue;
-            } else if let Some(seed) = seed {
+        let games = self.num_games();
+        for index in (0..games).filter(|&index| selected.is_none_or(|selected| selected[index])) {
+            let state = self.state_mut(index);
+            if let Some(seed) = seed {
+                state.final_actions.clear();
                 self.streams[index] = random::stream(seed, index as u64);
-                game.state.final_actions.clear();
-                self.rules.begin(game, referee, index);
-            } else if game.state.actions.len() + game.latest.len() > 0 {
-                self.rules.begin(game, referee, game.state.start + self.rules.games);
+                self.begin(index, index);
+            } else if !state.actions.is_empty() {
+                let next = state.start + games;
+                self.begin(index, next);
             }
         }
-        self.advance(&vec![None; self.games.len()], out);
+        self.advance(&vec![None; games], out);
     }
 
     /// Games without an action stand still. If any action is illegal, all do.
@@ -236,7 +219,7 @@ impl VecEnv {
         actions: &[Option<Action>],
         out: Outputs,
     ) -> Result<(), (usize, Illegal)> {
-        for (index, (legal, action)) in self.legal.iter().zip(actions).enumerate() {
+        for (index, (Brief { legal, .. }, action)) in self.briefs.iter().zip(actions).enumerate() {
             if let Some(action) = action.filter(|&action| !legal.contains(action)) {
                 self.referees[index].check(action).map_err(|illegal| (index, illegal))?;
             }
@@ -247,11 +230,11 @@ impl VecEnv {
 
     fn advance(&mut self, actions: &[Option<Action>], mut out: Outputs) {
         let rules = &self.rules;
-        let states = self.games.chunks_mut(CHUNK).zip(self.referees.chunks_mut(CHUNK));
-        let chunks: Vec<_> = (states.zip(self.legal.chunks_mut(CHUNK).zip(actions.chunks(CHUNK))))
-            .map(|((games, referees), (legal, actions))| {
-                let out = out.split_off(games.len(), rules.format);
-                Chunk { games, referees, legal, actions, out }
+        let states = self.journals.iter_mut().zip(self.referees.chunks_mut(CHUNK));
+        let chunks: Vec<_> = (states.zip(self.briefs.chunks_mut(CHUNK).zip(actions.chunks(CHUNK))))
+            .map(|((journal, referees), (briefs, actions))| {
+                let out = out.split_off(briefs.len(), rules.format);
+                Chunk { journal, referees, briefs, actions, out }
             })
             .collect();
         self.workers
@@ -262,11 +245,11 @@ impl VecEnv {
         // A draw is a tenth of a step, so it takes more games to be worth a thread.
         let size = 8 * CHUNK;
         let chunks =
-            self.legal.chunks(size).zip(self.streams.chunks_mut(size)).zip(out.chunks_mut(size));
-        self.workers.for_each(chunks, |((legal, streams), out)| {
+            self.briefs.chunks(size).zip(self.streams.chunks_mut(size)).zip(out.chunks_mut(size));
+        self.workers.for_each(chunks, |((briefs, streams), out)| {
             dispatch!(|isa| {
-                for ((legal, rng), out) in legal.iter().zip(streams).zip(out) {
-                    *out = legal.draw(rng, isa).index() as i64;
+                for ((brief, rng), out) in briefs.iter().zip(streams).zip(out) {
+                    *out = brief.legal.draw(rng, isa).index() as i64;
                 }
             })
         });
@@ -281,10 +264,10 @@ impl VecEnv {
         let mut draws: Vec<_> =
             self.streams.iter().map(|rng| (rng.clone(), Ok(Action::END_TURN))).collect();
         let chunks =
-            draws.chunks_mut(CHUNK).zip(self.legal.chunks(CHUNK)).zip(logits.chunks(CHUNK));
-        self.workers.for_each(chunks, |((draws, legal), logits)| {
-            for (((rng, drawn), legal), logits) in draws.iter_mut().zip(legal).zip(logits) {
-                *drawn = draw_action(legal, logits, rng);
+            draws.chunks_mut(CHUNK).zip(self.briefs.chunks(CHUNK)).zip(logits.chunks(CHUNK));
+        self.workers.for_each(chunks, |((draws, briefs), logits)| {
+            for (((rng, drawn), brief), logits) in draws.iter_mut().zip(briefs).zip(logits) {
+                *drawn = draw_action(&brief.legal, logits, rng);
             }
         });
         for (index, (out, (_, drawn))) in out.iter_mut().zip(&draws).enumerate() {
@@ -301,31 +284,30 @@ impl VecEnv {
     }
 
     pub fn board(&self, index: usize) -> Board {
-        let state = self.games[index].state();
+        let state = self.state(index);
         self.replay(state.start, &state.actions).expect("every action was checked")
     }
 
     pub fn final_board(&self, index: usize) -> Option<Board> {
-        let state = &self.games[index].state;
+        let state = self.state(index);
         self.replay(state.final_start, &state.final_actions)
             .filter(|_| !state.final_actions.is_empty())
     }
 
     pub fn save(&self) -> impl Iterator<Item = (u64, GameState)> {
-        self.streams.iter().zip(&self.games).map(|(rng, game)| (rng.get_seed(), game.state()))
+        self.streams.iter().enumerate().map(|(index, rng)| (rng.get_seed(), self.state(index)))
     }
 
     /// Puts back one item of [`Self::save`]; `None` if it is no game that could be under way.
     pub fn restore(&mut self, index: usize, stream: u64, state: GameState) -> Option<()> {
         self.replay(state.final_start, &state.final_actions)?;
         let board = self.replay(state.start, &state.actions)?;
-        let (mut game, mut referee) = (Game::default(), self.referees.get(index)?.clone());
-        self.rules.begin(&mut game, &mut referee, state.start);
-        (referee, game.state) = (board.referee().clone(), state);
-        let going = referee.outcome().is_none() && u64::from(referee.turns()) < game.last_turn;
-        going.then(|| {
-            (self.legal[index], self.streams[index]) = (*referee.legal(), Rng::with_seed(stream));
-            (self.games[index], self.referees[index]) = (game, referee);
+        let (referee, last_turn) = (board.referee(), self.rules.last_turn(state.start));
+        let going = referee.outcome().is_none() && u64::from(referee.turns()) < last_turn;
+        (going && index < self.num_games()).then(|| {
+            self.briefs[index] = Brief { legal: *referee.legal(), last_turn };
+            (self.referees[index], self.streams[index]) = (referee.clone(), Rng::with_seed(stream));
+            *self.state_mut(index) = state;
         })
     }
 }

@@ -6,7 +6,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
 use super::{Color, Pieces, Position};
-use crate::runtime::cpu::prefetch_span;
+use crate::runtime::cpu::{prefetch, prefetch_span};
 
 /// A set of boards. They lie in the order added, and the table holds only their indices, so that
 /// a long game touches little more of the cache than a short one.
@@ -144,6 +144,13 @@ impl History {
         self.seen.iter_mut().for_each(Seen::clear);
         self.twice.0.iter_mut().for_each(Vec::clear);
         self.banned.clear();
+    }
+
+    /// Asks for the memory that recording a turn of `side`'s will write to.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, side: Color) {
+        let next = self.seen[side as usize].boards.as_ptr_range().end;
+        prefetch(next.wrapping_byte_add(size_of::<Pieces>() - 1));
     }
 
     /// Notes the start of a turn, and marks it if it had occurred before.

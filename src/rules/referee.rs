@@ -112,8 +112,12 @@ impl Referee {
 
     /// As [`Self::act`], in each of up to [`Self::AT_ONCE`] games that has an action. Those of a
     /// kind go together, stage by stage, so branches are foreseen and the histories' misses overlap.
+    /// Gives the indices of the games in which a turn or a set-up has ended.
     #[inline(always)]
-    pub fn act_each(games: &mut [Self], actions: &[Option<Action>]) {
+    pub fn act_each(
+        games: &mut [Self],
+        actions: &[Option<Action>],
+    ) -> impl Iterator<Item = usize> + use<> {
         let (mut acting, mut stepping, mut ending) = (0, 0, 0);
         for (game, &action) in games.iter().zip(actions).rev() {
             let ends = (game.position.steps_left() == 1) | (action == Some(Action::END_TURN));
@@ -121,8 +125,11 @@ impl Referee {
             stepping = stepping << 1 | u64::from(action.and_then(Action::step).is_some() & !ends);
             ending = ending << 1 | u64::from(ends);
         }
-        let each = |games: u64| squares(games & acting).map(Square::index);
+        let each = move |games: u64| squares(games & acting).map(Square::index);
         let step = |index: usize| actions[index].and_then(Action::step).unwrap_or(Step(0));
+        for index in each(ending) {
+            games[index].history.prefetch(!games[index].position.side());
+        }
         let mut abreast = Abreast::EMPTY;
         for (lane, index) in each(stepping).enumerate() {
             abreast.put(lane, &games[index].position, step(index));
@@ -148,6 +155,7 @@ impl Referee {
         for index in each(ending) {
             games[index].judge();
         }
+        each(ending)
     }
 
     /// Checks a move, and returns it written in full with the position that it leads to.

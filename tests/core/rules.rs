@@ -204,12 +204,14 @@ proptest! {
         for _ in 0..40 {
             let actions: Vec<_> =
                 boards.iter().map(|board| choose(board, &mut rng).filter(|_| rng.u8(..8) > 0)).collect();
-            match portable {
-                true => Referee::act_each(&mut together, &actions),
-                false => arimaa::dispatch!(|_| Referee::act_each(&mut together, &actions)),
-            }
-            for ((board, referee), action) in boards.iter_mut().zip(&together).zip(actions) {
-                action.into_iter().for_each(|action| board.act(action));
+            let ended: Vec<_> = match portable {
+                true => Referee::act_each(&mut together, &actions).collect(),
+                false => arimaa::dispatch!(|_| Referee::act_each(&mut together, &actions).collect()),
+            };
+            for (i, (board, referee)) in boards.iter_mut().zip(&together).enumerate() {
+                let ply = board.ply();
+                actions[i].into_iter().for_each(|action| board.act(action));
+                prop_assert_eq!(ended.contains(&i), board.ply() > ply);
                 let facts = |r: &Referee| (*r.position(), *r.legal(), r.outcome(), r.turns(), r.leader());
                 prop_assert_eq!(facts(referee), facts(board.referee()));
             }

@@ -1,0 +1,88 @@
+//! The actions of up to [`CHUNK`] games, from which their boards are replayed.
+
+use super::CHUNK;
+use crate::rules::Action;
+
+/// The steps that are kept side by side before each game's are added to its own list.
+const ROWS: usize = 128;
+
+/// Everything about one game but its random stream, in a form that can be replayed.
+#[derive(Clone, Default)]
+pub struct GameState {
+    pub actions: Vec<Action>,
+    /// The index of the board it started from.
+    pub start: usize,
+    /// The same two for the latest game to finish here; no actions if none has.
+    pub final_actions: Vec<Action>,
+    pub final_start: usize,
+}
+
+/// The latest steps. A game's own list lies far away in memory, but these are close together.
+#[derive(Clone, Default)]
+struct Rows {
+    actions: Vec<[Action; CHUNK]>,
+    /// For each row, a bit for each game that had no action.
+    idle: Vec<u64>,
+}
+
+impl Rows {
+    fn copy_column(&self, game: usize, first: usize, to: &mut Vec<Action>) {
+        let (column, idle) =
+            (self.actions[first..].iter().map(|row| row[game]), &self.idle[first..]);
+        if idle.iter().fold(0, |any, idle| any | idle) >> game & 1 == 0 {
+            to.extend(column);
+        } else {
+            to.extend(column.zip(idle).filter(|(_, idle)| *idle >> game & 1 == 0).map(|at| at.0));
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Journal {
+    /// Each with the number of rows that it has taken in.
+    states: Vec<(GameState, usize)>,
+    rows: Rows,
+}
+
+impl Journal {
+    pub fn new(games: usize) -> Self {
+        Self { states: vec![Default::default(); games], rows: Rows::default() }
+    }
+
+    /// Takes one step's actions, one for each game.
+    #[inline(always)]
+    pub fn note(&mut self, actions: &[Option<Action>]) {
+        if self.rows.idle.len() == ROWS {
+            self.file_all();
+        }
+        let (mut row, mut idle) = ([Action::default(); CHUNK], 0);
+        for (game, (place, action)) in row.iter_mut().zip(actions).enumerate() {
+            *place = action.unwrap_or_default();
+            idle |= u64::from(action.is_none()) << game;
+        }
+        self.rows.actions.push(row);
+        self.rows.idle.push(idle);
+    }
+
+    #[cold]
+    fn file_all(&mut self) {
+        for (game, (state, filed)) in self.states.iter_mut().enumerate() {
+            self.rows.copy_column(game, std::mem::take(filed), &mut state.actions);
+        }
+        self.rows.actions.clear();
+        self.rows.idle.clear();
+    }
+
+    pub fn state(&self, game: usize) -> GameState {
+        let (mut state, filed) = self.states[game].clone();
+        self.rows.copy_column(game, filed, &mut state.actions);
+        state
+    }
+
+    pub fn state_mut(&mut self, game: usize) -> &mut GameState {
+        let (state, filed) = &mut self.states[game];
+        let first = std::mem::replace(filed, self.rows.idle.len());
+        self.rows.copy_column(game, first, &mut state.actions);
+        state
+    }
+}
