@@ -42,12 +42,14 @@ def test_several_lines_end_on_distinct_boards():
         (position("Ed4 rc4", rabbits="Rh1"), 1, 1),
         (position("Rb2"), 2, 3),
         (position("ra2"), -1, 2),
+        (Board.from_pieces({"e6": "r", "g5": "M", "g4": "R"}, "silver"), -1, 2),
     ],
 )
 def test_proofs_carry_their_distance(evaluate, board, win_in, plies):
     analysis = Engine(evaluate, nodes=10).analyse(board)
     assert (analysis.win_in, analysis.value, len(analysis.line)) == (win_in, np.sign(win_in), plies)
-    assert (played(board.copy(), *analysis.line).outcome().winner == 0) == (win_in > 0)
+    winner = played(board.copy(), *analysis.line).outcome().winner
+    assert (winner == board.to_move) == (win_in > 0)
 
 
 @pytest.mark.parametrize("nodes", [1, 8, 300])
@@ -66,11 +68,32 @@ def test_a_rare_defence_is_kept_while_thousands_of_other_turns_are_refuted():
         assert analysis.value > -1 or analysis.win_in
 
 
+@pytest.mark.parametrize("evaluate", [None, zeros])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "g [  r d   h C H  c      r   HChcR RMe  E  rr    D RRmR D    R     ]",
+        "s [r     r Rrr cE rrHcd  e  hR    R      rrC   C RDR               ]",
+    ],
+)
+def test_the_side_that_is_ahead_leaves_no_win_in_two(evaluate, text):
+    board = Board.parse(text)
+    board.play(Engine(evaluate, nodes=20_000).analyse(board).move)
+    assert board.forced_win(2) is None
+
+
 def test_the_longest_defence():
     # Gold can stop the near rabbit, and then cannot stop the far ones.
     board = position("ra2 Cf2 rh6 rg6", rabbits="Rd1")
     analysis = Engine(nodes=100_000).analyse(board)
     assert (analysis.win_in, len(analysis.line)) == (-2, 4)
+
+
+@pytest.mark.parametrize("nodes", [5, 5000])
+def test_no_turn_is_played_after_which_few_pieces_are_all_frozen(nodes):
+    board = Board.from_pieces({"c8": "r", "f7": "d", "e8": "M", "c5": "R"}, "silver")
+    board.play(Engine(zeros, nodes=nodes).analyse(board).move)
+    assert board.forced_win(1) is None
 
 
 def test_it_knows_the_history():

@@ -132,11 +132,12 @@ impl WinInTwo {
     /// The quick search is ten times as fast, and often instant. It tries only turns that threaten
     /// to win and play no piece far from that threat, so it misses a few wins, zugzwang among them.
     pub fn new(referee: &Referee, excluded: &[Pieces], effort: Effort) -> Self {
-        let (position, moves) = (referee.position(), LegalMoves::new(referee));
+        let position = referee.position();
         let (mut turns, defender) = (Vec::new(), Defender::new(referee.history(), effort));
         let (start, is_exact) = (position.pieces(), effort == Effort::Exact);
         if is_exact || threatened_squares(start, position.steps_left().min(4) + 4) != 0 {
             let must_defend = position.handed_over().can_win(&defender.line, effort);
+            let moves = LegalMoves::new(referee);
             dispatch!(|_| for (path, end) in moves.ends() {
                 let is_wanted = is_exact || {
                     let (zone, moved) = (threatened_squares(&end, 4), end.difference(start));
@@ -148,6 +149,14 @@ impl WinInTwo {
             });
         }
         Self { turns: turns.into_iter(), defender, found: None }
+    }
+
+    /// Puts a turn before the others, if it is among them.
+    pub fn try_first(&mut self, path: Path) {
+        let turns = self.turns.as_mut_slice();
+        if let Some(index) = turns.iter().position(|turn| turn.0 == path) {
+            turns[..=index].rotate_right(1);
+        }
     }
 
     /// The first such turn of the fewest steps, once the search is over.

@@ -36,7 +36,7 @@ proptest! {
             if board.referee().outcome().is_some() {
                 break;
             }
-            let report = think(&mut engine, &board, [1, 30, 3000][rng.usize(..3)]);
+            let report = think(&mut engine, &board, [1, 30, 3000, 12_000][rng.usize(..4)]);
             let (mut end, side) = (board.clone(), board.position().side());
             report.line.iter().for_each(|mv| drop(end.play(mv).unwrap()));
             prop_assert!(report.value.abs() <= 1.0);
@@ -56,7 +56,7 @@ proptest! {
     #[test]
     fn proofs_are_true_and_the_shortest_win_is_taken(seed: u64) {
         let board = cramped(&mut Rng::with_seed(seed), 3);
-        let report = think(&mut engine(1 << 24, 1), &board, 5000);
+        let report = think(&mut engine(1 << 24, 1), &board, [5, 5000][seed as usize % 2]);
         let shortest = (1..=2).find(|&turns| wins(&board, turns));
         let claimed = report.win_in.filter(|turns| (1..=2).contains(turns)).map(|n| n as u32);
         // The engine's solver may miss a win in two.

@@ -56,7 +56,8 @@ pub fn cramped(rng: &mut Rng, most: usize) -> Board {
             let action = walks::shuffling_action(&board, rng).filter(|_| rng.u8(..4) > 0);
             action.into_iter().for_each(|action| board.act(action));
         }
-        if board.referee().outcome().is_none() {
+        // A trap may have taken the only piece, and an empty board is a game's start.
+        if board.referee().outcome().is_none() && grid != [b'.'; 64] {
             return board;
         }
     }

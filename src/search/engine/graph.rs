@@ -9,7 +9,8 @@ use std::ops::Range;
 
 use foldhash::fast::FixedState;
 
-use super::node::{Edge, NO_NODE, NodeId, Place};
+use super::node::{Edge, NO_NODE, NodeId, Place, Verdict};
+use super::proof::Proof;
 use super::store::{BLOCK, Store};
 use crate::rules::{Action, Board, Pieces, Position};
 
@@ -133,18 +134,40 @@ impl Graph {
     fn share_a_proof(&self) -> Option<()> {
         let turn = self.best_turn();
         let is_behind = |edge: &Edge| {
-            edge.child != NO_NODE
-                && !edge.proof.is_known()
-                && self.store.node(edge.child).proof.is_known()
+            edge.child != NO_NODE && {
+                let proof = self.store.node(edge.child).proof;
+                proof.is_known() && edge.proof != edge.seen(proof)
+            }
         };
         for depth in (0..=turn.iter().rposition(is_behind)?).rev() {
-            let parent = if depth == 0 { self.root } else { turn[depth - 1].child };
             let verdict = self.store.node(turn[depth].child).verdict();
-            let mut node = self.store.node(parent);
-            let index = node.edges.iter().position(|edge| edge.action() == turn[depth].action())?;
-            node.update(index, verdict);
+            self.tell(&turn[..=depth], verdict)?;
         }
         Some(())
+    }
+
+    /// Gives news to the last edge of a way from the root.
+    fn tell(&self, way: &[Edge], verdict: Verdict) -> Option<()> {
+        let (last, before) = way.split_last()?;
+        let mut node = self.store.node(before.last().map_or(self.root, |edge| edge.child));
+        let index = node.edges.iter().position(|edge| edge.action() == last.action())?;
+        node.update(index, verdict);
+        Some(())
+    }
+
+    /// Takes a solver's proof that the other side wins after the best turn, which must be whole.
+    pub fn refute_best_turn(&self, proof: Proof) {
+        let turn = self.best_turn();
+        if let Some(last) = turn.last().filter(|last| last.child != NO_NODE) {
+            let mut node = self.store.node(last.child);
+            node.forget();
+            node.set_proof(proof);
+        }
+        self.tell(&turn, proof.into());
+        for depth in (0..turn.len().saturating_sub(1)).rev() {
+            let verdict = self.store.node(turn[depth].child).verdict();
+            self.tell(&turn[..=depth], verdict);
+        }
     }
 
     /// Moves the root on to a later moment of the same game. Tells whether `board` is one.

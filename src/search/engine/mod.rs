@@ -2,6 +2,7 @@
 
 mod descent;
 mod graph;
+mod guard;
 mod node;
 mod priors;
 mod proof;

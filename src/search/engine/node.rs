@@ -120,6 +120,12 @@ impl Edge {
         if self.ends_turn { -self.value } else { self.value }
     }
 
+    /// A proof of what it leads to, for the side that chooses it.
+    #[inline(always)]
+    pub fn seen(&self, proof: Proof) -> Proof {
+        if self.ends_turn { proof.earlier() } else { proof }
+    }
+
     /// A value that few visits support counts for less.
     fn rank(&self) -> (Proof, f32) {
         (self.proof, self.value - DOUBT / (self.visits as f32).sqrt())
@@ -147,6 +153,11 @@ impl Node {
     pub fn set_proof(&mut self, proof: Proof) {
         self.set_value(proof.value());
         self.proof = proof;
+    }
+
+    /// Makes it as it was before its first visit.
+    pub fn forget(&mut self) {
+        *self = Self { place: self.place, ..Self::default() };
     }
 
     pub fn set_only(&mut self, action: Action) {
@@ -205,10 +216,8 @@ impl Node {
         if edge.in_flight < edge.visits && (child.proof.is_known() || !edge.proof.is_known()) {
             let was_lost = edge.proof.is_lost();
             edge.is_judged = true;
-            (edge.value, edge.proof) = match edge.ends_turn {
-                true => (-child.value, child.proof.earlier()),
-                false => (child.value, child.proof),
-            };
+            edge.value = if edge.ends_turn { -child.value } else { child.value };
+            edge.proof = edge.seen(child.proof);
             if edge.proof.is_lost() && !was_lost {
                 self.refute(index);
             }

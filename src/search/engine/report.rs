@@ -2,7 +2,7 @@
 
 use super::graph::Graph;
 use super::proof::Proof;
-use super::root::{decided, safest_turn};
+use super::root::{safest_turn, solved_turn};
 use crate::rules::{Move, Path};
 use crate::runtime::cpu::Portable;
 use crate::runtime::random::Rng;
@@ -50,7 +50,7 @@ impl Graph {
         // The graph ends where a solver knows the rest.
         while proof.is_known()
             && board.referee().outcome().is_none()
-            && let Some((path, _)) = decided(board.referee(), &[])
+            && let Some(path) = solved_turn(board.referee())
         {
             board.position().turn_of(path).for_each(|action| board.act(action));
         }

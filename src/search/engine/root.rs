@@ -1,12 +1,13 @@
 //! What the exact solvers say of the root's turn.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
 use super::proof::Proof;
 use crate::dispatch;
 use crate::rules::{LegalMoves, Line, Path, Pieces, Position, Referee};
 use crate::search::heuristic;
-use crate::tactics::{Defender, Effort};
+use crate::tactics::{Defender, Effort, WinInTwo};
 
 /// A turn that wins at once, or any turn if all lose at once.
 pub fn decided(referee: &Referee, excluded: &[Pieces]) -> Option<(Path, Proof)> {
@@ -18,11 +19,20 @@ pub fn decided(referee: &Referee, excluded: &[Pieces]) -> Option<(Path, Proof)> 
     if let (Some(path), []) = (win, excluded) {
         return Some((path, Proof::won(1)));
     } else if excluded.is_empty()
-        && Defender::new(history, Effort::Quick).can_defend(history, position)
+        && Defender::new(history, Effort::Exact).can_defend(history, position)
     {
         return None;
     }
     Some(safest_turn(referee, excluded)).filter(|(_, proof)| proof.is_known())
+}
+
+/// The next turn of a line that is proven, if a solver soon finds it.
+pub fn solved_turn(referee: &Referee) -> Option<Path> {
+    decided(referee, &[]).map(|(path, _)| path).or_else(|| {
+        let mut solver = WinInTwo::new(referee, &[], Effort::Quick);
+        solver.advance_for(referee, Duration::from_millis(20));
+        solver.found()
+    })
 }
 
 /// Without a search: a win, or else the turn that the hand-written score likes best among those
@@ -40,7 +50,7 @@ pub fn safest_turn(referee: &Referee, excluded: &[Pieces]) -> (Path, Proof) {
         turns.push((proof, heuristic::score(&end), path, end));
     });
     turns.sort_by_key(|&(proof, score, ..)| Reverse((proof, score)));
-    let mut defender = Defender::new(history, Effort::Quick);
+    let mut defender = Defender::new(history, Effort::Exact);
     let safe = turns.iter().find(|turn| defender.survives(history, &turn.3, side));
     match (safe, turns.first()) {
         (Some(&(proof, _, path, _)), _) => (path, proof),

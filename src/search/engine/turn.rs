@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::descent::{Descent, Worker};
 use super::graph::Graph;
+use super::guard::{Guard, refute_loss_at_once};
 use super::proof::Proof;
 use super::report::Report;
 use super::root::decided;
@@ -18,6 +19,8 @@ use crate::tactics::{Effort, WinInTwo};
 
 /// Each thread's nodes in a round, after which the caller can stop the search.
 const ROUND: u64 = 2048;
+/// All threads' nodes in a round, while the guard checks each new best turn.
+const ALARMED_ROUND: u64 = 256;
 /// The shares of the limit after which the search keeps to one step, to two and to three, and ends.
 const STAGES: [f64; 4] = [0.85, 0.92, 0.97, 1.0];
 /// The nodes that may be spent past the limit, to come to the end of the turn.
@@ -49,6 +52,7 @@ struct Search {
     overrun: u64,
     solver: Option<WinInTwo>,
     solved: Option<(Path, Proof)>,
+    guard: Guard,
     /// The root's value when the search began, if an earlier one had given it one.
     expected: Option<f32>,
     is_done: bool,
@@ -89,12 +93,27 @@ impl Search {
     fn new(graph: Graph, limits: Limits, began: Instant) -> Self {
         let (referee, excluded) = (graph.board.referee(), &graph.excluded);
         let solved = decided(referee, excluded);
-        let root = graph.store.node(graph.root);
+        let mut root = graph.store.node(graph.root);
+        if root.proof.is_known() && root.edges.is_empty() {
+            // A solver proved it, and may not have the time to do so again.
+            root.forget();
+        }
         let expected = (root.visits > 16).then_some(root.value);
         drop(root);
         let solver = solved.is_none().then(|| WinInTwo::new(referee, excluded, Effort::Quick));
-        let is_done = solved.is_some();
-        Self { graph, limits, began, nodes: 0, overrun: 0, solver, solved, expected, is_done }
+        let (guard, is_done) = (Guard::default(), solved.is_some());
+        Self {
+            graph,
+            limits,
+            began,
+            nodes: 0,
+            overrun: 0,
+            solver,
+            solved,
+            guard,
+            expected,
+            is_done,
+        }
     }
 
     /// The share of the limit that has been used.
@@ -239,10 +258,14 @@ impl Engine {
             self.search.solve();
             return Ok(());
         }
+        let progress = self.search.progress();
+        if self.search.guard.watch(&self.search.graph, progress) {
+            return Ok(());
+        }
         let round = self.round();
         self.make_room(2 * round as usize);
         let Some((focus, until)) = self.search.plan() else {
-            self.search.is_done = true;
+            self.search.is_done = !refute_loss_at_once(&self.search.graph);
             return Ok(());
         };
         let Search { limits, nodes, .. } = self.search;
@@ -256,6 +279,7 @@ impl Engine {
     fn round(&self) -> u64 {
         let graph = &self.search.graph;
         let most = match self.evaluator {
+            Evaluator::Native(_) if self.search.guard.is_alarmed() => ALARMED_ROUND,
             Evaluator::Native(_) => ROUND * self.workers.len() as u64,
             // Leaves that are chosen before much is known are mostly wasted.
             Evaluator::Caller { .. } => {
