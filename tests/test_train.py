@@ -60,10 +60,7 @@ def test_a_run_leaves_its_network_curve_and_a_bounded_window(tmp_path, small):
 
 
 def test_beginning_from_a_network(tmp_path, small):
-    old = Network.builtin()
-    assert arimaa.train(tmp_path / "old", 0, old)._weights.rows_fitted > old._weights.rows_fitted
-    # So short a run moves no weight of an old network by as much as its last digit.
-    start, tmp_path = Network(seed=2), tmp_path / "young"
+    start = Network(seed=2)
     for _ in range(2):
         trained = arimaa.train(tmp_path, 0, start, seed=0)
     assert start == Network(seed=2) != trained
@@ -73,12 +70,28 @@ def test_beginning_from_a_network(tmp_path, small):
     assert state(tmp_path)["rounds"] == 3
 
 
+def fit_each_round_at(rate, patch):
+    learn = Network._learn
+    patch.setattr(
+        Network, "_learn", lambda n, d, _, s, r, *rest: learn(n, d, [9000], s, rate, *rest)
+    )
+
+
+def test_a_few_noisy_steps_do_not_replace_an_old_average(tmp_path, small, monkeypatch):
+    old = Network.builtin()
+    fit_each_round_at(0.001, monkeypatch)
+    for start in old, None:
+        trained = arimaa.train(tmp_path, 0, start, seed=0)
+        assert trained == old
+    assert trained._weights.rows_fitted >= old._weights.rows_fitted + 18_000
+    trained.fit(Dataset(tmp_path / "games"))
+    assert trained != old
+
+
 def test_divergence_keeps_the_last_good_network(tmp_path, small, monkeypatch):
-    good, learn = arimaa.train(tmp_path, 0, seed=0), Network._learn
+    good = arimaa.train(tmp_path, 0, seed=0)
     with monkeypatch.context() as patch:
-        patch.setattr(
-            Network, "_learn", lambda n, d, _, s, r, *rest: learn(n, d, [9000], s, 5, *rest)
-        )
+        fit_each_round_at(5, patch)
         with pytest.raises(FloatingPointError, match=r"diverged.*is the last good network"):
             arimaa.train(tmp_path, 1)
     assert Network.load(tmp_path / "network.safetensors") == good

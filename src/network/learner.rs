@@ -18,7 +18,7 @@ const WEIGHT_DECAY: f32 = 0.1;
 /// The steps between two updates of the average.
 const AVERAGE_EVERY: u64 = 16;
 /// In steps. Beyond it, an update would be lost in rounding.
-const LONGEST_AVERAGE: f32 = 100_000.0;
+const LONGEST_AVERAGE: f32 = 400_000.0;
 
 pub struct Learner {
     weights: Parameters<f32>,
@@ -82,6 +82,12 @@ impl Learner {
             steps: 0,
             rows_fitted: network.rows_fitted(),
         }
+    }
+
+    /// Goes on as if it had done all of the network's learning, with an average as long as that
+    /// had reached. A new, short average would trade the old one for noise, and play worse.
+    pub fn resuming(network: &Network) -> Self {
+        Self { steps: network.rows_fitted() / Self::BATCH as u64, ..Self::new(network) }
     }
 
     pub fn network(&mut self) -> Network {

@@ -88,9 +88,10 @@ impl PyLearner {
     const BATCH: usize = Learner::BATCH;
 
     #[new]
-    fn new(weights: &PyWeights) -> Self {
-        let (learner, workers) = (Learner::new(&weights.0), Workers::new(Some(1)));
-        Self { learner, workers, rate: None, losses: Losses::default() }
+    #[pyo3(signature = (weights, *, resuming = false))]
+    fn new(weights: &PyWeights, resuming: bool) -> Self {
+        let learner = if resuming { Learner::resuming } else { Learner::new }(&weights.0);
+        Self { learner, workers: Workers::new(Some(1)), rate: None, losses: Losses::default() }
     }
 
     fn configure(&mut self, rate: Option<f32>, threads: Option<&Bound<PyAny>>) -> PyResult<()> {

@@ -45,6 +45,7 @@ class _Trainer:
     ) -> None:
         self._folder, self._state, self._network = folder, state, network
         self._threads, self._bar = threads, bar
+        network._learner = _core.Learner(network._weights, resuming=True)
         self._began = self._clocks = time.monotonic(), time.process_time()
         self._rows_before = state.rows
         self._losses, self._turns, self._fit_seconds = Losses(0, 0), 0.0, 0.0
@@ -191,4 +192,5 @@ def train(
             _Trainer(folder, state, network, threads, bar).run(seconds)
         finally:
             folder.write_state(state)
-    return network
+    # Without the run's long average, so that it fits as one loaded from the folder would.
+    return Network._of(network._weights)
