@@ -105,7 +105,7 @@ def test_fitting_learns_and_leaves_other_copies_alone(data):
     assert twin == Network(seed=0) != network
     assert f"{4 * len(training):,} rows" in repr(network)
     tuned = Network.builtin()
-    tuned.fit(held_out)
+    tuned.fit(held_out, learning_rate=0.0005)  # at its own rate, so few rows round to no change
     assert tuned != Network.builtin() == Network.load(BUILTIN)
 
 
