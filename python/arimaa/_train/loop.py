@@ -24,6 +24,8 @@ _SIMULATIONS = 32
 # So few simulations are better spent on a few actions than spread over many.
 _ALGORITHM = Gumbel(max_considered=4)
 _MAX_TURNS = 200
+# With fewer games at once, threads wait for each other. With more, the trees outgrow the caches.
+_GAMES_PER_THREAD = 16
 # Until it has learnt from this many rows, a network plays worse than the hand-written score.
 _FIRST_ROWS = 400_000
 # How often a row is learnt from, on average.
@@ -95,7 +97,7 @@ class _Trainer:
             seed=self._seed(0),
             start=_core.training_starts(games, _core.seed_key(self._seed(1))),
             max_turns=_MAX_TURNS,
-            batch_size=4 * self._threads,
+            batch_size=_GAMES_PER_THREAD * self._threads,
             threads=self._threads,
         )
         writer = ShardWriter(self._folder.games, run.seed)
