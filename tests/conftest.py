@@ -9,7 +9,7 @@ settings.load_profile("seeded")
 
 # Whatever imports onnxruntime first, it must contact nobody.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-# Tests run side by side, and the idle threads of NumPy's BLAS would spin in each of their processes.
+# Tests run side by side, and the idle threads of NumPy's BLAS would spin in each process.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # A shell starts a background job with Ctrl-C ignored.
 signal.signal(signal.SIGINT, signal.default_int_handler)
