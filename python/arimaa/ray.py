@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
@@ -51,11 +51,15 @@ class _StagingWriter(ShardWriter):
     def __init__(self, folder: str, run: Run) -> None:
         super().__init__(folder, run.seed)
         self._first_id = run.first_id
-        self.staged: list[tuple[str, list[int]]] = []
+        self.staged = deque[tuple[str, list[int]]]()
 
     def _store(self, folder: str, name: str, data: bytes, games: list[GameEntry]) -> None:
         storage.stage_shard(folder, name, data)
         self.staged.append((name, [game.game_id - self._first_id for game in games]))
+
+    def take_staged(self) -> list[tuple[str, list[int]]]:
+        """Safe while another thread stages more."""
+        return [self.staged.popleft() for _ in range(len(self.staged))]
 
 
 class _Actor:
@@ -66,23 +70,26 @@ class _Actor:
         self._evaluate = make_evaluator() if callable(make_evaluator) else make_evaluator
         check_evaluator(self._evaluate)
         self._run, self._writer = run, _StagingWriter(folder, run)
-        self._rounds: Iterator[int] = iter(())
+        self._rounds: Generator[int] = (_ for _ in range(0))
         return _Report([])
 
     def play(self, indices: list[int] | None) -> _Report:
         """Takes an assignment or goes on with the last, until there is a shard to report."""
         writer, error = self._writer, None
         if indices is not None:
+            self._rounds.close()
             self._rounds = self._run.play(self._evaluate, [(i, i + 1) for i in indices], writer)
         try:
             for _ in self._rounds:
-                if writer.staged or self._stopping.is_set():
-                    break
+                if self._stopping.is_set():
+                    self._rounds.close()
+                elif writer.staged:
+                    # Until the rounds end, their own threads use the writer: no commit here.
+                    return _Report(writer.take_staged())
         except Exception as failure:
             error = failure
         writer.commit()
-        staged, writer.staged = writer.staged, []
-        return _Report(staged, error)
+        return _Report(writer.take_staged(), error)
 
     def stop(self) -> None:
         self._stopping.set()

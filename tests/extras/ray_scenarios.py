@@ -68,7 +68,9 @@ def ctrl_c():
         arimaa.ray.self_play(
             slow_network, 10**6, out, **OPTIONS | {"batch_size": 64, "max_turns": 1}
         )
-    assert caught.value.dataset.num_games == len(set(texts(arimaa.Dataset(out)))) > before[0]
+    kept = caught.value.dataset.num_games
+    assert kept == len(set(texts(arimaa.Dataset(out))))
+    assert kept > before[0]
     assert arimaa.ray.self_play(None, 3, (SCRATCH / "uri").as_uri(), **OPTIONS).num_games == 3
 
 

@@ -1,19 +1,43 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 import ray
-from helpers import ROOT
+from helpers import ROOT, network, texts
 
 import arimaa.ray
+from arimaa._data import shard_writer, storage
+from arimaa._play.run import Run
 
 
 def test_the_library_never_starts_ray(tmp_path):
     with pytest.raises(RuntimeError, match="connect to a Ray cluster first"):
         arimaa.ray.self_play(None, 1, tmp_path)
     assert not ray.is_initialized()
+
+
+def test_an_actor_loses_no_game_that_ends_while_a_shard_is_written(tmp_path, monkeypatch):
+    stage = storage.stage_shard
+    monkeypatch.setattr(storage, "stage_shard", lambda *shard: (time.sleep(0.03), stage(*shard)))
+    monkeypatch.setattr(shard_writer, "FIRST_INTERVAL", 0.001)
+    monkeypatch.setattr(shard_writer, "LONGEST_INTERVAL", 0.001)
+    options = {"simulations": 0, "max_turns": 1, "batch_size": 64, "seed": 0}
+    run, actor, games = Run.of(**options), arimaa.ray._Actor(), 3000
+    run.starts.settle(games)
+    actor.prepare(lambda: lambda x: (time.sleep(0.001), network(x))[1], run, str(tmp_path))
+    report, reported, reports = actor.play(list(range(games))), [], 0
+    while report.shards:
+        assert report.error is None
+        for name, indices in report.shards:
+            storage.publish_shard(str(tmp_path), name)
+            reported += indices
+        report, reports = actor.play(None), reports + 1
+    assert reports > 1
+    assert sorted(reported) == list(range(games))
+    assert texts(arimaa.Dataset(tmp_path)) == texts(arimaa.self_play(network, games, **options))
 
 
 def test_a_real_cluster(tmp_path):

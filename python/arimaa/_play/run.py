@@ -6,7 +6,7 @@ import itertools
 import json
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
@@ -113,8 +113,11 @@ class Run:
 
     def play(
         self, evaluate: AnyEvaluator, ranges: list[tuple[int, int]], writer: ShardWriter
-    ) -> Iterator[int]:
-        """Plays the games with these indices, and often yields how many more have finished."""
+    ) -> Generator[int]:
+        """Plays the games with these indices, and often yields how many more have finished.
+
+        Other threads may use the writer until this ends or is closed, in its pauses too.
+        """
         seats, names, calls = self._seats(evaluate), self._names(evaluate), itertools.count()
         jobs, end = self.options.jobs(any(map(callable, seats))), ranges[-1][1]
         # In each run of the driver that may be under way, every job can begin another game.
