@@ -157,7 +157,7 @@ def test_the_engine_shows_its_thinking_and_takes_its_options():
     answer = session.ask(*options, f"setposition {board.short()}", "go")
     said = dict(line.split(" ", 2)[1:] for line in session.said[:-1])
     assert list(said) == ["depth", "time", "score", "nodes", "pv"]
-    assert said["pv"].startswith(f"{answer.removeprefix('bestmove ')} s ")
+    assert said["pv"].split(" s ")[0] == answer.removeprefix("bestmove ")
     assert int(said["nodes"]) > 5000
     print("go  ponder", file=session.process.stdin, flush=True)
     assert session.lines.get(timeout=20).startswith("info")
@@ -166,6 +166,14 @@ def test_the_engine_shows_its_thinking_and_takes_its_options():
     assert "Warning: threads cannot be 'many'" in session.said[0]
     session.ask("setoption name depth value 12", "go")
     assert int(session.said[-6].split()[2]) >= 8
+    session.process.stdin.close()
+    assert session.process.wait(20) == 0
+
+
+def test_the_engines_line_goes_on_with_the_reply():
+    session, position = Session("engine"), f"setposition {Board.standard().short()}"
+    answer = session.ask("setoption name depth value 12", position, "go")
+    assert session.said[-2].startswith(f"info pv {answer.removeprefix('bestmove ')} s ")
     session.process.stdin.close()
     assert session.process.wait(20) == 0
 
