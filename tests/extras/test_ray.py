@@ -35,6 +35,7 @@ def test_an_actor_loses_no_game_that_ends_while_a_shard_is_written(tmp_path, mon
             storage.publish_shard(str(tmp_path), name)
             reported += indices
         report, reports = actor.play(None), reports + 1
+    assert report.error is None
     assert reports > 1
     assert sorted(reported) == list(range(games))
     assert texts(arimaa.Dataset(tmp_path)) == texts(arimaa.self_play(network, games, **options))

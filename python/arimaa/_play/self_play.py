@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from arimaa._base import checks
@@ -101,7 +102,8 @@ def self_play(
     )
     check_evaluator(evaluate)
     writer = run.open_writer(out)
-    with collecting(writer), progress_bar(progress, games, "self-play") as bar:
-        for finished in run.play(evaluate, [(0, games)], writer):
+    play = run.play(evaluate, [(0, games)], writer)
+    with collecting(writer), progress_bar(progress, games, "self-play") as bar, closing(play):
+        for finished in play:
             bar.update(finished)
     return Dataset._written_by(writer)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from contextlib import closing
 from typing import Any
 
 from arimaa import _core
@@ -104,11 +105,12 @@ class _Trainer:
         before = state.games, state.rows
         try:
             evaluate = _core.Native.heuristic() if is_new else self._network
-            for finished in run.play(evaluate, [(0, games)], writer):
-                state.games, state.rows = state.games + finished, before[1] + writer.total_rows
-                self._tick("playing")
-                if time.monotonic() >= stop and state.games > before[0]:
-                    break
+            with closing(run.play(evaluate, [(0, games)], writer)) as play:
+                for finished in play:
+                    state.games, state.rows = state.games + finished, before[1] + writer.total_rows
+                    self._tick("playing")
+                    if time.monotonic() >= stop and state.games > before[0]:
+                        break
         finally:
             writer.commit()
         self._turns = writer.total_plies / (state.games - before[0])
