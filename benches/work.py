@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import random
 import subprocess
@@ -142,5 +141,10 @@ def simulations(boards: list[arimaa.Board], seconds: float, threads: int = 1) ->
 
 
 def engine_nodes(boards: list[arimaa.Board], seconds: float, threads: int = 1) -> float:
-    engine, some = arimaa.Engine(nodes=50_000, threads=threads), itertools.cycle(boards[::30])
-    return rate(lambda: engine.analyse(next(some)).nodes, 2 * seconds)
+    """Positions differ widely in the solvers' share, so every measurement takes the same ones."""
+
+    def analyse_all() -> int:
+        engine = arimaa.Engine(nodes=50_000, threads=threads)
+        return sum(engine.analyse(board).nodes for board in boards[::30])
+
+    return rate(analyse_all, seconds)
