@@ -1,5 +1,6 @@
 //! Defences against a win in one turn, and turns that leave none.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use arrayvec::ArrayVec;
@@ -10,6 +11,10 @@ use super::win::{Effort, LITTLE_ROOM, enemy_room, grown, might_eliminate};
 use crate::dispatch;
 use crate::rules::bits::{GOAL_ROW, all_if};
 use crate::rules::{Color, History, LegalMoves, Line, Path, Pieces, Position, Referee};
+use crate::runtime::Workers;
+
+/// The turns that a thread tries at a time.
+const SHARE: usize = 8;
 
 /// Takes these steps if they are possible.
 #[inline(always)]
@@ -27,6 +32,7 @@ fn replay(position: &Position, path: Path) -> Option<Position> {
 /// Looks for turns after which the game is not lost at once. Neighbouring positions tend to
 /// have the same defence, and the same goal, so it tries first what worked last.
 #[derive(Default)]
+#[repr(align(128))] // Threads that have one each share no cache line.
 pub struct Defender {
     line: Line,
     defences: ArrayVec<Path, 24>,
@@ -99,6 +105,24 @@ impl Defender {
             .map(|(path, _)| path)
         })
     }
+
+    /// The index of the first of the mover's turns that wins, or leaves no defence.
+    fn first_loss(&mut self, referee: &Referee, turns: &[(Path, Pieces)]) -> Option<usize> {
+        let (history, side) = (referee.history(), referee.position().side());
+        dispatch!(|_| turns.iter().position(
+            #[inline(always)]
+            |(_, end)| {
+                let mut next = Position::new(end.turned(), !side);
+                self.line.push(history, &mut next);
+                let wins = match next.judge(self.line.banned_for(!side)).1 {
+                    Some(outcome) => outcome.winner == side,
+                    None => !self.can_defend(history, &next),
+                };
+                self.line.pop();
+                wins
+            }
+        ))
+    }
 }
 
 /// Where the viewer might win within so many steps, by cheap bounds.
@@ -121,8 +145,11 @@ fn threatened_squares(pieces: &Pieces, steps: usize) -> u64 {
 /// assert!(search.found().is_some());
 /// ```
 pub struct WinInTwo {
-    turns: std::vec::IntoIter<(Path, Pieces)>,
-    defender: Defender,
+    turns: Vec<(Path, Pieces)>,
+    /// How many of them are known not to win.
+    tried: usize,
+    /// One for each thread, and one at least.
+    defenders: Vec<Defender>,
     found: Option<Path>,
 }
 
@@ -148,12 +175,12 @@ impl WinInTwo {
                 }
             });
         }
-        Self { turns: turns.into_iter(), defender, found: None }
+        Self { turns, tried: 0, defenders: vec![defender], found: None }
     }
 
     /// Puts a turn before the others, if it is among them.
     pub fn try_first(&mut self, path: Path) {
-        let turns = self.turns.as_mut_slice();
+        let turns = &mut self.turns[self.tried..];
         if let Some(index) = turns.iter().position(|turn| turn.0 == path) {
             turns[..=index].rotate_right(1);
         }
@@ -166,31 +193,35 @@ impl WinInTwo {
 
     /// Works for about this long, and tells whether the search is over.
     pub fn advance_for(&mut self, referee: &Referee, time: Duration) -> bool {
-        let began = Instant::now();
-        while !self.advance(referee) {
-            if began.elapsed() >= time {
-                return false;
-            }
-        }
-        true
+        self.advance_on(referee, time, &mut Workers::new(Some(1)))
     }
 
-    fn advance(&mut self, referee: &Referee) -> bool {
-        let (history, side, defender) =
-            (referee.history(), referee.position().side(), &mut self.defender);
-        dispatch!(|_| for (path, end) in self.turns.by_ref().take(8) {
-            let mut next = Position::new(end.turned(), !side);
-            defender.line.push(history, &mut next);
-            let wins = match next.judge(defender.line.banned_for(!side)).1 {
-                Some(outcome) => outcome.winner == side,
-                None => !defender.can_defend(history, &next),
-            };
-            defender.line.pop();
-            if wins {
-                self.found = Some(path);
-                break;
+    /// The same on several threads. Each ends the share that it has begun, so they find the turn
+    /// that one would.
+    pub fn advance_on(&mut self, referee: &Referee, time: Duration, pool: &mut Workers) -> bool {
+        let (began, turns) = (Instant::now(), &self.turns[self.tried..]);
+        let (threads, effort) =
+            (pool.threads().min(turns.len().div_ceil(SHARE)), self.defenders[0].effort);
+        let count = self.defenders.len().max(threads);
+        self.defenders.resize_with(count, || Defender::new(referee.history(), effort));
+        let (taken, first_win) = (AtomicUsize::new(0), AtomicUsize::new(turns.len()));
+        pool.for_each(self.defenders[..threads].iter_mut(), |defender| {
+            loop {
+                let start = taken.fetch_add(SHARE, Ordering::Relaxed);
+                if start >= first_win.load(Ordering::Relaxed) {
+                    break;
+                }
+                let share = &turns[start..turns.len().min(start + SHARE)];
+                if let Some(index) = defender.first_loss(referee, share) {
+                    first_win.fetch_min(start + index, Ordering::Relaxed);
+                } else if began.elapsed() >= time {
+                    break;
+                }
             }
         });
-        self.found.is_some() || self.turns.len() == 0
+        let first_win = first_win.into_inner();
+        self.found = turns.get(first_win).map(|turn| turn.0);
+        self.tried += taken.into_inner().min(first_win);
+        self.found.is_some() || self.tried == self.turns.len()
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use arimaa::rules::bits::squares;
 use arimaa::rules::{Action, Board, Line, Path, Square, Termination};
+use arimaa::runtime::Workers;
 use arimaa::tactics::{Effort, WinInTwo};
 use fastrand::Rng;
 
@@ -99,6 +100,23 @@ fn a_win_in_two_is_found_exactly() {
     }
     let [none, missed, both] = found;
     assert!(none > 30 && both > 30 && 8 * missed < both, "{found:?}");
+}
+
+#[test]
+fn threads_find_the_win_in_two_that_one_finds_however_often_they_stop() {
+    let (mut pools, mut found) = ([2, 5].map(|threads| Workers::new(Some(threads))), [0; 2]);
+    for (index, board) in boards(600, 8).enumerate() {
+        let (referee, effort) = (board.referee(), [Effort::Exact, Effort::Quick][index % 2]);
+        let mut alone = WinInTwo::new(referee, &[], effort);
+        alone.advance_for(referee, Duration::MAX);
+        for time in [Duration::ZERO, Duration::MAX] {
+            let mut shared = WinInTwo::new(referee, &[], effort);
+            (0..).find(|call| shared.advance_on(referee, time, &mut pools[call % 2]));
+            assert_eq!(shared.found(), alone.found(), "{}", arimaa::notation::diagram(&board));
+        }
+        found[usize::from(alone.found().is_some())] += 1;
+    }
+    assert!(found.iter().all(|&count| count > 30), "{found:?}");
 }
 
 /// For each enemy, by its first square, the fewest steps of a whole turn that takes it.

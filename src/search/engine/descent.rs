@@ -23,6 +23,7 @@ const GROWTH: u32 = 8;
 const DEEPEST: usize = 200;
 
 #[derive(Default)]
+#[repr(align(128))] // Threads that have one each share no cache line.
 pub struct Worker {
     line: Line,
     pub free: Range<NodeId>,

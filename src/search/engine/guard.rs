@@ -9,6 +9,7 @@ use super::graph::Graph;
 use super::node::Edge;
 use super::proof::Proof;
 use crate::rules::{Line, Path, Pieces, Referee};
+use crate::runtime::Workers;
 use crate::tactics::{Effort, WinInTwo};
 
 /// A smaller search is hardly longer than a check.
@@ -64,11 +65,11 @@ impl Guard {
 
     /// Works for about a millisecond if a check is due, and tells whether one was. The graph must
     /// not be searched until none is.
-    pub fn watch(&mut self, graph: &Graph, progress: f64) -> bool {
+    pub fn watch(&mut self, graph: &Graph, progress: f64, pool: &mut Workers) -> bool {
         let Some(mut check) = self.check.take().or_else(|| self.begin(graph, progress)) else {
             return false;
         };
-        let is_over = check.solver.advance_for(&check.after, Duration::from_millis(1));
+        let is_over = check.solver.advance_on(&check.after, Duration::from_millis(1), pool);
         if let Some(path) = check.solver.found() {
             graph.refute_best_turn(Proof::won(3));
             self.wins.retain(|&other| other != path);

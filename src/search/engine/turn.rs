@@ -123,9 +123,9 @@ impl Search {
     }
 
     /// Works on the win in two for a millisecond. It gets a third of the time at most.
-    fn solve(&mut self) {
+    fn solve(&mut self, pool: &mut Workers) {
         let Some(mut solver) = self.solver.take() else { return };
-        if !solver.advance_for(self.graph.board.referee(), Duration::from_millis(1)) {
+        if !solver.advance_on(self.graph.board.referee(), Duration::from_millis(1), pool) {
             self.solver = (self.progress() < 1.0 / 3.0).then_some(solver);
             return;
         }
@@ -255,11 +255,11 @@ impl Engine {
         if self.is_done() || !self.batch().is_empty() {
             return Ok(());
         } else if self.search.solver.is_some() {
-            self.search.solve();
+            self.search.solve(&mut self.pool);
             return Ok(());
         }
         let progress = self.search.progress();
-        if self.search.guard.watch(&self.search.graph, progress) {
+        if self.search.guard.watch(&self.search.graph, progress, &mut self.pool) {
             return Ok(());
         }
         let round = self.round();
