@@ -1,5 +1,6 @@
 """Run by test_ray.py, inside a network namespace."""
 
+import itertools
 import os
 import re
 import signal
@@ -25,11 +26,11 @@ def slow_network():
     return lambda observations: (time.sleep(0.003), network(observations))[1]
 
 
-def once_a_shard_is_in(folder, act):
+def once_there_is(folder, pattern, act, delay=0):
     def wait():
-        while not list(folder.glob("*.parquet")):
+        while not list(folder.glob(pattern)):
             time.sleep(0.01)
-        time.sleep(0.2)
+        time.sleep(delay)
         act()
 
     threading.Thread(target=wait, daemon=True).start()
@@ -37,7 +38,11 @@ def once_a_shard_is_in(folder, act):
 
 def a_killed_worker():
     out = SCRATCH / "killed"
-    once_a_shard_is_in(out, lambda: os.kill(int(next(SCRATCH.glob("*.pid")).stem), signal.SIGKILL))
+
+    def kill():
+        os.kill(int(next(SCRATCH.glob("*.pid")).stem), signal.SIGKILL)
+
+    once_there_is(out, "*.parquet", kill, delay=0.2)
     data = arimaa.ray.self_play(slow_network, 500, out, workers=2, **OPTIONS)
     assert len(list(SCRATCH.glob("*.pid"))) == 3, "the run ended without replacing a worker"
     assert texts(data) == texts(arimaa.self_play(network, 500, **OPTIONS))
@@ -57,20 +62,33 @@ def a_failing_network():
 
 
 def ctrl_c():
-    out, before = SCRATCH / "stopped", []
+    out, before, mark = SCRATCH / "stopped", [], SCRATCH / "midway"
+
+    def marking_network():
+        """The mark comes well into a later assignment, when some games are written and others
+        are only finished. A signal timed by the clock can come between two assignments."""
+        calls, slow = itertools.count(), slow_network()
+
+        def evaluate(observations):
+            if next(calls) < 750:
+                return network(observations)
+            mark.touch()
+            return slow(observations)
+
+        return evaluate
 
     def interrupt():
         before.append(arimaa.Dataset(out).num_games)
         signal.raise_signal(signal.SIGINT)
 
-    once_a_shard_is_in(out, interrupt)
+    once_there_is(SCRATCH, mark.name, interrupt)
     with pytest.raises(KeyboardInterrupt) as caught:
         arimaa.ray.self_play(
-            slow_network, 10**6, out, **OPTIONS | {"batch_size": 64, "max_turns": 1}
+            marking_network, 10**6, out, **OPTIONS | {"batch_size": 64, "max_turns": 1}
         )
     kept = caught.value.dataset.num_games
     assert kept == len(set(texts(arimaa.Dataset(out))))
-    assert kept > before[0]
+    assert kept > before[0] > 0
     assert arimaa.ray.self_play(None, 3, (SCRATCH / "uri").as_uri(), **OPTIONS).num_games == 3
 
 
