@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.public import public
+from arimaa._base.settings import Settings
 from arimaa._base.types import Array, Evaluator, Seed
 from arimaa._core import Board, Move
 from arimaa._play.analysis import Analysis
 from arimaa._play.annotating import annotate
 from arimaa._play.evaluators import check_evaluator, native, rounds, short_name
+from arimaa._play.fingerprints import evaluator_fingerprint
 from arimaa._play.network import Network
 from arimaa._play.options import DEFAULT, Options
 from arimaa._play.search import Searching
@@ -230,6 +232,18 @@ class Engine(TurnPlayer):
         """An action for each board. It thinks once a turn, on one board at a time."""
         key = _core.seed_key(seed)
         return self._plans.choose(boards, lambda board, i: self._turn(board, (key, i)))
+
+    def _fingerprint(self) -> Settings:
+        own: Settings = {
+            "time": f"{self._seconds:g}" if self._seconds < math.inf else "None",
+            "nodes": str(self._nodes if self._nodes < _ANY_NODES else None),
+            "memory": f"{self._memory:g}",
+        }
+        if callable(self._evaluate):
+            own["batch_size"] = str(self._options.batch_size)
+        else:
+            own["threads"] = str(_core.count_threads(self._options.threads))
+        return evaluator_fingerprint(self._evaluate, self._options) | own
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if k not in ("_plans", "_idle")}

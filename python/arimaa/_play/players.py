@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Protocol, Self, runtime_checkable
 from arimaa import _core
 from arimaa._base.pickles import Versioned
 from arimaa._base.public import public
+from arimaa._base.settings import Settings
 from arimaa._base.types import Array, Evaluator, Seed
 from arimaa._core import Board
 from arimaa._play.evaluators import check_evaluator, short_name
+from arimaa._play.fingerprints import search_fingerprint
 from arimaa._play.network import Network
 from arimaa._play.options import DEFAULT, PUCT, Gumbel, Options, checked_temperature
 from arimaa._play.search import Searching
@@ -133,6 +135,10 @@ class SearchPlayer(Closing):
                 searching = Searching(board, self._evaluate, options, self._temperature, seed)
                 yield from searching
                 yield int(searching.result().action[0])
+
+    def _fingerprint(self) -> Settings:
+        temperature: Settings = {"temperature": f"{self._temperature:g}"}
+        return search_fingerprint(self._evaluate, self._options) | temperature
 
     def __repr__(self) -> str:
         network = "" if self._evaluate is None else f"{short_name(self._evaluate)}, "

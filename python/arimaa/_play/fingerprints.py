@@ -1,0 +1,141 @@
+"""What tells one evaluator or player from another, whatever they are called.
+
+Files store these fingerprints, so the probe positions and the names of the settings never change.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import inspect
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from arimaa import _core
+from arimaa._base.settings import Settings, difference, prefixed
+from arimaa._base.types import NUM_ACTIONS
+from arimaa._core import Board
+from arimaa._play.evaluators import AnyEvaluator, evaluator_name
+from arimaa._play.network import Network
+from arimaa._play.options import PUCT, Gumbel, Options
+from arimaa._play.search import Searching
+
+# An opening, two middle games with unequal material, and an ending.
+_PROBES = (
+    "g [rrrddrrrrhcemchr................................RHCMECHRRRRDDRRR]",
+    "s [r.rr..rr.c.d.hr..h.m....r..eE.d..H...M..R.....H..C.DD.C.RR.R.RRR]",
+    "g [rr.r.rrr.cd..c.rh...m.h....E.e..R.....d..H.D...R.C....R.R..R..R.]",
+    "s [..r...r..c......R...e......E..d.r....D...H.....r....R....R....R.]",
+)
+_LEAST_PROBABILITY = 1e-9
+# How far `object_fingerprint` follows attributes and containers.
+_MAX_DEPTH = 4
+
+
+def evaluator_fingerprint(evaluate: AnyEvaluator, options: Options) -> Settings:
+    """A Network's checksum, or else what the evaluator answers for four fixed positions.
+
+    `options` say how it takes its observations. One whose answers are random is known by the
+    weights and arguments that it holds.
+    """
+    if isinstance(evaluate, _core.Native):
+        return {"evaluator": "hand-written"}
+    if evaluate is None or isinstance(evaluate, Network):
+        return {"evaluator": evaluator_name(evaluate)}
+    first, second = (_probe(evaluate, options) for _ in range(2))
+    return (
+        prefixed("evaluator", object_fingerprint(evaluate)) if difference(first, second) else first
+    )
+
+
+def _probe(evaluate: AnyEvaluator, options: Options) -> Settings:
+    """Each position's value, and a projection of its log-policy."""
+    plain = replace(options, simulations=0, algorithm="gumbel", threads=1)
+    found = Searching(list(map(Board.parse, _PROBES)), evaluate, plain, 1.0, 0).result()
+    log_policy = np.log(np.maximum(found.policy, _LEAST_PROBABILITY, dtype=np.float64))
+    answers = [*found.value, *log_policy @ np.cos(np.arange(NUM_ACTIONS)) / 4]
+    return {"evaluator weights": [round(float(answer), 5) for answer in answers]}
+
+
+def search_fingerprint(evaluate: AnyEvaluator, options: Options) -> Settings:
+    """The evaluator, and those options of a tree search that decide its results."""
+    algorithm = {"gumbel": Gumbel(), "puct": PUCT()}.get(str(options.algorithm), options.algorithm)
+    search: Settings = {"simulations": str(options.simulations), "algorithm": repr(algorithm)}
+    return evaluator_fingerprint(evaluate, options) | search
+
+
+def object_fingerprint(value: object, depth: int = _MAX_DEPTH) -> Settings:
+    """For a player, or any other object of a user's. None of its methods for playing is called.
+
+    One of ours gives its own `_fingerprint()`. Any other is known by its class, by the attributes
+    that are named after its constructor's parameters, and by all the weights that it holds. Other
+    attributes, such as counters and caches, change as it plays, and are left out.
+    """
+    found: Settings = {"class": getattr(value, "__qualname__", type(value).__qualname__)}
+    if own := getattr(value, "_fingerprint", None):
+        found |= own()
+        if type(value).__module__.startswith("arimaa"):
+            return found
+    arguments = _argument_names(value)
+    for name, held in _attributes(value).items():
+        if own and name.startswith("_") and name[1:] not in arguments:
+            continue
+        found |= _describe(name.lstrip("_"), held, name.lstrip("_") in arguments, depth - 1)
+    return found
+
+
+def _attributes(value: Any) -> dict[str, object]:
+    """Those of an object, or the variables that a function reads from around it."""
+    if isinstance(value, functools.partial):
+        return {"func": value.func, "args": value.args, "keywords": value.keywords}
+    if inspect.ismethod(value):
+        return {"self": value.__self__}
+    if inspect.isfunction(value):
+        around = inspect.getclosurevars(value)
+        return {**around.globals, **around.nonlocals}
+    slots = (name for cls in type(value).__mro__ for name in getattr(cls, "__slots__", ()))
+    return {name: getattr(value, name, None) for name in slots} | getattr(value, "__dict__", {})
+
+
+def _argument_names(value: object) -> set[str]:
+    if isinstance(value, functools.partial):
+        return {"func", "args", "keywords"}
+    if inspect.ismethod(value):
+        return {"self"}
+    constructors = (vars(cls).get("__init__") for cls in type(value).__mro__)
+    signatures = (inspect.signature(each) for each in constructors if inspect.isfunction(each))
+    return {name for signature in signatures for name in signature.parameters}
+
+
+def _describe(name: str, value: Any, is_argument: bool, depth: int) -> Settings:
+    if isinstance(value, Network):
+        return {name: evaluator_name(value)}
+    if isinstance(value, type) or inspect.ismodule(value):
+        return {}
+    if callable(getattr(value, "state_dict", None)):
+        tensors = (each for each in value.state_dict().values() if hasattr(each, "detach"))
+        return {name: _checksum(*(each.detach().cpu().float().numpy() for each in tensors))}
+    if isinstance(value, str | int | float | np.generic | os.PathLike | None):
+        return {name: str(value)} if is_argument else {}
+    if hasattr(value, "__array__"):
+        return {name: _checksum(value)} if is_argument else {}
+    if depth <= 0:
+        return {}
+    if isinstance(value, Mapping | list | tuple):
+        items = value.items() if isinstance(value, Mapping) else enumerate(value)
+        parts = (_describe(f"{name}[{key}]", item, is_argument, depth - 1) for key, item in items)
+        return {key: text for part in parts for key, text in part.items()}
+    is_ours = type(value).__module__.startswith("arimaa")
+    return prefixed(name, object_fingerprint(value, depth)) if is_argument or is_ours else {}
+
+
+def _checksum(*arrays: Any) -> str:
+    data = (np.asarray(each.detach().cpu() if hasattr(each, "detach") else each) for each in arrays)
+    digest = hashlib.blake2b(digest_size=4)
+    for array in data:
+        digest.update(array.tobytes())
+    return f"weights {digest.hexdigest()}"
