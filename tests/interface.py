@@ -1,4 +1,4 @@
-"""What a release promises: its names, its commands, and pickles of its classes.
+"""What a release promises: its names, its commands, pickles of its classes, and its files.
 
 Run with a release installed, this writes its fixtures: python tests/interface.py FOLDER
 """
@@ -9,8 +9,11 @@ import importlib
 import importlib.metadata
 import inspect
 import json
+import lzma
 import pickle
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 from unittest import mock
 
@@ -18,7 +21,7 @@ import numpy as np
 
 import arimaa
 
-EXTRAS = ["gymnasium", "notebook", "pettingzoo", "ray", "torch"]
+EXTRAS = ["gymnasium", "notebook", "onnx", "pettingzoo", "ray", "torch"]
 _SPECIAL = {"__call__", "__contains__", "__enter__", "__exit__", "__getitem__", "__iter__"}
 _SPECIAL |= {"__len__", "__next__", "__reversed__", "_repr_html_", "_repr_svg_"}
 
@@ -94,6 +97,13 @@ def commands():
     return found
 
 
+TERMS = {"seed": 0, "max_turns": 2}
+
+
+def players():
+    return {"search": arimaa.SearchPlayer(Tilted(), 2), "random": arimaa.RandomPlayer()}
+
+
 def plain_values():
     board = arimaa.Board.standard()
     move = board.play("Ee2n Ee3n")
@@ -106,17 +116,24 @@ def plain_values():
     functions = [f for name in arimaa.__all__ if inspect.isroutine(f := getattr(arimaa, name))]
     return {
         "AEIPlayer": engine,
+        "Analysis": arimaa.Engine(Tilted(), nodes=40).analyse(board, lines=2),
         "Animal": arimaa.Animal.CAMEL,
+        "Annotation": arimaa.Annotation("bold [%value 0.25]", "!?", [match.games[1]]),
         "Batch": next(data.batches(1, seed=0, dtype=np.uint8)),
         "Board": board,
         "Color": arimaa.Color.SILVER,
         "Dataset": data,
         "DatasetError": arimaa.DatasetError("damaged"),
+        "Engine": arimaa.Engine(),
+        "Engine, called": arimaa.Engine(Tilted(), 9.0, 30, memory=8, batch_size=7, pad=True),
         "ForfeitError": arimaa.ForfeitError("tired", 3),
         "Game": match.games[0],
         "GreedyPlayer": arimaa.GreedyPlayer(),
+        "Gumbel": arimaa.Gumbel(4),
         "IllegalMoveError": arimaa.IllegalMoveError("frozen"),
+        "Losses": arimaa.Losses(2.5, 0.5),
         "Match": match,
+        "Match, tested": arimaa.play_match(*players().values(), 4, sprt=(0, 50), **TERMS),
         "Move": move,
         "Outcome": board.score(),
         "ParseError": arimaa.ParseError("unclear", "a.txt", 4),
@@ -131,6 +148,7 @@ def plain_values():
         "Step": move.steps[0],
         "Termination": arimaa.Termination.TIME,
         "TimeStep": env.reset(),
+        "Tournament": arimaa.tournament(players(), 2, **TERMS),
         "VecEnv": env,
         "functions": functions,
         "picture": arimaa.Board().svg(size=10),
@@ -150,6 +168,7 @@ def extra_values():
     import torch
 
     import arimaa.gymnasium
+    import arimaa.onnx
     import arimaa.pettingzoo
     import arimaa.torch
 
@@ -163,10 +182,34 @@ def extra_values():
         env.reset(seed=0)
         env.step([12, 12] if "Vector" in name else 12)
     data = arimaa.self_play(games=1, simulations=0, seed=0, max_turns=2)
+    # It pickles as a path, which a test can fill only if it is relative.
+    with mock.patch.object(arimaa.onnx.Evaluator, "_load"), mock.patch("os.path.abspath", str):
+        model = arimaa.onnx.Evaluator("model.onnx", threads=1)
     return envs | {
+        "onnx": model,
+        "Batches, named": arimaa.torch.Batches(data, 3, ["action"], unroll=2, shuffle=False),
         "Batches": arimaa.torch.Batches(data, 5, seed=3, dtype=np.uint8),
         "Evaluator": arimaa.torch.Evaluator(torch.nn.Identity(), half=True),
     }
+
+
+def record_files(folder):
+    """A match file, a tournament's, a dataset of self-play and a training run."""
+    arimaa.play_match(*players().values(), 4, out=folder / "match.pgn", **TERMS)
+    arimaa.tournament(players(), 2, out=folder / "tournament.pgn", **TERMS)
+    arimaa.self_play(Tilted(), 2, folder / "self-play", simulations=2, **TERMS)
+    # Patterned weights that learn next to nothing keep the run's networks small when packed.
+    pattern = Path(__file__).parent / "fixtures" / "network-v1" / "network.pickle.xz"
+    network, learn = pickle.loads(lzma.decompress(pattern.read_bytes())), arimaa.Network._learn
+    sizes = {"_ROUND_ROWS": (50, 50), "_SIMULATIONS": 2, "_MAX_TURNS": 2}
+    with (
+        tempfile.TemporaryDirectory() as run,
+        mock.patch.multiple("arimaa._train.loop", **sizes),
+        mock.patch.object(arimaa.Network, "_learn", lambda *a: learn(*a[:4], 1e-9, *a[5:])),
+    ):
+        for _ in range(2):
+            arimaa.train(run, 0, network, threads=1, seed=7)
+        shutil.make_archive(folder / "run", "xztar", run)
 
 
 def record(folder):
@@ -180,6 +223,7 @@ def record(folder):
     (folder / "interface.jsonl").write_text("".join(lines))
     (folder / "classes.pickle").write_bytes(pickle.dumps(plain_values()))
     (folder / "extras.pickle").write_bytes(pickle.dumps(extra_values()))
+    record_files(folder)
 
 
 if __name__ == "__main__":

@@ -6,14 +6,36 @@ import pickletools
 
 from helpers import ROOT
 
-STORED = ROOT / "tests" / "fixtures" / "v1"
+FIXTURES = ROOT / "tests" / "fixtures"
+RELEASES = ["v1", "v2"]
+# What was changed on purpose. The changelog has to name each, with its upgrade step.
+CHANGED = {
+    "match --pgn": None,
+    "Dataset.batches": ("mirror", "None"),
+    "Dataset.arrays": ("mirror", "None"),
+    "ArimaaVectorEnv": ("autoreset_mode", "<AutoresetMode.NEXT_STEP: 'NextStep'>"),
+    "Batches": ("mirror", "None"),
+}
 # The private paths that pickles may name, which therefore never change.
 FIXED = {"arimaa._core", "arimaa._drawing.canvas", "arimaa._driving", "arimaa._duels"}
 
 
-def promised(part):
-    rows = map(json.loads, (STORED / "interface.jsonl").read_text().splitlines())
-    return {name: promise for owner, name, promise in rows if owner == part}
+def promised(release, part):
+    """A release's promises, with the changes above: a removal, or a parameter's new default."""
+    rows = map(json.loads, (FIXTURES / release / "interface.jsonl").read_text().splitlines())
+    found = {name: promise for owner, name, promise in rows if owner == part}
+    for name in found.keys() & CHANGED:
+        if CHANGED[name] is None:
+            del found[name]
+        else:
+            changed, default = CHANGED[name]
+            (parameter,) = (each for each in found[name]["parameters"] if each[0] == changed)
+            parameter[2] = default
+    return found
+
+
+def unpickled(release, name):
+    return pickle.loads((FIXTURES / release / name).read_bytes())
 
 
 def takes(old, new):

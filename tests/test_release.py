@@ -1,32 +1,45 @@
-"""Programs and pickles from the first release keep working. Never rewrite its fixtures."""
+"""Programs, pickles and files from each release keep working. Never rewrite the fixtures."""
 
 import pickle
+import shutil
 
 import interface
 import numpy as np
 import pytest
-from release import STORED, broken, private_paths, promised
+from helpers import ROOT, everything
+from release import CHANGED, FIXTURES, RELEASES, broken, private_paths, promised, unpickled
 
 import arimaa
 
 
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return request.param
+
+
 @pytest.fixture
-def stored():
-    return pickle.loads((STORED / "classes.pickle").read_bytes())
+def stored(release):
+    return unpickled(release, "classes.pickle")
 
 
-def test_names_parameters_and_defaults():
-    assert len(promised("arimaa")) > 150
-    assert broken(promised("arimaa"), interface.names(arimaa)) == []
+def test_names_parameters_and_defaults(release):
+    assert len(promised(release, "arimaa")) > 150
+    assert broken(promised(release, "arimaa"), interface.names(arimaa)) == []
 
 
-def test_commands_and_flags():
-    assert "match --move-time" in promised("commands")
+def test_commands_and_flags(release):
+    assert "match --move-time" in promised(release, "commands")
     commands = interface.commands()
-    # With no player, `arimaa aei` runs the strongest one, whichever that now is.
-    assert commands["aei #0"]["default"] == "'engine'"
-    commands["aei #0"]["default"] = "'search:2048'"
-    assert broken(promised("commands"), commands) == []
+    if release == "v1":
+        # With no player, `arimaa aei` runs the strongest one, whichever that now is.
+        commands["aei #0"]["default"] = "'search:2048'"
+    assert broken(promised(release, "commands"), commands) == []
+
+
+def test_the_changelog_names_each_change():
+    changelog = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+    assert [name for name in CHANGED if name not in changelog] == []
+    assert f"## {arimaa.__version__}" in changelog
 
 
 @pytest.mark.parametrize(
@@ -48,14 +61,16 @@ def test_what_counts_as_a_break(changed, is_kept):
     assert broken(old, new) == ([] if is_kept else ["f"])
 
 
-def test_every_released_class_that_pickles_is_stored(stored):
-    classes = {n for n in promised("arimaa") if isinstance(getattr(arimaa, n, None), type)}
-    assert classes - stored.keys() == {"GameReader", "LegalMoves", "Player"}
+def test_every_released_class_that_pickles_is_stored(release, stored):
+    names = promised(release, "arimaa")
+    classes = {name for name in names if isinstance(getattr(arimaa, name, None), type)}
+    # A Network is large, and has a fixture of its own.
+    assert classes - stored.keys() <= {"GameReader", "LegalMoves", "Network", "Player", "Writer"}
     assert all(type(stored[name]) is getattr(arimaa, name) for name in classes & stored.keys())
 
 
 @pytest.mark.parametrize("again", [False, True])
-def test_stored_values_are_whole(stored, again):
+def test_stored_values_are_whole(release, stored, again):
     stored = pickle.loads(pickle.dumps(stored)) if again else stored
     board = stored["Board"]
     assert board.moves[-1] == stored["Move"] == arimaa.Move("Ee2n Ee3n")
@@ -67,7 +82,8 @@ def test_stored_values_are_whole(stored, again):
     assert (stored["ForfeitError"].reason, stored["ForfeitError"].index) == ("tired", 3)
     match = stored["Match"]
     assert (match.games[0], match.wins + match.losses) == (stored["Game"], 2)
-    assert repr(match).startswith("RandomPlayer() against GreedyPlayer(): 0-2")
+    score = {"v1": "0-2", "v2": "1-1"}[release]
+    assert repr(match).startswith(f"RandomPlayer() against GreedyPlayer(): {score}")
     assert [len(stored[name]) for name in ("Batch", "SearchResult", "TimeStep")] == [11, 4, 8]
     assert stored["SearchResult"].visits.sum() == 4
     assert stored["Batch"].game_id[0] == next(stored["Dataset"].games()).game_id
@@ -83,6 +99,58 @@ def test_stored_values_are_whole(stored, again):
     twin = arimaa.SearchPlayer(interface.Tilted(), 24, algorithm=arimaa.PUCT(2.0, 0.5, 0))
     assert np.array_equal(padded.choose(boards, seed=0), twin.choose(boards, seed=0))
     assert padded._evaluate.given == ((7, 24, 8, 8), "uint8")
+
+
+@pytest.mark.parametrize("again", [False, True])
+def test_the_second_releases_values_are_whole(again):
+    stored = unpickled("v2", "classes.pickle")
+    stored = pickle.loads(pickle.dumps(stored)) if again else stored
+    board, analysis, note = stored["Board"], stored["Analysis"], stored["Annotation"]
+    assert (analysis.board, len(analysis.lines), analysis.nodes) == (board, 2, 41)
+    assert str(analysis).count("2s ") == 2
+    assert (note.value, note.mark, note.variations) == (0.25, "!?", [stored["Match"].games[1]])
+    assert (stored["Gumbel"], stored["Losses"]) == (arimaa.Gumbel(4), (2.5, 0.5))
+    assert (stored["SearchResult"].q.shape, stored["SearchResult"].evaluations) == ((1, 273), 5)
+    tested, table = stored["Match, tested"], stored["Tournament"]
+    assert (len(tested.games), tested.verdict, tested.llr is None) == (4, None, False)
+    assert tested.elo_interval[0] < tested.elo < tested.elo_interval[1]
+    assert (table.ratings["random"], len(table.games), "search" in repr(table)) == (0, 2, True)
+    assert repr(stored["Engine"]) == "Engine(time=1)"
+    assert stored["Engine"].analyse(board, nodes=9) == arimaa.Engine(nodes=9).analyse(board)
+    called = stored["Engine, called"]
+    assert repr(called) == "Engine(network, time=9, nodes=30)"
+    assert called.analyse(board).move in board.legal_moves()
+    assert called._evaluate.given == ((7, 24, 8, 8), "float32")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", ["match.pgn", "tournament.pgn"])
+def test_a_stored_match_file_resumes(tmp_path, name):
+    old = list(arimaa.read_games(path := shutil.copy(FIXTURES / "v2" / name, tmp_path)))
+    players, terms = interface.players(), {"games": 6, "out": path, "max_turns": 2}
+    if name == "match.pgn":
+        result = arimaa.play_match(*players.values(), **terms)
+    else:
+        result = arimaa.tournament(players, **terms)
+    assert (len(old), len(result.games)) == (4 if name == "match.pgn" else 2, 6)
+    assert {game.moves for game in old} == {game.moves for game in result.games[: len(old)]}
+    assert list(arimaa.read_games(path))[: len(old)] == old
+
+
+def test_a_stored_training_run_resumes(tmp_path):
+    shutil.unpack_archive(FIXTURES / "v2" / "run.tar.xz", tmp_path, filter="data")
+    curve = (tmp_path / "curve.csv").read_text()
+    before = arimaa.Network.load(tmp_path / "network.safetensors")
+    games = {game.game_id for game in arimaa.Dataset(tmp_path / "games").games()}
+    assert arimaa.train(tmp_path, 0, threads=1, seed=7) != before
+    now = (tmp_path / "curve.csv").read_text()
+    assert (now.startswith(curve), curve.count("\n"), now.count("\n")) == (True, 3, 4)
+    assert games < {game.game_id for game in arimaa.Dataset(tmp_path / "games").games()}
+
+
+def test_stored_self_play_reads():
+    data = arimaa.Dataset(FIXTURES / "v2" / "self-play")
+    assert (data.num_games, data.seeds, len(everything(data).action)) == (2, [0], len(data))
 
 
 def test_new_pickles_name_only_paths_that_stay():

@@ -1,4 +1,4 @@
-"""What the first release promised of its optional modules."""
+"""What each release promised of its optional modules."""
 
 import importlib
 import pickle
@@ -7,19 +7,46 @@ import interface
 import numpy as np
 import pytest
 import torch
-from release import STORED, broken, private_paths, promised
+from release import RELEASES, broken, private_paths, promised, unpickled
 
 
+@pytest.fixture(autouse=True)
+def model(tmp_path, monkeypatch):
+    """The file that a stored ONNX evaluator names. Its logits are the first 273 inputs."""
+    from onnx import parser, save
+
+    monkeypatch.chdir(tmp_path)
+    text = """<ir_version: 8, opset_import: ["": 17]>
+    first (float[N, 24, 8, 8] planes) => (float[N, 273] logits, float[N, 1] values)
+    <int64[1] zero = {0}, int64[1] one = {1}, int64[1] actions = {273}> {
+        flat = Flatten(planes)
+        logits = Slice(flat, zero, actions, one)
+        values = Slice(flat, zero, one, one)
+    }"""
+    save(parser.parse_model(text), "model.onnx")
+
+
+@pytest.mark.parametrize("release", RELEASES)
 @pytest.mark.parametrize("name", interface.EXTRAS)
-def test_names_parameters_and_defaults(name):
+def test_names_parameters_and_defaults(release, name):
     module = importlib.import_module(f"arimaa.{name}")
-    assert promised(module.__name__)
-    assert broken(promised(module.__name__), interface.names(module)) == []
+    promises = promised(release, module.__name__)
+    assert promises or (release, name) == ("v1", "onnx")
+    assert broken(promises, interface.names(module)) == []
 
 
+def test_the_second_releases_objects_go_on():
+    stored = unpickled("v2", "extras.pickle")
+    logits, values = stored["onnx"](np.eye(2, 1536, dtype=np.float32).reshape(2, 24, 8, 8))
+    assert (logits.argmax(1).tolist(), values.tolist()) == ([0, 1], [1, 0])
+    first = next(iter(stored["Batches, named"]))
+    assert (first.keys(), first["action"].shape) == ({"action", "valid"}, (3, 2))
+
+
+@pytest.mark.parametrize("release", RELEASES)
 @pytest.mark.parametrize("again", [False, True])
-def test_stored_objects_go_on(again):
-    stored = pickle.loads((STORED / "extras.pickle").read_bytes())
+def test_stored_objects_go_on(release, again):
+    stored = unpickled(release, "extras.pickle")
     stored = pickle.loads(pickle.dumps(stored)) if again else stored
     for name in ("ArimaaEnv", "raw_env"):
         assert str(stored[name].board.steps_so_far) == "Ee2n"
