@@ -104,9 +104,17 @@ def test_fitting_learns_and_leaves_other_copies_alone(data):
     assert (after[0] < before[0] - 0.05, after[1] < before[1]) == (True, True)
     assert twin == Network(seed=0) != network
     assert f"{4 * len(training):,} rows" in repr(network)
-    tuned = Network.builtin()
-    tuned.fit(held_out, learning_rate=0.0005)  # at its own rate, so few rows round to no change
-    assert tuned != Network.builtin() == Network.load(BUILTIN)
+
+
+def test_an_old_network_learns_from_a_few_games_however_often_it_is_saved():
+    games = arimaa.self_play(Network(seed=0), games=2, simulations=0, temperature=0.1, seed=0)
+    games = Dataset.from_games(games.games())
+    network, losses = Network.builtin(), []
+    for _ in range(3):
+        losses += network.fit(games)
+        network = pickle.loads(pickle.dumps(network))
+    assert losses[2].policy + 0.01 < losses[1].policy < losses[0].policy - 0.01
+    assert network != Network.builtin() == Network.load(BUILTIN)
 
 
 def states(data):

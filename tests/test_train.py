@@ -77,15 +77,12 @@ def fit_each_round_at(rate, patch):
     )
 
 
-def test_a_few_noisy_steps_do_not_replace_an_old_average(tmp_path, small, monkeypatch):
+def test_a_short_run_changes_an_old_network(tmp_path, small):
     old = Network.builtin()
-    fit_each_round_at(0.001, monkeypatch)
-    for start in old, None:
-        trained = arimaa.train(tmp_path, 0, start, seed=0)
-        assert trained == old
-    assert trained._weights.rows_fitted >= old._weights.rows_fitted + 18_000
-    trained.fit(Dataset(tmp_path / "games"))
-    assert trained != old
+    trained = arimaa.train(tmp_path, 0, old, seed=0)
+    boards = Dataset(tmp_path / "games").sample_boards(50, seed=0)
+    change = abs(trained.evaluate(boards)[1] - old.evaluate(boards)[1]).mean()
+    assert 0.001 < change < 0.1
 
 
 def test_divergence_keeps_the_last_good_network(tmp_path, small, monkeypatch):

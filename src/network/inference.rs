@@ -71,6 +71,18 @@ impl Network {
         Self::rounded(&weights, 0)
     }
 
+    /// Rounds each weight up with a chance equal to its fraction (stochastic rounding). Rounding to
+    /// the nearest would undo all of a fit that moved no weight by half a unit.
+    pub fn quantised(weights: &Parameters<f32>, rows_fitted: u64) -> Self {
+        let (mut rng, mut out) = (random::stream(rows_fitted, 0), Parameters::default());
+        for (out, &weight) in out.iter_mut().zip(weights.iter()) {
+            // Shifted by a whole number so that the cast, which truncates, rounds down.
+            *out =
+                ((f64::from(weight * ONE) + 32768.0 + f64::from(rng.f32())) as i32 - 32768) as i16;
+        }
+        Self { weights: out, rows_fitted }
+    }
+
     pub fn rounded(weights: &Parameters<f32>, rows_fitted: u64) -> Self {
         let round = |weight: f32| (weight * ONE + 0.5_f32.copysign(weight)) as i16;
         Self { weights: weights.map(round), rows_fitted }

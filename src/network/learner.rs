@@ -30,6 +30,8 @@ pub struct Learner {
     settled: Vec<f32>,
     gradients: Vec<Gradient>,
     steps: u64,
+    /// The steps that the average has taken in.
+    averaged_steps: u64,
     rows_fitted: u64,
 }
 
@@ -80,19 +82,14 @@ impl Learner {
             variance,
             gradients: Vec::new(),
             steps: 0,
+            averaged_steps: 0,
             rows_fitted: network.rows_fitted(),
         }
     }
 
-    /// Goes on as if it had done all of the network's learning, with an average as long as that
-    /// had reached. A new, short average would trade the old one for noise, and play worse.
-    pub fn resuming(network: &Network) -> Self {
-        Self { steps: network.rows_fitted() / Self::BATCH as u64, ..Self::new(network) }
-    }
-
     pub fn network(&mut self) -> Network {
         self.update_average();
-        Network::rounded(&self.average, self.rows_fitted)
+        Network::quantised(&self.average, self.rows_fitted)
     }
 
     /// It falls as the network learns, so a trained one can go on without being upset. In the end
@@ -147,13 +144,17 @@ impl Learner {
         workers.for_each(stretches.into_iter(), |mut stretch| dispatch!(|_| stretch.update(rate)));
     }
 
-    /// The average spans about the last eighth of the steps. Much of each weight is noise, which
-    /// changes only as fast as the decay forgets, so a short average would keep it.
+    /// The average spans about the last eighth of the network's life. Much of each weight is noise,
+    /// which changes only as fast as the decay forgets, so a short average would keep it. It spans
+    /// no more than this learner's own steps, or a short fit would leave an old network as it was.
     fn update_average(&mut self) {
-        let span = (self.steps as f32 / 8.0).min(LONGEST_AVERAGE);
-        let share = AVERAGE_EVERY as f32 / span.max(AVERAGE_EVERY as f32);
+        let life = self.rows_fitted as f32 / Self::BATCH as f32;
+        let span = (life / 8.0).min(self.steps as f32).min(LONGEST_AVERAGE);
+        let new_steps = (self.steps - self.averaged_steps) as f32;
+        let share = new_steps / span.max(new_steps).max(1.0);
         for (average, weight) in self.average.iter_mut().zip(&*self.weights) {
             *average += share * (weight - *average);
         }
+        self.averaged_steps = self.steps;
     }
 }

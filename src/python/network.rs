@@ -88,9 +88,8 @@ impl PyLearner {
     const BATCH: usize = Learner::BATCH;
 
     #[new]
-    #[pyo3(signature = (weights, *, resuming = false))]
-    fn new(weights: &PyWeights, resuming: bool) -> Self {
-        let learner = if resuming { Learner::resuming } else { Learner::new }(&weights.0);
+    fn new(weights: &PyWeights) -> Self {
+        let learner = Learner::new(&weights.0);
         Self { learner, workers: Workers::new(Some(1)), rate: None, losses: Losses::default() }
     }
 

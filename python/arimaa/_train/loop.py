@@ -48,7 +48,6 @@ class _Trainer:
     ) -> None:
         self._folder, self._state, self._network = folder, state, network
         self._threads, self._bar = threads, bar
-        network._learner = _core.Learner(network._weights, resuming=True)
         self._began = self._clocks = time.monotonic(), time.process_time()
         self._rows_before = state.rows
         self._losses, self._turns, self._fit_seconds = Losses(0, 0), 0.0, 0.0
