@@ -4,6 +4,7 @@ import hashlib
 import json
 import lzma
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -19,9 +20,20 @@ def digest(arrays):
     return hashlib.sha256(b"".join(np.ascontiguousarray(a).tobytes() for a in arrays)).hexdigest()
 
 
+def sorted_set_ups(text):
+    """The releases wrote like pieces from a1 on, and not in the order that they were placed."""
+
+    def place(token):
+        rank = int(token[2]) if token[0].isupper() else -int(token[2])
+        return "EMHDCR".index(token[0].upper()), rank, token[1]
+
+    set_up = r"\b(?:[A-Za-z][a-h][1278] ){15}[A-Za-z][a-h][1278]\b"
+    return re.sub(set_up, lambda found: " ".join(sorted(found[0].split(), key=place)), str(text))
+
+
 def describe_dataset(data):
     return {
-        "games": [f"{game.game_id} {game}" for game in data.games()],
+        "games": [f"{game.game_id} {sorted_set_ups(game)}" for game in data.games()],
         "rows": digest(everything(data)[:11]),
         "seeds": repr(data.seeds),
     }
@@ -31,7 +43,7 @@ def describe_pickles(values):
     boards, env = values["boards"], values["env"]
     return {
         "boards": [
-            [str(b), list(map(str, b.moves)), b.legal_actions(), b.key(), str(b.outcome())]
+            [str(b), [*map(sorted_set_ups, b.moves)], b.legal_actions(), b.key(), str(b.outcome())]
             for b in boards
         ],
         "planes": digest([arimaa.to_numpy(boards)]),

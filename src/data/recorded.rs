@@ -93,7 +93,7 @@ impl Rows {
         crate::dispatch!(|_| plies.clone().try_for_each(
             #[inline(always)]
             |ply| {
-                for action in record.actions_of(ply, referee.position()) {
+                for action in referee.position().actions_of(&record.moves()[ply]) {
                     let (policy, weight, value) = lesson.of_row(rows.len(), ply, &referee)?;
                     let share = |other: Action| match policy {
                         Some(policy) => policy[other.index()],

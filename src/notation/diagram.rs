@@ -1,4 +1,4 @@
-//! Positions as text: the diagram and the one-line short form.
+//! Positions as text: the diagram, the one-line short form, and a list of pieces.
 
 use super::moves::MoveBuilder;
 use super::{Label, ReadError, is_invisible, lines, quoted, words};
@@ -37,22 +37,26 @@ pub fn diagram(board: &Board) -> String {
     text + BORDER + "\n   a b c d e f g h"
 }
 
-/// Reads a diagram or the short form.
+/// Reads a diagram, the short form or a list of pieces.
 pub fn parse_board(text: &str) -> Result<Board, ReadError> {
     let plain = |c: char| if c.is_whitespace() && !matches!(c, '\n' | '\r') { ' ' } else { c };
     let text: String = text.chars().filter(|&c| !is_invisible(c)).map(plain).collect();
     if lines(&text).any(|(_, line)| split_rank(line).is_some()) {
         return parse_diagram(&text);
     }
-    let mut filled = lines(&text).filter(|(_, line)| !line.trim().is_empty());
-    let Some((number, line)) = filled.find(|(_, line)| line.contains('[')) else {
+    let is_short = text.contains('[');
+    let mut positions = lines(&text).filter(|(_, line)| {
+        if is_short { line.contains('[') } else { words(line).next().and_then(placement).is_some() }
+    });
+    let Some((number, line)) = positions.next() else {
         return Err(ReadError::new(
             "found neither a diagram, with ranks such as \"8| r r ... |\", nor a short form, \
-             \"g [64 squares]\"",
+             \"g [64 squares]\", nor a list of pieces, such as \"Ra1 ra8 g\"",
         ));
     };
-    let board = parse_short(line).map_err(|error| error.at(number))?;
-    match filled.find(|(_, line)| line.contains('[')) {
+    let parse = if is_short { parse_short } else { parse_piece_list };
+    let board = parse(line).map_err(|error| error.at(number))?;
+    match positions.next() {
         Some((number, _)) => Err(ReadError::new("a second position begins here").at(number)),
         None => Ok(board),
     }
@@ -63,6 +67,10 @@ pub fn place_pieces(
     placed: impl IntoIterator<Item = (Square, char)>,
     side: Color,
 ) -> Result<Board, ReadError> {
+    build(gather(placed)?, Label { number: 0, side })
+}
+
+fn gather(placed: impl IntoIterator<Item = (Square, char)>) -> Result<Pieces, ReadError> {
     let mut pieces = Pieces::default();
     for (square, letter) in placed {
         if square.is_in(pieces.occupied()) {
@@ -70,7 +78,7 @@ pub fn place_pieces(
         }
         put(&mut pieces, square, letter)?;
     }
-    build(pieces, Label { number: 0, side })
+    Ok(pieces)
 }
 
 fn put(pieces: &mut Pieces, square: Square, letter: char) -> Result<(), ReadError> {
@@ -104,6 +112,26 @@ fn parse_short(line: &str) -> Result<Board, ReadError> {
     let mut pieces = Pieces::default();
     reading_order().zip(inside.chars()).try_for_each(|(square, c)| put(&mut pieces, square, c))?;
     build(pieces, label)
+}
+
+/// The square and the piece letter of a word such as `Ra1`.
+fn placement(word: &str) -> Option<(Square, char)> {
+    let letter = word.bytes().next().filter(|&letter| Piece::from_letter(letter).is_some())?;
+    Some((word[1..].parse().ok()?, letter.into()))
+}
+
+/// The pieces and then the side to move, as in `Ra1 Ed4 ra8 s`.
+fn parse_piece_list(line: &str) -> Result<Board, ReadError> {
+    let mut pieces: Vec<&str> = words(line).collect();
+    let Some(label) = pieces.pop().and_then(Label::parse) else {
+        return Err(ReadError::new("a list of pieces must end with the side to move, g or s"));
+    };
+    let placed = pieces.into_iter().map(|word| {
+        placement(word).ok_or_else(|| {
+            ReadError::new(format!("{} is not a piece on a square, such as Ra1", quoted(word)))
+        })
+    });
+    build(gather(placed.collect::<Result<Vec<_>, _>>()?)?, label)
 }
 
 /// The row of a line such as `8| r r |`, and what follows the first bar.

@@ -1,8 +1,6 @@
 //! A recorded game, checked move by move. Unlike a [`Board`], it can hold a handicap set-up and
 //! the moves that the rules before July 2008 allowed past today's ending.
 
-use arrayvec::ArrayVec;
-
 use super::{Label, MoveList, ReadError, short_form};
 use crate::rules::{Action, Board, Illegal, Move, Outcome, Position, Referee, Termination};
 
@@ -17,9 +15,6 @@ pub struct Record {
     regular_until: usize,
     /// How today's rules end the game, or else the loss by a third repetition that was played.
     outcome: Option<Outcome>,
-    /// For the first two moves, their actions as they were taken, if that is known. A set-up's text
-    /// does not say which horse came first.
-    first_actions: [Vec<Action>; 2],
 }
 
 /// How far a replay has come.
@@ -141,23 +136,6 @@ impl Record {
             regular_from: 0,
             regular_until: board.ply(),
             outcome: board.referee().outcome(),
-            first_actions: [0, 1].map(|ply| board.actions_at(ply).to_vec()),
-        }
-    }
-
-    /// Takes the order of placements from a record that begins with the same moves.
-    pub fn order_as(&mut self, other: &Self) {
-        for ply in (0..2).filter(|&ply| self.moves.get(ply) == other.moves.get(ply)) {
-            self.first_actions[ply].clone_from(&other.first_actions[ply]);
-        }
-    }
-
-    /// Of a playable move, which is made in `position`.
-    #[inline(always)]
-    pub fn actions_of(&self, ply: usize, position: &Position) -> ArrayVec<Action, 8> {
-        match self.first_actions.get(ply).filter(|actions| !actions.is_empty()) {
-            Some(actions) => actions.iter().copied().collect(),
-            None => position.actions_of(&self.moves[ply]),
         }
     }
 
@@ -206,6 +184,13 @@ impl Record {
             board.play(mv).expect("a record's moves have been checked");
         }
         board
+    }
+
+    /// The actions of the [playable](Self::playable) moves.
+    pub fn actions(&self) -> Vec<Action> {
+        let plies = self.playable();
+        let earlier = self.board(plies.start).actions().len();
+        self.board(plies.end).actions()[earlier..].to_vec()
     }
 
     /// The labelled moves of some plies, a line each.

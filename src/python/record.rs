@@ -57,10 +57,9 @@ impl PyRecord {
         replayed.map(|()| (Self(Record::of(&board)), known)).ok_or_else(no_replay)
     }
 
-    fn ordered_as(&self, other: &Self) -> Self {
-        let mut record = self.0.clone();
-        record.order_as(&other.0);
-        Self(record)
+    /// Those of the playable moves.
+    fn actions(&self) -> Vec<usize> {
+        self.0.actions().iter().map(|action| action.index()).collect()
     }
 
     /// How many actions each playable move has.

@@ -131,12 +131,6 @@ impl Board {
         self.first_number.saturating_add((half_moves / 2) as u32)
     }
 
-    /// The actions of move `ply`, or none if that is not finished.
-    pub fn actions_at(&self, ply: usize) -> &[Action] {
-        let next = self.turns.get(ply + 1);
-        next.map_or(&[], |next| &self.actions[self.turns[ply].first_action..next.first_action])
-    }
-
     /// Move `ply` written in full. For the move under way, what has been done so far.
     pub fn move_at(&self, ply: usize) -> Move {
         let turn = &self.turns[ply];

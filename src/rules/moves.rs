@@ -95,8 +95,9 @@ impl Position {
     /// Writes out possible actions that stay within this turn.
     pub fn write(&self, actions: impl IntoIterator<Item = Action>) -> Move {
         if self.in_setup() {
-            let last = actions.into_iter().fold(*self, Self::after);
-            return self.write_placements(&last.written().seen_by(self.side()));
+            let order: ArrayVec<_, 8> = actions.into_iter().filter_map(Action::placement).collect();
+            let last = order.iter().copied().map(Action::place).fold(*self, Self::after);
+            return self.write_placements(&last.written().seen_by(self.side()), &order);
         }
         let mut position = *self;
         let steps = actions.into_iter().filter_map(Action::step).map(|step| {

@@ -8,9 +8,8 @@ use super::{Action, Color, Illegal, Kind, Move, Piece, Pieces, Placed, Position,
 /// A common set-up, as actions: elephant and camel in the centre, rabbits behind.
 pub fn standard(side: Color) -> [Action; 8] {
     // Silver mirrors gold, so that the elephants do not face each other.
-    let squares = [12, 11, 9, 14, 8, 15, 10, 13].map(Square::new);
-    squares
-        .map(|square| Action::place(if side == Color::Gold { square } else { square.mirrored() }))
+    let centre = if side == Color::Gold { [12, 11] } else { [11, 12] };
+    [centre[0], centre[1], 9, 14, 8, 15, 10, 13].map(|square| Action::place(Square::new(square)))
 }
 
 /// Whether our pieces stand on our home rows and are at least one piece of an army, and no more.
@@ -51,12 +50,12 @@ pub fn nth(position: &Position, index: usize) -> ArrayVec<Action, 8> {
         let ways = choose(free.len() as u64, k);
         let mut digit = index % ways;
         index /= ways;
-        if k == 2 {
+        let second = (k == 2).then(|| {
             let upper = (1..).find(|&upper| choose(upper + 1, 2) > digit).unwrap_or(1);
             digit -= choose(upper, 2);
-            actions.push(Action::place(free.remove(upper as usize)));
-        }
-        actions.push(Action::place(free.remove(digit as usize)));
+            free.remove(upper as usize)
+        });
+        actions.extend([free.remove(digit as usize)].into_iter().chain(second).map(Action::place));
     }
     actions
 }
@@ -77,8 +76,8 @@ pub fn index_of(position: &Position, arranged: &Pieces) -> usize {
 }
 
 impl Position {
-    /// Checks placements that may be less than an army, as in a handicap game. Returns them in
-    /// the usual order with the position that they lead to.
+    /// Checks placements that may be less than an army, as in a handicap game. Returns them
+    /// strongest first, with the position that they lead to.
     pub fn arrange(&self, placements: &[Placed]) -> Result<(Move, Position), Illegal> {
         let (side, mut pieces) = (self.side(), *self.pieces());
         for &placed in placements {
@@ -94,19 +93,25 @@ impl Position {
             }
             pieces.put(square.bit(), kind, true);
         }
-        Ok((self.write_placements(&pieces), Self::setting_up(pieces, side).handed_over()))
+        let order: ArrayVec<_, 16> =
+            placements.iter().map(|placed| placed.square.seen_by(side)).collect();
+        Ok((self.write_placements(&pieces, &order), Self::setting_up(pieces, side).handed_over()))
     }
 
-    /// The placements that turn our board into `arranged`, strongest first.
-    pub(super) fn write_placements(&self, arranged: &Pieces) -> Move {
+    /// The placements that turn our board into `arranged`, strongest first. Like officers keep the
+    /// `order` of their squares, which is in the mover's frame, so that the text gives the actions.
+    pub(super) fn write_placements(&self, arranged: &Pieces, order: &[Square]) -> Move {
         let (color, new) = (self.side(), arranged.own() & !self.pieces().own());
-        let placements = Kind::ALL.into_iter().rev().flat_map(|kind| {
-            let place = move |square: Square| Placed {
-                piece: Piece { color, kind },
-                square: square.seen_by(color),
-            };
-            squares(new & arranged.of_kind(kind)).map(place)
-        });
-        Move::Setup(placements.collect())
+        let mut placements = ArrayVec::new();
+        for kind in Kind::ALL.into_iter().rev() {
+            let mut like: ArrayVec<_, 16> = squares(new & arranged.of_kind(kind)).collect();
+            if kind != Kind::Rabbit {
+                like.sort_by_key(|square| order.iter().position(|other| other == square));
+            }
+            let piece = Piece { color, kind };
+            placements
+                .extend(like.iter().map(|square| Placed { piece, square: square.seen_by(color) }));
+        }
+        Move::Setup(placements)
     }
 }

@@ -99,5 +99,5 @@ def _game(first_row: dict[str, Any], actions: list[int]) -> Game:
     start, before = first_row["start"], first_row["moves_before"]
     played, known = stored_record(start, before).continued(first_row["state"], actions)
     moves = before + played.text(known, len(played)) + first_row["moves_after"]
-    game = Game(stored_record(start, moves).ordered_as(played), {}, first_row["game_id"])
+    game = Game(stored_record(start, moves), {}, first_row["game_id"])
     return schema.read_tags_column(first_row["tags"], game)

@@ -107,6 +107,11 @@ class Game:
         return game
 
     @cached_property
+    def actions(self) -> tuple[int, ...]:
+        """Every action in the order played, one for each row that the game gives a dataset."""
+        return tuple(self._record.actions())
+
+    @cached_property
     def moves(self) -> tuple[Move, ...]:
         """The moves, set-ups included, with takebacks applied and captures written out."""
         return tuple(self._record.moves())
