@@ -24,6 +24,22 @@ impl Position {
         self.legal_among(self.possible_actions(), banned)
     }
 
+    /// The actions of a turn that may end on none of these boards. Unlike a repetition, such a
+    /// board may lie beyond a capture, so every step needs a look ahead.
+    pub fn legal_actions_avoiding(&self, forbidden: &[Pieces]) -> ActionSet {
+        let mut actions = self.possible_actions();
+        for action in self.possible_actions().iter() {
+            let is_legal = match action.step() {
+                Some(step) => self.stepped(step).can_finish_turn(forbidden),
+                None => self.may_end_turn(forbidden),
+            };
+            if !is_legal {
+                actions.remove(action);
+            }
+        }
+        actions
+    }
+
     /// `actions` are the possible ones.
     #[inline(always)]
     pub(super) fn legal_among(&self, actions: ActionSet, banned: &[Pieces]) -> ActionSet {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use arrayvec::ArrayVec;
 
+use super::budget::{Budget, LISTING_WORK, REPLAY_WORK};
 use super::goal::routes;
 use super::turn_walk::Next;
 use super::win::{Effort, LITTLE_ROOM, enemy_room, grown, might_eliminate};
@@ -38,6 +39,7 @@ pub struct Defender {
     defences: ArrayVec<Path, 24>,
     win: Path,
     effort: Effort,
+    budget: Budget,
 }
 
 impl Defender {
@@ -45,17 +47,25 @@ impl Defender {
         Self { line: Line::after(history), effort, ..Self::default() }
     }
 
+    /// Once the budget is exhausted, every turn counts as a defence.
+    pub fn within(self, budget: Budget) -> Self {
+        Self { budget, ..self }
+    }
+
     /// Whether a turn of `side` that ends on this board wins, or leaves the other side no win.
     #[inline(always)]
     pub fn survives(&mut self, history: &History, end: &Pieces, side: Color) -> bool {
+        if !self.budget.spend(REPLAY_WORK) {
+            return true;
+        }
         let mut next = Position::new(end.turned(), !side);
         self.line.push(history, &mut next);
         let survives = match next.judge(self.line.banned_for(!side)).1 {
             Some(outcome) => outcome.winner == side,
-            None if self.scores_as_before(&next) => false,
+            None if self.wins_as_before(&next) => false,
             None => {
-                let win =
-                    next.goal_within(4).or_else(|| next.other_win(4, &self.line, self.effort));
+                let win = (next.goal_within(4, &mut self.budget))
+                    .or_else(|| next.other_win(4, &self.line, self.effort, &mut self.budget));
                 win.map(|path| self.win = path).is_none()
             }
         };
@@ -63,10 +73,14 @@ impl Defender {
         survives
     }
 
+    /// Whether the last win that was found still reaches the goal or takes the last rabbit.
     #[inline(always)]
-    fn scores_as_before(&self, position: &Position) -> bool {
-        replay(position, self.win)
-            .is_some_and(|end| !end.is_pushing() && end.pieces().own_rabbits() & GOAL_ROW != 0)
+    fn wins_as_before(&self, position: &Position) -> bool {
+        replay(position, self.win).is_some_and(|end| {
+            let pieces = end.pieces();
+            !end.is_pushing()
+                && (pieces.own_rabbits() & GOAL_ROW != 0 || pieces.enemy_rabbits() == 0)
+        })
     }
 
     /// Whether any way to finish the turn [survives](Self::survives). The game must not be over.
@@ -96,8 +110,10 @@ impl Defender {
                 if is_legal && self.survives(history, end, side) { Next::Stop } else { Next::GoOn }
             })
         });
-        short.or_else(|| position.goal_path()).or_else(|| {
+        let goal = short.or_else(|| position.goal_within(position.steps_left(), &mut self.budget));
+        goal.or_else(|| {
             let moves = LegalMoves::of(position, &banned);
+            self.budget.spend(LISTING_WORK * moves.len() as u64);
             dispatch!(|_| moves.ends().find(
                 #[inline(always)]
                 |(_, end)| self.survives(history, end, side)
@@ -151,6 +167,9 @@ pub struct WinInTwo {
     /// One for each thread, and one at least.
     defenders: Vec<Defender>,
     found: Option<Path>,
+    budget: Budget,
+    /// The work of listing `turns`, which is done before there is a budget.
+    listing_work: u64,
 }
 
 impl WinInTwo {
@@ -162,9 +181,11 @@ impl WinInTwo {
         let position = referee.position();
         let (mut turns, defender) = (Vec::new(), Defender::new(referee.history(), effort));
         let (start, is_exact) = (position.pieces(), effort == Effort::Exact);
+        let mut listing_work = 0;
         if is_exact || threatened_squares(start, position.steps_left().min(4) + 4) != 0 {
             let must_defend = position.handed_over().can_win(&defender.line, effort);
             let moves = LegalMoves::new(referee);
+            listing_work = (LISTING_WORK + REPLAY_WORK) * moves.len() as u64;
             dispatch!(|_| for (path, end) in moves.ends() {
                 let is_wanted = is_exact || {
                     let (zone, moved) = (threatened_squares(&end, 4), end.difference(start));
@@ -175,7 +196,18 @@ impl WinInTwo {
                 }
             });
         }
-        Self { turns, tried: 0, defenders: vec![defender], found: None }
+        let (defenders, budget) = (vec![defender], Budget::default());
+        Self { turns, tried: 0, defenders, found: None, budget, listing_work }
+    }
+
+    /// The search is over, with no win found, once the budget is exhausted.
+    pub fn within(self, budget: Budget) -> Self {
+        Self { budget, ..self }
+    }
+
+    /// All its work so far, in the units of a [`Budget`].
+    pub fn spent(&self) -> u64 {
+        self.listing_work + self.budget.spent()
     }
 
     /// Puts a turn before the others, if it is among them.
@@ -206,7 +238,8 @@ impl WinInTwo {
         self.defenders.resize_with(count, || Defender::new(referee.history(), effort));
         let (taken, first_win) = (AtomicUsize::new(0), AtomicUsize::new(turns.len()));
         pool.for_each(self.defenders[..threads].iter_mut(), |defender| {
-            loop {
+            defender.budget = self.budget.share(threads);
+            while !defender.budget.is_exhausted() {
                 let start = taken.fetch_add(SHARE, Ordering::Relaxed);
                 if start >= first_win.load(Ordering::Relaxed) {
                     break;
@@ -222,6 +255,11 @@ impl WinInTwo {
         let first_win = first_win.into_inner();
         self.found = turns.get(first_win).map(|turn| turn.0);
         self.tried += taken.into_inner().min(first_win);
-        self.found.is_some() || self.tried == self.turns.len()
+        let mut is_exhausted = false;
+        for defender in &self.defenders[..threads] {
+            self.budget.spend(defender.budget.spent());
+            is_exhausted |= defender.budget.is_exhausted();
+        }
+        self.found.is_some() || self.tried == self.turns.len() || is_exhausted
     }
 }

@@ -5,6 +5,7 @@
 //! in time, and leaves out helpers too far away to matter. Repetition never does: a board with
 //! the mover's rabbit on its goal cannot have occurred before.
 
+use super::budget::{Budget, GOAL_WORK};
 use crate::dispatch;
 use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, shift, squares};
 use crate::rules::{Direction, Path, Pieces, Position, Step};
@@ -13,22 +14,22 @@ impl Position {
     /// The fewest remaining steps that end this turn with our rabbit on its goal. The game must
     /// not be over.
     pub fn goal_path(&self) -> Option<Path> {
-        let left = self.steps_left();
-        self.goal_within(left)?;
-        (0..=left).find_map(|steps| self.goal_within(steps))
+        let (left, budget) = (self.steps_left(), &mut Budget::default());
+        self.goal_within(left, budget)?;
+        (0..=left).find_map(|steps| self.goal_within(steps, budget))
     }
 
     #[inline(always)]
     pub fn can_goal(&self) -> bool {
-        self.goal_within(self.steps_left()).is_some()
+        self.goal_within(self.steps_left(), &mut Budget::default()).is_some()
     }
 
     #[inline(always)]
-    pub(super) fn goal_within(&self, left: usize) -> Option<Path> {
+    pub(super) fn goal_within(&self, left: usize, budget: &mut Budget) -> Option<Path> {
         if self.in_setup() || self.pieces().own_rabbits() >> (56 - 8 * left) == 0 {
             return None;
         }
-        self.once_free(left, search)
+        self.once_free(left, |pieces, left, path| search(pieces, left, path, budget))
     }
 }
 
@@ -73,17 +74,17 @@ pub(super) fn routes(pieces: &Pieces, left: usize) -> (u64, u64) {
     (runners, route)
 }
 
-fn search(pieces: &Pieces, left: usize, path: Path) -> Option<Path> {
-    dispatch!(|_| expand(pieces, left, path))
+fn search(pieces: &Pieces, left: usize, path: Path, budget: &mut Budget) -> Option<Path> {
+    dispatch!(|_| expand(pieces, left, path, budget))
 }
 
 #[inline(always)]
-fn expand(pieces: &Pieces, left: usize, path: Path) -> Option<Path> {
+fn expand(pieces: &Pieces, left: usize, path: Path, budget: &mut Budget) -> Option<Path> {
     if pieces.own_rabbits() & GOAL_ROW != 0 {
         return Some(path);
     }
     let (runners, route) = routes(pieces, left);
-    if runners == 0 {
+    if !budget.spend(GOAL_WORK) || runners == 0 {
         return None;
     }
     // The steps left over if the foremost runner goes straight.
@@ -102,7 +103,8 @@ fn expand(pieces: &Pieces, left: usize, path: Path) -> Option<Path> {
         for direction in Direction::ALL {
             for from in squares(steps[direction as usize] & among) {
                 let step = Step::new(from, direction);
-                if let Some(found) = search(&pieces.after(step), left - 1, path.then(step)) {
+                if let Some(found) = search(&pieces.after(step), left - 1, path.then(step), budget)
+                {
                     return Some(found);
                 }
             }
@@ -111,8 +113,9 @@ fn expand(pieces: &Pieces, left: usize, path: Path) -> Option<Path> {
     let mut found = None;
     if spare >= 2 {
         pieces.displacements(&contact, !0, |a, b| {
-            found =
-                found.or_else(|| search(&pieces.after(a).after(b), left - 2, path.then(a).then(b)));
+            found = found.or_else(|| {
+                search(&pieces.after(a).after(b), left - 2, path.then(a).then(b), budget)
+            });
         });
     }
     found

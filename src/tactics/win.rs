@@ -3,6 +3,7 @@
 //! The last two are rare, so the walk for them turns back wherever a cheap bound rules them out,
 //! which is nearly always at once.
 
+use super::budget::{Budget, ELIMINATION_WORK, IMMOBILIZATION_WORK};
 use super::turn_walk::Next;
 use crate::rules::bits::{TRAPS, neighbours, shift, sources};
 use crate::rules::{Direction, Kind, Line, Path, Pieces, Position};
@@ -22,18 +23,27 @@ impl Position {
     /// this turn, and the game must not be over.
     pub fn winning_path(&self, line: &Line, effort: Effort) -> Option<Path> {
         self.goal_path().or_else(|| {
-            self.other_win(self.steps_left(), line, effort)?;
-            (0..=self.steps_left()).find_map(|steps| self.other_win(steps, line, effort))
+            self.other_win(self.steps_left(), line, effort, &mut Budget::default())?;
+            (0..=self.steps_left())
+                .find_map(|steps| self.other_win(steps, line, effort, &mut Budget::default()))
         })
     }
 
     #[inline(always)]
     pub fn can_win(&self, line: &Line, effort: Effort) -> bool {
-        self.can_goal() || self.other_win(self.steps_left(), line, effort).is_some()
+        self.can_goal()
+            || self.other_win(self.steps_left(), line, effort, &mut Budget::default()).is_some()
     }
 
+    /// A win by elimination or immobilization. None is found once the budget is exhausted.
     #[inline(always)]
-    pub(super) fn other_win(&self, left: usize, line: &Line, effort: Effort) -> Option<Path> {
+    pub(super) fn other_win(
+        &self,
+        left: usize,
+        line: &Line,
+        effort: Effort,
+        budget: &mut Budget,
+    ) -> Option<Path> {
         if self.in_setup() {
             return None;
         }
@@ -50,7 +60,13 @@ impl Position {
             found = self.walk(
                 left,
                 #[inline(always)]
-                |at, left, _| if might_eliminate(at, left) { has_won(at) } else { Next::TurnBack },
+                |at, left, _| {
+                    if budget.spend(ELIMINATION_WORK) && might_eliminate(at, left) {
+                        has_won(at)
+                    } else {
+                        Next::TurnBack
+                    }
+                },
             );
         }
         let looks = match effort {
@@ -63,7 +79,11 @@ impl Position {
                 left,
                 #[inline(always)]
                 |at, left, _| {
-                    if might_immobilize(at, left, theirs) { has_won(at) } else { Next::TurnBack }
+                    if budget.spend(IMMOBILIZATION_WORK) && might_immobilize(at, left, theirs) {
+                        has_won(at)
+                    } else {
+                        Next::TurnBack
+                    }
                 },
             );
         }

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from arimaa._base.pickles import Versioned
@@ -68,3 +70,18 @@ class Analysis(Versioned):
         picture = board_svg(self.board, 340, last_move=False, next_move=self.move)
         rows = [(line._verdict(), line._labelled()) for line in self.lines]
         return tables.beside(picture.as_image("The best move"), tables.table(self._title(), rows))
+
+
+def best_first(lines: Sequence[Analysis]) -> Analysis:
+    """Joins the results of searches that each excluded the moves of those before it."""
+    first = lines[0]
+    if first.win_in is not None and first.win_in < 0:
+        # The position is lost, and so is every move, at least as soon.
+        lines = [replace(line, value=-1.0, win_in=line.win_in or first.win_in) for line in lines]
+
+    def rank(line: Analysis) -> tuple[float, float]:
+        return -line.value, line.win_in or math.copysign(math.inf, line.value)
+
+    best, *others = sorted(lines, key=rank)
+    nodes, time = sum(line.nodes for line in lines), sum(line.time for line in lines)
+    return replace(best, nodes=nodes, time=time, _others=tuple(others))

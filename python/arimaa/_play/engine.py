@@ -15,9 +15,9 @@ from arimaa._base.public import public
 from arimaa._base.settings import Settings
 from arimaa._base.types import Array, Evaluator, Seed
 from arimaa._core import Board, Move
-from arimaa._play.analysis import Analysis
+from arimaa._play.analysis import Analysis, best_first
 from arimaa._play.annotating import annotate
-from arimaa._play.evaluators import check_evaluator, native, rounds, short_name
+from arimaa._play.evaluators import check_evaluator, has_known_weights, native, rounds, short_name
 from arimaa._play.fingerprints import evaluator_fingerprint
 from arimaa._play.network import Network
 from arimaa._play.options import DEFAULT, Options
@@ -89,7 +89,8 @@ class Thinking:
 class Engine(TurnPlayer):
     """A player and analyst that searches whole turns, and keeps what it found from turn to turn.
 
-    evaluate: as for `search`; None is the built-in network.
+    evaluate: as for `search`; None is the built-in network. A function's weights may change between
+        two calls, so with one no nodes are kept.
     time, nodes: the limits for a turn, in seconds and in positions judged. With `nodes`, time is
         no limit unless it is given too. With nodes alone and one thread, play is reproducible.
     threads: for a Network. None is one for each core.
@@ -133,7 +134,7 @@ class Engine(TurnPlayer):
     def close(self) -> None:
         """Free its nodes. It can still be used."""
         self._plans = Plans()
-        # Its search with the weights that filled it. A call takes it out, so no two share it.
+        # Its search and that search's identity. A call takes them out, so no two share them.
         self._idle: list[tuple[object, _core.Engine]] = []
 
     def _configure(self, *, threads: int | None = None, memory: float | None = None) -> None:
@@ -150,9 +151,10 @@ class Engine(TurnPlayer):
     def _thinking(
         self, board: Board, limits: Limits, excluded: Sequence[Move] = ()
     ) -> Iterator[Thinking]:
-        began, weights = monotonic(), getattr(self._evaluate, "_weights", None)
-        filled_by, core = self._idle.pop() if self._idle else (None, None)
-        if core is None or filled_by is not weights:
+        began, made_for = monotonic(), self._search_identity()
+        kept_for, core = self._idle.pop() if self._idle else (None, None)
+        if core is None or kept_for != made_for:
+            del core  # its nodes must be freed before new ones are made
             size = int(self._memory * 2**20)
             core = _core.Engine(self._options.typed(), native(self._evaluate), size)
         board = board.copy()
@@ -161,8 +163,12 @@ class Engine(TurnPlayer):
         thinking = Thinking(core, work, board, began)
         yield thinking
         # After an exception, or with leaves in flight, it is dropped.
-        if core.done:
-            self._idle = [(weights, core)]
+        if core.done and has_known_weights(self._evaluate):
+            self._idle = [(made_for, core)]
+
+    def _search_identity(self) -> tuple[object, ...]:
+        """All that a search with kept nodes must still agree with."""
+        return getattr(self._evaluate, "_weights", None), self._options, self._memory
 
     def analyse(
         self, board: Board, time: float | None = None, nodes: int | None = None, lines: int = 1
@@ -185,9 +191,7 @@ class Engine(TurnPlayer):
         for _ in range(lines):
             with self._thinking(board, each, [other.move for other in found]) as thinking:
                 found.append(thinking.result())
-        totals = sum(line.nodes for line in found), sum(line.time for line in found)
-        best, *others = sorted(found, key=lambda line: (-line.value, line.win_in or 0))
-        return replace(best, nodes=totals[0], time=totals[1], _others=tuple(others))
+        return best_first(found)
 
     def annotate(
         self,

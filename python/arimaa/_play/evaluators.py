@@ -32,6 +32,11 @@ def native(evaluate: AnyEvaluator) -> _core.Native | None:
     return evaluate if isinstance(evaluate, _core.Native) else None
 
 
+def has_known_weights(evaluate: AnyEvaluator) -> bool:
+    """Whether a change of its weights would be noticed, so that its answers may be kept."""
+    return not callable(evaluate) or hasattr(evaluate, "_checksum")
+
+
 def evaluator_name(evaluate: AnyEvaluator) -> str:
     if evaluate is None or isinstance(evaluate, Network):
         weights = builtin_weights() if evaluate is None else evaluate._weights

@@ -10,7 +10,7 @@
 //! is never skipped, since `t` would be a later one. Pushes, pulls and captures sort after all
 //! quiet steps, and are never skipped.
 
-use std::cell::RefCell;
+use std::sync::Mutex;
 
 use crate::dispatch;
 use crate::rules::bits::{self, TRAPS, all_if, neighbours, squares};
@@ -91,15 +91,19 @@ struct Search {
 
 /// The steps of one move for each board on which the turn may end.
 pub fn paths(position: &Position, banned: &[Pieces]) -> Vec<Path> {
-    thread_local! {
-        /// Kept between calls, because fresh pages cost as much as the search itself.
-        static SEARCH: RefCell<Search> = RefCell::default();
-    }
+    /// Kept between calls, because fresh pages cost as much as the search itself. Each takes some
+    /// megabytes, so threads share them. Nobody waits for the lock, which a `fork` may have left shut.
+    static IDLE: Mutex<Vec<Search>> = Mutex::new(Vec::new());
     // The search needs a level to fill its table, and would offer a pull as a fifth step.
     if position.steps_left() == 0 {
         return position.may_end_turn(banned).then_some(Path::EMPTY).into_iter().collect();
     }
-    SEARCH.with_borrow_mut(|search| dispatch!(|_| search.run(position, banned)))
+    let mut search = IDLE.try_lock().ok().and_then(|mut idle| idle.pop()).unwrap_or_default();
+    let paths = dispatch!(|_| search.run(position, banned));
+    if let Ok(mut idle) = IDLE.try_lock() {
+        idle.push(search);
+    }
+    paths
 }
 
 impl Search {

@@ -5,7 +5,6 @@
 //!
 //! A position's first visit takes only its value. It gets a node and a policy with its second.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use super::graph::{Arrival, Graph, Turn};
@@ -114,7 +113,7 @@ impl<'a> Descent<'a> {
             let before = node.heap_bytes();
             let chosen = match at.focus.first() {
                 _ if visits >= budget => None,
-                Some(&action) => node.edges.iter().position(|edge| edge.action() == action),
+                Some(&action) => Some(node.edge_for(action)),
                 None => node.select(),
             };
             self.worker.heap_bytes += node.heap_bytes() - before;
@@ -213,12 +212,10 @@ impl<'a> Descent<'a> {
     fn legal_or_proof(&self, at: &At, looks_for_win: bool) -> Result<ActionSet, Proof> {
         let (position, line) = (at.position, &self.worker.line);
         let banned = line.banned_for(position.side());
-        let banned: Cow<_> = if at.excluded.is_empty() {
-            banned.into()
-        } else {
-            [banned, at.excluded].concat().into()
-        };
-        match position.judge(&banned) {
+        if !at.excluded.is_empty() {
+            return Ok(position.legal_actions_avoiding(&[banned, at.excluded].concat()));
+        }
+        match position.judge(banned) {
             (_, Some(outcome)) if outcome.winner == position.side() => Err(Proof::won(0)),
             (_, Some(_)) => Err(Proof::lost(0)),
             // A turn that begins without a win never gains one, so later steps need no solver.

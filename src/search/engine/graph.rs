@@ -28,6 +28,8 @@ pub struct Graph {
     pub turn: Turn,
     /// Boards on which the root's turn may not end, besides those that the rules forbid.
     pub excluded: Vec<Pieces>,
+    /// Unless it is empty, the root's turn is these actions, whatever the values say.
+    pub chosen_turn: Vec<Action>,
 }
 
 #[inline(always)]
@@ -80,7 +82,8 @@ impl Graph {
         store.reserve(BLOCK as usize);
         let place = Place { turn: NO_NODE, ..Place::default() };
         let root = store.find_or_add(place, |_| false, &mut (0..0)).unwrap_or(0);
-        let mut graph = Self { board: board.clone(), store, root, turn, excluded };
+        let mut graph =
+            Self { board: board.clone(), store, root, turn, excluded, chosen_turn: Vec::new() };
         graph.keep(0);
         graph
     }
@@ -109,8 +112,16 @@ impl Graph {
 
     /// The best edge at each node from the root on.
     pub fn best_line(&self) -> impl Iterator<Item = Edge> {
-        let best = |id| (id != NO_NODE).then(|| self.store.node(id).best().copied()).flatten();
-        std::iter::successors(best(self.root), move |edge| best(edge.child))
+        let (mut id, mut chosen) = (self.root, self.chosen_turn.iter());
+        std::iter::from_fn(move || {
+            let node = (id != NO_NODE).then(|| self.store.node(id))?;
+            let edge = *match chosen.next() {
+                Some(&action) => node.edges.iter().find(|e| e.action() == action && e.is_judged),
+                None => node.best(),
+            }?;
+            id = edge.child;
+            Some(edge)
+        })
     }
 
     /// As much of the best line as lies in the root's turn.
@@ -155,8 +166,8 @@ impl Graph {
         Some(())
     }
 
-    /// Takes a solver's proof that the other side wins after the best turn, which must be whole.
-    pub fn refute_best_turn(&self, proof: Proof) {
+    /// Takes a solver's proof for the other side after the best turn, which must be whole.
+    pub fn prove_after_best_turn(&self, proof: Proof) {
         let turn = self.best_turn();
         if let Some(last) = turn.last().filter(|last| last.child != NO_NODE) {
             let mut node = self.store.node(last.child);
@@ -176,6 +187,7 @@ impl Graph {
             == (self.board.first_position(), self.board.past());
         let later = board.actions().strip_prefix(self.board.actions());
         let Some(actions) = later.filter(|_| is_same_game) else { return false };
+        self.chosen_turn.clear();
         if actions.is_empty() {
             return true;
         }

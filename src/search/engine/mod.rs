@@ -3,6 +3,7 @@
 mod descent;
 mod graph;
 mod guard;
+mod limits;
 mod node;
 mod priors;
 mod proof;
@@ -11,5 +12,6 @@ mod root;
 mod store;
 mod turn;
 
+pub use limits::Limits;
 pub use report::Report;
-pub use turn::{Engine, Limits};
+pub use turn::Engine;

@@ -195,6 +195,20 @@ impl Node {
     fn widen(&mut self) -> Option<usize> {
         let choice = self.priors.untried()?;
         self.priors.advance();
+        Some(self.add_edge(choice))
+    }
+
+    /// The index of a legal action's edge, which may be new.
+    pub fn edge_for(&mut self, action: Action) -> usize {
+        let index = self.edges.iter().position(|edge| edge.action() == action);
+        index.unwrap_or_else(|| {
+            let choice = self.priors.take(action);
+            self.add_edge(choice)
+        })
+    }
+
+    #[inline(always)]
+    fn add_edge(&mut self, choice: Choice) -> usize {
         self.edges.push(Edge {
             choice,
             ends_turn: false,
@@ -205,7 +219,7 @@ impl Node {
             in_flight: 0,
             child: NO_NODE,
         });
-        Some(self.edges.len() - 1)
+        self.edges.len() - 1
     }
 
     /// Takes an edge's news, and works the node's own value and proof out afresh. Edges that are

@@ -121,6 +121,19 @@ impl Priors {
         self.untried = self.greatest_below(self.untried.0);
     }
 
+    /// Takes an untried action out of its turn. One that the evaluator ruled out gets the least prior.
+    pub fn take(&mut self, action: Action) -> Choice {
+        let is_it = |choice: Choice| choice.0 != 0 && choice.action() == action;
+        if let Some(next) = self.untried().filter(|&next| is_it(next)) {
+            self.advance();
+            return next;
+        }
+        match self.choices.iter_mut().find(|choice| is_it(Choice(**choice))) {
+            Some(choice) => Choice(std::mem::take(choice)),
+            None => Choice::new(action.index() as u16, 1),
+        }
+    }
+
     #[inline(always)]
     pub fn heap_bytes(&self) -> usize {
         heap_bytes(&self.choices)

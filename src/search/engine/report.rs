@@ -1,11 +1,13 @@
 //! Reading the best line off the graph.
 
 use super::graph::Graph;
+use super::limits::Limits;
 use super::proof::Proof;
 use super::root::{safest_turn, solved_turn};
 use crate::rules::{Move, Path};
 use crate::runtime::cpu::Portable;
 use crate::runtime::random::Rng;
+use crate::tactics::Budget;
 
 /// The state of a search.
 #[derive(Clone, Debug)]
@@ -14,7 +16,8 @@ pub struct Report {
     pub line: Vec<Move>,
     /// From -1 to 1, for the mover.
     pub value: f32,
-    /// The turns to a proven win, or with a minus sign to a loss.
+    /// The turns to a proven win, or with a minus sign to a loss: of the position, or of the line
+    /// if other turns were excluded.
     pub win_in: Option<i32>,
     /// The steps of the best line, where every turn counts as four.
     pub depth: usize,
@@ -32,13 +35,14 @@ impl Graph {
         let (actions, value, proof): (Vec<_>, _, _) = match (solved, turn.last()) {
             (Some(solved), _) => of_path(solved),
             (_, Some(last)) if last.ends_turn || referee.position().in_setup() => {
-                // A turn may lose without the position being lost, if the evaluator forbade others.
-                let root = self.store.node(self.root).proof;
-                let proof = if last.proof.is_won() { last.proof } else { root };
+                // A turn may lose without the position being lost, if others went unsearched.
+                let (root, is_later_line) =
+                    (self.store.node(self.root).proof, !self.excluded.is_empty());
+                let proof = if last.proof.is_won() || is_later_line { last.proof } else { root };
                 (self.best_line().map(|edge| edge.action()).collect(), last.value, proof)
             }
             _ if referee.position().in_setup() => (Vec::new(), 0.0, Proof::UNKNOWN),
-            _ => of_path(safest_turn(referee, &self.excluded)),
+            _ => of_path(safest_turn(referee, &self.excluded, &[])),
         };
 
         let (mut board, first) = (self.board.clone(), self.board.ply());
@@ -48,9 +52,10 @@ impl Graph {
         }
         let depth = 4 * (board.ply() - first) + board.position().used().min(3);
         // The graph ends where a solver knows the rest.
+        let budget = Budget::new(Limits::nodes(0).solver_work(), None);
         while proof.is_known()
             && board.referee().outcome().is_none()
-            && let Some(path) = solved_turn(board.referee())
+            && let Some(path) = solved_turn(board.referee(), budget)
         {
             board.position().turn_of(path).for_each(|action| board.act(action));
         }

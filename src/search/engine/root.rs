@@ -7,7 +7,7 @@ use super::proof::Proof;
 use crate::dispatch;
 use crate::rules::{LegalMoves, Line, Path, Pieces, Position, Referee};
 use crate::search::heuristic;
-use crate::tactics::{Defender, Effort, WinInTwo};
+use crate::tactics::{Budget, Defender, Effort, WinInTwo};
 
 /// A turn that wins at once, or any turn if all lose at once.
 pub fn decided(referee: &Referee, excluded: &[Pieces]) -> Option<(Path, Proof)> {
@@ -23,21 +23,22 @@ pub fn decided(referee: &Referee, excluded: &[Pieces]) -> Option<(Path, Proof)> 
     {
         return None;
     }
-    Some(safest_turn(referee, excluded)).filter(|(_, proof)| proof.is_known())
+    Some(safest_turn(referee, excluded, &[])).filter(|(_, proof)| proof.is_known())
 }
 
-/// The next turn of a line that is proven, if a solver soon finds it.
-pub fn solved_turn(referee: &Referee) -> Option<Path> {
+/// The next turn of a line that is proven, if a solver finds it within the budget.
+pub fn solved_turn(referee: &Referee, budget: Budget) -> Option<Path> {
     decided(referee, &[]).map(|(path, _)| path).or_else(|| {
-        let mut solver = WinInTwo::new(referee, &[], Effort::Quick);
-        solver.advance_for(referee, Duration::from_millis(20));
+        let mut solver = WinInTwo::new(referee, &[], Effort::Quick).within(budget);
+        solver.advance_for(referee, Duration::MAX);
         solver.found()
     })
 }
 
 /// Without a search: a win, or else the turn that the hand-written score likes best among those
-/// that put the end off longest. Some turn must be legal and not excluded.
-pub fn safest_turn(referee: &Referee, excluded: &[Pieces]) -> (Path, Proof) {
+/// that put the end off longest. Some turn must be legal and not excluded. Those that end on a
+/// `refuted` board are known to allow a win in two.
+pub fn safest_turn(referee: &Referee, excluded: &[Pieces], refuted: &[Pieces]) -> (Path, Proof) {
     let (side, history, moves) =
         (referee.position().side(), referee.history(), LegalMoves::new(referee));
     let mut turns = Vec::new();
@@ -45,6 +46,7 @@ pub fn safest_turn(referee: &Referee, excluded: &[Pieces]) -> (Path, Proof) {
         let proof = match Position::new(end.turned(), !side).judge(history.banned_for(!side)).1 {
             Some(outcome) if outcome.winner == side => Proof::won(1),
             Some(_) => Proof::lost(1),
+            None if refuted.contains(&end) => Proof::lost(4),
             None => Proof::UNKNOWN,
         };
         turns.push((proof, heuristic::score(&end), path, end));

@@ -2,20 +2,21 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::descent::{Descent, Worker};
 use super::graph::Graph;
-use super::guard::{Guard, refute_loss_at_once};
+use super::guard::{Guard, solve_reply};
+use super::limits::{Limits, SOLVER_SLICE};
 use super::proof::Proof;
 use super::report::Report;
-use super::root::decided;
+use super::root::{decided, safest_turn};
 use super::store::BLOCK;
 use crate::rules::{Action, Board, Path, Pieces, Position};
-use crate::runtime::Workers;
+use crate::runtime::{Workers, release_freed_memory};
 use crate::search::Evaluator;
 use crate::search::answers::{Answers, BadAnswer};
-use crate::tactics::{Effort, WinInTwo};
+use crate::tactics::{Budget, Effort, WinInTwo};
 
 /// Each thread's nodes in a round, after which the caller can stop the search.
 const ROUND: u64 = 2048;
@@ -23,24 +24,22 @@ const ROUND: u64 = 2048;
 const ALARMED_ROUND: u64 = 256;
 /// The shares of the limit after which the search keeps to one step, to two and to three, and ends.
 const STAGES: [f64; 4] = [0.85, 0.92, 0.97, 1.0];
-/// The nodes that may be spent past the limit, to come to the end of the turn.
-const OVERRUN: u64 = 24;
+/// The nodes that may be spent past the limit to come to the end of a turn. If they or the
+/// guard's budget do not suffice, the hand-written score chooses one, which is searched for its value.
+const OVERRUN: u64 = 19;
+const CHOSEN_TURN_NODES: u64 = 5;
+/// The share of the time for the root's quick solver, and for any one that follows it.
+const ROOT_SOLVER_TIME: f64 = 1.0 / 3.0;
+const LATER_SOLVER_TIME: f64 = 0.1;
+/// The quick solver misses a few wins in two. Before a value below this is reported, the exact one
+/// looks for them, once so much of the limit is used.
+const LOSING_VALUE: f32 = -0.5;
+const EXACT_SOLVER_MOMENT: f64 = 0.4;
+/// A solver's thread takes a few megabytes to list turns, which must fit in the eighth of the
+/// memory that the nodes leave.
+const BYTES_PER_SOLVER_THREAD: usize = 32 << 20;
 /// Past this, counts of visits could overflow, and the search ends.
 const MOST_VISITS: u32 = 1 << 31;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    pub nodes: u64,
-    pub seconds: f64,
-    /// What `seconds` may grow to, if the choice is in doubt.
-    pub most_seconds: f64,
-}
-
-impl Limits {
-    pub fn nodes(nodes: u64) -> Self {
-        Self { nodes, seconds: f64::INFINITY, most_seconds: f64::INFINITY }
-    }
-}
 
 /// The search for one turn.
 struct Search {
@@ -51,6 +50,7 @@ struct Search {
     /// Rounds since the limit was reached.
     overrun: u64,
     solver: Option<WinInTwo>,
+    has_begun_exact_solver: bool,
     solved: Option<(Path, Proof)>,
     guard: Guard,
     /// The root's value when the search began, if an earlier one had given it one.
@@ -82,11 +82,14 @@ pub struct Engine {
     batch_size: usize,
     most_bytes: usize,
     pool: Workers,
+    solver_pool: Workers,
     workers: Vec<Worker>,
     search: Search,
     /// Other games, the most recent last, each under its key.
     shelf: VecDeque<(u64, Graph)>,
     shelf_bytes: usize,
+    /// The greatest [`Self::bytes`] since freed memory was last given back to the system.
+    peak_bytes: usize,
 }
 
 impl Search {
@@ -100,7 +103,10 @@ impl Search {
         }
         let expected = (root.visits > 16).then_some(root.value);
         drop(root);
-        let solver = solved.is_none().then(|| WinInTwo::new(referee, excluded, Effort::Quick));
+        let budget = limits.solver_budget(began, ROOT_SOLVER_TIME);
+        let solver = solved
+            .is_none()
+            .then(|| WinInTwo::new(referee, excluded, Effort::Quick).within(budget));
         let (guard, is_done) = (Guard::default(), solved.is_some());
         Self {
             graph,
@@ -109,6 +115,7 @@ impl Search {
             nodes: 0,
             overrun: 0,
             solver,
+            has_begun_exact_solver: false,
             solved,
             guard,
             expected,
@@ -122,15 +129,53 @@ impl Search {
         time.max(self.nodes as f64 / self.limits.nodes.max(1) as f64)
     }
 
-    /// Works on the win in two for a millisecond. It gets a third of the time at most.
-    fn solve(&mut self, pool: &mut Workers) {
-        let Some(mut solver) = self.solver.take() else { return };
-        if !solver.advance_on(self.graph.board.referee(), Duration::from_millis(1), pool) {
-            self.solver = (self.progress() < 1.0 / 3.0).then_some(solver);
-            return;
+    fn solver_budget(&self) -> Budget {
+        self.limits.solver_budget(self.began, LATER_SOLVER_TIME)
+    }
+
+    /// Gives a solver about a millisecond, if one has work, and tells whether one had.
+    fn solve(&mut self, pool: &mut Workers) -> bool {
+        let (progress, budget) = (self.progress(), self.solver_budget());
+        let (referee, excluded) = (self.graph.board.referee(), &self.graph.excluded);
+        if self.solver.is_none() && !budget.is_exhausted() && self.needs_exact_solver(progress) {
+            self.solver = Some(WinInTwo::new(referee, excluded, Effort::Exact).within(budget));
+            self.has_begun_exact_solver = true;
         }
-        self.solved = solver.found().map(|path| (path, Proof::won(3)));
-        self.is_done = self.solved.is_some();
+        let Some(mut solver) = self.solver.take() else {
+            return self.guard.watch(&self.graph, (&self.limits, progress), budget, pool);
+        };
+        if solver.advance_on(referee, SOLVER_SLICE, pool) {
+            self.solved = solver.found().map(|path| (path, Proof::won(3)));
+            self.is_done = self.solved.is_some();
+        } else if !budget.is_exhausted() {
+            self.solver = Some(solver);
+        }
+        true
+    }
+
+    fn needs_exact_solver(&self, progress: f64) -> bool {
+        !self.has_begun_exact_solver
+            && progress >= EXACT_SOLVER_MOMENT
+            && !self.graph.board.position().in_setup()
+            && !self.graph.store.node(self.graph.root).proof.is_known()
+            && self.graph.best_turn().last().is_some_and(|last| last.value < LOSING_VALUE)
+    }
+
+    /// Past the limit, the steps to search so as to come to the end of a turn. `None` gives up.
+    fn overrun_focus(&mut self, best_steps: Vec<Action>) -> Option<Vec<Action>> {
+        self.overrun += 1;
+        let (graph, referee) = (&self.graph, self.graph.board.referee());
+        if !graph.chosen_turn.is_empty() {
+            return (self.overrun <= OVERRUN + CHOSEN_TURN_NODES)
+                .then(|| graph.chosen_turn.clone());
+        } else if self.overrun <= OVERRUN && self.guard.has_budget(&self.limits) {
+            return Some(best_steps);
+        } else if referee.position().in_setup() {
+            return None;
+        }
+        let (path, _) = safest_turn(referee, &graph.excluded, &self.guard.refuted);
+        self.graph.chosen_turn = referee.position().turn_of(path).collect();
+        Some(self.graph.chosen_turn.clone())
     }
 
     /// The steps to concentrate on, and the progress until which that holds. Without this, the
@@ -148,8 +193,11 @@ impl Search {
             let is_proven = is_whole && turn.iter().all(|edge| edge.proof.is_known());
             return (!is_proven).then(|| (within().collect(), 0.0));
         } else if progress >= 1.0 || visits >= MOST_VISITS {
-            self.overrun += 1;
-            return (!is_whole && self.overrun <= OVERRUN).then(|| (within().collect(), 0.0));
+            return if is_whole {
+                None
+            } else {
+                Some((self.overrun_focus(within().collect())?, 0.0))
+            };
         }
         if progress >= STAGES[0] && self.expected.take().is_some_and(|before| value < before - 0.08)
         {
@@ -170,6 +218,9 @@ impl Engine {
             evaluator,
             batch_size,
             most_bytes,
+            solver_pool: Workers::new(Some(
+                pool.threads().min(most_bytes / BYTES_PER_SOLVER_THREAD),
+            )),
             pool,
             workers: (0..threads).map(|_| Worker::default()).collect(),
             search: Search {
@@ -178,6 +229,7 @@ impl Engine {
             },
             shelf: VecDeque::new(),
             shelf_bytes: 0,
+            peak_bytes: 0,
         }
     }
 
@@ -252,20 +304,13 @@ impl Engine {
 
     /// Works for some milliseconds, or until there is a batch.
     pub fn run(&mut self) -> Result<(), BadAnswer> {
-        if self.is_done() || !self.batch().is_empty() {
-            return Ok(());
-        } else if self.search.solver.is_some() {
-            self.search.solve(&mut self.pool);
-            return Ok(());
-        }
-        let progress = self.search.progress();
-        if self.search.guard.watch(&self.search.graph, progress, &mut self.pool) {
+        if self.is_done() || !self.batch().is_empty() || self.search.solve(&mut self.solver_pool) {
             return Ok(());
         }
         let round = self.round();
         self.make_room(2 * round as usize);
         let Some((focus, until)) = self.search.plan() else {
-            self.search.is_done = !refute_loss_at_once(&self.search.graph);
+            self.search.is_done = !solve_reply(&self.search.graph, self.search.solver_budget());
             return Ok(());
         };
         let Search { limits, nodes, .. } = self.search;
@@ -290,6 +335,7 @@ impl Engine {
     }
 
     fn make_room(&mut self, nodes: usize) {
+        self.peak_bytes = self.peak_bytes.max(self.bytes());
         let more = nodes + (self.workers.len() + 1) * BLOCK as usize;
         // The new nodes will hold edges too, and dropping nodes takes memory while it is done.
         let most = (self.most_bytes - self.most_bytes / 8).saturating_sub(128 * more);
@@ -300,6 +346,11 @@ impl Engine {
                 self.workers.iter_mut().for_each(|worker| worker.free = 0..0);
                 break;
             }
+        }
+        self.peak_bytes = self.peak_bytes.max(self.bytes());
+        if self.peak_bytes - self.bytes() > self.most_bytes / 16 {
+            release_freed_memory();
+            self.peak_bytes = self.bytes();
         }
         self.search.graph.store.reserve(more);
     }
