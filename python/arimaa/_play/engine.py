@@ -203,10 +203,12 @@ class Engine(TurnPlayer):
     ) -> Game:
         """A copy of a game with a value after each move, marks on mistakes, and better lines.
 
-        `time` and `nodes` are for each position, as in `analyse`. The game's own comments, marks
-        and variations stay.
+        `time` and `nodes` are for each position, as in `analyse`. What an earlier run wrote is
+        replaced, and what a person wrote or edited stays.
         """
         Limits.checked(time, nodes)
+        # Nodes kept from other games would change this one's notes.
+        Engine.close(self)
         return annotate(game, lambda board: self.analyse(board, time, nodes), progress)
 
     def _set_up(self, board: Board, seed: Seed) -> list[int]:

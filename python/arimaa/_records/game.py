@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from arimaa._base.errors import ParseError
 from arimaa._base.public import public
@@ -34,6 +34,14 @@ def stored_record(start: str | None, moves: str) -> Record:
     return Record.parse(moves, Board.parse(start) if start else None, True)[0]
 
 
+class _Fork(NamedTuple):
+    """Where a variation leaves the record `trunk`, and its labelled moves from that ply on."""
+
+    trunk: Record
+    ply: int
+    moves: list[str]
+
+
 @public
 class Game:
     """A recorded game: its tags, moves and outcome, and the board at any ply.
@@ -45,6 +53,8 @@ class Game:
     """
 
     comment: str = ""
+    # It lets a variation be written and copied without going through the moves that it shares.
+    _fork: _Fork | None = None
 
     def __init__(self, record: Record, tags: dict[str, str], game_id: int | None = None) -> None:
         if not isinstance(record, Record):
@@ -81,7 +91,35 @@ class Game:
         for ply, comment, mark, variations in line.notes:
             note = self._notes[ply]
             note.comment, note.mark, note.variations = comment, mark, [*map(Game._of, variations)]
+            for other in note.variations:
+                other._fork = _Fork(self._record, ply, other._moves_from(ply))
         return self
+
+    def _variation(self, ply: int, moves: list[str]) -> Game:
+        """A game with this one's first `ply` moves, and then these, labelled, legal and in full."""
+        other = Game.__new__(Game)
+        other._fork, other.tags, other.game_id = _Fork(self._record, ply, moves), {}, None
+        return other
+
+    @cached_property
+    def _record(self) -> Record:
+        """Every game is made with its record, except by `_variation`, which puts off the replay."""
+        assert self._fork
+        trunk, ply, moves = self._fork
+        return stored_record(trunk.start(), trunk.text(0, ply) + "\n".join(moves))
+
+    def _moves_from(self, ply: int) -> list[str]:
+        """The labelled moves from this ply to the end."""
+        if self._fork and ply >= self._fork.ply:
+            return self._fork.moves[ply - self._fork.ply :]
+        return self._record.text(ply, len(self._record)).splitlines()
+
+    def _shares_moves(self, record: Record, ply: int) -> bool:
+        """Whether it has that record's start and first `ply` moves."""
+        if self._fork and self._fork.trunk is record and ply <= self._fork.ply:
+            return True
+        mine = self._record
+        return (mine.start(), mine.text(0, ply)) == (record.start(), record.text(0, ply))
 
     def _read_notes(self, moves: str) -> None:
         """From what `_move_text` once gave."""
@@ -153,24 +191,24 @@ class Game:
                 raise TypeError(f"{where} must be a Game, not {type(other).__name__}")
             if depth >= branches.MAX_NESTING:
                 raise ValueError(f"variations may be nested {branches.MAX_NESTING} deep at most")
-            mine, theirs = self._record, other._record
-            is_alike = (theirs.start(), theirs.text(0, ply)) == (mine.start(), mine.text(0, ply))
-            if not is_alike or len(theirs) <= ply:
+            theirs = other._moves_from(ply)
+            if not theirs or not other._shares_moves(self._record, ply):
                 raise ValueError(f"{where} must have the game's first {ply} moves, and then more")
-            is_same_move = theirs.text(ply, ply + 1) == mine.text(ply, ply + 1)
-            goes_on = is_same_move and len(theirs) > len(mine) == ply + 1
+            is_last = len(self._record) == ply + 1
+            goes_on = is_last and len(theirs) > 1 and theirs[:1] == self._moves_from(ply)
             yield other, ply + (goes_on and not other._notes.get(ply))
 
     def _lines(self, counts: list[int], first: int = 0, depth: int = 0) -> Iterator[str]:
         """`counts` are the moves written and the variations' plies, which readers limit."""
-        counts[0] += len(self._record) - first
-        counts[1] += len(self._record) * (depth > 0)
+        moves = self._moves_from(first)
+        counts[0] += len(moves)
+        counts[1] += (first + len(moves)) * (depth > 0)
         if counts[0] > branches.MAX_WRITTEN_MOVES or counts[1] > branches.MAX_PLIES:
             raise ValueError("the game and its variations have too many moves to be read again")
         if not isinstance(self.comment, str):
             raise TypeError(f"comment must be a str, not {type(self.comment).__name__}")
         yield from filter(None, [comments.written(self.comment)])
-        for ply, move in enumerate(self._record.text(first, len(self._record)).splitlines(), first):
+        for ply, move in enumerate(moves, first):
             note = self._notes[ply]
             yield " ".join(filter(None, [move, note.mark, comments.written(note.comment)]))
             for other, begins in self._branches(ply, depth):
@@ -235,6 +273,26 @@ class Game:
         if not isinstance(other, Game):
             return NotImplemented
         return self.tags == other.tags and self._text({}, pgn=False) == other._text({}, pgn=False)
+
+    def _copy(self, first: int) -> Self:
+        """With the annotations from this ply on. Records never change, so they are shared."""
+        other = type(self).__new__(type(self))
+        vars(other).update((k, v) for k, v in vars(self).items() if k in ("_record", "_fork"))
+        other.tags, other.game_id, other.comment = {}, None, self.comment
+        for ply, note in self._notes.items():
+            if note and ply >= first:
+                variations = [variation._copy(ply) for variation in note.variations]
+                other._notes[ply] = Annotation(note.comment, note.mark, variations)
+        return other
+
+    def __copy__(self) -> Self:
+        self._move_text()  # raises if a variation does not fit the game, or contains itself
+        other = self._copy(0)
+        other.tags, other.game_id = dict(self.tags), self.game_id
+        return other
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.__copy__()
 
     def __getstate__(self) -> tuple[Any, ...]:
         moves = self._record.text(0, len(self._record))

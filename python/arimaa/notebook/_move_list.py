@@ -34,7 +34,7 @@ class MoveList:
         self.lines.append((game, first, parent))
         if comment := shown_comment(game.comment):
             yield {"depth": depth, "comment": comment}
-        for ply, text in enumerate(game._record.text(first, len(game._record)).splitlines(), first):
+        for ply, text in enumerate(game._moves_from(first), first):
             note = game._notes[ply]
             label, token, *_ = text.split()
             move = f"{label} set-up" if token[-1].isdigit() else text

@@ -1,0 +1,87 @@
+"""Which of a game's annotations the engine wrote, so that a later run replaces only those.
+
+The engine repeats what it wrote on a move in a command in that move's comment, such as
+`[%auto value=-0.412,mark=?]`. Whatever differs from that command is a person's. On the first move
+of the engine's variation, `line` is a checksum of the variation's moves, and `played` is the mark
+that the engine gave to the move that was played instead.
+"""
+
+from __future__ import annotations
+
+import re
+import zlib
+
+from arimaa._records.annotation import Annotation
+from arimaa._records.game import Game
+
+# The settings of the `arimaa analyse` run that annotated a game.
+JOB_TAG = "AnalysisJob"
+
+_SIGNATURE = re.compile(r"\s?\[%auto\s+((?:\w+=[^\s,\[\]]+,?)++)\s*\]")
+
+
+def _signature(note: Annotation) -> dict[str, str]:
+    found = _SIGNATURE.search(note.comment)
+    return dict(re.findall(r"(\w+)=([^,]+)", found[1])) if found else {}
+
+
+def _value_text(note: Annotation) -> str:
+    return "" if note.value is None else f"{note.value:+.3f}"
+
+
+def _checksum(variation: Game, ply: int) -> str:
+    moves = (labelled.partition(" ")[2] for labelled in variation._moves_from(ply))
+    return f"{zlib.crc32(','.join(moves).encode()):08x}"
+
+
+def _sign(note: Annotation, **fields: str) -> None:
+    if text := ",".join(f"{name}={value}" for name, value in fields.items() if value):
+        note.comment = f"{note.comment} [%auto {text}]".strip()
+
+
+def add_engine_notes(game: Game, ply: int, value: float, mark: str, line: Game | None) -> None:
+    """Gives a move the engine's value and mark, unless it has a person's, and a better line."""
+    note, value_text = game._notes[ply], ""
+    if note.value is None:
+        note.value = value
+        value_text = _value_text(note)
+    mark = "" if note.mark else mark
+    note.mark = note.mark or mark
+    _sign(note, value=value_text, mark=mark)
+    if line is not None:
+        first = line._notes[ply]
+        # The mark is signed here too, in case a person writes over the played move's comment.
+        _sign(first, value=_value_text(first), line=_checksum(line, ply), played=mark)
+        note.variations.append(line)
+
+
+def remove_engine_notes(game: Game, judged: range) -> None:
+    """Leaves only a person's annotations. `judged` are the plies that the engine gives values."""
+    game.tags.pop(JOB_TAG, None)
+    notes = [game._notes[ply] for ply in judged]
+    # Release 0.1 signed nothing, and gave every move a value, though a person may since have
+    # written over a few. Its marks and variations cannot be told from a person's, so they stay.
+    valued = sum(note.value is not None for note in notes)
+    if valued > max(0.75 * len(notes), 1) and not any(map(_signature, notes)):
+        for note in notes:
+            note.value = None
+    _remove_signed(game)
+
+
+def _remove_signed(line: Game) -> None:
+    for ply, note in line._notes.items():
+        signature = _signature(note)
+        signed_marks, kept = [signature.get("mark")], []
+        for other in note.variations:
+            theirs = _signature(other._notes[ply])
+            signed_marks.append(theirs.get("played"))
+            _remove_signed(other)
+            if other._is_annotated or theirs.get("line") != _checksum(other, ply):
+                kept.append(other)
+        note.variations = kept
+        if note.mark in signed_marks:
+            note.mark = ""
+        if signature:
+            note.comment = _SIGNATURE.sub("", note.comment).strip()
+        if signature.get("value") == _value_text(note):
+            note.value = None
