@@ -26,7 +26,16 @@ _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ\0": lzma.
 _DECOMPRESSORS |= {
     b"BZh%d%s" % (n, block): bz2.open for n in range(1, 10) for block in (b"1AY", b"\x17rE")
 }
-_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+_DAMAGE = (
+    EOFError,
+    gzip.BadGzipFile,
+    zlib.error,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+)
+# The bz2 module has no exception of its own, and raises OSError with these arguments.
+_BZIP2_DAMAGE = ("Invalid data stream",)
 
 
 class Source(NamedTuple):
@@ -60,12 +69,30 @@ def blaming(name: str) -> Iterator[None]:
         yield
     except ParseError as error:
         raise ParseError(error.message, error.file or name, error.line) from None
-    except (MemoryError, RecursionError):
-        raise ParseError("unpacking it takes too much memory", name) from None
-    except _DAMAGE as error:
-        if getattr(error, "errno", None) or isinstance(error, io.UnsupportedOperation):
+    except (OSError, *_DAMAGE) as error:
+        if not isinstance(error, _DAMAGE) and error.args != _BZIP2_DAMAGE:
             raise
         raise ParseError(f"the compressed data is damaged or cut short ({error})", name) from error
+
+
+@contextmanager
+def _unpacking() -> Iterator[None]:
+    """A file chooses the size of its own dictionary, and the length of a chain of tar headers."""
+    try:
+        yield
+    except (MemoryError, RecursionError):
+        raise ParseError("unpacking it takes too much memory") from None
+
+
+@contextmanager
+def _opening_zip() -> Iterator[None]:
+    """The zipfile module raises built-in errors for a password, an unknown method or a bad name."""
+    try:
+        yield
+    except ParseError:
+        raise
+    except (RuntimeError, ValueError) as error:
+        raise ParseError(f"the zip file cannot be read ({error})") from error
 
 
 def _is_hidden(name: str) -> bool:
@@ -98,7 +125,7 @@ def from_stream(source: Source, depth: int = 0) -> Iterator[Source]:
         else:
             patience.earn(size)
 
-    with blaming(name):
+    with blaming(name), _unpacking():
         if depth > _MAX_NESTING:
             raise ParseError(f"archives may be nested {_MAX_NESTING} deep at most")
         patience.spend(costs.FILE)
@@ -169,14 +196,13 @@ def _from_tar(name: str, stream: IO[bytes], depth: int, patience: Patience) -> I
 
 
 def _from_zip(name: str, stream: IO[bytes], depth: int, patience: Patience) -> Iterator[Source]:
-    try:
-        with zipfile.ZipFile(stream) as archive:
-            for member in archive.infolist():
-                if not member.filename.endswith("/") and not _is_hidden(member.filename):
-                    with cast(IO[bytes], Member(archive, member, patience)) as inner:
-                        found = Source(f"{name}/{member.filename}", inner, True, patience)
-                        yield from from_stream(found, depth + 1)
-    except ParseError:
-        raise
-    except (RuntimeError, ValueError) as error:
-        raise ParseError(f"the zip file cannot be read ({error})") from error
+    with _opening_zip():
+        archive = zipfile.ZipFile(stream)
+    with archive:
+        for member in archive.infolist():
+            if not member.filename.endswith("/") and not _is_hidden(member.filename):
+                with _opening_zip():
+                    inner = cast(IO[bytes], Member(archive, member, patience))
+                with inner:
+                    found = Source(f"{name}/{member.filename}", inner, True, patience)
+                    yield from from_stream(found, depth + 1)
