@@ -15,7 +15,7 @@ from helpers import command, random_board
 
 import arimaa
 from arimaa import Board, Game, ParseError, read_games
-from arimaa._records.positions import read_positions
+from arimaa._records.inputs import read_games_or_positions
 
 GAMES = list(arimaa.self_play(games=3, simulations=0, seed=0, max_turns=8).games())
 NAMES = ["Zoë", 'a "quoted", name; too', '"open']
@@ -337,4 +337,4 @@ def test_linked_folders(tmp_path):
 def test_every_position_in_a_start_file_counts(tmp_path):
     short = Board.standard().short()
     (tmp_path / "a").write_text(f"# {short}\nPuzzle #2\t{short} # {short}\n{short}, {short}\n")
-    assert read_positions(str(tmp_path / "a")) == [Board.standard()] * 3
+    assert read_games_or_positions(str(tmp_path / "a")) == [Board.standard()] * 3

@@ -19,14 +19,15 @@ HEADER = b"id\tmovelist\n"
 # The limits are generous, and far below what each file once took. Past them the child is killed.
 READER = """
 import resource, sys, warnings, arimaa
-from arimaa._records.positions import read_positions
+from arimaa._records.inputs import read_games_or_positions
 from arimaa._records import archive, reading, sources
 size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + (300 << 20)
 resource.setrlimit(resource.RLIMIT_AS, (size, size))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 warnings.simplefilter("ignore")
 try:
-    print(len(list((read_positions if sys.argv[2] else arimaa.read_games)(sys.argv[1]))), "read")
+    read = read_games_or_positions if sys.argv[2] else arimaa.read_games
+    print(len(list(read(sys.argv[1]))), "read")
 except arimaa.ParseError as error:
     print(error)
 """

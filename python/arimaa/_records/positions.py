@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import IO
 
 from arimaa._base.errors import ParseError
 from arimaa._core import Board
+from arimaa._records.line_kinds import begins_game
 from arimaa._records.lines import read_lines
 
-NO_POSITION = 'found no position, as a diagram or as "g [64 squares]"'
+NO_POSITION = 'found no position, as a diagram, as "g [64 squares]" or as "Ra1 ra8 g"'
 
 _SHORT_FORM = re.compile(r"(?<![^\s,;\"'])\d{0,9}[gswb]\s{0,9}\[[^\]]{0,200}\]?", re.IGNORECASE)
 # Of a line in or above a diagram.
 _LONGEST_KEPT = 10_000
 _STRAY = "this line holds no position; begin a comment with #"
+_PLACEMENT = re.compile(r"[EMHDCRemhdcr][a-h][1-8]")
 _RANK = re.compile(r"\s*[1-8]\s*\|")
 
 
@@ -26,14 +29,28 @@ def _is_slip(line: str) -> bool:
     )
 
 
+def is_piece_list(text: str) -> bool:
+    """Whether it is meant as one, such as "Ra1 Ed4 ra8 s", even with one word wrong or missing."""
+    words = text[:_LONGEST_KEPT].split()
+    pieces = sum(bool(_PLACEMENT.fullmatch(word)) for word in words)
+    if pieces < 2 or begins_game(text):
+        return False
+    return len(words) - pieces <= (2 if words[-1].lower() in ("g", "s", "w", "b") else 1)
+
+
+def _one_line_positions(line: str, uncommented: str) -> list[str]:
+    pieces = line.partition("#")[0].strip().strip('\ufeff",;')
+    return _SHORT_FORM.findall(uncommented) or ([pieces] if is_piece_list(pieces) else [])
+
+
 def _texts(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     """The text of each position, and the line that it begins on."""
     held, ranks, number = list[str](), 0, 0
-    # In a list of short forms, a line that holds none is a mistake, unless a diagram follows it.
+    # In a list of positions, a line that holds none is a mistake, unless a diagram follows it.
     listing, stray = False, None
     for number, line in lines:
         uncommented = re.sub(r"(^|\])[^\[\]#\w]*#.*", r"\1", line)
-        if not ranks and (shorts := _SHORT_FORM.findall(uncommented)):
+        if not ranks and (shorts := _one_line_positions(line, uncommented)):
             if stray:
                 break
             held, listing = [], True
@@ -48,31 +65,32 @@ def _texts(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
             elif _is_slip(uncommented):
                 raise ParseError(_STRAY, line=number)
             elif listing and re.search(r"\w", uncommented) and line.strip() not in ("go", "stop"):
-                stray = stray or number
+                stray = stray or ParseError(
+                    NO_POSITION if begins_game(line) else _STRAY, line=number
+                )
             if ranks == 8:
                 yield number + 1 - len(held), "\n".join(held)
                 held, ranks = [], 0
             elif re.fullmatch(r"\s*h\s*g\s*f\s*e\s*d\s*c\s*b\s*a\s*", line, re.IGNORECASE):
                 raise ParseError("files must run from a on the left to h", line=number)
     if stray:
-        raise ParseError(_STRAY, line=stray)
+        raise stray
     if ranks:
         yield number + 1 - len(held), "\n".join(held)
 
 
-def read_positions(path: str) -> list[Board]:
-    """The diagrams and short forms in a file. A short form may be one field of a table's row."""
+def read_positions(file: IO[bytes]) -> list[Board]:
+    """The diagrams, piece lists and short forms. A short form may be a field of a table's row."""
     boards = []
     try:
-        with open(path, "rb") as file:
-            for first, text in _texts(read_lines(file)):
-                try:
-                    boards.append(Board.parse(text))
-                except ParseError as error:
-                    line = first + (error.line or text.count("\n") + 1) - 1
-                    raise ParseError(error.message, line=line) from None
+        for first, text in _texts(read_lines(file)):
+            try:
+                boards.append(Board.parse(text))
+            except ParseError as error:
+                line = first + (error.line or text.count("\n") + 1) - 1
+                raise ParseError(error.message, line=line) from None
     except ParseError as error:
-        raise ParseError(error.message, path, error.line) from None
+        raise ParseError(error.message, file.name, error.line) from None
     if not boards:
-        raise ParseError(NO_POSITION, path)
+        raise ParseError(NO_POSITION, file.name)
     return boards

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import warnings
 from collections.abc import Generator, Iterable, Iterator
 from typing import IO, Any, Literal, Self
@@ -17,6 +18,14 @@ from arimaa._records.game import Game
 from arimaa._records.game_text import GameText
 from arimaa._records.lines import LongLineError, read_lines
 from arimaa._records.patience import BAD_GAME, BYTES_IN_A_LINE, Patience
+
+STDIN = "-"
+
+
+def standard_input() -> IO[bytes]:
+    if sys.stdin is None:
+        raise OSError("standard input is closed")
+    return sys.stdin.buffer
 
 
 @public
@@ -129,7 +138,8 @@ def read_games(
     """Read and check the games in a file, a folder or an open file, or in several.
 
     Archives of arimaa.com, move lists and AEI's PGN are told apart by content. They may be inside
-    .gz, .bz2, .xz, .tar, .tgz or .zip files, which are streamed and never unpacked to disk.
+    .gz, .bz2, .xz, .tar, .tgz or .zip files, which are streamed and never unpacked to disk. The
+    name "-" stands for standard input.
 
     A game that does not replay is left out with a warning that names the file, line, game, move
     and rule, and is counted in the reader's `skipped`. With `errors="raise"` it raises ParseError
@@ -139,6 +149,7 @@ def read_games(
     skip = checks.choice("errors", errors, "skip", "raise") == "skip"
     single = isinstance(path, str | os.PathLike) or hasattr(path, "read")
     items: list[Any] = [path] if single else list(path)  # type: ignore[arg-type]
+    items = [standard_input() if item == STDIN else item for item in items]
     sources = [item if hasattr(item, "read") else checks.paths([item])[0] for item in items]
     for source in sources:
         if isinstance(source, str):
