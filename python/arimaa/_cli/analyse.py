@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import json
 import os
+import zlib
 from argparse import ArgumentParser, Namespace
+from contextlib import closing
+from pathlib import Path
 
-from arimaa._base.errors import ParseError
+from arimaa._base.settings import Settings, difference
 from arimaa._cli import common
 from arimaa._cli.player_names import load_evaluator
 from arimaa._core import Board
 from arimaa._play.engine import DEFAULT_TIME, Engine
+from arimaa._play.fingerprints import object_fingerprint
+from arimaa._records.authorship import JOB_TAG
 from arimaa._records.game import Game
-from arimaa._records.positions import NO_POSITION, read_positions
-from arimaa._records.reading import read_games
+from arimaa._records.inputs import read_games_or_positions
+from arimaa._records.pgn_log import PgnLog, refusal
+from arimaa._records.positions import is_piece_list
 
 NAME = "analyse"
 ABOUT = "print the best lines of a position, or annotate a game"
@@ -20,29 +27,21 @@ ABOUT = "print the best lines of a position, or annotate a game"
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help='positions or games, or a short form such as "g [...]"')
+    source = 'positions or games, - for standard input, or a position such as "g [...]"'
+    add("file", metavar="FILE", help=source)
     add("--time", type=float, metavar="SECONDS", help="for each position (default: 1)")
     add("--nodes", type=int, metavar="N", help="a limit in place of that default")
     add("--lines", type=int, default=3, metavar="N", help="default: 3")
     add("--ply", type=int, metavar="N", help="of a game, the position after so many moves")
-    add("--out", metavar="FILE", help="annotate the games, and write them here as PGN")
+    add("--out", metavar="FILE", help="annotate the games into this PGN file, and resume from it")
     add("--network", metavar="FILE", help="default: builtin")
     add("--threads", type=int, default=1, metavar="N", help="default: 1")
 
 
 def _read(name: str) -> list[Board] | list[Game]:
-    if "[" in name and not os.path.exists(name):
+    if ("[" in name or is_piece_list(name)) and not os.path.exists(name):
         return [Board.parse(name)]
-    try:
-        games = list(read_games(name, errors="raise"))
-        if any(game.moves for game in games):
-            return games
-    except ParseError as as_games:
-        try:
-            return read_positions(name)
-        except ParseError as error:
-            raise as_games if error.message == NO_POSITION else error from None
-    return read_positions(name)
+    return read_games_or_positions(name)
 
 
 def _board(item: Board | Game, ply: int | None) -> Board:
@@ -52,17 +51,52 @@ def _board(item: Board | Game, ply: int | None) -> Board:
         raise ValueError(f"--ply {ply} is beyond the game's {len(item.moves)} moves") from None
 
 
-def _annotate(engine: Engine, games: list[Game], out: str) -> None:
-    """If it is stopped, the games that it has not reached are written as they were."""
-    done: list[Game] = []
+def _checksum(game: Game) -> str:
+    return f"{zlib.crc32(game.pgn().encode(errors='backslashreplace')):08x}"
+
+
+def _mismatch(stored: Game, number: int, games: list[Game], settings: Settings) -> str | None:
+    """What a file holds instead, if `stored` is not this job's annotation of `games[number]`."""
     try:
-        for game in games:
-            done.append(engine.annotate(game))
-    finally:
-        if done:
-            common.write_games([*done, *games[len(done) :]], out, pgn=True)
-    marks = sum("?" in note.mark for game in done for note in game.annotations)
-    print(f"{out} has {len(done):,} annotated games, with {marks:,} moves marked as mistakes")
+        job = json.loads(stored.tags[JOB_TAG])
+    except json.JSONDecodeError:
+        job = None
+    if not isinstance(job, dict):
+        return f"a game whose {JOB_TAG} tag is damaged"
+    if number >= len(games):
+        return f"more games than the input's {len(games):,}"
+    if job.pop("input", None) != _checksum(games[number]) or stored.moves != games[number].moves:
+        return f"games from another input (game {number + 1:,} differs)"
+    changed = difference(job, settings)
+    return changed and f"games annotated with {changed}"
+
+
+def _annotate(engine: Engine, games: list[Game], out: str) -> None:
+    """Adds the games that the file lacks. It holds them in the input's order."""
+    settings = object_fingerprint(engine)
+    # For each game in the file, how many of its moves are marked as mistakes.
+    mistakes: list[int] = []
+
+    def count(game: Game) -> None:
+        mistakes.append(sum("?" in note.mark for note in game.annotations))
+
+    def take(stored: Game) -> None:
+        if content := _mismatch(stored, len(mistakes), games, settings):
+            raise refusal(out, content)
+        count(stored)
+
+    with closing(PgnLog(out, JOB_TAG, "an analysis", take)) as log:
+        earlier = len(mistakes)
+        for game in games[earlier:]:
+            annotated = engine.annotate(game)
+            job = json.dumps(settings | {"input": _checksum(game)})
+            annotated.tags = {JOB_TAG: job} | annotated.tags
+            log.add(annotated)
+            count(annotated)
+    marked = f"{sum(mistakes):,} moves marked as mistakes"
+    print(f"{out} has {len(games):,} annotated games, with {marked}")
+    if earlier:
+        print(f"{earlier:,} of the games were in {out} already")
 
 
 def run(args: Namespace) -> None:
@@ -75,11 +109,16 @@ def run(args: Namespace) -> None:
             games := [item for item in items if isinstance(item, Game)]
         ):
             raise ValueError("--out annotates whole games, not positions")
-        _annotate(engine, games, args.out)
+        if common.is_stream(args.out):
+            common.write_games(map(engine.annotate, games), args.out, pgn=True)
+        elif Path(args.out).resolve().is_relative_to(Path(args.file).resolve()):
+            raise ValueError(f"{args.out} is part of the input; choose another file")
+        else:
+            _annotate(engine, games, args.out)
         return
     for item in items:
         if isinstance(item, Game) and item.outcome and args.ply is None:
-            print(engine.annotate(item).pgn(), flush=True)
+            common.write_games([engine.annotate(item)], None, pgn=True)
             continue
         board = _board(item, args.ply)
         print(board)

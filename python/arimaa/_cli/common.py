@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from arimaa._base.files import replacing
 from arimaa._core import Board
 from arimaa._data.dataset import Dataset
 from arimaa._play.options import MAX_TURNS
 from arimaa._records.game import Game
-from arimaa._records.positions import read_positions
+from arimaa._records.inputs import read_games_or_positions
 
 
 def add_game_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--seed", type=int, metavar="N", help="default: a fresh one")
-    add("--start", metavar="FILE", help="positions to begin from: diagrams or short forms")
+    start = "positions to begin from, or games to go on with; - is standard input"
+    add("--start", metavar="FILE", help=start)
     limit = "then score decides (default: %(default)s)"
     add("--max-turns", type=int, default=MAX_TURNS, metavar="N", help=limit)
 
@@ -62,7 +65,17 @@ def open_datasets(args: Namespace) -> Dataset:
 
 
 def starts(args: Namespace) -> list[Board] | None:
-    return None if args.start is None else read_positions(args.start)
+    if args.start is None:
+        return None
+    items = read_games_or_positions(args.start)
+    boards = [item.board() if isinstance(item, Game) else item for item in items]
+    for number, board in enumerate(boards, 1):
+        if outcome := board.outcome():
+            kind = "game" if isinstance(items[0], Game) else "position"
+            raise ValueError(
+                f"{args.start}: no game can begin from {kind} {number}, in which {outcome}"
+            )
+    return boards
 
 
 def check_target(path: str | None) -> None:
@@ -72,12 +85,44 @@ def check_target(path: str | None) -> None:
         raise FileNotFoundError(f"there is no folder for {path}")
 
 
-def write_games(games: Iterable[Game], path: str | None, *, pgn: bool) -> None:
-    """A file is replaced only once the new one is whole."""
+def _is_standard_output(path: str) -> bool:
+    """Also under another name, such as /dev/stdout while that is redirected to a file."""
+    with suppress(OSError):
+        return path == "-" or os.path.samestat(os.stat(path), os.fstat(sys.stdout.fileno()))
+    return False
+
+
+def is_stream(path: str) -> bool:
+    """Whether it is standard output, a pipe or a device, none of which can be read back."""
+    return _is_standard_output(path) or (os.path.exists(path) and not os.path.isfile(path))
+
+
+def _extending(path: str, texts: Iterable[bytes]) -> Iterator[bytes]:
+    """Passes the texts on, and raises unless they begin with all that the file holds."""
+    refusal = FileExistsError(
+        f"{path} holds something else; choose another file, or replace it with --overwrite"
+    )
+    existed = os.path.exists(path)
+    with open(path, "rb") if existed else io.BytesIO() as old:
+        for text in texts:
+            if not text.startswith(old.read(len(text))):
+                raise refusal
+            yield text
+        if old.read(1) or (not existed and os.path.exists(path)):
+            raise refusal
+
+
+def write_games(
+    games: Iterable[Game], path: str | None, *, pgn: bool, overwrite: bool = False
+) -> None:
+    """Writes UTF-8, to standard output for None. A file is replaced once the new one is whole, and
+    without `overwrite` only if that loses nothing."""
     texts = ((game.pgn() if pgn else str(game)) + "\n" for game in games)
     encoded = (text.encode(errors="backslashreplace") for text in texts)
-    if path is None:
-        sys.stdout.buffer.writelines(encoded)
+    if path is None or _is_standard_output(path):
+        for text in encoded:
+            sys.stdout.buffer.write(text)
+            sys.stdout.buffer.flush()
         return
     with replacing(path) as file:
-        file.writelines(encoded)
+        file.writelines(encoded if overwrite or is_stream(path) else _extending(path, encoded))

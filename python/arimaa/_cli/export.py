@@ -14,8 +14,12 @@ def configure(parser: ArgumentParser) -> None:
     common.add_dataset_arguments(parser)
     parser.add_argument("--out", metavar="FILE", help="default: standard output")
     parser.add_argument("--format", choices=["moves", "pgn"], default="moves")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace FILE even if it holds something else"
+    )
 
 
 def run(args: Namespace) -> None:
     common.check_target(args.out)
-    common.write_games(common.open_datasets(args).games(), args.out, pgn=args.format == "pgn")
+    games = common.open_datasets(args).games()
+    common.write_games(games, args.out, pgn=args.format == "pgn", overwrite=args.overwrite)

@@ -40,10 +40,10 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status."""
-    args = _parser().parse_args(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
-        # The name of a folder or a player may be anything.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # The name of a folder or a player may be anything, and the terminal may take only ASCII.
         sys.stdout.reconfigure(errors="backslashreplace")
+    args = _parser().parse_args(argv)
     try:
         with stopping_like_ctrl_c(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")

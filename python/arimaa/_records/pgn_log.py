@@ -1,0 +1,100 @@
+"""A PGN file that a job adds its games to, and resumes from."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from arimaa._base.errors import ParseError
+from arimaa._base.files import try_lock
+from arimaa._base.signals import uninterrupted
+from arimaa._records.game import Game
+from arimaa._records.reading import read_games
+
+_RESULT = rb"^(1-0|0-1|1/2-1/2|\*)[ \t\r]*$"
+# Tags and comments are matched so that no text inside them is taken for a game's result.
+_TAG_COMMENT_OR_RESULT = re.compile(rb"^\[.*|\{(?:[^\\}]++|\\(?s:.))*+|" + _RESULT, re.MULTILINE)
+_SYNC_SECONDS = 1.0
+
+
+def _is_torn_game(tail: bytes, opening: bytes) -> bool:
+    """Whether it is the beginning of one game as `Game.pgn` writes it, or nothing."""
+    tags, blank_line, moves = tail.partition(b"\n\n")
+    return (
+        opening.startswith(tail[: len(opening)])
+        and b"\r" not in tail
+        and (not blank_line or tags.rpartition(b"\n")[2].startswith(b'[Result "'))
+        and not re.search(rb'\n\n\[\w+ "', moves)
+        and not re.match(_RESULT, moves.rpartition(b"\n")[2])
+    )
+
+
+class PgnLog:
+    """Opens or creates the file, and keeps it locked until `close`.
+
+    Every game in it has `first_tag` as its first tag. `take` gets each whole game that the file
+    holds, and may raise to refuse the file. A refused file is left untouched. Otherwise a last
+    game that a crash cut short is dropped. `job` names the writer in errors, as in "a match".
+    """
+
+    def __init__(self, path: str, first_tag: str, job: str, take: Callable[[Game], None]) -> None:
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise ValueError(f"out must be a file to add games to, and {path} is not one")
+        self._path, self._synced = path, -_SYNC_SECONDS
+        self._file = io.FileIO(path, "a+")
+        try:
+            if try_lock(self._file.fileno()) is False:
+                raise BlockingIOError(f"another process is adding games to {path}")
+            self._resume(first_tag, job, take)
+        except BaseException:
+            self._file.close()
+            raise
+
+    def _resume(self, first_tag: str, job: str, take: Callable[[Game], None]) -> None:
+        self._file.seek(0)
+        data = self._file.readall()
+        # A power cut may have left zeros.
+        tokens = _TAG_COMMENT_OR_RESULT.finditer(data.rstrip(b"\0"))
+        whole = max((token.end() for token in tokens if token[1]), default=0)
+        tail = data[whole:].removeprefix(b"\xef\xbb\xbf").strip(b"\0 \t\r\n")
+        if not _is_torn_game(tail, f'[{first_tag} "'.encode()):
+            raise refusal(self._path, f"something other than {job}'s games")
+        try:
+            for game in read_games(io.BytesIO(data[:whole]), errors="raise"):
+                if first_tag not in game.tags:
+                    raise refusal(self._path, f"games that are not from {job}")
+                take(game)
+        except ParseError as error:
+            raise ParseError(error.message, self._path, error.line) from None
+        if data[whole:] != (separator := b"\n\n" * bool(whole)):
+            self._file.truncate(whole)
+            self._file.write(separator)
+
+    def add(self, game: Game) -> None:
+        """If that fails, the file is as it was."""
+        data = (game.pgn() + "\n").encode(errors="backslashreplace")
+        size = self._file.seek(0, os.SEEK_END)
+        with uninterrupted():
+            try:
+                while data:
+                    data = data[self._file.write(data) :]
+                if time.monotonic() >= self._synced + _SYNC_SECONDS:
+                    os.fsync(self._file.fileno())
+                    self._synced = time.monotonic()
+            except OSError as error:
+                with suppress(OSError):
+                    self._file.truncate(size)
+                error.filename = self._path
+                raise
+
+    def close(self) -> None:
+        with self._file:
+            os.fsync(self._file.fileno())
+
+
+def refusal(path: str, content: str) -> ValueError:
+    return ValueError(f"{path} holds {content}, so it cannot be resumed; choose another file")
