@@ -105,15 +105,15 @@ class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
 class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
     """`num_envs` games of ArimaaEnv on one VecEnv, with the opponent asked for all at once.
 
-    By default a game restarts in the step that ends it (`AutoresetMode.SAME_STEP`), and its last
-    observation is in `info["final_obs"]`. With `NEXT_STEP`, which Gymnasium's observation wrappers
-    need, that step gives the last observation, and the next ignores its action and begins anew.
+    As is Gymnasium's default (`AutoresetMode.NEXT_STEP`), the step that ends a game gives its last
+    observation and an empty mask, and the next ignores its action and begins anew. With `SAME_STEP`
+    a game restarts in the step that ends it, and its last observation is in `info["final_obs"]`.
     `max_episode_steps` truncates a game after that many of the agent's actions.
     """
 
     _FORMAT = 2
 
-    metadata = {**_METADATA, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
+    metadata = {**_METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
     def __init__(
         self,
@@ -125,7 +125,7 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
         max_turns: int | None = observing.ENV_MAX_TURNS,
         on_illegal: Literal["lose", "raise"] = "lose",
         render_mode: str | None = None,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
     ) -> None:
         mode = getattr(autoreset_mode, "value", autoreset_mode)
@@ -151,7 +151,11 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
 
     def _upgrade(self, version: int, state: Info) -> Info:
         steps = np.zeros(state["num_envs"], np.int64)
-        return state | {"_most_steps": None, "_steps": steps, "_finals": {}}
+        metadata = {
+            **state.get("metadata", self.metadata),
+            "autoreset_mode": AutoresetMode.SAME_STEP,
+        }
+        return state | {"metadata": metadata, "_most_steps": None, "_steps": steps, "_finals": {}}
 
     def _info(self) -> Info:
         return {"action_mask": self.action_masks(), "_action_mask": np.ones(self.num_envs, bool)}

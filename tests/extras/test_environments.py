@@ -1,8 +1,10 @@
+import pickle
+
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import action, position
+from helpers import ROOT, action, position
 from pettingzoo.test import api_test, render_test, seed_test
 
 import arimaa
@@ -92,6 +94,7 @@ def test_the_vector_environment():
         16,
         opponent=arimaa.GreedyPlayer(),
         start=position("ra5 Ee2 Ra1 Ch2 Dh3 ch7 dg7"),
+        autoreset_mode="SameStep",
     )
     assert isinstance(envs, arimaa.gymnasium.ArimaaVectorEnv)
     assert envs.metadata["autoreset_mode"] == gymnasium.vector.AutoresetMode.SAME_STEP
@@ -125,27 +128,70 @@ def random_steps(envs, steps):
         yield *result, info
 
 
+# Gymnasium's wrappers that apply to an array of planes and a discrete action, with their arguments.
+WRAPPERS = {
+    "ClipReward": (-1, 1),
+    "DtypeObservation": (np.float32,),
+    "FlattenObservation": (),
+    "NormalizeObservation": (),
+    "NormalizeReward": (),
+    "RecordEpisodeStatistics": (),
+    "RescaleObservation": (np.uint8(0), np.uint8(255)),
+    "ReshapeObservation": ((24, 64),),
+    "TransformReward": (lambda reward: 2 * reward,),
+}
+VECTOR_WRAPPERS = WRAPPERS | {
+    "TransformAction": (lambda actions: actions,),
+    "TransformObservation": (lambda planes: 1 - planes,),
+}
+SINGLE_WRAPPERS = WRAPPERS | {
+    "Autoreset": (),
+    "DelayObservation": (1,),
+    "FrameStackObservation": (2,),
+    "TimeLimit": (3,),
+}
+
+
 @pytest.mark.filterwarnings("error:.*illegal action")
-@pytest.mark.parametrize("name", ["DtypeObservation", "FlattenObservation", "NormalizeObservation"])
-def test_observation_wrappers_take_next_step(name):
-    start, mode = position("Rb7 ra2"), gymnasium.vector.AutoresetMode.NEXT_STEP
-    plain, inner = (
-        gymnasium.make_vec("Arimaa-v0", 8, start=start, color=0, autoreset_mode=mode) for _ in "ab"
-    )
-    arguments = [np.float32] if name == "DtypeObservation" else []
-    wrapped, ended = getattr(gymnasium.wrappers.vector, name)(inner, *arguments), np.zeros(8, bool)
-    endings = 0
+@pytest.mark.parametrize("name", VECTOR_WRAPPERS)
+def test_the_default_takes_every_vector_wrapper(name):
+    start = position("Rb7 ra2")
+    plain, inner = (gymnasium.make_vec("Arimaa-v0", 8, start=start, color=0) for _ in "ab")
+    wrapped = getattr(gymnasium.wrappers.vector, name)(inner, *VECTOR_WRAPPERS[name])
+    ended, endings = np.zeros(8, bool), 0
     for mine, theirs in zip(random_steps(plain, 40), random_steps(wrapped, 40), strict=True):
         observations, reward, terminated, truncated, info = mine
-        assert theirs[0].shape == wrapped.observation_space.shape
-        assert np.array_equal(reward, theirs[1])
+        assert theirs[0] in wrapped.observation_space
+        assert np.array_equal(np.sign(reward), np.sign(theirs[1]))
         assert (observations[ended] == start.to_numpy()).all()
         assert not np.any([reward[ended], terminated[ended], truncated[ended]])
         ended, endings = terminated, endings + terminated.sum()
         assert (observations[reward > 0, 0, 7].any(1)).all()
         assert np.array_equal(info["action_mask"].any(1), ~ended)
     assert endings > 20
-    assert gymnasium.make_vec("Arimaa-v0", 2).metadata["autoreset_mode"].name == "SAME_STEP"
+
+
+@pytest.mark.filterwarnings("error:.*illegal action")
+@pytest.mark.parametrize("name", SINGLE_WRAPPERS)
+def test_the_single_environment_takes_every_wrapper(name):
+    inner = gymnasium.make("Arimaa-v0", start=position("Rb7 ra2"), color=0)
+    env = getattr(gymnasium.wrappers, name)(inner, *SINGLE_WRAPPERS[name])
+    rng, (_, info), endings = np.random.default_rng(0), env.reset(seed=0), 0
+    for _ in range(60):
+        chosen = (rng.random(273) * info["action_mask"]).argmax()
+        observation, _, terminated, truncated, info = env.step(chosen)
+        assert observation in env.observation_space
+        endings += terminated or truncated
+        if (terminated or truncated) and name != "Autoreset":
+            _, info = env.reset()
+    assert endings > 2
+
+
+def test_a_pickle_keeps_its_autoreset_mode():
+    first = pickle.loads((ROOT / "tests/fixtures/v1/extras.pickle").read_bytes())
+    later = arimaa.gymnasium.ArimaaVectorEnv(2, autoreset_mode="SameStep")
+    for envs in (first["ArimaaVectorEnv"], later):
+        assert pickle.loads(pickle.dumps(envs)).metadata["autoreset_mode"].name == "SAME_STEP"
 
 
 @pytest.mark.parametrize(("mode", "cuts"), [("SameStep", [4, 9, 14]), ("NextStep", [4, 10])])
