@@ -62,3 +62,16 @@ def test_other_files_are_refused(tmp_path):
         arimaa.onnx.Evaluator(text)
     with pytest.raises(ValueError, match=r"\[1, 3\].*must map observations"):
         arimaa.onnx.Evaluator(exported(torch.nn.ReLU(), tmp_path / "other.onnx", (1, 3)))
+
+
+def test_threads_default_to_the_cores_of_the_process_that_loads_it(tmp_path, monkeypatch):
+    path = exported(Small(), tmp_path / "net.onnx", (2, 24, 8, 8))
+    default, given = arimaa.onnx.Evaluator(path), arimaa.onnx.Evaluator(path, threads=5)
+
+    def threads(evaluate):
+        return evaluate._session.get_session_options().intra_op_num_threads
+
+    assert threads(default) == arimaa._core.count_threads(None)
+    stored = pickle.dumps([default, given])
+    monkeypatch.setattr(arimaa._core, "count_threads", lambda threads: 7)
+    assert list(map(threads, pickle.loads(stored))) == [7, 5]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.extras import needing
 from arimaa._base.pickles import Versioned
@@ -30,7 +31,8 @@ class Evaluator(Versioned):
     The model's one input is (N, 24, 8, 8) or (N, 8, 8, 24), and its first two outputs are logits
     (N, 273) and values (N,) or (N, 1). Observations are converted to its layout, type and, if that
     is fixed, its batch size. `providers` are onnxruntime's, by default the CPU, and `threads` its
-    threads for one call. It pickles as the file's path.
+    threads for one call, by default one for each core that the process may use. It pickles as the
+    file's path.
     """
 
     __module__ = "arimaa.onnx"
@@ -53,7 +55,8 @@ class Evaluator(Versioned):
                     checksum = zlib.crc32(data, checksum)
         self._checksum = f"{checksum:08x}"
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = self._threads
+        # Given no count, onnxruntime pins a thread to every core of the machine.
+        options.intra_op_num_threads = self._threads or _core.count_threads(None)
         # Between two calls, the search needs the cores.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
