@@ -9,22 +9,36 @@ from collections.abc import Mapping
 from arimaa._core import Board, Move
 from arimaa._play.analysis import Analysis
 
-# A score is in hundredths of a rabbit. The first rabbit is worth about 0.2 to the network.
-_SCALE = 500
-# Less the turns that it takes.
+# The protocol's score is in hundredths of the first rabbit to be captured. Taking one from a set-up
+# moves the inverse tanh of the built-in network's value by about 0.21, which this makes 100.
+_SCALE = 475
+# The score of a proven win is this, less the turns that it takes.
 _WIN = 30_000
+_NODES_AT_DEPTH_0 = 16
+_MAX_DEPTH = 50
 _SIDE = re.compile(r"(?<!\S)\d*[gswb](?!\S)")
 
 
-def lines(analysis: Analysis) -> list[str]:
+def nodes_for(depth: float) -> int:
+    """A best-first search has no depth of its own, so `depth` stands for a number of nodes."""
+    return _NODES_AT_DEPTH_0 << math.ceil(min(depth, _MAX_DEPTH))
+
+
+def _depth(analysis: Analysis) -> int:
+    """The greatest depth whose nodes were searched. A proof also covers the steps of its line."""
+    searched = max((analysis.nodes // _NODES_AT_DEPTH_0).bit_length() - 1, 0)
+    return searched if analysis.win_in is None else max(searched, analysis.depth)
+
+
+def lines(analysis: Analysis, *, is_final: bool) -> list[str]:
     if analysis.win_in is None:
         score = round(_SCALE * math.atanh(max(-0.9999, min(analysis.value, 0.9999))))
     else:
         score = (_WIN if analysis.win_in > 0 else -_WIN) - analysis.win_in
     later = enumerate(analysis.line[1:], analysis.board.to_move + 1)
     moves = " ".join([str(analysis.move), *(f"{'gs'[n % 2]} {move}" for n, move in later)])
-    facts = {"depth": analysis.depth, "time": int(analysis.time), "score": score}
-    facts["nodes"] = analysis.nodes
+    depth = f"{_depth(analysis)}{'' if is_final else '+'}"
+    facts = {"depth": depth, "time": int(analysis.time), "score": score, "nodes": analysis.nodes}
     return [*(f"info {name} {value}" for name, value in facts.items()), f"info pv {moves}"]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
 import math
 import os
@@ -14,12 +15,15 @@ from typing import TYPE_CHECKING, Any
 
 from arimaa import _core
 from arimaa._aei import info
+from arimaa._aei.named_files import named_files
 from arimaa._base import checks
 from arimaa._base.errors import ForfeitError
 from arimaa._base.public import public
+from arimaa._base.settings import Settings
 from arimaa._base.types import Array, Color, Path, Seed
 from arimaa._core import Board, Move
 from arimaa._play.analysis import Analysis
+from arimaa._play.clock import Clock, TimeControl
 from arimaa._play.players import GreedyPlayer
 from arimaa._play.turns import Plans, TurnPlayer
 
@@ -66,22 +70,48 @@ def _option_lines(options: Mapping[str, object]) -> list[str]:
     return [f"setoption name {name} value {text(value)}" for name, value in options.items()]
 
 
+def _clock_options(clock: Clock, *, swap: bool = False) -> dict[str, object]:
+    """Every option of the clock, so that nothing is left to an engine's defaults."""
+    control, reserves = clock.control, clock.reserves[:: -1 if swap else 1]
+    gold, silver = (int(reserve) if reserve >= 1 else round(reserve, 3) for reserve in reserves)
+    return {
+        "tcmove": control.move,
+        "tcreserve": control.reserve,
+        "tcpercent": control.percent,
+        "tcmax": control.most_reserve,
+        "tctotal": control.game,
+        "tcturns": control.moves,
+        "tcturntime": control.turn,
+        "moveused": 0,
+        "greserve": gold,
+        "sreserve": silver,
+    }
+
+
+def _fixed_time(seconds: float) -> dict[str, object]:
+    """The options for so many seconds a turn, with no reserve.
+
+    `tcturntime` binds an engine that reads a reserve of 0 as unlimited. It also bounds Sharp's
+    allowance for lag, which is otherwise five seconds or more, and would leave it no time.
+    """
+    return _clock_options(Clock(TimeControl(seconds, percent=0, turn=seconds), (0, 0)))
+
+
 @public
 class AEIPlayer(TurnPlayer):
     """Any engine that speaks the Arimaa Engine Interface on its standard input and output.
 
     `command` is a list of arguments, or a string to split as a shell would; it runs in `cwd`.
-    `options` are sent with `setoption`. The engine is given `move_time` seconds a turn and is then
-    told to stop. It forfeits the game, by ForfeitError, if it dies, moves illegally, or is still
-    silent `grace` seconds after any answer is due. Its processes are then killed, and a new one
-    plays the next game. Close the player, or use it in a `with` block.
+    `options` are sent with `setoption`. The engine is given `move_time` seconds a turn, with no
+    reserve, and is then told to stop. It forfeits the game, by ForfeitError, if it dies, moves
+    illegally, or is still silent `grace` seconds after any answer is due. Its processes are then
+    killed, and a new one plays the next game. Close the player, or use it in a `with` block.
 
     The protocol cannot describe a turn in progress, so one that the engine did not begin is
     finished by GreedyPlayer. That, and the engine's own warnings, go to the logger "arimaa".
     """
 
     _FORMAT = 2
-    _was_timed = False
 
     def __init__(
         self,
@@ -122,6 +152,32 @@ class AEIPlayer(TurnPlayer):
         super().__setstate__(state)
         self._plans = Plans()
 
+    def _user_options(self) -> dict[str, str]:
+        """The user's, which `_settings` has as lines after one for `move_time`."""
+        default = _option_lines({"tcmove": self._move_time})
+        lines = (line for line in self._settings if line not in default)
+        parts = (line.removeprefix("setoption name ").partition(" value ") for line in lines)
+        return {name: value for name, _, value in parts}
+
+    def _fingerprint(self) -> Settings:
+        options = self._user_options()
+        found: Settings = {"command": shlex.join(self._command)}
+        found["move_time"] = f"{self._move_time:g}"
+        found |= {f"option {name}": value for name, value in options.items()}
+        for name, path in named_files(self._command, options, self._cwd).items():
+            if self._engine is not None and os.path.getctime(path) > self._engine.started:
+                # The process may have loaded the file as it was before. The next one will not.
+                self._stop(politely=True)
+            with open(path, "rb") as file:
+                checksum = hashlib.file_digest(file, "sha256").hexdigest()[:8]
+            found[f"checksum of {name}"] = checksum
+        return found
+
+    def _options_without_clock(self) -> dict[str, object]:
+        """The clock's options for `move_time`, except where the user gave others."""
+        own = self._user_options()
+        return {name: own.get(name, value) for name, value in _fixed_time(self._move_time).items()}
+
     def _start(self) -> Process:
         from arimaa._aei.process import Process
 
@@ -146,6 +202,20 @@ class AEIPlayer(TurnPlayer):
         with self._killing_on_error():
             self._ready()
 
+    def _catch_up(self, board: Board) -> None:
+        if board.steps_so_far is None:
+            with self._killing_on_error():
+                self._tell(board)
+
+    def _tell(self, board: Board) -> bool:
+        """Sends what the engine lacks of this game. Returns whether colours are swapped in it."""
+        (game, swap), engine = _messages(board), self._ready()
+        goes_on = game[: len(self._told)] == self._told
+        if news := game[len(self._told) if goes_on else 0 :]:
+            engine.ask([*news, "isready"], "readyok", self._grace)
+        self._told = game
+        return swap
+
     def _abort(self) -> None:
         super()._abort()
         if (engine := self._engine) is not None:
@@ -167,11 +237,8 @@ class AEIPlayer(TurnPlayer):
         nodes: float = math.inf,
     ) -> tuple[Move, dict[str, str]]:
         """Its move and latest `info`. `waits` are the seconds until `stop` and until a forfeit."""
-        (game, swap), engine, said = _messages(board), self._ready(), dict[str, str]()
-        goes_on = self._told[0] == "newgame" and game[: len(self._told)] == self._told
-        news = game[len(self._told) if goes_on and len(self._told) > 1 else 0 :]
-        engine.ask([*news, *_option_lines(options), "isready"], "readyok", self._grace)
-        self._told = game
+        swap, engine, said = self._tell(board), self._ready(), dict[str, str]()
+        engine.ask([*_option_lines(options), "isready"], "readyok", self._grace)
 
         def listen(text: str) -> bool:
             kind, value, *_ = *text.split(None, 1), "", ""
@@ -192,21 +259,12 @@ class AEIPlayer(TurnPlayer):
         if board.steps_so_far is not None:
             logging.getLogger("arimaa").warning("%r cannot finish a turn; GreedyPlayer acts", self)
             return [int(GreedyPlayer().choose([board], seed=seed)[0])]
-        options, hurry = dict[str, object](), self._move_time
-        if (clock := self._clock) is not None:
-            control, allowed = clock.control, clock.allowed(board.to_move)
-            options = {"tcmove": control.move, "tcreserve": control.reserve}
-            options |= {"tcpercent": control.percent, "tcmax": control.most_reserve}
-            options |= {"tctotal": control.game, "tcturns": control.moves}
-            options |= {"tcturntime": control.turn, "moveused": 0}
-            reserves = clock.reserves[:: -1 if _messages(board)[1] else 1]
-            for name, reserve in zip(("greserve", "sreserve"), reserves, strict=True):
-                options[name] = int(reserve) if reserve >= 1 else round(reserve, 3)
+        if (clock := self._clock) is None:
+            options, hurry = self._options_without_clock(), self._move_time
+        else:
+            options = _clock_options(clock, swap=_messages(board)[1])
+            allowed = min(clock.allowed(board.to_move), clock.game_left)
             hurry = allowed - min(0.05 * allowed, 0.5)
-        elif self._was_timed:
-            # It cannot be told to forget a clock.
-            self._stop(politely=True)
-        self._was_timed = clock is not None
         with self._killing_on_error():
             move, _ = self._think(board, options, (hurry, hurry + self._grace))
         return board.move_to_actions(move)
@@ -230,11 +288,11 @@ class AEIPlayer(TurnPlayer):
         seconds = self._move_time if time is None else checks.real("time", time, 0.001, 1e6)
         most = math.inf if nodes is None else checks.count("nodes", nodes, 1)
         with self._killing_on_error():
-            engine, began = self._ready(), clocks.monotonic()
-            options = {} if time is None else {"tcmove": seconds}
+            self._tell(board)
+            began = clocks.monotonic()
+            options = self._options_without_clock() if time is None else _fixed_time(seconds)
             best, said = self._think(board, options, (seconds, seconds + self._grace), most)
             taken = clocks.monotonic() - began
-            engine.ask([*self._settings[: len(options)], "isready"], "readyok", self._grace)
         return info.analysis(board, best, said, taken)
 
     def _stop(self, *, politely: bool) -> None:

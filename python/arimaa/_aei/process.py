@@ -56,7 +56,7 @@ class Process:
     """Every wait has a deadline, and happens in a thread, as even a write can block for ever."""
 
     def __init__(self, command: list[str], cwd: str | None) -> None:
-        pipe = subprocess.PIPE
+        pipe, self.started = subprocess.PIPE, time.time()
         self._process = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, cwd=cwd, start_new_session=True
         )

@@ -13,6 +13,7 @@ from contextlib import redirect_stdout, suppress
 from typing import TextIO
 
 from arimaa import _core
+from arimaa._aei import info
 from arimaa._aei.turn import Task, Turn
 from arimaa._base.public import public
 from arimaa._base.types import Seed
@@ -22,11 +23,16 @@ from arimaa._play.engine import Engine
 from arimaa._play.players import Player
 from arimaa._records.game import Game
 
-_CLOCK = ("tcmove", "tcreserve", "tctotal", "tcturntime", "greserve", "sreserve", "moveused")
+_CONTROL = ("tcmove", "tcreserve", "tctotal", "tcturntime")
+# These hold for one game, and the last two for one turn.
+_GAME_STATE = ("greserve", "sreserve", "moveused", "lastmoveused")
 _OF_ENGINES = ("threads", "hash", "depth")
-_OLD_NAMES = {"wreserve": "greserve", "breserve": "sreserve", "tcmoveused": "moveused"}
+_OLD_NAMES = {
+    **{"wreserve": "greserve", "breserve": "sreserve", "wused": "gused", "bused": "sused"},
+    **{"tcmoveused": "moveused", "tclastmoveused": "lastmoveused"},
+}
 _IGNORED = (
-    *("tcpercent", "tcmax", "tcturns", "gused", "sused", "lastmoveused"),
+    *("tcpercent", "tcmax", "tcturns", "gused", "sused"),
     *("opponent", "opponent_rating", "rating", "rated", "event"),
 )
 # How long a search may go on after the input has closed, as it has at once in a pipeline.
@@ -40,8 +46,11 @@ class _Session:
         self._turn: Turn | None = None
         self._output, self._output_lock = output, threading.Lock()
         self._name, self._seed = name, _core.seed_key(seed)
-        self._options = dict.fromkeys([*_CLOCK, *_OF_ENGINES], 0.0)
-        self._began = time.monotonic()
+        self._options = dict.fromkeys([*_CONTROL, *_OF_ENGINES], 0.0)
+        self._game_state: dict[str, float] = {}
+        # When the game's clock started. A controller may wait for an opponent after `newgame`.
+        self._began = math.inf
+        self._own_memory: float | None = None
         self._pondering = False
         self.handlers: dict[str, Callable[[str], None]] = {
             "aei": self._identify,
@@ -79,12 +88,13 @@ class _Session:
 
     def _set_board(self, board: Board) -> None:
         self.cancel()
-        self._board, self._options["moveused"] = board, 0
+        self._board = board
+        for name in ("moveused", "lastmoveused"):
+            self._game_state.pop(name, None)
 
     def _new_game(self, _: str) -> None:
         self._set_board(Board())
-        self._options["greserve"] = self._options["sreserve"] = self._options["tcreserve"]
-        self._began = time.monotonic()
+        self._game_state, self._began = {}, math.inf
 
     def _make_move(self, move: str) -> None:
         board = self._board.copy()
@@ -99,32 +109,36 @@ class _Session:
         else:
             board.play(move)
         self._set_board(board)
+        self._began = min(self._began, time.monotonic())
 
     def _set_option(self, text: str) -> None:
         name, value, *_ = *re.split(r"\s+value\b", re.sub(r"^name\s*", "", text), maxsplit=1), ""
         name, player = _OLD_NAMES.get(name, name), self.player()
         if name in _IGNORED:
             return
-        if name not in _CLOCK and not (name in _OF_ENGINES and isinstance(player, Engine)):
+        if name not in (*_CONTROL, *_GAME_STATE, *_OF_ENGINES * isinstance(player, Engine)):
             return self.send(f"log Warning: unrecognized option {name}")
         try:
-            number = self._options[name] = max(0.0, float(value))
-            if name == "tcreserve":
-                self._options["greserve"] = self._options["sreserve"] = number
-            elif name == "threads" and isinstance(player, Engine):
+            number = max(0.0, float(value))
+            if name == "threads" and isinstance(player, Engine):
                 player._configure(threads=int(number) or _core.count_threads(None))
             elif name == "hash" and isinstance(player, Engine):
-                player._configure(memory=number)
+                self._own_memory = self._own_memory or player._memory
+                player._configure(memory=number or self._own_memory)
+            (self._game_state if name in _GAME_STATE else self._options)[name] = number
         except (ValueError, OverflowError) as error:
             self.send(f"log Warning: {name} cannot be {value.strip()!r}: {error}")
 
     def _clock(self) -> Clock:
-        given = self._options
+        """At the start of a search for a move, by which time the game has begun."""
+        given, state, now = self._options, self._game_state, time.monotonic()
         control = TimeControl(
             given["tcmove"], given["tcreserve"], game=given["tctotal"], turn=given["tcturntime"]
         )
-        reserves = given["greserve"], given["sreserve"]
-        return Clock(control, reserves, time.monotonic() - self._began, given["moveused"])
+        gold, silver = (state.get(name, control.reserve) for name in ("greserve", "sreserve"))
+        used = state.get("moveused", 0)
+        self._began = min(self._began, now - used - state.get("lastmoveused", 0))
+        return Clock(control, (gold, silver), now - self._began, used)
 
     def _think(self, *, at_once: bool = False, is_endless: bool = False) -> None:
         self.cancel()
@@ -132,16 +146,19 @@ class _Session:
             self.send(f"log Error: the game is over: {self._board.outcome()}")
             return self.send("bestmove resign")
         self._seed = _core.seed_key((self._seed, 1))
-        task, clock = Task(self._board.copy(), self._seed, is_endless=is_endless), self._clock()
+        task = Task(self._board.copy(), self._seed, is_endless=is_endless)
         if not is_endless:
+            clock, depth = self._clock(), self._options["depth"]
             task = task._replace(
                 seconds=(0, 0) if at_once else clock.allot(self._board.to_move),
                 allowed=clock.allowed(self._board.to_move),
-                depth=self._options["depth"] or math.inf,
+                nodes=info.nodes_for(depth) if depth else None,
             )
         self._turn = Turn(self.player(), self.player_lock, self.send, task)
 
     def _go(self, text: str) -> None:
+        if self._turn is not None and self._turn.owes_a_move:
+            self.send("log Error: go came during a search, which is abandoned")
         is_engine = isinstance(self.player(), Engine)
         if text != "ponder":
             return self._think(is_endless=is_engine and text == "infinite")

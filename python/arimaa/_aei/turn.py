@@ -26,8 +26,8 @@ class Task(NamedTuple):
     # As a clock allots them, and all that it allows.
     seconds: tuple[float, float] = math.inf, math.inf
     allowed: float = math.inf
-    # An Engine stops once its line has this many steps.
-    depth: float = math.inf
+    # For a fixed depth, the nodes that an Engine searches in place of its own limits.
+    nodes: int | None = None
     # Whether the answer waits for `stop`.
     is_endless: bool = False
 
@@ -67,25 +67,29 @@ class Turn:
 
     def _by_engine(self, engine: Engine) -> None:
         task, waited = self.task, time.monotonic() - self._began
-        limits = engine._under(*(max(0, seconds - waited) for seconds in task.seconds))
-        if task.is_endless or (task.depth < math.inf and task.seconds[0] == math.inf):
+        usual, most = (max(0, seconds - waited) for seconds in task.seconds)
+        if task.is_endless:
             limits = Limits()
+        elif task.nodes is None:
+            limits = engine._under(usual, most)
+        else:
+            # Nodes kept from earlier searches would make the result depend on them.
+            engine.close()
+            limits = Limits(task.nodes, usual, most)
         with engine._thinking(task.board, limits) as thinking:
             next_report = 0.1
             for _ in thinking:
                 taken = time.monotonic() - self._began
-                if self._due.is_set() or (
-                    task.depth < math.inf and thinking.so_far().depth >= task.depth
-                ):
+                if self._due.is_set():
                     thinking.hurry()
                 elif taken >= next_report:
-                    self._publish(thinking.so_far())
+                    self._publish(thinking.so_far(), is_final=False)
                     next_report = taken + min(taken, 1)
-            self._publish(thinking.so_far())
+            self._publish(thinking.so_far(), is_final=True)
 
-    def _publish(self, analysis: Analysis) -> None:
+    def _publish(self, analysis: Analysis, *, is_final: bool) -> None:
         self._actions = self.task.board.move_to_actions(analysis.move)
-        for line in info.lines(analysis):
+        for line in info.lines(analysis, is_final=is_final):
             if self._is_wanted:
                 self._send(line)
 
@@ -132,6 +136,10 @@ class Turn:
                 f"log Warning: the player was not ready; GreedyPlayer chose {missing} actions"
             )
         self._send(f"bestmove {board.moves[-1]}")
+
+    @property
+    def owes_a_move(self) -> bool:
+        return self._is_wanted and not self.task.is_endless
 
     def stop(self, after: float = 0) -> None:
         """Answers within about so many seconds."""

@@ -11,13 +11,17 @@ _NUMBER = r"\d{1,9}(?:\.\d{1,9})?"
 
 
 def _seconds(field: str, unit: str) -> float:
-    """Such as 1m30s or 1:30. A bare number is in `unit`, and what follows a colon in the next."""
-    if re.fullmatch(rf"({_NUMBER}[dhms]){{1,4}}", field):
-        parts = re.findall(rf"({_NUMBER})(\w)", field)
-        return sum(float(number) * _UNITS[letter] for number, letter in parts)
-    if found := re.fullmatch(rf"({_NUMBER})?(?::({_NUMBER}))?", field):
-        return _UNITS[unit] * (float(found[1] or 0) + float(found[2] or 0) / 60)
-    raise ValueError(field)
+    """Such as 1m30s or 1:30. The first bare number is in `unit`, the next in a smaller one."""
+    field = f"0{field}" if field.startswith(":") else field
+    if not re.fullmatch(rf"({_NUMBER}[dhms:]){{0,4}}({_NUMBER})?", field):
+        raise ValueError(field)
+    bare_units, parts = iter("dhms"["dhms".index(unit) :]), dict[str, float]()
+    for number, letter in re.findall(rf"({_NUMBER})([dhms]?)", field):
+        letter = letter or next(bare_units, "")
+        if not letter or letter in parts:
+            raise ValueError(field)
+        parts[letter] = float(number)
+    return sum(number * _UNITS[letter] for letter, number in parts.items())
 
 
 class TimeControl(NamedTuple):
@@ -64,7 +68,7 @@ class TimeControl(NamedTuple):
     def reserve_after(self, reserve: float, taken: float) -> float:
         unused = self.move - taken
         changed = reserve + unused * (self.percent / 100 if unused > 0 else 1)
-        return min(changed, max(reserve, self.most_reserve or math.inf))
+        return min(changed, self.most_reserve or math.inf)
 
 
 class Clock(NamedTuple):
@@ -75,6 +79,11 @@ class Clock(NamedTuple):
     game_used: float = 0
     turn_used: float = 0
 
+    @property
+    def game_left(self) -> float:
+        """The seconds until the game's own limit."""
+        return (self.control.game or math.inf) - self.game_used
+
     def allowed(self, side: int) -> float:
         return self.control.allowed(self.reserves[side]) - self.turn_used
 
@@ -83,19 +92,24 @@ class Clock(NamedTuple):
         control, reserve, allowed = self.control, self.reserves[side], self.allowed(side)
         # The rest is for the answer to be made and to arrive.
         most = allowed - min(0.01 + 0.15 * allowed, 1)
-        if control.game:
-            most = min(most, (control.game - self.game_used) / 30)
+        # A controller that asks for a move after the game's limit has stopped its clock at times.
+        if self.game_left > 0:
+            most = min(most, self.game_left / 30)
         usual = 0.9 * control.move + reserve / 20 if control.move or control.reserve else math.inf
         longer = min(2.5 * usual, usual + reserve / 4)
         usual, longer = (max(0, min(time - self.turn_used, most)) for time in (usual, longer))
         return usual, longer
 
-    def after(self, side: int, seconds: float, *, ends_turn: bool) -> Clock:
+    def after(
+        self, side: int, seconds: float, *, ends_turn: bool, is_set_up: bool = False
+    ) -> Clock:
+        """A set-up may take as long as any turn, but leaves the reserve as it was."""
         reserves, used = list(self.reserves), self.turn_used + seconds
-        if ends_turn:
-            reserves[side], used = self.control.reserve_after(reserves[side], used), 0
+        if ends_turn and not is_set_up:
+            reserves[side] = self.control.reserve_after(reserves[side], used)
+        used = 0 if ends_turn else used
         return Clock(self.control, (reserves[0], reserves[1]), self.game_used + seconds, used)
 
     def ends_game(self, move_number: int) -> bool:
         """Whether the game's own limit has come, at which the score decides."""
-        return 0 < self.control.game <= self.game_used or 0 < self.control.moves < move_number
+        return self.game_left <= 0 or 0 < self.control.moves < move_number

@@ -62,6 +62,9 @@ class TurnPlayer(Closing):
     def _prepare(self) -> None:
         """Does what no clock should be charged for."""
 
+    def _catch_up(self, board: Board) -> None:
+        """Takes in the game so far, before the clock starts for its turn."""
+
     @contextmanager
     def _timed_by(self, clock: Clock | None) -> Iterator[None]:
         self._prepare()
