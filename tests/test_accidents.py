@@ -50,7 +50,7 @@ sys.exit(status)
         ("SIGHUP", "self-play --games 99999 --simulations 0 --out games"),
         ("SIGTERM", "import many.pgn --out games"),
         ("SIGTERM", "train --out ."),
-        ("SIGHUP", "match random random --games 999 --pgn games"),
+        ("SIGHUP", "match random random --games 999 --out games"),
         ("SIGTERM", "tournament a=random b=random --games 999 --out games"),
     ],
 )

@@ -10,7 +10,7 @@ import threading
 import time
 
 import pytest
-from helpers import command, is_running, position, zeros
+from helpers import command, is_running, position
 
 import arimaa
 from arimaa import (
@@ -28,8 +28,10 @@ TWO = RandomPlayer(), RandomPlayer()
 
 
 class Counting(RandomPlayer):
-    def __init__(self, most=None):
-        self.actions, self.most = 0, most
+    """Is interrupted after so many actions. That is no setting, so its fingerprint stays."""
+
+    def __init__(self, actions_allowed=None):
+        self.actions, self.most = 0, actions_allowed
 
     def choose(self, boards, *, seed=None):
         self.actions += len(boards)
@@ -67,7 +69,7 @@ def test_an_interrupted_match_keeps_its_games_and_resumes(tmp_path):
     whole, out, names = Counting(), tmp_path / "match.pgn", ("a", "b")
     play_match(whole, RandomPlayer(), 100, seed=0)
     with pytest.raises(KeyboardInterrupt) as caught:
-        play_match(Counting(0.4 * whole.actions), RandomPlayer(), 100, names=names, out=out)
+        play_match(Counting(0.4 * whole.actions), Counting(), 100, names=names, out=out)
     partial = caught.value.match
     assert 20 < len(partial.games) == len(caught.value.games) < 50
     assert partial.wins == sum(
@@ -76,7 +78,7 @@ def test_an_interrupted_match_keeps_its_games_and_resumes(tmp_path):
     saved = out.read_bytes()
     assert sorted(game.pgn() for game in read_games(out)) == sorted(g.pgn() for g in partial.games)
 
-    match = play_match(*TWO, 100, names=names, out=out)
+    match = play_match(Counting(), Counting(), 100, names=names, out=out)
     assert out.read_bytes().startswith(saved)
     assert sorted(int(game.tags["Round"]) for game in read_games(out)) == [*range(1, 101)]
     assert all(
@@ -111,7 +113,7 @@ def test_a_file_cut_off_anywhere_resumes(tmp_path):
         ({"time_control": "1s"}, "TimeControl None, not 1s"),
         ({"start": Board.standard()}, "other starting boards"),
         ("my notes", "something other than"),
-        ('[White "a"]\n1g Ra1\n1-0\n', "not from a match"),
+        ('[MatchSeed "a"]\n1g Ra1\n1-0\n', "not from a match"),
     ],
 )
 def test_another_file_is_refused_and_left_alone(tmp_path, change, reason):
@@ -147,7 +149,7 @@ def test_a_clock(monkeypatch):
         ("2s/10s", 2 + 6, "time"),
         ("2s/1/100/0/0/4s", 2, "time"),
         ("5s/0/100/0/4t", 2 + 6, "score"),
-        ("5s/0/100/0/12s", 2 + 5, "score"),
+        ("5s/0/100/0/12s", 2 + 4, "score"),
     ]:
         (game,) = play_match(Slow(), RandomPlayer(), 1, time_control=control, seed=0).games
         assert (len(game.moves), game.outcome.termination) == (plies, ending)
@@ -309,10 +311,7 @@ def test_an_engine_with_swapped_colours_is_told_its_own_reserve(tmp_path, monkey
     assert (told[0]["greserve"], told[0]["sreserve"]) == (7, 3)
 
 
-def test_resuming_under_an_unclear_name(tmp_path):
-    options = {"games": 2, "max_turns": 1, "out": tmp_path / "a.pgn"}
-    play_match(SearchPlayer(zeros, 0), RandomPlayer(), **options)
-    with pytest.warns(UserWarning, match="under a name that any network would have"):
-        play_match(SearchPlayer(zeros, 0), RandomPlayer(), **options)
-    options |= {"out": tmp_path / "b.pgn", "names": ("\udcff", "b")}
-    assert play_match(*TWO, **options).wins == play_match(Counting(0), Counting(0), **options).wins
+def test_resuming_under_a_name_that_is_not_unicode(tmp_path):
+    options = {"games": 2, "max_turns": 1, "out": tmp_path / "a.pgn", "names": ("\udcff", "b")}
+    first, again = (play_match(Counting(most), Counting(most), **options) for most in (None, 0))
+    assert (first.wins, first.elo_interval) == (again.wins, again.elo_interval)

@@ -1,4 +1,3 @@
-import math
 import random
 
 import numpy as np
@@ -6,7 +5,7 @@ import pytest
 from helpers import command, played, position, random_board, stepped, zeros
 
 import arimaa
-from arimaa import Board, GreedyPlayer, Match, RandomPlayer, SearchPlayer, play_match
+from arimaa import Board, GreedyPlayer, RandomPlayer, SearchPlayer, play_match
 
 
 def turn(player, board):
@@ -76,15 +75,6 @@ def test_players_may_set_up_themselves():
     assert [len(game.moves) for game in match.games] == [3, 3]
 
 
-def test_elo_and_its_interval():
-    match = Match(("a", "b"), (None,) * 100, 75)
-    assert match.elo == pytest.approx(190.85, abs=0.01)
-    scores = [1 / (1 + 10 ** (-elo / 400)) for elo in match.elo_interval]
-    assert scores == pytest.approx([0.6570, 0.8245], abs=1e-4)
-    perfect = Match(("a", "b"), (None,) * 10, 10)
-    assert 0 < perfect.elo_interval[0] < perfect.elo == perfect.elo_interval[1] == math.inf
-
-
 def test_a_faulty_player_is_named_and_finished_games_are_kept():
     class Faulty(RandomPlayer):
         def choose(self, boards, *, seed):
@@ -103,14 +93,24 @@ def test_the_match_command(tmp_path):
     script = tmp_path / "mine.py"
     script.write_text("import arimaa\ndef make(n): return arimaa.SearchPlayer(simulations=int(n))")
     shown = command(
-        "match", f"{script}:make:3", "random", "--games", 4, "--pgn", tmp_path / "a.pgn"
+        "match", f"{script}:make:3", "random", "--games", 4, "--out", tmp_path / "a.pgn"
     )
     assert "SearchPlayer(simulations=3) against RandomPlayer(): 4-0" in shown.stdout
-    assert [game.outcome.winner for game in arimaa.read_games(tmp_path / "a.pgn")] == [0, 1, 0, 1]
+    winners = {g.tags["Round"]: g.outcome.winner for g in arimaa.read_games(tmp_path / "a.pgn")}
+    assert winners == {"1": 0, "2": 1, "3": 0, "4": 1}
     assert "'best' is not a player" in command("match", "best", "random").stderr
 
 
-def test_a_match_of_copies_warns():
-    quiet = SearchPlayer(simulations=4, algorithm="puct")
-    with pytest.warns(UserWarning, match="only 2 of the 10 games differ"):
-        play_match(quiet, quiet, games=10, start=Board(), max_turns=4)
+def test_repeated_games_count_once():
+    quiet, options = (
+        SearchPlayer(simulations=4, algorithm="puct"),
+        {"start": Board(), "max_turns": 4},
+    )
+    once, often = (play_match(quiet, quiet, games, **options) for games in (2, 10))
+    assert often.elo_interval == pytest.approx(once.elo_interval)
+    assert "2 distinct games" in repr(often)
+    once, often = (arimaa.tournament({"a": quiet, "b": quiet}, n, **options) for n in (2, 10))
+    assert often.intervals["a"] == pytest.approx(once.intervals["a"])
+    strong, weak = SearchPlayer(None, 0), SearchPlayer(arimaa.Network(0), 0)
+    swept = play_match(strong, weak, 40, sprt=(0, 200), start=Board.standard())
+    assert (swept.wins, swept.verdict) == (40, None)

@@ -8,6 +8,7 @@ import numpy as np
 
 from arimaa._base.errors import ForfeitError, IllegalMoveError
 from arimaa._base.types import Outcome, Seed, Termination
+from arimaa._core import Board
 from arimaa._matches.terms import Terms
 from arimaa._play.clock import Clock
 from arimaa._play.observing import turns_played
@@ -16,6 +17,19 @@ from arimaa._records import tagging
 from arimaa._records.game import Game, whole_turns
 
 ROUND_TAG = "Round"
+# The steps that a starting board had already taken of its turn.
+GIVEN_STEPS_TAG = "GivenSteps"
+
+
+def as_written(name: str) -> str:
+    """A player's name as it comes back from a file, which cannot hold lone surrogates."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+def start_tags(board: Board) -> dict[str, str]:
+    """How much of a game came with its starting board."""
+    steps = board.steps_so_far
+    return tagging.for_start(board.ply) | ({} if steps is None else {GIVEN_STEPS_TAG: str(steps)})
 
 
 class Contest:
@@ -25,8 +39,7 @@ class Contest:
         self.index, self.board, self._names = index, terms.board(index), names
         self._last_turn = turns_played(self.board) + terms.max_turns
         seats = {"White": names[index % 2], "Black": names[1 - index % 2]}
-        given = tagging.for_start(self.board.ply)
-        self._tags = terms.tags | {ROUND_TAG: str(index + 1)} | seats | given
+        self._tags = terms.tags | {ROUND_TAG: str(index + 1)} | seats | start_tags(self.board)
         control = terms.control
         self.clock = control and Clock(control, (control.reserve, control.reserve))
         self.game: Game | None = None
@@ -38,6 +51,12 @@ class Contest:
 
     def act(self, action: int, seconds: float = 0) -> None:
         board, side, ply = self.board, self.board.to_move, self.board.ply
+        is_set_up = board.in_setup
+        if self.clock and self.clock.game_left < min(seconds, self.clock.allowed(side)):
+            # The game's time ran out during this turn, which therefore does not count.
+            before = whole_turns(board)
+            self.game = Game.from_board(before, self._tags, before.score())
+            return
         if self.clock and seconds > self.clock.allowed(side):
             taken, allowed = (
                 self.clock.turn_used + seconds,
@@ -52,7 +71,9 @@ class Contest:
             raise IllegalMoveError(f"{name}, in game {self.index}: {error}") from None
         is_cut_off = turns_played(board) >= self._last_turn
         if self.clock:
-            self.clock = self.clock.after(side, seconds, ends_turn=board.ply > ply)
+            self.clock = self.clock.after(
+                side, seconds, ends_turn=board.ply > ply, is_set_up=is_set_up
+            )
             is_cut_off |= board.ply > ply and self.clock.ends_game(board.move_number)
         if board.outcome() or is_cut_off:
             self.game = Game.from_board(board, self._tags, board.score())

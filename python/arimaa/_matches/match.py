@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
@@ -17,7 +16,8 @@ from arimaa._base.types import Path, Seed
 from arimaa._core import Board
 from arimaa._matches import schedule
 from arimaa._matches.game_log import GameLog
-from arimaa._matches.ratings import Z_95, elo_of
+from arimaa._matches.pairs import Tally, identity
+from arimaa._matches.ratings import elo_of
 from arimaa._matches.sequential import SequentialTest
 from arimaa._matches.terms import Terms
 from arimaa._play.options import MAX_TURNS
@@ -58,13 +58,12 @@ class Match(Versioned):
 
     @property
     def elo_interval(self) -> tuple[float, float]:
-        """The 95% interval of `elo`, from Wilson's interval for the score."""
-        n, z = len(self.games) or 1, Z_95
-        centre = (self.wins + z * z / 2) / (n + z * z)
-        radius = z * math.sqrt(self.wins * self.losses / n + z * z / 4) / (n + z * z)
-        return elo_of(centre - radius if self.wins else 0), elo_of(
-            centre + radius if self.losses else 1
-        )
+        """The 95% interval of `elo`, from the pairs of games. Repetitions of a game count once."""
+        low, high = self._tally().score_interval()
+        return elo_of(low), elo_of(high)
+
+    def _tally(self) -> Tally:
+        return Tally.of(self.players[0], self.games)
 
     def _repr_html_(self) -> str:
         from arimaa._drawing import tables
@@ -77,6 +76,8 @@ class Match(Versioned):
             ("Elo", elo.replace("inf", "\u221e")),
             ("Endings", tables.shares(dict(endings.most_common()))),
         ]
+        distinct = self._tally().distinct
+        rows += [("Distinct games", str(distinct))] * (distinct < len(self.games))
         rows += [("Sequential test", self._test)] * (self.llr is not None)
         return tables.table(" against ".join(self.players), rows)
 
@@ -88,11 +89,14 @@ class Match(Versioned):
     def __repr__(self) -> str:
         if not self.games:
             return f"{self.players[0]} against {self.players[1]}: no games"
-        low, high = self.elo_interval
-        return (
+        (low, high), distinct = self.elo_interval, self._tally().distinct
+        text = (
             f"{self.players[0]} against {self.players[1]}: {self.wins}-{self.losses}, "
             f"{self.score:.1%}, Elo {self.elo:+.0f} (95%: {low:+.0f} to {high:+.0f})"
-        ) + f"; {self._test}" * (self.llr is not None)
+        )
+        if distinct < len(self.games):
+            text += f"; {distinct} distinct games"
+        return text if self.llr is None else f"{text}; {self._test}"
 
 
 class Pairing:
@@ -112,7 +116,7 @@ class Pairing:
         is_won = game.outcome is not None and game.outcome.winner == index % 2
         self.games[index], self._wins = game, self._wins + is_won
         if self._test:
-            self._test.add(index, is_won)
+            self._test.add(index, is_won, identity(game, index % 2))
 
     def resume(self, log: GameLog, games: int) -> None:
         for index in range(games):
@@ -136,16 +140,6 @@ class Pairing:
         test = (self._test.verdict, self._test.llr) if self._test else (None, None)
         return Match(self._names, games, self._wins, *test)
 
-    def warn_of_copies(self) -> None:
-        played = self.games.items()
-        distinct = len({(i % 2, game._record.start(), game.moves) for i, game in played})
-        if distinct < 0.9 * len(played):
-            warnings.warn(
-                f"only {distinct} of the {len(played)} games differ, so the Elo interval is too "
-                "narrow; vary the starting boards or the players' choices",
-                stacklevel=4,
-            )
-
 
 def run_match(
     players: Sequence[Player],
@@ -154,37 +148,29 @@ def run_match(
     sprt: Sequence[float] | None,
     out: Path | None,
     progress: bool | None,
-    watch: Callable[[Game], object] | None = None,
-) -> Match:
+) -> tuple[Match, int]:
+    """The match, and how many of its games were in `out` already."""
     first, second = map(name_of, players)
     own = (f"{first} (first)", f"{second} (second)") if first == second else (first, second)
     named = checked_names(names) or own
     pairing = Pairing(players, named, None if sprt is None else SequentialTest(sprt))
     with closing(GameLog(out)) as log:
-        log.resume(terms, named)
+        log.resume(terms, dict(zip(named, players, strict=True)), [named])
         pairing.resume(log, terms.games)
-        if pairing.games and not names and any("(network," in name for name in named):
-            warnings.warn(
-                f"{len(pairing.games)} games come from {out}, under a name that any network would "
-                "have; give names, or another file if the network has changed",
-                stacklevel=3,
-            )
+        resumed = len(pairing.games)
         try:
-            with progress_bar(progress, terms.games, "match", initial=len(pairing.games)) as bar:
+            with progress_bar(progress, terms.games, "match", initial=resumed) as bar:
 
                 def keep(game: Game) -> None:
                     log.add(game)
                     bar.update()
-                    if watch:
-                        watch(game)
 
                 pairing.play(range(terms.games), terms, terms.key, keep)
         except BaseException as error:
             vars(error).update(match=(match := pairing.result()), games=list(match.games))
             error.add_note(f"So far, in this exception's `match` and `games` attributes: {match}")
             raise
-    pairing.warn_of_copies()
-    return pairing.result()
+    return pairing.result(), resumed
 
 
 @public
@@ -212,12 +198,13 @@ def play_match(
     sprt: `(elo0, elo1)`, or with the error rates `alpha` and `beta` after them, by default 0.05.
         The match stops as soon as one of the two is clearly nearer the first player's lead.
     time_control: as arimaa.com writes it, such as "2s/10s". A player that oversteps it loses.
-    out: a PGN file that gets each game as it ends. A second call plays only those that it lacks.
-    concurrency: the games in progress at once. By default a quarter of the match, from 10 to 256,
-        so that `choose` gets batches. With an engine or a clock it is 1, and more are played in
-        threads, each with its own copy of the engine.
+    out: a PGN file that gets each game as it ends. A second call plays only those that it lacks,
+        and is refused if a player or a term of the match has changed.
+    concurrency: the games in progress at once, which `choose` gets as a batch. By default it is 10,
+        and grows as games end. With an engine or a clock it is 1, and more are played in threads,
+        each with its own copy of the engine.
 
     After any exception, its `match` attribute is the result so far, and `games` has its games.
     """
     terms = Terms(games, seed, start, max_turns, time_control, concurrency)
-    return run_match((first, second), names, terms, sprt, out, progress)
+    return run_match((first, second), names, terms, sprt, out, progress)[0]

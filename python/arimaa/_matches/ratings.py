@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -24,10 +25,18 @@ def elo_of(score: float) -> float:
     return _ELO * math.log(score / (1 - score))
 
 
-def fit(wins: Array, anchor: int) -> tuple[Array, Array]:
+def _laplacian(weights: Array) -> Array:
+    return np.asarray(np.diag(weights.sum(1)) - weights)
+
+
+def fit(
+    wins: Array, anchor: int, variance: Callable[[int, int, float], float]
+) -> tuple[Array, Array]:
     """Bradley-Terry ratings above the anchor's, and their standard errors.
 
-    `wins[i, j]` counts those of `i` over `j`. Both are NaN where no games lead to the anchor.
+    `wins[i, j]` counts those of `i` over `j`. `variance(i, j, score)` is the variance of that count
+    for each game, if `i` truly scores so much; it goes into a sandwich estimator of the errors.
+    Both results are NaN where no games lead to the anchor.
     """
     have_met, linked = wins + wins.T > 0, np.arange(len(wins)) == anchor
     for _ in wins:
@@ -37,13 +46,16 @@ def fit(wins: Array, anchor: int) -> tuple[Array, Array]:
     games = wins + wins.T
     for _ in range(1000):
         chances = 0.5 + 0.5 * np.tanh((strengths[:, None] - strengths) / 2)
-        weights = games * chances * chances.T
-        covariance = np.linalg.inv((np.diag(weights.sum(1)) - weights)[np.ix_(free, free)])
-        step = covariance @ (wins - games * chances).sum(1)[free]
+        inverse_hessian = np.linalg.inv(_laplacian(games * chances * chances.T)[np.ix_(free, free)])
+        step = inverse_hessian @ (wins - games * chances).sum(1)[free]
         # Newton's method overshoots where a score is lopsided.
         strengths[free] += step / max(1, size := np.abs(step).max(initial=0))
         if size < 1e-9:
             break
+    variances = np.zeros_like(games)
+    for i, j in np.argwhere(have_met):
+        variances[i, j] = games[i, j] * variance(i, j, chances[i, j])
+    covariance = inverse_hessian @ _laplacian(variances)[np.ix_(free, free)] @ inverse_hessian
     errors = np.zeros(len(wins))
     errors[free] = np.sqrt(np.diag(covariance))
     return np.where(linked, _ELO * strengths, np.nan), np.where(linked, _ELO * errors, np.nan)

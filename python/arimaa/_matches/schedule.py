@@ -19,13 +19,34 @@ from arimaa._play.engine import Engine
 from arimaa._play.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
 from arimaa._play.turns import TurnPlayer
 
-# How many games run side by side by default, which is otherwise a quarter of the match.
-_SIDE_BY_SIDE = 10, 256
+# Games that run side by side end at about the same time, and a kill loses them all. So by default
+# only a few begin, and each game that ends makes room for more, up to a quarter of the match.
+_FIRST_WIDTH = 10
+# The room that a finished game adds, and the greatest width. The core's own players need only
+# enough games for the processor's cores; other players may need large batches, and soon.
+_GROWTH_IN_CORE = 1 / 8, 64
+_GROWTH_FOR_BATCHES = 4, 256
 _MOST_THREADS = 1024
 
 
 def _calls_python(player: Player) -> bool:
     return isinstance(player, SearchPlayer | Engine) and callable(player._evaluate)
+
+
+def _runs_in_core(player: Player) -> bool:
+    """Whether it is a built-in player without state, that calls no Python while it chooses."""
+    return type(player) in (GreedyPlayer, RandomPlayer, SearchPlayer) and not _calls_python(player)
+
+
+def _widths(players: Sequence[Player], terms: Terms) -> Iterator[int]:
+    """How many games run side by side once 0, 1, 2... have ended.
+
+    They depend on no clock and no machine, because batches decide a seed's games.
+    """
+    growth, most = _GROWTH_IN_CORE if all(map(_runs_in_core, players)) else _GROWTH_FOR_BATCHES
+    most = min(most, max(terms.games // 4, _FIRST_WIDTH))
+    for ended in itertools.count():
+        yield terms.concurrency or min(_FIRST_WIDTH + int(growth * ended), most)
 
 
 def play(
@@ -40,8 +61,7 @@ def play(
     needs_batches = any(isinstance(p, SearchPlayer) and _calls_python(p) for p in players)
     thinks_in_turns = (AEIPlayer,) if needs_batches else (AEIPlayer, Engine)
     if not (terms.control or any(isinstance(player, thinks_in_turns) for player in players)):
-        width = min(max(terms.games // 4, _SIDE_BY_SIDE[0]), _SIDE_BY_SIDE[1])
-        yield from _side_by_side(players, contests, terms.concurrency or width, seed)
+        yield from _side_by_side(players, contests, _widths(players, terms), seed)
     elif (threads := min(terms.concurrency or 1, terms.games, _MOST_THREADS)) > 1:
         yield from _in_threads(players, contests, threads, seed)
     else:
@@ -50,9 +70,9 @@ def play(
 
 
 def _side_by_side(
-    players: Sequence[Player], contests: Iterator[Contest], width: int, seed: Seed
+    players: Sequence[Player], contests: Iterator[Contest], widths: Iterator[int], seed: Seed
 ) -> Iterator[Contest]:
-    going, calls = list[Contest](), itertools.count()
+    going, calls, width = list[Contest](), itertools.count(), next(widths)
     while going := [*going, *itertools.islice(contests, width - len(going))]:
         # A player finishes all its turns before the other begins, which keeps batches full.
         for number, player in enumerate(players):
@@ -62,6 +82,7 @@ def _side_by_side(
                     if actions:
                         contest.act(action)
                     if contest.game is not None:
+                        width = next(widths)
                         yield contest
                 going = [contest for contest in going if contest.game is None]
 
@@ -81,7 +102,7 @@ class _Lane:
             if isinstance(player, TurnPlayer):
                 self._players[number] = twin = copy.copy(player)
                 self.own.append(twin)
-            elif type(player) not in (GreedyPlayer, RandomPlayer, SearchPlayer):
+            elif not _runs_in_core(player):
                 continue
             self._locks[number] = threading.Lock()
 
@@ -100,6 +121,7 @@ class _Lane:
                 try:
                     if isinstance(player, TurnPlayer):
                         stack.enter_context(player._timed_by(contest.clock))
+                        player._catch_up(contest.board)
                 except ForfeitError as forfeit:
                     contest.forfeit(forfeit.reason)
                     break

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from arimaa._base import checks
+from arimaa._matches.pairs import pair_chances
 from arimaa._matches.ratings import expected_score
 
 
 def _log_likelihood(pairs: Sequence[int], score: float) -> float:
     """Of pairs lost, split and won, under the likeliest chances that have this mean score."""
-    (lost, split, won), rest = pairs, 1 - score
-    # Half the chance of a split, at which the derivative is 0, is a root of a quadratic.
-    linear, constant = split + lost * score + won * rest, split * score * rest
-    root = math.sqrt(max(linear**2 - 4 * sum(pairs) * constant, 0))
-    half = 2 * constant / (linear + root)
-    chances = rest - half, 2 * half, score - half
+    chances = pair_chances(pairs, score)
     return sum(count * math.log(p) for count, p in zip(pairs, chances, strict=True) if count)
 
 
 class SequentialTest:
-    """Counts pairs in the order that they began, since the first to end are not typical."""
+    """Counts pairs in the order that they began, since the first to end are not typical.
+
+    Repetitions of a game count once.
+    """
 
     def __init__(self, sprt: Sequence[float]) -> None:
         if not isinstance(sprt, Sequence) or len(sprt) not in (2, 4):
@@ -34,18 +33,21 @@ class SequentialTest:
         alpha, beta = (checks.real("an error rate", p, 1e-9, 0.4) for p in sprt[2:] or (0.05, 0.05))
         self._scores = expected_score(low), expected_score(high)
         self._bounds = math.log(beta / (1 - alpha)), math.log((1 - beta) / alpha)
-        self._pairs, self._waiting = [0, 0, 0], dict[int, bool]()
+        self._pairs, self._waiting = [0, 0, 0], dict[int, tuple[bool, Hashable]]()
+        self._distinct: set[Hashable] = set()
         self.llr = 0.0
         self.verdict: str | None = None
 
-    def add(self, index: int, is_won: bool) -> None:
-        self._waiting[index] = is_won
+    def add(self, index: int, is_won: bool, identity: Hashable) -> None:
+        self._waiting[index] = is_won, identity
         while (
             not self.verdict
             and {(first := 2 * sum(self._pairs)), first + 1} <= self._waiting.keys()
         ):
-            self._pairs[self._waiting.pop(first) + self._waiting.pop(first + 1)] += 1
+            wins, identities = zip(*map(self._waiting.pop, (first, first + 1)), strict=True)
+            self._pairs[sum(wins)] += 1
+            self._distinct.update(identities)
             null, other = (_log_likelihood(self._pairs, score) for score in self._scores)
-            self.llr = other - null
+            self.llr = (other - null) * len(self._distinct) / (first + 2)
             if not self._bounds[0] < self.llr < self._bounds[1]:
                 self.verdict = "H1" if self.llr > 0 else "H0"

@@ -19,6 +19,7 @@ from arimaa._core import Board
 from arimaa._matches import ratings
 from arimaa._matches.game_log import GameLog
 from arimaa._matches.match import Match, Pairing
+from arimaa._matches.pairs import Tally
 from arimaa._matches.terms import Terms
 from arimaa._play.options import MAX_TURNS
 from arimaa._play.players import GreedyPlayer, Player, name_of
@@ -52,7 +53,19 @@ class Tournament(Versioned):
         return wins
 
     def _fitted(self) -> list[tuple[str, float, float]]:
-        elos, errors = ratings.fit(self._wins(), self.players.index(self.anchor))
+        wins, tallies = np.zeros((len(self.players),) * 2), dict[tuple[int, int], Tally]()
+        for match in filter(lambda match: match.games, self.matches):
+            first, second = map(self.players.index, match.players)
+            tally = match._tally()
+            # Repetitions of a game count once.
+            wins[first, second] = tally.distinct * tally.wins / tally.games
+            wins[second, first] = tally.distinct - wins[first, second]
+            tallies[first, second] = tally.padded()
+
+        def variance(i: int, j: int, score: float) -> float:
+            return tallies[i, j].variance(score) if (i, j) in tallies else variance(j, i, 1 - score)
+
+        elos, errors = ratings.fit(wins, self.players.index(self.anchor), variance)
         order = np.argsort(-elos, kind="stable")
         return [(self.players[i], float(elos[i]), ratings.Z_95 * float(errors[i])) for i in order]
 
@@ -66,7 +79,7 @@ class Tournament(Versioned):
 
     @property
     def intervals(self) -> dict[str, tuple[float, float]]:
-        """The 95% interval of each rating."""
+        """The 95% interval of each rating, from the pairs of games. Repetitions count once."""
         return {name: (elo - radius, elo + radius) for name, elo, radius in self._fitted()}
 
     def _cells(self) -> list[list[str]]:
@@ -124,7 +137,7 @@ def tournament(
     gauntlet: the one player that meets the others, who do not meet each other.
     anchor: the player whose rating is 0; by default a GreedyPlayer, or else the last.
     out: a PGN file that gets each game as it ends. A second call plays only those that it lacks,
-        also for more games or further players.
+        also for more games or further players. It is refused if a player has changed.
 
     The other arguments are as for `play_match`. After any exception, its `tournament` attribute is
     the result so far, and `games` has its games.
@@ -149,7 +162,7 @@ def tournament(
         return Tournament(names, tuple(pairing.result() for pairing in pairings), anchor)
 
     with closing(GameLog(out)) as log:
-        log.resume(terms, None)
+        log.resume(terms, players, meetings)
         for pairing in pairings:
             pairing.resume(log, terms.games)
         total, done = terms.games * len(pairings), sum(len(p.games) for p in pairings)
@@ -169,6 +182,4 @@ def tournament(
             vars(error).update(tournament=(table := result()), games=list(table.games))
             error.add_note(f"So far, in this exception's `tournament` attribute:\n{table}")
             raise
-    for pairing in pairings:
-        pairing.warn_of_copies()
     return result()

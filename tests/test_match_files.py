@@ -1,0 +1,248 @@
+"""A match's file is resumed by the same match only, and gets its games steadily."""
+
+import re
+import sys
+import warnings
+
+import numpy as np
+import pytest
+from helpers import command, hashed, position, stepped, zeros
+
+from arimaa import (
+    AEIPlayer,
+    Board,
+    Engine,
+    Network,
+    RandomPlayer,
+    SearchPlayer,
+    play_match,
+    read_games,
+    tournament,
+)
+from arimaa._matches.contest import Contest
+from arimaa._matches.game_log import GameLog
+from arimaa._play.fingerprints import object_fingerprint
+
+TWO = RandomPlayer(), RandomPlayer()
+
+
+@pytest.fixture
+def options(tmp_path):
+    return {"seed": 0, "max_turns": 2, "out": tmp_path / "games.pgn"}
+
+
+def as_match(player, games, **options):
+    return play_match(player, RandomPlayer(), games, names=("a", "b"), **options)
+
+
+def as_tournament(player, games, **options):
+    return tournament({"b": RandomPlayer(), "a": player, "c": RandomPlayer()}, games, **options)
+
+
+def assert_refused(reason, play, *arguments, **options):
+    before = options["out"].read_bytes()
+    with pytest.raises(ValueError, match=reason):
+        play(*arguments, **options)
+    assert options["out"].read_bytes() == before
+
+
+class Weighted(RandomPlayer):
+    def __init__(self, weight):
+        self.weight = weight
+
+
+@pytest.mark.parametrize("play", [as_match, as_tournament])
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda n: SearchPlayer(None, 0, temperature=n), "a with temperature 0, not 1"),
+        (lambda n: SearchPlayer(Network(n), 0), r"a with evaluator Network \w+, not Network"),
+        (lambda n: SearchPlayer([zeros, hashed][n], 0), "a with other evaluator weights"),
+        (lambda n: Engine(time=n + 10, nodes=8), "a with time 10, not 11"),
+        (Weighted, "a with weight 0, not 1"),
+    ],
+)
+def test_a_changed_player_is_refused(options, play, make, reason):
+    play(make(0), 2, **options)
+    with options["out"].open("a") as file:
+        file.write('[MatchSeed "1')
+    assert_refused(reason, play, make(1), 4, **options)
+    games = play(make(0), 4, **options).games
+    assert sorted(g.pgn() for g in games) == sorted(g.pgn() for g in read_games(options["out"]))
+
+
+def test_players_that_swap_names_are_refused(options):
+    players = Weighted(0), Weighted(1)
+    play_match(*players, 2, **options)
+    assert_refused("weight 0, not 1", play_match, *players[::-1], 2, **options)
+
+
+def test_a_fingerprint_is_written_once_and_guards_the_games_without_it(options):
+    as_match(Weighted(0), 4, **options)
+    text = options["out"].read_text()
+    assert (text.count("Settings "), text.count("Fingerprint ")) == (2, 8)
+    options["out"].write_text(text[text.index("[MatchSeed", 1) :])
+    assert_refused("a with other settings", as_match, Weighted(1), 4, **options)
+    assert len(as_match(Weighted(0), 4, **options).games) == 4
+    assert_refused("a with weight 0, not 1", as_match, Weighted(1), 4, **options)
+
+
+def test_no_fingerprint_is_taken_without_a_file():
+    class Private(RandomPlayer):
+        def _fingerprint(self):
+            raise AssertionError
+
+    assert "WhiteFingerprint" not in as_match(Private(), 1, max_turns=1).games[0].tags
+
+
+@pytest.mark.parametrize("play", [as_match, as_tournament])
+def test_a_file_without_fingerprints_resumes_by_name(options, play):
+    play(Weighted(0), 2, **options)
+    old = re.sub(r"\[\w+(Fingerprint|Settings) .*\n", "", options["out"].read_text())
+    options["out"].write_text(old)
+    with pytest.warns(UserWarning, match="by name alone") as said:
+        play(Weighted(0), 4, **options)
+    assert (len(said), options["out"].read_text().startswith(old)) == (1, True)
+    with warnings.catch_warnings(action="error"):
+        play(Weighted(0), 4, **options)
+    assert_refused("weight 0, not 1", play, Weighted(1), 4, **options)
+
+
+def test_a_match_and_a_tournament_share_a_file_only_with_players_in_common(options):
+    match = as_match(RandomPlayer(), 4, **options)
+    strangers = dict(zip("xyz", [RandomPlayer()] * 3, strict=True))
+    assert_refused("games of . against .", tournament, strangers, 4, **options)
+    assert as_tournament(RandomPlayer(), 4, **options).matches[0].losses == match.wins
+    assert as_match(RandomPlayer(), 4, **options) == match
+    assert len(list(read_games(options["out"]))) == 12
+
+
+def test_the_sequential_test_may_change_between_runs(options):
+    options |= {"max_turns": 400}
+    whole = as_match(SearchPlayer(None, 0), 30, **options)
+    tested = as_match(SearchPlayer(None, 0), 30, sprt=(0, 200), **options)
+    assert (tested.games, tested.verdict) == (whole.games, "H1")
+
+
+@pytest.mark.parametrize(
+    "starts",
+    [(None, Board()), (position("Ed4"), stepped(position("Ed4"), "Ed4n"))],
+    ids=["set-ups", "steps"],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_start_that_gives_more_or_less_of_the_game_is_refused(options, starts, order):
+    before, after = starts[::order]
+    as_match(RandomPlayer(), 2, start=before, **options)
+    assert_refused("other starting boards", as_match, RandomPlayer(), 2, start=after, **options)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda data: data.replace(b"\n", b"\r"),
+        lambda data: re.sub(rb"\n(1-0|0-1)", rb" \1", data),
+        lambda data: data[:-6] + b"\nmy notes\n",
+        lambda data: data[:-5] + b"*\n",
+        lambda data: data + b"my notes",
+        lambda data: bytes(999),
+        lambda data: b"scores\n1-0\n",
+    ],
+)
+def test_what_a_match_did_not_write_is_never_cut_off(options, edit):
+    as_match(RandomPlayer(), 2, **options)
+    options["out"].write_bytes(edit(options["out"].read_bytes()))
+    assert_refused("something other than", as_match, RandomPlayer(), 4, **options)
+
+
+def test_the_command_resumes_and_replaces_nothing(tmp_path):
+    line = ["match", "random", "random", "--max-turns", 1, "--games"]
+    command(*line, 2, "--out", out := tmp_path / "a.pgn")
+    assert f"2 of the games were in {out} already" in command(*line, 4, "--out", out).stdout
+    assert command(*line, 2, "--pgn", out).returncode == 2
+    assert len(list(read_games(out))) == 4
+
+
+ENGINE = """
+import sys, arimaa
+open("engine.txt", "a").write("started")
+arimaa.serve_aei(arimaa.RandomPlayer())
+"""
+
+
+def test_an_outside_engine_is_known_by_its_command_options_and_files(tmp_path, options):
+    program = tmp_path / "bot"
+    files = {"bot": f"#!{sys.executable}{ENGINE}", "net": "1", "book": "1", "tables": "1"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    program.chmod(0o755)
+    line = ["./bot", "--weights=net", "use:tables", "--log", "engine.txt"]
+    given = {"options": {"book": "book", "hash": 8}, "cwd": tmp_path, "move_time": 20}
+
+    def play(line=line, timed=None, **changes):
+        with AEIPlayer(line, **given | changes) as player:
+            as_match(player, 1, **options | (timed or {}))
+
+    def refused(reason, *arguments, **changes):
+        with pytest.raises(ValueError, match=reason):
+            play(*arguments, **changes)
+
+    play()
+    play()
+    refused("move_time 20, not 30", move_time=30)
+    refused("option hash 8, not 9", options={"book": "book", "hash": 9})
+    refused("command ./bot .*, not ./bot .* -v", [*line, "-v"])
+    for name, text in files.items():
+        (tmp_path / name).write_text(text + "\n")
+        refused(f"checksum of (./)?{name} ")
+        (tmp_path / name).write_text(text)
+    timed = {"time_control": "20s/1", "out": tmp_path / "timed.pgn"}
+    play(timed=timed)
+    play(timed=timed, move_time=30)
+
+
+def test_an_engine_that_loaded_an_older_file_is_restarted(tmp_path):
+    (net := tmp_path / "net").write_text("1")
+    with AEIPlayer([sys.executable, "-c", "input()", net]) as player:
+        while net.stat().st_ctime <= player._engine.started:
+            net.write_text("2")
+        object_fingerprint(player)
+        assert player._engine is None
+
+
+@pytest.mark.parametrize("play", [as_match, as_tournament])
+def test_a_long_match_never_has_much_work_unsaved(monkeypatch, options, play):
+    """Work is counted in actions, of which each of these games has about as many as the next."""
+    actions, saved = [0], []
+
+    def act(contest, action, act=Contest.act):
+        actions[0] += 1
+        act(contest, action)
+
+    def add(log, game, add=GameLog.add):
+        add(log, game)
+        saved.append(actions[0])
+        if len(saved) == 200:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Contest, "act", act)
+    monkeypatch.setattr(GameLog, "add", add)
+    with pytest.raises(KeyboardInterrupt):
+        play(RandomPlayer(), 2000, **options | {"max_turns": 10})
+    unsaved = np.array(saved) / 40 - np.arange(200)
+    assert (unsaved[0] <= 10, unsaved.max() <= 35) == (True, True)
+    assert len(list(read_games(options["out"]))) == 200
+
+
+def test_a_python_evaluator_soon_gets_full_batches_and_the_same_games(options):
+    sizes = []
+
+    def evaluate(planes):
+        sizes.append(len(planes))
+        return zeros(planes)
+
+    player = SearchPlayer(evaluate, 0, cache_size=0)
+    match = as_match(player, 1200, seed=0, max_turns=4)
+    assert (sizes[0] <= 10, max(sizes) > 192) == (True, True)
+    assert np.average(sizes, weights=sizes) > 128
+    again = as_match(player, 1200, **options | {"max_turns": 4})
+    assert [game.moves for game in again.games] == [game.moves for game in match.games]
