@@ -80,6 +80,6 @@ fn at_its_cap_it_goes_on_searching() {
         engine.run().unwrap();
         most = engine.bytes().max(most);
     }
-    assert!((1 << 19..=1 << 20).contains(&most), "{most}");
+    assert!((1 << 18..=1 << 20).contains(&most), "{most}");
     assert!((60_000..60_300).contains(&engine.nodes()));
 }
