@@ -81,6 +81,11 @@ def test_playing_changes_no_fingerprint_but_new_weights_do():
     assert difference(before, object_fingerprint(player)).startswith("network Network ")
 
 
+def test_text_is_not_stored():
+    assert "secret" not in str(object_fingerprint(Own("secret")))
+    assert changed(Own("secret"), Own("other")).startswith("depth text ")
+
+
 def test_how_a_search_is_batched_does_not_count():
     other = SearchPlayer(hashed, batch_size=3, pad=True, dtype=np.uint8, threads=1, cache_size=0)
     assert changed(SearchPlayer(hashed), other) is None

@@ -24,6 +24,7 @@ from arimaa._base.types import Array, Color, Path, Seed
 from arimaa._core import Board, Move
 from arimaa._play.analysis import Analysis
 from arimaa._play.clock import Clock, TimeControl
+from arimaa._play.fingerprints import concealed
 from arimaa._play.players import GreedyPlayer
 from arimaa._play.turns import Plans, TurnPlayer
 
@@ -163,7 +164,7 @@ class AEIPlayer(TurnPlayer):
         options = self._user_options()
         found: Settings = {"command": shlex.join(self._command)}
         found["move_time"] = f"{self._move_time:g}"
-        found |= {f"option {name}": value for name, value in options.items()}
+        found |= {f"option {name}": concealed(value) for name, value in options.items()}
         for name, path in named_files(self._command, options, self._cwd).items():
             if self._engine is not None and os.path.getctime(path) > self._engine.started:
                 # The process may have loaded the file as it was before. The next one will not.

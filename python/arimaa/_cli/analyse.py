@@ -80,10 +80,11 @@ def _annotate(engine: Engine, games: list[Game], out: str) -> None:
     def count(game: Game) -> None:
         mistakes.append(sum("?" in note.mark for note in game.annotations))
 
-    def take(stored: Game) -> None:
-        if content := _mismatch(stored, len(mistakes), games, settings):
-            raise refusal(out, content)
-        count(stored)
+    def take(stored: list[Game]) -> None:
+        for number, game in enumerate(stored):
+            if content := _mismatch(game, number, games, settings):
+                raise refusal(out, content)
+            count(game)
 
     with closing(PgnLog(out, JOB_TAG, "an analysis", take)) as log:
         earlier = len(mistakes)

@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-import io
-import os
 import re
-import time
 import warnings
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 
 from arimaa._base import checks
-from arimaa._base.errors import ParseError
-from arimaa._base.files import try_lock
-from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Path
 from arimaa._core import Board
 from arimaa._matches.contest import GIVEN_STEPS_TAG, ROUND_TAG, as_written, start_tags
@@ -22,25 +15,7 @@ from arimaa._matches.terms import MOST_GAMES, SEED_TAG, Terms
 from arimaa._play.players import Player
 from arimaa._records import tagging
 from arimaa._records.game import Game, whole_turns
-from arimaa._records.reading import read_games
-
-_RESULT = re.compile(rb"^(?:1-0|0-1)[ \t\r]*$", re.MULTILINE)
-_OPENING = f'[{SEED_TAG} "'.encode()
-# A game as it is written, cut off anywhere before the end of its result.
-_TORN_GAME = re.compile(
-    rb"""(?:\[\w+[ ]"[^\r\n]*"\]\r?\n)*              # whole tags, and then
-         (?:\[(?:\w+(?:[ ](?:"[^\r\n]*)?)?)?         # part of a tag, or
-           |\r?\n(?:\d+[gs](?:[ ]\w{3,4})+\r?\n)*    # whole moves and part of a move or result
-             (?:\d+(?:-|[gs](?:[ ]\w{1,4})*)?)?
-         )?""",
-    re.VERBOSE,
-)
-_BOM = b"\xef\xbb\xbf"
-_SYNC_SECONDS = 1.0
-
-
-def _opens_a_game(data: bytes) -> bool:
-    return _OPENING.startswith(data[: len(_OPENING)])
+from arimaa._records.pgn_log import PgnLog, refusal
 
 
 def _begins_with(game: Game, board: Board) -> bool:
@@ -60,10 +35,9 @@ class GameLog:
 
     def __init__(self, out: Path | None) -> None:
         self._path = None if out is None else checks.paths([out])[0]
-        self._file: io.FileIO | None = None
+        self._log: PgnLog | None = None
         self._fingerprints = FingerprintTags({}, is_timed=False)
         self._games: dict[tuple[str, str, int], Game] = {}
-        self._synced = -_SYNC_SECONDS
 
     def resume(
         self, terms: Terms, players: Mapping[str, Player], meetings: Iterable[tuple[str, str]]
@@ -75,36 +49,14 @@ class GameLog:
         """
         if self._path is None:
             return
-        if os.path.exists(self._path) and not os.path.isfile(self._path):
-            raise ValueError(f"out must be a file to add games to, and {self._path} is not one")
         self._fingerprints = FingerprintTags(players, is_timed=terms.control is not None)
-        self._file = file = io.FileIO(self._path, "a+")
-        if try_lock(file.fileno()) is False:
-            raise BlockingIOError(f"another process is adding games to {self._path}")
-        whole, rest = self._split(file)
-        try:
-            games = list(read_games(io.BytesIO(whole), errors="raise"))
-        except ParseError as error:
-            raise ParseError(error.message, self._path, error.line) from None
-        for game in games:
-            self._take(game, terms)
-        self._check_players(meetings)
-        if rest != (ending := b"\n\n" * bool(whole)):
-            file.truncate(len(whole))
-            file.write(ending)
 
-    def _split(self, file: io.FileIO) -> tuple[bytes, bytes]:
-        """The file's whole games, and what a crash may have left after them."""
-        file.seek(0)
-        data = file.read(4096)
-        if _opens_a_game(data.removeprefix(_BOM).lstrip()):
-            data += file.readall()
-            end = max((found.end() for found in _RESULT.finditer(data)), default=0)
-            # A power cut may leave zeros in place of what was written last.
-            torn = data[end:].removeprefix(_BOM).strip(b"\0 \t\r\n")
-            if _opens_a_game(torn) and _TORN_GAME.fullmatch(torn):
-                return data[:end], data[end:]
-        raise self._refusal("something other than a match's games")
+        def take(games: list[Game]) -> None:
+            for game in games:
+                self._take(game, terms)
+            self._check_players(meetings)
+
+        self._log = PgnLog(self._path, SEED_TAG, "a match", take)
 
     def _check_players(self, meetings: Iterable[tuple[str, str]]) -> None:
         """A file of other players' games is refused, as is one in which ours were different."""
@@ -121,13 +73,11 @@ class GameLog:
             warnings.warn(
                 f"{self._path} is from before players had fingerprints, so the games of "
                 f"{' and '.join(names)} in it are recognised by name alone",
-                stacklevel=4,
+                stacklevel=7,
             )
 
     def _refusal(self, content: str) -> ValueError:
-        return ValueError(
-            f"{self._path} holds {content}, so it cannot be resumed; choose another file"
-        )
+        return refusal(str(self._path), content)
 
     def _take(self, game: Game, terms: Terms) -> None:
         tags = game.tags
@@ -158,26 +108,10 @@ class GameLog:
         return self._games.get((white, black, index // 2))
 
     def add(self, game: Game) -> None:
-        """If that fails, the file is as it was."""
-        if (file := self._file) is None:
-            return
-        self._fingerprints.write(game)
-        data = (game.pgn() + "\n").encode(errors="backslashreplace")
-        size = file.seek(0, os.SEEK_END)
-        with uninterrupted():
-            try:
-                while data:
-                    data = data[file.write(data) :]
-                if time.monotonic() >= self._synced + _SYNC_SECONDS:
-                    os.fsync(file.fileno())
-                    self._synced = time.monotonic()
-            except OSError as error:
-                with suppress(OSError):
-                    file.truncate(size)
-                error.filename = self._path
-                raise
+        if self._log is not None:
+            self._fingerprints.write(game)
+            self._log.add(game)
 
     def close(self) -> None:
-        if self._file is not None:
-            with self._file:
-                os.fsync(self._file.fileno())
+        if self._log is not None:
+            self._log.close()

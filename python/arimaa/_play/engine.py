@@ -245,6 +245,8 @@ class Engine(TurnPlayer):
             "nodes": str(self._nodes if self._nodes < _ANY_NODES else None),
             "memory": f"{self._memory:g}",
         }
+        if self._is_timed_by_default:
+            own["time"] = "default"
         if callable(self._evaluate):
             own["batch_size"] = str(self._options.batch_size)
         else:

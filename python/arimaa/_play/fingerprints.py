@@ -9,6 +9,7 @@ import functools
 import hashlib
 import inspect
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -119,7 +120,9 @@ def _describe(name: str, value: Any, is_argument: bool, depth: int) -> Settings:
     if callable(getattr(value, "state_dict", None)):
         tensors = (each for each in value.state_dict().values() if hasattr(each, "detach"))
         return {name: _checksum(*(each.detach().cpu().float().numpy() for each in tensors))}
-    if isinstance(value, str | int | float | np.generic | os.PathLike | None):
+    if isinstance(value, str | os.PathLike):
+        return {name: concealed(str(value))} if is_argument else {}
+    if isinstance(value, int | float | np.generic | None):
         return {name: str(value)} if is_argument else {}
     if hasattr(value, "__array__"):
         return {name: _checksum(value)} if is_argument else {}
@@ -131,6 +134,13 @@ def _describe(name: str, value: Any, is_argument: bool, depth: int) -> Settings:
         return {key: text for part in parts for key, text in part.items()}
     is_ours = type(value).__module__.startswith("arimaa")
     return prefixed(name, object_fingerprint(value, depth)) if is_argument or is_ours else {}
+
+
+def concealed(text: str) -> str:
+    """A number as it is, and other text as a checksum, since it may be a password."""
+    if re.fullmatch(r"[-+]?[0-9.]{1,12}", text):
+        return text
+    return f"text {hashlib.blake2b(text.encode(errors='replace'), digest_size=3).hexdigest()}"
 
 
 def _checksum(*arrays: Any) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import os
 import re
@@ -16,19 +17,25 @@ from arimaa._records.game import Game
 from arimaa._records.reading import read_games
 
 _RESULT = rb"^(1-0|0-1|1/2-1/2|\*)[ \t\r]*$"
+# It may lack its end.
+_COMMENT = rb"\{(?:[^\\}]++|\\(?s:.)?)*+\}?"
 # Tags and comments are matched so that no text inside them is taken for a game's result.
-_TAG_COMMENT_OR_RESULT = re.compile(rb"^\[.*|\{(?:[^\\}]++|\\(?s:.))*+|" + _RESULT, re.MULTILINE)
+_TAG_COMMENT_OR_RESULT = re.compile(rb"^\[.*|" + _COMMENT + b"|" + _RESULT, re.MULTILINE)
+# Without its comments: a move with its mark, a variation's bracket, or part of these or a result.
+_TORN_LINE = re.compile(rb"\d+[gs](?: \w{1,4})*[ !?$\d]*|[()]|[\d/-]*")
 _SYNC_SECONDS = 1.0
 
 
 def _is_torn_game(tail: bytes, opening: bytes) -> bool:
     """Whether it is the beginning of one game as `Game.pgn` writes it, or nothing."""
     tags, blank_line, moves = tail.partition(b"\n\n")
+    lines = re.sub(_COMMENT, b"", moves).split(b"\n")
     return (
         opening.startswith(tail[: len(opening)])
         and b"\r" not in tail
-        and (not blank_line or tags.rpartition(b"\n")[2].startswith(b'[Result "'))
-        and not re.search(rb'\n\n\[\w+ "', moves)
+        and (not blank_line or b'\n[Result "' in tags)
+        and all(_TORN_LINE.fullmatch(line.strip()) for line in lines)
+        # A comment that a person left open hides the result of a whole game.
         and not re.match(_RESULT, moves.rpartition(b"\n")[2])
     )
 
@@ -36,12 +43,14 @@ def _is_torn_game(tail: bytes, opening: bytes) -> bool:
 class PgnLog:
     """Opens or creates the file, and keeps it locked until `close`.
 
-    Every game in it has `first_tag` as its first tag. `take` gets each whole game that the file
+    Every game in it has `first_tag` as its first tag. `take` gets the whole games that the file
     holds, and may raise to refuse the file. A refused file is left untouched. Otherwise a last
     game that a crash cut short is dropped. `job` names the writer in errors, as in "a match".
     """
 
-    def __init__(self, path: str, first_tag: str, job: str, take: Callable[[Game], None]) -> None:
+    def __init__(
+        self, path: str, first_tag: str, job: str, take: Callable[[list[Game]], None]
+    ) -> None:
         if os.path.exists(path) and not os.path.isfile(path):
             raise ValueError(f"out must be a file to add games to, and {path} is not one")
         self._path, self._synced = path, -_SYNC_SECONDS
@@ -54,22 +63,27 @@ class PgnLog:
             self._file.close()
             raise
 
-    def _resume(self, first_tag: str, job: str, take: Callable[[Game], None]) -> None:
+    def _resume(self, first_tag: str, job: str, take: Callable[[list[Game]], None]) -> None:
         self._file.seek(0)
-        data = self._file.readall()
+        opening, data = f'[{first_tag} "'.encode(), self._file.read(4096)
+        foreign = refusal(self._path, f"something other than {job}'s games")
+        head = data.removeprefix(codecs.BOM_UTF8).lstrip()[: len(opening)]
+        if not opening.startswith(head[:1] + head[1:].rstrip(b"\0")):
+            raise foreign
+        data += self._file.readall()
         # A power cut may have left zeros.
         tokens = _TAG_COMMENT_OR_RESULT.finditer(data.rstrip(b"\0"))
         whole = max((token.end() for token in tokens if token[1]), default=0)
-        tail = data[whole:].removeprefix(b"\xef\xbb\xbf").strip(b"\0 \t\r\n")
-        if not _is_torn_game(tail, f'[{first_tag} "'.encode()):
-            raise refusal(self._path, f"something other than {job}'s games")
+        tail = data[whole:].removeprefix(codecs.BOM_UTF8).strip(b"\0 \t\r\n")
+        if not _is_torn_game(tail, opening):
+            raise foreign
         try:
-            for game in read_games(io.BytesIO(data[:whole]), errors="raise"):
-                if first_tag not in game.tags:
-                    raise refusal(self._path, f"games that are not from {job}")
-                take(game)
+            games = list(read_games(io.BytesIO(data[:whole]), errors="raise"))
         except ParseError as error:
             raise ParseError(error.message, self._path, error.line) from None
+        if not all(first_tag in game.tags for game in games):
+            raise refusal(self._path, f"games that are not from {job}")
+        take(games)
         if data[whole:] != (separator := b"\n\n" * bool(whole)):
             self._file.truncate(whole)
             self._file.write(separator)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 
 from arimaa import _core
@@ -50,14 +49,13 @@ def rate(
     opponents = [(_Greedy(threads), 0.0), *((player(other), elo) for other, elo in earlier)]
     results = []
     for number, (opponent, elo) in enumerate(opponents):
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            match = play_match(
-                player(network),
-                opponent,
-                games,
-                seed=(seed, number),
-                max_turns=_MAX_TURNS,
-                progress=False,
-            )
+        match = play_match(
+            player(network),
+            opponent,
+            games,
+            seed=(seed, number),
+            max_turns=_MAX_TURNS,
+            progress=False,
+        )
         results.append((elo, match.wins, games))
     return likeliest_elo(results), [wins / games for _, wins, _ in results]
