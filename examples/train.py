@@ -169,6 +169,8 @@ def main() -> None:
     network = Network().to(DEVICE)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
     checkpoint, began = args.out / "checkpoint.pt", time.monotonic()
+    if not checkpoint.exists() and (args.out / "curve.png").exists():
+        raise SystemExit(f"{args.out / 'curve.png'} is not from this script; choose another folder")
     args.out.mkdir(parents=True, exist_ok=True)
 
     curve: list[dict[str, float]] = [{"minutes": 0}]
@@ -206,8 +208,9 @@ def main() -> None:
         )
 
         state = {"network": network.state_dict(), "optimizer": optimizer.state_dict()}
-        torch.save({**state, "curve": curve}, checkpoint.with_suffix(".tmp"))
-        checkpoint.with_suffix(".tmp").replace(checkpoint)
+        unfinished = args.out / ".arimaa-checkpoint.tmp"
+        torch.save({**state, "curve": curve}, unfinished)
+        unfinished.replace(checkpoint)
         plot(curve, args.out / "curve.png")
 
     for match in measure(searcher(network, 64), args.match_games, args.seed).values():

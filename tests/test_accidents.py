@@ -260,7 +260,7 @@ def test_what_killed_writers_left_is_cleared(folder):
     assert os.listdir(exports) == ["a"]
 
     stamps = "20200101T000000", time.strftime("%Y%m%dT%H%M%S", time.gmtime())
-    staged = [folder / f".{stamp}000000-noseed-0.parquet.tmp" for stamp in stamps]
+    staged = [folder / f".{stamp}000000-noseed-{'0' * 12}.parquet.tmp" for stamp in stamps]
     for file in staged:
         file.touch()
     self_play(games=1, out=folder, **QUICK)

@@ -64,9 +64,8 @@ def test_runs_add_up(tmp_path):
     first = self_play(games=3, out=tmp_path / "a", simulations=0, seed=0)
     both = self_play(games=4, out=tmp_path / "a", simulations=0, seed=1)
     assert (first.num_games, both.num_games, both.seeds) == (3, 7, [0, 1])
-    with pytest.warns(UserWarning, match="already holds games from seed 1"):
-        again = self_play(games=4, out=tmp_path / "a", simulations=0, seed=1)
-    assert len({game.game_id for game in again.games()}) == 11
+    again = self_play(games=8, out=tmp_path / "a", simulations=0, seed=1)
+    assert len({game.game_id for game in again.games()}) == again.num_games == 11
     other = self_play(games=2, out=tmp_path / "b", simulations=0, seed=0)
     assert len(Dataset([tmp_path / "a", tmp_path / "b", tmp_path / "b"])) == len(again) + len(other)
     assert Dataset(tmp_path / "a", tmp_path / "b").num_games == 13

@@ -18,7 +18,7 @@ from helpers import command, everything, named, network, start_writer, texts
 
 import arimaa
 from arimaa import Board, Dataset, DatasetError, self_play
-from arimaa._data import shard_writer, storage
+from arimaa._data import schema, shard_writer, storage
 
 QUICK = {"simulations": 0, "max_turns": 6}
 
@@ -187,7 +187,7 @@ def test_ctrl_c_stops_a_long_call(tmp_path, name):
 )
 def test_memory_stays_flat(tmp_path, job):
     def peak(games):
-        code = f"import arimaa; n, out = {games}, {str(tmp_path)!r}; {job}"
+        code = f"import arimaa; n, out = {games}, {str(tmp_path / str(games))!r}; {job}"
         code += "; print(open('/proc/self/status').read())"
         return int(
             subprocess.check_output([sys.executable, "-c", code], text=True)
@@ -225,7 +225,15 @@ def test_a_shard_that_pyarrow_rewrote(two_shards):
 
 @pytest.mark.parametrize(
     ("name", "row", "value"),
-    [("action", 5, 999), ("policy", 5, b"x"), ("state", 20, b"\xff" * 36), ("tags", 0, "{")],
+    [
+        ("action", 5, 999),
+        ("policy", 5, b"x"),
+        ("state", 20, b"\xff" * 36),
+        *[("tags", 0, text) for text in ("{", "[]", None, '{"a": [1]}', '{"a": ["1g Ra1"]}')],
+        *[("moves_before", 0, text) for text in (None, "oops", "1g Ra8")],
+        ("start", 0, "oops"),
+        ("finished", 0, None),
+    ],
 )
 def test_skipping_finds_a_malformed_row_at_once(two_shards, name, row, value):
     table = pq.read_table(bad := two_shards[0])
@@ -236,3 +244,30 @@ def test_skipping_finds_a_malformed_row_at_once(two_shards, name, row, value):
     with pytest.warns(UserWarning, match=bad.name):
         rest = Dataset(bad.parent, errors="skip")
     assert (len(everything(rest).ply), len(texts(rest))) == (len(Dataset(two_shards[1])), 3)
+
+
+@pytest.mark.parametrize("error", [TypeError, ValueError, KeyError, OSError])
+def test_a_bug_of_ours_is_no_damage(two_shards, monkeypatch, error):
+    def faulty(table):
+        raise error("a bug")
+
+    monkeypatch.setattr(schema, "training_rows", faulty)
+    for use in (
+        lambda: Dataset(two_shards, errors="skip"),
+        lambda: everything(Dataset(two_shards)),
+    ):
+        with pytest.raises(error, match="a bug") as caught:
+            use()
+        assert type(caught.value) is error
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"version": "1"}, {"version": 0}, {"games": None}, {"seed": ["a"]}, {"mirror": {"a": 1}}],
+)
+def test_a_footer_with_a_wrong_value_is_damage(two_shards, change):
+    table = pq.read_table(file := two_shards[0])
+    about = json.loads(table.schema.metadata[b"arimaa"]) | change
+    pq.write_table(table.replace_schema_metadata({"arimaa": json.dumps(about)}), file)
+    with pytest.raises(DatasetError, match=f"{file.name}: its footer is damaged"):
+        Dataset(file)

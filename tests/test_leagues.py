@@ -1,6 +1,7 @@
 """Self-play against another, with resignation, from a stream of boards, and overlapped."""
 
 import itertools
+import sys
 import threading
 
 import numpy as np
@@ -60,6 +61,82 @@ def test_an_opponent_that_misbehaves():
     for arguments in ({"opponent": "greedy"}, {"opponent": arimaa.GreedyPlayer}):
         with pytest.raises(TypeError, match=r"must be an evaluator|a player is an object"):
             self_play(games=2, **arguments)
+
+
+class Forfeiting(arimaa.RandomPlayer):
+    """Forfeits any game whose board meets `when`."""
+
+    def __init__(self, when):
+        self._rule = when
+
+    def choose(self, boards, *, seed=None):
+        for index, board in enumerate(boards):
+            if self._rule(board):
+                raise arimaa.ForfeitError("out of time", index)
+        return super().choose(boards, seed=seed)
+
+
+def indices(data):
+    assert all(game.outcome == game.board().score() for game in data.games())
+    return sorted(int(game.tags["index"]) for game in data.games())
+
+
+@pytest.mark.parametrize("evaluate", [None, zeros])
+@pytest.mark.parametrize("batch_size", [1, 256])
+def test_a_forfeit_costs_only_its_game(tmp_path, caplog, evaluate, batch_size):
+    boards = [position(f"E{file}{rank}") for file in "abdeg" for rank in "2457"]
+    options = {"simulations": 0, "max_turns": 4, "seed": 0, "batch_size": batch_size}
+    asked = itertools.count()
+    once = Forfeiting(lambda board: next(asked) == 50)
+    data = self_play(evaluate, 20, start=iter(boards), opponent=once, **options)
+    assert indices(data) == list(range(20))
+    assert caplog.messages == ["Forfeiting() forfeited a game: out of time"]
+
+    boards[7] = position("Ed4 md7")
+    always = Forfeiting(lambda board: board.pieces() == boards[7].pieces())
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="left out 1 games .* out of time"):
+            data = self_play(evaluate, 20, tmp_path, start=boards, opponent=always, **options)
+        assert indices(data) == [*range(7), *range(8, 20)]
+
+
+@pytest.mark.parametrize(("games", "reason"), [(2, "every game"), (10**9, "10 times in a row")])
+def test_an_opponent_that_forfeits_every_game(games, reason):
+    with pytest.raises(arimaa.ForfeitError, match=f"forfeited {reason}: out of time") as caught:
+        self_play(games=games, opponent=Forfeiting(lambda board: True), simulations=0)
+    assert caught.value.dataset.num_games == 0
+
+
+# It logs what it is sent, and dies at its third turn, once.
+ENGINE = """
+import sys, arimaa
+log = open(sys.argv[1], "a+", buffering=1)
+for line in sys.stdin:
+    log.write(line)
+    word, _, rest = line.strip().partition(" ")
+    if word == "newgame":
+        board = arimaa.Board()
+    elif word == "makemove":
+        board.play(rest)
+    elif word == "go":
+        log.seek(0)
+        if log.readlines().count(line) == 3:
+            break
+        after = board.copy()
+        while after.ply == board.ply:
+            after.step(after.legal_actions()[0])
+        print("bestmove", after.moves[-1], flush=True)
+    elif word in ("aei", "isready", "quit"):
+        print({"aei": "aeiok", "isready": "readyok"}.get(word) or sys.exit(), flush=True)
+"""
+
+
+def test_an_outside_engine_follows_one_game_at_a_time(tmp_path):
+    with arimaa.AEIPlayer([sys.executable, "-c", ENGINE, tmp_path / "log"], grace=60) as engine:
+        data = self_play(games=4, opponent=engine, simulations=0, max_turns=6, seed=0)
+    assert indices(data) == [0, 1, 2, 3]
+    # Each of five games of eight moves is sent once.
+    assert (tmp_path / "log").read_text().count("makemove") <= 5 * 8
 
 
 def test_resigning_and_how_often_it_is_wrong(tmp_path):

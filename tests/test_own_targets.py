@@ -30,7 +30,7 @@ def searched(board, seed=0, turns=6):
 @pytest.mark.parametrize("start", [Board(), Board.standard(), position("Ed4 rd5", "s")])
 def test_what_is_written_comes_back(tmp_path, start):
     games = [searched(start, seed) for seed in range(8)]
-    with Writer(tmp_path) as writer:
+    with Writer(tmp_path, mirror={"planes": "squares"}) as writer:
         for board, rows in games:
             extra = {"planes": rows["observation"] > 0, "own": rows["search_value"]}
             extra["half"] = rows["policy"][:, ::-2].astype(">f2")
@@ -50,7 +50,6 @@ def test_what_is_written_comes_back(tmp_path, start):
     mixed = named(data, fields, shuffle=True, mirror=True, window=1, unroll=2)
     assert mixed["planes"].dtype == bool
     assert np.array_equal(mixed["own"].astype(np.float32), mixed["search_value"])
-    mixed["planes"][mixed["mirrored"]] = mixed["planes"][mixed["mirrored"]][..., ::-1]
     assert np.array_equal(mixed["planes"], mixed["observation"])
 
 
@@ -209,5 +208,22 @@ def test_an_interrupted_reanalysis_goes_on(tmp_path):
     with pytest.raises(ZeroDivisionError) as caught:
         data.reanalyse(failing, tmp_path, simulations=0)
     assert 5 < caught.value.dataset.num_games < 30
-    with pytest.warns(UserWarning, match="already holds"):
-        assert texts(data.reanalyse(network, tmp_path, simulations=0)) == texts(data)
+    assert texts(data.reanalyse(network, tmp_path, simulations=0)) == texts(data)
+
+
+def test_own_columns_of_every_type_need_no_pandas(tmp_path):
+    code = """
+import sys
+class NoPandas:
+    def find_spec(self, name, *_):
+        if name == "pandas":
+            raise ImportError(name)
+sys.meta_path.insert(0, NoPandas())
+import arimaa, numpy as np
+kinds = [np.dtype(code).name for code in "?bhiqBHIQefd"]
+with arimaa.Writer(sys.argv[1]) as writer:
+    writer.add(arimaa.Board.standard(), extra={kind: np.ones((16, 2), kind) for kind in kinds})
+data = arimaa.Dataset(sys.argv[1], newest=1, errors="skip").reanalyse(simulations=0)
+assert [array.dtype.name for array in next(data.arrays(8, kinds)).values()] == kinds
+"""
+    subprocess.run([sys.executable, "-c", code, tmp_path], check=True)

@@ -6,15 +6,17 @@ that is given up for lost is never heard again, so even if it lives on, no game 
 
 from __future__ import annotations
 
+import itertools
 import threading
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
 from arimaa._base import checks
 from arimaa._base.extras import needing
 from arimaa._base.progress import progress_bar
+from arimaa._base.settings import Settings
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Evaluator, Path
 from arimaa._data import storage
@@ -23,6 +25,8 @@ from arimaa._data.schema import GameEntry
 from arimaa._data.shard_writer import ShardWriter
 from arimaa._play.evaluators import check_evaluator
 from arimaa._play.network import Network
+from arimaa._play.ranges import indices_in, ranges_of, size_of
+from arimaa._play.resuming import Earlier, record_settings, resuming
 from arimaa._play.run import Run
 
 with needing("ray", "arimaa.ray"):
@@ -45,6 +49,10 @@ class _Report(NamedTuple):
     # Each hidden shard's name, and the indices of its games.
     shards: list[tuple[str, list[int]]]
     error: Exception | None = None
+    # The games that were left out, as the opponent kept forfeiting them.
+    left_out: Sequence[int] = ()
+    # In an actor's first report. Only an actor has the evaluator that they describe.
+    settings: Settings | None = None
 
 
 class _StagingWriter(ShardWriter):
@@ -71,14 +79,16 @@ class _Actor:
         check_evaluator(self._evaluate)
         self._run, self._writer = run, _StagingWriter(folder, run)
         self._rounds: Generator[int] = (_ for _ in range(0))
-        return _Report([])
+        settings = run.settings(self._evaluate)
+        record_settings(run, settings, self._writer)
+        return _Report([], settings=settings)
 
     def play(self, indices: list[int] | None) -> _Report:
         """Takes an assignment or goes on with the last, until there is a shard to report."""
         writer, error = self._writer, None
         if indices is not None:
             self._rounds.close()
-            self._rounds = self._run.play(self._evaluate, [(i, i + 1) for i in indices], writer)
+            self._rounds = self._run.play(self._evaluate, ranges_of(indices), writer)
         try:
             for _ in self._rounds:
                 if self._stopping.is_set():
@@ -89,7 +99,8 @@ class _Actor:
         except Exception as failure:
             error = failure
         writer.commit()
-        return _Report(writer.take_staged(), error)
+        league = self._run.league
+        return _Report(writer.take_staged(), error, league.left_out if league else ())
 
     def stop(self) -> None:
         self._stopping.set()
@@ -99,10 +110,18 @@ class _Crew:
     """Hands out games, and counts one as played only once its shard has its final name."""
 
     def __init__(
-        self, games: int, size: int, folder: str, hire: Callable[[], tuple[Any, Any]]
+        self,
+        games: int,
+        earlier: Earlier,
+        size: int,
+        folder: str,
+        hire: Callable[[], tuple[Any, Any]],
     ) -> None:
-        self.missing, self._folder, self._hire = games, folder, hire
-        self._fresh = (range(first, min(first + size, games)) for first in range(0, games, size))
+        missing = earlier.missing(games)
+        self.missing, self._folder, self._hire = size_of(missing), folder, hire
+        self._fresh, self._size = indices_in(missing), size
+        # Even a folder that lacks no game is refused if its games are of another evaluator.
+        self._earlier, self.needs_check = earlier, bool(earlier.held)
         self._returned = deque[set[int]]()
         # For each call under way, its actor and the games that it still owes.
         self._calls: dict[Any, tuple[Any, set[int]]] = {}
@@ -117,6 +136,11 @@ class _Crew:
 
     def _accept(self, call: Any, owed: set[int]) -> None:
         report = ray.get(call)
+        if report.settings is not None:
+            self._earlier.check(report.settings)
+            self.needs_check = False
+        self.missing -= len(owed.intersection(report.left_out))
+        owed.difference_update(report.left_out)
         for name, indices in report.shards:
             try:
                 with uninterrupted():
@@ -149,11 +173,14 @@ class _Crew:
                 else:
                     self._idle.append(actor)
             del self._calls[call]
-        while self._idle and (
-            owed := self._returned.popleft() if self._returned else set(next(self._fresh, ()))
-        ):
+        while self._idle and (owed := self._next_assignment()):
             actor = self._idle.pop()
             self._calls[actor.play.remote(sorted(owed))] = actor, owed
+
+    def _next_assignment(self) -> set[int]:
+        if self._returned:
+            return self._returned.popleft()
+        return set(itertools.islice(self._fresh, self._size))
 
     def dismiss(self) -> None:
         """Keeps what the actors can hand in quickly, and ends them."""
@@ -190,7 +217,8 @@ def self_play(
     options: the other arguments of `arimaa.self_play`. `threads` defaults to `num_cpus`.
 
     A lost actor is replaced and its unwritten games are played again. The run fails if losses go on
-    with no game written. Exceptions keep the finished games, as in `arimaa.self_play`.
+    with no game written. Exceptions keep the finished games, and the same call again plays only
+    the games that `out` lacks, as in `arimaa.self_play`.
     """
     if not ray.is_initialized():
         raise RuntimeError("connect to a Ray cluster first, with ray.init(...)")
@@ -215,28 +243,31 @@ def self_play(
     workers = checks.count("workers", workers, 1, 2**20)
     options.setdefault("threads", max(1, int(num_cpus)))
     run = Run.of(**options)
-    run.starts.settle(games)
-    writer = run.open_writer(out)
+    writer = ShardWriter(out, run.seed)
     assert writer.folder is not None
+    with resuming(run, writer.folder) as earlier:
+        run.starts.settle(games)
+        shared = ray.put(make_evaluator), ray.put(run), writer.folder
+        actors: Any = ray.remote(num_cpus=num_cpus, num_gpus=num_gpus)(_Actor)
 
-    shared = ray.put(make_evaluator), ray.put(run), writer.folder
-    actors: Any = ray.remote(num_cpus=num_cpus, num_gpus=num_gpus)(_Actor)
+        def hire() -> tuple[Any, Any]:
+            actor = actors.options(max_concurrency=2).remote()
+            return actor, actor.prepare.remote(*shared)
 
-    def hire() -> tuple[Any, Any]:
-        actor = actors.options(max_concurrency=2).remote()
-        return actor, actor.prepare.remote(*shared)
-
-    size = max(1, min(-(-games // workers), _ASSIGNMENT_BATCHES * run.options.batch_size))
-    crew = _Crew(games, size, writer.folder, hire)
-    with collecting(writer), progress_bar(progress, games, "self-play") as bar:
-        try:
-            for _ in range(min(workers, games)):
-                crew.add_worker()
-            while crew.missing:
-                crew.work()
-                bar.update(games - crew.missing - bar.n)
-                if crew.losses_since_progress > _LOSSES_PER_WORKER * workers:
-                    raise RuntimeError("actors keep dying before they write a game; see Ray's logs")
-        finally:
-            crew.dismiss()
+        total = size_of(earlier.missing(games))
+        size = max(1, min(-(-total // workers), _ASSIGNMENT_BATCHES * run.options.batch_size))
+        crew = _Crew(games, earlier, size, writer.folder, hire)
+        with collecting(writer), progress_bar(progress, total, "self-play") as bar:
+            try:
+                for _ in range(min(workers, max(total, crew.needs_check))):
+                    crew.add_worker()
+                while crew.missing or crew.needs_check:
+                    crew.work()
+                    bar.update(total - crew.missing - bar.n)
+                    if crew.losses_since_progress > _LOSSES_PER_WORKER * workers:
+                        raise RuntimeError(
+                            "actors keep dying before they write a game; see Ray's logs"
+                        )
+            finally:
+                crew.dismiss()
     return Dataset._written_by(writer)

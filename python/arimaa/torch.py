@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
@@ -55,7 +55,8 @@ class Evaluator(Versioned):
         dtype = weight.dtype if weight is not None and weight.is_floating_point() else torch.float32
         halves = torch.bfloat16 if device.type == "cpu" else torch.float16
         precision = torch.autocast(device.type, halves) if self._half else nullcontext()
-        modes = [(part, part.training) for part in self.module.modules()]
+        parts = self.module.named_modules(remove_duplicate=False)
+        modes = [(part, part.training) for _, part in parts]
         planes = torch.from_numpy(observations)
         if is_cuda := device.type == "cuda":
             planes = planes.pin_memory()
@@ -70,8 +71,12 @@ class Evaluator(Versioned):
                 logits, values, *_ = outputs
                 return _to_numpy(logits), _to_numpy(values.flatten())
         finally:
+            # `train` may do more than set the flag, and it also sets the parts below, which come
+            # later in this list.
             for part, training in modes:
-                part.training = training
+                if part.training != training:
+                    part.train(training)
+                    part.training = training
 
 
 def _to_numpy(tensor: torch.Tensor) -> Array:
@@ -93,7 +98,7 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
     other arguments are as there, and each worker has a `window` of its own.
     """
 
-    _FORMAT = 2
+    _FORMAT = 3
 
     def __init__(
         self,
@@ -104,7 +109,7 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
         td_lambda: float = TD_LAMBDA,
         unroll: int | None = None,
         shuffle: bool = True,
-        mirror: bool = True,
+        mirror: bool | Mapping[str, str] | None = None,
         seed: Seed = 0,
         dtype: DTypeLike = np.float32,
         channels_last: bool = False,
@@ -128,7 +133,7 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
             "td_lambda": checks.real("td_lambda", td_lambda, 0, 1),
             "unroll": unroll,
             "shuffle": shuffle,
-            "mirror": mirror,
+            "mirror": dict(mirror) if isinstance(mirror, Mapping) else mirror,
             "dtype": dtype,
             "channels_last": channels_last,
             "drop_last": drop_last,
@@ -143,6 +148,8 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
         self._epoch.fill_(checks.count("epoch", epoch, 0))
 
     def _upgrade(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
+        if version > 1:
+            return state
         names = "shuffle", "mirror", "dtype", "channels_last", "window"
         options = dict(zip(names, state["_options"], strict=True))
         return state | {"_options": options, "_is_named": False}

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 import ray
-from helpers import ROOT, network, texts
+from helpers import ROOT, network, texts, zeros
 
 import arimaa
 import arimaa.ray
@@ -47,6 +47,29 @@ def a_killed_worker():
     assert len(list(SCRATCH.glob("*.pid"))) == 3, "the run ended without replacing a worker"
     assert texts(data) == texts(arimaa.self_play(network, 500, **OPTIONS))
     assert len({game.game_id for game in data.games()}) == 500
+
+
+def resuming():
+    out = SCRATCH / "resumed"
+    arimaa.self_play(network, 5, out, **OPTIONS)
+    data = arimaa.ray.self_play(lambda: network, 12, out, workers=1, **OPTIONS)
+    assert texts(data) == texts(arimaa.self_play(network, 12, **OPTIONS))
+    assert arimaa.self_play(network, 12, out, **OPTIONS).num_games == 12
+    with pytest.raises(ValueError, match="other evaluator weights; give another seed"):
+        arimaa.ray.self_play(lambda: zeros, 12, out, **OPTIONS)
+
+
+def a_forfeiting_opponent():
+    class Picky(arimaa.RandomPlayer):
+        def choose(self, boards, *, seed=None):
+            if any(board.ply > 1 for board in boards):
+                raise arimaa.ForfeitError("it only sets up")
+            return super().choose(boards, seed=seed)
+
+    options = OPTIONS | {"opponent": Picky(), "max_turns": 1, "workers": 1}
+    starts = [arimaa.Board()] * 3 + [arimaa.Board.standard()]
+    data = arimaa.ray.self_play(None, 4, SCRATCH / "league", start=starts, **options)
+    assert sorted(game.tags["index"] for game in data.games()) == ["0", "1", "2"]
 
 
 def a_failing_network():
@@ -109,6 +132,8 @@ if __name__ == "__main__":
     ray.init(num_cpus=2, include_dashboard=False, object_store_memory=100 * 2**20)
     try:
         a_killed_worker()
+        resuming()
+        a_forfeiting_opponent()
         a_failing_network()
         ctrl_c()
         a_round_of_the_manuals_training_loop()

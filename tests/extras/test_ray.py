@@ -46,7 +46,7 @@ def test_a_real_cluster(tmp_path):
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     environment = os.environ | {
         "HOME": str(tmp_path),
-        "PYTHONPATH": str(ROOT / "tests"),
+        "PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), str(Path(arimaa.__file__).parents[1])]),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
     }

@@ -1,3 +1,4 @@
+import copy
 import subprocess
 import sys
 from collections import Counter
@@ -33,6 +34,39 @@ def test_the_evaluator():
     half = arimaa.torch.Evaluator(module, half=True)
     assert 0 < np.abs(half(planes)[0] - logits).max() < 0.02
     assert arimaa.self_play(half, games=2, simulations=2, max_turns=2).num_games == 2
+
+
+def test_the_evaluator_restores_modes_through_train():
+    class Merging(torch.nn.Identity):
+        is_merged = False
+
+        def train(self, mode=True):
+            self.is_merged = not mode
+            return super().train(mode)
+
+    module, learning, frozen, shared = Tiny(), Merging(), Merging(), Merging()
+    module.layers.extend([shared, learning, torch.nn.Sequential(frozen, shared).eval()])
+    shared.train()
+    before = [part.training for part in module.modules()]
+    arimaa.torch.Evaluator(module)(arimaa.to_numpy([arimaa.Board.standard()]))
+    assert [part.training for part in module.modules()] == before
+    assert [part.is_merged for part in (learning, frozen, shared)] == [False, True, False]
+
+
+def test_batches_mirror_own_columns_and_follow_shuffle():
+    source = arimaa.self_play(games=1, simulations=0, seed=0)
+    masks = everything(source).action_mask
+    with arimaa.Writer(mirror={"a": "actions"}) as writer:
+        writer.add(next(source.games()), extra={"a": masks, "b": masks})
+    data, fields = writer.dataset, ["a", "b", "action_mask"]
+    with pytest.raises(ValueError, match="does not say how it mirrors"):
+        arimaa.torch.Batches(data, 999, fields)
+    for options in ({"shuffle": False}, {"shuffle": False, "mirror": {"b": "actions"}}):
+        batches = copy.deepcopy(arimaa.torch.Batches(data, 9999, fields, **options))
+        a, b, mask = next(iter(batches)).values()
+        assert np.array_equal(a, mask)
+        assert np.array_equal(b, mask)
+        assert np.array_equal(mask, masks) == ("mirror" not in options)
 
 
 def test_a_module_that_is_built_on_its_first_call_still_learns(monkeypatch):

@@ -59,21 +59,18 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     reader = read_games(args.files, errors="raise" if args.strict else "skip")
-    filtered, writer, again = Counter[str](), ShardWriter(args.out), 0
-    held = importing.Held(Dataset._written_by(writer).games())
+    filtered, writer = Counter[str](), ShardWriter(args.out)
 
     def wanted() -> Iterator[Game]:
-        nonlocal again
         for game in reader:
             if failed := _failed_filter(game, args):
                 filtered[failed] += 1
-            elif held.take(game):
-                again += 1
             else:
                 yield game
 
     with reader, collecting(writer):
-        added, empty = importing.add_games(wanted(), writer, None)
+        stored = Dataset._written_by(writer)._parts
+        added, empty, again = importing.add_games(wanted(), writer, stored, None)
     print(f"imported {added:,} games; {common.holds(args.out, Dataset._written_by(writer))}")
     print(f"skipped {reader.skipped:,} that do not read or replay, and {empty:,} without moves")
     if again:

@@ -7,7 +7,8 @@ from argparse import ArgumentParser, Namespace
 from arimaa._cli import common
 from arimaa._cli.player_names import load_evaluator
 from arimaa._play.options import DEFAULT
-from arimaa._play.self_play import self_play
+from arimaa._play.run import Run
+from arimaa._play.self_play import record_games
 
 NAME = "self-play"
 ABOUT = "record a network's games against itself"
@@ -16,7 +17,7 @@ ABOUT = "record a network's games against itself"
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--games", type=int, required=True, metavar="N")
-    add("--out", required=True, metavar="DIR", help="the dataset to make or add to")
+    add("--out", required=True, metavar="DIR", help="the dataset to make, add to or resume")
     add(
         "--network",
         default="builtin",
@@ -31,10 +32,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    data = self_play(
-        load_evaluator(args.network),
-        games=args.games,
-        out=args.out,
+    evaluate = load_evaluator(args.network)
+    job = Run.of(
         simulations=args.simulations,
         seed=args.seed,
         start=common.starts(args),
@@ -42,4 +41,5 @@ def run(args: Namespace) -> None:
         resign=args.resign,
         threads=args.threads,
     )
-    print(f"played {args.games:,} games; {common.holds(args.out, data)}")
+    data, played = record_games(job, evaluate, args.games, args.out, None)
+    print(f"played {played:,} games; {common.holds(args.out, data)}")

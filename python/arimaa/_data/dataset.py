@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -95,12 +95,12 @@ class Dataset:
 
     @staticmethod
     def _written_by(writer: ShardWriter) -> Dataset:
-        try:
-            stored = [] if writer.folder is None else storage.list_shards(writer.folder)
-        except FileNotFoundError:
-            stored = []
+        """All that its folder holds, and the games that it has in memory, each once."""
+        unwritten = writer.unwritten()
+        stored = [] if writer.folder is None else storage.written_shards(writer.folder)
+        stored = [source for source in stored if storage.shard_name(source) not in unwritten]
         data = Dataset.__new__(Dataset)
-        data._unopened = [*stored, *writer.in_memory]
+        data._unopened = [*stored, *writer.in_memory, *unwritten.values()]
         if len(stored) <= _MOST_SHARDS_TO_OPEN:
             data._open()
         return data
@@ -113,11 +113,13 @@ class Dataset:
 
         `out`, `progress` and exceptions are as for `self_play`. Each action played is its own
         policy. Rows stop where today's rules end the game, and take today's result. A game without
-        a move to learn from is left out with a warning.
+        a move to learn from is left out with a warning. Games that `out` holds already, with the
+        same tags and moves, are not added again.
         """
         writer = ShardWriter(out)
         with collecting(writer):
-            importing.add_games([games] if isinstance(games, Game) else games, writer, progress)
+            games = [games] if isinstance(games, Game) else games
+            importing.add_games(games, writer, Dataset._written_by(writer)._parts, progress)
         return Dataset._written_by(writer)
 
     def split(self, fraction: float = 0.1, *, seed: Seed = 0) -> tuple[Dataset, Dataset]:
@@ -187,9 +189,11 @@ class Dataset:
         """The same games, with the policy and value that a search now finds for each row.
 
         Each position is searched with its true history. Ids, results and your own columns stay,
-        and every row with a choice gets a policy weight of 1. Games that `out` holds are skipped.
-        `options` are those of `search`, such as `simulations`. `evaluate`, `out`, `progress` and
-        exceptions are as for `self_play`.
+        and every row with a choice gets a policy weight of 1. `options` are those of `search`,
+        such as `simulations`. `evaluate`, `out`, `progress` and exceptions are as for `self_play`.
+
+        The same call again searches only the games that `out` lacks. A folder that holds a
+        reanalysis with another evaluator or setting, or the original games, is a ValueError.
         """
         data: Dataset = hooks.reanalyse(self, evaluate, out, temperature, seed, progress, options)
         return data
@@ -226,7 +230,7 @@ class Dataset:
         batch_size: int,
         *,
         shuffle: bool = True,
-        mirror: bool = True,
+        mirror: bool | None = None,
         seed: Seed = None,
         dtype: DTypeLike = np.float32,
         channels_last: bool = False,
@@ -237,7 +241,8 @@ class Dataset:
 
         `shuffle` visits groups of games in random order and mixes about `window` rows at a time,
         which bounds memory at some 350 bytes for each. `mirror` swaps left and right in a random
-        half of the rows. The last batch may be short, unless `drop_last` leaves it out.
+        half of the rows, and by default follows `shuffle`. The last batch may be short, unless
+        `drop_last` leaves it out.
         """
         named = Dataset.arrays(
             self,
@@ -260,7 +265,7 @@ class Dataset:
         td_lambda: float = TD_LAMBDA,
         unroll: int | None = None,
         shuffle: bool = True,
-        mirror: bool = True,
+        mirror: bool | Mapping[str, str] | None = None,
         seed: Seed = None,
         dtype: DTypeLike = np.float32,
         channels_last: bool = False,
@@ -275,7 +280,11 @@ class Dataset:
         td_value: float32, `search_value` blended by `td_lambda` with the following rows'.
         reply: int64, the opponent's next action in the opponent's frame, or -1.
         final_pieces: (12, 8, 8), the pieces of the game's last board.
-        mirrored: bool. Your own columns come as they were written, and the others mirrored.
+        mirrored: bool, whether the row was mirrored.
+
+        Your own columns are mirrored with their rows, by the rules that their `Writer` was given.
+        One that could be of actions or squares and has no rule is a ValueError. `mirror` may be a
+        dict of such rules, which turns mirroring on and takes precedence over the stored ones.
 
         With `unroll`, each field has a second axis of that many consecutive rows of a game, and
         `valid` marks those before its end. The others are zero.
@@ -319,15 +328,15 @@ class Dataset:
         shards = {shard: index for index, shard in enumerate({p.shard: 0 for p in self._parts})}
         parts = [(shards[part.shard], *part[1:]) for part in self._parts]
         plain = [(*shard[:5], list(map(tuple, shard.own)), shard.may_vanish) for shard in shards]
-        return 2, plain, parts, self._shares
+        return 3, plain, parts, self._shares
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         match state:
             case (1, list(shards), list(parts)):
                 opened = [Shard(*shard) for shard in shards]
-            case (2, list(shards), list(parts), tuple(shares)):
+            case (2 | 3, list(shards), list(parts), tuple(shares)):
                 opened = [
-                    Shard(*footer)._replace(own=tuple(map(OwnColumn._make, own)), may_vanish=may)
+                    Shard(*footer)._replace(own=tuple(OwnColumn(*c) for c in own), may_vanish=may)
                     for *footer, own, may in shards
                 ]
                 self._shares = shares
@@ -353,16 +362,17 @@ def keep_finished(writer: ShardWriter, error: BaseException) -> None:
     note = f"The finished games are kept{place} in this exception's `dataset` attribute."
     try:
         writer.commit()
-    except OSError as failure:
+    except Exception as failure:
+        # The caller now decides what becomes of these games.
+        writer.stop_timer()
         note = (
             f"The last {writer.uncommitted} games could not be written ({failure}). "
             "This exception's `dataset` attribute holds them, with the others."
         )
-        writer.commit(to_memory=True)
     try:
         dataset = Dataset._written_by(writer)
     except OSError:
-        writer.folder = None
-        dataset = Dataset._written_by(writer)
+        shards = map(Shard.open, writer.unwritten().values())
+        dataset = Dataset._of(part for shard in shards for part in row_groups.parts_of(shard))
     error.dataset = dataset  # type: ignore[attr-defined]
     error.add_note(note)

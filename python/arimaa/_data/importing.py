@@ -5,16 +5,18 @@ from __future__ import annotations
 import hashlib
 import json
 import warnings
-from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from arimaa import _core
 from arimaa._base.progress import progress_bar
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Termination
 from arimaa._data import schema
+from arimaa._data.row_groups import Part
 from arimaa._data.schema import GameEntry
+from arimaa._data.shard import blaming
 from arimaa._data.shard_writer import ShardWriter, fresh_id, now
 from arimaa._records import tagging
 from arimaa._records.game import Game
@@ -68,36 +70,66 @@ def rows_of(
     )
 
 
-class Held:
-    """The games that a dataset has. One that it has twice matches two more, and no third."""
+def _sorted_tags(tags: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    return tuple(sorted((str(name), str(value)) for name, value in tags.items()))
 
-    def __init__(self, games: Iterable[Game]) -> None:
-        self._counts = Counter(map(self._digest, games))
 
-    @staticmethod
-    def _digest(game: Game) -> bytes:
-        record = game._record
-        text = json.dumps([sorted(game.tags.items()), record.start(), record.text(0, len(record))])
-        return hashlib.blake2b(text.encode(), digest_size=16).digest()
+def _digest(game: Game) -> bytes:
+    record = game._record
+    text = json.dumps([_sorted_tags(game.tags), record.start(), record.text(0, len(record))])
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()
+
+
+class _Held:
+    """The games that a dataset has. One that it has twice matches two more, and no third.
+
+    Replaying games is slow, so a row group is replayed only once a game has the tags of one in it.
+    """
+
+    def __init__(self, parts: Iterable[Part]) -> None:
+        self._unread, self._counts = dict(enumerate(parts)), Counter[bytes]()
+        # For a hash of a game's tags, the numbers of the parts that have such a game.
+        self._places = defaultdict[int, list[int]](list)
+        for number, part in self._unread.items():
+            with blaming(part.shard.source):
+                for text in set(part.by_game("tags")[0]["tags"].to_pylist()):
+                    self._places[hash(_sorted_tags(schema.plain_tags(text)))].append(number)
 
     def take(self, game: Game) -> bool:
-        if not (self._counts and self._counts[digest := self._digest(game)]):
+        for number in self._places.pop(hash(_sorted_tags(game.tags)), ()):
+            if number in self._unread:
+                self._counts.update(map(_digest, self._unread.pop(number).games()))
+        if not (self._counts and self._counts[digest := _digest(game)]):
             return False
         self._counts[digest] -= 1
         return True
 
 
-def add_games(games: Iterable[Game], writer: ShardWriter, progress: bool | None) -> tuple[int, int]:
-    """Returns how many games were added, and how many had no decision to make a row of."""
-    first_id, added, empty = fresh_id(), 0, 0
+class Imported(NamedTuple):
+    """How many games were added, had no decision to make a row of, and were there already."""
+
+    added: int
+    empty: int
+    held: int
+
+
+def add_games(
+    games: Iterable[Game], writer: ShardWriter, stored: Iterable[Part], progress: bool | None
+) -> Imported:
+    """Adds those that are not among the `stored` ones."""
+    first_id, held = fresh_id(), _Held(stored)
+    added = empty = again = 0
     with progress_bar(progress, None, "import") as bar:
         for game in games:
             if not isinstance(game, Game):
                 raise TypeError(
                     f"games must be Games, as read_games gives, not {type(game).__name__}"
                 )
+            if held.take(game):
+                again += 1
+                continue
             first, end = game._record.playable()
-            name = tagging.find(game.tags, "id") or f"number {added + empty + 1}"
+            name = tagging.find(game.tags, "id") or f"number {added + empty + again + 1}"
             if first == end:
                 empty += 1
                 warnings.warn(f"skipped game {name}: it has no move to learn from", stacklevel=3)
@@ -108,4 +140,4 @@ def add_games(games: Iterable[Game], writer: ShardWriter, progress: bool | None)
             added += 1
             bar.update()
             writer.commit_if_due()
-    return added, empty
+    return Imported(added, empty, again)

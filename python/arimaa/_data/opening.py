@@ -16,7 +16,7 @@ from arimaa._data.shard import Shard
 from arimaa._data.shard_writer import stamp
 
 # Footers in flight at once. The time goes into waiting, in a store or on a network's disk.
-_READERS = 16
+READERS = 16
 _LAST_STAMP = 253_402_300_799 * 10**6
 
 
@@ -44,7 +44,7 @@ class Opener:
         if len(sources) < 2:
             return self._gather(map(self._one, sources))
         # Verifying holds a row group in each thread.
-        pool = ThreadPoolExecutor(4 if self._verify else _READERS)
+        pool = ThreadPoolExecutor(4 if self._verify else READERS)
         try:
             return self._gather(pool.map(self._one, sources))
         finally:

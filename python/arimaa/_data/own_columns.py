@@ -19,6 +19,8 @@ class OwnColumn(NamedTuple):
     dtype: str
     # Of one row's entry.
     shape: tuple[int, ...]
+    # One of `mirroring.RULES`, or None if the column does not say.
+    mirror: str | None = None
 
     @property
     def width(self) -> int:
@@ -26,17 +28,22 @@ class OwnColumn(NamedTuple):
         return np.dtype(self.dtype).itemsize * math.prod(self.shape)
 
     @staticmethod
-    def of_field(field: Any) -> OwnColumn | None:
+    def of_field(field: Any, mirror: str | None) -> OwnColumn | None:
         """None for a type that no array can have, such as text."""
         import pyarrow as pa
 
         kind, shape = field.type, list[int]()
         while pa.types.is_fixed_size_list(kind):
             kind, shape = kind.value_type, [*shape, kind.list_size]
-        tests = pa.types.is_boolean, pa.types.is_integer, pa.types.is_floating
-        if not any(test(kind) for test in tests):
+        if pa.types.is_boolean(kind):
+            dtype = "bool"
+        elif pa.types.is_floating(kind):
+            dtype = f"float{kind.bit_width}"
+        elif pa.types.is_integer(kind):
+            dtype = str(kind)
+        else:
             return None
-        return OwnColumn(field.name, np.dtype(kind.to_pandas_dtype()).name, tuple(shape))
+        return OwnColumn(field.name, dtype, tuple(shape), mirror)
 
     def read(self, table: Any) -> Array:
         array = table[self.name].combine_chunks()
@@ -51,8 +58,11 @@ class OwnColumn(NamedTuple):
         return f"{self.dtype} {self.shape}" if self.shape else self.dtype
 
 
-def layout(arrays: Mapping[str, Array]) -> set[OwnColumn]:
-    return {OwnColumn(name, array.dtype.name, array.shape[1:]) for name, array in arrays.items()}
+def layout(arrays: Mapping[str, Array], rules: Mapping[str, str | None]) -> set[OwnColumn]:
+    return {
+        OwnColumn(name, array.dtype.name, array.shape[1:], rules.get(name))
+        for name, array in arrays.items()
+    }
 
 
 def checked(name: str, values: Any, rows: int, earlier: OwnColumn | None) -> Array:
@@ -67,7 +77,7 @@ def checked(name: str, values: Any, rows: int, earlier: OwnColumn | None) -> Arr
         converted = array.astype(kind, order="C")
     keeps_values = kind.kind == "f" or np.array_equal(converted, array)
     if earlier and not (keeps_values and array.shape[1:] == earlier.shape):
-        (given,) = layout({name: array})
+        (given,) = layout({name: array}, {})
         raise ValueError(f"extra[{name!r}] is {given}, but was {earlier} in earlier games")
     return converted
 

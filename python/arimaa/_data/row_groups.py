@@ -42,6 +42,9 @@ class Part(NamedTuple):
         firsts = schema.first_rows(schema.column(table, "game_id"))
         if table["plies"].take(firsts).null_count:
             raise DatasetError(SPLIT_GAME)
+        for name in schema.FILLED_COLUMNS:
+            if name in table.column_names and table[name].take(firsts).null_count:
+                raise DatasetError(f"a game has no value in the column {name}")
         return table, firsts
 
     def read_all(self) -> Any:

@@ -20,6 +20,8 @@ METADATA_KEY = b"arimaa"
 # Row groups hold whole games, and are what a reader loads and shuffles at a time.
 GROUP_ROWS = 2**14
 GAME_COLUMNS = ["game_id", "state", "action", "tags", "start", "moves_before", "moves_after"]
+# Those that the first row of every game fills.
+FILLED_COLUMNS = ["finished", "tags", "moves_before", "moves_after"]
 _OWN_COLUMNS_SINCE = 2
 # For these, LZ4 costs 13 bytes a row more than zstd, and takes a fifth off the time to read one.
 _QUICK_COLUMNS = ["state", "legal"]
@@ -99,13 +101,15 @@ def _table(rows: _core.Rows, games: list[GameEntry], version: int) -> Any:
     return pa.table(columns, schema=layout)
 
 
-def encode(rows: _core.Rows, games: list[GameEntry], own: dict[str, Array], seed: object) -> bytes:
-    """A whole shard, in the oldest version that can describe it."""
+def encode(
+    rows: _core.Rows, games: list[GameEntry], own: dict[str, Array], footer: dict[str, object]
+) -> bytes:
+    """A whole shard, in the oldest version that can describe it. `footer` joins its JSON."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     version = _OWN_COLUMNS_SINCE if own else 1
-    about = {"version": version, "rows": len(rows), "games": len(games), "seed": seed}
+    about = {"version": version, "rows": len(rows), "games": len(games), **footer}
     table = _table(rows, games, version).replace_schema_metadata({METADATA_KEY: json.dumps(about)})
     leaves = table.column_names
     for name, values in own.items():
@@ -175,14 +179,28 @@ def tags_column(game: Game) -> str:
     return json.dumps(stored)
 
 
-def read_tags_column(text: str, game: Game) -> Game:
+def _stored_tags(text: str) -> dict[str, Any]:
     if not isinstance(stored := json.loads(text), dict):
         raise DatasetError("a game's tags are not a JSON object")
-    for name, value in stored.items():
-        if isinstance(value, list):
-            game._read_notes("".join(value))
-        else:
+    return stored
+
+
+def plain_tags(text: str) -> dict[str, str]:
+    """The tags in a `tags` column, without the annotations."""
+    return {name: tag for name, tag in _stored_tags(text).items() if isinstance(tag, str)}
+
+
+def read_tags_column(text: str, game: Game) -> Game:
+    for name, value in _stored_tags(text).items():
+        if not isinstance(value, list):
             game.tags[name] = value
+        elif not all(isinstance(moves, str) for moves in value):
+            raise DatasetError("a game's annotations are not text")
+        else:
+            try:
+                game._read_notes("".join(value))
+            except ValueError as error:
+                raise DatasetError(str(error)) from error
     return game
 
 

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arimaa._base.checks import plain_seed
-from arimaa._base.errors import DatasetError
+from arimaa._base.errors import DatasetError, IllegalMoveError, ParseError
 from arimaa._data import storage
 from arimaa._data.own_columns import OwnColumn, to_arrow
 from arimaa._data.schema import FORMAT_VERSION, GROUP_ROWS, METADATA_KEY, reserved_names, schema
 
 SPLIT_GAME = "a game's first row is not where its rows begin, as when another tool regroups them"
+_MALFORMED = DatasetError, ParseError, IllegalMoveError, json.JSONDecodeError, UnicodeDecodeError
 
 
 class Shard(NamedTuple):
@@ -39,28 +40,20 @@ class Shard(NamedTuple):
     def open(source: str | bytes, *, may_vanish: bool = False) -> Shard:
         with blaming(source), _parquet(source) as file:
             footer = file.metadata
-            if METADATA_KEY not in (footer.metadata or {}):
-                raise DatasetError("it is a Parquet file, but not one that arimaa wrote")
-            about = json.loads(footer.metadata[METADATA_KEY])
-            if (version := about["version"]) > FORMAT_VERSION:
-                raise DatasetError(
-                    f"it has format {version}, and this release of arimaa reads up to "
-                    f"{FORMAT_VERSION}; upgrade arimaa"
-                )
+            about = _about(footer)
             # Parquet's checksums cover the pages, but not the footer that says how to read them.
             rows = tuple(footer.row_group(i).num_rows for i in range(footer.num_row_groups))
-            if sum(rows) != about["rows"]:
+            if sum(rows) != about.rows:
                 raise DatasetError(
-                    f"it has {sum(rows):,} rows, but was written with {about['rows']:,}. If "
+                    f"it has {sum(rows):,} rows, but was written with {about.rows:,}. If "
                     "another tool took games out, use Dataset.filter for that"
                 )
-            own = _own_columns(file.schema_arrow, schema(version))
+            own = _own_columns(file.schema_arrow, schema(about.version), about.mirror)
             # Only another tool makes such small groups, and it may have cut through games.
             for group in (i + 1 for i, size in enumerate(rows[:-1]) if size < GROUP_ROWS):
                 if file.read_row_group(group, ["plies"], use_threads=False)[0][:1].null_count:
                     raise DatasetError(SPLIT_GAME)
-            seed = None if about["seed"] is None else plain_seed(about["seed"])
-            return Shard(source, rows, about["games"], seed, version, own, may_vanish)
+            return Shard(source, rows, about.games, about.seed, about.version, own, may_vanish)
 
     def read(self, group: int, columns: list[str]) -> Any:
         """One row group as an Arrow table. No threads are used, so it is safe after a fork."""
@@ -78,12 +71,61 @@ class Shard(NamedTuple):
 
     def _empty(self) -> Any:
         table = schema(self.version).empty_table()
-        for name, dtype, shape in self.own:
+        for name, dtype, shape, _ in self.own:
             table = table.append_column(name, to_arrow(np.empty((0, *shape), dtype)))
         return table
 
 
-def _own_columns(found: Any, wanted: Any) -> tuple[OwnColumn, ...]:
+class About(NamedTuple):
+    """The JSON in a shard's footer."""
+
+    version: int
+    rows: int
+    games: int
+    seed: Any
+    # The rule of each own column that has one.
+    mirror: dict[str, str]
+    # What the job that wrote the shard needs in order to resume. Empty if it recorded nothing.
+    job: dict[str, Any]
+
+
+def read_about(source: str) -> About:
+    with blaming(source), _parquet(source) as file:
+        return _about(file.metadata)
+
+
+def _about(footer: Any) -> About:
+    if METADATA_KEY not in (footer.metadata or {}):
+        raise DatasetError("it is a Parquet file, but not one that arimaa wrote")
+    stored = json.loads(footer.metadata[METADATA_KEY])
+    match {"mirror": {}, "job": {}} | stored if isinstance(stored, dict) else None:
+        case {"version": int(version)} if version > FORMAT_VERSION:
+            raise DatasetError(
+                f"it has format {version}, and this release of arimaa reads up to "
+                f"{FORMAT_VERSION}; upgrade arimaa"
+            )
+        case {
+            "version": int(version),
+            "rows": int(rows),
+            "games": int(games),
+            "seed": seed,
+            "mirror": dict(mirror),
+            "job": dict(job),
+        } if (
+            version >= 1
+            and (seed is None or _is_seed(seed))
+            and all(isinstance(rule, str) for rule in mirror.values())
+        ):
+            seed = None if seed is None else plain_seed(seed)
+            return About(version, rows, games, seed, mirror, job)
+    raise DatasetError("its footer is damaged")
+
+
+def _is_seed(value: object) -> bool:
+    return all(map(_is_seed, value)) if isinstance(value, list) else isinstance(value, int)
+
+
+def _own_columns(found: Any, wanted: Any, mirror: dict[str, str]) -> tuple[OwnColumn, ...]:
     """Checks the format's columns. Those others that no array can hold are ignored."""
     if found.equals(wanted):
         return ()
@@ -99,7 +141,8 @@ def _own_columns(found: Any, wanted: Any) -> tuple[OwnColumn, ...]:
                 "its footer is damaged"
             )
     reserved = reserved_names()
-    return tuple(filter(None, (OwnColumn.of_field(f) for f in found if f.name not in reserved)))
+    own = (OwnColumn.of_field(f, mirror.get(f.name)) for f in found if f.name not in reserved)
+    return tuple(filter(None, own))
 
 
 def _name(source: str | bytes) -> str:
@@ -108,24 +151,27 @@ def _name(source: str | bytes) -> str:
 
 @contextmanager
 def _parquet(source: str | bytes) -> Iterator[Any]:
+    """The open file. What Arrow cannot decode of it is a DatasetError."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     stream = pa.BufferReader(source) if isinstance(source, bytes) else storage.open_shard(source)
-    with stream:
-        yield pq.ParquetFile(stream, pre_buffer=False, page_checksum_verification=True)
+    try:
+        with stream:
+            yield pq.ParquetFile(stream, pre_buffer=False, page_checksum_verification=True)
+    except (pa.ArrowException, OSError) as error:
+        # Arrow reports bad pages as OSErrors too. Only the system's and a store's have a number.
+        if getattr(error, "errno", None) or isinstance(error, MemoryError | TypeError):
+            raise
+        raise DatasetError(str(error).strip()) from error
 
 
 @contextmanager
 def blaming(source: str | bytes) -> Iterator[None]:
-    """Turns whatever a shard's content causes into a DatasetError that names the shard."""
-    import pyarrow as pa
-
+    """Names the shard in the errors that say that its content is malformed. Others pass."""
     try:
         yield
-    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
-        # Arrow reports bad pages as OSErrors too. Only the system's and a store's have a number.
-        is_named = str(error).startswith(f"cannot read {_name(source)}")
-        if is_named or getattr(error, "errno", None) or isinstance(error, MemoryError):
+    except _MALFORMED as error:
+        if str(error).startswith(f"cannot read {_name(source)}"):
             raise
-        raise DatasetError(f"cannot read {_name(source)}: {str(error).strip()}") from error
+        raise DatasetError(f"cannot read {_name(source)}: {error}") from error

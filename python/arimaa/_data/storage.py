@@ -14,7 +14,9 @@ from typing import Any
 SUFFIX = ".parquet"
 # How a shard's name begins.
 STAMP = re.compile(r"\d{8}T\d{12}-")
-_STAGED = re.compile(rf"\.{STAMP.pattern}.*{SUFFIX}\.tmp")
+# The whole name that a writer gives a shard: the time, the seed's mark, and a random part.
+NAME = re.compile(rf"{STAMP.pattern}(?P<mark>noseed|[0-9a-f]{{16}})-[0-9a-f]{{12}}\{SUFFIX}")
+_STAGED = re.compile(rf"\.{NAME.pattern}\.tmp")
 
 
 @functools.lru_cache(maxsize=64)
@@ -130,6 +132,14 @@ def list_shards(location: str, may_vanish: bool = False) -> list[str]:
     return _children(location, sorted(shards))
 
 
+def written_shards(folder: str) -> list[str]:
+    """The shards in a writer's folder, which a store may not show until it holds a file."""
+    try:
+        return list_shards(folder)
+    except FileNotFoundError:
+        return []
+
+
 def inner_datasets(folder: str) -> list[str]:
     """The local folders just below this one that hold shards."""
     found = glob.glob(os.path.join(glob.escape(folder), "*", f"*{SUFFIX}"))
@@ -139,11 +149,28 @@ def inner_datasets(folder: str) -> list[str]:
 def make_folder(location: str) -> None:
     filesystem, path = locate(location)
     if filesystem is not None:
-        filesystem.create_dir(path)
+        _make_remote_folder(filesystem, path)
         return
     os.makedirs(path, exist_ok=True)
     if not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+
+
+def _make_remote_folder(filesystem: Any, path: str) -> None:
+    """Asks for as few rights as it can: a recursive `create_dir` needs those to the bucket."""
+    import pyarrow.fs
+
+    if filesystem.get_file_info(path).type == pyarrow.fs.FileType.Directory:
+        return
+    for recursive in (False, True):
+        with suppress(OSError):
+            filesystem.create_dir(path, recursive=recursive)
+            return
+    # An object store takes files without a folder. One that takes none must fail before the job.
+    probe = f"{path}/.arimaa-{os.urandom(8).hex()}.tmp"
+    filesystem.open_output_stream(probe, compression=None).close()
+    with suppress(OSError):
+        filesystem.delete_file(probe)
 
 
 def clear_staged(folder: str, before: str) -> None:
@@ -156,7 +183,11 @@ def clear_staged(folder: str, before: str) -> None:
 
 
 def stage_shard(folder: str, name: str, data: bytes) -> None:
-    """Writes a shard under a hidden name, which readers ignore."""
+    """Writes a shard under a hidden name, which readers ignore.
+
+    A store needs this too. HDFS and Azure show a file from the moment that it is opened, and
+    pyarrow cannot abort an upload to S3 or GCS: closing one that failed may keep a part of it.
+    """
     filesystem, path = locate(folder)
     hidden = f"{path}/.{name}.tmp"
     try:
@@ -181,9 +212,11 @@ def stage_shard(folder: str, name: str, data: bytes) -> None:
 def publish_shard(folder: str, name: str) -> None:
     """Makes a staged shard appear, whole."""
     filesystem, path = locate(folder)
-    (os.replace if filesystem is None else filesystem.move)(f"{path}/.{name}.tmp", f"{path}/{name}")
+    hidden, final = f"{path}/.{name}.tmp", f"{path}/{name}"
     if filesystem is not None:
+        _publish_remote(filesystem, hidden, final)
         return
+    os.replace(hidden, final)
     # Makes the new name durable too. Windows cannot open a folder, and does not need to.
     with suppress(OSError):
         descriptor = os.open(path, os.O_RDONLY)
@@ -191,3 +224,23 @@ def publish_shard(folder: str, name: str) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _publish_remote(filesystem: Any, hidden: str, final: str) -> None:
+    """A move is a copy and then a delete on S3 and GCS, so one that fails may have published."""
+    try:
+        try:
+            filesystem.move(hidden, final)
+            return
+        except NotImplementedError:
+            # Azure has no move without a hierarchical namespace.
+            filesystem.copy_file(hidden, final)
+    except OSError:
+        staged, published = filesystem.get_file_info([hidden, final])
+        if not published.is_file:
+            raise
+        if staged.is_file and staged.size != published.size:
+            filesystem.delete_file(final)
+            raise
+    with suppress(OSError):
+        filesystem.delete_file(hidden)

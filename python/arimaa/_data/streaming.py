@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ import numpy as np
 from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.types import Array, Batch, Seed
-from arimaa._data import epochs, schema
+from arimaa._data import epochs, mirroring, schema
 from arimaa._data.own_columns import OwnColumn
 from arimaa._data.read_ahead import Job, read_ahead
 from arimaa._data.row_groups import Part
@@ -38,19 +38,41 @@ def field_names(fields: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def _own_column(name: str, parts: Sequence[Part]) -> OwnColumn:
+def _own_column(name: str, parts: Sequence[Part], rules: Mapping[str, str] | None) -> OwnColumn:
+    """The column that every shard must have, with the rule by which this reading mirrors it.
+
+    `rules` are the reader's, and None if no row is mirrored.
+    """
     shards = dict.fromkeys(part.shard for part in parts)
-    kinds = {next((c for c in shard.own if c.name == name), None): shard for shard in shards}
-    if not (known := list(filter(None, kinds))):
+    found = {shard: next((c for c in shard.own if c.name == name), None) for shard in shards}
+    if not (columns := list(filter(None, found.values()))):
         own = (column.name for shard in shards for column in shard.own)
         names = ", ".join(dict.fromkeys([*_IS_DERIVED, *own]))
         raise ValueError(f"there is no field {name!r}; this dataset has {names}")
-    if None in kinds:
-        raise ValueError(f"{kinds[None].name} has no column {name!r}, which other shards have")
-    if len(known) > 1:
-        found = " but ".join(f"{column} in {kinds[column].name}" for column in known[:2])
-        raise ValueError(f"the column {name!r} is {found}")
-    return known[0]
+    types: dict[str, str] = {}
+    for shard, column in found.items():
+        if column is None:
+            raise ValueError(f"{shard.name} has no column {name!r}, which other shards have")
+        types[str(column)] = shard.name
+    if len(types) > 1:
+        first, second, *_ = (f"{kind} in {shard}" for kind, shard in types.items())
+        raise ValueError(f"the column {name!r} is {first} but {second}")
+    rule = "none" if rules is None else rules.get(name) or _stored_rule(columns)
+    mirroring.check_fit(name, rule, columns[0].dtype, columns[0].shape)
+    return columns[0]._replace(mirror=rule)
+
+
+def _stored_rule(columns: Sequence[OwnColumn]) -> str:
+    """The rule that one column has in all its shards."""
+    name, shape = columns[0].name, columns[0].shape
+    rule, *others = {column.mirror or mirroring.default_rule(shape) for column in columns}
+    if rule and not others:
+        return rule
+    fault = "does not mirror alike in all shards" if others else "does not say how it mirrors"
+    raise ValueError(
+        f"the column {name!r}, of shape {shape}, {fault}. Pass mirror={{{name!r}: RULE}} here or "
+        f"to its Writer, where RULE is one of {mirroring.RULES}; or read with mirror=False"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +85,7 @@ class Streaming:
     td_lambda: float | None = TD_LAMBDA
     unroll: int | None = None
     shuffle: bool = True
-    mirror: bool = True
+    mirror: bool | Mapping[str, str] | None = None
     dtype: DTypeLike = np.float32
     channels_last: bool = False
     drop_last: bool = False
@@ -76,21 +98,39 @@ class Streaming:
         if self.unroll is not None:
             checks.count("unroll", self.unroll, 1, max(1, min(2**12, 2**24 // size)))
 
+    @property
+    def _is_mirroring(self) -> bool:
+        mirror = self.shuffle if self.mirror is None else self.mirror
+        return isinstance(mirror, Mapping) or bool(mirror)
+
+    def _own_columns(self, parts: Sequence[Part]) -> list[OwnColumn]:
+        rules = mirroring.checked_rules(self.mirror) if isinstance(self.mirror, Mapping) else {}
+        if not parts:
+            return []
+        if unknown := rules and rules.keys() - {c.name for part in parts for c in part.shard.own}:
+            raise ValueError(f"mirror names {unknown.pop()!r}, which is no column of your own")
+        names = (name for name in self.fields if name not in _IS_DERIVED)
+        return [_own_column(name, parts, rules if self._is_mirroring else None) for name in names]
+
     def batches(
         self, runs: Iterable[epochs.Run], parts: Sequence[Part], seed: Seed
     ) -> Iterator[dict[str, Array]]:
         """`runs` are from `parts`. Bad arguments fail now, and not at the first batch."""
         names = [*self.fields, *["valid"] * (self.unroll is not None)]
-        core = list(dict.fromkeys(name for name in names if name in _IS_DERIVED))
-        own = [_own_column(name, parts) for name in names if parts and name not in core]
+        own = self._own_columns(parts)
+        needed = [*names, *["mirrored"] * any(column.mirror != "none" for column in own)]
+        core = list(dict.fromkeys(name for name in needed if name in _IS_DERIVED))
         rows = self.open_window(core, own, seed)
 
         def draw() -> dict[str, Array]:
             arrays = dict(
                 zip([*core, *(c.name for c in own)], rows.draw(self.batch_size), strict=True)
             )
-            for name, dtype, shape in own:
+            for name, dtype, shape, rule in own:
                 arrays[name] = arrays[name].view(dtype).reshape(-1, *shape)
+                if rule and rule != "none":
+                    mirroring.check_values(name, rule, arrays[name])
+                    mirroring.mirror_rows(rule, arrays[name], arrays["mirrored"])
             if self.unroll is None:
                 return {name: arrays[name] for name in names}
             return {n: arrays[n].reshape(-1, self.unroll, *arrays[n].shape[1:]) for n in names}
@@ -106,7 +146,7 @@ class Streaming:
             fields,
             own_widths=[column.width for column in own],
             shuffle=self.shuffle,
-            mirror=self.mirror,
+            mirror=self._is_mirroring,
             seed=_core.seed_key(seed),
             layout=(self.dtype, self.channels_last),
             td_lambda=self.td_lambda,

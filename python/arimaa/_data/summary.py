@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from arimaa._data import schema
 from arimaa._data.row_groups import Part
 from arimaa._data.shard import blaming
 from arimaa._records.tagging import WOULD_RESIGN
@@ -34,7 +34,7 @@ def describe(parts: Sequence[Part]) -> dict[str, Any]:
         lengths.update(games["plies"])
         with blaming(part.shard.source):
             for tags, winner in zip(games["tags"], games["winner"], strict=True):
-                if WOULD_RESIGN in tags and (side := json.loads(tags).get(WOULD_RESIGN)):
+                if WOULD_RESIGN in tags and (side := schema.plain_tags(tags).get(WOULD_RESIGN)):
                     won_after_all.append(side == winner)
     plies = np.repeat(list(lengths), list(lengths.values())) if lengths else np.zeros(1, int)
     about = {

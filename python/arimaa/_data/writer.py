@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import weakref
 from collections.abc import Mapping
+from multiprocessing.util import Finalize
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,9 +12,9 @@ import numpy as np
 from arimaa._base import checks
 from arimaa._base.public import public
 from arimaa._base.signals import uninterrupted
-from arimaa._base.types import Path
+from arimaa._base.types import Array, Path
 from arimaa._core import Board
-from arimaa._data import importing, own_columns, schema
+from arimaa._data import importing, mirroring, own_columns, schema
 from arimaa._data.dataset import Dataset, collecting, keep_finished
 from arimaa._data.shard_writer import ShardWriter, fresh_id
 from arimaa._records.game import Game
@@ -43,27 +43,36 @@ def _span(game: Game, first_ply: int | None, arrays: Mapping[str, Any]) -> tuple
     return spans[0]
 
 
-def _commit_left(shards: ShardWriter, process: int) -> None:
-    if process == os.getpid() and shards.folder is not None:
-        shards.commit()
-
-
 @public
 class Writer:
     """Adds games with targets and columns of your own to a dataset, in crash-safe shards.
 
     `out` is a folder or URI; None keeps the games in memory. Use it in a `with` block, or call
     `close`. An exception that leaves the block gets the `dataset` attribute, as in `self_play`.
+    Games reach `out` within two minutes, with or without a further call.
+
+    `mirror` gives columns of `extra` the rule by which they follow a row that is read mirrored:
+
+    "actions": an entry for each action, along an axis of 273.
+    "squares": an entry for each square, along two axes of 8 (ranks, then files) or one of 64.
+    "action": the numbers of actions. Negative ones stay as they are.
+    "none": nothing changes. This is the default, except for a shape that fits "actions" or
+        "squares": such a column cannot be read mirrored until it has a rule.
     """
 
-    def __init__(self, out: Path | None = None) -> None:
-        # It may have to commit while Python exits, when imports can fail.
-        import pyarrow.parquet  # noqa: F401
-
-        self._shards, self._first_id, self._added = ShardWriter(out), fresh_id(), 0
+    def __init__(self, out: Path | None = None, *, mirror: Mapping[str, str] | None = None) -> None:
+        self._rules = {} if mirror is None else mirroring.checked_rules(mirror)
+        self._shards, self._added = ShardWriter(out), 0
         self._columns: dict[str, own_columns.OwnColumn] = {}
         self._is_closed = False
-        weakref.finalize(self, _commit_left, self._shards, os.getpid())
+        self._attach_to_process()
+
+    def _attach_to_process(self) -> None:
+        """Each process that adds games has ids of its own, and commits what is left as it ends."""
+        self._process, self._first_id = os.getpid(), fresh_id()
+        commit = self._shards.commit if self._shards.folder else lambda: None
+        # Unlike `weakref.finalize`, this also runs as a worker of `multiprocessing` ends.
+        self._finalizer = Finalize(self, commit, exitpriority=0)
 
     def add(
         self,
@@ -111,17 +120,32 @@ class Writer:
             name: own_columns.checked(name, values, count, self._columns.get(name))
             for name, values in extra.items()
         }
+        self._check_rules(own)
+        if self._process != os.getpid():
+            self._attach_to_process()
         game_id, number = self._first_id + self._added, f"number {self._added + 1}"
         rows, entry = importing.rows_of(game, game_id, number, ply, (count, [*targets.values()]))
         with uninterrupted():
-            self._shards.add(rows, [entry], own)
+            self._shards.add(rows, [entry], own, self._rules)
             self._added += 1
-            self._columns.update((column.name, column) for column in own_columns.layout(own))
+            self._columns.update((c.name, c) for c in own_columns.layout(own, self._rules))
         self._shards.commit_if_due()
         return game_id
 
+    def _check_rules(self, own: Mapping[str, Array]) -> None:
+        unused = self._rules.keys() - own.keys() - self._columns.keys()
+        if unused and (unruled := own.keys() - self._rules.keys()):
+            # A misspelt name would leave the column that was meant unmirrored.
+            raise ValueError(
+                f"mirror names {unused.pop()!r}, which extra lacks, and not {min(unruled)!r}"
+            )
+        for name, values in own.items():
+            if rule := self._rules.get(name):
+                mirroring.check_fit(name, rule, values.dtype.name, values.shape[1:])
+                mirroring.check_values(name, rule, values)
+
     def commit(self) -> None:
-        """Write the games added so far. Otherwise `add` does once a shard is due, and `close`."""
+        """Write the games added so far, now. After a failure to write, it may be called again."""
         self._shards.commit()
 
     @property
@@ -133,7 +157,12 @@ class Writer:
     def close(self) -> None:
         """Commit, and take no more games."""
         with collecting(self._shards):
-            self._is_closed = True
+            self._end()
+
+    def _end(self) -> None:
+        """Games that cannot be written now go to the caller, and must not be written at exit."""
+        self._is_closed = True
+        self._finalizer.cancel()
 
     def __enter__(self) -> Self:
         return self
@@ -142,7 +171,7 @@ class Writer:
         if error is None:
             self.close()
         else:
-            self._is_closed = True
+            self._end()
             keep_finished(self._shards, error)
 
     def __repr__(self) -> str:

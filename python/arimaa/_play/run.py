@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-import itertools
+import functools
 import json
 import math
-import warnings
 from collections.abc import Generator, Iterable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.errands import Errands
+from arimaa._base.settings import Settings, prefixed
 from arimaa._base.signals import uninterrupted
-from arimaa._base.types import Color, Outcome, Path, Seed, Termination
+from arimaa._base.types import Color, Outcome, Seed, Termination
 from arimaa._core import Board
 from arimaa._data.schema import GameEntry
 from arimaa._data.shard_writer import ShardWriter, fresh_id, now
 from arimaa._play.evaluators import AnyEvaluator, evaluator_name, native, rounds, unbroken_rounds
+from arimaa._play.fingerprints import evaluator_fingerprint, object_fingerprint, search_fingerprint
+from arimaa._play.league import League
 from arimaa._play.network import Network
 from arimaa._play.options import BATCHES_AT_ONCE, DEFAULT, MAX_TURNS, Options, checked_temperature
 from arimaa._play.players import Player, checked_names, name_of
+from arimaa._play.ranges import Ranges, size_of
 from arimaa._play.starts import Starts
 from arimaa._records import tagging
 
@@ -70,8 +73,9 @@ class Run:
         self.temperature = temperatures = list(map(checked_temperature, given))
         if not temperatures:
             raise ValueError("temperature is empty")
+        self.league: League | None = None
         if isinstance(self.opponent, Player):
-            name_of(self.opponent)
+            self.league = League(self.opponent, _core.seed_key(self.seed), self.options.batch_size)
         elif not (callable(self.opponent) or isinstance(self.opponent, Network | None)):
             kind = type(self.opponent).__name__
             raise TypeError(f"opponent must be an evaluator, a Network or a Player, not {kind}")
@@ -88,8 +92,24 @@ class Run:
             first_id=self.first_id,
         )
         self.starts, self.start = Starts(self.start), None
-        # Each starting board's text and moves, once a game has begun from it.
-        self._openings: dict[int, tuple[str | None, str]] = {}
+
+    def settings(self, evaluate: AnyEvaluator) -> Settings:
+        """All that decides the games but the seed and the starts. It calls the evaluators."""
+        plan, opponent = self._plan, self.opponent
+        found = search_fingerprint(evaluate, self.options) | {
+            "temperature": ", ".join(map(str, plan.temperatures)),
+            "max_turns": str(plan.max_turns),
+            "full_search_share": str(plan.full_search_share),
+            "cheap_simulations": str(plan.cheap_simulations),
+            "resign": str(None if self.resign is None else plan.resign_below),
+            "played_out_share": str(plan.played_out_share),
+            "names": str(self.names),
+        }
+        if isinstance(opponent, Player):
+            found |= prefixed("opponent", object_fingerprint(opponent))
+        elif opponent is not None:
+            found |= prefixed("opponent", evaluator_fingerprint(opponent, self.options))
+        return found
 
     def _seats(self, evaluate: AnyEvaluator) -> list[AnyEvaluator]:
         opponent = self.opponent
@@ -97,35 +117,35 @@ class Run:
             [evaluate] if opponent is None or isinstance(opponent, Player) else [evaluate, opponent]
         )
 
-    def driver(self, evaluate: AnyEvaluator, ranges: list[tuple[int, int]]) -> _core.SelfPlay:
+    def driver(
+        self, evaluate: AnyEvaluator, ranges: Ranges, options: Options | None = None
+    ) -> _core.SelfPlay:
         seats = self._seats(evaluate)
-        options = self.options.typed(any(map(callable, seats)))
-        return _core.SelfPlay(
-            options, [*map(native, seats)], self._plan, self.starts.boards, ranges
-        )
+        typed = (options or self.options).typed(any(map(callable, seats)))
+        return _core.SelfPlay(typed, [*map(native, seats)], self._plan, self.starts.boards, ranges)
 
-    def open_writer(self, out: Path | None) -> ShardWriter:
-        writer = ShardWriter(out, self.seed)
-        if writer.repeats_seed():
-            message = f"{out} already holds games from seed {self.seed}, which may now be repeated"
-            warnings.warn(message, stacklevel=3)
-        return writer
-
-    def play(
-        self, evaluate: AnyEvaluator, ranges: list[tuple[int, int]], writer: ShardWriter
-    ) -> Generator[int]:
+    def play(self, evaluate: AnyEvaluator, ranges: Ranges, writer: ShardWriter) -> Generator[int]:
         """Plays the games with these indices, and often yields how many more have finished.
 
         Other threads may use the writer until this ends or is closed, in its pauses too.
         """
-        seats, names, calls = self._seats(evaluate), self._names(evaluate), itertools.count()
-        jobs, end = self.options.jobs(any(map(callable, seats))), ranges[-1][1]
+        drive = functools.partial(self._drive, evaluate, writer)
+        if self.league:
+            yield from self.league.play(ranges, drive)
+        elif ranges:
+            yield from drive(ranges, self.options.batch_size)
+
+    def _drive(
+        self, evaluate: AnyEvaluator, writer: ShardWriter, ranges: Ranges, batch_size: int
+    ) -> Generator[int]:
+        seats, names, league = self._seats(evaluate), self._names(evaluate), self.league
+        options = replace(self.options, batch_size=batch_size)
+        jobs, (last_first, end) = options.jobs(any(map(callable, seats))), ranges[-1]
         # In each run of the driver that may be under way, every job can begin another game.
         spare = (BATCHES_AT_ONCE + 2) * jobs
-        self.starts.reach(min(ranges[0][0] + spare, end))
-        driver, given = self.driver(evaluate, ranges), len(self.starts.boards)
-        at_once = min(jobs, sum(last - first for first, last in ranges))
-        is_unbroken = at_once > self.options.batch_size and not self._plan.against_player
+        self.starts.reach(min(last_first + spare, end))
+        driver, given = self.driver(evaluate, ranges, options), len(self.starts.boards)
+        is_unbroken = min(jobs, size_of(ranges)) > batch_size and not league
         errands, finished, reported = Errands("arimaa-writer" if is_unbroken else None), 0, 0
 
         def collect() -> None:
@@ -152,13 +172,11 @@ class Run:
             for _ in work:
                 if not is_unbroken:
                     chores()
-                if self._plan.against_player and (boards := driver.paused()):
-                    assert isinstance(self.opponent, Player)
-                    seed = _core.seed_key((self._plan.seed, ranges[0][0], next(calls)))
-                    driver.act(self.opponent.choose(boards, seed=seed))
                 reported += (new := finished - reported)
-                self.starts.reach(min(ranges[0][0] + reported + spare, end))
+                self.starts.reach(min(last_first + reported + spare, end))
                 yield new
+                if league and (boards := driver.paused()):
+                    driver.act(league.choose(boards))
         finally:
             with uninterrupted():
                 work.close()
@@ -174,25 +192,24 @@ class Run:
         return own, f"{other} (opponent)" if other == own else other
 
     def _add(self, games: list[Any], writer: ShardWriter, names: tuple[str, str] | None) -> None:
-        for index, rows, plies, (winner, ending), resigner in games:
-            outcome = Outcome(Color(winner), Termination(ending))
-            tags = {"seed": str(self.seed), "index": str(index), **tagging.for_outcome(outcome)}
-            if names:
-                tags |= {"White": names[index % 2], "Black": names[1 - index % 2]}
-            if self.opponent is not None:
-                tags["Learner"] = str(Color(index % 2))
-            if resigner is not None:
-                tags[tagging.WOULD_RESIGN] = str(Color(resigner))
-            writer.add(rows, [self._entry(index, len(rows), plies, outcome, tags)])
+        with writer.lock:
+            for index, rows, plies, (winner, ending), resigner in games:
+                outcome = Outcome(Color(winner), Termination(ending))
+                tags = {"seed": str(self.seed), "index": str(index), **tagging.for_outcome(outcome)}
+                if names:
+                    tags |= {"White": names[index % 2], "Black": names[1 - index % 2]}
+                if self.opponent is not None:
+                    tags["Learner"] = str(Color(index % 2))
+                if resigner is not None:
+                    tags[tagging.WOULD_RESIGN] = str(Color(resigner))
+                writer.add(rows, [self._entry(index, len(rows), plies, outcome, tags)])
+                if self.league:
+                    self.league.count_finished(index)
 
     def _entry(
         self, index: int, rows: int, plies: int, outcome: Outcome, tags: dict[str, str]
     ) -> GameEntry:
-        board = self.starts.boards[number := index % len(self.starts.boards)]
-        if number not in self._openings:
-            record = _core.Record.of(board)
-            self._openings[number] = record.start(), record.text(0, len(record))
-        start, moves_before = self._openings[number]
+        opening = self.starts.opening(index)
         return GameEntry(
             game_id=self.first_id + index,
             rows=rows,
@@ -200,8 +217,8 @@ class Run:
             plies=plies,
             winner=str(outcome.winner),
             termination=outcome.termination.value,
-            tags=json.dumps(tags | tagging.for_start(board.ply)),
-            start=start,
-            moves_before=moves_before,
+            tags=json.dumps(tags | tagging.for_start(opening.ply)),
+            start=opening.start,
+            moves_before=opening.moves,
             moves_after="",
         )

@@ -12,10 +12,13 @@ from arimaa._base.public import public
 from arimaa._base.types import Evaluator, Path, Seed
 from arimaa._core import Board
 from arimaa._data.dataset import Dataset, collecting
-from arimaa._play.evaluators import check_evaluator
+from arimaa._data.shard_writer import ShardWriter
+from arimaa._play.evaluators import AnyEvaluator, check_evaluator
 from arimaa._play.network import Network
 from arimaa._play.options import DEFAULT, MAX_TURNS, PUCT, Gumbel
 from arimaa._play.players import Player
+from arimaa._play.ranges import size_of
+from arimaa._play.resuming import record_settings, resuming
 from arimaa._play.run import Run
 
 if TYPE_CHECKING:
@@ -53,7 +56,8 @@ def self_play(
     evaluate: maps observations (N, 24, 8, 8) to (logits (N, 273), values (N,) from -1 to 1).
         It may also be a Network, and None is `Network.builtin()`.
     out: a folder or URI to add the games to; the result is all that it then holds. None keeps
-        them in memory.
+        them in memory. The same call again plays only the games that the folder lacks. The same
+        seed with another evaluator or setting is a ValueError.
     simulations: per decision. With 0, actions are drawn from the masked policy.
     seed: None draws one, which the dataset records.
     start: a Board or several to begin from in turn, instead of set-up. An iterator is read as
@@ -65,7 +69,8 @@ def self_play(
     full_search_share: the share of decisions searched in full. The others get
         `cheap_simulations` and a policy weight of 0.
     opponent: another evaluator, which searches alike, or a Player. `evaluate` has gold in games 0,
-        2, 4 and so on, and the opponent's rows get a policy weight of 0.
+        2, 4 and so on, and the opponent's rows get a policy weight of 0. A game that a Player
+        forfeits is played again, and after a second forfeit is left out with a warning.
     names: what the tags call those two.
     resign: a side resigns when a full search at the start of its turn gives less than this.
     played_out_share: the share of games that go on even so. `Dataset.info` tells how often
@@ -79,7 +84,6 @@ def self_play(
     If anything is raised, Ctrl-C included, the finished games are kept and the exception's
     `dataset` attribute holds them.
     """
-    games = checks.count("games", games, 0, 2**40)
     run = Run.of(
         simulations=simulations,
         seed=seed,
@@ -100,10 +104,29 @@ def self_play(
         cache_size=cache_size,
         threads=threads,
     )
+    return record_games(run, evaluate, games, out, progress)[0]
+
+
+def record_games(
+    run: Run, evaluate: AnyEvaluator, games: int, out: Path | None, progress: bool | None
+) -> tuple[Dataset, int]:
+    """Returns all that `out` then holds, and how many games this call added."""
+    games = checks.count("games", games, 0, 2**40)
     check_evaluator(evaluate)
-    writer = run.open_writer(out)
-    play = run.play(evaluate, [(0, games)], writer)
-    with collecting(writer), progress_bar(progress, games, "self-play") as bar, closing(play):
-        for finished in play:
-            bar.update(finished)
-    return Dataset._written_by(writer)
+    writer, played = ShardWriter(out, run.seed), 0
+    with resuming(run, writer.folder) as earlier:
+        if writer.folder is not None:
+            with collecting(writer):
+                settings = run.settings(evaluate)
+            earlier.check(settings)
+            record_settings(run, settings, writer)
+        missing = earlier.missing(games)
+        with (
+            collecting(writer),
+            progress_bar(progress, size_of(missing), "self-play") as bar,
+            closing(run.play(evaluate, missing, writer)) as play,
+        ):
+            for finished in play:
+                played += finished
+                bar.update(finished)
+    return Dataset._written_by(writer), played
