@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -95,9 +96,38 @@ def test_divergence_keeps_the_last_good_network(tmp_path, small, monkeypatch):
     assert arimaa.train(tmp_path, 0) != good
 
 
+def test_only_its_own_shards_are_pruned_or_learnt_from(tmp_path, small):
+    ours, twin, games = tmp_path / "a", tmp_path / "b", tmp_path / "a" / "games"
+    for folder in (ours, twin):
+        arimaa.train(folder, 0, threads=1, seed=0)
+    own = set(games.iterdir())
+    shutil.copytree(twin / "games", games, dirs_exist_ok=True)
+    shutil.copy(min(own), games / "0 my copy.parquet")
+    arimaa.self_play(games=1, out=games, simulations=0, seed=(0, 9, 0, 0))
+    (games / "0 notes.parquet").write_text("mine")
+    (games / ".mine.tmp").write_text("mine")
+    foreign = set(games.iterdir()) - own
+    for _ in range(12):
+        networks = [arimaa.train(folder, 0, threads=1) for folder in (ours, twin)]
+    assert (foreign <= set(games.iterdir()), own & set(games.iterdir())) == (True, set())
+    assert networks[0] == networks[1]
+
+
+@pytest.mark.parametrize("is_run", [False, True])
+@pytest.mark.parametrize("name", ["curve.csv", "curve.svg", "checkpoints/0003.safetensors"])
+def test_a_foreign_file_is_not_replaced(tmp_path, small, is_run, name):
+    if is_run:
+        arimaa.train(tmp_path, 0)
+    (path := tmp_path / name).parent.mkdir(exist_ok=True)
+    path.write_text("mine")
+    with pytest.raises(FileExistsError, match="not from this training run"):
+        arimaa.train(tmp_path, 0)
+    assert path.read_text() == "mine"
+
+
 def test_what_is_not_a_run_is_left_alone(tmp_path):
     arimaa.self_play(games=1, out=tmp_path / "games", simulations=0)
-    with pytest.raises(FileExistsError, match="not from a training run"):
+    with pytest.raises(FileExistsError, match="not from this training run"):
         arimaa.train(tmp_path, 0)
     (tmp_path / "state.json").write_text("[1]")
     with pytest.raises(ValueError, match=r"state\.json is damaged, or not from a training run"):

@@ -173,11 +173,12 @@ def _make_remote_folder(filesystem: Any, path: str) -> None:
         filesystem.delete_file(probe)
 
 
-def clear_staged(folder: str, before: str) -> None:
-    """Removes what killed writers left on a disk, if its name is older than this."""
+def clear_staged(folder: str, before: str, mark: str | None = None) -> None:
+    """Removes what killed writers left on a disk, if its name is older or has this seed's mark."""
     filesystem, path = locate(folder)
     for name in () if filesystem else os.listdir(path):
-        if name[0] == "." and _STAGED.fullmatch(name) and name[1:] < before:
+        staged = name[0] == "." and _STAGED.fullmatch(name)
+        if staged and (name[1:] < before or staged["mark"] == mark):
             with suppress(OSError):
                 os.remove(os.path.join(path, name))
 

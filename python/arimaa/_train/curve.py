@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from arimaa._drawing.chart import charts
 
+_TITLE = "Arimaa: training"
+
 
 class Point(NamedTuple):
     """Times and counts are totals. Losses and the length of games are of the latest round."""
@@ -49,4 +51,8 @@ def as_svg(points: Sequence[Point]) -> str:
         "policy loss": [point.policy_loss for point in points],
         "value loss": [point.value_loss for point in points],
     }
-    return charts("Arimaa: training", "minutes", [point.minutes for point in points], lines)
+    return charts(_TITLE, "minutes", [point.minutes for point in points], lines)
+
+
+# For each of a run's files, what makes it, and what shows that a run wrote it.
+FILES = {"curve.csv": (as_csv, as_csv([])), "curve.svg": (as_svg, f"<title>{_TITLE}</title>")}

@@ -1,9 +1,13 @@
-"""The files of a training run. Each is replaced whole, so a run may be killed at any moment."""
+"""The files of a training run. Each is replaced whole, so a run may be killed at any moment.
+
+Nothing in the folder that the run did not write is ever replaced, deleted or learnt from.
+"""
 
 from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
@@ -11,16 +15,20 @@ from pathlib import Path
 from typing import Any
 
 from arimaa._base import checks
+from arimaa._base.errors import DatasetError
 from arimaa._base.files import replacing, try_lock
 from arimaa._base.types import Seed
 from arimaa._data import row_groups, storage
 from arimaa._data.dataset import Dataset
-from arimaa._data.shard import Shard
+from arimaa._data.shard import Shard, read_about
+from arimaa._data.shard_writer import ShardWriter, seed_mark
 from arimaa._play.network import Network
 from arimaa._train import curve
 
-_VERSION = 1
+_VERSION = 2
 _CHECKPOINTS_KEPT = 3
+# The key under which a shard's footer has the id of its run.
+_RUN_KEY = "training run"
 
 
 @dataclass
@@ -28,6 +36,10 @@ class State:
     seed: Any
     # The checksum of the network that the run began from, if it was given one.
     origin: str | None
+    # Tells the run's shards from those of any other, even with the same seed.
+    run_id: str = field(default_factory=lambda: os.urandom(8).hex())
+    # How many starts were under format 1, whose shards have no run id and are known by their seeds.
+    starts_without_id: int = 0
     # How often the run has been started, and its rounds in all.
     starts: int = 0
     rounds: int = 0
@@ -37,6 +49,25 @@ class State:
     rows: int = 0
     points: list[curve.Point] = field(default_factory=list)
 
+    def seed_for(self, purpose: int) -> Seed:
+        """A seed of the round under way. Its games have purpose 0."""
+        return self.seed, self.starts, self.rounds, purpose
+
+    def has_written(self, shard: str) -> bool:
+        if not storage.NAME.fullmatch(storage.shard_name(shard)):
+            return False
+        about = read_about(shard)
+        match about.seed:
+            case (seed, int(start), _, 0) if not about.job and start <= self.starts_without_id:
+                return bool(seed == self.seed)
+        return about.job.get(_RUN_KEY) == self.run_id
+
+
+def _in_the_way(path: Path) -> FileExistsError:
+    return FileExistsError(
+        f"{path} is not from this training run; move it, or choose another folder"
+    )
+
 
 class Folder:
     def __init__(self, path: str) -> None:
@@ -44,26 +75,37 @@ class Folder:
             raise ValueError(f"a training run needs a local folder, not {path}")
         self.path = Path(path).absolute()
         self.games, self.network = self.path / "games", self.path / "network.safetensors"
+        self._checkpoints = self.path / "checkpoints"
         self._state, self._lock = self.path / "state.json", self.path / ".lock"
+        self._foreign_shards: set[str] = set()
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Makes the folder, keeps other runs out of it, and clears what a killed one left."""
-        ours = [self._state, self.games, self.network, self.path / "checkpoints"]
-        if not self._state.exists() and (others := [path for path in ours if path.exists()]):
-            raise FileExistsError(f"{others[0]} is not from a training run; choose another folder")
+        """Makes the folder, and keeps other runs out of it."""
+        if self._state.exists():
+            self._read()
+        else:
+            curves = (self.path / name for name in curve.FILES)
+            for path in filter(
+                os.path.lexists, [self.games, self.network, self._checkpoints, *curves]
+            ):
+                raise _in_the_way(path)
         self.path.mkdir(parents=True, exist_ok=True)
         with self._lock.open("a") as lock:
             if try_lock(lock.fileno()) is False:
                 raise BlockingIOError(f"another process is training in {self.path}")
-            for leftover in self.games.glob(".*.tmp"):
-                leftover.unlink()
             yield
 
     def resume(self, network: Network | None, seed: Seed) -> tuple[State, Network]:
         """The run that the folder holds, or else a new one that begins from `network`."""
         origin = None if network is None else network._weights.checksum()
         state = self._read() if self._state.exists() else State(checks.plain_seed(seed), origin)
+        if seed is not None and seed != state.seed:
+            raise ValueError(
+                f"{self.path} holds a run with seed {state.seed}, not {seed}; give no seed to "
+                "resume it, or choose another folder"
+            )
+        self._check_own_files(state)
         if self.network.exists():
             current = Network.load(self.network)
             if origin not in (None, state.origin, current._weights.checksum()):
@@ -76,19 +118,40 @@ class Folder:
         else:
             state.origin = origin
             current = Network(state.seed) if network is None else Network._of(network._weights)
+        if self.games.is_dir():
+            storage.clear_staged(str(self.games), "", seed_mark(state.seed_for(0)))
         state.starts += 1
         self.write_state(state)
         self.save(state, current)
         return state, current
 
+    def _check_own_files(self, state: State) -> None:
+        """Refuses someone else's file under a name that the run is yet to write."""
+        for name, (_, signature) in curve.FILES.items():
+            path = self.path / name
+            if path.exists() and signature not in path.read_text("utf-8", "replace"):
+                raise _in_the_way(path)
+        for path in self._checkpoints.glob("*.safetensors"):
+            if re.fullmatch("[0-9]{4,}", path.stem) and int(path.stem) >= len(state.points):
+                raise _in_the_way(path)
+
     def _read(self) -> State:
+        damaged = ValueError(f"{self._state} is damaged, or not from a training run")
         try:
             saved = json.loads(self._state.read_bytes())
-            if (version := saved.pop("version")) <= _VERSION:
-                return State(**saved | {"points": [curve.Point(*p) for p in saved["points"]]})
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            raise ValueError(f"{self._state} is damaged, or not from a training run") from error
-        raise ValueError(f"{self._state} has format {version}, which needs a newer release")
+        except ValueError as error:
+            raise damaged from error
+        match saved:
+            case {"version": int(version)} if version > _VERSION:
+                raise ValueError(f"{self._state} has format {version}, which needs a newer release")
+            case {"version": int(version), "starts": int(starts), "points": list(points), **rest}:
+                if version == 1:
+                    rest["starts_without_id"] = starts
+                # Only the file's own names and values can cause these errors.
+                with suppress(TypeError, KeyError):
+                    rest["seed"] = checks.plain_seed(rest["seed"])
+                    return State(**rest, starts=starts, points=[curve.Point(*p) for p in points])
+        raise damaged
 
     def write_state(self, state: State) -> None:
         with replacing(self._state) as file:
@@ -100,28 +163,44 @@ class Folder:
 
     def checkpoint(self, number: int) -> Path:
         """Where the network of a point of the curve is, while it is among the last few."""
-        return self.path / "checkpoints" / f"{number:04}.safetensors"
+        return self._checkpoints / f"{number:04}.safetensors"
 
     def add_point(self, state: State, network: Network, point: curve.Point) -> None:
-        path = self.checkpoint(len(state.points))
-        path.parent.mkdir(exist_ok=True)
-        network.save(path)
+        self._check_own_files(state)
         state.points.append(point)
         self.write_state(state)
-        for name, text in [("curve.csv", curve.as_csv), ("curve.svg", curve.as_svg)]:
+        self._checkpoints.mkdir(exist_ok=True)
+        network.save(self.checkpoint(len(state.points) - 1))
+        for name, (render, _) in curve.FILES.items():
             with replacing(self.path / name) as file:
-                file.write(text(state.points).encode())
-        for number in range(len(state.points) - _CHECKPOINTS_KEPT):
-            self.checkpoint(number).unlink(missing_ok=True)
+                file.write(render(state.points).encode())
+        if len(state.points) > _CHECKPOINTS_KEPT:
+            self.checkpoint(len(state.points) - _CHECKPOINTS_KEPT - 1).unlink(missing_ok=True)
 
-    def window(self, rows: int) -> Dataset:
-        """The newest shards that make up this many rows. Older ones are deleted."""
+    def writer(self, state: State) -> ShardWriter:
+        """For the games of the round under way."""
+        writer = ShardWriter(self.games, state.seed_for(0))
+        writer.describe_job = lambda _: {_RUN_KEY: state.run_id}
+        return writer
+
+    def window(self, state: State, rows: int) -> Dataset:
+        """The run's newest shards that make up this many rows. Its older ones are deleted."""
         kept = []
         for path in reversed(storage.list_shards(str(self.games))):
             with suppress(FileNotFoundError):
+                if not self._is_own(state, path):
+                    continue
                 if rows > 0:
                     kept += row_groups.parts_of(shard := Shard.open(path, may_vanish=True))
                     rows -= sum(shard.group_rows)
                 else:
                     os.remove(path)
         return Dataset._of(kept)
+
+    def _is_own(self, state: State, shard: str) -> bool:
+        """A file whose footer cannot be read may be anyone's."""
+        with suppress(DatasetError):
+            if shard not in self._foreign_shards and state.has_written(shard):
+                return True
+        self._foreign_shards.add(shard)
+        return False

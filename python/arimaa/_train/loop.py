@@ -13,7 +13,6 @@ from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Losses, Path, Seed
-from arimaa._data.shard_writer import ShardWriter
 from arimaa._play.network import Network
 from arimaa._play.options import Gumbel
 from arimaa._play.run import Run
@@ -79,9 +78,6 @@ class _Trainer:
             self._bar.set_postfix_str(about, refresh=False)
             self._bar.update(min(int(taken), self._bar.total or math.inf) - self._bar.n)
 
-    def _seed(self, purpose: int) -> Seed:
-        return (self._state.seed, self._state.starts, self._state.rounds, purpose)
-
     def _age(self) -> float:
         """The rows of self-play behind the network, in this run or any before."""
         return self._network._weights.rows_fitted / _REUSE
@@ -94,13 +90,13 @@ class _Trainer:
         run = Run.of(
             simulations=_SIMULATIONS,
             algorithm=_ALGORITHM,
-            seed=self._seed(0),
-            start=_core.training_starts(games, _core.seed_key(self._seed(1))),
+            seed=self._state.seed_for(0),
+            start=_core.training_starts(games, _core.seed_key(self._state.seed_for(1))),
             max_turns=_MAX_TURNS,
             batch_size=_GAMES_PER_THREAD * self._threads,
             threads=self._threads,
         )
-        writer = ShardWriter(self._folder.games, run.seed)
+        writer = self._folder.writer(state)
         before = state.games, state.rows
         try:
             evaluate = _core.Native.heuristic() if is_new else self._network
@@ -117,12 +113,17 @@ class _Trainer:
 
     def _fit(self, new_rows: int) -> None:
         began = time.monotonic()
-        data = self._folder.window(_within(_WINDOW_ROWS, self._age() / 3))
+        data = self._folder.window(self._state, _within(_WINDOW_ROWS, self._age() / 3))
         # A run that begins from a trained network must not dwell on its first few games.
         rows = min(_REUSE * new_rows, max(len(data), _ROUND_ROWS[0] * _REUSE))
         try:
             (self._losses,) = self._network._learn(
-                data, [rows], self._seed(2), None, self._threads, lambda _: self._tick("fitting")
+                data,
+                [rows],
+                self._state.seed_for(2),
+                None,
+                self._threads,
+                lambda _: self._tick("fitting"),
             )
         except FloatingPointError as error:
             kept = f"{self._folder.network} is the last good network"
@@ -139,7 +140,9 @@ class _Trainer:
         paths = [(folder.checkpoint(number), point.elo) for number, point in last_two]
         earlier = [(Network.load(path), elo) for path, elo in paths if path.exists()]
         games = 2 * _within((5, 200), self._unrated_seconds() * self._threads / 12)
-        elo, scores = rating.rate(self._network, earlier, games, self._seed(3), self._threads)
+        elo, scores = rating.rate(
+            self._network, earlier, games, self._state.seed_for(3), self._threads
+        )
         self._tick("rating")
         point = Point(
             minutes=state.seconds / 60,
@@ -177,7 +180,7 @@ def train(
         more, however it was stopped.
     network: where a new run begins; by default an untrained one. It is left unchanged.
     threads: by default one for each core.
-    seed: of a new run. None draws one.
+    seed: None draws one, or resumes with the run's own. A run with another is refused.
     progress: whether to show a bar and each rating; by default, in a terminal or notebook.
 
     If the loss diverges, FloatingPointError is raised, and the folder keeps the last good network.
@@ -185,7 +188,7 @@ def train(
     seconds = 60 * checks.real("minutes", minutes, 0, math.inf)
     if not isinstance(network, Network | None):
         raise TypeError(f"network must be a Network or None, not {type(network).__name__}")
-    threads, seed = _core.count_threads(threads), checks.plain_seed(seed)
+    threads, seed = _core.count_threads(threads), None if seed is None else checks.plain_seed(seed)
     folder = Folder(checks.paths([out])[0])
     total = None if math.isinf(seconds) else math.ceil(seconds)
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
@@ -195,5 +198,5 @@ def train(
             _Trainer(folder, state, network, threads, bar).run(seconds)
         finally:
             folder.write_state(state)
-    # Without the run's long average, so that it fits as one loaded from the folder would.
+    # Without the run's optimiser, so that it fits as one loaded from the folder would.
     return Network._of(network._weights)
