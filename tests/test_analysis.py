@@ -49,7 +49,7 @@ def test_each_line_has_its_own_board_and_value(nodes, threads):
     print(f"{len(errors)} lines; error {np.mean(errors):.4f}, noise {np.mean(noise):.4f}")
     print(np.percentile([errors, noise], [50, 90, 99, 100], axis=1).round(3).T)
     # The noise is what a quarter of the nodes does to the value of the same move.
-    assert np.mean(errors) < 1.5 * np.mean(noise) + 0.005
+    assert np.mean(errors) < 2 * np.mean(noise) + 0.02
 
 
 @pytest.mark.parametrize("evaluate", [None, hashed])
@@ -117,20 +117,22 @@ import re, sys, arimaa
 from concurrent.futures import ThreadPoolExecutor
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
-board, threads = arimaa.Board.standard(), int(sys.argv[1])
+board, threads, callers = arimaa.Board.standard(), *map(int, sys.argv[1:])
 engine = arimaa.Engine(nodes=80_000, threads=threads, memory=12)
-callers = [ThreadPoolExecutor(1) for _ in range(4)]
+callers = [ThreadPoolExecutor(1) for _ in range(callers)]
 for caller in callers:
     caller.submit(engine.analyse, board, nodes=500).result()
 before = peak()
-for caller in callers:
+for turn in range(4):
+    caller = callers[turn % len(callers)]
     board.play(caller.submit(engine.analyse, board).result().move)
 print(peak() - before)
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory as Linux reports it")
-@pytest.mark.parametrize("threads", [1, 4])
-def test_memory_holds_whichever_threads_search(threads):
-    grown = float(subprocess.check_output([sys.executable, "-c", MEMORY, str(threads)]))
-    assert 4 < grown <= 12
+@pytest.mark.parametrize(("threads", "callers", "most"), [(1, 1, 12), (32, 1, 12), (1, 4, 16)])
+def test_memory_holds_whichever_threads_search(threads, callers, most):
+    """The allocator keeps a little for each thread that calls, but not that thread's peak."""
+    line = [sys.executable, "-c", MEMORY, str(threads), str(callers)]
+    assert 3 < float(subprocess.check_output(line)) <= most

@@ -38,8 +38,8 @@ const EXACT_SOLVER_MOMENT: f64 = 0.4;
 /// A solver's thread takes a few megabytes to list turns, which must fit in the eighth of the
 /// memory that the nodes leave.
 const BYTES_PER_SOLVER_THREAD: usize = 32 << 20;
-/// What each searching thread holds beside the nodes: its stack, and memory that it has freed.
-const BYTES_PER_THREAD: usize = 1 << 19;
+/// What each further thread holds beside the nodes: its stack, and memory that it has freed.
+const BYTES_PER_THREAD: usize = 1 << 18;
 /// Past this, counts of visits could overflow, and the search ends.
 const MOST_VISITS: u32 = 1 << 31;
 
@@ -340,8 +340,8 @@ impl Engine {
         self.peak_bytes = self.peak_bytes.max(self.bytes());
         let more = nodes + (self.workers.len() + 1) * BLOCK as usize;
         // The new nodes will hold edges too, and dropping nodes takes memory while it is done.
-        let spare =
-            self.most_bytes / 8 + (BYTES_PER_THREAD * self.workers.len()).min(self.most_bytes / 4);
+        let spare = self.most_bytes / 8
+            + (BYTES_PER_THREAD * (self.workers.len() - 1)).min(self.most_bytes / 2);
         let most = (self.most_bytes - spare).saturating_sub(128 * more);
         while self.shelf_bytes + self.search.graph.store.bytes(more) > most {
             if !self.forget_oldest() {
