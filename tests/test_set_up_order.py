@@ -30,6 +30,14 @@ def test_the_order_is_kept(seed):
     assert Board().move_to_actions(Board().actions_to_move(actions[:8])) == actions[:8]
 
 
+def test_a_game_that_was_stored_in_another_order_is_not_imported_again(tmp_path):
+    text = str(Game.from_board(Board.standard())) + "2g Ee2n\n"
+    Dataset.from_games(Game.parse(text), tmp_path)
+    swapped = Game.parse(text.replace("Hb2 Hg2", "Hg2 Hb2"))
+    assert swapped.actions != Game.parse(text).actions
+    assert Dataset.from_games(swapped, tmp_path).num_games == 1
+
+
 def test_a_set_up_is_written_strongest_first_and_equals_any_order():
     text = "Ra1 Rb1 Rc1 Rd1 Re1 Rf1 Rg1 Rh1 Hg2 Cc2 Dh2 Da2 Hb2 Cf2 Md2 Ee2"
     move = Board().play(text)

@@ -75,8 +75,8 @@ def _sorted_tags(tags: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
 
 
 def _digest(game: Game) -> bytes:
-    record = game._record
-    text = json.dumps([_sorted_tags(game.tags), record.start(), record.text(0, len(record))])
+    """By the moves and not their text, in which release 0.1 stored set-ups in another order."""
+    text = json.dumps([_sorted_tags(game.tags), game._record.start(), [*map(hash, game.moves)]])
     return hashlib.blake2b(text.encode(), digest_size=16).digest()
 
 

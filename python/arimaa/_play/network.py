@@ -40,6 +40,15 @@ def _read(path: Path) -> _core.Weights:
         raise ValueError(f"cannot load the network {name}: {error}") from None
 
 
+def _holds_something_else(path: str) -> bool:
+    """A network's header has our key, even if the rest of its file is damaged."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        head = file.read(4096)
+    return bool(head) and b'"__metadata__":{"arimaa"' not in head
+
+
 @functools.cache
 def builtin_weights() -> _core.Weights:
     return _read(_BUILTIN)
@@ -78,8 +87,12 @@ class Network(Versioned):
         return Network._of(_read(path))
 
     def save(self, path: Path) -> None:
-        """Write a safetensors file. An existing one is replaced only once the new one is whole."""
-        with replacing(checks.paths([path])[0]) as file:
+        """Write a safetensors file. An earlier Network's is replaced once the new one is whole, and
+        any other file is a FileExistsError."""
+        (name,) = checks.paths([path])
+        if _holds_something_else(name):
+            raise FileExistsError(f"{name} is not an arimaa.Network; remove it, or save elsewhere")
+        with replacing(name) as file:
             file.write(self._weights.to_bytes())
 
     def evaluate(self, boards: Board | Iterable[Board]) -> tuple[Array, Array]:

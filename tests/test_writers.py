@@ -1,0 +1,427 @@
+"""Each call and command that writes: with a foreign file in the way, killed, and resumed."""
+
+import contextlib
+import inspect
+import io
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from unittest import mock
+
+import interface
+import numpy as np
+import pytest
+from helpers import ROOT, everything, hashed, position, zeros
+
+import arimaa
+from arimaa import Board, Dataset, GreedyPlayer, Network, RandomPlayer, SearchPlayer
+from arimaa._cli.main import main
+
+# Small shards and rounds, so that a kill falls between some of them.
+SMALL = {
+    "arimaa._data.shard_writer.SHARD_GAMES": 1,
+    "arimaa._play.reanalysis._LEAST_ROWS": 1,
+    "arimaa._records.pgn_log._SYNC_SECONDS": 0,
+    "arimaa._train.loop._ROUND_ROWS": (50, 50),
+    "arimaa._train.loop._SIMULATIONS": 2,
+    "arimaa._train.loop._MAX_TURNS": 2,
+    "arimaa._train.rating._MAX_TURNS": 1,
+}
+START = position("Ed4 Cc2 ed7 cf7")
+
+
+@dataclass
+class Job:
+    """`target` is the function or the command, and `arguments` lack only the path to write."""
+
+    target: Callable | str
+    arguments: dict
+    # What the path holds, as a sorted list with an item for each piece of finished work.
+    read: Callable
+    # Files in the folder that are someone else's; None if the path is a file.
+    foreign: tuple | None = None
+    # For each argument that decides the results: another value, and the words of the refusal.
+    refused: dict = field(default_factory=dict)
+    # Other values of the rest. They add to what the path holds, or leave it as it is.
+    accepted: dict = field(default_factory=dict)
+    # What a second run after a kill must give: "the same" as an unbroken run, "as many" or "more".
+    resumes_to: str = "the same"
+    # The kill comes at this call of fsync.
+    killed_at: int = 5
+
+    def run(self, out, **changes):
+        arguments = self.arguments | changes
+        with contextlib.ExitStack() as stack:
+            for name, value in SMALL.items():
+                stack.enter_context(mock.patch(name, value))
+            if callable(self.target):
+                self.target(out=out, **arguments)
+                return
+            line = [self.target, "--out", out]
+            for flag, value in arguments.items():
+                values = [] if value is True else value if isinstance(value, list) else [value]
+                line += [flag] * flag.startswith("--") + values
+            said = stack.enter_context(contextlib.redirect_stderr(io.StringIO()))
+            if main(list(map(str, line))):
+                raise ValueError(said.getvalue())
+
+    def parameters(self):
+        if isinstance(self.target, str):
+            flags = (name.split() for name in interface.commands())
+            names = {words[1] for words in flags if words[0] == self.target}
+            return names - {"-h", "--help", "--out"}
+        real = getattr(self.target, "stands_for", self.target)
+        found = inspect.signature(real).parameters.values()
+        return {p.name for p in found if p.kind != p.VAR_KEYWORD} - {"self", "out", "path"}
+
+
+def stands_for(real):
+    return lambda function: (setattr(function, "stands_for", real), function)[1]
+
+
+def stored_games(out):
+    games = list(Dataset(out, errors="skip").games()) if os.path.exists(out) else []
+    return sorted(" ".join(map(str, game.moves)) for game in games)
+
+
+def stored_targets(out):
+    rows = everything(Dataset(out, errors="skip"))
+    return sorted(rows.policy[rows.game_id == game].tobytes() for game in set(rows.game_id))
+
+
+def whole_games(out):
+    """Without a last one that the kill tore."""
+    text = Path(out).read_text() if os.path.exists(out) else ""
+    return sorted(str(game.moves) for game in arimaa.read_games(io.BytesIO(text.encode())))
+
+
+def games_of_run(out):
+    return stored_games(Path(out) / "games")
+
+
+def saved_network(out):
+    return [repr(Network.load(out))] if os.path.exists(out) else []
+
+
+def games(count=4):
+    data = arimaa.self_play(zeros, count, simulations=0, seed=0, max_turns=3, start=START)
+    return sorted(data.games(), key=lambda game: game.tags["index"])
+
+
+@stands_for(Dataset.reanalyse)
+def reanalyse(out, evaluate=hashed, **options):
+    Dataset("source").reanalyse(evaluate, out, **{"simulations": 2, "batch_size": 1} | options)
+
+
+@stands_for(arimaa.Writer)
+def write(out):
+    """A Writer is told what to add, so its user resumes it."""
+    held = len(stored_games(out))
+    with arimaa.Writer(out) as writer:
+        for game in games()[held:]:
+            writer.add(game, extra={"depth": np.ones(len(game.actions))})
+
+
+@stands_for(Network.save)
+def save(out):
+    Network(0).save(out)
+
+
+DATASET = ("notes.txt", "table.parquet", ".mine.tmp", "inner/a.parquet")
+RUN = ("notes.txt", "curve.csv", "curve.svg", "state.json", "network.safetensors", "games/a")
+TERMS = {
+    "refused": {
+        "seed": (1, "another seed"),
+        "start": (Board.standard(), "other starting boards"),
+        "max_turns": (3, "MaxTurns 2, not 3"),
+        "time_control": ("9s", "TimeControl None, not 9s"),
+    },
+    "accepted": {"games": 6, "concurrency": 2, "progress": False},
+}
+TERM_FLAGS = {
+    "refused": {
+        "--seed": (1, "another seed"),
+        "--start": ("start.txt", "other starting boards"),
+        "--max-turns": (3, "MaxTurns 2, not 3"),
+        "--time-control": ("9s", "TimeControl None, not 9s"),
+    },
+    "accepted": {"--games": 6, "--concurrency": 2, "--move-time": 2},
+}
+SEARCHING = SearchPlayer(hashed, 2)
+JOBS = {
+    "self_play": Job(
+        arimaa.self_play,
+        {"evaluate": hashed, "games": 4, "simulations": 2, "seed": 0, "max_turns": 2},
+        stored_games,
+        DATASET,
+        refused={
+            "evaluate": (zeros, "other evaluator weights"),
+            "simulations": (3, "simulations 2, not 3"),
+            "start": (START, "another start"),
+            "max_turns": (3, "max_turns 2, not 3"),
+            "temperature": (0.5, "temperature 1.0, not 0.5"),
+            "algorithm": ("puct", "algorithm Gumbel"),
+            "full_search_share": (0.5, "full_search_share 1.0, not 0.5"),
+            "cheap_simulations": (1, "cheap_simulations 0, not 1"),
+            "opponent": (RandomPlayer(), "opponent class unset, not RandomPlayer"),
+            "names": (("a", "b"), "names None"),
+            "resign": (-0.9, "resign None, not -0.9"),
+            "played_out_share": (0.5, "played_out_share 0.1, not 0.5"),
+        },
+        accepted={"games": 6, "seed": 1, "batch_size": 2, "pad": True, "dtype": np.uint8}
+        | {"channels_last": False, "cache_size": 0, "threads": 1, "progress": False},
+    ),
+    "arimaa self-play": Job(
+        "self-play",
+        {"--games": 4, "--simulations": 2, "--seed": 0, "--max-turns": 2},
+        stored_games,
+        DATASET,
+        refused={
+            "--network": ("other.safetensors", "evaluator Network"),
+            "--simulations": (3, "simulations 2, not 3"),
+            "--start": ("start.txt", "another start"),
+            "--max-turns": (3, "max_turns 2, not 3"),
+            "--resign": (-0.9, "resign None"),
+        },
+        accepted={"--games": 6, "--seed": 1, "--threads": 1},
+    ),
+    "Dataset.from_games": Job(
+        Dataset.from_games,
+        {"games": games()},
+        stored_games,
+        DATASET,
+        accepted={"games": games(6), "progress": False},
+    ),
+    "arimaa import": Job(
+        "import",
+        {"#0": "games.pgn"},
+        stored_games,
+        DATASET,
+        accepted={"#0": "more.pgn", "--min-rating": 9, "--rated": True, "--players": "bots"}
+        | {"--ending": "goal", "--strict": True},
+    ),
+    "Dataset.reanalyse": Job(
+        reanalyse,
+        {"temperature": 1},
+        stored_targets,
+        DATASET,
+        refused={
+            "evaluate": (zeros, "other evaluator weights"),
+            "simulations": (3, "simulations 2, not 3"),
+            "algorithm": ("puct", "algorithm Gumbel"),
+            "temperature": (0.5, "temperature 1.0, not 0.5"),
+            "seed": (1, "seed 0, not 1"),
+        },
+        accepted={"progress": False, "batch_size": 4, "threads": 1},
+    ),
+    "Writer": Job(write, {}, stored_games, DATASET),
+    "Network.save": Job(save, {}, saved_network, killed_at=1),
+    "train": Job(
+        arimaa.train,
+        {"minutes": 0, "seed": 0, "threads": 1},
+        games_of_run,
+        RUN,
+        refused={"seed": (1, "seed 0, not 1"), "network": (Network(1), "another network")},
+        accepted={"minutes": 0.001, "threads": 2, "progress": False},
+        resumes_to="more",
+        killed_at=10,
+    ),
+    "arimaa train": Job(
+        "train",
+        {"--minutes": 0, "--seed": 0, "--threads": 1},
+        games_of_run,
+        RUN,
+        refused={"--seed": (1, "seed 0, not 1"), "--from": ("builtin", "another network")},
+        accepted={"--minutes": 0.001, "--threads": 2},
+        resumes_to="more",
+        killed_at=10,
+    ),
+    "play_match": Job(
+        arimaa.play_match,
+        {"first": SEARCHING, "second": GreedyPlayer(), "games": 4, "seed": 0, "max_turns": 2},
+        whole_games,
+        refused=TERMS["refused"]
+        | {
+            "first": (SearchPlayer(zeros, 2), "other evaluator weights"),
+            "second": (RandomPlayer(), "games of .* against"),
+            "names": (("a", "b"), "games of .* against"),
+        },
+        accepted=TERMS["accepted"] | {"sprt": (0, 50)},
+        resumes_to="as many",
+        killed_at=2,
+    ),
+    "arimaa match": Job(
+        "match",
+        {"#0": "engine:9", "#1": "greedy", "--names": ["a", "b"]}
+        | {"--games": 4, "--seed": 0, "--max-turns": 2},
+        whole_games,
+        refused=TERM_FLAGS["refused"]
+        | {
+            "#0": ("engine:8", "a with nodes 9, not 8"),
+            "#1": ("random", "b with class GreedyPlayer, not RandomPlayer"),
+            "--names": (["a", "c"], "games of a against b"),
+        },
+        accepted=TERM_FLAGS["accepted"] | {"--sprt": [0, 50]},
+        resumes_to="as many",
+        killed_at=2,
+    ),
+    "tournament": Job(
+        arimaa.tournament,
+        {"players": {"a": SEARCHING, "b": GreedyPlayer()}, "games": 4, "seed": 0, "max_turns": 2},
+        whole_games,
+        refused=TERMS["refused"]
+        | {
+            "players": (
+                {"a": SearchPlayer(hashed, 2, temperature=1), "b": GreedyPlayer()},
+                "a with temperature 0, not 1",
+            )
+        },
+        accepted=TERMS["accepted"] | {"gauntlet": "b", "anchor": "a"},
+        resumes_to="as many",
+        killed_at=2,
+    ),
+    "arimaa tournament": Job(
+        "tournament",
+        {"#0": ["a=search:2", "greedy"], "--games": 4, "--seed": 0, "--max-turns": 2},
+        whole_games,
+        refused=TERM_FLAGS["refused"]
+        | {"#0": (["a=search:2:other.safetensors", "greedy"], "a with evaluator Network")},
+        accepted=TERM_FLAGS["accepted"] | {"--gauntlet": "greedy", "--anchor": "a"},
+        resumes_to="as many",
+        killed_at=2,
+    ),
+    "arimaa analyse": Job(
+        "analyse",
+        {"#0": "games.pgn", "--nodes": 5},
+        whole_games,
+        refused={
+            "#0": ("reversed.pgn", "another input"),
+            "--nodes": (6, "nodes 5, not 6"),
+            "--time": (9, "time None, not 9"),
+            "--network": ("other.safetensors", "evaluator Network"),
+            "--threads": (2, "threads 1, not 2"),
+            "--ply": (1, "annotates whole games"),
+        },
+        accepted={"#0": "more.pgn", "--lines": 1},
+        killed_at=2,
+    ),
+    "arimaa export": Job(
+        "export",
+        {"#0": "source"},
+        whole_games,
+        refused={"#0": ("other source", "--overwrite"), "--format": ("pgn", "--overwrite")},
+        accepted={"--skip-damaged": True, "--overwrite": True},
+        killed_at=1,
+    ),
+}
+each_job = pytest.mark.parametrize("name", JOBS)
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    for name, some in [("games", games()), ("more", games(6)), ("reversed", games()[::-1])]:
+        (folder / f"{name}.pgn").write_text("\n".join(game.pgn() for game in some))
+    (folder / "start.txt").write_text(str(START))
+    Network(1).save(folder / "other.safetensors")
+    with mock.patch("arimaa._data.shard_writer.SHARD_GAMES", 1):
+        Dataset.from_games(games(), folder / "source")
+    Dataset.from_games(games()[2:], folder / "other source")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def beside_inputs(inputs, monkeypatch):
+    monkeypatch.chdir(inputs)
+
+
+def contents(path):
+    files = [path] if path.is_file() else [file for file in path.rglob("*") if file.is_file()]
+    return {file: file.read_bytes() for file in files}
+
+
+def test_the_table_has_every_writer_and_every_argument():
+    commands = {f"arimaa {name.split()[0]}" for name in interface.commands() if "--out" in name}
+    calls = {
+        name
+        for name, promise in interface.names(arimaa).items()
+        if any(parameter[0] == "out" for parameter in promise.get("parameters") or [])
+    }
+    # For these, `out` is an array.
+    calls -= {"to_numpy", "VecEnv.reset", "VecEnv.step"}
+    assert commands | calls | {"Network.save"} == JOBS.keys()
+    for name, job in JOBS.items():
+        assert job.parameters() - {*job.refused, *job.accepted, "mirror"} == set(), name
+
+
+@each_job
+def test_a_foreign_file_survives(tmp_path, name):
+    job = JOBS[name]
+    for number, foreign in enumerate([None, *(job.foreign or ())]):
+        out = tmp_path / str(number)
+        (path := out / foreign if foreign else out).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("my notes\n")
+        if foreign is None or (job.foreign is RUN and foreign != "notes.txt"):
+            with pytest.raises((OSError, ValueError), match=str(out)):
+                job.run(out)
+            assert contents(out) == {path: b"my notes\n"}
+        else:
+            job.run(out)
+            assert (path.read_text(), len(job.read(out)) > 0) == ("my notes\n", True)
+
+
+KILLED = """
+import itertools, os, signal, sys
+from test_writers import JOBS
+job, calls, fsync = JOBS[sys.argv[1]], itertools.count(1), os.fsync
+def fatal(file):
+    if next(calls) == job.killed_at:
+        os.kill(os.getpid(), signal.SIGKILL)
+    fsync(file)
+os.fsync = fatal
+job.run(sys.argv[2])
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
+@each_job
+def test_a_kill_loses_only_what_was_in_progress(tmp_path, name):
+    job, out = JOBS[name], tmp_path / "killed"
+    path = os.pathsep.join([str(ROOT / "tests"), *sys.path])
+    line = [sys.executable, "-c", KILLED, name, out]
+    assert subprocess.run(line, env=os.environ | {"PYTHONPATH": path}).returncode == -signal.SIGKILL
+    job.run(tmp_path / "unbroken")
+    kept, whole = job.read(out), job.read(tmp_path / "unbroken")
+    # What is written in one piece is there whole or not at all.
+    assert (0 < len(kept) <= len(whole)) if job.killed_at > 1 else kept == []
+    job.run(out)
+    resumed = job.read(out)
+    assert set(kept) <= set(resumed)
+    assert {
+        "the same": resumed == whole,
+        "as many": len(resumed) == len(whole),
+        "more": len(resumed) > len(whole),
+    }[job.resumes_to]
+
+
+@each_job
+def test_a_changed_job_is_refused_by_name_or_keeps_what_is_there(tmp_path, name):
+    job, out = JOBS[name], tmp_path / "first"
+    job.run(out)
+    files, first = contents(out), job.read(out)
+    for argument, (value, words) in job.refused.items():
+        with pytest.raises((OSError, ValueError), match=words):
+            job.run(out, **{argument: value})
+        assert contents(out) == files, argument
+    for number, changes in enumerate([{}, *({key: value} for key, value in job.accepted.items())]):
+        (shutil.copy if out.is_file() else shutil.copytree)(out, copy := tmp_path / str(number))
+        job.run(copy, **changes)
+        now = job.read(copy)
+        adds = job.resumes_to == "more" or {"games", "--games", "seed", "--seed", "#0"} & {*changes}
+        assert set(first) < set(now) if adds else now == first, changes
+        assert len(set(now)) == len(now), changes
