@@ -3,6 +3,7 @@
 import itertools
 import multiprocessing
 import os
+import subprocess
 import sys
 import threading
 import time
@@ -95,6 +96,16 @@ def test_a_forked_worker_commits_its_own_games_only(tmp_path):
         writer.add(GAME)
     ids = [game.game_id for game in Dataset(tmp_path).games()]
     assert len(ids) == len(set(ids)) == 3
+
+
+def test_an_unclosed_writer_commits_before_a_store_shuts_down(tmp_path):
+    code = """
+import atexit, multiprocessing.util, os, sys, arimaa
+atexit.register(lambda: print(len(os.listdir(sys.argv[1]))))
+writer = arimaa.Writer(sys.argv[1])
+writer.add(arimaa.Board.standard())
+"""
+    assert subprocess.check_output([sys.executable, "-c", code, tmp_path]).strip() == b"1"
 
 
 def test_only_our_own_leftovers_are_cleared(tmp_path):

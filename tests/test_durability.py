@@ -136,7 +136,9 @@ def test_a_footer_that_misdescribes_a_column(two_shards):
     file = two_shards[0]
     whole = file.read_bytes()
     # Just before a column's name stands whether it may be null; just after, that it is text.
-    for at, bit in [(whole.index(b"\x05plies") - 2, 2), (whole.index(b"\x06winner") + 7, 16)]:
+    footer = len(whole) - 8 - int.from_bytes(whole[-8:-4], "little")
+    plies, winner = whole.index(b"\x05plies", footer), whole.index(b"\x06winner", footer)
+    for at, bit in [(plies - 2, 2), (winner + 7, 16)]:
         file.write_bytes(whole[:at] + bytes([whole[at] ^ bit]) + whole[at + 1 :])
         with pytest.raises(DatasetError, match="footer is damaged"):
             Dataset(file)

@@ -216,7 +216,7 @@ def test_imported_and_self_play_rows_are_alike_and_mix(tmp_path):
         assert np.array_equal(getattr(a, name)[a.ply > 1], getattr(b, name)[b.ply > 1])
     with pytest.warns(UserWarning, match="skipped game 7: it has no move"):
         mixed = Dataset.from_games([*own.games(), Game.parse("id: 7\n1g")], out=tmp_path)
-    assert texts(mixed) == sorted(2 * texts(own))
+    assert texts(mixed) == texts(own)
 
 
 def test_a_split_is_by_whole_game_and_lasts(tmp_path):

@@ -67,9 +67,9 @@ def a_forfeiting_opponent():
             return super().choose(boards, seed=seed)
 
     options = OPTIONS | {"opponent": Picky(), "max_turns": 1, "workers": 1}
-    starts = [arimaa.Board()] * 3 + [arimaa.Board.standard()]
-    data = arimaa.ray.self_play(None, 4, SCRATCH / "league", start=starts, **options)
-    assert sorted(game.tags["index"] for game in data.games()) == ["0", "1", "2"]
+    data = arimaa.ray.self_play(None, 4, SCRATCH / "league", **options)
+    # In the others, the one turn after set-up is the opponent's.
+    assert sorted(game.tags["index"] for game in data.games()) == ["0", "2"]
 
 
 def a_failing_network():

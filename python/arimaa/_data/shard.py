@@ -98,7 +98,8 @@ def _about(footer: Any) -> About:
     if METADATA_KEY not in (footer.metadata or {}):
         raise DatasetError("it is a Parquet file, but not one that arimaa wrote")
     stored = json.loads(footer.metadata[METADATA_KEY])
-    match {"mirror": {}, "job": {}} | stored if isinstance(stored, dict) else None:
+    defaults: dict[str, Any] = {"mirror": {}, "job": {}}
+    match defaults | stored if isinstance(stored, dict) else None:
         case {"version": int(version)} if version > FORMAT_VERSION:
             raise DatasetError(
                 f"it has format {version}, and this release of arimaa reads up to "

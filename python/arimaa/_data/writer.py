@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 from collections.abc import Mapping
 from multiprocessing.util import Finalize
@@ -73,6 +74,8 @@ class Writer:
         commit = self._shards.commit if self._shards.folder else lambda: None
         # Unlike `weakref.finalize`, this also runs as a worker of `multiprocessing` ends.
         self._finalizer = Finalize(self, commit, exitpriority=0)
+        # Exit handlers run last first, and this must come before pyarrow's, which shuts S3 down.
+        atexit.register(self._finalizer)
 
     def add(
         self,
@@ -163,6 +166,7 @@ class Writer:
         """Games that cannot be written now go to the caller, and must not be written at exit."""
         self._is_closed = True
         self._finalizer.cancel()
+        atexit.unregister(self._finalizer)
 
     def __enter__(self) -> Self:
         return self
