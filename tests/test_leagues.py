@@ -76,35 +76,33 @@ class Forfeiting(arimaa.RandomPlayer):
         return super().choose(boards, seed=seed)
 
 
-def indices(data):
-    assert all(game.outcome == game.board().score() for game in data.games())
-    return sorted(int(game.tags["index"]) for game in data.games())
+def indices(data, forfeited=False):
+    games = (g for g in data.games() if (g.outcome.termination == "forfeit") == forfeited)
+    return sorted(int(game.tags["index"]) for game in games)
 
 
 @pytest.mark.parametrize("evaluate", [None, zeros])
 @pytest.mark.parametrize("batch_size", [1, 256])
 def test_a_forfeit_costs_only_its_game(tmp_path, caplog, evaluate, batch_size):
     boards = [position(f"E{file}{rank}") for file in "abdeg" for rank in "2457"]
+    boards[6] = boards[7] = position("Ed4 ma7")
+    # In the middle of its first turn: the second of game 6, and the first of game 7.
+    player = Forfeiting(
+        lambda board: arimaa.Piece.parse("m") in board.pieces().values() and board.steps_left == 3
+    )
     options = {"simulations": 0, "max_turns": 4, "seed": 0, "batch_size": batch_size}
-    asked = itertools.count()
-    once = Forfeiting(lambda board: next(asked) == 50)
-    data = self_play(evaluate, 20, start=iter(boards), opponent=once, **options)
-    assert indices(data) == list(range(20))
-    assert caplog.messages == ["Forfeiting() forfeited a game: out of time"]
-
-    boards[7] = position("Ed4 md7")
-    always = Forfeiting(lambda board: board.pieces() == boards[7].pieces())
-    for _ in range(2):
-        with pytest.warns(UserWarning, match="left out 1 games .* out of time"):
-            data = self_play(evaluate, 20, tmp_path, start=boards, opponent=always, **options)
-        assert indices(data) == [*range(7), *range(8, 20)]
+    data = self_play(evaluate, 20, tmp_path, start=boards, opponent=player, **options)
+    assert (indices(data), indices(data, True)) == ([*range(6), *range(8, 20)], [6])
+    assert caplog.messages == ["Forfeiting() forfeited a game: out of time"] * 2
+    forfeited = data.filter(lambda game: game.outcome.termination == "forfeit")
+    (game,), rows = forfeited.games(), everything(forfeited)
+    assert (game.outcome.winner, rows.action.tolist()) == (Color.GOLD, list(game.actions))
+    assert (rows.value_weight.any(), rows.policy_weight.any()) == (False, True)
 
 
-@pytest.mark.parametrize(("games", "reason"), [(2, "every game"), (10**9, "10 times in a row")])
-def test_an_opponent_that_forfeits_every_game(games, reason):
-    with pytest.raises(arimaa.ForfeitError, match=f"forfeited {reason}: out of time") as caught:
-        self_play(games=games, opponent=Forfeiting(lambda board: True), simulations=0)
-    assert caught.value.dataset.num_games == 0
+def test_an_opponent_that_forfeits_every_game():
+    with pytest.raises(arimaa.ForfeitError, match="forfeits every game: out of time"):
+        self_play(games=10**9, opponent=Forfeiting(lambda board: True), simulations=0)
 
 
 # It logs what it is sent, and dies at its third turn, once.
@@ -134,9 +132,9 @@ for line in sys.stdin:
 def test_an_outside_engine_follows_one_game_at_a_time(tmp_path):
     with arimaa.AEIPlayer([sys.executable, "-c", ENGINE, tmp_path / "log"], grace=60) as engine:
         data = self_play(games=4, opponent=engine, simulations=0, max_turns=6, seed=0)
-    assert indices(data) == [0, 1, 2, 3]
-    # Each of five games of eight moves is sent once.
-    assert (tmp_path / "log").read_text().count("makemove") <= 5 * 8
+    assert (indices(data, True), indices(data)) == ([0], [1, 2, 3])
+    # Each game of eight moves is sent once.
+    assert (tmp_path / "log").read_text().count("makemove") <= 4 * 8
 
 
 def test_resigning_and_how_often_it_is_wrong(tmp_path):

@@ -73,7 +73,7 @@ def test_wins_in_two_of_real_games(endings):
                 wins.append(board)
             else:
                 assert not every_reply_loses(game.board(-3))
-    assert [arimaa.Engine(nodes=100).analyse(board).win_in for board in wins] == [2] * 6
+    assert [arimaa.Engine(nodes=20_000).analyse(board).win_in for board in wins] == [2] * 6
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ class _Report(NamedTuple):
     # Each hidden shard's name, and the indices of its games.
     shards: list[tuple[str, list[int]]]
     error: Exception | None = None
-    # The games that were left out, as the opponent kept forfeiting them.
+    # The games that the opponent forfeited before they had a row.
     left_out: Sequence[int] = ()
     # In an actor's first report. Only an actor has the evaluator that they describe.
     settings: Settings | None = None

@@ -73,6 +73,14 @@ impl Rows {
         self.offsets.push(self.weights.len());
     }
 
+    /// Drops the rows of this ply and of later ones, in the game under way.
+    pub fn truncate_to_ply(&mut self, ply: usize) {
+        let earlier = self.rows[self.finished..].partition_point(|row| row.ply < ply as i32);
+        self.rows.truncate(self.finished + earlier);
+        self.offsets.truncate(self.rows.len() + 1);
+        self.weights.truncate(self.offsets[self.rows.len()]);
+    }
+
     /// Gives the rows since the last call their game's id and result. A row without a search
     /// value takes the next one that there is, or else the result.
     pub fn finish_game(&mut self, game_id: i64, ending: Ending) {

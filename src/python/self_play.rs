@@ -80,10 +80,16 @@ impl PySelfPlay {
         Ok(())
     }
 
-    /// The games that wait for the opposing player.
-    fn paused(mut this: PyRefMut<Self>) -> Vec<PyBoard> {
+    /// The index and the board of each game that waits for the opposing player.
+    fn paused(mut this: PyRefMut<Self>) -> Vec<(u64, PyBoard)> {
         let games = this.as_super().driver::<SelfPlay>().paused();
-        games.filter_map(Game::board).cloned().map(PyBoard).collect()
+        games.filter_map(|game| Some((game.index(), PyBoard(game.board()?.clone())))).collect()
+    }
+
+    /// The player gives one of them up. The others wait for it again after the next run.
+    fn forfeit(mut this: PyRefMut<Self>, index: u64) {
+        let games = this.as_super().driver::<SelfPlay>().resume();
+        games.filter(|game| game.index() == index).for_each(Game::forfeit);
     }
 
     /// Takes an action in each of them, or in none.

@@ -57,14 +57,30 @@ pub struct Game {
     is_played_out: bool,
     /// The first side that wanted to resign.
     resigner: Option<Color>,
+    /// Whether the side to move, an [`Opponent::Player`], has given the game up.
+    is_forfeited: bool,
 }
 
 impl Game {
+    pub fn index(&self) -> u64 {
+        self.index
+    }
+
+    /// The side to move loses, and the steps of its unfinished turn are taken back.
+    pub fn forfeit(&mut self) {
+        self.is_forfeited = true;
+        self.rows.truncate_to_ply(self.ply);
+    }
+
     fn turns(&self) -> u32 {
         self.referee.turns() - self.first_turn
     }
 
     fn outcome(&self) -> Option<Outcome> {
+        if self.is_forfeited {
+            let winner = !self.referee.position().side();
+            return Some(Outcome { winner, termination: Termination::Forfeit });
+        }
         let cut_off = self.plan.max_turns.is_some_and(|limit| self.turns() >= limit);
         let resigned =
             |side: Color| Outcome { winner: !side, termination: Termination::Resignation };
@@ -238,6 +254,7 @@ impl Source for SelfPlay {
             rows: Rows::default(),
             is_played_out: random::stream(!plan.seed, index).f32() < plan.played_out_share,
             resigner: None,
+            is_forfeited: false,
         })
     }
 }

@@ -68,8 +68,9 @@ def a_forfeiting_opponent():
 
     options = OPTIONS | {"opponent": Picky(), "max_turns": 1, "workers": 1}
     data = arimaa.ray.self_play(None, 4, SCRATCH / "league", **options)
-    # In the others, the one turn after set-up is the opponent's.
-    assert sorted(game.tags["index"] for game in data.games()) == ["0", "2"]
+    # In the odd games, the one turn after set-up is the opponent's.
+    endings = sorted((game.tags["index"], game.outcome.termination) for game in data.games())
+    assert [ending for _, ending in endings] == ["score", "forfeit"] * 2
 
 
 def a_failing_network():

@@ -91,7 +91,4 @@ class Earlier:
 def resuming(run: Run, folder: str | None) -> Iterator[Earlier]:
     """Keeps other runs with this seed out of the folder, and tells what earlier ones played."""
     with jobs.exclusive(folder, seed_mark(run.seed), f"self-play with seed {run.seed}"):
-        earlier = Earlier(run, folder)
-        if run.league:
-            run.league.resumes_at = max((end for _, end in earlier.held), default=0)
-        yield earlier
+        yield Earlier(run, folder)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import json
 import math
 from collections.abc import Generator, Iterable, Sequence
@@ -75,7 +74,7 @@ class Run:
             raise ValueError("temperature is empty")
         self.league: League | None = None
         if isinstance(self.opponent, Player):
-            self.league = League(self.opponent, _core.seed_key(self.seed), self.options.batch_size)
+            self.league = League(self.opponent, _core.seed_key(self.seed))
         elif not (callable(self.opponent) or isinstance(self.opponent, Network | None)):
             kind = type(self.opponent).__name__
             raise TypeError(f"opponent must be an evaluator, a Network or a Player, not {kind}")
@@ -129,16 +128,10 @@ class Run:
 
         Other threads may use the writer until this ends or is closed, in its pauses too.
         """
-        drive = functools.partial(self._drive, evaluate, writer)
-        if self.league:
-            yield from self.league.play(ranges, drive)
-        elif ranges:
-            yield from drive(ranges, self.options.batch_size)
-
-    def _drive(
-        self, evaluate: AnyEvaluator, writer: ShardWriter, ranges: Ranges, batch_size: int
-    ) -> Generator[int]:
+        if not ranges:
+            return
         seats, names, league = self._seats(evaluate), self._names(evaluate), self.league
+        batch_size = 1 if league and league.follows_one_game else self.options.batch_size
         options = replace(self.options, batch_size=batch_size)
         jobs, (last_first, end) = options.jobs(any(map(callable, seats))), ranges[-1]
         # In each run of the driver that may be under way, every job can begin another game.
@@ -175,8 +168,8 @@ class Run:
                 reported += (new := finished - reported)
                 self.starts.reach(min(last_first + reported + spare, end))
                 yield new
-                if league and (boards := driver.paused()):
-                    driver.act(league.choose(boards))
+                if league:
+                    league.answer(driver)
         finally:
             with uninterrupted():
                 work.close()
@@ -194,6 +187,9 @@ class Run:
     def _add(self, games: list[Any], writer: ShardWriter, names: tuple[str, str] | None) -> None:
         with writer.lock:
             for index, rows, plies, (winner, ending), resigner in games:
+                if self.league and not len(rows):
+                    self.league.left_out.append(index)
+                    continue
                 outcome = Outcome(Color(winner), Termination(ending))
                 tags = {"seed": str(self.seed), "index": str(index), **tagging.for_outcome(outcome)}
                 if names:
@@ -203,8 +199,6 @@ class Run:
                 if resigner is not None:
                     tags[tagging.WOULD_RESIGN] = str(Color(resigner))
                 writer.add(rows, [self._entry(index, len(rows), plies, outcome, tags)])
-                if self.league:
-                    self.league.count_finished(index)
 
     def _entry(
         self, index: int, rows: int, plies: int, outcome: Outcome, tags: dict[str, str]

@@ -70,7 +70,7 @@ def self_play(
         `cheap_simulations` and a policy weight of 0.
     opponent: another evaluator, which searches alike, or a Player. `evaluate` has gold in games 0,
         2, 4 and so on, and the opponent's rows get a policy weight of 0. A game that a Player
-        forfeits is played again, and after a second forfeit is left out with a warning.
+        forfeits is kept as far as it went, with a value weight of 0.
     names: what the tags call those two.
     resign: a side resigns when a full search at the start of its turn gives less than this.
     played_out_share: the share of games that go on even so. `Dataset.info` tells how often
