@@ -2,6 +2,8 @@
 
 pub mod runtime;
 
+pub mod simd;
+
 pub mod rules;
 
 pub mod tactics;
@@ -12,7 +14,9 @@ pub mod encode;
 
 pub mod env;
 
-pub mod network;
+pub mod nnue;
+
+pub mod eval;
 
 pub mod search;
 

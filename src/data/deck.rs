@@ -31,7 +31,7 @@ pub struct Context<'a> {
 
 /// Rows in the order in which they will be drawn, so that drawing reads memory in sequence.
 #[derive(Default)]
-pub struct Deck {
+pub struct ShuffledChunk {
     rows: Rows,
     derived: Vec<Derived>,
     own: Vec<Vec<u8>>,
@@ -39,7 +39,7 @@ pub struct Deck {
     pub(super) left: Vec<usize>,
 }
 
-impl Deck {
+impl ShuffledChunk {
     pub fn new(rows: Rows, context: &Context, manner: Manner, rng: &mut Rng) -> Self {
         let mut derived = Vec::new();
         if let Some(lambda) = manner.lambda {

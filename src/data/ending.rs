@@ -1,6 +1,6 @@
 //! What a game's result teaches.
 
-use crate::rules::{Color, Outcome, Referee, Termination};
+use crate::rules::{Color, GameState, Outcome, Termination};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ending {
@@ -11,7 +11,7 @@ pub struct Ending {
 
 impl Ending {
     /// `outcome` is `None` without a winner, and `last` is the game as far as its rows go.
-    pub fn new(outcome: Option<Outcome>, last: &Referee) -> Self {
+    pub fn new(outcome: Option<Outcome>, last: &GameState) -> Self {
         use Termination::*;
         let trains_value = outcome.is_some_and(|outcome| match outcome.termination {
             Goal | Elimination | Immobilization | Resignation | NoRabbits | Unknown => true,

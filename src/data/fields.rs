@@ -9,7 +9,7 @@ use super::packed::unpack_legal;
 use super::{PackedState, Row};
 use crate::encode::{Format, write_mask};
 use crate::rules::{Action, ActionSet, NUM_ACTIONS, Pieces};
-use crate::runtime::cpu::{Isa, prefetch, prefetch_span};
+use crate::simd::{Isa, prefetch, prefetch_span};
 
 /// What a row takes from the rest of its game.
 #[derive(Clone, Copy)]

@@ -12,7 +12,7 @@ mod targets;
 mod window;
 
 pub use columns::{COLUMNS, Column, FORMAT_VERSION, Row};
-pub use deck::{Context, Deck, Manner};
+pub use deck::{Context, Manner, ShuffledChunk};
 pub use ending::Ending;
 pub use fields::{Element, Field};
 pub use packed::{PackedState, unpack_legal};

@@ -90,12 +90,12 @@ impl PackedState {
         let is_repeated = self.0[35] & (REPEATED | SETUP) == REPEATED;
         let mut past = Past { plies: ply, is_repeated, banned: Vec::new() };
         let board = self.board_after(past.clone())?;
-        let Some(legal) = legal.filter(|legal| legal != board.referee().legal()) else {
+        let Some(legal) = legal.filter(|legal| legal != board.state().legal()) else {
             return Some(board);
         };
         // An action is missing only if every turn through it would be a third repetition.
         let position = board.position();
-        for action in board.referee().legal().iter().filter(|&action| !legal.contains(action)) {
+        for action in board.state().legal().iter().filter(|&action| !legal.contains(action)) {
             let ends = match action.step().map(|step| position.stepped(step)) {
                 Some(next) => LegalMoves::of(&next, &[]).ends().map(|(_, end)| end).collect(),
                 None => vec![*position.pieces()],
@@ -106,7 +106,7 @@ impl PackedState {
                 return None;
             }
         }
-        self.board_after(past).filter(|board| *board.referee().legal() == legal)
+        self.board_after(past).filter(|board| *board.state().legal() == legal)
     }
 
     fn board_after(&self, past: Past) -> Option<Board> {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Ending, Rows};
 use crate::notation::Record;
-use crate::rules::{Action, NUM_ACTIONS, Outcome, Referee};
+use crate::rules::{Action, GameState, NUM_ACTIONS, Outcome};
 
 /// What a game teaches. Each array has an entry for each row, or else is empty.
 #[derive(Default)]
@@ -55,7 +55,7 @@ type Targets<'a> = (Option<&'a [f32; NUM_ACTIONS]>, f32, Option<f32>);
 
 impl Lesson<'_> {
     #[inline(always)]
-    fn of_row(&self, row: usize, ply: usize, referee: &Referee) -> Result<Targets<'_>, BadLesson> {
+    fn of_row(&self, row: usize, ply: usize, state: &GameState) -> Result<Targets<'_>, BadLesson> {
         let is_chosen = ply >= self.given_plies || !self.policy.is_empty();
         let weight = self.policy_weight.get(row).copied().unwrap_or(is_chosen.into());
         let value = self.search_value.get(row).copied();
@@ -64,7 +64,7 @@ impl Lesson<'_> {
         } else if let Some(value) = value.filter(|value| !(-1.001..=1.001).contains(value)) {
             return Err(BadLesson::Value(row, value));
         }
-        let is_idle = weight == 0.0 || referee.legal().len() == 1;
+        let is_idle = weight == 0.0 || state.legal().len() == 1;
         let policy =
             self.policy.get(row).filter(|policy| !is_idle || **policy != [0.0; NUM_ACTIONS]);
         for (&share, action) in
@@ -72,7 +72,7 @@ impl Lesson<'_> {
         {
             if !(0.0..f32::INFINITY).contains(&share) {
                 return Err(BadLesson::Share(row, share));
-            } else if share > 1e-6 && !referee.legal().contains(action) {
+            } else if share > 1e-6 && !state.legal().contains(action) {
                 return Err(BadLesson::Illegal(row, action));
             }
         }
@@ -88,31 +88,23 @@ impl Rows {
     pub fn of_record(game_id: i64, record: &Record, lesson: &Lesson) -> Result<Self, BadLesson> {
         let plies = record.playable();
         let plies = lesson.first_ply.clamp(plies.start, plies.end)..plies.end;
-        let (mut rows, mut referee) =
-            (Self::default(), record.board(plies.start).referee().clone());
+        let (mut rows, mut state) = (Self::default(), record.board(plies.start).state().clone());
         crate::dispatch!(|_| plies.clone().try_for_each(
             #[inline(always)]
             |ply| {
-                for action in referee.position().actions_of(&record.moves()[ply]) {
-                    let (policy, weight, value) = lesson.of_row(rows.len(), ply, &referee)?;
+                for action in state.position().actions_of(&record.moves()[ply]) {
+                    let (policy, weight, value) = lesson.of_row(rows.len(), ply, &state)?;
                     let share = |other: Action| match policy {
                         Some(policy) => policy[other.index()],
                         None => (other == action).into(),
                     };
-                    rows.push(
-                        &referee,
-                        ply,
-                        action,
-                        referee.legal().iter().map(share),
-                        weight,
-                        value,
-                    );
-                    referee.act(action);
+                    rows.push(&state, ply, action, state.legal().iter().map(share), weight, value);
+                    state.act(action);
                 }
                 Ok(())
             }
         ))?;
-        let mut ending = Ending::new(lesson.outcome, &referee);
+        let mut ending = Ending::new(lesson.outcome, &state);
         ending.trains_value &= !lesson.is_doubted;
         rows.finish_game(game_id, ending);
         Ok(rows)

@@ -2,7 +2,7 @@
 
 use super::packed::{pack_legal, unpack_legal};
 use super::{COLUMNS, Column, Ending, PackedState, Row};
-use crate::rules::{Action, Referee};
+use crate::rules::{Action, GameState};
 
 /// Stored rows that are read together, column by column, within the first cache.
 const BLOCK: usize = 128;
@@ -52,7 +52,7 @@ impl Rows {
     #[inline(always)]
     pub fn push(
         &mut self,
-        referee: &Referee,
+        state: &GameState,
         ply: usize,
         action: Action,
         policy: impl Iterator<Item = f32>,
@@ -61,11 +61,11 @@ impl Rows {
     ) {
         self.rows.push(Row {
             ply: ply as i32,
-            to_move: referee.position().side() as i8,
-            state: PackedState::new(referee.position()).0,
-            legal: pack_legal(referee.legal()),
+            to_move: state.position().side() as i8,
+            state: PackedState::new(state.position()).0,
+            legal: pack_legal(state.legal()),
             action: action.index() as i16,
-            policy_weight: if referee.legal().len() > 1 { policy_weight } else { 0.0 },
+            policy_weight: if state.legal().len() > 1 { policy_weight } else { 0.0 },
             search_value: search_value.unwrap_or(f32::NAN),
             ..Row::default()
         });

@@ -2,7 +2,7 @@
 
 use super::fields::{Derived, Drawn};
 use super::{PackedState, Row};
-use crate::network::Example;
+use crate::nnue::Example;
 use crate::rules::{Action, Pieces};
 
 /// How much of the native network's value target comes from the next row's.

@@ -1,11 +1,11 @@
 //! Rows held in memory to be shuffled.
 
 use super::fields::Drawn;
-use super::{Deck, Field, Manner};
+use super::{Field, Manner, ShuffledChunk};
 use crate::encode::Format;
-use crate::network::Example;
-use crate::runtime::cpu::Isa;
+use crate::nnue::Example;
 use crate::runtime::random::Rng;
+use crate::simd::Isa;
 
 /// Rows that are decoded together, field by field, while the next as many are fetched.
 const GROUP: usize = 16;
@@ -15,7 +15,7 @@ const GROUP: usize = 16;
 /// A draw takes the top row of a deck, each as likely as it is large. As the decks are shuffled,
 /// that is a uniform shuffle.
 pub struct Window {
-    decks: Vec<Deck>,
+    decks: Vec<ShuffledChunk>,
     /// `tickets[drawn..]` has a deck's number for each row that is left.
     tickets: Vec<u32>,
     drawn: usize,
@@ -37,7 +37,7 @@ impl Window {
     }
 
     /// The deck must be of this window's manner.
-    pub fn push(&mut self, deck: Deck) {
+    pub fn push(&mut self, deck: ShuffledChunk) {
         if std::mem::take(&mut self.drawn) > 0 {
             self.tickets.clear();
             for old in std::mem::take(&mut self.decks).iter().filter(|old| !old.left.is_empty()) {

@@ -4,7 +4,7 @@ use super::planes::piece_planes;
 use super::{NUM_PLANES, planes};
 use crate::rules::bits::squares;
 use crate::rules::{ActionSet, NUM_ACTIONS, Pieces, Position};
-use crate::runtime::cpu::{Isa, spread_table};
+use crate::simd::{Isa, spread_table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dtype {

@@ -8,7 +8,7 @@ const ROWS: usize = 128;
 
 /// Everything about one game but its random stream, in a form that can be replayed.
 #[derive(Clone, Default)]
-pub struct GameState {
+pub struct Episode {
     pub actions: Vec<Action>,
     /// The index of the board it started from.
     pub start: usize,
@@ -40,13 +40,13 @@ impl Rows {
 #[derive(Clone)]
 pub struct Journal {
     /// Each with the number of rows that it has taken in.
-    states: Vec<(GameState, usize)>,
+    episodes: Vec<(Episode, usize)>,
     rows: Rows,
 }
 
 impl Journal {
     pub fn new(games: usize) -> Self {
-        Self { states: vec![Default::default(); games], rows: Rows::default() }
+        Self { episodes: vec![Default::default(); games], rows: Rows::default() }
     }
 
     /// Takes one step's actions, one for each game.
@@ -66,23 +66,23 @@ impl Journal {
 
     #[cold]
     fn file_all(&mut self) {
-        for (game, (state, filed)) in self.states.iter_mut().enumerate() {
-            self.rows.copy_column(game, std::mem::take(filed), &mut state.actions);
+        for (game, (episode, filed)) in self.episodes.iter_mut().enumerate() {
+            self.rows.copy_column(game, std::mem::take(filed), &mut episode.actions);
         }
         self.rows.actions.clear();
         self.rows.idle.clear();
     }
 
-    pub fn state(&self, game: usize) -> GameState {
-        let (mut state, filed) = self.states[game].clone();
-        self.rows.copy_column(game, filed, &mut state.actions);
-        state
+    pub fn episode(&self, game: usize) -> Episode {
+        let (mut episode, filed) = self.episodes[game].clone();
+        self.rows.copy_column(game, filed, &mut episode.actions);
+        episode
     }
 
-    pub fn state_mut(&mut self, game: usize) -> &mut GameState {
-        let (state, filed) = &mut self.states[game];
+    pub fn episode_mut(&mut self, game: usize) -> &mut Episode {
+        let (episode, filed) = &mut self.episodes[game];
         let first = std::mem::replace(filed, self.rows.idle.len());
-        self.rows.copy_column(game, first, &mut state.actions);
-        state
+        self.rows.copy_column(game, first, &mut episode.actions);
+        episode
     }
 }

@@ -4,18 +4,18 @@ mod journal;
 
 use std::sync::Arc;
 
-pub use journal::GameState;
+pub use journal::Episode;
 use journal::Journal;
 
 use crate::dispatch;
 use crate::encode::{BadLogits, Format, draw_action, write_mask};
-use crate::rules::{Action, ActionSet, Board, Illegal, NUM_ACTIONS, Referee};
+use crate::rules::{Action, ActionSet, Board, GameState, Illegal, NUM_ACTIONS};
 use crate::runtime::Workers;
-use crate::runtime::cpu::{Isa, prefetch_span};
 use crate::runtime::random::{self, Rng};
+use crate::simd::{Isa, prefetch_span};
 
 /// Games that a thread takes at a time.
-const CHUNK: usize = Referee::AT_ONCE;
+const CHUNK: usize = GameState::AT_ONCE;
 
 /// What a step reports, a row for each game.
 pub struct Outputs<'a> {
@@ -57,57 +57,57 @@ struct Rules {
 }
 
 impl Rules {
-    /// Gives the referee's count of turns at which the game is cut off.
-    fn begin(&self, state: &mut GameState, referee: &mut Referee, start: usize) -> u64 {
-        state.start = start % self.starts.len();
-        state.actions.clear();
-        referee.copy_from(self.starts[state.start].referee());
-        self.last_turn(state.start)
+    /// Gives the state's count of turns at which the game is cut off.
+    fn begin(&self, episode: &mut Episode, state: &mut GameState, start: usize) -> u64 {
+        episode.start = start % self.starts.len();
+        episode.actions.clear();
+        state.copy_from(self.starts[episode.start].state());
+        self.last_turn(episode.start)
     }
 
     fn last_turn(&self, start: usize) -> u64 {
-        let turns = u64::from(self.starts[start].referee().turns());
+        let turns = u64::from(self.starts[start].state().turns());
         self.max_turns.map_or(u64::MAX, |limit| turns + u64::from(limit))
     }
 
     #[cold]
-    fn finish(&self, state: &mut GameState, referee: &mut Referee) -> u64 {
-        std::mem::swap(&mut state.actions, &mut state.final_actions);
-        state.final_start = state.start;
-        self.begin(state, referee, state.start + self.games)
+    fn finish(&self, episode: &mut Episode, state: &mut GameState) -> u64 {
+        std::mem::swap(&mut episode.actions, &mut episode.final_actions);
+        episode.final_start = episode.start;
+        self.begin(episode, state, episode.start + self.games)
     }
 
     /// Takes a legal action in each game that has one, and reports on every game.
     #[inline(always)]
     fn advance(&self, chunk: Chunk, isa: impl Isa) {
-        let Chunk { journal, referees, briefs, actions, out } = chunk;
+        let Chunk { journal, states, briefs, actions, out } = chunk;
         out.reward.fill(0.0);
         out.terminated.fill(0);
         out.truncated.fill(0);
         out.winner.fill(-1);
         out.discount.fill(1.0);
         journal.note(actions);
-        for i in Referee::act_each(referees, actions) {
-            let (referee, brief) = (&mut referees[i], &mut briefs[i]);
-            let (side, outcome) = (referee.position().side(), referee.outcome());
+        for i in GameState::act_each(states, actions) {
+            let (state, brief) = (&mut states[i], &mut briefs[i]);
+            let (side, outcome) = (state.position().side(), state.outcome());
             out.discount[i] = -1.0;
-            if outcome.is_some() | (u64::from(referee.turns()) >= brief.last_turn) {
+            if outcome.is_some() | (u64::from(state.turns()) >= brief.last_turn) {
                 out.discount[i] = 0.0;
                 out.reward[i] = outcome.map_or(0.0, |outcome| outcome.value_for(!side));
                 out.winner[i] = outcome.map_or(-1, |outcome| outcome.winner as i8);
                 out.terminated[i] = outcome.is_some().into();
                 out.truncated[i] = outcome.is_none().into();
-                brief.last_turn = self.finish(journal.state_mut(i), referee);
+                brief.last_turn = self.finish(journal.episode_mut(i), state);
             }
         }
         // A pass of its own: reading a position just stored would wait for the planes before it.
         let format = self.format;
         let observations = out.observation.chunks_exact_mut(format.bytes());
-        for (i, (referee, observation)) in referees.iter().zip(observations).enumerate() {
-            prefetch_span(std::ptr::from_ref(referee).wrapping_add(CHUNK), 1);
-            (out.to_move[i], briefs[i].legal) = (referee.position().side() as i8, *referee.legal());
-            format.write(referee.position(), observation, isa);
-            write_mask(referee.legal(), &mut out.action_mask[i], isa);
+        for (i, (state, observation)) in states.iter().zip(observations).enumerate() {
+            prefetch_span(std::ptr::from_ref(state).wrapping_add(CHUNK), 1);
+            (out.to_move[i], briefs[i].legal) = (state.position().side() as i8, *state.legal());
+            format.write(state.position(), observation, isa);
+            write_mask(state.legal(), &mut out.action_mask[i], isa);
         }
     }
 }
@@ -115,16 +115,16 @@ impl Rules {
 /// The little of each game that a pass over all of them needs, close together.
 #[derive(Clone, Copy, Default)]
 struct Brief {
-    /// A copy of the referee's.
+    /// A copy of the state's.
     legal: ActionSet,
-    /// The referee's count of turns at which the game is cut off.
+    /// The state's count of turns at which the game is cut off.
     last_turn: u64,
 }
 
 /// Up to [`CHUNK`] games.
 struct Chunk<'a> {
     journal: &'a mut Journal,
-    referees: &'a mut [Referee],
+    states: &'a mut [GameState],
     briefs: &'a mut [Brief],
     actions: &'a [Option<Action>],
     out: Outputs<'a>,
@@ -135,7 +135,7 @@ pub struct VecEnv {
     rules: Rules,
     /// One for each [`CHUNK`] of games.
     journals: Vec<Journal>,
-    referees: Vec<Referee>,
+    states: Vec<GameState>,
     briefs: Vec<Brief>,
     streams: Vec<Rng>,
     workers: Workers,
@@ -154,26 +154,26 @@ impl VecEnv {
     ) -> Self {
         let rules = Rules { starts: starts.into(), max_turns, games, format };
         let streams = (0..games as u64).map(|index| random::stream(seed, index)).collect();
-        let referees = vec![Board::default().referee().clone(); games];
-        let journals = referees.chunks(CHUNK).map(|some| Journal::new(some.len())).collect();
+        let states = vec![Board::default().state().clone(); games];
+        let journals = states.chunks(CHUNK).map(|some| Journal::new(some.len())).collect();
         let briefs = vec![Brief::default(); games];
-        let mut env = Self { journals, referees, briefs, streams, rules, workers };
+        let mut env = Self { journals, states, briefs, streams, rules, workers };
         (0..games).for_each(|index| env.begin(index, index));
         env
     }
 
-    fn state(&self, index: usize) -> GameState {
-        self.journals[index / CHUNK].state(index % CHUNK)
+    fn episode(&self, index: usize) -> Episode {
+        self.journals[index / CHUNK].episode(index % CHUNK)
     }
 
-    fn state_mut(&mut self, index: usize) -> &mut GameState {
-        self.journals[index / CHUNK].state_mut(index % CHUNK)
+    fn episode_mut(&mut self, index: usize) -> &mut Episode {
+        self.journals[index / CHUNK].episode_mut(index % CHUNK)
     }
 
     fn begin(&mut self, index: usize, start: usize) {
-        let state = self.journals[index / CHUNK].state_mut(index % CHUNK);
-        let last_turn = self.rules.begin(state, &mut self.referees[index], start);
-        self.briefs[index] = Brief { legal: *self.referees[index].legal(), last_turn };
+        let episode = self.journals[index / CHUNK].episode_mut(index % CHUNK);
+        let last_turn = self.rules.begin(episode, &mut self.states[index], start);
+        self.briefs[index] = Brief { legal: *self.states[index].legal(), last_turn };
     }
 
     pub fn num_games(&self) -> usize {
@@ -200,13 +200,13 @@ impl VecEnv {
     pub fn reset(&mut self, selected: Option<&[bool]>, seed: Option<u64>, out: Outputs) {
         let games = self.num_games();
         for index in (0..games).filter(|&index| selected.is_none_or(|selected| selected[index])) {
-            let state = self.state_mut(index);
+            let episode = self.episode_mut(index);
             if let Some(seed) = seed {
-                state.final_actions.clear();
+                episode.final_actions.clear();
                 self.streams[index] = random::stream(seed, index as u64);
                 self.begin(index, index);
-            } else if !state.actions.is_empty() {
-                let next = state.start + games;
+            } else if !episode.actions.is_empty() {
+                let next = episode.start + games;
                 self.begin(index, next);
             }
         }
@@ -221,7 +221,7 @@ impl VecEnv {
     ) -> Result<(), (usize, Illegal)> {
         for (index, (Brief { legal, .. }, action)) in self.briefs.iter().zip(actions).enumerate() {
             if let Some(action) = action.filter(|&action| !legal.contains(action)) {
-                self.referees[index].check(action).map_err(|illegal| (index, illegal))?;
+                self.states[index].check(action).map_err(|illegal| (index, illegal))?;
             }
         }
         self.advance(actions, out);
@@ -230,13 +230,14 @@ impl VecEnv {
 
     fn advance(&mut self, actions: &[Option<Action>], mut out: Outputs) {
         let rules = &self.rules;
-        let states = self.journals.iter_mut().zip(self.referees.chunks_mut(CHUNK));
-        let chunks: Vec<_> = (states.zip(self.briefs.chunks_mut(CHUNK).zip(actions.chunks(CHUNK))))
-            .map(|((journal, referees), (briefs, actions))| {
-                let out = out.split_off(briefs.len(), rules.format);
-                Chunk { journal, referees, briefs, actions, out }
-            })
-            .collect();
+        let episodes = self.journals.iter_mut().zip(self.states.chunks_mut(CHUNK));
+        let chunks: Vec<_> = (episodes
+            .zip(self.briefs.chunks_mut(CHUNK).zip(actions.chunks(CHUNK))))
+        .map(|((journal, states), (briefs, actions))| {
+            let out = out.split_off(briefs.len(), rules.format);
+            Chunk { journal, states, briefs, actions, out }
+        })
+        .collect();
         self.workers
             .for_each(chunks.into_iter(), |chunk| dispatch!(|isa| rules.advance(chunk, isa)));
     }
@@ -284,30 +285,30 @@ impl VecEnv {
     }
 
     pub fn board(&self, index: usize) -> Board {
-        let state = self.state(index);
-        self.replay(state.start, &state.actions).expect("every action was checked")
+        let episode = self.episode(index);
+        self.replay(episode.start, &episode.actions).expect("every action was checked")
     }
 
     pub fn final_board(&self, index: usize) -> Option<Board> {
-        let state = self.state(index);
-        self.replay(state.final_start, &state.final_actions)
-            .filter(|_| !state.final_actions.is_empty())
+        let episode = self.episode(index);
+        self.replay(episode.final_start, &episode.final_actions)
+            .filter(|_| !episode.final_actions.is_empty())
     }
 
-    pub fn save(&self) -> impl Iterator<Item = (u64, GameState)> {
-        self.streams.iter().enumerate().map(|(index, rng)| (rng.get_seed(), self.state(index)))
+    pub fn save(&self) -> impl Iterator<Item = (u64, Episode)> {
+        self.streams.iter().enumerate().map(|(index, rng)| (rng.get_seed(), self.episode(index)))
     }
 
     /// Puts back one item of [`Self::save`]; `None` if it is no game that could be under way.
-    pub fn restore(&mut self, index: usize, stream: u64, state: GameState) -> Option<()> {
-        self.replay(state.final_start, &state.final_actions)?;
-        let board = self.replay(state.start, &state.actions)?;
-        let (referee, last_turn) = (board.referee(), self.rules.last_turn(state.start));
-        let going = referee.outcome().is_none() && u64::from(referee.turns()) < last_turn;
+    pub fn restore(&mut self, index: usize, stream: u64, episode: Episode) -> Option<()> {
+        self.replay(episode.final_start, &episode.final_actions)?;
+        let board = self.replay(episode.start, &episode.actions)?;
+        let (state, last_turn) = (board.state(), self.rules.last_turn(episode.start));
+        let going = state.outcome().is_none() && u64::from(state.turns()) < last_turn;
         (going && index < self.num_games()).then(|| {
-            self.briefs[index] = Brief { legal: *referee.legal(), last_turn };
-            (self.referees[index], self.streams[index]) = (referee.clone(), Rng::with_seed(stream));
-            *self.state_mut(index) = state;
+            self.briefs[index] = Brief { legal: *state.legal(), last_turn };
+            (self.states[index], self.streams[index]) = (state.clone(), Rng::with_seed(stream));
+            *self.episode_mut(index) = episode;
         })
     }
 }

@@ -2,7 +2,7 @@
 //! the moves that the rules before July 2008 allowed past today's ending.
 
 use super::{Label, MoveList, ReadError, short_form};
-use crate::rules::{Action, Board, Illegal, Move, Outcome, Position, Referee, Termination};
+use crate::rules::{Action, Board, GameState, Illegal, Move, Outcome, Position, Termination};
 
 #[derive(Clone, Debug)]
 pub struct Record {
@@ -20,7 +20,7 @@ pub struct Record {
 /// How far a replay has come.
 enum Stage {
     /// Every move so far is legal today.
-    Today(Box<Referee>),
+    Today(Box<GameState>),
     /// Today's rules have ended the game, which went on to this position.
     PastEnding(Position),
 }
@@ -51,10 +51,10 @@ impl Replay {
     #[inline(always)]
     fn play(&mut self, mv: &Move) -> Result<(), Illegal> {
         let full = match &mut self.stage {
-            Stage::Today(referee) => match referee.play(mv) {
+            Stage::Today(state) => match state.play(mv) {
                 Ok(full) => full,
                 Err(rule) => {
-                    let position = *referee.position();
+                    let position = *state.position();
                     self.excuse(position, mv, rule)?
                 }
             },
@@ -67,9 +67,9 @@ impl Replay {
             },
         };
         self.record.moves.push(full);
-        if let Stage::Today(referee) = &self.stage {
+        if let Stage::Today(state) = &self.stage {
             self.record.regular_until = self.record.moves.len();
-            self.record.outcome = referee.outcome();
+            self.record.outcome = state.outcome();
         }
         Ok(())
     }
@@ -79,7 +79,7 @@ impl Replay {
         match (rule, mv) {
             (Illegal::SetupUnfinished(_), Move::Setup(placements)) => {
                 let (full, next) = position.arrange(placements)?;
-                self.stage = Stage::Today(Box::new(Referee::new(next)));
+                self.stage = Stage::Today(Box::new(GameState::new(next)));
                 self.record.regular_from = self.record.moves.len() + 1;
                 Ok(full)
             }
@@ -109,7 +109,7 @@ impl Record {
     pub fn replay(start: &Board, list: &MoveList, old_rules: bool) -> Result<Self, ReadError> {
         let mut record = Self::of(&start.root());
         record.moves.reserve(list.entries.len());
-        let stage = Stage::Today(Box::new(Referee::new(record.root)));
+        let stage = Stage::Today(Box::new(GameState::new(record.root)));
         let mut replay = Replay { record, stage, old_rules };
         crate::dispatch!(|_| list.entries.iter().try_for_each(
             #[inline(always)]
@@ -135,7 +135,7 @@ impl Record {
             moves: (0..board.ply()).map(|ply| board.move_at(ply)).collect(),
             regular_from: 0,
             regular_until: board.ply(),
-            outcome: board.referee().outcome(),
+            outcome: board.state().outcome(),
         }
     }
 

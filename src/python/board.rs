@@ -14,7 +14,7 @@ use super::{args, board_pickle, values};
 use crate::encode::{Dtype, write_mask};
 use crate::notation::{Label, diagram, parse_board, place_pieces, short_form};
 use crate::rules::{Action, Board, Color, Illegal, Line, NUM_ACTIONS, Position, Square, bits};
-use crate::runtime::cpu::Portable;
+use crate::simd::Portable;
 use crate::tactics::{Effort, WinInTwo};
 
 /// A game of Arimaa: the position, the turn in progress and the history.
@@ -147,7 +147,7 @@ impl PyBoard {
 
     /// How the game ended, or None while it goes on.
     fn outcome(&self, py: Python) -> PyResult<Option<Py<PyAny>>> {
-        values::outcome(py, self.0.referee().outcome())
+        values::outcome(py, self.0.state().outcome())
     }
 
     /// The outcome if a turn limit fell now.
@@ -155,7 +155,7 @@ impl PyBoard {
     /// The side that has, or most recently had, more pieces wins; if neither ever had, silver.
     /// A finished game keeps its outcome.
     fn score(&self, py: Python) -> PyResult<Option<Py<PyAny>>> {
-        values::outcome(py, self.0.referee().outcome().or(Some(self.0.referee().score())))
+        values::outcome(py, self.0.state().outcome().or(Some(self.0.state().score())))
     }
 
     /// A 64-bit hash of the squares, the side, the steps used and any pending push or pull.
@@ -200,7 +200,7 @@ impl PyBoard {
     /// A shortest Move that brings a rabbit to its goal in this turn, or None if there is none.
     fn goal_move(&self) -> Option<PyMove> {
         let position = self.0.position();
-        let path = position.goal_path().filter(|_| self.0.referee().outcome().is_none())?;
+        let path = position.goal_path().filter(|_| self.0.state().outcome().is_none())?;
         Some(PyMove(position.write(path.steps().map(Action::from))))
     }
 
@@ -215,25 +215,24 @@ impl PyBoard {
                 "turns must be 1 or 2, not {turns}; for a longer win, try Engine.analyse"
             )));
         }
-        let (py, referee) = (this.py(), this.try_borrow()?.0.referee().clone());
-        if referee.outcome().is_some() {
+        let (py, state) = (this.py(), this.try_borrow()?.0.state().clone());
+        if state.outcome().is_some() {
             return Ok(None);
         }
-        let mut path =
-            referee.position().winning_path(&Line::after(referee.history()), Effort::Exact);
+        let mut path = state.position().winning_path(&Line::after(state.history()), Effort::Exact);
         if path.is_none() && turns == 2 {
-            let mut search = WinInTwo::new(&referee, &[], Effort::Exact);
-            while !py.detach(|| search.advance_for(&referee, Duration::from_millis(20))) {
+            let mut search = WinInTwo::new(&state, &[], Effort::Exact);
+            while !py.detach(|| search.advance_for(&state, Duration::from_millis(20))) {
                 py.check_signals()?;
             }
             path = search.found();
         }
-        Ok(path.map(|path| PyMove(referee.position().write(path.steps().map(Action::from)))))
+        Ok(path.map(|path| PyMove(state.position().write(path.steps().map(Action::from)))))
     }
 
     /// For the square of each enemy that can be taken in this turn, a shortest Move that does.
     fn captures<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (position, is_live) = (self.0.position(), self.0.referee().outcome().is_none());
+        let (position, is_live) = (self.0.position(), self.0.state().outcome().is_none());
         let captures = position.captures().into_iter().filter(|_| is_live).map(|(square, path)| {
             let mv = position.write(path.steps().map(Action::from));
             (square.seen_by(position.side()).to_string(), PyMove(mv))
@@ -245,7 +244,7 @@ impl PyBoard {
     ///
     /// It has no history. Raises ValueError in set-up, in the middle of a push, and after the end.
     fn passed(&self) -> PyResult<Self> {
-        let refusal = match self.0.referee().outcome() {
+        let refusal = match self.0.state().outcome() {
             Some(outcome) => Illegal::GameOver(outcome).to_string(),
             None if self.0.position().in_setup() => "the set-up is not finished".to_owned(),
             None if self.0.position().is_pushing() => "a push is not finished".to_owned(),
@@ -257,14 +256,14 @@ impl PyBoard {
     /// The numbers of the legal actions, in rising order. Empty only when the game is over.
     fn legal_actions<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         let actions: arrayvec::ArrayVec<u16, NUM_ACTIONS> =
-            self.0.referee().legal().iter().map(|action| action.index() as u16).collect();
+            self.0.state().legal().iter().map(|action| action.index() as u16).collect();
         PyList::new(py, actions.iter().copied())
     }
 
     /// A bool array of shape (273,) that is True for the legal actions.
     fn action_mask<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let mut mask = Layout::of::<bool>(py, &[NUM_ACTIONS]).fresh()?;
-        write_mask(self.0.referee().legal(), &mut mask.slice().as_chunks_mut().0[0], Portable);
+        write_mask(self.0.state().legal(), &mut mask.slice().as_chunks_mut().0[0], Portable);
         Ok(mask.into_any())
     }
 
@@ -285,7 +284,7 @@ impl PyBoard {
     /// Raises as `play` does.
     fn move_to_actions(&self, r#move: &Bound<PyAny>) -> PyResult<Vec<usize>> {
         let mv = playable(r#move)?;
-        let (full, _) = self.0.referee().resolve(&mv).map_err(|rule| illegal(&mv, rule))?;
+        let (full, _) = self.0.state().resolve(&mv).map_err(|rule| illegal(&mv, rule))?;
         Ok(self.0.position().actions_of(&full).into_iter().map(Action::index).collect())
     }
 
@@ -305,7 +304,7 @@ impl PyBoard {
             taken.push(action);
         }
         let mv = self.0.position().write(taken);
-        self.0.referee().resolve(&mv).map_err(|rule| illegal(&mv, rule))?;
+        self.0.state().resolve(&mv).map_err(|rule| illegal(&mv, rule))?;
         Ok(PyMove(mv))
     }
 

@@ -16,8 +16,7 @@ type WithPast = (u32, Game, (u32, bool, Vec<[u64; 4]>), u64);
 fn game(board: &Board) -> Game {
     let root = board.root();
     let text = format!("{}{}", root.move_number(), short_form(root.position(), '.'));
-    let outcome =
-        root.referee().outcome().map(|o| (o.winner as u8, o.termination.name().to_owned()));
+    let outcome = root.state().outcome().map(|o| (o.winner as u8, o.termination.name().to_owned()));
     let actions: Vec<u16> = board.actions().iter().map(|action| action.index() as u16).collect();
     let words = text.bytes().map(u64::from).chain(actions.iter().map(|&action| action.into()));
     let checksum = digest(words.chain(outcome.iter().map(|(winner, _)| (*winner).into())));

@@ -25,7 +25,7 @@ pub fn read<T>(name: &str, value: &Bound<PyAny>, read: impl Fn(&Board) -> T) -> 
 /// Like [`read`], and refuses a finished game.
 pub fn live<T>(name: &str, value: &Bound<PyAny>, read: impl Fn(&Board) -> T) -> PyResult<Vec<T>> {
     let read = self::read(name, value, |board| {
-        board.referee().outcome().map_or_else(|| Ok(read(board)), Err)
+        board.state().outcome().map_or_else(|| Ok(read(board)), Err)
     })?;
     let checked = read.into_iter().enumerate().map(|(index, board)| {
         let over = crate::rules::Illegal::GameOver;

@@ -7,23 +7,24 @@ use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 
 use super::arrays::{self, Layout};
-use super::evaluator::PyNative;
+use super::evaluator::PyModel;
 use super::options::PySearchOptions;
 use crate::encode::Format;
+use crate::eval::{Backend, BadEvaluation, EvalBatch, EvalRequest};
 use crate::rules::{NUM_ACTIONS, Position};
-use crate::search::engine::Engine;
-use crate::search::{Answers, BadAnswer, Driver, Evaluator, Questions, Source, Stats};
+use crate::search::graph::Engine;
+use crate::search::{Driver, Source, Stats};
 
 /// A [`Driver`] of any source, or an [`Engine`].
 trait Drive: Any + Send + Sync {
     fn is_done(&self) -> bool;
-    fn run(&mut self) -> Result<(), BadAnswer>;
+    fn run(&mut self) -> Result<(), BadEvaluation>;
     fn batch(&self) -> &[Position];
     fn write_batch(&mut self, format: Format, out: &mut [u8]) {
         format.write_all(self.batch(), out);
     }
     fn lend(&mut self) -> usize;
-    fn answer(&mut self, answers: Answers) -> Result<(), BadAnswer>;
+    fn answer(&mut self, answers: EvalBatch) -> Result<(), BadEvaluation>;
     fn stats(&self) -> Stats;
 }
 
@@ -32,7 +33,7 @@ impl<S: Source<Job: Sync> + Send + Sync + 'static> Drive for Driver<S> {
         self.is_done()
     }
 
-    fn run(&mut self) -> Result<(), BadAnswer> {
+    fn run(&mut self) -> Result<(), BadEvaluation> {
         self.run()
     }
 
@@ -40,7 +41,7 @@ impl<S: Source<Job: Sync> + Send + Sync + 'static> Drive for Driver<S> {
         self.batch()
     }
 
-    fn answer(&mut self, answers: Answers) -> Result<(), BadAnswer> {
+    fn answer(&mut self, answers: EvalBatch) -> Result<(), BadEvaluation> {
         self.answer(answers);
         Ok(())
     }
@@ -63,7 +64,7 @@ impl Drive for Engine {
         self.is_done()
     }
 
-    fn run(&mut self) -> Result<(), BadAnswer> {
+    fn run(&mut self) -> Result<(), BadEvaluation> {
         self.run()
     }
 
@@ -71,7 +72,7 @@ impl Drive for Engine {
         self.batch()
     }
 
-    fn answer(&mut self, answers: Answers) -> Result<(), BadAnswer> {
+    fn answer(&mut self, answers: EvalBatch) -> Result<(), BadEvaluation> {
         self.answer(&answers)
     }
 
@@ -84,20 +85,20 @@ impl Drive for Engine {
     }
 }
 
-fn evaluator(options: &PySearchOptions, native: Option<&PyNative>) -> Evaluator {
+fn evaluator(options: &PySearchOptions, native: Option<&PyModel>) -> Backend {
     match native {
-        Some(native) => Evaluator::Native(native.0.clone()),
-        None => Evaluator::Caller { cache_size: options.cache_size },
+        Some(native) => Backend::Native(native.0.clone()),
+        None => Backend::Caller { cache_size: options.cache_size },
     }
 }
 
-fn bad_answer(bad: BadAnswer) -> PyErr {
+fn bad_answer(bad: BadEvaluation) -> PyErr {
     PyValueError::new_err(format!("evaluate gave an unusable answer: {bad}"))
 }
 
 /// Positions that wait for an evaluator of the caller's.
-#[pyclass(name = "Questions", module = "arimaa._core")]
-pub struct PyQuestions {
+#[pyclass(name = "EvalRequest", module = "arimaa._core")]
+pub struct PyEvalRequest {
     #[pyo3(get)]
     seat: usize,
     #[pyo3(get)]
@@ -106,12 +107,12 @@ pub struct PyQuestions {
     #[pyo3(get)]
     rows: usize,
     /// Until they are answered.
-    questions: Option<Questions>,
-    answers: Option<Answers>,
+    questions: Option<EvalRequest>,
+    answers: Option<EvalBatch>,
 }
 
 #[pymethods]
-impl PyQuestions {
+impl PyEvalRequest {
     /// Takes what it needs of the arrays, as `evaluate` may write to them again.
     fn answer(&mut self, logits: &Bound<PyAny>, values: &Bound<PyAny>) -> PyResult<()> {
         let logits =
@@ -139,14 +140,14 @@ impl PyDriver {
     pub fn new<S: Source<Job: Sync> + Send + Sync + 'static>(
         source: S,
         options: &PySearchOptions,
-        natives: &[Option<&PyNative>],
+        natives: &[Option<&PyModel>],
     ) -> Self {
         let evaluators = natives.iter().map(|&native| evaluator(options, native)).collect();
         let driver = Driver::new(source, evaluators, options.sizes, options.workers.clone());
         Self { driver: Box::new(driver), format: options.format }
     }
 
-    pub fn of_engine(options: &PySearchOptions, native: Option<&PyNative>, bytes: usize) -> Self {
+    pub fn of_engine(options: &PySearchOptions, native: Option<&PyModel>, bytes: usize) -> Self {
         let (evaluator, workers) = (evaluator(options, native), options.workers.clone());
         let engine = Engine::new(evaluator, options.sizes.1, bytes, workers);
         Self { driver: Box::new(engine), format: options.format }
@@ -174,9 +175,9 @@ impl PyDriver {
     fn run(
         &mut self,
         py: Python,
-        answered: Option<&mut PyQuestions>,
+        answered: Option<&mut PyEvalRequest>,
         least_rows: usize,
-    ) -> PyResult<Option<PyQuestions>> {
+    ) -> PyResult<Option<PyEvalRequest>> {
         let answers = answered.and_then(|questions| questions.answers.take());
         let worked = py.detach(|| {
             if let Some(answers) = answers {
@@ -196,10 +197,10 @@ impl PyDriver {
             let (written, padding) = bytes.split_at_mut(rows * format.bytes());
             let first = &written[..format.bytes()];
             padding.chunks_exact_mut(first.len()).for_each(|row| row.copy_from_slice(first));
-            Questions::new(self.driver.batch())
+            EvalRequest::new(self.driver.batch())
         });
         let (seat, observations) = (self.driver.lend(), out.into_any().unbind());
-        Ok(Some(PyQuestions {
+        Ok(Some(PyEvalRequest {
             seat,
             observations,
             rows: rows.max(least_rows),

@@ -6,11 +6,11 @@ use pyo3::prelude::*;
 use super::board::PyBoard;
 use super::driver::PyDriver;
 use super::errors::illegal;
-use super::evaluator::PyNative;
+use super::evaluator::PyModel;
 use super::moves::PyMove;
 use super::options::PySearchOptions;
 use crate::rules::Illegal;
-use crate::search::engine::{Limits, Report};
+use crate::search::graph::{Limits, Report};
 
 #[pyclass(name = "Engine", module = "arimaa._core", extends = PyDriver)]
 pub struct PyEngine;
@@ -20,7 +20,7 @@ impl PyEngine {
     #[new]
     fn new(
         options: &PySearchOptions,
-        native: Option<&PyNative>,
+        native: Option<&PyModel>,
         bytes: usize,
     ) -> PyClassInitializer<Self> {
         PyClassInitializer::from(PyDriver::of_engine(options, native, bytes)).add_subclass(Self)
@@ -34,11 +34,11 @@ impl PyEngine {
         limits: (u64, f64, f64),
         excluded: Vec<PyRef<PyMove>>,
     ) -> PyResult<()> {
-        let (py, referee) = (this.py(), board.0.referee());
-        if let Some(outcome) = referee.outcome() {
+        let (py, state) = (this.py(), board.0.state());
+        if let Some(outcome) = state.outcome() {
             return Err(PyValueError::new_err(Illegal::GameOver(outcome).to_string()));
         }
-        let ends = excluded.iter().map(|mv| match referee.resolve(&mv.0) {
+        let ends = excluded.iter().map(|mv| match state.resolve(&mv.0) {
             Ok((_, next)) => Ok(next.pieces().turned()),
             Err(rule) => Err(illegal(&mv.0, rule)),
         });

@@ -12,7 +12,7 @@ use super::board::{PyBoard, describe};
 use super::errors::{PICKLE_VERSION, check_pickle_version, damaged_pickle, illegal};
 use super::{args, boards, values};
 use crate::encode::{Dtype, Format};
-use crate::env::{GameState, Outputs, VecEnv};
+use crate::env::{Episode, Outputs, VecEnv};
 use crate::rules::{Action, NUM_ACTIONS};
 use crate::runtime::digest;
 
@@ -297,7 +297,7 @@ impl PyVecEnv {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let numbers =
             |actions: &[Action]| actions.iter().map(|action| action.index() as u16).collect();
-        let save = |(stream, game): (u64, GameState)| {
+        let save = |(stream, game): (u64, Episode)| {
             (
                 stream,
                 game.start,
@@ -337,9 +337,9 @@ pub fn restore_env(version: u32, saved: &Bound<PyAny>) -> PyResult<PyVecEnv> {
         numbers.into_iter().map(Action::new).collect::<Option<_>>().ok_or_else(damaged)
     };
     for (index, (stream, start, now, final_start, last)) in games.into_iter().enumerate() {
-        let state =
-            GameState { start, actions: actions(now)?, final_start, final_actions: actions(last)? };
-        env.restore(index, stream, state).ok_or_else(damaged)?;
+        let episode =
+            Episode { start, actions: actions(now)?, final_start, final_actions: actions(last)? };
+        env.restore(index, stream, episode).ok_or_else(damaged)?;
     }
     Ok(PyVecEnv::wrap(env, threads.is_some()))
 }

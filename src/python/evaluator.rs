@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 
-use crate::search::{Evaluate, Heuristic};
+use crate::eval::{Heuristic, Model};
 
-#[pyclass(name = "Native", module = "arimaa._core", frozen)]
-pub struct PyNative(pub Arc<dyn Evaluate>);
+#[pyclass(name = "Model", module = "arimaa._core", frozen)]
+pub struct PyModel(pub Arc<dyn Model>);
 
 #[pymethods]
-impl PyNative {
+impl PyModel {
     #[staticmethod]
     fn heuristic() -> Self {
         Self(Arc::new(Heuristic))

@@ -31,10 +31,10 @@ mod _core {
         args::{count_threads, seed_key},
         board::PyBoard,
         boards::{game_keys, start_boards, to_numpy},
-        driver::{PyDriver, PyQuestions},
+        driver::{PyDriver, PyEvalRequest},
         engine::PyEngine,
         env::{PyVecEnv, restore_env},
-        evaluator::PyNative,
+        evaluator::PyModel,
         geometry::{action_squares, mirror_actions, square_name},
         legal_moves::PyLegalMoves,
         moves::PyMove,
@@ -46,7 +46,7 @@ mod _core {
         rows::{PyRows, boards_of_rows, columns, lots},
         search::PySearch,
         self_play::{PySelfPlay, training_starts},
-        window::{PyDeck, PyWindow},
+        window::{PyChunk, PyWindow},
     };
 
     #[pymodule_export]

@@ -8,13 +8,13 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::arrays::Layout;
-use super::evaluator::PyNative;
+use super::evaluator::PyModel;
 use super::window::PyWindow;
 use super::{args, boards};
-use crate::network::{Learner, Losses, Network};
+use crate::eval::{Logits, Model};
+use crate::nnue::{Learner, Losses, Network};
 use crate::rules::NUM_ACTIONS;
 use crate::runtime::Workers;
-use crate::search::{Evaluate, Logits};
 
 #[pyclass(name = "Weights", module = "arimaa._core", frozen)]
 pub struct PyWeights(Arc<Network>);
@@ -46,19 +46,19 @@ impl PyWeights {
         self.0.rows_fitted()
     }
 
-    fn native(&self) -> PyNative {
-        PyNative(self.0.clone())
+    fn native(&self) -> PyModel {
+        PyModel(self.0.clone())
     }
 
     /// Logits, which are -inf for illegal actions, and values.
     fn evaluate<'py>(&self, boards: &Bound<'py, PyAny>) -> PyResult<[Bound<'py, PyAny>; 2]> {
         let py = boards.py();
         let games =
-            boards::live("boards", boards, |board| (*board.position(), *board.referee().legal()))?;
+            boards::live("boards", boards, |board| (*board.position(), *board.state().legal()))?;
         let mut out = Layout::of::<f32>(py, &[games.len(), NUM_ACTIONS]).fresh()?;
         let rows = out.slice::<[f32; NUM_ACTIONS]>();
         let values: Vec<f32> = py.detach(|| {
-            let (mut judge, mut logits) = (self.0.judge(), Logits::new());
+            let (mut judge, mut logits) = (self.0.evaluator(), Logits::new());
             let judged = games.iter().zip(rows).map(|((position, legal), row)| {
                 let evaluation = judge.evaluate(position, &mut logits);
                 row.fill(f32::NEG_INFINITY);

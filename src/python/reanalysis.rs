@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use super::boards;
 use super::driver::PyDriver;
 use super::errors::DatasetError;
-use super::evaluator::PyNative;
+use super::evaluator::PyModel;
 use super::options::PySearchOptions;
 use super::rows::PyRows;
 use crate::search::{Queries, Settings};
@@ -20,7 +20,7 @@ impl PyReanalysis {
     #[new]
     fn new(
         options: &PySearchOptions,
-        native: Option<&PyNative>,
+        native: Option<&PyModel>,
         rows: &PyRows,
         starts: &Bound<PyAny>,
         temperature: f32,

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use super::arrays::{self, Layout};
 use super::boards;
 use super::driver::PyDriver;
-use super::evaluator::PyNative;
+use super::evaluator::PyModel;
 use super::options::PySearchOptions;
 use crate::rules::{ActionSet, NUM_ACTIONS};
 use crate::search::{Decision, Queries, Settings};
@@ -21,16 +21,15 @@ impl PySearch {
     #[pyo3(signature = (options, native, boards, temperature, seed, noise=None))]
     fn new(
         options: &PySearchOptions,
-        native: Option<&PyNative>,
+        native: Option<&PyModel>,
         boards: &Bound<PyAny>,
         temperature: f32,
         seed: u64,
         noise: Option<&Bound<PyAny>>,
     ) -> PyResult<PyClassInitializer<Self>> {
-        let referees = boards::live("boards", boards, |board| board.referee().clone())?;
-        let shape = [referees.len(), NUM_ACTIONS];
-        let mut queries =
-            Queries::new(referees, Settings { temperature, ..options.settings }, seed);
+        let states = boards::live("boards", boards, |board| board.state().clone())?;
+        let shape = [states.len(), NUM_ACTIONS];
+        let mut queries = Queries::new(states, Settings { temperature, ..options.settings }, seed);
         if let Some(noise) = noise {
             queries.noise = arrays::floats("noise", noise, &shape)?.as_chunks().0.to_vec();
         }

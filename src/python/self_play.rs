@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use super::board::{PyBoard, describe};
 use super::driver::PyDriver;
 use super::errors::illegal;
-use super::evaluator::PyNative;
+use super::evaluator::PyModel;
 use super::options::PySearchOptions;
 use super::rows::PyRows;
 use super::{args, arrays, boards};
@@ -42,7 +42,7 @@ impl PySelfPlay {
     #[new]
     fn new(
         options: &PySearchOptions,
-        natives: Vec<Option<PyRef<PyNative>>>,
+        natives: Vec<Option<PyRef<PyModel>>>,
         plan: PyPlan,
         start: Option<&Bound<PyAny>>,
         ranges: Vec<(u64, u64)>,
@@ -57,7 +57,7 @@ impl PySelfPlay {
             cheap_simulations: plan.cheap_simulations,
             max_turns: args::max_turns(plan.max_turns)?,
             opponent: match natives.len() {
-                2.. => Opponent::Evaluator,
+                2.. => Opponent::Backend,
                 _ if plan.against_player => Opponent::Player,
                 _ => Opponent::Itself,
             },
@@ -101,7 +101,7 @@ impl PySelfPlay {
                 let what = format!("the opponent's action {number}");
                 let action = Action::new(number).ok_or_else(|| args::no_such_action(what))?;
                 let what = || format!("the opponent's {}", describe(board.position(), action));
-                board.referee().check(action).map(|()| action).map_err(|rule| illegal(what(), rule))
+                board.state().check(action).map(|()| action).map_err(|rule| illegal(what(), rule))
             });
         let actions: Vec<_> = checked.collect::<PyResult<_>>()?;
         driver.resume().zip(actions).for_each(|(game, action)| game.play(action));

@@ -9,20 +9,22 @@ use pyo3::prelude::*;
 use super::arrays::{self, Layout, Output};
 use super::board::PyBoard;
 use super::rows::PyRows;
-use crate::data::{Context, Deck, Element, Field, GameFacts, Manner, NETWORK_LAMBDA, Window};
+use crate::data::{
+    Context, Element, Field, GameFacts, Manner, NETWORK_LAMBDA, ShuffledChunk, Window,
+};
 use crate::encode::{Dtype, Format};
 use crate::rules::NUM_ACTIONS;
 use crate::runtime::random::{self, Rng};
 
-#[pyclass(name = "Deck", module = "arimaa._core")]
-pub struct PyDeck {
-    deck: Deck,
+#[pyclass(name = "ShuffledChunk", module = "arimaa._core")]
+pub struct PyChunk {
+    deck: ShuffledChunk,
     manner: Manner,
     rng: Rng,
 }
 
 #[pymethods]
-impl PyDeck {
+impl PyChunk {
     /// Takes the rows. `wanted` is a half-open range of them. `plies` has each game's, and
     /// `last_boards` those of the games that went on after their rows.
     fn fill(
@@ -40,7 +42,7 @@ impl PyDeck {
         let own: Vec<_> = own.iter().map(|values| values.as_slice()).collect::<Result<_, _>>()?;
         let context = Context { wanted: Some(wanted.0..wanted.1), games: &games, own: &own };
         let rows = std::mem::take(&mut rows.0);
-        self.deck = py.detach(|| Deck::new(rows, &context, self.manner, &mut self.rng));
+        self.deck = py.detach(|| ShuffledChunk::new(rows, &context, self.manner, &mut self.rng));
         Ok(())
     }
 }
@@ -126,12 +128,16 @@ impl PyWindow {
     }
 
     /// An empty deck for this window. Its order depends only on how many came before it.
-    fn new_deck(&mut self) -> PyDeck {
-        PyDeck { deck: Deck::default(), manner: self.window.manner(), rng: self.deck_seeds.fork() }
+    fn new_chunk(&mut self) -> PyChunk {
+        PyChunk {
+            deck: ShuffledChunk::default(),
+            manner: self.window.manner(),
+            rng: self.deck_seeds.fork(),
+        }
     }
 
     /// Takes the deck's rows.
-    fn push(&mut self, py: Python, deck: &mut PyDeck) {
+    fn push(&mut self, py: Python, deck: &mut PyChunk) {
         py.detach(|| self.window.push(std::mem::take(&mut deck.deck)));
     }
 

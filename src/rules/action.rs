@@ -1,8 +1,8 @@
 //! One decision of the side to move, and sets of them.
 
 use super::{Square, Step, bits};
-use crate::runtime::cpu::Isa;
 use crate::runtime::random::Rng;
+use crate::simd::Isa;
 
 pub const NUM_ACTIONS: usize = 273;
 

@@ -1,6 +1,6 @@
 //! A game that remembers how it got here, and can go back.
 
-use super::{Action, Color, Illegal, LegalMoves, Move, Outcome, Past, Position, Referee, setup};
+use super::{Action, Color, GameState, Illegal, LegalMoves, Move, Outcome, Past, Position, setup};
 use crate::runtime::digest;
 
 /// What is needed to return to the start of a turn or set-up.
@@ -25,7 +25,7 @@ struct Turn {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Board {
-    referee: Referee,
+    state: GameState,
     /// Never empty: the last is the turn under way.
     turns: Vec<Turn>,
     actions: Vec<Action>,
@@ -49,9 +49,8 @@ impl Board {
 
     pub fn after(past: Past, position: Position, number: u32) -> Self {
         let first_number = if position.in_setup() { 1 } else { number.max(2) };
-        let referee = Referee::after(past.history(&position), position);
-        let mut board =
-            Self { referee, turns: Vec::new(), actions: Vec::new(), first_number, past };
+        let state = GameState::after(past.history(&position), position);
+        let mut board = Self { state, turns: Vec::new(), actions: Vec::new(), first_number, past };
         board.mark_turn();
         board
     }
@@ -66,17 +65,17 @@ impl Board {
     /// A position to look at, in a game that already had this outcome.
     pub fn finished(position: Position, number: u32, outcome: Outcome) -> Self {
         let mut board = Self::new(position, number);
-        board.referee.outcome = Some(outcome);
-        board.referee.legal = Default::default();
+        board.state.outcome = Some(outcome);
+        board.state.legal = Default::default();
         board
     }
 
-    pub fn referee(&self) -> &Referee {
-        &self.referee
+    pub fn state(&self) -> &GameState {
+        &self.state
     }
 
     pub fn position(&self) -> &Position {
-        self.referee.position()
+        self.state.position()
     }
 
     /// Every action since [`Self::root`].
@@ -94,7 +93,7 @@ impl Board {
     }
 
     fn restarted(&self, past: Past, position: Position) -> Self {
-        match self.referee.outcome {
+        match self.state.outcome {
             Some(outcome) if self.actions.is_empty() => {
                 Self::finished(position, self.first_number, outcome)
             }
@@ -139,17 +138,17 @@ impl Board {
     }
 
     pub fn legal_moves(&self) -> LegalMoves {
-        LegalMoves::new(&self.referee)
+        LegalMoves::new(&self.state)
     }
 
     fn mark_turn(&mut self) {
-        let Referee { position, leader, turns, .. } = self.referee;
+        let GameState { position, leader, turns, .. } = self.state;
         self.turns.push(Turn { position, leader, turns, first_action: self.actions.len() });
     }
 
     /// Takes a legal action.
     pub fn act(&mut self, action: Action) {
-        self.referee.act(action);
+        self.state.act(action);
         self.actions.push(action);
         if self.position().used() == 0 {
             self.mark_turn();
@@ -157,7 +156,7 @@ impl Board {
     }
 
     pub fn step(&mut self, action: Action) -> Result<(), Illegal> {
-        self.referee.check(action)?;
+        self.state.check(action)?;
         self.act(action);
         Ok(())
     }
@@ -165,7 +164,7 @@ impl Board {
     /// Plays a move, or the rest of one, and returns it written in full.
     pub fn play(&mut self, mv: &Move) -> Result<Move, Illegal> {
         let before = *self.position();
-        let full = self.referee.play(mv)?;
+        let full = self.state.play(mv)?;
         self.actions.extend(before.actions_of(&full));
         self.mark_turn();
         Ok(full)
@@ -196,10 +195,9 @@ impl Board {
             self.drop_turn();
         }
         let turn = self.turns[self.ply()];
-        let referee = &mut self.referee;
-        (referee.position, referee.leader, referee.turns) =
-            (turn.position, turn.leader, turn.turns);
-        referee.judge();
+        let state = &mut self.state;
+        (state.position, state.leader, state.turns) = (turn.position, turn.leader, turn.turns);
+        state.judge();
         self.actions.split_off(turn.first_action)
     }
 
@@ -208,7 +206,7 @@ impl Board {
         self.turns.pop();
         let count = |position: &Position| position.pieces().occupied().count_ones();
         let earlier = self.turns[self.ply()].position;
-        let history = &mut self.referee.history;
+        let history = &mut self.state.history;
         if count(&undone) == count(&earlier) {
             return history.retract(&undone, &earlier);
         }

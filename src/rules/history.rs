@@ -6,7 +6,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
 use super::{Color, Pieces, Position};
-use crate::runtime::cpu::{prefetch, prefetch_span};
+use crate::simd::{prefetch, prefetch_span};
 
 /// A set of boards. They lie in the order added, and the table holds only their indices, so that
 /// a long game touches little more of the cache than a short one.

@@ -1,10 +1,7 @@
-//! What knows nothing of the game: processor dispatch, hashing, random streams and threads.
+//! What knows nothing of the game: hashing, memory, random streams and threads.
 
-pub mod cpu;
 mod hash;
-pub mod lanes;
 mod memory;
-mod processors;
 pub mod random;
 mod workers;
 

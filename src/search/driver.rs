@@ -6,21 +6,22 @@
 
 use std::collections::VecDeque;
 
-use super::answers::{Answers, BadAnswer};
-use super::cache::{Cache, Key, Keys};
-use super::{Evaluation, Evaluator, Job, Judge, Progress, Source, Stats};
+use super::{Job, Progress, Source, Stats};
 use crate::dispatch;
 use crate::encode::Format;
+use crate::eval::cache::{Cache, Key, Keys};
+use crate::eval::{Backend, Evaluation, Evaluator};
+use crate::eval::{BadEvaluation, EvalBatch};
 use crate::rules::Position;
 use crate::runtime::Workers;
-use crate::runtime::cpu::{prefetch_all, prefetch_span};
+use crate::simd::{prefetch_all, prefetch_span};
 
 /// Simulations, over all jobs, after which `run` returns, so that the caller can be interrupted.
 const ROUND: usize = 1 << 16;
 
 /// An evaluator, and its answers if it is the caller.
 struct Seat {
-    evaluator: Evaluator,
+    evaluator: Backend,
     cache: Cache,
 }
 
@@ -35,7 +36,7 @@ struct Batch {
 /// One thread gathers the batches, so all that it needs of a job is here, in little memory.
 #[repr(C, align(64))]
 struct Slot<J> {
-    progress: Result<Progress, BadAnswer>,
+    progress: Result<Progress, BadEvaluation>,
     /// The number of the batch that it waits for, and its row.
     ticket: Option<(u64, usize)>,
     seat: usize,
@@ -50,12 +51,12 @@ impl<J: Job> Slot<J> {
     fn work(
         &mut self,
         seats: &[Seat],
-        judges: &mut [Option<Box<dyn Judge + '_>>],
-        answered: &[(u64, Answers)],
+        judges: &mut [Option<Box<dyn Evaluator + '_>>],
+        answered: &[(u64, EvalBatch)],
         budget: usize,
-    ) -> Result<Progress, BadAnswer> {
+    ) -> Result<Progress, BadEvaluation> {
         if let Some((row, evaluation)) = self.answer(answered) {
-            self.job.supply(evaluation).map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
+            self.job.supply(evaluation).map_err(|bad| BadEvaluation::Logits(Some(row), bad))?;
         }
         self.ticket = None;
         for _ in 0..budget {
@@ -64,7 +65,7 @@ impl<J: Job> Slot<J> {
             match self
                 .job
                 .advance(judge, &mut self.stats)
-                .map_err(|bad| BadAnswer::Logits(None, bad))?
+                .map_err(|bad| BadEvaluation::Logits(None, bad))?
             {
                 Progress::Running => continue,
                 Progress::Waiting => {}
@@ -76,13 +77,13 @@ impl<J: Job> Slot<J> {
                 return Ok(Progress::Waiting);
             };
             self.stats.cached += 1;
-            self.job.supply(known).map_err(|bad| BadAnswer::Logits(None, bad))?;
+            self.job.supply(known).map_err(|bad| BadEvaluation::Logits(None, bad))?;
         }
         Ok(Progress::Running)
     }
 
     #[inline(always)]
-    fn answer<'a>(&self, answered: &'a [(u64, Answers)]) -> Option<(usize, Evaluation<'a>)> {
+    fn answer<'a>(&self, answered: &'a [(u64, EvalBatch)]) -> Option<(usize, Evaluation<'a>)> {
         let (number, row) = self.ticket?;
         answered.iter().find(|batch| batch.0 == number).map(|batch| (row, batch.1.get(row)))
     }
@@ -99,11 +100,12 @@ impl<J: Job> Slot<J> {
 ///
 /// use arimaa::rules::Board;
 /// use arimaa::runtime::Workers;
-/// use arimaa::search::{Driver, Evaluator, Heuristic, Queries, Settings};
+/// use arimaa::eval::{Backend, Heuristic};
+/// use arimaa::search::{Driver, Queries, Settings};
 ///
 /// let settings = Settings { simulations: 16, ..Settings::default() };
-/// let queries = Queries::new(vec![Board::standard().referee().clone()], settings, 0);
-/// let evaluator = Evaluator::Native(Arc::new(Heuristic));
+/// let queries = Queries::new(vec![Board::standard().state().clone()], settings, 0);
+/// let evaluator = Backend::Native(Arc::new(Heuristic));
 /// let mut driver = Driver::new(queries, vec![evaluator], (1, 1), Workers::new(Some(1)));
 /// while !driver.is_done() {
 ///     driver.run().unwrap();
@@ -121,7 +123,7 @@ pub struct Driver<S: Source> {
     batches: VecDeque<Batch>,
     lent: usize,
     gathered: u64,
-    answered: Vec<(u64, Answers)>,
+    answered: Vec<(u64, EvalBatch)>,
     workers: Workers,
     stats: Stats,
 }
@@ -130,15 +132,15 @@ impl<S: Source> Driver<S> {
     /// Keeps up to `width` jobs going, with up to `batch_size` positions in a batch.
     pub fn new(
         mut source: S,
-        evaluators: Vec<Evaluator>,
+        evaluators: Vec<Backend>,
         (width, batch_size): (usize, usize),
         workers: Workers,
     ) -> Self {
         let slots =
             std::iter::from_fn(|| source.exchange(None)).take(width).map(Self::slot).collect();
         let seat = |evaluator| match evaluator {
-            Evaluator::Native(_) => Seat { evaluator, cache: Cache::new(0) },
-            Evaluator::Caller { cache_size } => Seat { evaluator, cache: Cache::new(cache_size) },
+            Backend::Native(_) => Seat { evaluator, cache: Cache::new(0) },
+            Backend::Caller { cache_size } => Seat { evaluator, cache: Cache::new(cache_size) },
         };
         Self {
             source,
@@ -213,21 +215,22 @@ impl<S: Source> Driver<S> {
     }
 
     /// Works for a fraction of a second at most.
-    pub fn run(&mut self) -> Result<(), BadAnswer> {
+    pub fn run(&mut self) -> Result<(), BadEvaluation> {
         if self.is_done() || !self.batch().is_empty() {
             return Ok(());
         }
         let budget = ROUND.div_ceil(self.slots.len());
         let running = |slot: &Slot<S::Job>| slot.progress == Ok(Progress::Running);
         let chunk = match self.seats[0].evaluator {
-            Evaluator::Native(_) => self.slots.len().div_ceil(8 * self.workers.threads()),
+            Backend::Native(_) => self.slots.len().div_ceil(8 * self.workers.threads()),
             // Each job soon waits, so it takes many to be worth a thread's waking.
-            Evaluator::Caller { .. } => 64,
+            Backend::Caller { .. } => 64,
         };
         let chunks: Vec<_> =
             self.slots.chunks_mut(chunk).filter(|slots| slots.iter().any(running)).collect();
         self.workers.for_each(chunks.into_iter(), |slots| {
-            let mut judges: Vec<_> = self.seats.iter().map(|seat| seat.evaluator.judge()).collect();
+            let mut judges: Vec<_> =
+                self.seats.iter().map(|seat| seat.evaluator.evaluator()).collect();
             for index in 0..slots.len() {
                 if let Some(far) = slots.get(index + 2).filter(|slot| running(slot)) {
                     prefetch_span(far, 1);
@@ -308,7 +311,7 @@ impl<S: Source> Driver<S> {
     }
 
     /// Takes the answer to the oldest batch that has none, a row for each position.
-    pub fn answer(&mut self, answers: Answers) {
+    pub fn answer(&mut self, answers: EvalBatch) {
         let Some(batch) = self.batches.front() else { return };
         for (row, &(key, ())) in batch.keys.list.iter().enumerate() {
             self.seats[batch.seat].cache.insert(key, answers.get(row));

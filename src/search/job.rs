@@ -2,8 +2,8 @@
 
 use std::ops::AddAssign;
 
-use super::{Evaluation, Judge};
 use crate::encode::BadLogits;
+use crate::eval::{Evaluation, Evaluator};
 use crate::rules::Position;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub trait Job: Send {
     /// Does a small piece of work. `judge` is that of its seat, if that is not the caller's.
     fn advance(
         &mut self,
-        judge: Option<&mut (dyn Judge + '_)>,
+        judge: Option<&mut (dyn Evaluator + '_)>,
         stats: &mut Stats,
     ) -> Result<Progress, BadLogits>;
 

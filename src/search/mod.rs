@@ -1,25 +1,14 @@
-//! Choosing actions: tree search, the evaluators that guide it, and batching for a network.
+//! Choosing actions: the two searches, and the driver that batches their evaluations.
 
-mod answers;
-mod cache;
 mod driver;
-pub mod engine;
-mod evaluator;
+pub mod graph;
 mod greedy;
-mod gumbel;
-mod heuristic;
 mod job;
-mod options;
-mod puct;
 mod queries;
-mod thinker;
-mod tree;
+pub mod tree;
 
-pub use answers::{Answers, BadAnswer, Questions};
 pub use driver::Driver;
-pub use evaluator::{Evaluate, Evaluation, Evaluator, Judge, Logits};
 pub use greedy::greedy_action;
-pub use heuristic::Heuristic;
 pub use job::{Job, Progress, Source, Stats};
 pub use queries::{Queries, Query};
-pub use thinker::{Algorithm, Decision, Settings, Thinker};
+pub use tree::{Algorithm, Decision, Mcts, Settings};

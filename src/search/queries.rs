@@ -1,16 +1,15 @@
 //! One search for each of a list of positions.
 
-use super::{
-    Algorithm, Decision, Evaluation, Job, Judge, Progress, Settings, Source, Stats, Thinker,
-};
+use super::{Algorithm, Decision, Job, Mcts, Progress, Settings, Source, Stats};
 use crate::encode::BadLogits;
-use crate::rules::{ActionSet, NUM_ACTIONS, Position, Referee};
+use crate::eval::{Evaluation, Evaluator};
+use crate::rules::{ActionSet, GameState, NUM_ACTIONS, Position};
 use crate::runtime::random::{self, Rng};
 
 pub struct Query {
     index: usize,
-    referee: Referee,
-    thinker: Thinker,
+    state: GameState,
+    mcts: Mcts,
     rng: Rng,
 }
 
@@ -18,29 +17,29 @@ impl Job for Query {
     #[inline(always)]
     fn advance(
         &mut self,
-        judge: Option<&mut (dyn Judge + '_)>,
+        judge: Option<&mut (dyn Evaluator + '_)>,
         stats: &mut Stats,
     ) -> Result<Progress, BadLogits> {
-        self.thinker.advance(&self.referee, judge, &mut self.rng, stats)
+        self.mcts.advance(&self.state, judge, &mut self.rng, stats)
     }
 
     #[inline(always)]
     fn prefetch(&self) {
-        self.thinker.prefetch();
+        self.mcts.prefetch();
     }
 
     fn request(&self) -> &Position {
-        self.thinker.request()
+        self.mcts.request()
     }
 
     #[inline(always)]
     fn supply(&mut self, evaluation: Evaluation) -> Result<(), BadLogits> {
-        self.thinker.supply(evaluation, &mut self.rng)
+        self.mcts.supply(evaluation, &mut self.rng)
     }
 }
 
 pub struct Queries {
-    waiting: std::iter::Enumerate<std::vec::IntoIter<Referee>>,
+    waiting: std::iter::Enumerate<std::vec::IntoIter<GameState>>,
     settings: Settings,
     seed: u64,
     /// Gumbel noise for each position, in place of the seed's.
@@ -51,21 +50,14 @@ pub struct Queries {
 
 impl Queries {
     /// No game may be over. At temperature 0 there is no noise of any kind.
-    pub fn new(referees: Vec<Referee>, mut settings: Settings, seed: u64) -> Self {
+    pub fn new(states: Vec<GameState>, mut settings: Settings, seed: u64) -> Self {
         if let (Algorithm::Puct { noise_fraction, .. }, 0.0) =
             (&mut settings.algorithm, settings.temperature)
         {
             *noise_fraction = 0.0;
         }
-        let results =
-            referees.iter().map(|referee| (*referee.legal(), Decision::default())).collect();
-        Self {
-            waiting: referees.into_iter().enumerate(),
-            settings,
-            seed,
-            noise: Vec::new(),
-            results,
-        }
+        let results = states.iter().map(|state| (*state.legal(), Decision::default())).collect();
+        Self { waiting: states.into_iter().enumerate(), settings, seed, noise: Vec::new(), results }
     }
 }
 
@@ -73,14 +65,14 @@ impl Source for Queries {
     type Job = Query;
 
     fn exchange(&mut self, finished: Option<Query>) -> Option<Query> {
-        let mut thinker = finished.map_or_else(Thinker::default, |query| {
-            query.thinker.decide(&query.referee, &mut self.results[query.index].1);
-            query.thinker
+        let mut mcts = finished.map_or_else(Mcts::default, |query| {
+            query.mcts.decide(&query.state, &mut self.results[query.index].1);
+            query.mcts
         });
-        let (index, referee) = self.waiting.next()?;
+        let (index, state) = self.waiting.next()?;
         let mut rng = random::stream(self.seed, index as u64);
-        thinker.fix_noise(self.noise.get(index).copied().map(Box::new));
-        thinker.begin(&referee, self.settings, &mut rng);
-        Some(Query { index, referee, thinker, rng })
+        mcts.fix_noise(self.noise.get(index).copied().map(Box::new));
+        mcts.begin(&state, self.settings, &mut rng);
+        Some(Query { index, state, mcts, rng })
     }
 }

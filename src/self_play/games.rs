@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use crate::data::{Ending, Rows};
 use crate::encode::BadLogits;
-use crate::rules::{Action, Board, Color, Outcome, Position, Referee, Termination};
+use crate::eval::{Evaluation, Evaluator};
+use crate::rules::{Action, Board, Color, GameState, Outcome, Position, Termination};
 use crate::runtime::random::{self, Rng};
-use crate::search::{Decision, Evaluation, Job, Judge, Progress, Settings, Source, Stats, Thinker};
+use crate::search::{Decision, Job, Mcts, Progress, Settings, Source, Stats};
 
 /// Who faces the learner, which has gold in the games with even indices.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Opponent {
     Itself,
     /// The driver's second evaluator.
-    Evaluator,
+    Backend,
     /// The game pauses for each of its actions.
     Player,
 }
@@ -43,13 +44,13 @@ pub struct Plan {
 pub struct Game {
     plan: Arc<Plan>,
     index: u64,
-    referee: Referee,
+    state: GameState,
     /// The same game, for an [`Opponent::Player`].
     board: Option<Box<Board>>,
     first_turn: u32,
     ply: usize,
     rng: Rng,
-    thinker: Thinker,
+    mcts: Mcts,
     /// Whether a search is under way, and if so whether it is a full one.
     thinking: Option<bool>,
     decision: Decision,
@@ -73,25 +74,25 @@ impl Game {
     }
 
     fn turns(&self) -> u32 {
-        self.referee.turns() - self.first_turn
+        self.state.turns() - self.first_turn
     }
 
     fn outcome(&self) -> Option<Outcome> {
         if self.is_forfeited {
-            let winner = !self.referee.position().side();
+            let winner = !self.state.position().side();
             return Some(Outcome { winner, termination: Termination::Forfeit });
         }
         let cut_off = self.plan.max_turns.is_some_and(|limit| self.turns() >= limit);
         let resigned =
             |side: Color| Outcome { winner: !side, termination: Termination::Resignation };
         let resigned = self.resigner.filter(|_| !self.is_played_out).map(resigned);
-        self.referee.outcome().or(resigned).or(cut_off.then(|| self.referee.score()))
+        self.state.outcome().or(resigned).or(cut_off.then(|| self.state.score()))
     }
 
     #[inline(always)]
     fn is_opponents_turn(&self) -> bool {
         self.plan.opponent != Opponent::Itself
-            && self.referee.position().side() as u64 != self.index % 2
+            && self.state.position().side() as u64 != self.index % 2
     }
 
     /// The game as an [`Opponent::Player`] sees it.
@@ -102,18 +103,18 @@ impl Game {
     /// Takes a legal action that the learner has not searched for.
     #[inline(always)]
     pub fn play(&mut self, action: Action) {
-        let policy = self.referee.legal().iter().map(|other| (other == action).into());
-        self.rows.push(&self.referee, self.ply, action, policy, 0.0, None);
+        let policy = self.state.legal().iter().map(|other| (other == action).into());
+        self.rows.push(&self.state, self.ply, action, policy, 0.0, None);
         self.act(action);
     }
 
     #[inline(always)]
     fn act(&mut self, action: Action) {
         let seat = self.seat();
-        self.referee.act(action);
+        self.state.act(action);
         self.board.iter_mut().for_each(|board| board.act(action));
-        self.thinker.follow((self.plan.reuses && seat == self.seat()).then_some(action));
-        self.ply += usize::from(self.referee.position().used() == 0);
+        self.mcts.follow((self.plan.reuses && seat == self.seat()).then_some(action));
+        self.ply += usize::from(self.state.position().used() == 0);
     }
 
     fn begin_search(&mut self) {
@@ -123,18 +124,18 @@ impl Game {
         let temperature =
             plan.temperatures[(self.turns() as usize).min(plan.temperatures.len() - 1)];
         let settings = Settings { simulations, temperature, ..plan.search };
-        self.thinker.begin(&self.referee, settings, &mut self.rng);
+        self.mcts.begin(&self.state, settings, &mut self.rng);
         self.thinking = Some(full);
     }
 
     #[inline(always)]
     fn finish_search(&mut self, full: bool) {
-        self.thinker.decide(&self.referee, &mut self.decision);
+        self.mcts.decide(&self.state, &mut self.decision);
         self.thinking = None;
         let Decision { action, value, ref policy, .. } = self.decision;
-        let may_resign = full && self.referee.position().begins_turn() && !self.rows.is_empty();
+        let may_resign = full && self.state.position().begins_turn() && !self.rows.is_empty();
         if may_resign && value < self.plan.resign_below && self.resigner.is_none() {
-            self.resigner = Some(self.referee.position().side());
+            self.resigner = Some(self.state.position().side());
             if !self.is_played_out {
                 return;
             }
@@ -143,7 +144,7 @@ impl Game {
             return self.play(action);
         }
         let policy = policy.iter().copied();
-        self.rows.push(&self.referee, self.ply, action, policy, full.into(), Some(value));
+        self.rows.push(&self.state, self.ply, action, policy, full.into(), Some(value));
         self.act(action);
     }
 }
@@ -152,11 +153,11 @@ impl Job for Game {
     #[inline(always)]
     fn advance(
         &mut self,
-        judge: Option<&mut (dyn Judge + '_)>,
+        judge: Option<&mut (dyn Evaluator + '_)>,
         stats: &mut Stats,
     ) -> Result<Progress, BadLogits> {
         if let Some(full) = self.thinking {
-            let progress = self.thinker.advance(&self.referee, judge, &mut self.rng, stats)?;
+            let progress = self.mcts.advance(&self.state, judge, &mut self.rng, stats)?;
             if progress != Progress::Done {
                 return Ok(progress);
             }
@@ -166,7 +167,7 @@ impl Job for Game {
         } else if self.board.is_some() && self.is_opponents_turn() {
             return Ok(Progress::Paused);
         } else if let (1, Some(forced)) =
-            (self.referee.legal().len(), self.referee.legal().iter().next())
+            (self.state.legal().len(), self.state.legal().iter().next())
         {
             self.play(forced);
         } else {
@@ -177,11 +178,11 @@ impl Job for Game {
 
     #[inline(always)]
     fn prefetch(&self) {
-        self.thinker.prefetch();
+        self.mcts.prefetch();
     }
 
     fn request(&self) -> &Position {
-        self.thinker.request()
+        self.mcts.request()
     }
 
     #[inline(always)]
@@ -191,7 +192,7 @@ impl Job for Game {
 
     #[inline(always)]
     fn supply(&mut self, evaluation: Evaluation) -> Result<(), BadLogits> {
-        self.thinker.supply(evaluation, &mut self.rng)
+        self.mcts.supply(evaluation, &mut self.rng)
     }
 }
 
@@ -228,27 +229,27 @@ impl Source for SelfPlay {
     type Job = Game;
 
     fn exchange(&mut self, finished: Option<Game>) -> Option<Game> {
-        let thinker = finished.map_or_else(Thinker::default, |mut game| {
-            let outcome = game.outcome().unwrap_or(game.referee.score());
+        let mcts = finished.map_or_else(Mcts::default, |mut game| {
+            let outcome = game.outcome().unwrap_or(game.state.score());
             let game_id = self.plan.first_id.wrapping_add_unsigned(game.index);
-            game.rows.finish_game(game_id, Ending::new(Some(outcome), &game.referee));
-            let Game { index, rows, ply, mut thinker, .. } = game;
+            game.rows.finish_game(game_id, Ending::new(Some(outcome), &game.state));
+            let Game { index, rows, ply, mut mcts, .. } = game;
             let would_resign = game.resigner.filter(|_| game.is_played_out);
             self.finished.push_back(Finished { index, rows, plies: ply, outcome, would_resign });
-            thinker.follow(None);
-            thinker
+            mcts.follow(None);
+            mcts
         });
         let (index, plan) = (self.indices.next()?, &self.plan);
         let start = &self.starts[(index % self.starts.len() as u64) as usize];
         Some(Game {
             plan: Arc::clone(plan),
             index,
-            referee: start.referee().clone(),
+            state: start.state().clone(),
             board: (plan.opponent == Opponent::Player).then(|| Box::new(start.clone())),
-            first_turn: start.referee().turns(),
+            first_turn: start.state().turns(),
             ply: start.ply(),
             rng: random::stream(plan.seed, index),
-            thinker,
+            mcts,
             thinking: None,
             decision: Decision::default(),
             rows: Rows::default(),

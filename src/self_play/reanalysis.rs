@@ -1,52 +1,52 @@
 //! Stored games, searched again.
 
 use crate::data::{Ending, Rows};
-use crate::rules::{Action, Board, Referee};
+use crate::rules::{Action, Board, GameState};
 use crate::search::Decision;
 
 /// Some whole games' rows, each with its true history.
 pub struct Reanalysis {
     old: Rows,
-    referees: Vec<Referee>,
+    states: Vec<GameState>,
 }
 
 impl Reanalysis {
     /// `starts` has the board of each game's first row. `None` if the actions do not replay.
     pub fn new(old: Rows, starts: &[Board]) -> Option<Self> {
-        let (mut starts, mut referees) = (starts.iter(), Vec::<Referee>::with_capacity(old.len()));
+        let (mut starts, mut states) = (starts.iter(), Vec::<GameState>::with_capacity(old.len()));
         for index in 0..old.len() {
             let before = index.checked_sub(1).map(|index| old.get(index).0);
-            let referee = match before.filter(|before| before.game_id == old.get(index).0.game_id) {
+            let state = match before.filter(|before| before.game_id == old.get(index).0.game_id) {
                 Some(before) => {
-                    let mut referee = referees[index - 1].clone();
-                    referee.act(Action::new(before.action)?);
-                    referee
+                    let mut state = states[index - 1].clone();
+                    state.act(Action::new(before.action)?);
+                    state
                 }
-                None => starts.next()?.referee().clone(),
+                None => starts.next()?.state().clone(),
             };
-            referee.check(Action::new(old.get(index).0.action)?).ok()?;
-            referees.push(referee);
+            state.check(Action::new(old.get(index).0.action)?).ok()?;
+            states.push(state);
         }
-        Some(Self { old, referees })
+        Some(Self { old, states })
     }
 
     /// The positions to search, which are those with a choice.
-    pub fn queries(&self) -> Vec<Referee> {
-        self.referees.iter().filter(|referee| referee.legal().len() > 1).cloned().collect()
+    pub fn queries(&self) -> Vec<GameState> {
+        self.states.iter().filter(|state| state.legal().len() > 1).cloned().collect()
     }
 
     /// The same rows, with the targets of a decision for each query.
     pub fn rows<'a>(&self, mut decisions: impl Iterator<Item = &'a Decision>) -> Rows {
         let mut rows = Rows::default();
-        for (index, referee) in self.referees.iter().enumerate() {
+        for (index, state) in self.states.iter().enumerate() {
             let (old, _) = self.old.get(index);
-            let found = if referee.legal().len() > 1 { decisions.next() } else { None };
+            let found = if state.legal().len() > 1 { decisions.next() } else { None };
             let policy = found.map_or(&[1.0][..], |decision| &decision.policy).iter().copied();
             let (action, value) =
                 (Action::new(old.action).unwrap_or_default(), found.map(|d| d.value));
-            rows.push(referee, old.ply as usize, action, policy, 1.0, value);
+            rows.push(state, old.ply as usize, action, policy, 1.0, value);
             if index + 1 == self.old.len() || self.old.get(index + 1).0.game_id != old.game_id {
-                let side = referee.position().side();
+                let side = state.position().side();
                 let winner =
                     (old.value != 0.0).then_some(if old.value > 0.0 { side } else { !side });
                 rows.finish_game(

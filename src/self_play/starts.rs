@@ -2,9 +2,9 @@
 
 use crate::rules::bits::{GOAL_ROW, row, squares};
 use crate::rules::{Board, Color, Kind, Pieces, Position};
-use crate::runtime::cpu::Portable;
 use crate::runtime::random::Rng;
 use crate::search::greedy_action;
+use crate::simd::Portable;
 
 /// A board on which the game is not over.
 pub fn training_start(rng: &mut Rng) -> Board {
@@ -20,7 +20,7 @@ pub fn training_start(rng: &mut Rng) -> Board {
             }
             _ => from_pieces(scattered(rng), rng),
         };
-        if board.referee().outcome().is_none() && !board.position().can_goal() {
+        if board.state().outcome().is_none() && !board.position().can_goal() {
             return board;
         }
     }
@@ -30,11 +30,11 @@ pub fn training_start(rng: &mut Rng) -> Board {
 fn set_up(rng: &mut Rng, at_random: bool) -> Board {
     let mut board = Board::default();
     while board.position().in_setup() {
-        let referee = board.referee();
+        let state = board.state();
         board.act(if at_random {
-            referee.legal().draw(rng, Portable)
+            state.legal().draw(rng, Portable)
         } else {
-            greedy_action(referee, rng)
+            greedy_action(state, rng)
         });
     }
     board

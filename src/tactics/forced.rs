@@ -11,7 +11,7 @@ use super::turn_walk::Next;
 use super::win::{Effort, LITTLE_ROOM, enemy_room, grown, might_eliminate};
 use crate::dispatch;
 use crate::rules::bits::{GOAL_ROW, all_if};
-use crate::rules::{Color, History, LegalMoves, Line, Path, Pieces, Position, Referee};
+use crate::rules::{Color, GameState, History, LegalMoves, Line, Path, Pieces, Position};
 use crate::runtime::Workers;
 
 /// The turns that a thread tries at a time.
@@ -123,8 +123,8 @@ impl Defender {
     }
 
     /// The index of the first of the mover's turns that wins, or leaves no defence.
-    fn first_loss(&mut self, referee: &Referee, turns: &[(Path, Pieces)]) -> Option<usize> {
-        let (history, side) = (referee.history(), referee.position().side());
+    fn first_loss(&mut self, state: &GameState, turns: &[(Path, Pieces)]) -> Option<usize> {
+        let (history, side) = (state.history(), state.position().side());
         dispatch!(|_| turns.iter().position(
             #[inline(always)]
             |(_, end)| {
@@ -156,8 +156,8 @@ fn threatened_squares(pieces: &Pieces, steps: usize) -> u64 {
 ///
 /// let text = format!("g [r{}R{}]", ".".repeat(54), ".".repeat(8));
 /// let board = arimaa::notation::parse_board(&text).unwrap();
-/// let mut search = WinInTwo::new(board.referee(), &[], Effort::Exact);
-/// assert!(search.advance_for(board.referee(), std::time::Duration::MAX));
+/// let mut search = WinInTwo::new(board.state(), &[], Effort::Exact);
+/// assert!(search.advance_for(board.state(), std::time::Duration::MAX));
 /// assert!(search.found().is_some());
 /// ```
 pub struct WinInTwo {
@@ -177,14 +177,14 @@ impl WinInTwo {
     ///
     /// The quick search is ten times as fast, and often instant. It tries only turns that threaten
     /// to win and play no piece far from that threat, so it misses a few wins, zugzwang among them.
-    pub fn new(referee: &Referee, excluded: &[Pieces], effort: Effort) -> Self {
-        let position = referee.position();
-        let (mut turns, defender) = (Vec::new(), Defender::new(referee.history(), effort));
+    pub fn new(state: &GameState, excluded: &[Pieces], effort: Effort) -> Self {
+        let position = state.position();
+        let (mut turns, defender) = (Vec::new(), Defender::new(state.history(), effort));
         let (start, is_exact) = (position.pieces(), effort == Effort::Exact);
         let mut listing_work = 0;
         if is_exact || threatened_squares(start, position.steps_left().min(4) + 4) != 0 {
             let must_defend = position.handed_over().can_win(&defender.line, effort);
-            let moves = LegalMoves::new(referee);
+            let moves = LegalMoves::new(state);
             listing_work = (LISTING_WORK + REPLAY_WORK) * moves.len() as u64;
             dispatch!(|_| for (path, end) in moves.ends() {
                 let is_wanted = is_exact || {
@@ -224,18 +224,18 @@ impl WinInTwo {
     }
 
     /// Works for about this long, and tells whether the search is over.
-    pub fn advance_for(&mut self, referee: &Referee, time: Duration) -> bool {
-        self.advance_on(referee, time, &mut Workers::new(Some(1)))
+    pub fn advance_for(&mut self, state: &GameState, time: Duration) -> bool {
+        self.advance_on(state, time, &mut Workers::new(Some(1)))
     }
 
     /// The same on several threads. Each ends the share that it has begun, so they find the turn
     /// that one would.
-    pub fn advance_on(&mut self, referee: &Referee, time: Duration, pool: &mut Workers) -> bool {
+    pub fn advance_on(&mut self, state: &GameState, time: Duration, pool: &mut Workers) -> bool {
         let (began, turns) = (Instant::now(), &self.turns[self.tried..]);
         let (threads, effort) =
             (pool.threads().min(turns.len().div_ceil(SHARE)), self.defenders[0].effort);
         let count = self.defenders.len().max(threads);
-        self.defenders.resize_with(count, || Defender::new(referee.history(), effort));
+        self.defenders.resize_with(count, || Defender::new(state.history(), effort));
         let (taken, first_win) = (AtomicUsize::new(0), AtomicUsize::new(turns.len()));
         pool.for_each(self.defenders[..threads].iter_mut(), |defender| {
             defender.budget = self.budget.share(threads);
@@ -245,7 +245,7 @@ impl WinInTwo {
                     break;
                 }
                 let share = &turns[start..turns.len().min(start + SHARE)];
-                if let Some(index) = defender.first_loss(referee, share) {
+                if let Some(index) = defender.first_loss(state, share) {
                     first_win.fetch_min(start + index, Ordering::Relaxed);
                 } else if began.elapsed() >= time {
                     break;

@@ -3,7 +3,7 @@ use arimaa::dispatch;
 use arimaa::encode::{Dtype, Format, ObservationKey, planes, write_mask};
 use arimaa::rules::bits::mirror;
 use arimaa::rules::{Action, Board, LegalMoves, NUM_ACTIONS};
-use arimaa::runtime::cpu::{Isa, Portable};
+use arimaa::simd::{Isa, Portable};
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -11,7 +11,7 @@ use crate::walks::{self, config};
 
 /// Compares a kernel with the bits that it was given, element by element.
 fn check_kernels(board: &Board, isa: impl Isa) {
-    let (bits, legal) = (planes(board.position()), board.referee().legal());
+    let (bits, legal) = (planes(board.position()), board.state().legal());
     let ones = [&[1][..], &[1], &0x3c00_u16.to_ne_bytes(), &1_f32.to_ne_bytes()];
     for (dtype, one) in Dtype::ALL.into_iter().zip(ones) {
         for channels_last in [false, true] {
@@ -37,7 +37,7 @@ fn check_kernels(board: &Board, isa: impl Isa) {
 #[test]
 fn a_state_keeps_the_ban_on_a_fourth_step() {
     let mut board = Board::standard();
-    let north = |board: &Board| board.referee().legal().iter().next().unwrap();
+    let north = |board: &Board| board.state().legal().iter().next().unwrap();
     for _ in 0..3 {
         board.step(north(&board)).unwrap();
     }
@@ -45,10 +45,10 @@ fn a_state_keeps_the_ban_on_a_fourth_step() {
     let after = board.position().stepped(last.step().unwrap());
     assert_eq!(LegalMoves::of(&after, &[]).len(), 1);
     assert_eq!(LegalMoves::of(&after, &[*after.pieces()]).len(), 0);
-    let mut legal = *board.referee().legal();
+    let mut legal = *board.state().legal();
     legal.remove(last);
     let decoded = PackedState::new(board.position()).board(2, Some(legal)).unwrap();
-    assert_eq!(*decoded.referee().legal(), legal);
+    assert_eq!(*decoded.state().legal(), legal);
 }
 
 proptest! {
@@ -73,12 +73,12 @@ proptest! {
     #[test]
     fn a_state_decodes_with_any_action_missing(seed: u64) {
         let board = walks::game(&mut Rng::with_seed(seed));
-        let (packed, legal) = (PackedState::new(board.position()), *board.referee().legal());
+        let (packed, legal) = (PackedState::new(board.position()), *board.state().legal());
         for action in legal.iter().filter(|_| board.position().used() >= 2) {
             let mut fewer = legal;
             fewer.remove(action);
             if let Some(board) = packed.board(2, Some(fewer)) {
-                prop_assert_eq!(*board.referee().legal(), fewer);
+                prop_assert_eq!(*board.state().legal(), fewer);
             }
         }
     }

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
-use arimaa::network::Network;
+use arimaa::eval::{Backend, Heuristic};
+use arimaa::nnue::Network;
 use arimaa::rules::Board;
 use arimaa::runtime::Workers;
-use arimaa::search::engine::{Engine, Limits, Report};
-use arimaa::search::{Evaluator, Heuristic};
+use arimaa::search::graph::{Engine, Limits, Report};
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -12,7 +12,7 @@ use crate::tactics::{cramped, has_won, wins};
 use crate::walks::{self, config};
 
 fn engine(bytes: usize, threads: usize) -> Engine {
-    Engine::new(Evaluator::Native(Arc::new(Heuristic)), 1, bytes, Workers::new(Some(threads)))
+    Engine::new(Backend::Native(Arc::new(Heuristic)), 1, bytes, Workers::new(Some(threads)))
 }
 
 fn think(engine: &mut Engine, board: &Board, nodes: u64) -> Report {
@@ -33,14 +33,14 @@ proptest! {
         let mut board = if rng.bool() { walks::game(&mut rng) } else { cramped(&mut rng, 6) };
         let mut engine = engine([1 << 17, 1 << 24][rng.usize(..2)], threads);
         for _ in 0..8 {
-            if board.referee().outcome().is_some() {
+            if board.state().outcome().is_some() {
                 break;
             }
             let report = think(&mut engine, &board, [1, 30, 3000, 12_000][rng.usize(..4)]);
             let (mut end, side) = (board.clone(), board.position().side());
             report.line.iter().for_each(|mv| drop(end.play(mv).unwrap()));
             prop_assert!(report.value.abs() <= 1.0);
-            if let (Some(turns), Some(outcome)) = (report.win_in, end.referee().outcome()) {
+            if let (Some(turns), Some(outcome)) = (report.win_in, end.state().outcome()) {
                 prop_assert_eq!((outcome.winner == side, report.value), (turns > 0, turns.signum() as f32));
                 prop_assert!(report.line.len() <= 2 * turns.unsigned_abs() as usize);
             }
@@ -65,14 +65,14 @@ proptest! {
         let mut next = board.clone();
         next.play(&report.line[0]).unwrap();
         prop_assert!(claimed.is_none_or(|turns| has_won(&next, turns - 1)));
-        let loses_at_once = next.referee().outcome().is_none() && wins(&next, 1);
+        let loses_at_once = next.state().outcome().is_none() && wins(&next, 1);
         prop_assert!(!loses_at_once || report.win_in == Some(-1));
     }
 }
 
 #[test]
 fn at_its_cap_it_goes_on_searching() {
-    let evaluator = Evaluator::Native(Arc::new(Network::untrained(0)));
+    let evaluator = Backend::Native(Arc::new(Network::untrained(0)));
     let mut engine = Engine::new(evaluator, 1, 1 << 20, Workers::new(Some(2)));
     engine.begin(&Board::standard(), Limits::nodes(60_000), Vec::new());
     let mut most = 0;

@@ -3,7 +3,7 @@
 mod arrays;
 mod engine;
 mod model;
-mod network;
+mod nnue;
 mod rules;
 mod search;
 mod tactics;

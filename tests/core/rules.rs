@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use arimaa::notation::{diagram, parse_board};
-use arimaa::rules::{Action, Board, Color, Move, NUM_ACTIONS, Referee};
+use arimaa::rules::{Action, Board, Color, GameState, Move, NUM_ACTIONS};
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -13,7 +13,7 @@ fn is_gold(board: &Board) -> bool {
 }
 
 fn after(board: &Board, mv: &Move) -> Grid {
-    grid(&board.referee().resolve(mv).unwrap().1)
+    grid(&board.state().resolve(mv).unwrap().1)
 }
 
 /// Compares everything about a board with the model's turns from the start of its turn.
@@ -23,10 +23,10 @@ fn compare(board: &Board, turns: &[(model::Steps, Grid)]) {
     let so_far: model::Steps = steps.map(|step| (step.from().index(), step.to().index())).collect();
     let shown = diagram(board);
 
-    let mask: HashSet<usize> = board.referee().legal().iter().map(Action::index).collect();
+    let mask: HashSet<usize> = board.state().legal().iter().map(Action::index).collect();
     assert_eq!(mask, model::mask(turns, &so_far, gold), "{shown}");
     for action in (0..NUM_ACTIONS).filter_map(Action::new) {
-        assert_eq!(board.referee().check(action).is_ok(), mask.contains(&action.index()));
+        assert_eq!(board.state().check(action).is_ok(), mask.contains(&action.index()));
     }
 
     let reachable = turns.iter().filter(|(steps, _)| steps.starts_with(&so_far));
@@ -59,10 +59,10 @@ fn walk(
             turns = model::turns(&earlier);
             banned += usize::from(turns.len() < model::turns(&[now]).len());
             let outcome =
-                board.referee().outcome().map(|o| (o.winner == Color::Gold, o.termination.name()));
+                board.state().outcome().map(|o| (o.winner == Color::Gold, o.termination.name()));
             assert_eq!(outcome, model::outcome(&now.0, now.1, !turns.is_empty()));
             if outcome.is_some() {
-                assert!(board.referee().legal().is_empty() && board.legal_moves().get(0).is_none());
+                assert!(board.state().legal().is_empty() && board.legal_moves().get(0).is_none());
                 break;
             }
         }
@@ -83,9 +83,9 @@ fn the_mask_is_exact_on_walks_that_provoke_repetition() {
 }
 
 fn snapshot(board: &Board) -> impl PartialEq + std::fmt::Debug + use<> {
-    let referee = board.referee();
-    let history = (referee.history().banned().to_vec(), referee.score(), referee.turns());
-    (*board.position(), *referee.legal(), referee.outcome(), history, diagram(board))
+    let state = board.state();
+    let history = (state.history().banned().to_vec(), state.score(), state.turns());
+    (*board.position(), *state.legal(), state.outcome(), history, diagram(board))
 }
 
 proptest! {
@@ -105,7 +105,7 @@ proptest! {
             for _ in 0..rng.usize(..3) {
                 walks::any_action(&board, &mut rng).into_iter().for_each(|action| board.act(action));
             }
-            if board.referee().outcome().is_none() {
+            if board.state().outcome().is_none() {
                 let moves = board.legal_moves();
                 let goals = moves.ends().filter(|(_, end)| end.own_rabbits() >> 56 != 0);
                 let shortest = goals.map(|(path, _)| path.steps().count()).min();
@@ -164,8 +164,8 @@ proptest! {
         let board = walks::game(&mut Rng::with_seed(seed));
         let mirrored = board.mirrored();
         prop_assert_eq!(*mirrored.position(), board.position().mirrored());
-        prop_assert_eq!(*mirrored.referee().legal(), board.referee().legal().mirrored());
-        prop_assert_eq!(mirrored.referee().outcome(), board.referee().outcome());
+        prop_assert_eq!(*mirrored.state().legal(), board.state().legal().mirrored());
+        prop_assert_eq!(mirrored.state().outcome(), board.state().outcome());
         for ply in 0..board.ply() {
             prop_assert_eq!(mirrored.move_at(ply), board.move_at(ply).mirrored());
         }
@@ -181,8 +181,8 @@ proptest! {
         let mut other = walks::board_of(&swap(grid(board.position())), !is_gold(&board));
         for _ in 0..100 {
             prop_assert_eq!(swap(grid(board.position())), grid(other.position()));
-            prop_assert_eq!(board.referee().legal(), other.referee().legal());
-            let winner = |board: &Board| board.referee().outcome().map(|outcome| outcome.winner);
+            prop_assert_eq!(board.state().legal(), other.state().legal());
+            let winner = |board: &Board| board.state().outcome().map(|outcome| outcome.winner);
             prop_assert_eq!(winner(&board), winner(&other).map(|winner| !winner));
             let Some(action) = walks::shuffling_action(&board, &mut rng) else { break };
             board.act(action);
@@ -197,23 +197,23 @@ proptest! {
     #[test]
     fn games_that_act_together_end_up_as_they_would_alone(seed: u64, portable: bool) {
         let mut rng = Rng::with_seed(seed);
-        let count = [rng.usize(1..Referee::AT_ONCE), Referee::AT_ONCE][rng.usize(..2)];
+        let count = [rng.usize(1..GameState::AT_ONCE), GameState::AT_ONCE][rng.usize(..2)];
         let mut boards: Vec<_> = (0..count).map(|_| walks::game(&mut rng)).collect();
-        let mut together: Vec<_> = boards.iter().map(|board| board.referee().clone()).collect();
+        let mut together: Vec<_> = boards.iter().map(|board| board.state().clone()).collect();
         let choose = if rng.bool() { walks::any_action } else { walks::shuffling_action };
         for _ in 0..40 {
             let actions: Vec<_> =
                 boards.iter().map(|board| choose(board, &mut rng).filter(|_| rng.u8(..8) > 0)).collect();
             let ended: Vec<_> = match portable {
-                true => Referee::act_each(&mut together, &actions).collect(),
-                false => arimaa::dispatch!(|_| Referee::act_each(&mut together, &actions).collect()),
+                true => GameState::act_each(&mut together, &actions).collect(),
+                false => arimaa::dispatch!(|_| GameState::act_each(&mut together, &actions).collect()),
             };
-            for (i, (board, referee)) in boards.iter_mut().zip(&together).enumerate() {
+            for (i, (board, state)) in boards.iter_mut().zip(&together).enumerate() {
                 let ply = board.ply();
                 actions[i].into_iter().for_each(|action| board.act(action));
                 prop_assert_eq!(ended.contains(&i), board.ply() > ply);
-                let facts = |r: &Referee| (*r.position(), *r.legal(), r.outcome(), r.turns(), r.leader());
-                prop_assert_eq!(facts(referee), facts(board.referee()));
+                let facts = |r: &GameState| (*r.position(), *r.legal(), r.outcome(), r.turns(), r.leader());
+                prop_assert_eq!(facts(state), facts(board.state()));
             }
         }
     }

@@ -1,11 +1,10 @@
 use std::sync::Arc;
 
 use arimaa::encode::ObservationKey;
+use arimaa::eval::{Backend, EvalRequest, Evaluator, Heuristic, Logits};
 use arimaa::rules::{Board, Line, NUM_ACTIONS};
 use arimaa::runtime::Workers;
-use arimaa::search::{
-    Algorithm, Decision, Driver, Evaluator, Heuristic, Judge, Logits, Queries, Questions, Settings,
-};
+use arimaa::search::{Algorithm, Decision, Driver, Queries, Settings};
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -16,18 +15,18 @@ const PUCT: Algorithm =
 
 fn live_games(rng: &mut Rng, count: usize) -> Vec<Board> {
     let games = std::iter::repeat_with(|| walks::game(rng));
-    games.filter(|board| board.referee().outcome().is_none()).take(count).collect()
+    games.filter(|board| board.state().outcome().is_none()).take(count).collect()
 }
 
 /// If the evaluator is the caller, this answers as the heuristic would.
 fn search(
     boards: &[Board],
     settings: Settings,
-    evaluator: Evaluator,
+    evaluator: Backend,
     (width, threads): (usize, usize),
 ) -> Vec<Decision> {
-    let referees = boards.iter().map(|board| board.referee().clone()).collect();
-    let queries = Queries::new(referees, settings, 7);
+    let states = boards.iter().map(|board| board.state().clone()).collect();
+    let queries = Queries::new(states, settings, 7);
     let mut driver =
         Driver::new(queries, vec![evaluator], (width, width.min(3)), Workers::new(Some(threads)));
     while !driver.is_done() {
@@ -44,21 +43,21 @@ fn search(
             rows.push(row);
             values.push(evaluation.value);
         }
-        driver.answer(Questions::new(driver.batch()).read(&rows, &values).unwrap());
+        driver.answer(EvalRequest::new(driver.batch()).read(&rows, &values).unwrap());
     }
     driver.source.results.into_iter().map(|(_, decision)| decision).collect()
 }
 
-fn native() -> Evaluator {
-    Evaluator::Native(Arc::new(Heuristic))
+fn native() -> Backend {
+    Backend::Native(Arc::new(Heuristic))
 }
 
 /// Whether the mover can win before this turn is over, by trying everything.
 fn wins_this_turn(board: &Board) -> bool {
-    board.referee().legal().iter().any(|action| {
+    board.state().legal().iter().any(|action| {
         let mut next = board.clone();
         next.act(action);
-        match next.referee().outcome() {
+        match next.state().outcome() {
             Some(outcome) => outcome.winner == board.position().side(),
             None => next.ply() == board.ply() && wins_this_turn(&next),
         }
@@ -74,7 +73,7 @@ proptest! {
         let algorithm = if puct { PUCT } else { Algorithm::default() };
         let settings = Settings { algorithm, simulations: 50, temperature: 1.0, is_blind: false };
         for (board, decision) in boards.iter().zip(search(&boards, settings, native(), (8, 1))) {
-            let legal = board.referee().legal();
+            let legal = board.state().legal();
             let chosen = legal.iter().position(|action| action == decision.action);
             prop_assert!(decision.policy[chosen.unwrap()] > 0.0);
             prop_assert_eq!((decision.policy.len(), decision.visits.len()), (legal.len(), legal.len()));
@@ -97,7 +96,7 @@ proptest! {
         let expected = search(&boards, settings, native(), (1, 1));
         prop_assert_eq!(&search(&boards, settings, native(), (6, 2)), &expected);
         for cache_size in [0, 1000] {
-            let caller = Evaluator::Caller { cache_size };
+            let caller = Backend::Caller { cache_size };
             prop_assert_eq!(&search(&boards, settings, caller, (4, 2)), &expected);
         }
     }
@@ -108,12 +107,12 @@ proptest! {
         let crowds = std::iter::repeat_with(|| walks::crowd(&mut rng, 4));
         let mut board = { crowds }.find(|board| wins_this_turn(board) && board.position().can_goal()).unwrap();
         let (side, settings) = (board.position().side(), Settings { simulations: 4, ..Settings::default() });
-        while board.referee().outcome().is_none() && board.position().side() == side {
+        while board.state().outcome().is_none() && board.position().side() == side {
             let decision = search(&[board.clone()], settings, native(), (1, 1)).remove(0);
             prop_assert_eq!(decision.value, 1.0);
             board.act(decision.action);
         }
-        prop_assert_eq!(board.referee().outcome().map(|outcome| outcome.winner), Some(side));
+        prop_assert_eq!(board.state().outcome().map(|outcome| outcome.winner), Some(side));
     }
 }
 
@@ -124,7 +123,7 @@ proptest! {
     fn a_line_bans_what_a_game_would(seed: u64) {
         let mut rng = Rng::with_seed(seed);
         let root = walks::game(&mut rng);
-        let (history, mut line, mut board) = (root.referee().history(), Line::default(), root.clone());
+        let (history, mut line, mut board) = (root.state().history(), Line::default(), root.clone());
         line.follow(history);
         for _ in 0..150 {
             if rng.u8(..12) == 0 && board.ply() > root.ply() + 1 && board.position().begins_turn() {
@@ -138,9 +137,9 @@ proptest! {
                 board.act(action);
                 prop_assert_eq!(position, *board.position());
             }
-            let (position, referee) = (board.position(), board.referee());
+            let (position, state) = (board.position(), board.state());
             let judged = position.judge(line.banned_for(position.side()));
-            prop_assert_eq!(judged, (*referee.legal(), referee.outcome()));
+            prop_assert_eq!(judged, (*state.legal(), state.outcome()));
             if board.position().in_setup() || board.ply() == 2 && root.position().in_setup() {
                 break;
             }

@@ -24,11 +24,11 @@ fn successors(board: &Board) -> impl Iterator<Item = Board> {
 
 /// Whether the side that has just moved has won, or wins within `turns` more.
 pub fn has_won(board: &Board, turns: u32) -> bool {
-    match board.referee().outcome() {
+    match board.state().outcome() {
         Some(outcome) => outcome.winner != board.position().side(),
         None => {
             turns > 0
-                && successors(board).all(|next| match next.referee().outcome() {
+                && successors(board).all(|next| match next.state().outcome() {
                     Some(outcome) => outcome.winner == next.position().side(),
                     None => wins(&next, turns),
                 })
@@ -58,7 +58,7 @@ pub fn cramped(rng: &mut Rng, most: usize) -> Board {
             action.into_iter().for_each(|action| board.act(action));
         }
         // A trap may have taken the only piece, and an empty board is a game's start.
-        if board.referee().outcome().is_none() && grid != [b'.'; 64] {
+        if board.state().outcome().is_none() && grid != [b'.'; 64] {
             return board;
         }
     }
@@ -73,11 +73,11 @@ fn a_win_in_one_is_found_exactly() {
     let mut endings = Vec::new();
     for board in boards(4000, 8) {
         let path =
-            board.position().winning_path(&Line::after(board.referee().history()), Effort::Exact);
+            board.position().winning_path(&Line::after(board.state().history()), Effort::Exact);
         assert_eq!(path.is_some(), wins(&board, 1), "{}", arimaa::notation::diagram(&board));
         if let Some(end) = path.map(|path| after(&board, path)) {
             assert!(has_won(&end, 0));
-            endings.extend(end.referee().outcome().map(|outcome| outcome.termination));
+            endings.extend(end.state().outcome().map(|outcome| outcome.termination));
         }
     }
     for kind in [Termination::Goal, Termination::Elimination, Termination::Immobilization] {
@@ -90,8 +90,8 @@ fn a_win_in_two_is_found_exactly() {
     let mut found = [0; 3];
     for board in boards(1200, 4).filter(|board| !wins(board, 1)) {
         let [exact, quick] = [Effort::Exact, Effort::Quick].map(|effort| {
-            let mut search = WinInTwo::new(board.referee(), &[], effort);
-            assert!(search.advance_for(board.referee(), Duration::MAX));
+            let mut search = WinInTwo::new(board.state(), &[], effort);
+            assert!(search.advance_for(board.state(), Duration::MAX));
             search.found()
         });
         assert_eq!(exact.is_some(), wins(&board, 2), "{}", arimaa::notation::diagram(&board));
@@ -106,12 +106,12 @@ fn a_win_in_two_is_found_exactly() {
 fn threads_find_the_win_in_two_that_one_finds_however_often_they_stop() {
     let (mut pools, mut found) = ([2, 5].map(|threads| Workers::new(Some(threads))), [0; 2]);
     for (index, board) in boards(600, 8).enumerate() {
-        let (referee, effort) = (board.referee(), [Effort::Exact, Effort::Quick][index % 2]);
-        let mut alone = WinInTwo::new(referee, &[], effort);
-        alone.advance_for(referee, Duration::MAX);
+        let (state, effort) = (board.state(), [Effort::Exact, Effort::Quick][index % 2]);
+        let mut alone = WinInTwo::new(state, &[], effort);
+        alone.advance_for(state, Duration::MAX);
         for time in [Duration::ZERO, Duration::MAX] {
-            let mut shared = WinInTwo::new(referee, &[], effort);
-            (0..).find(|call| shared.advance_on(referee, time, &mut pools[call % 2]));
+            let mut shared = WinInTwo::new(state, &[], effort);
+            (0..).find(|call| shared.advance_on(state, time, &mut pools[call % 2]));
             assert_eq!(shared.found(), alone.found(), "{}", arimaa::notation::diagram(&board));
         }
         found[usize::from(alone.found().is_some())] += 1;
@@ -127,7 +127,7 @@ fn note_captures(
     found: &mut BTreeMap<Square, usize>,
 ) {
     let position = board.position();
-    for step in board.referee().legal().iter().filter_map(Action::step) {
+    for step in board.state().legal().iter().filter_map(Action::step) {
         let (next, mut origins) = (position.stepped(step), origins.clone());
         origins.remove(&step.from()).and_then(|origin| origins.insert(step.to(), origin));
         for (_, &origin) in origins.iter().filter(|(now, _)| !now.is_in(next.pieces().enemy())) {

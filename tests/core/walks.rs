@@ -34,14 +34,14 @@ pub fn crowd(rng: &mut Rng, most: usize) -> Board {
 }
 
 pub fn any_action(board: &Board, rng: &mut Rng) -> Option<Action> {
-    rng.choice(board.referee().legal().iter().collect::<Vec<_>>())
+    rng.choice(board.state().legal().iter().collect::<Vec<_>>())
 }
 
 /// Mostly heads back to where the mover's pieces stood a turn ago, so that positions repeat.
 pub fn shuffling_action(board: &Board, rng: &mut Rng) -> Option<Action> {
     let mut earlier = board.clone();
     (0..2 + usize::from(board.position().used() > 0)).for_each(|_| drop(earlier.undo()));
-    let (target, legal) = (earlier.position().written(), board.referee().legal());
+    let (target, legal) = (earlier.position().written(), board.state().legal());
     let distance =
         |action| board.position().after(action).written().difference(&target).count_ones();
     match rng.u8(..10) {

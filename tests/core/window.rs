@@ -1,4 +1,4 @@
-use arimaa::data::{COLUMNS, Context, Deck, Ending, Field, Manner, Rows, Stored, Window};
+use arimaa::data::{COLUMNS, Context, Ending, Field, Manner, Rows, ShuffledChunk, Stored, Window};
 use arimaa::encode::{Dtype, Format};
 use arimaa::rules::{Action, Board, Color, NUM_ACTIONS};
 use bytemuck::cast_slice_mut;
@@ -14,8 +14,8 @@ fn game(rng: &mut Rng, actions: &mut Vec<Action>) -> Rows {
     let (mut board, mut rows) = (Board::standard(), Rows::default());
     for _ in 0..rng.usize(1..40) {
         let action = walks::any_action(&board, rng).unwrap();
-        let policy = board.referee().legal().iter().map(|other| f32::from(other == action));
-        rows.push(board.referee(), actions.len(), action, policy, 1.0, None);
+        let policy = board.state().legal().iter().map(|other| f32::from(other == action));
+        rows.push(board.state(), actions.len(), action, policy, 1.0, None);
         actions.push(action);
         board.act(action);
     }
@@ -34,7 +34,7 @@ fn push(
     let (policy, offsets) = rows.policies();
     let columns = columns.iter().map(|values| Some(&values[..])).collect();
     let read = Rows::read(&Stored { columns, policy, policy_offsets: &offsets })?;
-    window.push(Deck::new(read, &Context::default(), manner, &mut Rng::with_seed(0)));
+    window.push(ShuffledChunk::new(read, &Context::default(), manner, &mut Rng::with_seed(0)));
     Ok(())
 }
 

@@ -15,8 +15,8 @@ use std::sync::Mutex;
 use crate::dispatch;
 use crate::rules::bits::{self, TRAPS, all_if, neighbours, squares};
 use crate::rules::{Action, Direction, Path, Pieces, Position, Square, Step};
-use crate::runtime::cpu::prefetch;
 use crate::runtime::scramble;
+use crate::simd::prefetch;
 
 /// A random word for each piece code and square.
 static KEYS: [[u32; 64]; 16] = {

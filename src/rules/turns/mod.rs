@@ -4,7 +4,7 @@ mod generate;
 
 use std::sync::OnceLock;
 
-use super::{Action, Move, Path, Pieces, Position, Referee, setup};
+use super::{Action, GameState, Move, Path, Pieces, Position, setup};
 
 /// The legal moves of one position. They are generated when first counted or indexed.
 ///
@@ -22,9 +22,9 @@ pub struct LegalMoves {
 }
 
 impl LegalMoves {
-    pub fn new(referee: &Referee) -> Self {
-        let over = referee.outcome().is_some();
-        Self { over, ..Self::of(referee.position(), referee.history().banned()) }
+    pub fn new(state: &GameState) -> Self {
+        let over = state.outcome().is_some();
+        Self { over, ..Self::of(state.position(), state.history().banned()) }
     }
 
     /// In a game that is not over, where the turn may end on no `banned` board.

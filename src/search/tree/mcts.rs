@@ -1,12 +1,14 @@
 //! One decision: a search that pauses whenever it needs an evaluation.
 
-use super::evaluator::softmax;
-use super::tree::{Edge, Leaf, Tree, best_edge};
-use super::{Evaluation, Judge, Logits, Progress, Stats, gumbel, puct};
+use super::nodes::{Edge, Leaf, Tree, best_edge};
+use super::{gumbel, puct};
 use crate::encode::BadLogits;
-use crate::rules::{Action, Line, NUM_ACTIONS, Position, Referee};
-use crate::runtime::cpu::{prefetch, prefetch_all};
+use crate::eval::softmax;
+use crate::eval::{Evaluation, Evaluator, Logits};
+use crate::rules::{Action, GameState, Line, NUM_ACTIONS, Position};
 use crate::runtime::random::{self, Rng};
+use crate::search::job::{Progress, Stats};
+use crate::simd::{prefetch, prefetch_all};
 use crate::tactics::{Defender, Effort, WinInTwo};
 
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +48,7 @@ pub struct Decision {
 }
 
 #[derive(Default)]
-pub struct Thinker {
+pub struct Mcts {
     settings: Settings,
     tree: Tree,
     /// For [`Self::supply`].
@@ -67,31 +69,31 @@ pub struct Thinker {
 }
 
 /// 1 if the mover wins in two turns, and -1 if it loses in one.
-fn proven_value(referee: &Referee) -> Option<f32> {
-    if referee.position().in_setup() {
+fn proven_value(state: &GameState) -> Option<f32> {
+    if state.position().in_setup() {
         return None;
-    } else if referee.position().can_win(&Line::after(referee.history()), Effort::Exact) {
+    } else if state.position().can_win(&Line::after(state.history()), Effort::Exact) {
         return Some(1.0);
-    } else if !Defender::new(referee.history(), Effort::Quick)
-        .can_defend(referee.history(), referee.position())
+    } else if !Defender::new(state.history(), Effort::Quick)
+        .can_defend(state.history(), state.position())
     {
         return Some(-1.0);
     }
-    let mut search = WinInTwo::new(referee, &[], Effort::Quick);
-    search.advance_for(referee, std::time::Duration::MAX);
+    let mut search = WinInTwo::new(state, &[], Effort::Quick);
+    search.advance_for(state, std::time::Duration::MAX);
     search.found().map(|_| 1.0)
 }
 
-impl Thinker {
+impl Mcts {
     /// The game must not be over, nor change until the decision is taken.
-    pub fn begin(&mut self, referee: &Referee, settings: Settings, rng: &mut Rng) {
-        self.tree.restart(referee);
+    pub fn begin(&mut self, state: &GameState, settings: Settings, rng: &mut Rng) {
+        self.tree.restart(state);
         (self.settings, self.simulated, self.evaluations) = (settings, 0, 0);
-        let (position, solves) = (referee.position(), !settings.is_blind);
+        let (position, solves) = (state.position(), !settings.is_blind);
         let win = solves.then(|| position.winning_path(self.tree.line(), Effort::Never)).flatten();
         self.winning = win.and_then(|path| position.turn_of(path).next());
-        let is_forced = solves && win.is_none() && referee.legal().len() == 1;
-        self.forced_value = is_forced.then(|| proven_value(referee)).flatten();
+        let is_forced = solves && win.is_none() && state.legal().len() == 1;
+        self.forced_value = is_forced.then(|| proven_value(state)).flatten();
         self.is_waiting = self.winning.is_none();
         if self.is_waiting && self.tree.recall() {
             (self.is_waiting, self.evaluations) = (false, 1);
@@ -178,8 +180,8 @@ impl Thinker {
     #[inline(always)]
     pub fn advance(
         &mut self,
-        referee: &Referee,
-        mut judge: Option<&mut (dyn Judge + '_)>,
+        state: &GameState,
+        mut judge: Option<&mut (dyn Evaluator + '_)>,
         rng: &mut Rng,
         stats: &mut Stats,
     ) -> Result<Progress, BadLogits> {
@@ -197,7 +199,7 @@ impl Thinker {
             return Ok(Progress::Done);
         }
         let leaf = self.tree.simulate(
-            referee,
+            state,
             judge.as_deref_mut(),
             #[inline(always)]
             |tree, index| match self.settings.algorithm {
@@ -225,8 +227,8 @@ impl Thinker {
     }
 
     /// The result, after [`Progress::Done`].
-    pub fn decide(&self, referee: &Referee, decision: &mut Decision) {
-        let legal = referee.legal();
+    pub fn decide(&self, state: &GameState, decision: &mut Decision) {
+        let legal = state.legal();
         let Decision { policy, visits, q, .. } = decision;
         policy.clear();
         visits.clear();
@@ -236,7 +238,7 @@ impl Thinker {
         if let Some(action) = self.winning {
             (decision.action, decision.value) = (action, 1.0);
             for other in legal.iter() {
-                let wins = other == action || self.keeps_win(referee.position(), other);
+                let wins = other == action || self.keeps_win(state.position(), other);
                 policy.push(if wins { 0.0 } else { f32::NEG_INFINITY });
                 q.push(if wins { 1.0 } else { f32::NAN });
             }

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use super::proof::Proof;
 use crate::dispatch;
-use crate::rules::{LegalMoves, Line, Path, Pieces, Position, Referee};
-use crate::search::heuristic;
+use crate::eval::heuristic;
+use crate::rules::{GameState, LegalMoves, Line, Path, Pieces, Position};
 use crate::tactics::{Budget, Defender, Effort, WinInTwo};
 
 /// A turn that wins at once, or any turn if all lose at once.
-pub fn decided(referee: &Referee, excluded: &[Pieces]) -> Option<(Path, Proof)> {
-    let (position, history) = (referee.position(), referee.history());
+pub fn decided(state: &GameState, excluded: &[Pieces]) -> Option<(Path, Proof)> {
+    let (position, history) = (state.position(), state.history());
     if position.in_setup() {
         return None;
     }
@@ -23,14 +23,14 @@ pub fn decided(referee: &Referee, excluded: &[Pieces]) -> Option<(Path, Proof)> 
     {
         return None;
     }
-    Some(safest_turn(referee, excluded, &[])).filter(|(_, proof)| proof.is_known())
+    Some(safest_turn(state, excluded, &[])).filter(|(_, proof)| proof.is_known())
 }
 
 /// The next turn of a line that is proven, if a solver finds it within the budget.
-pub fn solved_turn(referee: &Referee, budget: Budget) -> Option<Path> {
-    decided(referee, &[]).map(|(path, _)| path).or_else(|| {
-        let mut solver = WinInTwo::new(referee, &[], Effort::Quick).within(budget);
-        solver.advance_for(referee, Duration::MAX);
+pub fn solved_turn(state: &GameState, budget: Budget) -> Option<Path> {
+    decided(state, &[]).map(|(path, _)| path).or_else(|| {
+        let mut solver = WinInTwo::new(state, &[], Effort::Quick).within(budget);
+        solver.advance_for(state, Duration::MAX);
         solver.found()
     })
 }
@@ -38,9 +38,8 @@ pub fn solved_turn(referee: &Referee, budget: Budget) -> Option<Path> {
 /// Without a search: a win, or else the turn that the hand-written score likes best among those
 /// that put the end off longest. Some turn must be legal and not excluded. Those that end on a
 /// `refuted` board are known to allow a win in two.
-pub fn safest_turn(referee: &Referee, excluded: &[Pieces], refuted: &[Pieces]) -> (Path, Proof) {
-    let (side, history, moves) =
-        (referee.position().side(), referee.history(), LegalMoves::new(referee));
+pub fn safest_turn(state: &GameState, excluded: &[Pieces], refuted: &[Pieces]) -> (Path, Proof) {
+    let (side, history, moves) = (state.position().side(), state.history(), LegalMoves::new(state));
     let mut turns = Vec::new();
     dispatch!(|_| for (path, end) in moves.ends().filter(|(_, end)| !excluded.contains(end)) {
         let proof = match Position::new(end.turned(), !side).judge(history.banned_for(!side)).1 {

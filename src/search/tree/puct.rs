@@ -1,8 +1,8 @@
 //! AlphaZero's selection rule and root noise.
 
-use super::evaluator::softmax;
-use super::options::Choice;
-use super::tree::{Edge, Tree};
+use super::nodes::{Edge, Tree};
+use super::priors::Choice;
+use crate::eval::softmax;
 use crate::runtime::random::{Rng, log_gamma};
 
 /// An unvisited edge is taken to be worth its node's mean.

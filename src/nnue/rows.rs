@@ -1,7 +1,7 @@
 //! Numbering the rows of a table of features.
 
-use crate::runtime::cpu::Isa;
-use crate::runtime::lanes::{LANES, Lanes};
+use crate::simd::Isa;
+use crate::simd::lanes::{LANES, Lanes};
 
 /// In both tables, this row stands for a feature that is absent.
 pub const NONE: u16 = 0;

@@ -7,8 +7,8 @@ use super::survey::Survey;
 use super::tensors::*;
 use super::trunk_features::Features;
 use crate::rules::{ActionSet, NUM_ACTIONS, Position};
-use crate::runtime::cpu::{Isa, prefetch};
-use crate::runtime::lanes::LANES;
+use crate::simd::lanes::LANES;
+use crate::simd::{Isa, prefetch};
 
 /// How much the value's loss counts beside the policy's, in the trunk that they share.
 const VALUE_WEIGHT: f32 = 6.0;

@@ -5,11 +5,11 @@
 
 use std::cmp::Reverse;
 
-use super::options::{Choice, Options};
-use super::{Evaluation, Judge, Logits};
+use super::priors::{Choice, Options};
 use crate::encode::BadLogits;
-use crate::rules::{Action, ActionSet, Line, Position, Referee};
-use crate::runtime::cpu::{prefetch_all, prefetch_span};
+use crate::eval::{Evaluation, Evaluator, Logits};
+use crate::rules::{Action, ActionSet, GameState, Line, Position};
+use crate::simd::{prefetch_all, prefetch_span};
 use crate::tactics::Effort;
 
 /// The root, which is no node's child, sibling or twin.
@@ -134,7 +134,7 @@ impl Default for Tree {
 
 impl Tree {
     /// Leaves only a root, which waits for [`Self::expand`].
-    pub fn restart(&mut self, referee: &Referee) {
+    pub fn restart(&mut self, state: &GameState) {
         self.twins.clear();
         if let Some(twin) = self.reached.replace(0).filter(|&node| node > 0) {
             std::mem::swap(&mut self.now, &mut self.before);
@@ -143,8 +143,8 @@ impl Tree {
         self.now.nodes.clear();
         self.now.choices.clear();
         self.now.nodes.push(Node::default());
-        self.line.follow(referee.history());
-        self.leaf = (*referee.position(), *referee.legal());
+        self.line.follow(state.history());
+        self.leaf = (*state.position(), *state.legal());
     }
 
     /// Notes an action of the game, or with `None` that another game begins.
@@ -283,12 +283,12 @@ impl Tree {
     #[inline(always)]
     pub fn simulate(
         &mut self,
-        referee: &Referee,
-        mut judge: Option<&mut (dyn Judge + '_)>,
+        state: &GameState,
+        mut judge: Option<&mut (dyn Evaluator + '_)>,
         mut select: impl FnMut(&Self, usize) -> Edge,
     ) -> Result<Leaf, BadLogits> {
         while self.line.pop() {}
-        let (mut index, mut position) = (0, *referee.position());
+        let (mut index, mut position) = (0, *state.position());
         loop {
             let Growth { nodes, choices } = &mut self.now;
             let node = &mut nodes[index];
@@ -313,7 +313,7 @@ impl Tree {
                 continue;
             }
             let legal;
-            (index, legal) = self.grow(index, edge, &mut position, referee);
+            (index, legal) = self.grow(index, edge, &mut position, state);
             match (legal.len(), legal.iter().next()) {
                 _ if self.now.nodes[index].proof != 0 => {}
                 // A node with one legal action is worth what follows it, so it is never evaluated.
@@ -335,11 +335,11 @@ impl Tree {
         parent: usize,
         edge: Edge,
         position: &mut Position,
-        referee: &Referee,
+        state: &GameState,
     ) -> (usize, ActionSet) {
         let (index, begins_turn) = (self.now.nodes.len(), position.begins_turn());
         if begins_turn {
-            self.line.push(referee.history(), position);
+            self.line.push(state.history(), position);
         }
         if let Some(&twin) = self.twins.get(parent) {
             self.twins.push(if twin == NONE {

@@ -4,8 +4,8 @@
 
 use crate::rules::bits::neighbours;
 use crate::rules::{Kind, Pieces, Position, Square};
-use crate::runtime::cpu::Isa;
-use crate::runtime::lanes::{LANES, Lanes};
+use crate::simd::Isa;
+use crate::simd::lanes::{LANES, Lanes};
 
 /// A piece's class is how many stronger enemies are left: 0, 1, 2, 3, 4 or 5, and more. Rabbits
 /// are the last. What is learnt of a class carries across trades.

@@ -4,18 +4,18 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
+use super::dag::Graph;
 use super::descent::{Descent, Worker};
-use super::graph::Graph;
 use super::guard::{Guard, solve_reply};
 use super::limits::{Limits, SOLVER_SLICE};
 use super::proof::Proof;
 use super::report::Report;
 use super::root::{decided, safest_turn};
 use super::store::BLOCK;
+use crate::eval::Backend;
+use crate::eval::{BadEvaluation, EvalBatch};
 use crate::rules::{Action, Board, Path, Pieces, Position};
 use crate::runtime::{Workers, release_freed_memory};
-use crate::search::Evaluator;
-use crate::search::answers::{Answers, BadAnswer};
 use crate::tactics::{Budget, Effort, WinInTwo};
 
 /// Each thread's nodes in a round, after which the caller can stop the search.
@@ -67,10 +67,10 @@ struct Search {
 ///
 /// use arimaa::rules::Board;
 /// use arimaa::runtime::Workers;
-/// use arimaa::search::engine::{Engine, Limits};
-/// use arimaa::search::{Evaluator, Heuristic};
+/// use arimaa::search::graph::{Engine, Limits};
+/// use arimaa::eval::{Backend, Heuristic};
 ///
-/// let evaluator = Evaluator::Native(Arc::new(Heuristic));
+/// let evaluator = Backend::Native(Arc::new(Heuristic));
 /// let mut engine = Engine::new(evaluator, 1, 1 << 24, Workers::new(Some(1)));
 /// let mut board = Board::standard();
 /// engine.begin(&board, Limits::nodes(500), Vec::new());
@@ -80,7 +80,7 @@ struct Search {
 /// board.play(&engine.report().line[0]).unwrap();
 /// ```
 pub struct Engine {
-    evaluator: Evaluator,
+    evaluator: Backend,
     batch_size: usize,
     most_bytes: usize,
     pool: Workers,
@@ -96,8 +96,8 @@ pub struct Engine {
 
 impl Search {
     fn new(graph: Graph, limits: Limits, began: Instant) -> Self {
-        let (referee, excluded) = (graph.board.referee(), &graph.excluded);
-        let solved = decided(referee, excluded);
+        let (state, excluded) = (graph.board.state(), &graph.excluded);
+        let solved = decided(state, excluded);
         let mut root = graph.store.node(graph.root);
         if root.proof.is_known() && root.edges.is_empty() {
             // A solver proved it, and may not have the time to do so again.
@@ -106,9 +106,8 @@ impl Search {
         let expected = (root.visits > 16).then_some(root.value);
         drop(root);
         let budget = limits.solver_budget(began, ROOT_SOLVER_TIME);
-        let solver = solved
-            .is_none()
-            .then(|| WinInTwo::new(referee, excluded, Effort::Quick).within(budget));
+        let solver =
+            solved.is_none().then(|| WinInTwo::new(state, excluded, Effort::Quick).within(budget));
         let (guard, is_done) = (Guard::default(), solved.is_some());
         Self {
             graph,
@@ -138,15 +137,15 @@ impl Search {
     /// Gives a solver about a millisecond, if one has work, and tells whether one had.
     fn solve(&mut self, pool: &mut Workers) -> bool {
         let (progress, budget) = (self.progress(), self.solver_budget());
-        let (referee, excluded) = (self.graph.board.referee(), &self.graph.excluded);
+        let (state, excluded) = (self.graph.board.state(), &self.graph.excluded);
         if self.solver.is_none() && !budget.is_exhausted() && self.needs_exact_solver(progress) {
-            self.solver = Some(WinInTwo::new(referee, excluded, Effort::Exact).within(budget));
+            self.solver = Some(WinInTwo::new(state, excluded, Effort::Exact).within(budget));
             self.has_begun_exact_solver = true;
         }
         let Some(mut solver) = self.solver.take() else {
             return self.guard.watch(&self.graph, (&self.limits, progress), budget, pool);
         };
-        if solver.advance_on(referee, SOLVER_SLICE, pool) {
+        if solver.advance_on(state, SOLVER_SLICE, pool) {
             self.solved = solver.found().map(|path| (path, Proof::won(3)));
             self.is_done = self.solved.is_some();
         } else if !budget.is_exhausted() {
@@ -166,17 +165,17 @@ impl Search {
     /// Past the limit, the steps to search so as to come to the end of a turn. `None` gives up.
     fn overrun_focus(&mut self, best_steps: Vec<Action>) -> Option<Vec<Action>> {
         self.overrun += 1;
-        let (graph, referee) = (&self.graph, self.graph.board.referee());
+        let (graph, state) = (&self.graph, self.graph.board.state());
         if !graph.chosen_turn.is_empty() {
             return (self.overrun <= OVERRUN + CHOSEN_TURN_NODES)
                 .then(|| graph.chosen_turn.clone());
         } else if self.overrun <= OVERRUN && self.guard.has_budget(&self.limits) {
             return Some(best_steps);
-        } else if referee.position().in_setup() {
+        } else if state.position().in_setup() {
             return None;
         }
-        let (path, _) = safest_turn(referee, &graph.excluded, &self.guard.refuted);
-        self.graph.chosen_turn = referee.position().turn_of(path).collect();
+        let (path, _) = safest_turn(state, &graph.excluded, &self.guard.refuted);
+        self.graph.chosen_turn = state.position().turn_of(path).collect();
         Some(self.graph.chosen_turn.clone())
     }
 
@@ -213,8 +212,8 @@ impl Search {
 
 impl Engine {
     /// A caller that is the evaluator gets up to `batch_size` positions at a time.
-    pub fn new(evaluator: Evaluator, batch_size: usize, most_bytes: usize, pool: Workers) -> Self {
-        let threads = if matches!(evaluator, Evaluator::Native(_)) { pool.threads() } else { 1 };
+    pub fn new(evaluator: Backend, batch_size: usize, most_bytes: usize, pool: Workers) -> Self {
+        let threads = if matches!(evaluator, Backend::Native(_)) { pool.threads() } else { 1 };
         let graph = Graph::new(&Board::default(), Vec::new());
         Self {
             evaluator,
@@ -270,7 +269,7 @@ impl Engine {
 
     /// Drops the nodes that no longer matter once the game has come to `board`.
     pub fn follow(&mut self, board: &Board) {
-        if board.referee().outcome().is_some() || !self.search.graph.follow(board) {
+        if board.state().outcome().is_some() || !self.search.graph.follow(board) {
             self.search.graph = Graph::new(&Board::default(), Vec::new());
         }
         (self.search.is_done, self.search.solved) = (true, None);
@@ -305,7 +304,7 @@ impl Engine {
     }
 
     /// Works for some milliseconds, or until there is a batch.
-    pub fn run(&mut self) -> Result<(), BadAnswer> {
+    pub fn run(&mut self) -> Result<(), BadEvaluation> {
         if self.is_done() || !self.batch().is_empty() || self.search.solve(&mut self.solver_pool) {
             return Ok(());
         }
@@ -319,17 +318,17 @@ impl Engine {
         let wanted = (until * limits.nodes as f64).ceil() as u64;
         self.descend(&focus, wanted.saturating_sub(nodes).clamp(1, round), until * limits.seconds);
         let failure = self.workers.iter_mut().find_map(|worker| worker.failure.take());
-        failure.map_or(Ok(()), |bad| Err(BadAnswer::Logits(None, bad)))
+        failure.map_or(Ok(()), |bad| Err(BadEvaluation::Logits(None, bad)))
     }
 
     /// The most nodes in the next round.
     fn round(&self) -> u64 {
         let graph = &self.search.graph;
         let most = match self.evaluator {
-            Evaluator::Native(_) if self.search.guard.is_alarmed() => ALARMED_ROUND,
-            Evaluator::Native(_) => ROUND * self.workers.len() as u64,
+            Backend::Native(_) if self.search.guard.is_alarmed() => ALARMED_ROUND,
+            Backend::Native(_) => ROUND * self.workers.len() as u64,
             // Leaves that are chosen before much is known are mostly wasted.
-            Evaluator::Caller { .. } => {
+            Backend::Caller { .. } => {
                 (4 + u64::from(graph.store.node(graph.root).visits) / 2).min(self.batch_size as u64)
             }
         };
@@ -365,7 +364,7 @@ impl Engine {
         let threads = self.workers.len().min(wanted.div_ceil(64) as usize);
         let claimed = AtomicU64::new(0);
         self.pool.for_each(self.workers[..threads].iter_mut(), |worker| {
-            let mut descent = Descent::new(graph, self.evaluator.judge(), worker);
+            let mut descent = Descent::new(graph, self.evaluator.evaluator(), worker);
             // Visits that judge nothing new are bounded too.
             for _ in 0..wanted {
                 let left = wanted.saturating_sub(claimed.load(Ordering::Relaxed));
@@ -385,7 +384,7 @@ impl Engine {
     }
 
     /// Takes the caller's answer to [`Self::batch`]. After an error the engine is of no use.
-    pub fn answer(&mut self, answers: &Answers) -> Result<(), BadAnswer> {
+    pub fn answer(&mut self, answers: &EvalBatch) -> Result<(), BadEvaluation> {
         let (worker, store) = (&mut self.workers[0], &mut self.search.graph.store);
         for (row, (position, (id, legal))) in
             worker.batch.drain(..).zip(worker.waiting.drain(..)).enumerate()
@@ -393,7 +392,7 @@ impl Engine {
             let (mut node, evaluation) = (store.node(id), answers.get(row));
             node.set_value(evaluation.value);
             (node.priors.set(&position, &legal, &mut evaluation.logits.to_vec()))
-                .map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
+                .map_err(|bad| BadEvaluation::Logits(Some(row), bad))?;
             worker.heap_bytes += node.heap_bytes();
         }
         for (id, index) in worker.trail.drain(..) {

@@ -8,8 +8,8 @@ use super::survey::{
 };
 use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, shift, squares};
 use crate::rules::{Direction, Kind, Square};
-use crate::runtime::cpu::Isa;
-use crate::runtime::lanes::LANES;
+use crate::simd::Isa;
+use crate::simd::lanes::LANES;
 
 // A "tempo" is 0 for the mover's pieces, and for the other side's 1 more than the steps used.
 groups! {

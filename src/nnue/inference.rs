@@ -5,9 +5,9 @@ use super::survey::Survey;
 use super::tensors::*;
 use super::trunk_features::{Features, RowList};
 use crate::rules::{NUM_ACTIONS, Position};
-use crate::runtime::cpu::Isa;
-use crate::runtime::lanes::LANES;
 use crate::runtime::random;
+use crate::simd::Isa;
+use crate::simd::lanes::LANES;
 
 /// No evaluation is as sure as a proof.
 const SUREST: f32 = 0.9995;
@@ -15,15 +15,15 @@ const SUREST: f32 = 0.9995;
 /// Weights that can be evaluated, saved and shared between threads.
 ///
 /// ```
-/// use arimaa::network::{Network, Session};
+/// use arimaa::nnue::{Network, Session};
 /// use arimaa::rules::Board;
-/// use arimaa::runtime::cpu::Portable;
+/// use arimaa::simd::Portable;
 ///
 /// let (network, board) = (Network::untrained(0), Board::standard());
 /// let mut logits = Vec::<f32>::new();
 /// let value = Session::new(&network).judge(board.position(), Portable, |some| logits.extend(some));
 /// assert!(value.abs() < 1.0);
-/// assert_eq!(logits.len(), board.referee().legal().len());
+/// assert_eq!(logits.len(), board.state().legal().len());
 /// ```
 pub struct Network {
     pub(super) weights: Parameters<i16>,

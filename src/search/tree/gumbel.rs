@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::tree::{Edge, Tree};
+use super::nodes::{Edge, Tree};
 use crate::rules::NUM_ACTIONS;
 
 const VISIT_OFFSET: f32 = 50.0;

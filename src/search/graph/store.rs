@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::node::{NO_NODE, Node, NodeId, Place};
-use crate::runtime::cpu::{prefetch, prefetch_span};
+use crate::simd::{prefetch, prefetch_span};
 
 /// How many nodes a thread claims at a time.
 pub const BLOCK: u32 = 32;

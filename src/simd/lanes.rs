@@ -129,8 +129,8 @@ impl Bytewise for Portable {}
 /// product must not pass 255, and only numbers below 128 may be ordered or looked up.
 ///
 /// ```
-/// use arimaa::runtime::cpu::Portable;
-/// use arimaa::runtime::lanes::Lanes;
+/// use arimaa::simd::Portable;
+/// use arimaa::simd::lanes::Lanes;
 ///
 /// let squares = Lanes::new(Portable, std::array::from_fn(|lane| lane as u8));
 /// assert_eq!((squares >> 3).equals(1).mask_bits(), 0xff00);

@@ -5,16 +5,16 @@ use std::fmt;
 use super::Evaluation;
 use crate::encode::BadLogits;
 use crate::rules::{NUM_ACTIONS, Position};
-use crate::runtime::cpu::prefetch_span;
+use crate::simd::prefetch_span;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum BadAnswer {
+pub enum BadEvaluation {
     /// With the row of the batch, unless the answer came from the cache.
     Logits(Option<usize>, BadLogits),
     Value(usize, f32),
 }
 
-impl fmt::Display for BadAnswer {
+impl fmt::Display for BadEvaluation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Logits(Some(row), bad) => write!(f, "in row {row}, {bad}"),
@@ -28,13 +28,13 @@ impl fmt::Display for BadAnswer {
 
 /// What it takes to read the answer to a batch. The caller's evaluator is idle while that is done,
 /// so all that can be is worked out beforehand.
-pub struct Questions {
+pub struct EvalRequest {
     /// Each position's possible actions.
     actions: Vec<u16>,
-    blank: Answers,
+    blank: EvalBatch,
 }
 
-pub struct Answers {
+pub struct EvalBatch {
     /// One for each of those actions.
     logits: Vec<f32>,
     /// Where each position's end.
@@ -42,7 +42,7 @@ pub struct Answers {
     values: Vec<f32>,
 }
 
-impl Questions {
+impl EvalRequest {
     pub fn new(batch: &[Position]) -> Self {
         let (mut actions, mut ends) = (Vec::with_capacity(32 * batch.len()), vec![0]);
         let mut list = [0; NUM_ACTIONS + 8];
@@ -52,11 +52,15 @@ impl Questions {
         });
         // Unlike zeros, these are written now, so the memory is at hand when it is needed.
         let (logits, values) = (vec![f32::NAN; actions.len()], vec![f32::NAN; batch.len()]);
-        Self { actions, blank: Answers { logits, ends, values } }
+        Self { actions, blank: EvalBatch { logits, ends, values } }
     }
 
     /// There is a row for each position, and any further ones are padding.
-    pub fn read(self, logits: &[[f32; NUM_ACTIONS]], values: &[f32]) -> Result<Answers, BadAnswer> {
+    pub fn read(
+        self,
+        logits: &[[f32; NUM_ACTIONS]],
+        values: &[f32],
+    ) -> Result<EvalBatch, BadEvaluation> {
         let (actions, mut answers) = (self.actions, self.blank);
         let (rows, mut are_fine) = (answers.values.len(), true);
         let (logits, half) = (&logits[..rows], rows.div_ceil(2));
@@ -75,12 +79,12 @@ impl Questions {
             }
         });
         for (row, logits) in logits.iter().enumerate().filter(|_| !are_fine) {
-            BadLogits::check(logits).map_err(|bad| BadAnswer::Logits(Some(row), bad))?;
+            BadLogits::check(logits).map_err(|bad| BadEvaluation::Logits(Some(row), bad))?;
         }
         for (row, (kept, &value)) in answers.values.iter_mut().zip(values).enumerate() {
             // Half precision may round a value to just past 1.
             if !(-1.01..=1.01).contains(&value) {
-                return Err(BadAnswer::Value(row, value));
+                return Err(BadEvaluation::Value(row, value));
             }
             *kept = value.clamp(-1.0, 1.0);
         }
@@ -88,7 +92,7 @@ impl Questions {
     }
 }
 
-impl Answers {
+impl EvalBatch {
     #[inline(always)]
     pub fn get(&self, row: usize) -> Evaluation<'_> {
         Evaluation {

@@ -6,8 +6,8 @@ use super::rows::{Group, NONE, groups};
 use super::survey::{CLASSES, Map, Survey, TIER, half, nearest_trap, side_of, trap_distance};
 use crate::rules::bits::GOAL_ROW;
 use crate::rules::{Action, Kind, Square};
-use crate::runtime::cpu::Isa;
-use crate::runtime::lanes::{LANES, Lanes};
+use crate::simd::Isa;
+use crate::simd::lanes::{LANES, Lanes};
 
 // A "relation" is what a square holds for the piece that moves; see `relation`. An "offset" is
 // one of the 49 places within three rows and columns.

@@ -3,10 +3,13 @@
 //! [`dispatch!`] compiles its body twice. Whatever is inlined into the AVX2 copy also gains
 //! `popcnt`, `andn` and `tzcnt`, which is why the hot rule functions are `#[inline(always)]`.
 
-use super::lanes::Bytewise;
+pub mod lanes;
+mod processors;
+
+use lanes::Bytewise;
 #[cfg(target_arch = "x86_64")]
-pub use super::processors::Avx2;
-pub use super::processors::Portable;
+pub use processors::Avx2;
+pub use processors::Portable;
 
 /// An instruction set that this processor is known to have.
 pub trait Isa: Bytewise + Send + Sync {
@@ -210,7 +213,7 @@ macro_rules! dispatch {
     (|$isa:pat_param| $body:expr) => {
         'chosen: {
             #[cfg(target_arch = "x86_64")]
-            if let Some(best) = $crate::runtime::cpu::Avx2::detect() {
+            if let Some(best) = $crate::simd::Avx2::detect() {
                 break 'chosen best.run(
                     #[inline(always)]
                     || {
@@ -219,7 +222,7 @@ macro_rules! dispatch {
                     },
                 );
             }
-            let $isa = $crate::runtime::cpu::Portable;
+            let $isa = $crate::simd::Portable;
             $body
         }
     };

@@ -4,8 +4,6 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
-use crate::dispatch;
-use crate::network::{Network, Session};
 use crate::rules::{NUM_ACTIONS, Position};
 
 pub type Logits = ArrayVec<f32, NUM_ACTIONS>;
@@ -21,12 +19,12 @@ pub struct Evaluation<'a> {
 }
 
 /// An evaluator that answers at once, in any thread.
-pub trait Evaluate: Send + Sync {
+pub trait Model: Send + Sync {
     /// For one thread, and worth keeping for some dozens of positions.
-    fn judge(&self) -> Box<dyn Judge + '_>;
+    fn evaluator(&self) -> Box<dyn Evaluator + '_>;
 }
 
-pub trait Judge {
+pub trait Evaluator {
     /// `logits` is room for the answer.
     fn evaluate<'a>(&mut self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a>;
 
@@ -39,51 +37,24 @@ pub trait Judge {
     }
 }
 
-impl Evaluate for Network {
-    fn judge(&self) -> Box<dyn Judge + '_> {
-        Box::new(Session::new(self))
-    }
-}
-
-#[inline(always)]
-fn refill(logits: &mut Logits) -> impl FnMut(&[f32]) {
-    logits.clear();
-    |some| logits.try_extend_from_slice(some).expect("there is room for every action")
-}
-
-impl Judge for Session<'_> {
-    fn evaluate<'a>(&mut self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a> {
-        let value = dispatch!(|isa| self.judge(position, isa, refill(logits)));
-        Evaluation { logits, value }
-    }
-
-    fn value(&mut self, position: &Position) -> f32 {
-        dispatch!(|isa| Session::value(self, position, isa))
-    }
-
-    fn policy(&mut self, position: &Position, logits: &mut Logits) {
-        dispatch!(|isa| Session::policy(self, position, isa, refill(logits)));
-    }
-}
-
 #[derive(Clone)]
-pub enum Evaluator {
+pub enum Backend {
     /// Quicker than a look-up, so its answers are not kept.
-    Native(Arc<dyn Evaluate>),
+    Native(Arc<dyn Model>),
     /// The caller answers for a batch of positions at a time, and this many answers are kept.
     Caller { cache_size: usize },
 }
 
-impl Evaluator {
-    pub(super) fn judge(&self) -> Option<Box<dyn Judge + '_>> {
+impl Backend {
+    pub fn evaluator(&self) -> Option<Box<dyn Evaluator + '_>> {
         match self {
-            Self::Native(native) => Some(native.judge()),
+            Self::Native(native) => Some(native.evaluator()),
             Self::Caller { .. } => None,
         }
     }
 }
 
-pub(super) fn softmax(logits: &mut [f32]) {
+pub fn softmax(logits: &mut [f32]) {
     let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
     logits.iter_mut().for_each(|logit| *logit = (*logit - top).exp());
     let total: f32 = logits.iter().sum();

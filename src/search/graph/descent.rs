@@ -7,13 +7,13 @@
 
 use std::ops::Range;
 
-use super::graph::{Arrival, Graph, Turn};
+use super::dag::{Arrival, Graph, Turn};
 use super::node::{Edge, NO_NODE, Node, NodeId, Stage, Verdict};
 use super::proof::Proof;
 use crate::dispatch;
 use crate::encode::BadLogits;
+use crate::eval::{Evaluator, Logits};
 use crate::rules::{Action, ActionSet, Line, Pieces, Position};
-use crate::search::{Judge, Logits};
 use crate::tactics::Effort;
 
 /// At one time, an edge gets one more visit for every so many that it has.
@@ -65,7 +65,7 @@ impl Visited {
 pub struct Descent<'a> {
     graph: &'a Graph,
     /// Without one, leaves wait for the caller.
-    judge: Option<Box<dyn Judge + 'a>>,
+    judge: Option<Box<dyn Evaluator + 'a>>,
     pub worker: &'a mut Worker,
     logits: Logits,
 }
@@ -73,7 +73,7 @@ pub struct Descent<'a> {
 impl<'a> Descent<'a> {
     pub fn new(
         graph: &'a Graph,
-        judge: Option<Box<dyn Judge + 'a>>,
+        judge: Option<Box<dyn Evaluator + 'a>>,
         worker: &'a mut Worker,
     ) -> Self {
         Self { graph, judge, worker, logits: Logits::new() }
@@ -83,7 +83,7 @@ impl<'a> Descent<'a> {
     /// stopped it early.
     pub fn visit_root(&mut self, focus: &[Action], budget: u32) -> bool {
         let Graph { board, root, turn, excluded, .. } = self.graph;
-        self.worker.line.follow(board.referee().history());
+        self.worker.line.follow(board.state().history());
         let at =
             At { id: *root, position: board.position(), turn: *turn, depth: 0, excluded, focus };
         self.visit(&at, None, budget).visits >= budget
@@ -165,7 +165,7 @@ impl<'a> Descent<'a> {
         }
         let mut position = at.position.after(way.action());
         if position.begins_turn() {
-            self.worker.line.push(graph.board.referee().history(), &mut position);
+            self.worker.line.push(graph.board.state().history(), &mut position);
         }
         let arrival = Arrival::new(at.turn, at.position, way.action(), &position);
         let excluded = if position.used() == 0 { &[] } else { at.excluded };

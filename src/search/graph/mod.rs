@@ -1,7 +1,7 @@
 //! One search for a whole turn, under a limit of nodes or time. `docs/engine.md` describes it.
 
+mod dag;
 mod descent;
-mod graph;
 mod guard;
 mod limits;
 mod node;

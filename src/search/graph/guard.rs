@@ -3,11 +3,11 @@
 //! To the policy, all the replies of a side that is far behind look hopeless. The search spreads
 //! its visits thinly over them, and can miss the one that wins.
 
-use super::graph::Graph;
+use super::dag::Graph;
 use super::limits::{Limits, SOLVER_SLICE};
 use super::node::Edge;
 use super::proof::Proof;
-use crate::rules::{Line, Path, Pieces, Referee};
+use crate::rules::{GameState, Line, Path, Pieces};
 use crate::runtime::Workers;
 use crate::tactics::{Budget, Defender, Effort, WinInTwo};
 
@@ -20,7 +20,7 @@ const BUDGETS: u64 = 2;
 
 /// The search for the opponent's win in two after the best turn.
 struct Check {
-    after: Referee,
+    after: GameState,
     solver: WinInTwo,
 }
 
@@ -38,9 +38,9 @@ pub struct Guard {
 }
 
 /// The game after a whole turn, unless its result is known or it is still being set up.
-fn unproven_game_after(graph: &Graph, turn: &[Edge]) -> Option<Referee> {
+fn unproven_game_after(graph: &Graph, turn: &[Edge]) -> Option<GameState> {
     turn.last().filter(|last| last.ends_turn && !last.proof.is_known())?;
-    let mut after = graph.board.referee().clone();
+    let mut after = graph.board.state().clone();
     turn.iter().for_each(|edge| after.act(edge.action()));
     (after.outcome().is_none() && !after.position().in_setup()).then_some(after)
 }
@@ -53,7 +53,7 @@ pub fn solve_reply(graph: &Graph, budget: Budget) -> bool {
     else {
         return false;
     };
-    let mut after = graph.board.referee().clone();
+    let mut after = graph.board.state().clone();
     turn.iter().for_each(|edge| after.act(edge.action()));
     let (position, history) = (after.position(), after.history());
     let proof = if after.outcome().is_some() || position.in_setup() {

@@ -2,11 +2,11 @@ use std::sync::LazyLock;
 
 use arimaa::data::PackedState;
 use arimaa::dispatch;
-use arimaa::network::{BadFile, Example, Gradient, Network, Parameters, Session, TENSORS};
+use arimaa::eval::{Evaluator, Logits};
+use arimaa::nnue::{BadFile, Example, Gradient, Network, Parameters, Session, TENSORS};
 use arimaa::rules::{Action, Board, Position};
-use arimaa::runtime::cpu::{Isa, Portable};
-use arimaa::search::{Judge, Logits};
 use arimaa::self_play::training_start;
+use arimaa::simd::{Isa, Portable};
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -30,7 +30,7 @@ fn live_board(rng: &mut Rng) -> Board {
     let mut board = training_start(rng);
     for _ in 0..rng.usize(..150) {
         board.act(walks::any_action(&board, rng).unwrap());
-        if board.referee().outcome().is_some() {
+        if board.state().outcome().is_some() {
             board.undo_step();
         }
     }
@@ -38,7 +38,7 @@ fn live_board(rng: &mut Rng) -> Board {
 }
 
 fn example(board: &Board, rng: &mut Rng) -> Example {
-    let (position, legal) = (*board.position(), *board.referee().legal());
+    let (position, legal) = (*board.position(), *board.state().legal());
     let weights: Vec<f32> = legal.iter().map(|_| rng.f32().powi(4)).collect();
     let policy = weights.iter().map(|weight| weight / weights.iter().sum::<f32>()).collect();
     let value = 2.0 * rng.f32() - 1.0;
@@ -63,13 +63,13 @@ proptest! {
             let (position, mut logits) = (board.position(), Logits::new());
             let fresh = judge(&TRAINED, position, Portable);
             if rng.bool() {
-                prop_assert_eq!(Judge::value(&mut session, position), fresh.0);
+                prop_assert_eq!(Evaluator::value(&mut session, position), fresh.0);
             } else {
-                Judge::policy(&mut session, position, &mut logits);
+                Evaluator::policy(&mut session, position, &mut logits);
                 prop_assert!(logits.iter().eq(fresh.1.iter().map(|(_, logit)| logit)));
             }
             board.act(walks::any_action(board, &mut rng).unwrap());
-            if board.referee().outcome().is_some() {
+            if board.state().outcome().is_some() {
                 board.undo_step();
             }
         }

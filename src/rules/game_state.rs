@@ -9,15 +9,15 @@ use super::{
 /// A position with its legal actions, its outcome and the history that they depend on.
 ///
 /// ```
-/// let mut referee = arimaa::rules::Board::standard().referee().clone();
-/// while let Some(action) = referee.legal().iter().next() {
-///     referee.act(action);
+/// let mut state = arimaa::rules::Board::standard().state().clone();
+/// while let Some(action) = state.legal().iter().next() {
+///     state.act(action);
 /// }
-/// assert!(referee.outcome().is_some());
+/// assert!(state.outcome().is_some());
 /// ```
 #[derive(Clone, Debug)]
 #[repr(C)] // What every step touches comes first and shares cache lines.
-pub struct Referee {
+pub struct GameState {
     pub(super) position: Position,
     pub(super) legal: ActionSet,
     pub(super) outcome: Option<Outcome>,
@@ -28,7 +28,7 @@ pub struct Referee {
     pub(super) history: History,
 }
 
-impl Referee {
+impl GameState {
     pub const AT_ONCE: usize = Abreast::LANES;
 
     /// `position` is the start of a turn or of a set-up.
@@ -37,7 +37,7 @@ impl Referee {
     }
 
     pub(super) fn after(history: History, position: Position) -> Self {
-        let mut referee = Self {
+        let mut state = Self {
             position,
             legal: ActionSet::EMPTY,
             outcome: None,
@@ -45,9 +45,9 @@ impl Referee {
             turns: 0,
             history,
         };
-        referee.begin_turn();
-        referee.judge();
-        referee
+        state.begin_turn();
+        state.judge();
+        state
     }
 
     #[inline(always)]

@@ -1,19 +1,19 @@
 //! The hand-written score: a few bitboard features. It guides the greedy player and a new
 //! network's first games. Ratings are anchored to that player, so its numbers never change.
 
-use super::{Evaluate, Evaluation, Judge, Logits};
+use super::{Evaluation, Evaluator, Logits, Model};
 use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, row, shift, sources, squares};
 use crate::rules::{Action, Direction, Kind, Pieces, Position};
 
 pub struct Heuristic;
 
-impl Evaluate for Heuristic {
-    fn judge(&self) -> Box<dyn Judge + '_> {
+impl Model for Heuristic {
+    fn evaluator(&self) -> Box<dyn Evaluator + '_> {
         Box::new(Self)
     }
 }
 
-impl Judge for Heuristic {
+impl Evaluator for Heuristic {
     fn evaluate<'a>(&mut self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a> {
         crate::dispatch!(|_| evaluate(position, logits))
     }

@@ -1,0 +1,11 @@
+//! Evaluating positions for a search: natively, or in batches by the caller.
+
+mod batch;
+pub mod cache;
+mod evaluator;
+pub mod heuristic;
+mod nnue;
+
+pub use batch::{BadEvaluation, EvalBatch, EvalRequest};
+pub use evaluator::{Backend, Evaluation, Evaluator, Logits, Model, softmax};
+pub use heuristic::Heuristic;
