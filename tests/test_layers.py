@@ -9,12 +9,14 @@ from helpers import ROOT
 
 CRATE = [
     "runtime",
+    "simd",
     "rules",
     "tactics",
     "notation",
     "encode",
     "env",
-    "network",
+    "nnue",
+    "eval",
     "search",
     "data",
     "self_play",
@@ -25,6 +27,7 @@ PACKAGE = [
     "_core",
     "_drawing",
     "_records",
+    "_searchers",
     "_data",
     "_play",
     "_aei",
@@ -127,11 +130,11 @@ def test_the_package():
 @pytest.mark.parametrize(
     ("module", "line", "fault"),
     [
-        ("_data.schema", "def f(): from arimaa._play import search", "imports arimaa._play.search"),
+        ("_data.schema", "def f(): from arimaa._play import run", "imports arimaa._play.run"),
         ("_base.checks", "import arimaa", "arimaa._base.checks imports arimaa"),
         ("_data.schema", "from arimaa._data.shard import Shard", "a circle"),
         ("rules.bits", "use crate::{search::{Job}};", "imports arimaa.search.job"),
-        ("search.tree", "fn f() { super::Thinker::default(); }", "a circle"),
+        ("search.tree.nodes", "fn f() { super::Mcts::default(); }", "a circle"),
         ("python.args", "use super::board::PyBoard;", "a circle"),
     ],
 )

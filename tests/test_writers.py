@@ -25,7 +25,7 @@ from arimaa._cli.main import main
 # Small shards and rounds, so that a kill falls between some of them.
 SMALL = {
     "arimaa._data.shard_writer.SHARD_GAMES": 1,
-    "arimaa._play.reanalysis._LEAST_ROWS": 1,
+    "arimaa._data.reanalysis._LEAST_ROWS": 1,
     "arimaa._records.pgn_log._SYNC_SECONDS": 0,
     "arimaa._train.loop._ROUND_ROWS": (50, 50),
     "arimaa._train.loop._SIMULATIONS": 2,

@@ -45,16 +45,16 @@ if TYPE_CHECKING:
     from arimaa._drawing.planes import planes_svg
     from arimaa._matches.match import Match, play_match
     from arimaa._matches.tournament import Tournament, tournament
-    from arimaa._play.analysis import Analysis
-    from arimaa._play.engine import Engine
     from arimaa._play.network import Network
-    from arimaa._play.options import PUCT, Gumbel
-    from arimaa._play.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
-    from arimaa._play.search import search
     from arimaa._play.self_play import self_play
     from arimaa._records.annotation import Annotation
     from arimaa._records.game import Game
     from arimaa._records.reading import GameReader, read_games
+    from arimaa._searchers.analysis import Analysis
+    from arimaa._searchers.engine import Engine
+    from arimaa._searchers.options import PUCT, Gumbel
+    from arimaa._searchers.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
+    from arimaa._searchers.search import search
     from arimaa._train.loop import train
 
 __version__ = _core.VERSION
@@ -64,7 +64,7 @@ MIRROR_ACTIONS.flags.writeable = False
 
 
 def _reanalyse(*arguments: Any) -> Any:
-    from arimaa._play.reanalysis import reanalyse
+    from arimaa._data.reanalysis import reanalyse
 
     return reanalyse(*arguments)
 
@@ -134,18 +134,18 @@ _LAZY = {
     "_aei.player": ["AEIPlayer"],
     "_data.dataset": ["Dataset"],
     "_data.writer": ["Writer"],
-    "_play.options": ["Gumbel", "PUCT"],
-    "_play.analysis": ["Analysis"],
-    "_play.engine": ["Engine"],
+    "_searchers.options": ["Gumbel", "PUCT"],
+    "_searchers.analysis": ["Analysis"],
+    "_searchers.engine": ["Engine"],
     "_records.annotation": ["Annotation"],
     "_records.game": ["Game"],
     "_matches.match": ["Match", "play_match"],
     "_matches.tournament": ["Tournament", "tournament"],
     "_drawing.planes": ["planes_svg"],
-    "_play.players": ["GreedyPlayer", "Player", "RandomPlayer", "SearchPlayer"],
+    "_searchers.players": ["GreedyPlayer", "Player", "RandomPlayer", "SearchPlayer"],
     "_records.reading": ["GameReader", "read_games"],
     "_data.foreign_tables": ["rows_to_batch", "rows_to_boards"],
-    "_play.search": ["search"],
+    "_searchers.search": ["search"],
     "_play.self_play": ["self_play"],
     "_play.network": ["Network"],
     "_train.loop": ["train"],

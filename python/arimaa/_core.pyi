@@ -10,20 +10,20 @@ __all__ = [
     "FORMAT_VERSION",
     "VERSION",
     "Board",
-    "Deck",
     "Driver",
     "Engine",
+    "EvalRequest",
     "Learner",
     "LegalMoves",
+    "Model",
     "Move",
-    "Native",
-    "Questions",
     "Reanalysis",
     "Record",
     "Rows",
     "Search",
     "SearchOptions",
     "SelfPlay",
+    "ShuffledChunk",
     "VecEnv",
     "Weights",
     "Window",
@@ -213,7 +213,7 @@ class Rows:
     def columns(self) -> dict[str, Array]: ...
 
 @final
-class Deck:
+class ShuffledChunk:
     def fill(
         self,
         rows: Rows,
@@ -240,14 +240,14 @@ class Window:
     @staticmethod
     def fields() -> list[tuple[str, bool]]: ...
     def __len__(self) -> int: ...
-    def new_deck(self) -> Deck: ...
-    def push(self, deck: Deck) -> None: ...
+    def new_chunk(self) -> ShuffledChunk: ...
+    def push(self, deck: ShuffledChunk) -> None: ...
     def draw(self, rows: int) -> list[Array]: ...
 
 @final
-class Native:
+class Model:
     @staticmethod
-    def heuristic() -> Native: ...
+    def heuristic() -> Model: ...
 
 @final
 class Weights:
@@ -258,7 +258,7 @@ class Weights:
     def checksum(self) -> str: ...
     @property
     def rows_fitted(self) -> int: ...
-    def native(self) -> Native: ...
+    def native(self) -> Model: ...
     def evaluate(self, boards: Board | Iterable[Board]) -> list[Array]: ...
 
 @final
@@ -285,7 +285,7 @@ class SearchOptions:
     ) -> Self: ...
 
 @final
-class Questions:
+class EvalRequest:
     @property
     def seat(self) -> int: ...
     @property
@@ -298,7 +298,7 @@ class Questions:
 class Driver:
     @property
     def done(self) -> bool: ...
-    def run(self, answered: Questions | None, least_rows: int) -> Questions | None: ...
+    def run(self, answered: EvalRequest | None, least_rows: int) -> EvalRequest | None: ...
     def stats(self) -> dict[str, int]: ...
 
 @final
@@ -306,7 +306,7 @@ class Search(Driver):
     def __new__(
         cls,
         options: SearchOptions,
-        native: Native | None,
+        native: Model | None,
         boards: Board | Iterable[Board],
         temperature: float,
         seed: int,
@@ -316,7 +316,7 @@ class Search(Driver):
 
 @final
 class Engine(Driver):
-    def __new__(cls, options: SearchOptions, native: Native | None, bytes: int) -> Self: ...
+    def __new__(cls, options: SearchOptions, native: Model | None, bytes: int) -> Self: ...
     def begin(
         self, board: Board, limits: tuple[int, float, float], excluded: Sequence[Move]
     ) -> None: ...
@@ -331,7 +331,7 @@ class Reanalysis(Driver):
     def __new__(
         cls,
         options: SearchOptions,
-        native: Native | None,
+        native: Model | None,
         rows: Rows,
         starts: list[Board],
         temperature: float,
@@ -344,7 +344,7 @@ class SelfPlay(Driver):
     def __new__(
         cls,
         options: SearchOptions,
-        natives: list[Native | None],
+        natives: list[Model | None],
         plan: object,
         start: list[Board],
         ranges: list[tuple[int, int]],

@@ -9,13 +9,13 @@ from types import ModuleType
 
 _PATHS = {
     "_aei_engine": ("_aei.server", "serve_aei"),
-    "_driving": ("_play.options", "Options"),
+    "_driving": ("_searchers.options", "Options"),
     "_duels": ("_play.against_opponent", "Duels"),
     "_match": ("_matches.match", "play_match"),
     "_pictures": ("_drawing.planes", "planes_svg"),
     "_reading": ("_records.reading", "read_games"),
     "_rows": ("_data.foreign_tables", "rows_to_batch", "rows_to_boards"),
-    "_search": ("_play.search", "search"),
+    "_search": ("_searchers.search", "search"),
     "_self_play": ("_play.self_play", "self_play"),
 }
 

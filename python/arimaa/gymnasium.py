@@ -17,7 +17,7 @@ from arimaa._base.types import NUM_ACTIONS, OBSERVATION_SHAPE, Array, Color
 from arimaa._core import Board
 from arimaa._play import observing
 from arimaa._play.against_opponent import Duels
-from arimaa._play.players import Player
+from arimaa._searchers.players import Player
 
 with needing("rl", "arimaa.gymnasium"):
     import gymnasium

@@ -23,11 +23,11 @@ from arimaa._data import storage
 from arimaa._data.dataset import Dataset, collecting
 from arimaa._data.schema import GameEntry
 from arimaa._data.shard_writer import ShardWriter
-from arimaa._play.evaluators import check_evaluator
 from arimaa._play.network import Network
 from arimaa._play.ranges import indices_in, ranges_of, size_of
 from arimaa._play.resuming import Earlier, record_settings, resuming
 from arimaa._play.run import Run
+from arimaa._searchers.evaluators import check_evaluator
 
 with needing("ray", "arimaa.ray"):
     import ray

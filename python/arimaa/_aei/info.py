@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 
 from arimaa._core import Board, Move
-from arimaa._play.analysis import Analysis
+from arimaa._searchers.analysis import Analysis
 
 # The protocol's score is in hundredths of the first rabbit to be captured. Taking one from a set-up
 # moves the inverse tanh of the built-in network's value by about 0.21, which this makes 100.

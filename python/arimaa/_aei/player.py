@@ -22,11 +22,11 @@ from arimaa._base.public import public
 from arimaa._base.settings import Settings
 from arimaa._base.types import Array, Color, Path, Seed
 from arimaa._core import Board, Move
-from arimaa._play.analysis import Analysis
-from arimaa._play.clock import Clock, TimeControl
-from arimaa._play.fingerprints import concealed
-from arimaa._play.players import GreedyPlayer
-from arimaa._play.turns import Plans, TurnPlayer
+from arimaa._searchers.analysis import Analysis
+from arimaa._searchers.clock import Clock, TimeControl
+from arimaa._searchers.fingerprints import concealed
+from arimaa._searchers.players import GreedyPlayer
+from arimaa._searchers.turns import Plans, TurnPlayer
 
 if TYPE_CHECKING:
     from arimaa._aei.process import Process

@@ -18,10 +18,10 @@ from arimaa._aei.turn import Task, Turn
 from arimaa._base.public import public
 from arimaa._base.types import Seed
 from arimaa._core import Board, Move
-from arimaa._play.clock import Clock, TimeControl
-from arimaa._play.engine import Engine
-from arimaa._play.players import Player
 from arimaa._records.game import Game
+from arimaa._searchers.clock import Clock, TimeControl
+from arimaa._searchers.engine import Engine
+from arimaa._searchers.players import Player
 
 _CONTROL = ("tcmove", "tcreserve", "tctotal", "tcturntime")
 # These hold for one game, and the last two for one turn.

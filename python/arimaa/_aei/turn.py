@@ -12,9 +12,9 @@ import numpy as np
 
 from arimaa._aei import info
 from arimaa._core import Board
-from arimaa._play.analysis import Analysis
-from arimaa._play.engine import Engine, Limits
-from arimaa._play.players import GreedyPlayer, Player, SearchPlayer
+from arimaa._searchers.analysis import Analysis
+from arimaa._searchers.engine import Engine, Limits
+from arimaa._searchers.players import GreedyPlayer, Player, SearchPlayer
 
 # How long a player has to hand in what it has, once it must stop.
 _LAST_CALL = 0.1

@@ -13,13 +13,13 @@ from arimaa._base.settings import Settings, difference
 from arimaa._cli import common
 from arimaa._cli.player_names import load_evaluator
 from arimaa._core import Board
-from arimaa._play.engine import DEFAULT_TIME, Engine
-from arimaa._play.fingerprints import object_fingerprint
 from arimaa._records.authorship import JOB_TAG
 from arimaa._records.game import Game
 from arimaa._records.inputs import read_games_or_positions
 from arimaa._records.pgn_log import PgnLog, refusal
 from arimaa._records.positions import is_piece_list
+from arimaa._searchers.engine import DEFAULT_TIME, Engine
+from arimaa._searchers.fingerprints import object_fingerprint
 
 NAME = "analyse"
 ABOUT = "print the best lines of a position, or annotate a game"

@@ -13,9 +13,9 @@ from contextlib import suppress
 from arimaa._base.files import replacing
 from arimaa._core import Board
 from arimaa._data.dataset import Dataset
-from arimaa._play.options import MAX_TURNS
 from arimaa._records.game import Game
 from arimaa._records.inputs import read_games_or_positions
+from arimaa._searchers.options import MAX_TURNS
 
 
 def add_game_arguments(parser: ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from arimaa._cli import common, player_names
 from arimaa._cli.player_names import make_player
 from arimaa._matches.match import run_match
 from arimaa._matches.terms import Terms
-from arimaa._play.players import name_of
+from arimaa._searchers.players import name_of
 
 NAME = "match"
 ABOUT = "play two players against each other"

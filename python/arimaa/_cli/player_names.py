@@ -11,10 +11,10 @@ from collections.abc import Callable
 
 from arimaa._aei.player import AEIPlayer
 from arimaa._base.types import Evaluator
-from arimaa._play.engine import DEFAULT_TIME, Engine
 from arimaa._play.network import Network
-from arimaa._play.options import DEFAULT
-from arimaa._play.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
+from arimaa._searchers.engine import DEFAULT_TIME, Engine
+from arimaa._searchers.options import DEFAULT
+from arimaa._searchers.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
 
 _SIMPLE: dict[str, type[Player]] = {
     "random": RandomPlayer,
@@ -37,7 +37,7 @@ def load_evaluator(name: str | None) -> Evaluator | Network | None:
     if name is None or not name.endswith(".onnx"):
         return None if name in (None, "builtin") else Network.load(name)
     try:
-        from arimaa._play import onnx_model
+        from arimaa._searchers import onnx_model
     except ModuleNotFoundError as error:
         raise ValueError(str(error)) from None
     return onnx_model.Evaluator(name)

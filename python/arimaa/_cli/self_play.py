@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 
 from arimaa._cli import common
 from arimaa._cli.player_names import load_evaluator
-from arimaa._play.options import DEFAULT
 from arimaa._play.run import Run
 from arimaa._play.self_play import record_games
+from arimaa._searchers.options import DEFAULT
 
 NAME = "self-play"
 ABOUT = "record a network's games against itself"

@@ -40,7 +40,7 @@ def rows_to_batch(
         batch_size=1, shuffle=False, mirror=False, dtype=dtype, channels_last=channels_last
     )
     window = manner.open_window(Batch._fields, [], 0)
-    deck = window.new_deck()
+    deck = window.new_chunk()
     deck.fill(checked, (0, len(checked)), [], {}, [])
     window.push(deck)
     return Batch(*window.draw(len(window)))

@@ -153,7 +153,7 @@ class Streaming:
             unroll=self.unroll or 1,
         )
 
-    def refill(self, rows: _core.Window, decks: Iterable[_core.Deck]) -> Iterator[None]:
+    def refill(self, rows: _core.Window, decks: Iterable[_core.ShuffledChunk]) -> Iterator[None]:
         """At each yield, draw a batch from the window."""
         for deck in decks:
             if len(rows) >= (self.window if self.shuffle else 1):
@@ -165,17 +165,19 @@ class Streaming:
 
     def readings(
         self, rows: _core.Window, runs: Iterable[epochs.Run], own: Sequence[OwnColumn] = ()
-    ) -> Iterator[Job[_core.Deck]]:
+    ) -> Iterator[Job[_core.ShuffledChunk]]:
         for run in runs:
-            read = functools.partial(self._read, rows.new_deck(), run, own)
+            read = functools.partial(self._read, rows.new_chunk(), run, own)
             yield Job(read, size=max(run.rows, run.part.rows))
 
-    def _read(self, deck: _core.Deck, run: epochs.Run, own: Sequence[OwnColumn]) -> _core.Deck:
+    def _read(
+        self, deck: _core.ShuffledChunk, run: epochs.Run, own: Sequence[OwnColumn]
+    ) -> _core.ShuffledChunk:
         with blaming(run.part.shard.source):
             self._fill(deck, run, own)
         return deck
 
-    def _fill(self, deck: _core.Deck, run: epochs.Run, own: Sequence[OwnColumn]) -> None:
+    def _fill(self, deck: _core.ShuffledChunk, run: epochs.Run, own: Sequence[OwnColumn]) -> None:
         part, plies, last_boards = run.part, [], {}
         columns = [*schema.training_columns(part.shard.version), *(column.name for column in own)]
         if self.unroll or any(_IS_DERIVED.get(name) for name in self.fields):

@@ -10,11 +10,11 @@ from arimaa._base.errors import ForfeitError, IllegalMoveError
 from arimaa._base.types import Outcome, Seed, Termination
 from arimaa._core import Board
 from arimaa._matches.terms import Terms
-from arimaa._play.clock import Clock
 from arimaa._play.observing import turns_played
-from arimaa._play.players import Player, name_of
 from arimaa._records import tagging
 from arimaa._records.game import Game, whole_turns
+from arimaa._searchers.clock import Clock
+from arimaa._searchers.players import Player, name_of
 
 ROUND_TAG = "Round"
 # The steps that a starting board had already taken of its turn.

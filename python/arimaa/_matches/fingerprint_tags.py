@@ -14,9 +14,9 @@ from typing import Any
 from arimaa._aei.player import AEIPlayer
 from arimaa._base.settings import Settings, difference
 from arimaa._matches.contest import as_written
-from arimaa._play.fingerprints import object_fingerprint
-from arimaa._play.players import Player
 from arimaa._records.game import Game
+from arimaa._searchers.fingerprints import object_fingerprint
+from arimaa._searchers.players import Player
 
 # For each colour, the tags of the player's name, the checksum and the fingerprint.
 _TAGS = [(side, f"{side}Fingerprint", f"{side}Settings") for side in ("White", "Black")]

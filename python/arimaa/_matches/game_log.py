@@ -12,10 +12,10 @@ from arimaa._core import Board
 from arimaa._matches.contest import GIVEN_STEPS_TAG, ROUND_TAG, as_written, start_tags
 from arimaa._matches.fingerprint_tags import FingerprintTags, has_fingerprints
 from arimaa._matches.terms import MOST_GAMES, SEED_TAG, Terms
-from arimaa._play.players import Player
 from arimaa._records import tagging
 from arimaa._records.game import Game, whole_turns
 from arimaa._records.pgn_log import PgnLog, refusal
+from arimaa._searchers.players import Player
 
 
 def _begins_with(game: Game, board: Board) -> bool:

@@ -20,9 +20,9 @@ from arimaa._matches.pairs import Tally, identity
 from arimaa._matches.ratings import elo_of
 from arimaa._matches.sequential import SequentialTest
 from arimaa._matches.terms import Terms
-from arimaa._play.options import MAX_TURNS
-from arimaa._play.players import Player, checked_names, name_of
 from arimaa._records.game import Game
+from arimaa._searchers.options import MAX_TURNS
+from arimaa._searchers.players import Player, checked_names, name_of
 
 
 @public

@@ -15,9 +15,9 @@ from arimaa._base.errors import ForfeitError
 from arimaa._base.types import Seed
 from arimaa._matches.contest import Contest, ask
 from arimaa._matches.terms import Terms
-from arimaa._play.engine import Engine
-from arimaa._play.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
-from arimaa._play.turns import TurnPlayer
+from arimaa._searchers.engine import Engine
+from arimaa._searchers.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
+from arimaa._searchers.turns import TurnPlayer
 
 # Games that run side by side end at about the same time, and a kill loses them all. So by default
 # only a few begin, and each game that ends makes room for more, up to a quarter of the match.

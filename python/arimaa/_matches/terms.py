@@ -9,9 +9,9 @@ from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.types import Seed
 from arimaa._core import Board
-from arimaa._play.clock import TimeControl
-from arimaa._play.players import GreedyPlayer
 from arimaa._play.starts import Starts
+from arimaa._searchers.clock import TimeControl
+from arimaa._searchers.players import GreedyPlayer
 
 MOST_GAMES = 2**20
 SEED_TAG = "MatchSeed"

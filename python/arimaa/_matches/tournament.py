@@ -21,9 +21,9 @@ from arimaa._matches.game_log import GameLog
 from arimaa._matches.match import Match, Pairing
 from arimaa._matches.pairs import Tally
 from arimaa._matches.terms import Terms
-from arimaa._play.options import MAX_TURNS
-from arimaa._play.players import GreedyPlayer, Player, name_of
 from arimaa._records.game import Game
+from arimaa._searchers.options import MAX_TURNS
+from arimaa._searchers.players import GreedyPlayer, Player, name_of
 
 # Every pairing plays this share of its games before any goes on, so a partial table is balanced.
 _PASSES = 4

@@ -1,1 +1,1 @@
-"""Everything that chooses moves: search, self-play, players and matches."""
+"""Games that teach: self-play, leagues, and the `Network` that learns from them."""

@@ -13,7 +13,7 @@ from arimaa._base.errors import ForfeitError
 from arimaa._base.pickles import Versioned
 from arimaa._base.types import NUM_ACTIONS, Array, Color
 from arimaa._core import Board, VecEnv
-from arimaa._play.players import Player, RandomPlayer, name_of
+from arimaa._searchers.players import Player, RandomPlayer, name_of
 
 
 class Result(NamedTuple):

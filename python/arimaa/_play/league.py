@@ -6,9 +6,9 @@ import logging
 
 from arimaa import _core
 from arimaa._base.errors import ForfeitError
-from arimaa._play.engine import Engine
-from arimaa._play.players import Player, name_of
-from arimaa._play.turns import TurnPlayer
+from arimaa._searchers.engine import Engine
+from arimaa._searchers.players import Player, name_of
+from arimaa._searchers.turns import TurnPlayer
 
 # So many forfeits in a row, beyond one for each game under way, show that it cannot play at all.
 _MOST_FORFEITS = 10

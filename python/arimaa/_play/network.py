@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 import os
@@ -14,7 +13,6 @@ import numpy as np
 from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.files import replacing
-from arimaa._base.pickles import Versioned
 from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.types import Array, Losses, Path, Seed
@@ -22,22 +20,7 @@ from arimaa._core import Board
 from arimaa._data.dataset import Dataset
 from arimaa._data.epochs import Run
 from arimaa._data.streaming import Streaming
-
-_BUILTIN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "builtin.safetensors")
-# Far more than a network file, so that another kind of file is not read whole.
-_MOST_BYTES = 2**26
-
-
-def _read(path: Path) -> _core.Weights:
-    (name,) = checks.paths([path])
-    with open(name, "rb") as file:
-        data = file.read(_MOST_BYTES + 1)
-    try:
-        if len(data) > _MOST_BYTES:
-            raise ValueError("it is far too large to be an arimaa.Network")
-        return _core.Weights.from_bytes(data)
-    except ValueError as error:
-        raise ValueError(f"cannot load the network {name}: {error}") from None
+from arimaa._searchers.weights import NativeNetwork, builtin_weights, read_weights
 
 
 def _holds_something_else(path: str) -> bool:
@@ -49,13 +32,8 @@ def _holds_something_else(path: str) -> bool:
     return bool(head) and b'"__metadata__":{"arimaa"' not in head
 
 
-@functools.cache
-def builtin_weights() -> _core.Weights:
-    return _read(_BUILTIN)
-
-
 @public
-class Network(Versioned):
+class Network(NativeNetwork):
     """A small network for policy and value, which runs and learns natively on a CPU.
 
     `Network(seed)` is untrained, and `Network.builtin()` is the one that comes with the package.
@@ -63,7 +41,6 @@ class Network(Versioned):
     it began with.
     """
 
-    _weights: _core.Weights
     # What fitting keeps from one call to the next. It is neither saved nor pickled.
     _learner: _core.Learner | None = None
 
@@ -84,7 +61,7 @@ class Network(Versioned):
     @staticmethod
     def load(path: Path) -> Network:
         """Read a file that `save` or `train` wrote. Raises ValueError for any other."""
-        return Network._of(_read(path))
+        return Network._of(read_weights(path))
 
     def save(self, path: Path) -> None:
         """Write a safetensors file. An earlier Network's is replaced once the new one is whole, and

@@ -17,15 +17,31 @@ from arimaa._base.types import Color, Outcome, Seed, Termination
 from arimaa._core import Board
 from arimaa._data.schema import GameEntry
 from arimaa._data.shard_writer import ShardWriter, fresh_id, now
-from arimaa._play.evaluators import AnyEvaluator, evaluator_name, native, rounds, unbroken_rounds
-from arimaa._play.fingerprints import evaluator_fingerprint, object_fingerprint, search_fingerprint
 from arimaa._play.league import League
 from arimaa._play.network import Network
-from arimaa._play.options import BATCHES_AT_ONCE, DEFAULT, MAX_TURNS, Options, checked_temperature
-from arimaa._play.players import Player, checked_names, name_of
 from arimaa._play.ranges import Ranges, size_of
 from arimaa._play.starts import Starts
 from arimaa._records import tagging
+from arimaa._searchers.evaluators import (
+    AnyEvaluator,
+    evaluator_name,
+    native,
+    rounds,
+    unbroken_rounds,
+)
+from arimaa._searchers.fingerprints import (
+    evaluator_fingerprint,
+    object_fingerprint,
+    search_fingerprint,
+)
+from arimaa._searchers.options import (
+    BATCHES_AT_ONCE,
+    DEFAULT,
+    MAX_TURNS,
+    Options,
+    checked_temperature,
+)
+from arimaa._searchers.players import Player, checked_names, name_of
 
 
 class _Plan(NamedTuple):

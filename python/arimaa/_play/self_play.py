@@ -13,13 +13,13 @@ from arimaa._base.types import Evaluator, Path, Seed
 from arimaa._core import Board
 from arimaa._data.dataset import Dataset, collecting
 from arimaa._data.shard_writer import ShardWriter
-from arimaa._play.evaluators import AnyEvaluator, check_evaluator
 from arimaa._play.network import Network
-from arimaa._play.options import DEFAULT, MAX_TURNS, PUCT, Gumbel
-from arimaa._play.players import Player
 from arimaa._play.ranges import size_of
 from arimaa._play.resuming import record_settings, resuming
 from arimaa._play.run import Run
+from arimaa._searchers.evaluators import AnyEvaluator, check_evaluator
+from arimaa._searchers.options import DEFAULT, MAX_TURNS, PUCT, Gumbel
+from arimaa._searchers.players import Player
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike

@@ -14,8 +14,8 @@ from arimaa._base.public import public
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Losses, Path, Seed
 from arimaa._play.network import Network
-from arimaa._play.options import Gumbel
 from arimaa._play.run import Run
+from arimaa._searchers.options import Gumbel
 from arimaa._train import rating
 from arimaa._train.curve import Point
 from arimaa._train.folder import Folder, State
@@ -99,7 +99,7 @@ class _Trainer:
         writer = self._folder.writer(state)
         before = state.games, state.rows
         try:
-            evaluate = _core.Native.heuristic() if is_new else self._network
+            evaluate = _core.Model.heuristic() if is_new else self._network
             with closing(run.play(evaluate, [(0, games)], writer)) as play:
                 for finished in play:
                     state.games, state.rows = state.games + finished, before[1] + writer.total_rows

@@ -9,7 +9,7 @@ from arimaa._base.types import Array, Seed
 from arimaa._core import Board
 from arimaa._matches.match import play_match
 from arimaa._play.network import Network
-from arimaa._play.players import GreedyPlayer, Player, SearchPlayer
+from arimaa._searchers.players import GreedyPlayer, Player, SearchPlayer
 
 SIMULATIONS = 32
 _MAX_TURNS = 200

@@ -9,9 +9,9 @@ from arimaa._base import checks
 from arimaa._base.types import Color, Seed
 from arimaa._core import Board, Move
 from arimaa._drawing import board as drawing
-from arimaa._play.engine import Engine
-from arimaa._play.players import Player
 from arimaa._records.game import Game
+from arimaa._searchers.engine import Engine
+from arimaa._searchers.players import Player
 from arimaa.notebook import _advice
 from arimaa.notebook._base import BoardWidget, printable, script
 from arimaa.notebook._sitting import Sitting

@@ -9,8 +9,8 @@ import numpy as np
 from arimaa import _core
 from arimaa._base.types import END_TURN, Color, Seed, Step
 from arimaa._core import Board, Move
-from arimaa._play.players import Player, name_of
 from arimaa._records.game import Game, whole_turns
+from arimaa._searchers.players import Player, name_of
 from arimaa.notebook import _advice
 
 

@@ -199,7 +199,7 @@ def test_channels_last_wherever_there_is_a_dtype():
 
 
 def test_the_next_batch_is_made_while_one_is_evaluated(monkeypatch):
-    from arimaa._play import evaluators
+    from arimaa._searchers import evaluators
 
     made, threads, waited = threading.Semaphore(0), set(), []
 

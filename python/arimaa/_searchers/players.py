@@ -12,11 +12,11 @@ from arimaa._base.public import public
 from arimaa._base.settings import Settings
 from arimaa._base.types import Array, Evaluator, Seed
 from arimaa._core import Board
-from arimaa._play.evaluators import check_evaluator, short_name
-from arimaa._play.fingerprints import search_fingerprint
-from arimaa._play.network import Network
-from arimaa._play.options import DEFAULT, PUCT, Gumbel, Options, checked_temperature
-from arimaa._play.search import Searching
+from arimaa._searchers.evaluators import check_evaluator, short_name
+from arimaa._searchers.fingerprints import search_fingerprint
+from arimaa._searchers.options import DEFAULT, PUCT, Gumbel, Options, checked_temperature
+from arimaa._searchers.search import Searching
+from arimaa._searchers.weights import NativeNetwork
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
@@ -97,7 +97,7 @@ class SearchPlayer(Closing):
 
     def __init__(
         self,
-        evaluate: Evaluator | Network | None = None,
+        evaluate: Evaluator | NativeNetwork | None = None,
         simulations: int = DEFAULT.simulations,
         *,
         temperature: float = 0.0,

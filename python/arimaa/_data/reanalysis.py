@@ -22,10 +22,10 @@ from arimaa._data.dataset import Dataset, collecting
 from arimaa._data.row_groups import Part
 from arimaa._data.shard import blaming
 from arimaa._data.shard_writer import ShardWriter
-from arimaa._play.evaluators import AnyEvaluator, native, rounds
-from arimaa._play.fingerprints import search_fingerprint
-from arimaa._play.options import Options, checked_temperature
 from arimaa._records.game import stored_record
+from arimaa._searchers.evaluators import AnyEvaluator, native, rounds
+from arimaa._searchers.fingerprints import search_fingerprint
+from arimaa._searchers.options import Options, checked_temperature
 
 # Whole games are searched together, and kept, about this many rows at a time.
 _LEAST_ROWS = 2048

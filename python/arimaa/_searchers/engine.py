@@ -15,15 +15,21 @@ from arimaa._base.public import public
 from arimaa._base.settings import Settings
 from arimaa._base.types import Array, Evaluator, Seed
 from arimaa._core import Board, Move
-from arimaa._play.analysis import Analysis, best_first
-from arimaa._play.annotating import annotate
-from arimaa._play.evaluators import check_evaluator, has_known_weights, native, rounds, short_name
-from arimaa._play.fingerprints import evaluator_fingerprint
-from arimaa._play.network import Network
-from arimaa._play.options import DEFAULT, Options
-from arimaa._play.search import Searching
-from arimaa._play.turns import Plans, TurnPlayer
 from arimaa._records.game import Game
+from arimaa._searchers.analysis import Analysis, best_first
+from arimaa._searchers.annotating import annotate
+from arimaa._searchers.evaluators import (
+    check_evaluator,
+    has_known_weights,
+    native,
+    rounds,
+    short_name,
+)
+from arimaa._searchers.fingerprints import evaluator_fingerprint
+from arimaa._searchers.options import DEFAULT, Options
+from arimaa._searchers.search import Searching
+from arimaa._searchers.turns import Plans, TurnPlayer
+from arimaa._searchers.weights import NativeNetwork
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -102,7 +108,7 @@ class Engine(TurnPlayer):
 
     def __init__(
         self,
-        evaluate: Evaluator | Network | None = None,
+        evaluate: Evaluator | NativeNetwork | None = None,
         time: float | None = DEFAULT_TIME,
         nodes: int | None = None,
         threads: int | None = 1,

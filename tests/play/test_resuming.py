@@ -13,8 +13,8 @@ from helpers import everything, hashed, network, position, start_writer, stepped
 import arimaa
 from arimaa import Dataset, DatasetError, self_play
 from arimaa._cli.main import main
-from arimaa._data import jobs, shard_writer
-from arimaa._play import ranges, reanalysis
+from arimaa._data import jobs, reanalysis, shard_writer
+from arimaa._play import ranges
 
 QUICK = {"simulations": 0, "max_turns": 6, "seed": 0}
 BOARDS = [position(f"E{file}{rank}") for file in "abdeg" for rank in "2457"]

@@ -9,7 +9,7 @@ from helpers import hashed, zeros
 
 from arimaa import PUCT, Engine, GreedyPlayer, Network, RandomPlayer, SearchPlayer
 from arimaa._base.settings import difference
-from arimaa._play.fingerprints import object_fingerprint
+from arimaa._searchers.fingerprints import object_fingerprint
 
 
 def scaled(scale, observations):

@@ -21,7 +21,7 @@ from arimaa import (
 )
 from arimaa._matches.contest import Contest
 from arimaa._matches.game_log import GameLog
-from arimaa._play.fingerprints import object_fingerprint
+from arimaa._searchers.fingerprints import object_fingerprint
 
 TWO = RandomPlayer(), RandomPlayer()
 

@@ -9,27 +9,27 @@ from typing import Any, TypeAlias
 from arimaa import _core
 from arimaa._base.pipeline import Pipeline
 from arimaa._base.types import Evaluator
-from arimaa._play.network import Network, builtin_weights
-from arimaa._play.options import BATCHES_AT_ONCE, LEAST_TO_OVERLAP, Options
+from arimaa._searchers.options import BATCHES_AT_ONCE, LEAST_TO_OVERLAP, Options
+from arimaa._searchers.weights import NativeNetwork, builtin_weights
 
 # What `evaluate` may be. None is the built-in network.
-AnyEvaluator: TypeAlias = Evaluator | Network | _core.Native | None
+AnyEvaluator: TypeAlias = Evaluator | NativeNetwork | _core.Model | None
 
 
 def check_evaluator(evaluate: AnyEvaluator) -> None:
-    if not (callable(evaluate) or isinstance(evaluate, Network | _core.Native | None)):
+    if not (callable(evaluate) or isinstance(evaluate, NativeNetwork | _core.Model | None)):
         kind = type(evaluate).__name__
         raise TypeError(f"evaluate must be callable, a Network or None, not {kind}")
 
 
-def native(evaluate: AnyEvaluator) -> _core.Native | None:
+def native(evaluate: AnyEvaluator) -> _core.Model | None:
     """What the core runs in its place, or None if it has to be called."""
     check_evaluator(evaluate)
     if evaluate is None:
         return builtin_weights().native()
-    if isinstance(evaluate, Network):
+    if isinstance(evaluate, NativeNetwork):
         return evaluate._weights.native()
-    return evaluate if isinstance(evaluate, _core.Native) else None
+    return evaluate if isinstance(evaluate, _core.Model) else None
 
 
 def has_known_weights(evaluate: AnyEvaluator) -> bool:
@@ -38,7 +38,7 @@ def has_known_weights(evaluate: AnyEvaluator) -> bool:
 
 
 def evaluator_name(evaluate: AnyEvaluator) -> str:
-    if evaluate is None or isinstance(evaluate, Network):
+    if evaluate is None or isinstance(evaluate, NativeNetwork):
         weights = builtin_weights() if evaluate is None else evaluate._weights
         return f"Network {weights.checksum()[:8]}"
     return str(getattr(evaluate, "__name__", type(evaluate).__name__))
@@ -46,12 +46,12 @@ def evaluator_name(evaluate: AnyEvaluator) -> str:
 
 def short_name(evaluate: AnyEvaluator) -> str:
     """For a player's repr."""
-    if isinstance(evaluate, Network):
+    if isinstance(evaluate, NativeNetwork):
         return evaluator_name(evaluate).lower()
     return f"network {getattr(evaluate, '_checksum', '')}".strip()
 
 
-def _ask(seats: Sequence[Any], questions: _core.Questions) -> _core.Questions:
+def _ask(seats: Sequence[Any], questions: _core.EvalRequest) -> _core.EvalRequest:
     answer = seats[questions.seat](questions.observations)
     if not isinstance(answer, tuple | list) or len(answer) != 2:
         kind = type(answer).__name__
@@ -70,8 +70,8 @@ def rounds(
     """
     least_rows = options.batch_size if options.pad else 0
     overlap &= options.jobs(True) > options.batch_size
-    batch: _core.Questions | None = None
-    answered: _core.Questions | None = None
+    batch: _core.EvalRequest | None = None
+    answered: _core.EvalRequest | None = None
     with ThreadPoolExecutor(1, "arimaa-search") as helper:
         while not driver.done:
             if batch is None:
@@ -94,7 +94,7 @@ def unbroken_rounds(
     """
     least_rows, is_large = options.batch_size if options.pad else 0, True
 
-    def step(answered: _core.Questions | None) -> tuple[_core.Questions | None, bool]:
+    def step(answered: _core.EvalRequest | None) -> tuple[_core.EvalRequest | None, bool]:
         batch = driver.run(answered, least_rows)
         chores()
         return batch, driver.done

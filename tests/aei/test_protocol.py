@@ -13,7 +13,7 @@ from arimaa import AEIPlayer, Board, Engine, RandomPlayer, _core, play_match
 from arimaa._aei import info
 from arimaa._aei.process import Process
 from arimaa._aei.server import _Session
-from arimaa._play.clock import TimeControl
+from arimaa._searchers.clock import TimeControl
 
 STANDARD = f"setposition {Board.standard().short()}"
 

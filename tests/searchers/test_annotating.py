@@ -13,7 +13,7 @@ from helpers import played, position
 
 from arimaa import Analysis, Board, Dataset, Engine, Game, Network, read_games
 from arimaa._cli.main import main
-from arimaa._play.annotating import annotate
+from arimaa._searchers.annotating import annotate
 
 
 def random_game(plies, seed=0):

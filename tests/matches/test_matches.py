@@ -22,7 +22,7 @@ from arimaa import (
     read_games,
     tournament,
 )
-from arimaa._play.clock import Clock, TimeControl
+from arimaa._searchers.clock import Clock, TimeControl
 
 TWO = RandomPlayer(), RandomPlayer()
 

@@ -9,9 +9,9 @@ from arimaa import _core
 from arimaa._base.public import public
 from arimaa._base.types import Array, Evaluator, SearchResult, Seed
 from arimaa._core import Board
-from arimaa._play.evaluators import AnyEvaluator, native, rounds
-from arimaa._play.network import Network
-from arimaa._play.options import DEFAULT, PUCT, Gumbel, Options, checked_temperature
+from arimaa._searchers.evaluators import AnyEvaluator, native, rounds
+from arimaa._searchers.options import DEFAULT, PUCT, Gumbel, Options, checked_temperature
+from arimaa._searchers.weights import NativeNetwork
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -50,7 +50,7 @@ class Searching:
 @public
 def search(
     boards: Board | Iterable[Board],
-    evaluate: Evaluator | Network | None = None,
+    evaluate: Evaluator | NativeNetwork | None = None,
     *,
     simulations: int = DEFAULT.simulations,
     seed: Seed = None,

@@ -20,10 +20,10 @@ from arimaa import _core
 from arimaa._base.settings import Settings, difference, prefixed
 from arimaa._base.types import NUM_ACTIONS
 from arimaa._core import Board
-from arimaa._play.evaluators import AnyEvaluator, evaluator_name
-from arimaa._play.network import Network
-from arimaa._play.options import PUCT, Gumbel, Options
-from arimaa._play.search import Searching
+from arimaa._searchers.evaluators import AnyEvaluator, evaluator_name
+from arimaa._searchers.options import PUCT, Gumbel, Options
+from arimaa._searchers.search import Searching
+from arimaa._searchers.weights import NativeNetwork
 
 # An opening, two middle games with unequal material, and an ending.
 _PROBES = (
@@ -43,9 +43,9 @@ def evaluator_fingerprint(evaluate: AnyEvaluator, options: Options) -> Settings:
     `options` say how it takes its observations. One whose answers are random is known by the
     weights and arguments that it holds.
     """
-    if isinstance(evaluate, _core.Native):
+    if isinstance(evaluate, _core.Model):
         return {"evaluator": "hand-written"}
-    if evaluate is None or isinstance(evaluate, Network):
+    if evaluate is None or isinstance(evaluate, NativeNetwork):
         return {"evaluator": evaluator_name(evaluate)}
     first, second = (_probe(evaluate, options) for _ in range(2))
     return (
@@ -113,7 +113,7 @@ def _argument_names(value: object) -> set[str]:
 
 
 def _describe(name: str, value: Any, is_argument: bool, depth: int) -> Settings:
-    if isinstance(value, Network):
+    if isinstance(value, NativeNetwork):
         return {name: evaluator_name(value)}
     if isinstance(value, type) or inspect.ismodule(value):
         return {}

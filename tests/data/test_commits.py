@@ -16,8 +16,7 @@ from helpers import texts, zeros
 
 import arimaa
 from arimaa import Board, Dataset, Writer, self_play
-from arimaa._data import shard_writer, storage
-from arimaa._play import reanalysis
+from arimaa._data import reanalysis, shard_writer, storage
 
 QUICK = {"simulations": 0, "max_turns": 6, "seed": 0}
 GAME = arimaa.Game.from_board(Board.standard())

@@ -11,8 +11,8 @@ from arimaa import _core
 from arimaa._base.errors import ForfeitError
 from arimaa._base.types import Array
 from arimaa._core import Board
-from arimaa._play.clock import Clock
-from arimaa._play.players import Closing
+from arimaa._searchers.clock import Clock
+from arimaa._searchers.players import Closing
 
 # Plans for games that never came back are dropped beyond this many.
 _MOST = 2**20

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from arimaa._base.progress import progress_bar
 from arimaa._base.types import Color
 from arimaa._core import Board, Move
-from arimaa._play.analysis import Analysis
 from arimaa._records.authorship import add_engine_notes, remove_engine_notes
 from arimaa._records.branches import labelled
 from arimaa._records.game import Game
+from arimaa._searchers.analysis import Analysis
 
 # The least that a move loses, on the scale from -1 to 1, to get each mark.
 _MARKS = {"??": 0.6, "?": 0.35, "?!": 0.2}

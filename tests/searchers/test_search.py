@@ -19,10 +19,10 @@ from helpers import (
 
 import arimaa
 from arimaa import PUCT, Board, search, self_play
-from arimaa._play.evaluators import rounds
-from arimaa._play.options import Options
 from arimaa._play.run import Run
-from arimaa._play.search import Searching
+from arimaa._searchers.evaluators import rounds
+from arimaa._searchers.options import Options
+from arimaa._searchers.search import Searching
 
 TREES = [json.loads(line) for line in (ROOT / "tests/fixtures/mctx.jsonl").read_text().splitlines()]
 

@@ -1,0 +1,38 @@
+"""The weights of the native network, as a search needs them."""
+
+from __future__ import annotations
+
+import functools
+import os
+
+from arimaa import _core
+from arimaa._base import checks
+from arimaa._base.pickles import Versioned
+from arimaa._base.types import Path
+
+_BUILTIN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "builtin.safetensors")
+# Far more than a network file, so that another kind of file is not read whole.
+_MOST_BYTES = 2**26
+
+
+def read_weights(path: Path) -> _core.Weights:
+    (name,) = checks.paths([path])
+    with open(name, "rb") as file:
+        data = file.read(_MOST_BYTES + 1)
+    try:
+        if len(data) > _MOST_BYTES:
+            raise ValueError("it is far too large to be an arimaa.Network")
+        return _core.Weights.from_bytes(data)
+    except ValueError as error:
+        raise ValueError(f"cannot load the network {name}: {error}") from None
+
+
+@functools.cache
+def builtin_weights() -> _core.Weights:
+    return read_weights(_BUILTIN)
+
+
+class NativeNetwork(Versioned):
+    """The base of `Network`, which adds fitting to it."""
+
+    _weights: _core.Weights
