@@ -1,4 +1,4 @@
-//! A caller's answers to a batch of positions, checked.
+//! The caller's evaluations of a batch of positions, checked and cut down to the possible actions.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ use crate::simd::prefetch_span;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BadEvaluation {
-    /// With the row of the batch, unless the answer came from the cache.
+    /// With its row in the batch, unless the evaluation was native or came from the cache.
     Logits(Option<usize>, BadLogits),
     Value(usize, f32),
 }
@@ -26,18 +26,19 @@ impl fmt::Display for BadEvaluation {
     }
 }
 
-/// What it takes to read the answer to a batch. The caller's evaluator is idle while that is done,
-/// so all that can be is worked out beforehand.
+/// A batch that is out for evaluation. The caller's device is idle while its answer is read, so all
+/// that reading needs is prepared beforehand.
 pub struct EvalRequest {
     /// Each position's possible actions.
     actions: Vec<u16>,
     blank: EvalBatch,
 }
 
+/// The evaluations of a batch.
 pub struct EvalBatch {
-    /// One for each of those actions.
+    /// One for each possible action of each position.
     logits: Vec<f32>,
-    /// Where each position's end.
+    /// Zero, and then where each position's logits end.
     ends: Vec<u32>,
     values: Vec<f32>,
 }
@@ -50,7 +51,7 @@ impl EvalRequest {
             actions.extend_from_slice(position.possible_actions().list(&mut list));
             ends.push(actions.len() as u32);
         });
-        // Unlike zeros, these are written now, so the memory is at hand when it is needed.
+        // Filling with NaN touches the pages now; zeros would leave the page faults to `read`.
         let (logits, values) = (vec![f32::NAN; actions.len()], vec![f32::NAN; batch.len()]);
         Self { actions, blank: EvalBatch { logits, ends, values } }
     }
@@ -64,7 +65,7 @@ impl EvalRequest {
         let (actions, mut answers) = (self.actions, self.blank);
         let (rows, mut are_fine) = (answers.values.len(), true);
         let (logits, half) = (&logits[..rows], rows.div_ceil(2));
-        // Memory is the limit, and it delivers two streams faster than one.
+        // This loop is bound by memory, which delivers two streams of rows faster than one.
         crate::dispatch!(|_| for first in 0..half {
             for row in [first, (first + half).min(rows - 1)] {
                 let (all, ends) = (&logits[row], &answers.ends[row..]);

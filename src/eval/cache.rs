@@ -1,4 +1,4 @@
-//! A network's recent answers, by observation.
+//! The evaluation cache: a network's recent evaluations, by observation.
 
 use std::hash::BuildHasher;
 
@@ -9,7 +9,7 @@ use super::Evaluation;
 use crate::encode::ObservationKey;
 use crate::rules::Position;
 
-/// An observation with its hash, which a search's own thread works out.
+/// An observation with its hash, which the job's thread computes so that the batching one need not.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Key(u64, ObservationKey);
 
@@ -21,35 +21,36 @@ impl Key {
     }
 }
 
-/// A value for each key, in the order that they came. The table is small, and all else is written in
-/// sequence.
+/// A map that keeps its entries in the order added. Its hash table holds only their indices, so it
+/// is small, and everything else is written in sequence.
 #[derive(Default)]
-pub struct Keys<T = ()> {
-    pub list: Vec<(Key, T)>,
+pub struct KeyIndex<T = ()> {
+    pub entries: Vec<(Key, T)>,
     places: HashTable<u32>,
 }
 
-impl<T> Keys<T> {
+impl<T> KeyIndex<T> {
     pub fn with_capacity(capacity: usize) -> Self {
-        Self { list: Vec::with_capacity(capacity), places: HashTable::with_capacity(capacity) }
+        Self { entries: Vec::with_capacity(capacity), places: HashTable::with_capacity(capacity) }
     }
 
     #[inline(always)]
     pub fn find(&self, key: &Key) -> Option<usize> {
-        self.places.find(key.0, |&i| self.list[i as usize].0 == *key).map(|&i| i as usize)
+        self.places.find(key.0, |&i| self.entries[i as usize].0 == *key).map(|&i| i as usize)
     }
 
     #[inline(always)]
     pub fn push(&mut self, key: Key, value: T) {
-        self.places.insert_unique(key.0, self.list.len() as u32, |&i| self.list[i as usize].0.0);
-        self.list.push((key, value));
+        self.places
+            .insert_unique(key.0, self.entries.len() as u32, |&i| self.entries[i as usize].0.0);
+        self.entries.push((key, value));
     }
 }
 
 #[derive(Default)]
 struct Generation {
-    /// With where each answer's logits start, how many there are, and its value.
-    keys: Keys<(usize, u16, f32)>,
+    /// For each key: where its logits start, how many there are, and its value.
+    keys: KeyIndex<(usize, u16, f32)>,
     logits: Vec<f32>,
 }
 
@@ -67,7 +68,7 @@ impl Cache {
     #[inline]
     pub fn get(&self, key: &Key) -> Option<Evaluation<'_>> {
         self.generations.iter().find_map(|generation| {
-            let (start, count, value) = generation.keys.list[generation.keys.find(key)?].1;
+            let (start, count, value) = generation.keys.entries[generation.keys.find(key)?].1;
             Some(Evaluation { logits: &generation.logits[start..][..count.into()], value })
         })
     }
@@ -76,10 +77,10 @@ impl Cache {
     pub fn insert(&mut self, key: Key, evaluation: Evaluation) {
         if self.capacity < 2 {
             return;
-        } else if self.generations[0].keys.list.len() >= self.capacity / 2 {
+        } else if self.generations[0].keys.entries.len() >= self.capacity / 2 {
             self.generations.swap(0, 1);
             let Generation { keys, logits } = &mut self.generations[0];
-            keys.list.clear();
+            keys.entries.clear();
             keys.places.clear();
             logits.clear();
         }

@@ -1,5 +1,6 @@
-//! The seam between a search and whatever judges positions for it.
+//! The seam between a search and whatever evaluates positions for it.
 
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
@@ -8,7 +9,7 @@ use crate::rules::{NUM_ACTIONS, Position};
 
 pub type Logits = ArrayVec<f32, NUM_ACTIONS>;
 
-/// An evaluator's verdict on a position.
+/// The policy and the value of a position.
 #[derive(Clone, Copy)]
 pub struct Evaluation<'a> {
     /// One for each of the position's possible actions, in order. The legal actions are among
@@ -18,12 +19,13 @@ pub struct Evaluation<'a> {
     pub value: f32,
 }
 
-/// An evaluator that answers at once, in any thread.
+/// Weights, or a formula, that threads share and that answer at once.
 pub trait Model: Send + Sync {
-    /// For one thread, and worth keeping for some dozens of positions.
+    /// For one thread. It holds accumulators, so it is worth keeping for some dozens of positions.
     fn evaluator(&self) -> Box<dyn Evaluator + '_>;
 }
 
+/// One thread's use of a [`Model`].
 pub trait Evaluator {
     /// `logits` is room for the answer.
     fn evaluate<'a>(&mut self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a>;
@@ -37,26 +39,56 @@ pub trait Evaluator {
     }
 }
 
+/// An [`Evaluator`] with its model, from which a search's other threads make their own.
+pub struct NativeEvaluator<'a> {
+    pub model: &'a dyn Model,
+    evaluator: Box<dyn Evaluator + 'a>,
+}
+
+impl<'a> NativeEvaluator<'a> {
+    pub fn new(model: &'a dyn Model) -> Self {
+        Self { model, evaluator: model.evaluator() }
+    }
+}
+
+impl<'a> Deref for NativeEvaluator<'a> {
+    type Target = dyn Evaluator + 'a;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &*self.evaluator
+    }
+}
+
+impl DerefMut for NativeEvaluator<'_> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut *self.evaluator
+    }
+}
+
+/// Where a driver's evaluations come from.
 #[derive(Clone)]
 pub enum Backend {
-    /// Quicker than a look-up, so its answers are not kept.
+    /// It is quicker than a look-up, so its evaluations are not cached.
     Native(Arc<dyn Model>),
-    /// The caller answers for a batch of positions at a time, and this many answers are kept.
+    /// The caller evaluates a batch of positions at a time, and this many evaluations are cached.
     Caller { cache_size: usize },
 }
 
 impl Backend {
-    pub fn evaluator(&self) -> Option<Box<dyn Evaluator + '_>> {
+    pub fn evaluator(&self) -> Option<NativeEvaluator<'_>> {
         match self {
-            Self::Native(native) => Some(native.evaluator()),
+            Self::Native(model) => Some(NativeEvaluator::new(&**model)),
             Self::Caller { .. } => None,
         }
     }
 }
 
+/// Turns logits into probabilities, in place.
 pub fn softmax(logits: &mut [f32]) {
-    let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    logits.iter_mut().for_each(|logit| *logit = (*logit - top).exp());
+    let max = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    logits.iter_mut().for_each(|logit| *logit = (*logit - max).exp());
     let total: f32 = logits.iter().sum();
     logits.iter_mut().for_each(|weight| *weight /= total);
 }

@@ -7,5 +7,5 @@ pub mod heuristic;
 mod nnue;
 
 pub use batch::{BadEvaluation, EvalBatch, EvalRequest};
-pub use evaluator::{Backend, Evaluation, Evaluator, Logits, Model, softmax};
+pub use evaluator::{Backend, Evaluation, Evaluator, Logits, Model, NativeEvaluator, softmax};
 pub use heuristic::Heuristic;

@@ -10,12 +10,14 @@ use super::arrays::{self, Layout};
 use super::errors::illegal;
 use super::legal_moves::PyLegalMoves;
 use super::moves::{PyMove, playable};
-use super::{args, board_pickle, values};
+use super::{args, board_pickle, drawing, values};
 use crate::encode::{Dtype, write_mask};
 use crate::notation::{Label, diagram, parse_board, place_pieces, short_form};
-use crate::rules::{Action, Board, Color, Illegal, Line, NUM_ACTIONS, Position, Square, bits};
+use crate::rules::{Action, Board, Color, Illegal, NUM_ACTIONS, Position, Square, bits};
+use crate::runtime::Workers;
+use crate::search::{RootSolver, win_in_one};
 use crate::simd::Portable;
-use crate::tactics::{Effort, WinInTwo};
+use crate::tactics::{Budget, Effort};
 
 /// A game of Arimaa: the position, the turn in progress and the history.
 ///
@@ -219,14 +221,18 @@ impl PyBoard {
         if state.outcome().is_some() {
             return Ok(None);
         }
-        let mut path = state.position().winning_path(&Line::after(state.history()), Effort::Exact);
-        if path.is_none() && turns == 2 {
-            let mut search = WinInTwo::new(&state, &[], Effort::Exact);
-            while !py.detach(|| search.advance_for(&state, Duration::from_millis(20))) {
+        let path = if turns == 1 {
+            win_in_one(&state)
+        } else {
+            let mut pool = Workers::new(Some(1));
+            let mut solver =
+                py.detach(|| RootSolver::new(&state, &[], Effort::Exact, Budget::default()));
+            while !solver.is_done() {
+                py.detach(|| solver.advance(&state, Duration::from_millis(20), &mut pool));
                 py.check_signals()?;
             }
-            path = search.found();
-        }
+            solver.win()
+        };
         Ok(path.map(|path| PyMove(state.position().write(path.steps().map(Action::from)))))
     }
 
@@ -323,6 +329,31 @@ impl PyBoard {
         let mut out = Layout::observations(py, format, None)?.fresh()?;
         format.write_all(&[*self.0.position()], out.slice());
         Ok(out.into_any())
+    }
+
+    /// The board as self-contained SVG text, which a notebook shows as a picture.
+    ///
+    /// `size` is the width in pixels, `flipped` puts silver at the bottom, and `style` is "animals"
+    /// or "chess". `last_move` draws its arrows and captures. Two overlays take arrays in the
+    /// mover's frame: `policy`, 273 weights or a SearchResult of one board, as arrows; and
+    /// `heatmap`, of shape (8, 8).
+    #[pyo3(
+        signature = (**options),
+        text_signature = "($self, *, size=400, flipped=False, style='animals', last_move=True, policy=None, heatmap=None)"
+    )]
+    fn svg<'py>(
+        this: &Bound<'py, Self>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        drawing::call("svg", this, options)
+    }
+
+    fn _repr_svg_<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        drawing::call("board_repr_svg", this, None)
+    }
+
+    fn _repr_html_<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        drawing::call("board_repr_html", this, None)
     }
 
     fn __eq__(&self, other: &Self) -> bool {

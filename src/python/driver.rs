@@ -1,4 +1,4 @@
-//! The side of a search or of self-play that faces the Python loop which holds the network.
+//! A driver of searches or of self-play, for the Python loop that holds the network.
 
 use std::any::Any;
 
@@ -10,95 +10,18 @@ use super::arrays::{self, Layout};
 use super::evaluator::PyModel;
 use super::options::PySearchOptions;
 use crate::encode::Format;
-use crate::eval::{Backend, BadEvaluation, EvalBatch, EvalRequest};
-use crate::rules::{NUM_ACTIONS, Position};
-use crate::search::graph::Engine;
-use crate::search::{Driver, Source, Stats};
-
-/// A [`Driver`] of any source, or an [`Engine`].
-trait Drive: Any + Send + Sync {
-    fn is_done(&self) -> bool;
-    fn run(&mut self) -> Result<(), BadEvaluation>;
-    fn batch(&self) -> &[Position];
-    fn write_batch(&mut self, format: Format, out: &mut [u8]) {
-        format.write_all(self.batch(), out);
-    }
-    fn lend(&mut self) -> usize;
-    fn answer(&mut self, answers: EvalBatch) -> Result<(), BadEvaluation>;
-    fn stats(&self) -> Stats;
-}
-
-impl<S: Source<Job: Sync> + Send + Sync + 'static> Drive for Driver<S> {
-    fn is_done(&self) -> bool {
-        self.is_done()
-    }
-
-    fn run(&mut self) -> Result<(), BadEvaluation> {
-        self.run()
-    }
-
-    fn batch(&self) -> &[Position] {
-        self.batch()
-    }
-
-    fn answer(&mut self, answers: EvalBatch) -> Result<(), BadEvaluation> {
-        self.answer(answers);
-        Ok(())
-    }
-
-    fn stats(&self) -> Stats {
-        self.stats()
-    }
-
-    fn write_batch(&mut self, format: Format, out: &mut [u8]) {
-        self.write_batch(format, out);
-    }
-
-    fn lend(&mut self) -> usize {
-        self.lend()
-    }
-}
-
-impl Drive for Engine {
-    fn is_done(&self) -> bool {
-        self.is_done()
-    }
-
-    fn run(&mut self) -> Result<(), BadEvaluation> {
-        self.run()
-    }
-
-    fn batch(&self) -> &[Position] {
-        self.batch()
-    }
-
-    fn answer(&mut self, answers: EvalBatch) -> Result<(), BadEvaluation> {
-        self.answer(&answers)
-    }
-
-    fn stats(&self) -> Stats {
-        Stats { simulations: self.nodes(), ..Stats::default() }
-    }
-
-    fn lend(&mut self) -> usize {
-        0
-    }
-}
-
-fn evaluator(options: &PySearchOptions, native: Option<&PyModel>) -> Backend {
-    match native {
-        Some(native) => Backend::Native(native.0.clone()),
-        None => Backend::Caller { cache_size: options.cache_size },
-    }
-}
+use crate::eval::{BadEvaluation, EvalBatch, EvalRequest};
+use crate::rules::NUM_ACTIONS;
+use crate::search::{AnyDriver, Driver, Source};
 
 fn bad_answer(bad: BadEvaluation) -> PyErr {
     PyValueError::new_err(format!("evaluate gave an unusable answer: {bad}"))
 }
 
-/// Positions that wait for an evaluator of the caller's.
+/// A batch of positions that waits for an evaluator of the caller's.
 #[pyclass(name = "EvalRequest", module = "arimaa._core")]
 pub struct PyEvalRequest {
+    /// The index of that evaluator.
     #[pyo3(get)]
     seat: usize,
     #[pyo3(get)]
@@ -106,58 +29,49 @@ pub struct PyEvalRequest {
     /// With the padding.
     #[pyo3(get)]
     rows: usize,
-    /// Until they are answered.
-    questions: Option<EvalRequest>,
-    answers: Option<EvalBatch>,
+    /// The first until it is answered, and then the second.
+    request: Option<EvalRequest>,
+    evaluations: Option<EvalBatch>,
 }
 
 #[pymethods]
 impl PyEvalRequest {
-    /// Takes what it needs of the arrays, as `evaluate` may write to them again.
+    /// Copies what it needs of the arrays, as `evaluate` may write to them again.
     fn answer(&mut self, logits: &Bound<PyAny>, values: &Bound<PyAny>) -> PyResult<()> {
         let logits =
             arrays::float_array("the logits from evaluate", logits, &[self.rows, NUM_ACTIONS])?;
         let values = arrays::floats("the values from evaluate", values, &[self.rows])?;
-        let twice = || PyValueError::new_err("these questions have been answered");
-        let answers = self
-            .questions
-            .take()
-            .ok_or_else(twice)?
-            .read(logits.as_slice()?.as_chunks().0, &values);
-        self.answers = Some(answers.map_err(bad_answer)?);
+        let request = self.request.take();
+        let request =
+            request.ok_or_else(|| PyValueError::new_err("this request has been answered"))?;
+        let evaluations = request.read(logits.as_slice()?.as_chunks().0, &values);
+        self.evaluations = Some(evaluations.map_err(bad_answer)?);
         Ok(())
     }
 }
 
 #[pyclass(name = "Driver", module = "arimaa._core", subclass)]
 pub struct PyDriver {
-    driver: Box<dyn Drive>,
+    driver: Box<dyn AnyDriver>,
     format: Format,
 }
 
 impl PyDriver {
-    /// For each seat without a native evaluator, Python answers.
-    pub fn new<S: Source<Job: Sync> + Send + Sync + 'static>(
-        source: S,
+    /// Python evaluates for each backend that has no model.
+    pub fn new(
+        source: impl Source,
         options: &PySearchOptions,
-        natives: &[Option<&PyModel>],
+        models: &[Option<&PyModel>],
     ) -> Self {
-        let evaluators = natives.iter().map(|&native| evaluator(options, native)).collect();
-        let driver = Driver::new(source, evaluators, options.sizes, options.workers.clone());
+        let backends = models.iter().map(|&model| options.backend(model)).collect();
+        Self::of(Driver::new(source, backends, options.driver, options.workers.clone()), options)
+    }
+
+    pub fn of(driver: impl AnyDriver, options: &PySearchOptions) -> Self {
         Self { driver: Box::new(driver), format: options.format }
     }
 
-    pub fn of_engine(options: &PySearchOptions, native: Option<&PyModel>, bytes: usize) -> Self {
-        let (evaluator, workers) = (evaluator(options, native), options.workers.clone());
-        let engine = Engine::new(evaluator, options.sizes.1, bytes, workers);
-        Self { driver: Box::new(engine), format: options.format }
-    }
-
-    pub fn engine(&mut self) -> &mut Engine {
-        (&mut *self.driver as &mut dyn Any).downcast_mut().expect("only an Engine asks for it")
-    }
-
-    pub fn driver<S: Source + 'static>(&mut self) -> &mut Driver<S> {
+    pub fn driver<S: Source>(&mut self) -> &mut Driver<S> {
         let driver = (&mut *self.driver as &mut dyn Any).downcast_mut();
         driver.expect("each subclass asks for the source that it gave")
     }
@@ -170,43 +84,28 @@ impl PyDriver {
         self.driver.is_done()
     }
 
-    /// Takes in the oldest questions, which have been answered, and works briefly. If positions then
-    /// wait, it gives those, with observations padded to `least_rows` with the first.
+    /// Takes in the oldest request, which has been answered, and works briefly. If positions then
+    /// wait, it gives a request for those, with the observations padded to `least_rows`.
     fn run(
         &mut self,
         py: Python,
         answered: Option<&mut PyEvalRequest>,
         least_rows: usize,
     ) -> PyResult<Option<PyEvalRequest>> {
-        let answers = answered.and_then(|questions| questions.answers.take());
-        let worked = py.detach(|| {
-            if let Some(answers) = answers {
-                self.driver.answer(answers)?;
-            }
-            self.driver.run()
-        });
-        worked.map_err(bad_answer)?;
-        let (rows, format) = (self.driver.batch().len(), self.format);
-        if rows == 0 {
+        let evaluations = answered.and_then(|request| request.evaluations.take());
+        py.detach(|| self.driver.step(evaluations)).map_err(bad_answer)?;
+        if self.driver.batch().is_empty() {
             return Ok(None);
         }
-        let mut out = Layout::observations(py, format, Some(rows.max(least_rows)))?.fresh()?;
+        let rows = self.driver.batch().len().max(least_rows);
+        let mut out = Layout::observations(py, self.format, Some(rows))?.fresh()?;
         let bytes = out.slice::<u8>();
-        let questions = py.detach(|| {
-            self.driver.write_batch(format, bytes);
-            let (written, padding) = bytes.split_at_mut(rows * format.bytes());
-            let first = &written[..format.bytes()];
-            padding.chunks_exact_mut(first.len()).for_each(|row| row.copy_from_slice(first));
-            EvalRequest::new(self.driver.batch())
+        let request = py.detach(|| {
+            self.driver.write_batch(self.format, bytes);
+            Some(EvalRequest::new(self.driver.batch()))
         });
         let (seat, observations) = (self.driver.lend(), out.into_any().unbind());
-        Ok(Some(PyEvalRequest {
-            seat,
-            observations,
-            rows: rows.max(least_rows),
-            questions: Some(questions),
-            answers: None,
-        }))
+        Ok(Some(PyEvalRequest { seat, observations, rows, request, evaluations: None }))
     }
 
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

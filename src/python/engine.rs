@@ -1,19 +1,49 @@
-//! The engine's search.
+//! The engine's search, and its parameters.
+
+use std::collections::BTreeMap;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::board::PyBoard;
 use super::driver::PyDriver;
-use super::errors::illegal;
 use super::evaluator::PyModel;
 use super::moves::PyMove;
 use super::options::PySearchOptions;
-use crate::rules::Illegal;
-use crate::search::graph::{Limits, Report};
+use crate::search::graph::{GraphConfig, Limits, Report};
+use crate::search::{Engine, EngineSource, PARAMS, SearchParams};
+
+/// Each parameter's name, default, lowest and highest value, and meaning.
+#[pyfunction]
+pub fn search_params() -> Vec<(&'static str, f64, f64, f64, &'static str)> {
+    PARAMS
+        .iter()
+        .map(|param| (param.name, param.default, param.min, param.max, param.meaning))
+        .collect()
+}
+
+#[pyclass(name = "SearchParams", module = "arimaa._core", frozen)]
+pub struct PySearchParams(SearchParams);
+
+#[pymethods]
+impl PySearchParams {
+    /// The defaults, with these values in their place.
+    #[new]
+    fn new(values: BTreeMap<String, f64>) -> PyResult<Self> {
+        let mut params = SearchParams::default();
+        for (name, value) in values {
+            params.set(&name, value).map_err(|bad| PyValueError::new_err(bad.to_string()))?;
+        }
+        Ok(Self(params))
+    }
+}
 
 #[pyclass(name = "Engine", module = "arimaa._core", extends = PyDriver)]
 pub struct PyEngine;
+
+fn engine<'a>(this: &'a mut PyRefMut<PyEngine>) -> &'a mut Engine {
+    this.as_super().driver::<EngineSource>()
+}
 
 #[pymethods]
 impl PyEngine {
@@ -22,50 +52,52 @@ impl PyEngine {
         options: &PySearchOptions,
         native: Option<&PyModel>,
         bytes: usize,
+        params: &PySearchParams,
     ) -> PyClassInitializer<Self> {
-        PyClassInitializer::from(PyDriver::of_engine(options, native, bytes)).add_subclass(Self)
+        let config = GraphConfig {
+            params: params.0,
+            batch_size: options.driver.batch_size,
+            max_bytes: bytes,
+            threads: options.workers.threads(),
+        };
+        let engine = Engine::with_backend(options.backend(native), config);
+        PyClassInitializer::from(PyDriver::of(engine, options)).add_subclass(Self)
     }
 
-    /// `limits` are the nodes, the seconds, and the seconds if the choice is in doubt. The move
-    /// will end on another board than the `excluded` ones, which must leave one.
+    /// `limits` are the nodes, the seconds, and the seconds if the position turns out badly. The
+    /// move will end on another board than the `excluded` ones, which must leave one.
     fn begin(
         mut this: PyRefMut<Self>,
         board: &PyBoard,
         limits: (u64, f64, f64),
         excluded: Vec<PyRef<PyMove>>,
     ) -> PyResult<()> {
-        let (py, state) = (this.py(), board.0.state());
-        if let Some(outcome) = state.outcome() {
-            return Err(PyValueError::new_err(Illegal::GameOver(outcome).to_string()));
-        }
-        let ends = excluded.iter().map(|mv| match state.resolve(&mv.0) {
-            Ok((_, next)) => Ok(next.pieces().turned()),
-            Err(rule) => Err(illegal(&mv.0, rule)),
-        });
-        let (ends, engine) = (ends.collect::<PyResult<_>>()?, this.as_super().engine());
-        let (nodes, seconds, most_seconds) = limits;
-        py.detach(|| engine.begin(&board.0, Limits { nodes, seconds, most_seconds }, ends));
-        Ok(())
+        let (py, (nodes, seconds, max_seconds)) = (this.py(), limits);
+        let (engine, excluded) =
+            (engine(&mut this), excluded.iter().map(|mv| mv.0.clone()).collect::<Vec<_>>());
+        let begun =
+            py.detach(|| engine.begin(&board.0, Limits { nodes, seconds, max_seconds }, &excluded));
+        begun.map_err(|rule| PyValueError::new_err(rule.to_string()))
     }
 
     fn follow(mut this: PyRefMut<Self>, board: &PyBoard) {
-        let (py, engine) = (this.py(), this.as_super().engine());
+        let (py, engine) = (this.py(), engine(&mut this));
         py.detach(|| engine.follow(&board.0));
     }
 
     fn hurry(mut this: PyRefMut<Self>) {
-        this.as_super().engine().hurry();
+        engine(&mut this).hurry();
     }
 
     #[getter]
     fn bytes(mut this: PyRefMut<Self>) -> usize {
-        this.as_super().engine().bytes()
+        engine(&mut this).bytes()
     }
 
     /// The best line so far, its value, the turns to a proven end, the nodes and the depth.
     fn report(mut this: PyRefMut<Self>) -> (Vec<PyMove>, f32, Option<i32>, u64, usize) {
-        let (py, engine) = (this.py(), this.as_super().engine());
-        let Report { line, value, win_in, depth } = py.detach(|| engine.report());
-        (line.into_iter().map(PyMove).collect(), value, win_in, engine.nodes(), depth)
+        let (py, engine) = (this.py(), engine(&mut this));
+        let Report { line, value, win_in, depth, nodes } = py.detach(|| engine.report());
+        (line.into_iter().map(PyMove).collect(), value, win_in, nodes, depth)
     }
 }

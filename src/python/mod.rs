@@ -5,6 +5,7 @@ mod arrays;
 mod board;
 mod board_pickle;
 mod boards;
+mod drawing;
 mod driver;
 mod engine;
 mod env;
@@ -32,7 +33,7 @@ mod _core {
         board::PyBoard,
         boards::{game_keys, start_boards, to_numpy},
         driver::{PyDriver, PyEvalRequest},
-        engine::PyEngine,
+        engine::{PyEngine, PySearchParams, search_params},
         env::{PyVecEnv, restore_env},
         evaluator::PyModel,
         geometry::{action_squares, mirror_actions, square_name},

@@ -2,24 +2,37 @@
 
 use pyo3::prelude::*;
 
+use super::evaluator::PyModel;
 use super::{args, arrays};
 use crate::encode::{Dtype, Format};
+use crate::eval::Backend;
 use crate::runtime::Workers;
-use crate::search::{Algorithm, Settings};
+use crate::search::DriverConfig;
+use crate::search::tree::{Algorithm, TreeConfig};
 
 #[pyclass(name = "SearchOptions", module = "arimaa._core", frozen)]
 pub struct PySearchOptions {
-    pub settings: Settings,
-    /// The jobs that run side by side, and the most positions in a batch.
-    pub sizes: (usize, usize),
-    pub cache_size: usize,
+    pub tree: TreeConfig,
+    pub simulations: u32,
+    pub driver: DriverConfig,
+    cache_size: usize,
     pub format: Format,
     pub workers: Workers,
 }
 
+impl PySearchOptions {
+    pub fn backend(&self, model: Option<&PyModel>) -> Backend {
+        match model {
+            Some(model) => Backend::Native(model.0.clone()),
+            None => Backend::Caller { cache_size: self.cache_size },
+        }
+    }
+}
+
 #[pymethods]
 impl PySearchOptions {
-    /// `puct` is the exploration constant, and the noise's alpha and fraction.
+    /// `puct` is cpuct and the Dirichlet noise's alpha and fraction, or None for Gumbel. `sizes` are
+    /// the jobs that run side by side, and the most positions in a batch.
     #[new]
     #[pyo3(signature = (*, simulations, max_considered, puct, sizes, cache_size, layout, threads))]
     fn new(
@@ -31,22 +44,16 @@ impl PySearchOptions {
         layout: (Option<Bound<PyAny>>, bool),
         threads: Option<&Bound<PyAny>>,
     ) -> PyResult<Self> {
-        let algorithm = puct.map_or(
-            Algorithm::Gumbel { max_considered },
-            |(exploration, noise_alpha, noise_fraction)| Algorithm::Puct {
-                exploration,
-                noise_alpha,
-                noise_fraction,
-            },
-        );
+        let algorithm = match puct {
+            Some((cpuct, dirichlet_alpha, dirichlet_fraction)) => {
+                Algorithm::Puct { cpuct, dirichlet_alpha, dirichlet_fraction }
+            }
+            None => Algorithm::Gumbel { max_considered },
+        };
         Ok(Self {
-            settings: Settings {
-                algorithm,
-                simulations,
-                temperature: 0.0,
-                is_blind: simulations == 0,
-            },
-            sizes,
+            tree: TreeConfig::new(algorithm, simulations),
+            simulations,
+            driver: DriverConfig { jobs: sizes.0, batch_size: sizes.1 },
             cache_size,
             format: arrays::format(layout.0.as_ref(), Dtype::Float32, layout.1)?,
             workers: args::workers(threads)?,

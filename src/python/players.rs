@@ -4,10 +4,10 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use super::{args, boards};
-use crate::rules::ActionSet;
-use crate::runtime::random;
-use crate::search::greedy_action;
-use crate::simd::Portable;
+use crate::search;
+
+/// Ctrl-C is looked for after each thread has played about this many boards.
+const BOARDS_PER_THREAD: usize = 8;
 
 #[pyfunction]
 pub fn random_actions<'py>(
@@ -15,9 +15,9 @@ pub fn random_actions<'py>(
     seed: u64,
 ) -> PyResult<Bound<'py, PyArray1<i64>>> {
     let legal = boards::live("boards", boards, |board| *board.state().legal())?;
-    let draw =
-        |(index, legal): (_, &ActionSet)| legal.draw(&mut random::stream(seed, index), Portable);
-    Ok(PyArray1::from_iter(boards.py(), (0..).zip(&legal).map(|game| draw(game).index() as i64)))
+    let actions =
+        legal.iter().zip(0..).map(|(legal, index)| search::random_action(legal, seed, index));
+    Ok(PyArray1::from_iter(boards.py(), actions.map(|action| action.index() as i64)))
 }
 
 #[pyfunction]
@@ -29,15 +29,12 @@ pub fn greedy_actions<'py>(
 ) -> PyResult<Bound<'py, PyArray1<i64>>> {
     let (py, mut workers) = (boards.py(), args::workers(threads)?);
     let states = boards::live("boards", boards, |board| board.state().clone())?;
-    let mut actions = vec![0; states.len()];
-    let mut games: Vec<_> = (0..).zip(&states).zip(&mut actions).collect();
-    for chunk in games.chunks_mut(8 * workers.threads()) {
+    let mut actions = Vec::with_capacity(states.len());
+    for chunk in states.chunks(BOARDS_PER_THREAD * workers.threads()) {
         py.check_signals()?;
-        py.detach(|| {
-            workers.for_each(chunk.iter_mut(), |((index, state), action)| {
-                **action = greedy_action(state, &mut random::stream(seed, *index)).index() as i64;
-            });
-        });
+        let chosen =
+            py.detach(|| search::greedy_actions(chunk, seed, actions.len() as u64, &mut workers));
+        actions.extend(chosen.iter().map(|action| action.index() as i64));
     }
     Ok(actions.into_pyarray(py))
 }

@@ -8,7 +8,8 @@ use super::errors::DatasetError;
 use super::evaluator::PyModel;
 use super::options::PySearchOptions;
 use super::rows::PyRows;
-use crate::search::{Queries, Settings};
+use crate::search::Queries;
+use crate::search::tree::Mcts;
 use crate::self_play::Reanalysis;
 
 #[pyclass(name = "Reanalysis", module = "arimaa._core", extends = PyDriver)]
@@ -28,15 +29,20 @@ impl PyReanalysis {
     ) -> PyResult<PyClassInitializer<Self>> {
         let games = Reanalysis::new(rows.0.clone(), &boards::starts(Some(starts))?)
             .ok_or_else(|| DatasetError::new_err("a game's actions do not replay"))?;
-        let settings = Settings { temperature, ..options.settings };
-        let driver =
-            PyDriver::new(Queries::new(games.queries(), settings, seed), options, &[native]);
+        let queries = Queries::<Mcts>::new(
+            games.queries(),
+            options.tree,
+            options.simulations,
+            temperature,
+            seed,
+        );
+        let driver = PyDriver::new(queries, options, &[native]);
         Ok(PyClassInitializer::from(driver).add_subclass(Self(games)))
     }
 
-    /// Once it is done.
+    /// The rows with their new targets, once the driver is done.
     fn rows(mut this: PyRefMut<Self>) -> PyRows {
-        let results = std::mem::take(&mut this.as_super().driver::<Queries>().source.results);
+        let results = std::mem::take(&mut this.as_super().driver::<Queries<Mcts>>().source.results);
         PyRows(this.0.rows(results.iter().map(|(_, decision)| decision)))
     }
 }

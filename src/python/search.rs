@@ -9,7 +9,8 @@ use super::driver::PyDriver;
 use super::evaluator::PyModel;
 use super::options::PySearchOptions;
 use crate::rules::{ActionSet, NUM_ACTIONS};
-use crate::search::{Decision, Queries, Settings};
+use crate::search::tree::Mcts;
+use crate::search::{Decision, Queries};
 
 #[pyclass(name = "Search", module = "arimaa._core", extends = PyDriver)]
 pub struct PySearch;
@@ -29,9 +30,10 @@ impl PySearch {
     ) -> PyResult<PyClassInitializer<Self>> {
         let states = boards::live("boards", boards, |board| board.state().clone())?;
         let shape = [states.len(), NUM_ACTIONS];
-        let mut queries = Queries::new(states, Settings { temperature, ..options.settings }, seed);
+        let mut queries =
+            Queries::<Mcts>::new(states, options.tree, options.simulations, temperature, seed);
         if let Some(noise) = noise {
-            queries.noise = arrays::floats("noise", noise, &shape)?.as_chunks().0.to_vec();
+            queries.gumbel_noise = arrays::floats("noise", noise, &shape)?.as_chunks().0.to_vec();
         }
         Ok(PyClassInitializer::from(PyDriver::new(queries, options, &[native])).add_subclass(Self))
     }
@@ -39,7 +41,7 @@ impl PySearch {
     /// A finished search's actions, policies, values, visits, Q-values and evaluations.
     fn results<'py>(mut this: PyRefMut<'py, Self>) -> PyResult<[Bound<'py, PyAny>; 6]> {
         let py = this.py();
-        let results = &this.as_super().driver::<Queries>().source.results;
+        let results = &this.as_super().driver::<Queries<Mcts>>().source.results;
         let decisions = || results.iter().map(|(_, decision)| decision);
         Ok([
             PyArray1::from_iter(py, decisions().map(|d| d.action.index() as i64)).into_any(),

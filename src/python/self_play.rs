@@ -1,7 +1,5 @@
 //! Self-play: what decides a run's games, and playing some of them.
 
-use std::sync::Arc;
-
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -14,6 +12,7 @@ use super::rows::PyRows;
 use super::{args, arrays, boards};
 use crate::rules::Action;
 use crate::runtime::random;
+use crate::search::tree::Mcts;
 use crate::self_play::{Finished, Game, Opponent, Plan, SelfPlay, training_start};
 
 #[pyclass(name = "SelfPlay", module = "arimaa._core", extends = PyDriver)]
@@ -51,24 +50,19 @@ impl PySelfPlay {
             return Err(PyValueError::new_err("temperature is empty"));
         }
         let plan = Plan {
-            search: options.settings,
+            simulations: options.simulations,
             temperatures: plan.temperatures,
             full_search_share: plan.full_search_share,
             cheap_simulations: plan.cheap_simulations,
             max_turns: args::max_turns(plan.max_turns)?,
-            opponent: match natives.len() {
-                2.. => Opponent::Backend,
-                _ if plan.against_player => Opponent::Player,
-                _ => Opponent::Itself,
-            },
+            opponent: Opponent::new(natives.len(), plan.against_player),
             resign_below: plan.resign_below,
             played_out_share: plan.played_out_share,
-            reuses: natives.iter().all(Option::is_some),
             seed: plan.seed,
             first_id: plan.first_id,
         };
         let indices = ranges.into_iter().flat_map(|(from, to)| from..to);
-        let games = SelfPlay::new(Arc::new(plan), boards::starts(start)?, indices);
+        let games = SelfPlay::<Mcts>::new(plan, options.tree, boards::starts(start)?, indices);
         let natives: Vec<_> = natives.iter().map(Option::as_deref).collect();
         Ok(PyClassInitializer::from(PyDriver::new(games, options, &natives)).add_subclass(Self))
     }
@@ -76,25 +70,25 @@ impl PySelfPlay {
     /// Each must be here before its game begins.
     fn add_starts(mut this: PyRefMut<Self>, boards: &Bound<PyAny>) -> PyResult<()> {
         let starts = boards::starts(Some(boards))?;
-        this.as_super().driver::<SelfPlay>().source.starts.extend(starts);
+        this.as_super().driver::<SelfPlay<Mcts>>().source.starts.extend(starts);
         Ok(())
     }
 
     /// The index and the board of each game that waits for the opposing player.
     fn paused(mut this: PyRefMut<Self>) -> Vec<(u64, PyBoard)> {
-        let games = this.as_super().driver::<SelfPlay>().paused();
+        let games = this.as_super().driver::<SelfPlay<Mcts>>().paused();
         games.filter_map(|game| Some((game.index(), PyBoard(game.board()?.clone())))).collect()
     }
 
     /// The player gives one of them up. The others wait for it again after the next run.
     fn forfeit(mut this: PyRefMut<Self>, index: u64) {
-        let games = this.as_super().driver::<SelfPlay>().resume();
+        let games = this.as_super().driver::<SelfPlay<Mcts>>().resume();
         games.filter(|game| game.index() == index).for_each(Game::forfeit);
     }
 
     /// Takes an action in each of them, or in none.
     fn act(mut this: PyRefMut<Self>, actions: &Bound<PyAny>) -> PyResult<()> {
-        let driver = this.as_super().driver::<SelfPlay>();
+        let driver = this.as_super().driver::<SelfPlay<Mcts>>();
         let numbers = arrays::integers("the opponent's actions", actions, driver.paused().count())?;
         let checked =
             driver.paused().filter_map(Game::board).zip(numbers).map(|(board, number)| {
@@ -111,7 +105,7 @@ impl PySelfPlay {
     /// The next finished game's index, rows, plies, outcome, and the side that would have resigned.
     fn take_finished(mut this: PyRefMut<Self>) -> Option<Flat> {
         let Finished { index, rows, plies, outcome, would_resign } =
-            this.as_super().driver::<SelfPlay>().source.finished.pop_front()?;
+            this.as_super().driver::<SelfPlay<Mcts>>().source.finished.pop_front()?;
         let outcome = (outcome.winner as u8, outcome.termination.name());
         Some((index, PyRows(rows), plies, outcome, would_resign.map(|side| side as u8)))
     }
@@ -119,7 +113,7 @@ impl PySelfPlay {
     /// How many games wait for that.
     #[getter]
     fn finished(mut this: PyRefMut<Self>) -> usize {
-        this.as_super().driver::<SelfPlay>().source.finished.len()
+        this.as_super().driver::<SelfPlay<Mcts>>().source.finished.len()
     }
 }
 

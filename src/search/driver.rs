@@ -1,95 +1,153 @@
-//! Runs many jobs side by side and gathers what they need evaluated into batches.
+//! The driver runs many jobs side by side, and gathers the leaves that they wait for into batches.
 //!
 //! A caller that is the evaluator alternates [`Driver::run`] and [`Driver::answer`]. It may
-//! [lend](Driver::lend) a batch out, and have the next prepared meanwhile. The cache belongs to the
+//! [lend](AnyDriver::lend) a batch out, and have the next prepared meanwhile. The cache belongs to the
 //! driver, so it never outlives the network that filled it.
 
+use std::any::Any;
 use std::collections::VecDeque;
 
-use super::{Job, Progress, Source, Stats};
+use smallvec::SmallVec;
+
+use super::job::{Job, Progress, Source, Stats};
 use crate::dispatch;
 use crate::encode::Format;
-use crate::eval::cache::{Cache, Key, Keys};
-use crate::eval::{Backend, Evaluation, Evaluator};
-use crate::eval::{BadEvaluation, EvalBatch};
+use crate::eval::cache::{Cache, Key, KeyIndex};
+use crate::eval::{Backend, BadEvaluation, EvalBatch, Evaluation, NativeEvaluator};
 use crate::rules::Position;
 use crate::runtime::Workers;
 use crate::simd::{prefetch_all, prefetch_span};
 
-/// Simulations, over all jobs, after which `run` returns, so that the caller can be interrupted.
-const ROUND: usize = 1 << 16;
+/// The [work](Stats::work) of all jobs after which `run` returns, so that it can be interrupted.
+const WORK_PER_RUN: usize = 1 << 16;
 
-/// An evaluator, and its answers if it is the caller.
-struct Seat {
-    evaluator: Backend,
+#[derive(Clone, Copy)]
+pub struct DriverConfig {
+    /// How many run side by side.
+    pub jobs: usize,
+    /// The most positions that the caller is asked to evaluate at once.
+    pub batch_size: usize,
+}
+
+struct CachedBackend {
+    backend: Backend,
     cache: Cache,
 }
 
-/// Distinct positions for one seat.
+/// Distinct positions for one backend.
 struct Batch {
     number: u64,
-    seat: usize,
+    backend: usize,
     positions: Vec<Position>,
-    keys: Keys,
+    keys: KeyIndex,
 }
 
-/// One thread gathers the batches, so all that it needs of a job is here, in little memory.
+/// One of a job's leaves, which waits for the caller.
+#[derive(Clone, Copy)]
+struct PendingLeaf {
+    /// The number of the batch that it has joined, and its row there.
+    ticket: Option<(u64, usize)>,
+    /// Its place among the job's leaves.
+    index: usize,
+    key: Key,
+    position: Position,
+}
+
+/// Batches that the caller has evaluated, by number.
+type Answered = [(u64, EvalBatch)];
+
+impl PendingLeaf {
+    /// Its row and evaluation, if its batch has been answered.
+    #[inline(always)]
+    fn answer<'a>(&self, answered: &'a Answered) -> Option<(usize, Evaluation<'a>)> {
+        let (number, row) = self.ticket?;
+        answered.iter().find(|batch| batch.0 == number).map(|batch| (row, batch.1.get(row)))
+    }
+}
+
+/// A job. One thread gathers the batches, so all that it needs of the job is here, in little memory.
 #[repr(C, align(64))]
 struct Slot<J> {
     progress: Result<Progress, BadEvaluation>,
-    /// The number of the batch that it waits for, and its row.
-    ticket: Option<(u64, usize)>,
-    seat: usize,
+    /// How many of the pending leaves have no ticket yet.
+    unbatched: usize,
+    backend: usize,
     job: Box<J>,
-    request: (Key, Position),
+    pending: SmallVec<[PendingLeaf; 1]>,
     stats: Stats,
 }
 
 impl<J: Job> Slot<J> {
-    /// Works until the job is done, needs the caller, or has used its budget.
-    #[inline(always)]
-    fn work(
-        &mut self,
-        seats: &[Seat],
-        judges: &mut [Option<Box<dyn Evaluator + '_>>],
-        answered: &[(u64, EvalBatch)],
-        budget: usize,
-    ) -> Result<Progress, BadEvaluation> {
-        if let Some((row, evaluation)) = self.answer(answered) {
-            self.job.supply(evaluation).map_err(|bad| BadEvaluation::Logits(Some(row), bad))?;
+    fn new(job: J) -> Self {
+        Self {
+            progress: Ok(Progress::Running),
+            unbatched: 0,
+            backend: 0,
+            job: Box::new(job),
+            pending: SmallVec::new(),
+            stats: Stats::default(),
         }
-        self.ticket = None;
-        for _ in 0..budget {
-            // An opponent that is a player has a seat, but no evaluator.
-            let judge = judges.get_mut(self.job.seat()).and_then(Option::as_deref_mut);
-            match self
-                .job
-                .advance(judge, &mut self.stats)
-                .map_err(|bad| BadEvaluation::Logits(None, bad))?
-            {
+    }
+
+    fn is_running(&self) -> bool {
+        self.progress == Ok(Progress::Running)
+    }
+
+    /// Advances the job until it is done, needs the caller, or has done `work`.
+    #[inline(always)]
+    fn advance(
+        &mut self,
+        backends: &[CachedBackend],
+        evaluators: &mut [Option<NativeEvaluator>],
+        answered: &Answered,
+        work: u64,
+    ) -> Result<Progress, BadEvaluation> {
+        self.supply_answers(answered)?;
+        let (end, not_in_batch) = (self.stats.work + work, |bad| BadEvaluation::Logits(None, bad));
+        while self.pending.is_empty() && self.stats.work < end {
+            self.stats.work += 1;
+            // An opponent that is a player has an index, but no backend.
+            let evaluator = evaluators.get_mut(self.job.backend()).and_then(Option::as_mut);
+            match self.job.advance(evaluator, &mut self.stats).map_err(not_in_batch)? {
                 Progress::Running => continue,
-                Progress::Waiting => {}
+                Progress::Waiting => self.backend = self.job.backend(),
                 stopped => return Ok(stopped),
             }
-            let position = self.job.request();
-            (self.seat, self.request) = (self.job.seat(), (Key::new(position), *position));
-            let Some(known) = seats[self.seat].cache.get(&self.request.0) else {
-                return Ok(Progress::Waiting);
-            };
-            self.stats.cached += 1;
-            self.job.supply(known).map_err(|bad| BadEvaluation::Logits(None, bad))?;
+            for index in 0..self.job.leaves().len() {
+                let position = self.job.leaves()[index];
+                let key = Key::new(&position);
+                if let Some(cached) = backends[self.backend].cache.get(&key) {
+                    self.stats.cached += 1;
+                    self.job.supply(index, cached).map_err(not_in_batch)?;
+                } else {
+                    self.pending.push(PendingLeaf { ticket: None, index, key, position });
+                    self.unbatched += 1;
+                }
+            }
         }
-        Ok(Progress::Running)
+        Ok(if self.pending.is_empty() { Progress::Running } else { Progress::Waiting })
     }
 
     #[inline(always)]
-    fn answer<'a>(&self, answered: &'a [(u64, EvalBatch)]) -> Option<(usize, Evaluation<'a>)> {
-        let (number, row) = self.ticket?;
-        answered.iter().find(|batch| batch.0 == number).map(|batch| (row, batch.1.get(row)))
+    fn supply_answers(&mut self, answered: &Answered) -> Result<(), BadEvaluation> {
+        let mut unanswered = 0;
+        for place in 0..self.pending.len() {
+            let leaf = &self.pending[place];
+            if let Some((row, evaluation)) = leaf.answer(answered) {
+                let supplied = self.job.supply(leaf.index, evaluation);
+                supplied.map_err(|bad| BadEvaluation::Logits(Some(row), bad))?;
+            } else {
+                self.pending.swap(unanswered, place);
+                unanswered += 1;
+            }
+        }
+        self.pending.truncate(unanswered);
+        Ok(())
     }
 
-    fn needs_batch(&self) -> bool {
-        self.progress == Ok(Progress::Waiting) && self.ticket.is_none()
+    /// How many of its leaves could join a batch for this backend.
+    fn unbatched_for(&self, backend: usize) -> usize {
+        if self.backend == backend { self.unbatched } else { 0 }
     }
 }
 
@@ -98,15 +156,17 @@ impl<J: Job> Slot<J> {
 /// ```
 /// use std::sync::Arc;
 ///
+/// use arimaa::eval::{Backend, Heuristic};
 /// use arimaa::rules::Board;
 /// use arimaa::runtime::Workers;
-/// use arimaa::eval::{Backend, Heuristic};
-/// use arimaa::search::{Driver, Queries, Settings};
+/// use arimaa::search::tree::{Algorithm, Mcts, TreeConfig};
+/// use arimaa::search::{Driver, DriverConfig, Queries};
 ///
-/// let settings = Settings { simulations: 16, ..Settings::default() };
-/// let queries = Queries::new(vec![Board::standard().state().clone()], settings, 0);
-/// let evaluator = Backend::Native(Arc::new(Heuristic));
-/// let mut driver = Driver::new(queries, vec![evaluator], (1, 1), Workers::new(Some(1)));
+/// let states = vec![Board::standard().state().clone()];
+/// let config = TreeConfig::new(Algorithm::Gumbel { max_considered: 4 }, 16);
+/// let queries = Queries::<Mcts>::new(states, config, 16, 0.0, 0);
+/// let (backend, sizes) = (Backend::Native(Arc::new(Heuristic)), DriverConfig { jobs: 1, batch_size: 1 });
+/// let mut driver = Driver::new(queries, vec![backend], sizes, Workers::new(Some(1)));
 /// while !driver.is_done() {
 ///     driver.run().unwrap();
 /// }
@@ -116,87 +176,62 @@ impl<J: Job> Slot<J> {
 /// ```
 pub struct Driver<S: Source> {
     pub source: S,
+    config: DriverConfig,
     slots: Vec<Slot<S::Job>>,
-    seats: Vec<Seat>,
-    batch_size: usize,
-    /// Those that wait for answers, the oldest first, and how many of them are lent out.
+    backends: Vec<CachedBackend>,
+    /// The batches that wait for answers, the oldest first, and how many of them are lent out.
     batches: VecDeque<Batch>,
     lent: usize,
-    gathered: u64,
+    batches_made: u64,
     answered: Vec<(u64, EvalBatch)>,
     workers: Workers,
+    /// Of the jobs that have finished, and of the batches.
     stats: Stats,
 }
 
 impl<S: Source> Driver<S> {
-    /// Keeps up to `width` jobs going, with up to `batch_size` positions in a batch.
-    pub fn new(
-        mut source: S,
-        evaluators: Vec<Backend>,
-        (width, batch_size): (usize, usize),
-        workers: Workers,
-    ) -> Self {
-        let slots =
-            std::iter::from_fn(|| source.exchange(None)).take(width).map(Self::slot).collect();
-        let seat = |evaluator| match evaluator {
-            Backend::Native(_) => Seat { evaluator, cache: Cache::new(0) },
-            Backend::Caller { cache_size } => Seat { evaluator, cache: Cache::new(cache_size) },
+    pub fn new(source: S, backends: Vec<Backend>, config: DriverConfig, workers: Workers) -> Self {
+        let with_cache = |backend| match backend {
+            Backend::Native(_) => CachedBackend { backend, cache: Cache::new(0) },
+            Backend::Caller { cache_size } => {
+                CachedBackend { backend, cache: Cache::new(cache_size) }
+            }
         };
-        Self {
+        let mut driver = Self {
             source,
-            slots,
-            seats: evaluators.into_iter().map(seat).collect(),
-            batch_size,
+            config,
+            slots: Vec::new(),
+            backends: backends.into_iter().map(with_cache).collect(),
             batches: VecDeque::new(),
             lent: 0,
-            gathered: 0,
+            batches_made: 0,
             answered: Vec::new(),
             workers,
             stats: Stats::default(),
-        }
+        };
+        driver.fill_slots();
+        driver
     }
 
-    fn slot(job: S::Job) -> Slot<S::Job> {
-        let (request, stats) =
-            ((Key::new(&Position::empty()), Position::empty()), Stats::default());
-        Slot {
-            job: Box::new(job),
-            progress: Ok(Progress::Running),
-            ticket: None,
-            seat: 0,
-            request,
-            stats,
-        }
+    /// Takes as many new jobs from the source as there is room for.
+    pub(super) fn fill_slots(&mut self) {
+        let room = self.config.jobs - self.slots.len();
+        self.slots
+            .extend(std::iter::from_fn(|| self.source.exchange(None)).take(room).map(Slot::new));
+    }
+
+    pub(super) fn source_and_jobs(&mut self) -> (&mut S, impl Iterator<Item = &mut S::Job>) {
+        (&mut self.source, self.slots.iter_mut().map(|slot| &mut *slot.job))
     }
 
     pub fn is_done(&self) -> bool {
         self.slots.is_empty()
     }
 
-    pub fn stats(&self) -> Stats {
-        let mut stats = self.stats;
-        self.slots.iter().for_each(|slot| stats += slot.stats);
-        stats
-    }
-
     /// The distinct positions that wait for [`Self::answer`] and are not lent out. Unless a batch is
     /// away, there are none while a job can work, so a batch is as full as it can be.
     pub fn batch(&self) -> &[Position] {
         self.batches.get(self.lent).map_or(&[], |batch| &batch.positions)
-    }
-
-    /// Fills the start of `out` with that batch's observations.
-    pub fn write_batch(&mut self, format: Format, out: &mut [u8]) {
-        let positions = self.batches.get(self.lent).map_or(&[][..], |batch| &batch.positions);
-        let parts = positions.chunks(128).zip(out.chunks_mut(128 * format.bytes()));
-        self.workers.for_each(parts, |(positions, out)| format.write_all(positions, out));
-    }
-
-    /// Lets the other jobs go on while the batch is away, and tells which evaluator it is for.
-    pub fn lend(&mut self) -> usize {
-        let seat = self.batches.get(self.lent).map_or(0, |batch| batch.seat);
-        self.lent = self.batches.len();
-        seat
     }
 
     pub fn paused(&self) -> impl Iterator<Item = &S::Job> {
@@ -206,7 +241,7 @@ impl<S: Source> Driver<S> {
             .map(|slot| &*slot.job)
     }
 
-    /// Gives those jobs in the same order, and lets them go on.
+    /// Gives the paused jobs in the same order, and lets them go on.
     pub fn resume(&mut self) -> impl Iterator<Item = &mut S::Job> {
         self.slots.iter_mut().filter(|slot| slot.progress == Ok(Progress::Paused)).map(|slot| {
             slot.progress = Ok(Progress::Running);
@@ -214,40 +249,53 @@ impl<S: Source> Driver<S> {
         })
     }
 
-    /// Works for a fraction of a second at most.
+    /// Works for a fraction of a second at most. After an error the driver is of no use.
     pub fn run(&mut self) -> Result<(), BadEvaluation> {
         if self.is_done() || !self.batch().is_empty() {
             return Ok(());
         }
-        let budget = ROUND.div_ceil(self.slots.len());
-        let running = |slot: &Slot<S::Job>| slot.progress == Ok(Progress::Running);
-        let chunk = match self.seats[0].evaluator {
+        self.advance_jobs();
+        self.answered.clear();
+        self.replace_finished_jobs()?;
+        if self.is_batch_due() {
+            self.gather_batch();
+        }
+        Ok(())
+    }
+
+    fn advance_jobs(&mut self) {
+        let work = WORK_PER_RUN.div_ceil(self.slots.len()) as u64;
+        let chunk_size = match self.backends[0].backend {
             Backend::Native(_) => self.slots.len().div_ceil(8 * self.workers.threads()),
-            // Each job soon waits, so it takes many to be worth a thread's waking.
+            // Each job soon waits, so it takes many to be worth waking a thread.
             Backend::Caller { .. } => 64,
         };
-        let chunks: Vec<_> =
-            self.slots.chunks_mut(chunk).filter(|slots| slots.iter().any(running)).collect();
+        let chunks = self.slots.chunks_mut(chunk_size);
+        let chunks: Vec<_> = chunks.filter(|slots| slots.iter().any(Slot::is_running)).collect();
+        let (backends, answered) = (&self.backends, &self.answered);
         self.workers.for_each(chunks.into_iter(), |slots| {
-            let mut judges: Vec<_> =
-                self.seats.iter().map(|seat| seat.evaluator.evaluator()).collect();
+            let mut evaluators: Vec<_> =
+                backends.iter().map(|each| each.backend.evaluator()).collect();
             for index in 0..slots.len() {
-                if let Some(far) = slots.get(index + 2).filter(|slot| running(slot)) {
-                    prefetch_span(far, 1);
-                    prefetch_span(&*far.job, 1);
+                if let Some(after_next) = slots.get(index + 2).filter(|slot| slot.is_running()) {
+                    prefetch_span(after_next, 1);
+                    prefetch_span(&*after_next.job, 1);
                 }
-                if let Some(next) = slots.get(index + 1).filter(|slot| running(slot)) {
+                if let Some(next) = slots.get(index + 1).filter(|slot| slot.is_running()) {
                     next.job.prefetch();
-                    next.answer(&self.answered).inspect(|(_, known)| prefetch_all(known.logits));
+                    let answer = next.pending.first().and_then(|leaf| leaf.answer(answered));
+                    answer.inspect(|(_, evaluation)| prefetch_all(evaluation.logits));
                 }
-                if let Some(slot) = slots.get_mut(index).filter(|slot| running(slot)) {
+                if let Some(slot) = slots.get_mut(index).filter(|slot| slot.is_running()) {
                     slot.progress =
-                        dispatch!(|_| slot.work(&self.seats, &mut judges, &self.answered, budget));
+                        dispatch!(|_| slot.advance(backends, &mut evaluators, answered, work));
                 }
             }
         });
-        self.answered.clear();
+    }
 
+    /// Gives the first error of any job, if there was one.
+    fn replace_finished_jobs(&mut self) -> Result<(), BadEvaluation> {
         let (mut failure, mut index) = (None, 0);
         while let Some(slot) = self.slots.get(index) {
             failure = failure.or(slot.progress.err());
@@ -255,74 +303,134 @@ impl<S: Source> Driver<S> {
                 index += 1;
                 continue;
             }
-            let slot = self.slots.swap_remove(index);
-            self.stats += slot.stats;
-            if let Some(next) = self.source.exchange(Some(*slot.job)) {
-                // It takes the other's place, and the jobs of one batch stay together.
+            let finished = self.slots.swap_remove(index);
+            self.stats += finished.stats;
+            if let Some(next) = self.source.exchange(Some(*finished.job)) {
+                // It takes the finished job's place, so the jobs of one batch stay together.
                 let last = self.slots.len();
-                self.slots.push(Self::slot(next));
+                self.slots.push(Slot::new(next));
                 self.slots.swap(index, last);
             }
-        }
-        // Jobs that fit into one batch wait for one another.
-        let may_split = self.batches.is_empty() || self.slots.len() > self.batch_size;
-        // While a batch is away, the next does not wait for the few jobs that have just begun.
-        let waiting = self.slots.iter().filter(|slot| slot.needs_batch()).count();
-        let is_urgent = self.lent > 0 && 4 * waiting >= 3 * self.batch_size;
-        // With two away, there is no need for a small third.
-        let is_last_resort = self.lent < 2 && !self.slots.iter().any(running);
-        if may_split && failure.is_none() && (is_urgent || is_last_resort) {
-            self.gather();
         }
         failure.map_or(Ok(()), Err)
     }
 
-    fn gather(&mut self) {
-        let is_for = |seat: usize, slot: &Slot<S::Job>| slot.needs_batch() && slot.seat == seat;
-        let waiting = |&seat: &usize| self.slots.iter().filter(|slot| is_for(seat, slot)).count();
-        let seat = if self.seats.len() > 1 { (0..2).max_by_key(waiting).unwrap_or(0) } else { 0 };
-        let size = self.batch_size.min(self.slots.len());
-        let keys = Keys::with_capacity(size);
-        let mut batch =
-            Batch { number: self.gathered, seat, positions: Vec::with_capacity(size), keys };
+    fn is_batch_due(&self) -> bool {
+        let batch_size = self.config.batch_size;
+        // Jobs that fit into one batch wait for one another.
+        let may_split = self.batches.is_empty() || self.slots.len() > batch_size;
+        // While a batch is away, the next does not wait for the few jobs that have just begun.
+        let waiting: usize = self.slots.iter().map(|slot| slot.unbatched).sum();
+        let is_nearly_full = self.lent > 0 && 4 * waiting >= 3 * batch_size;
+        // With two away, there is no need for a small third.
+        let is_stalled = self.lent < 2 && !self.slots.iter().any(Slot::is_running);
+        waiting > 0 && may_split && (is_nearly_full || is_stalled)
+    }
+
+    /// Makes a batch for the backend with the most leaves. Equal observations share a row, also of
+    /// an earlier batch that is still unanswered.
+    fn gather_batch(&mut self) {
+        let waiting = |backend| self.slots.iter().map(|slot| slot.unbatched_for(backend)).sum();
+        let counts = (0..self.backends.len()).map(|backend| (waiting(backend), backend));
+        let (waiting, backend): (usize, _) = counts.max().unwrap_or_default();
+        let size = self.config.batch_size.min(waiting);
+        let (positions, keys) = (Vec::with_capacity(size), KeyIndex::with_capacity(size));
+        let mut batch = Batch { number: self.batches_made, backend, positions, keys };
         for index in 0..self.slots.len() {
-            if let Some(later) = self.slots.get(index + 8).filter(|slot| is_for(seat, slot)) {
-                prefetch_span(&later.request, 1);
+            if let Some(later) = self.slots.get(index + 8).filter(|slot| slot.unbatched > 0) {
+                prefetch_span(&later.pending, 1);
             }
-            let Some(slot) = self.slots.get_mut(index).filter(|slot| is_for(seat, slot)) else {
+            let slot = &mut self.slots[index];
+            if slot.unbatched_for(backend) == 0 {
                 continue;
-            };
-            let (key, position) = slot.request;
-            slot.ticket = (self.batches.iter().chain([&batch]).filter(|batch| batch.seat == seat))
-                .find_map(|batch| Some((batch.number, batch.keys.find(&key)?)));
-            if slot.ticket.is_some() {
-                self.stats.cached += 1;
-            } else if batch.positions.len() < size {
-                slot.ticket = Some((batch.number, batch.positions.len()));
-                batch.keys.push(key, ());
-                batch.positions.push(position);
+            }
+            for leaf in slot.pending.iter_mut().filter(|leaf| leaf.ticket.is_none()) {
+                let batches = self.batches.iter().chain([&batch]);
+                leaf.ticket = (batches.filter(|batch| batch.backend == backend))
+                    .find_map(|batch| Some((batch.number, batch.keys.find(&leaf.key)?)));
+                if leaf.ticket.is_some() {
+                    self.stats.cached += 1;
+                } else if batch.positions.len() < size {
+                    leaf.ticket = Some((batch.number, batch.positions.len()));
+                    batch.keys.push(leaf.key, ());
+                    batch.positions.push(leaf.position);
+                }
+                slot.unbatched -= usize::from(leaf.ticket.is_some());
             }
         }
         if !batch.positions.is_empty() {
             self.stats.evaluated += batch.positions.len() as u64;
-            self.gathered += 1;
+            self.batches_made += 1;
             self.batches.push_back(batch);
         }
     }
 
-    /// Takes the answer to the oldest batch that has none, a row for each position.
-    pub fn answer(&mut self, answers: EvalBatch) {
-        let Some(batch) = self.batches.front() else { return };
-        for (row, &(key, ())) in batch.keys.list.iter().enumerate() {
-            self.seats[batch.seat].cache.insert(key, answers.get(row));
+    /// Takes the evaluations of the oldest unanswered batch, a row for each position.
+    pub fn answer(&mut self, evaluations: EvalBatch) {
+        let Some(batch) = self.batches.pop_front() else { return };
+        for (row, &(key, ())) in batch.keys.entries.iter().enumerate() {
+            self.backends[batch.backend].cache.insert(key, evaluations.get(row));
         }
-        for slot in &mut self.slots {
-            if slot.ticket.is_some_and(|ticket| ticket.0 == batch.number) {
-                slot.progress = Ok(Progress::Running);
-            }
+        let is_in_batch =
+            |leaf: &PendingLeaf| leaf.ticket.is_some_and(|(number, _)| number == batch.number);
+        for slot in self.slots.iter_mut().filter(|slot| slot.pending.iter().any(is_in_batch)) {
+            slot.progress = Ok(Progress::Running);
         }
-        self.answered.push((batch.number, answers));
-        self.batches.pop_front();
+        self.answered.push((batch.number, evaluations));
         self.lent = self.lent.saturating_sub(1);
+    }
+}
+
+/// What the loop that holds the caller's network needs of a [`Driver`], whatever its source.
+pub trait AnyDriver: Any + Send + Sync {
+    fn is_done(&self) -> bool;
+
+    /// Takes the answer to the oldest batch, if there is one, and [runs](Driver::run).
+    fn step(&mut self, answer: Option<EvalBatch>) -> Result<(), BadEvaluation>;
+
+    fn batch(&self) -> &[Position];
+
+    /// Writes the batch's observations, and fills the rest of `out` with copies of the first.
+    fn write_batch(&mut self, format: Format, out: &mut [u8]);
+
+    /// Lets the other jobs go on while the batch is away, and tells which backend it is for.
+    fn lend(&mut self) -> usize;
+
+    fn stats(&self) -> Stats;
+}
+
+impl<S: Source> AnyDriver for Driver<S> {
+    fn is_done(&self) -> bool {
+        self.is_done()
+    }
+
+    fn step(&mut self, answer: Option<EvalBatch>) -> Result<(), BadEvaluation> {
+        answer.into_iter().for_each(|evaluations| self.answer(evaluations));
+        self.run()
+    }
+
+    fn batch(&self) -> &[Position] {
+        self.batch()
+    }
+
+    fn write_batch(&mut self, format: Format, out: &mut [u8]) {
+        let Some(Batch { positions, .. }) = self.batches.get(self.lent) else { return };
+        let (written, padding) = out.split_at_mut(positions.len() * format.bytes());
+        let parts = positions.chunks(128).zip(written.chunks_mut(128 * format.bytes()));
+        self.workers.for_each(parts, |(positions, out)| format.write_all(positions, out));
+        let first = &written[..format.bytes()];
+        padding.chunks_exact_mut(first.len()).for_each(|row| row.copy_from_slice(first));
+    }
+
+    fn lend(&mut self) -> usize {
+        let backend = self.batches.get(self.lent).map_or(0, |batch| batch.backend);
+        self.lent = self.batches.len();
+        backend
+    }
+
+    fn stats(&self) -> Stats {
+        let mut stats = self.stats;
+        self.slots.iter().for_each(|slot| stats += slot.stats);
+        stats
     }
 }

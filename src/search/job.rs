@@ -1,44 +1,44 @@
-//! Work that pauses whenever it needs an evaluation, and what is counted of it.
+//! The work that a [`Driver`](super::Driver) runs: jobs that pause whenever they need evaluations.
 
 use std::ops::AddAssign;
 
 use crate::encode::BadLogits;
-use crate::eval::{Evaluation, Evaluator};
+use crate::eval::{Evaluation, NativeEvaluator};
 use crate::rules::Position;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
     Running,
+    /// For the caller's evaluation of its leaves.
     Waiting,
-    /// Until its owner does something with it.
+    /// Until its owner resumes it, as when an outside player has to move.
     Paused,
     Done,
 }
 
-pub trait Job: Send {
-    /// Does a small piece of work. `judge` is that of its seat, if that is not the caller's.
+/// One search, or a whole game of them. The methods are as those of a [`Searcher`](super::Searcher).
+pub trait Job: Send + Sync {
+    /// `evaluator` is that of its [backend](Self::backend), unless that is the caller.
     fn advance(
         &mut self,
-        judge: Option<&mut (dyn Evaluator + '_)>,
+        evaluator: Option<&mut NativeEvaluator>,
         stats: &mut Stats,
     ) -> Result<Progress, BadLogits>;
 
-    /// The position to evaluate, after [`Progress::Waiting`].
-    fn request(&self) -> &Position;
+    fn leaves(&self) -> &[Position];
 
-    /// Which of the driver's evaluators is to do that.
-    fn seat(&self) -> usize {
-        0
-    }
+    fn supply(&mut self, leaf: usize, evaluation: Evaluation) -> Result<(), BadLogits>;
 
-    /// Asks for the memory that its next steps will need.
     fn prefetch(&self);
 
-    fn supply(&mut self, evaluation: Evaluation) -> Result<(), BadLogits>;
+    /// The index of the driver's backend that evaluates for it now.
+    fn backend(&self) -> usize {
+        0
+    }
 }
 
-/// Hands out jobs and takes them back. Both happen in an order that no thread count changes.
-pub trait Source {
+/// Hands out jobs and takes them back, in an order that does not depend on the number of threads.
+pub trait Source: Send + Sync + 'static {
     type Job: Job;
 
     /// Takes a finished job's result, if there is one, and gives the next job, if there is one.
@@ -47,6 +47,7 @@ pub trait Source {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Stats {
+    /// The tree's simulations, and the graph's nodes.
     pub simulations: u64,
     /// Positions given to the evaluator.
     pub evaluated: u64,
@@ -54,6 +55,9 @@ pub struct Stats {
     pub cached: u64,
     /// Evaluations spared by proofs.
     pub proven: u64,
+    /// Tells the driver when to return to its caller. Each call of `advance` counts as one, and a
+    /// job adds to that when a call takes much longer than a simulation.
+    pub work: u64,
 }
 
 impl AddAssign for Stats {
@@ -62,5 +66,6 @@ impl AddAssign for Stats {
         self.evaluated += other.evaluated;
         self.cached += other.cached;
         self.proven += other.proven;
+        self.work += other.work;
     }
 }

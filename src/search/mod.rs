@@ -1,14 +1,30 @@
-//! Choosing actions: the two searches, and the driver that batches their evaluations.
+//! Monte Carlo tree search (MCTS), in two forms behind one [`Searcher`] trait.
+//!
+//! - [`tree`] searches each step with a small tree, which suits thousands of games at once.
+//! - [`graph`] searches a whole turn with a graph that threads share, which suits one deep search.
+//!
+//! Both mask priors, propagate proofs and solve their roots with the code in this folder, and both
+//! run as jobs of one [`Driver`], which batches their evaluations.
 
 mod driver;
+mod engine;
 pub mod graph;
 mod greedy;
 mod job;
+mod params;
+mod priors;
+mod proof;
 mod queries;
+mod root_solver;
+mod searcher;
 pub mod tree;
 
-pub use driver::Driver;
-pub use greedy::greedy_action;
+pub use driver::{AnyDriver, Driver, DriverConfig};
+pub use engine::{Engine, EngineSource};
+pub use greedy::{greedy_action, greedy_actions, random_action};
 pub use job::{Job, Progress, Source, Stats};
+pub use params::{BadParam, PARAMS, ParamInfo, SearchParams};
+pub use proof::Proof;
 pub use queries::{Queries, Query};
-pub use tree::{Algorithm, Decision, Mcts, Settings};
+pub use root_solver::{RootSolver, Solution, win_in_one};
+pub use searcher::{Decision, SearchRequest, Searcher};

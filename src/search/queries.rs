@@ -1,78 +1,98 @@
-//! One search for each of a list of positions.
+//! One search for each of a list of positions, as for players and reanalysis.
 
-use super::{Algorithm, Decision, Job, Mcts, Progress, Settings, Source, Stats};
+use super::job::{Job, Progress, Source, Stats};
+use super::searcher::{Decision, SearchRequest, Searcher};
 use crate::encode::BadLogits;
-use crate::eval::{Evaluation, Evaluator};
+use crate::eval::{Evaluation, NativeEvaluator};
 use crate::rules::{ActionSet, GameState, NUM_ACTIONS, Position};
 use crate::runtime::random::{self, Rng};
 
-pub struct Query {
-    index: usize,
-    state: GameState,
-    mcts: Mcts,
-    rng: Rng,
+/// The search of one position, as a job.
+pub struct Query<S> {
+    pub(super) index: usize,
+    pub(super) state: GameState,
+    pub(super) searcher: S,
+    pub(super) rng: Rng,
 }
 
-impl Job for Query {
+impl<S: Searcher> Job for Query<S> {
     #[inline(always)]
     fn advance(
         &mut self,
-        judge: Option<&mut (dyn Evaluator + '_)>,
+        evaluator: Option<&mut NativeEvaluator>,
         stats: &mut Stats,
     ) -> Result<Progress, BadLogits> {
-        self.mcts.advance(&self.state, judge, &mut self.rng, stats)
+        self.searcher.advance(&self.state, evaluator, &mut self.rng, stats)
+    }
+
+    #[inline(always)]
+    fn leaves(&self) -> &[Position] {
+        self.searcher.leaves()
+    }
+
+    #[inline(always)]
+    fn supply(&mut self, leaf: usize, evaluation: Evaluation) -> Result<(), BadLogits> {
+        self.searcher.supply(leaf, evaluation, &mut self.rng)
     }
 
     #[inline(always)]
     fn prefetch(&self) {
-        self.mcts.prefetch();
-    }
-
-    fn request(&self) -> &Position {
-        self.mcts.request()
-    }
-
-    #[inline(always)]
-    fn supply(&mut self, evaluation: Evaluation) -> Result<(), BadLogits> {
-        self.mcts.supply(evaluation, &mut self.rng)
+        self.searcher.prefetch();
     }
 }
 
-pub struct Queries {
+pub struct Queries<S: Searcher> {
     waiting: std::iter::Enumerate<std::vec::IntoIter<GameState>>,
-    settings: Settings,
+    config: S::Config,
+    simulations: u32,
+    temperature: f32,
     seed: u64,
     /// Gumbel noise for each position, in place of the seed's.
-    pub noise: Vec<[f32; NUM_ACTIONS]>,
+    pub gumbel_noise: Vec<[f32; NUM_ACTIONS]>,
     /// Each position's legal actions and decision, complete once the driver is done.
     pub results: Vec<(ActionSet, Decision)>,
 }
 
-impl Queries {
+impl<S: Searcher> Queries<S> {
     /// No game may be over. At temperature 0 there is no noise of any kind.
-    pub fn new(states: Vec<GameState>, mut settings: Settings, seed: u64) -> Self {
-        if let (Algorithm::Puct { noise_fraction, .. }, 0.0) =
-            (&mut settings.algorithm, settings.temperature)
-        {
-            *noise_fraction = 0.0;
+    pub fn new(
+        states: Vec<GameState>,
+        config: S::Config,
+        simulations: u32,
+        temperature: f32,
+        seed: u64,
+    ) -> Self {
+        Self {
+            results: states.iter().map(|state| (*state.legal(), Decision::default())).collect(),
+            waiting: states.into_iter().enumerate(),
+            config,
+            simulations,
+            temperature,
+            seed,
+            gumbel_noise: Vec::new(),
         }
-        let results = states.iter().map(|state| (*state.legal(), Decision::default())).collect();
-        Self { waiting: states.into_iter().enumerate(), settings, seed, noise: Vec::new(), results }
     }
 }
 
-impl Source for Queries {
-    type Job = Query;
+impl<S: Searcher> Source for Queries<S> {
+    type Job = Query<S>;
 
-    fn exchange(&mut self, finished: Option<Query>) -> Option<Query> {
-        let mut mcts = finished.map_or_else(Mcts::default, |query| {
-            query.mcts.decide(&query.state, &mut self.results[query.index].1);
-            query.mcts
+    fn exchange(&mut self, finished: Option<Query<S>>) -> Option<Query<S>> {
+        let used = finished.map(|mut query| {
+            query.searcher.decide(&query.state, &mut self.results[query.index].1);
+            query.searcher.follow(None);
+            query.searcher
         });
         let (index, state) = self.waiting.next()?;
+        let mut searcher = used.unwrap_or_else(|| S::new(&self.config));
         let mut rng = random::stream(self.seed, index as u64);
-        mcts.fix_noise(self.noise.get(index).copied().map(Box::new));
-        mcts.begin(&state, self.settings, &mut rng);
-        Some(Query { index, state, mcts, rng })
+        let request = SearchRequest {
+            simulations: self.simulations,
+            temperature: self.temperature,
+            dirichlet_noise: self.temperature > 0.0,
+            gumbel_noise: self.gumbel_noise.get(index),
+        };
+        searcher.begin(&state, request, &mut rng);
+        Some(Query { index, state, searcher, rng })
     }
 }

@@ -1,31 +1,43 @@
-//! Whole games as jobs for the search [`Driver`](crate::search::Driver).
+//! Whole games, for any [`Searcher`], as jobs for the search [`Driver`](crate::search::Driver).
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use crate::data::{Ending, Rows};
 use crate::encode::BadLogits;
-use crate::eval::{Evaluation, Evaluator};
+use crate::eval::{Evaluation, NativeEvaluator};
 use crate::rules::{Action, Board, Color, GameState, Outcome, Position, Termination};
 use crate::runtime::random::{self, Rng};
-use crate::search::{Decision, Job, Mcts, Progress, Settings, Source, Stats};
+use crate::search::{Decision, Job, Progress, SearchRequest, Searcher, Source, Stats};
 
 /// Who faces the learner, which has gold in the games with even indices.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Opponent {
     Itself,
-    /// The driver's second evaluator.
-    Backend,
+    /// The driver's second backend, with the same search.
+    Evaluator,
     /// The game pauses for each of its actions.
     Player,
 }
 
+impl Opponent {
+    pub fn new(backends: usize, is_player: bool) -> Self {
+        match (backends, is_player) {
+            (2.., _) => Self::Evaluator,
+            (_, true) => Self::Player,
+            _ => Self::Itself,
+        }
+    }
+}
+
 /// How every game of a run is played.
 pub struct Plan {
-    pub search: Settings,
+    /// Of a full search.
+    pub simulations: u32,
     /// By turns completed since the starting board; the last holds from then on.
     pub temperatures: Vec<f32>,
-    /// The share of decisions that get the full search. The others get `cheap_simulations`.
+    /// Playout cap randomisation (Wu, 2019): the share of decisions that get the full search. The
+    /// others get `cheap_simulations`, and train no policy.
     pub full_search_share: f32,
     pub cheap_simulations: u32,
     pub max_turns: Option<u32>,
@@ -34,14 +46,12 @@ pub struct Plan {
     pub resign_below: f32,
     /// The share of games that go on even so.
     pub played_out_share: f32,
-    /// Whether a search takes over the evaluations of the one before. A cache does as much.
-    pub reuses: bool,
     pub seed: u64,
     /// The id of the game with index 0.
     pub first_id: i64,
 }
 
-pub struct Game {
+pub struct Game<S> {
     plan: Arc<Plan>,
     index: u64,
     state: GameState,
@@ -50,9 +60,9 @@ pub struct Game {
     first_turn: u32,
     ply: usize,
     rng: Rng,
-    mcts: Mcts,
-    /// Whether a search is under way, and if so whether it is a full one.
-    thinking: Option<bool>,
+    searcher: S,
+    /// `None` between two searches.
+    is_full_search: Option<bool>,
     decision: Decision,
     rows: Rows,
     is_played_out: bool,
@@ -62,7 +72,7 @@ pub struct Game {
     is_forfeited: bool,
 }
 
-impl Game {
+impl<S: Searcher> Game<S> {
     pub fn index(&self) -> u64 {
         self.index
     }
@@ -110,28 +120,29 @@ impl Game {
 
     #[inline(always)]
     fn act(&mut self, action: Action) {
-        let seat = self.seat();
+        let backend = self.backend();
         self.state.act(action);
         self.board.iter_mut().for_each(|board| board.act(action));
-        self.mcts.follow((self.plan.reuses && seat == self.seat()).then_some(action));
+        self.searcher.follow((backend == self.backend()).then_some(action));
         self.ply += usize::from(self.state.position().used() == 0);
     }
 
     fn begin_search(&mut self) {
         let plan = &self.plan;
         let full = self.rng.f32() < plan.full_search_share;
-        let simulations = if full { plan.search.simulations } else { plan.cheap_simulations };
+        let simulations = if full { plan.simulations } else { plan.cheap_simulations };
         let temperature =
             plan.temperatures[(self.turns() as usize).min(plan.temperatures.len() - 1)];
-        let settings = Settings { simulations, temperature, ..plan.search };
-        self.mcts.begin(&self.state, settings, &mut self.rng);
-        self.thinking = Some(full);
+        let request =
+            SearchRequest { simulations, temperature, dirichlet_noise: true, gumbel_noise: None };
+        self.searcher.begin(&self.state, request, &mut self.rng);
+        self.is_full_search = Some(full);
     }
 
     #[inline(always)]
     fn finish_search(&mut self, full: bool) {
-        self.mcts.decide(&self.state, &mut self.decision);
-        self.thinking = None;
+        self.searcher.decide(&self.state, &mut self.decision);
+        self.is_full_search = None;
         let Decision { action, value, ref policy, .. } = self.decision;
         let may_resign = full && self.state.position().begins_turn() && !self.rows.is_empty();
         if may_resign && value < self.plan.resign_below && self.resigner.is_none() {
@@ -149,15 +160,15 @@ impl Game {
     }
 }
 
-impl Job for Game {
+impl<S: Searcher> Job for Game<S> {
     #[inline(always)]
     fn advance(
         &mut self,
-        judge: Option<&mut (dyn Evaluator + '_)>,
+        evaluator: Option<&mut NativeEvaluator>,
         stats: &mut Stats,
     ) -> Result<Progress, BadLogits> {
-        if let Some(full) = self.thinking {
-            let progress = self.mcts.advance(&self.state, judge, &mut self.rng, stats)?;
+        if let Some(full) = self.is_full_search {
+            let progress = self.searcher.advance(&self.state, evaluator, &mut self.rng, stats)?;
             if progress != Progress::Done {
                 return Ok(progress);
             }
@@ -178,24 +189,26 @@ impl Job for Game {
 
     #[inline(always)]
     fn prefetch(&self) {
-        self.mcts.prefetch();
-    }
-
-    fn request(&self) -> &Position {
-        self.mcts.request()
+        self.searcher.prefetch();
     }
 
     #[inline(always)]
-    fn seat(&self) -> usize {
+    fn leaves(&self) -> &[Position] {
+        self.searcher.leaves()
+    }
+
+    #[inline(always)]
+    fn backend(&self) -> usize {
         self.is_opponents_turn().into()
     }
 
     #[inline(always)]
-    fn supply(&mut self, evaluation: Evaluation) -> Result<(), BadLogits> {
-        self.mcts.supply(evaluation, &mut self.rng)
+    fn supply(&mut self, leaf: usize, evaluation: Evaluation) -> Result<(), BadLogits> {
+        self.searcher.supply(leaf, evaluation, &mut self.rng)
     }
 }
 
+/// A game with its training rows.
 pub struct Finished {
     pub index: u64,
     pub rows: Rows,
@@ -205,39 +218,47 @@ pub struct Finished {
     pub would_resign: Option<Color>,
 }
 
-pub struct SelfPlay {
+pub struct SelfPlay<S: Searcher> {
     plan: Arc<Plan>,
+    config: S::Config,
     /// Game `i` begins from board `i`, wrapping round. There is one at least, and none is finished.
     pub starts: Vec<Board>,
     indices: Box<dyn Iterator<Item = u64> + Send + Sync>,
-    /// Those not yet taken away.
+    /// The finished games that have not been taken away yet.
     pub finished: VecDeque<Finished>,
 }
 
-impl SelfPlay {
+impl<S: Searcher> SelfPlay<S> {
     /// A game's index and the seed decide all that is random in it.
     pub fn new(
-        plan: Arc<Plan>,
+        plan: Plan,
+        config: S::Config,
         starts: Vec<Board>,
         indices: impl Iterator<Item = u64> + Send + Sync + 'static,
     ) -> Self {
-        Self { plan, starts, indices: Box::new(indices), finished: VecDeque::new() }
+        Self {
+            plan: Arc::new(plan),
+            config,
+            starts,
+            indices: Box::new(indices),
+            finished: VecDeque::new(),
+        }
     }
 }
 
-impl Source for SelfPlay {
-    type Job = Game;
+impl<S: Searcher> Source for SelfPlay<S> {
+    type Job = Game<S>;
 
-    fn exchange(&mut self, finished: Option<Game>) -> Option<Game> {
-        let mcts = finished.map_or_else(Mcts::default, |mut game| {
+    fn exchange(&mut self, finished: Option<Game<S>>) -> Option<Game<S>> {
+        let used = finished.map(|mut game| {
             let outcome = game.outcome().unwrap_or(game.state.score());
             let game_id = self.plan.first_id.wrapping_add_unsigned(game.index);
             game.rows.finish_game(game_id, Ending::new(Some(outcome), &game.state));
-            let Game { index, rows, ply, mut mcts, .. } = game;
+            let Game { index, rows, ply, mut searcher, .. } = game;
             let would_resign = game.resigner.filter(|_| game.is_played_out);
             self.finished.push_back(Finished { index, rows, plies: ply, outcome, would_resign });
-            mcts.follow(None);
-            mcts
+            searcher.follow(None);
+            searcher
         });
         let (index, plan) = (self.indices.next()?, &self.plan);
         let start = &self.starts[(index % self.starts.len() as u64) as usize];
@@ -249,8 +270,8 @@ impl Source for SelfPlay {
             first_turn: start.state().turns(),
             ply: start.ply(),
             rng: random::stream(plan.seed, index),
-            mcts,
-            thinking: None,
+            searcher: used.unwrap_or_else(|| S::new(&self.config)),
+            is_full_search: None,
             decision: Decision::default(),
             rows: Rows::default(),
             is_played_out: random::stream(!plan.seed, index).f32() < plan.played_out_share,

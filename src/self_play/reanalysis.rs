@@ -1,4 +1,4 @@
-//! Stored games, searched again.
+//! Reanalysis: new policy and value targets for stored games, from any search's decisions.
 
 use crate::data::{Ending, Rows};
 use crate::rules::{Action, Board, GameState};

@@ -3,8 +3,8 @@ use std::sync::Arc;
 use arimaa::eval::{Backend, Heuristic};
 use arimaa::nnue::Network;
 use arimaa::rules::Board;
-use arimaa::runtime::Workers;
-use arimaa::search::graph::{Engine, Limits, Report};
+use arimaa::search::Engine;
+use arimaa::search::graph::{GraphConfig, Limits, Report};
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -12,11 +12,12 @@ use crate::tactics::{cramped, has_won, wins};
 use crate::walks::{self, config};
 
 fn engine(bytes: usize, threads: usize) -> Engine {
-    Engine::new(Backend::Native(Arc::new(Heuristic)), 1, bytes, Workers::new(Some(threads)))
+    let config = GraphConfig { max_bytes: bytes, threads, ..GraphConfig::default() };
+    Engine::with_backend(Backend::Native(Arc::new(Heuristic)), config)
 }
 
 fn think(engine: &mut Engine, board: &Board, nodes: u64) -> Report {
-    engine.begin(board, Limits::nodes(nodes), Vec::new());
+    engine.begin(board, Limits::nodes(nodes), &[]).unwrap();
     while !engine.is_done() {
         engine.run().unwrap();
     }
@@ -73,13 +74,16 @@ proptest! {
 #[test]
 fn at_its_cap_it_goes_on_searching() {
     let evaluator = Backend::Native(Arc::new(Network::untrained(0)));
-    let mut engine = Engine::new(evaluator, 1, 1 << 20, Workers::new(Some(2)));
-    engine.begin(&Board::standard(), Limits::nodes(60_000), Vec::new());
+    let mut engine = Engine::with_backend(
+        evaluator,
+        GraphConfig { max_bytes: 1 << 20, threads: 2, ..GraphConfig::default() },
+    );
+    engine.begin(&Board::standard(), Limits::nodes(60_000), &[]).unwrap();
     let mut most = 0;
     while !engine.is_done() {
         engine.run().unwrap();
         most = engine.bytes().max(most);
     }
     assert!((1 << 18..=1 << 20).contains(&most), "{most}");
-    assert!((60_000..60_300).contains(&engine.nodes()));
+    assert!((60_000..60_300).contains(&engine.report().nodes));
 }

@@ -4,31 +4,37 @@ use arimaa::encode::ObservationKey;
 use arimaa::eval::{Backend, EvalRequest, Evaluator, Heuristic, Logits};
 use arimaa::rules::{Board, Line, NUM_ACTIONS};
 use arimaa::runtime::Workers;
-use arimaa::search::{Algorithm, Decision, Driver, Queries, Settings};
+use arimaa::search::graph::{GraphConfig, GraphSearch};
+use arimaa::search::tree::{Algorithm, Mcts, TreeConfig};
+use arimaa::search::{
+    BadParam, Decision, Driver, DriverConfig, PARAMS, Queries, SearchParams, Searcher, Source,
+};
+use arimaa::self_play::{Opponent, Plan, SelfPlay};
 use fastrand::Rng;
 use proptest::prelude::*;
 
 use crate::walks::{self, config};
 
-const PUCT: Algorithm =
-    Algorithm::Puct { exploration: 1.0, noise_alpha: 0.3, noise_fraction: 0.25 };
+fn tree(is_puct: bool) -> TreeConfig {
+    let puct = Algorithm::Puct { cpuct: 1.0, dirichlet_alpha: 0.3, dirichlet_fraction: 0.25 };
+    TreeConfig::new(if is_puct { puct } else { Algorithm::Gumbel { max_considered: 16 } }, 1)
+}
+
+/// Its solvers do little, so that the tests are quick. It asks for several leaves at a time.
+fn graph() -> GraphConfig {
+    let params = SearchParams { solver_boards: 2000.0, ..SearchParams::default() };
+    GraphConfig { params, batch_size: 8, ..GraphConfig::default() }
+}
 
 fn live_games(rng: &mut Rng, count: usize) -> Vec<Board> {
     let games = std::iter::repeat_with(|| walks::game(rng));
     games.filter(|board| board.state().outcome().is_none()).take(count).collect()
 }
 
-/// If the evaluator is the caller, this answers as the heuristic would.
-fn search(
-    boards: &[Board],
-    settings: Settings,
-    evaluator: Backend,
-    (width, threads): (usize, usize),
-) -> Vec<Decision> {
-    let states = boards.iter().map(|board| board.state().clone()).collect();
-    let queries = Queries::new(states, settings, 7);
-    let mut driver =
-        Driver::new(queries, vec![evaluator], (width, width.min(3)), Workers::new(Some(threads)));
+/// Runs a source to its end. If the backend is the caller, this answers as the heuristic would.
+fn run<S: Source>(source: S, backend: Backend, (jobs, threads): (usize, usize)) -> S {
+    let sizes = DriverConfig { jobs, batch_size: jobs.min(3) };
+    let mut driver = Driver::new(source, vec![backend], sizes, Workers::new(Some(threads)));
     while !driver.is_done() {
         driver.run().unwrap();
         let (mut rows, mut values, mut keys) = (Vec::new(), Vec::new(), Vec::new());
@@ -45,7 +51,97 @@ fn search(
         }
         driver.answer(EvalRequest::new(driver.batch()).read(&rows, &values).unwrap());
     }
-    driver.source.results.into_iter().map(|(_, decision)| decision).collect()
+    driver.source
+}
+
+fn search<S: Searcher>(
+    boards: &[Board],
+    config: S::Config,
+    (simulations, temperature): (u32, f32),
+    backend: Backend,
+    sizes: (usize, usize),
+) -> Vec<Decision> {
+    let states = boards.iter().map(|board| board.state().clone()).collect();
+    let queries = Queries::<S>::new(states, config, simulations, temperature, 7);
+    run(queries, backend, sizes).results.into_iter().map(|(_, decision)| decision).collect()
+}
+
+/// What every searcher's decision must satisfy.
+fn check(board: &Board, decision: &Decision) {
+    let legal = board.state().legal();
+    let chosen = legal.iter().position(|action| action == decision.action).unwrap();
+    assert!(decision.policy[chosen] > 0.0);
+    assert_eq!([decision.policy.len(), decision.visits.len(), decision.q.len()], [legal.len(); 3]);
+    assert!((decision.policy.iter().sum::<f32>() - 1.0).abs() < 1e-4);
+    assert!(decision.value.abs() <= 1.0);
+    assert!(!decision.proof.is_known() || decision.value == decision.proof.value());
+}
+
+/// The actions of four short games, which are checked to be legal.
+fn self_play<S: Searcher>(
+    config: S::Config,
+    backend: Backend,
+    sizes: (usize, usize),
+) -> Vec<Vec<i16>> {
+    let plan = Plan {
+        simulations: 24,
+        temperatures: vec![1.0],
+        full_search_share: 1.0,
+        cheap_simulations: 0,
+        max_turns: Some(6),
+        opponent: Opponent::Itself,
+        resign_below: f32::NEG_INFINITY,
+        played_out_share: 0.0,
+        seed: 3,
+        first_id: 0,
+    };
+    let mut games =
+        run(SelfPlay::<S>::new(plan, config, vec![Board::default()], 0..4), backend, sizes)
+            .finished;
+    games.make_contiguous().sort_by_key(|game| game.index);
+    let replayed = games.iter().map(|game| {
+        let (mut board, actions) =
+            (Board::default(), (0..game.rows.len()).map(|row| game.rows.get(row).0.action));
+        actions
+            .clone()
+            .for_each(|action| board.step(arimaa::rules::Action::new(action).unwrap()).unwrap());
+        assert_eq!(board.ply(), 8);
+        actions.collect()
+    });
+    replayed.collect()
+}
+
+#[test]
+fn either_searcher_plays_whole_games_whatever_the_batching() {
+    fn plays<S: Searcher>(config: S::Config) {
+        for backend in [native(), Backend::Caller { cache_size: 0 }] {
+            let games = self_play::<S>(config.clone(), backend.clone(), (1, 1));
+            assert_eq!((games.len(), games[0] != games[1]), (4, true));
+            assert_eq!(self_play::<S>(config.clone(), backend, (4, 2)), games);
+        }
+    }
+    plays::<Mcts>(tree(false));
+    plays::<GraphSearch>(graph());
+}
+
+#[test]
+fn every_parameter_is_safe_at_both_ends_of_its_range() {
+    let boards = live_games(&mut Rng::with_seed(0), 3);
+    for param in PARAMS {
+        let mut params = SearchParams::default();
+        params.set(param.name, param.default).unwrap();
+        assert_eq!(params, SearchParams::default());
+        for bad in [param.min - 1e-3, 2.0 * param.max + 1.0, f64::NAN] {
+            assert!(matches!(params.set(param.name, bad), Err(BadParam::OutOfRange(..))));
+        }
+        for value in [param.min, param.max] {
+            let mut config = graph();
+            config.params.set(param.name, value).unwrap();
+            let decisions = search::<GraphSearch>(&boards, config, (200, 0.0), native(), (1, 1));
+            boards.iter().zip(&decisions).for_each(|(board, decision)| check(board, decision));
+        }
+    }
+    assert_eq!(SearchParams::default().set("cpuckt", 1.0), Err(BadParam::Unknown("cpuckt".into())));
 }
 
 fn native() -> Backend {
@@ -70,46 +166,44 @@ proptest! {
     #[test]
     fn a_decision_is_legal_and_accounts_for_its_simulations(seed: u64, puct: bool) {
         let boards = live_games(&mut Rng::with_seed(seed), 8);
-        let algorithm = if puct { PUCT } else { Algorithm::default() };
-        let settings = Settings { algorithm, simulations: 50, temperature: 1.0, is_blind: false };
-        for (board, decision) in boards.iter().zip(search(&boards, settings, native(), (8, 1))) {
-            let legal = board.state().legal();
-            let chosen = legal.iter().position(|action| action == decision.action);
-            prop_assert!(decision.policy[chosen.unwrap()] > 0.0);
-            prop_assert_eq!((decision.policy.len(), decision.visits.len()), (legal.len(), legal.len()));
-            prop_assert!((decision.policy.iter().sum::<f32>() - 1.0).abs() < 1e-4);
-            if legal.len() > 1 && decision.value.abs() < 1.0 {
+        for (board, decision) in boards.iter().zip(search::<Mcts>(&boards, tree(puct), (50, 1.0), native(), (8, 1))) {
+            check(board, &decision);
+            if board.state().legal().len() > 1 && !decision.proof.is_known() {
                 prop_assert_eq!(decision.visits.iter().sum::<u32>(), 50);
             }
+        }
+        let backend = if puct { native() } else { Backend::Caller { cache_size: 100 } };
+        for (board, decision) in boards.iter().zip(search::<GraphSearch>(&boards, graph(), (50, 1.0), backend, (8, 1))) {
+            check(board, &decision);
+            prop_assert!(decision.evaluations <= 50 + 24);
         }
     }
 
     #[test]
     fn neither_the_kind_of_evaluator_nor_the_batching_matters(seed: u64, puct: bool) {
         let boards = live_games(&mut Rng::with_seed(seed), 6);
-        let algorithm = if puct { PUCT } else { Algorithm::default() };
-        let settings = Settings { algorithm, simulations: 40, temperature: 1.0, is_blind: false };
         // As text, in which NaN equals itself.
-        let search = |boards, settings, evaluator, sizes| {
-            format!("{:?}", search(boards, settings, evaluator, sizes))
-        };
-        let expected = search(&boards, settings, native(), (1, 1));
-        prop_assert_eq!(&search(&boards, settings, native(), (6, 2)), &expected);
+        let search = |backend, sizes| format!("{:?}", search::<Mcts>(&boards, tree(puct), (40, 1.0), backend, sizes));
+        let expected = search(native(), (1, 1));
+        prop_assert_eq!(&search(native(), (6, 2)), &expected);
         for cache_size in [0, 1000] {
-            let caller = Backend::Caller { cache_size };
-            prop_assert_eq!(&search(&boards, settings, caller, (4, 2)), &expected);
+            prop_assert_eq!(&search(Backend::Caller { cache_size }, (4, 2)), &expected);
         }
     }
 
     #[test]
-    fn a_win_in_this_turn_is_proven_and_kept(seed: u64) {
+    fn a_win_in_this_turn_is_proven_and_kept(seed: u64, is_graph: bool) {
         let mut rng = Rng::with_seed(seed);
         let crowds = std::iter::repeat_with(|| walks::crowd(&mut rng, 4));
         let mut board = { crowds }.find(|board| wins_this_turn(board) && board.position().can_goal()).unwrap();
-        let (side, settings) = (board.position().side(), Settings { simulations: 4, ..Settings::default() });
+        let side = board.position().side();
         while board.state().outcome().is_none() && board.position().side() == side {
-            let decision = search(&[board.clone()], settings, native(), (1, 1)).remove(0);
-            prop_assert_eq!(decision.value, 1.0);
+            let boards = [board.clone()];
+            let decision = match is_graph {
+                true => search::<GraphSearch>(&boards, graph(), (4, 0.0), native(), (1, 1)),
+                false => search::<Mcts>(&boards, tree(false), (4, 0.0), native(), (1, 1)),
+            }.remove(0);
+            prop_assert_eq!((decision.value, decision.proof.win_in()), (1.0, Some(1)));
             board.act(decision.action);
         }
         prop_assert_eq!(board.state().outcome().map(|outcome| outcome.winner), Some(side));

@@ -1,130 +1,158 @@
-//! The nodes that follow from one game's present position.
+//! The directed acyclic graph below one game's present position: transpositions, and the best line.
 //!
 //! Two ways to a position share a node only if they began every turn from the same boards. Orders
 //! of steps, which are nearly all of Arimaa's transpositions, do. So a node has one history, its
-//! legal actions and proofs are exact about repetition, and the graph has no circles.
+//! legal actions and proofs are exact about repetition, and the graph has no cycles.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
 
 use foldhash::fast::FixedState;
 
-use super::node::{Edge, NO_NODE, NodeId, Place, Verdict};
-use super::proof::Proof;
+use super::node::{Edge, NO_NODE, NodeId, NodeKey, NodeValue};
 use super::store::{BLOCK, Store};
-use crate::rules::{Action, Board, Pieces, Position};
+use crate::rules::{Action, GameState, Pieces, Position};
+use crate::search::params::SearchParams;
+use crate::search::proof::Proof;
 
-/// The node that began a turn, unless it has been dropped, and its hash.
+/// The node at which a turn began, unless it has been dropped, and that node's hash.
 #[derive(Clone, Copy)]
-pub struct Turn {
+pub struct TurnStart {
     id: NodeId,
     hash: u32,
 }
 
 pub struct Graph {
-    pub board: Board,
+    /// The game at the root.
+    pub state: GameState,
+    pub params: SearchParams,
     pub store: Store,
     pub root: NodeId,
-    pub turn: Turn,
+    pub turn_start: TurnStart,
     /// Boards on which the root's turn may not end, besides those that the rules forbid.
     pub excluded: Vec<Pieces>,
     /// Unless it is empty, the root's turn is these actions, whatever the values say.
-    pub chosen_turn: Vec<Action>,
+    pub fallback_turn: Vec<Action>,
 }
 
+/// What tells two positions within one turn apart: the board, the steps used, and any push or pull.
 #[inline(always)]
-fn turn_state(position: &Position) -> (Pieces, u64, u64) {
+fn within_turn_identity(position: &Position) -> (Pieces, u64, u64) {
     let flags = position.used() as u64 | u64::from(position.is_pushing()) << 4;
     (*position.pieces(), position.followers() | position.to_fill(), position.to_fill() ^ flags)
 }
 
-/// An action, and the position that it leads to.
-pub struct Arrival<'a> {
-    start: &'a Position,
-    pub position: &'a Position,
-    turn: Turn,
-    pub place: Place,
+/// An action from one position to the next, with the key of the node that it leads to.
+pub struct Transition<'a> {
+    from: &'a Position,
+    to: &'a Position,
+    turn_start: TurnStart,
+    pub key: NodeKey,
 }
 
-impl<'a> Arrival<'a> {
-    /// `start` lies in `turn`.
+impl<'a> Transition<'a> {
+    /// `from` lies in the turn that began at `turn_start`.
     #[inline(always)]
-    pub fn new(turn: Turn, start: &'a Position, action: Action, position: &'a Position) -> Self {
-        let hash = FixedState::default().hash_one((turn.hash, turn_state(position))) as u32;
-        let path = action.step().map_or(start.path(), |step| start.path().then(step));
-        let place = Place { turn: turn.id, path, ends_turn: position.used() == 0, hash };
-        Self { start, position, turn, place }
+    pub fn new(
+        turn_start: TurnStart,
+        from: &'a Position,
+        action: Action,
+        to: &'a Position,
+    ) -> Self {
+        let hash =
+            FixedState::default().hash_one((turn_start.hash, within_turn_identity(to))) as u32;
+        let path = action.step().map_or(from.path(), |step| from.path().then(step));
+        let key = NodeKey { turn_start: turn_start.id, path, ends_turn: to.used() == 0, hash };
+        Self { from, to, turn_start, key }
     }
 
-    /// The turn that it lies in, given its node.
+    /// The start of the turn that the new position lies in, given that position's node.
     #[inline(always)]
-    pub fn turn(&self, id: NodeId) -> Turn {
-        if self.place.ends_turn { Turn { id, hash: self.place.hash } } else { self.turn }
+    pub fn turn_start(&self, id: NodeId) -> TurnStart {
+        if self.key.ends_turn { TurnStart { id, hash: self.key.hash } } else { self.turn_start }
     }
 
+    /// Whether a node with this key is a transposition of the new position. Its path is replayed, so
+    /// no collision of hashes can join two positions.
     #[inline(always)]
-    pub fn is_at(&self, other: Place) -> bool {
-        let (start, steps, next) = (*self.start.start(), other.path.steps(), self.position);
-        !self.start.in_setup()
-            && (other.turn, other.ends_turn) == (self.turn.id, self.place.ends_turn)
+    fn transposes_to(&self, other: NodeKey) -> bool {
+        let (board, steps) = (*self.from.start(), other.path.steps());
+        !self.from.in_setup()
+            && (other.turn_start, other.ends_turn) == (self.turn_start.id, self.key.ends_turn)
             && if other.ends_turn {
-                steps.fold(start, |pieces, step| pieces.after(step)).turned() == *next.pieces()
+                steps.fold(board, |pieces, step| pieces.after(step)).turned() == *self.to.pieces()
             } else {
-                let other = Position::mid_turn(start, self.start.side(), steps);
-                (turn_state(&other), other.used()) == (turn_state(next), next.used())
+                let other = Position::mid_turn(board, self.from.side(), steps);
+                (within_turn_identity(&other), other.used())
+                    == (within_turn_identity(self.to), self.to.used())
             }
     }
 }
 
 impl Graph {
-    pub fn new(board: &Board, excluded: Vec<Pieces>) -> Self {
-        let (mut store, turn) = (Store::default(), Turn { id: NO_NODE, hash: 0 });
+    pub fn new(state: &GameState, excluded: Vec<Pieces>, params: SearchParams) -> Self {
+        let mut store = Store::default();
         store.reserve(BLOCK as usize);
-        let place = Place { turn: NO_NODE, ..Place::default() };
-        let root = store.find_or_add(place, |_| false, &mut (0..0)).unwrap_or(0);
-        let mut graph =
-            Self { board: board.clone(), store, root, turn, excluded, chosen_turn: Vec::new() };
-        graph.keep(0);
+        let key = NodeKey { turn_start: NO_NODE, ..NodeKey::default() };
+        let root = store.find_or_add(key, |_| false, &mut (0..0)).unwrap_or(0);
+        let turn_start = TurnStart { id: NO_NODE, hash: 0 };
+        let mut graph = Self {
+            state: state.clone(),
+            params,
+            store,
+            root,
+            turn_start,
+            excluded,
+            fallback_turn: Vec::new(),
+        };
+        graph.prune(0);
         graph
     }
 
+    /// The node that a transition leads to, from the transposition table.
     #[inline(always)]
-    pub fn find(&self, arrival: &Arrival) -> Option<NodeId> {
+    pub fn find(&self, transition: &Transition) -> Option<NodeId> {
         self.store
             .find(
-                arrival.place.hash,
+                transition.key.hash,
                 #[inline(always)]
-                |other| arrival.is_at(other),
+                |other| transition.transposes_to(other),
             )
             .ok()
     }
 
     /// The same, or else a new node if there is room.
     #[inline(always)]
-    pub fn node_of(&self, arrival: &Arrival, free: &mut Range<NodeId>) -> Option<NodeId> {
+    pub fn find_or_add(
+        &self,
+        transition: &Transition,
+        free_ids: &mut Range<NodeId>,
+    ) -> Option<NodeId> {
         self.store.find_or_add(
-            arrival.place,
+            transition.key,
             #[inline(always)]
-            |other| arrival.is_at(other),
-            free,
+            |other| transition.transposes_to(other),
+            free_ids,
         )
     }
 
-    /// The best edge at each node from the root on.
+    /// The principal variation: the edge to play at each node from the root on.
     pub fn best_line(&self) -> impl Iterator<Item = Edge> {
-        let (mut id, mut chosen) = (self.root, self.chosen_turn.iter());
+        let (mut id, mut fallback) = (self.root, self.fallback_turn.iter());
         std::iter::from_fn(move || {
             let node = (id != NO_NODE).then(|| self.store.node(id))?;
-            let edge = *match chosen.next() {
-                Some(&action) => node.edges.iter().find(|e| e.action() == action && e.is_judged),
-                None => node.best(),
+            let edge = *match fallback.next() {
+                Some(&action) => {
+                    Some(&node.edges[node.edge_index(action)?]).filter(|edge| edge.has_value)
+                }
+                None => node.best_edge(&self.params),
             }?;
             id = edge.child;
             Some(edge)
         })
     }
 
-    /// As much of the best line as lies in the root's turn.
+    /// As much of the best line as lies in the root's turn. It may stop before the turn ends.
     pub fn best_turn(&self) -> Vec<Edge> {
         let mut turn = Vec::new();
         for edge in self.best_line() {
@@ -136,77 +164,70 @@ impl Graph {
         turn
     }
 
-    /// A node may have been proven by way of another order of steps. This tells the edges of the
-    /// best turn, until it no longer leads through a proof that it does not know.
-    pub fn share_proofs(&self) {
-        while self.share_a_proof().is_some() {}
-    }
-
-    fn share_a_proof(&self) -> Option<()> {
-        let turn = self.best_turn();
-        let is_behind = |edge: &Edge| {
+    /// A node may have been proven by way of a transposition. This backs such proofs up along the
+    /// best turn, until that leads through no proof that its edges lack.
+    pub fn backup_transposed_proofs(&self) {
+        let lacks_proof = |edge: &Edge| {
             edge.child != NO_NODE && {
                 let proof = self.store.node(edge.child).proof;
-                proof.is_known() && edge.proof != edge.seen(proof)
+                proof.is_known() && edge.proof != proof.through_edge(edge.ends_turn)
             }
         };
-        for depth in (0..=turn.iter().rposition(is_behind)?).rev() {
-            let verdict = self.store.node(turn[depth].child).verdict();
-            self.tell(&turn[..=depth], verdict)?;
+        loop {
+            let turn = self.best_turn();
+            let Some(deepest) = turn.iter().rposition(lacks_proof) else { return };
+            let child_value = self.store.node(turn[deepest].child).node_value();
+            self.backup_path(&turn[..=deepest], child_value);
         }
-        Some(())
     }
 
-    /// Gives news to the last edge of a way from the root.
-    fn tell(&self, way: &[Edge], verdict: Verdict) -> Option<()> {
-        let (last, before) = way.split_last()?;
-        let mut node = self.store.node(before.last().map_or(self.root, |edge| edge.child));
-        let index = node.edges.iter().position(|edge| edge.action() == last.action())?;
-        node.update(index, verdict);
-        Some(())
-    }
-
-    /// Takes a solver's proof for the other side after the best turn, which must be whole.
-    pub fn prove_after_best_turn(&self, proof: Proof) {
-        let turn = self.best_turn();
+    /// Records a solver's proof for the opponent, in the position after a whole `turn` from the root.
+    pub fn prove_after(&self, turn: &[Edge], proof: Proof) {
         if let Some(last) = turn.last().filter(|last| last.child != NO_NODE) {
             let mut node = self.store.node(last.child);
-            node.forget();
+            node.reset();
             node.set_proof(proof);
         }
-        self.tell(&turn, proof.into());
-        for depth in (0..turn.len().saturating_sub(1)).rev() {
-            let verdict = self.store.node(turn[depth].child).verdict();
-            self.tell(&turn[..=depth], verdict);
+        self.backup_path(turn, proof.into());
+    }
+
+    /// Backs the value of the position at the end of a `path` from the root up through all its edges.
+    fn backup_path(&self, path: &[Edge], mut value: NodeValue) {
+        for (depth, edge) in path.iter().enumerate().rev() {
+            let mut node =
+                self.store.node(if depth == 0 { self.root } else { path[depth - 1].child });
+            if let Some(index) = node.edge_index(edge.action()) {
+                node.backup(index, value, &self.params);
+            }
+            value = node.node_value();
         }
     }
 
-    /// Moves the root on to a later moment of the same game. Tells whether `board` is one.
-    pub fn follow(&mut self, board: &Board) -> bool {
-        let is_same_game = (board.first_position(), board.past())
-            == (self.board.first_position(), self.board.past());
-        let later = board.actions().strip_prefix(self.board.actions());
-        let Some(actions) = later.filter(|_| is_same_game) else { return false };
-        self.chosen_turn.clear();
+    /// Tree reuse: moves the root on by these legal actions, and drops the nodes that it leaves behind.
+    pub fn advance_root(&mut self, actions: &[Action]) {
+        self.fallback_turn.clear();
         if actions.is_empty() {
-            return true;
+            return;
         }
         self.store.reserve(actions.len() + BLOCK as usize);
-        let (mut position, mut free) = (*self.board.position(), 0..0);
+        let mut free_ids = 0..0;
         for &action in actions {
-            let next = position.after(action);
-            let arrival = Arrival::new(self.turn, &position, action, &next);
-            let Some(id) = self.node_of(&arrival, &mut free) else { return false };
-            (self.root, self.turn, position) = (id, arrival.turn(id), next);
+            let from = *self.state.position();
+            self.state.act(action);
+            let transition = Transition::new(self.turn_start, &from, action, self.state.position());
+            self.root = self.find_or_add(&transition, &mut free_ids).expect("room was reserved");
+            self.turn_start = transition.turn_start(self.root);
         }
-        self.board = board.clone();
-        self.keep(0);
-        true
+        self.prune(0);
     }
 
-    /// Drops the nodes that cannot be reached, or have fewer visits.
-    pub fn keep(&mut self, least_visits: u32) {
-        self.root = self.store.keep(self.root, least_visits);
-        self.turn.id = if self.board.position().used() == 0 { self.root } else { NO_NODE };
+    /// Drops the nodes that cannot be reached from the root, or have fewer visits.
+    pub fn prune(&mut self, min_visits: u32) {
+        self.root = self.store.compact(self.root, min_visits);
+        self.turn_start.id = if self.state.position().used() == 0 { self.root } else { NO_NODE };
+    }
+
+    pub fn root_visits(&self) -> u32 {
+        self.store.node(self.root).visits
     }
 }

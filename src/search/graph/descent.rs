@@ -1,263 +1,317 @@
-//! One thread's visits to the graph.
+//! One thread's simulations: select, expand or evaluate a leaf, and back up.
 //!
-//! A visit carries a budget. An edge with many visits is given several more at once, as one more
-//! would hardly change the choice. That spares most of the way down, where threads would also meet.
-//!
-//! A position's first visit takes only its value. It gets a node and a policy with its second.
+//! Two things differ from the textbook, both for speed.
+//! - A descent carries a budget of visits. An edge with many visits is given several more at once,
+//!   as one more would hardly change the selection. That spares most of the way down from the root,
+//!   which is also where threads would meet.
+//! - A position's first visit takes only its value. It gets a node and a policy with its second.
 
 use std::ops::Range;
 
-use super::dag::{Arrival, Graph, Turn};
-use super::node::{Edge, NO_NODE, Node, NodeId, Stage, Verdict};
-use super::proof::Proof;
+use super::dag::{Graph, Transition, TurnStart};
+use super::node::{Edge, NO_NODE, Node, NodeId, NodeValue, Stage};
 use crate::dispatch;
 use crate::encode::BadLogits;
-use crate::eval::{Evaluator, Logits};
+use crate::eval::{Evaluation, Logits, NativeEvaluator};
 use crate::rules::{Action, ActionSet, Line, Pieces, Position};
+use crate::search::priors::MaskBuffer;
+use crate::search::proof::{Proof, legal_or_proof};
 use crate::tactics::Effort;
 
-/// At one time, an edge gets one more visit for every so many that it has.
-const GROWTH: u32 = 8;
 /// Deeper visits are cut off, which bounds the stack.
-const DEEPEST: usize = 200;
+const MAX_DEPTH: usize = 200;
 
+/// What one thread keeps between its descents.
 #[derive(Default)]
 #[repr(align(128))] // Threads that have one each share no cache line.
 pub struct Worker {
+    /// The turns from the root to the current node, for repetition.
     line: Line,
-    pub free: Range<NodeId>,
-    /// Since they were last taken: positions judged, and growth of the store's heap.
+    /// The ids that it has claimed for new nodes.
+    pub free_ids: Range<NodeId>,
+    /// Since they were last collected: the positions evaluated, and the growth of the nodes' heap.
     pub nodes: u64,
     pub heap_bytes: usize,
-    /// The positions that wait for the caller, with their nodes and legal actions.
-    pub batch: Vec<Position>,
-    pub waiting: Vec<(NodeId, ActionSet)>,
-    /// The edges that lead to them, each after those below it.
-    pub trail: Vec<(NodeId, usize)>,
+    /// The positions that wait for the caller, and their nodes and legal actions.
+    pub leaves: Vec<Position>,
+    leaf_nodes: Vec<(NodeId, ActionSet)>,
+    /// The edges that lead to those leaves, each after the edges below it.
+    edges_in_flight: Vec<(NodeId, usize)>,
     pub failure: Option<BadLogits>,
 }
 
-#[derive(Clone, Copy)]
-struct At<'a> {
-    id: NodeId,
-    position: &'a Position,
-    turn: Turn,
-    depth: usize,
-    /// As [`Graph::excluded`] in the root's turn, and later none.
-    excluded: &'a [Pieces],
-    /// The actions that have to be taken from here.
-    focus: &'a [Action],
+impl Worker {
+    /// Expands one of the leaves with the caller's evaluation.
+    pub fn supply(
+        &mut self,
+        graph: &Graph,
+        leaf: usize,
+        evaluation: Evaluation,
+    ) -> Result<(), BadLogits> {
+        let (id, legal) = &self.leaf_nodes[leaf];
+        let (mut node, mut buffer) = (graph.store.node(*id), MaskBuffer::new());
+        let policy = buffer.mask(&self.leaves[leaf], legal, evaluation.logits)?;
+        node.set_evaluation(evaluation.value);
+        node.priors.set(&policy, graph.params.policy_temperature);
+        self.heap_bytes += node.heap_bytes();
+        Ok(())
+    }
+
+    /// Backs the leaves up and removes their virtual losses, once all have been supplied.
+    pub fn backup_leaves(&mut self, graph: &Graph) {
+        self.leaves.clear();
+        self.leaf_nodes.clear();
+        for (id, index) in self.edges_in_flight.drain(..) {
+            let child = graph.store.node(id).edges[index].child;
+            let child_value = graph.store.node(child).node_value();
+            let mut node = graph.store.node(id);
+            node.edges[index].in_flight = 0;
+            node.backup(index, child_value, &graph.params);
+        }
+    }
 }
 
+/// Where a descent is.
+#[derive(Clone, Copy)]
+struct Cursor<'a> {
+    id: NodeId,
+    position: &'a Position,
+    turn_start: TurnStart,
+    depth: usize,
+    /// [`Graph::excluded`] within the root's turn, and empty after it.
+    excluded: &'a [Pieces],
+    /// The actions that have to be taken from here, before selection is free again.
+    committed: &'a [Action],
+}
+
+/// What a descent brings back from a node.
 struct Visited {
-    verdict: Verdict,
+    value: NodeValue,
     visits: u32,
+    /// Those of the visits whose leaves wait for the caller.
     in_flight: u32,
 }
 
 impl Visited {
     #[inline(always)]
-    fn once(verdict: Verdict) -> Self {
-        Self { verdict, visits: 1, in_flight: 0 }
+    fn once(value: NodeValue) -> Self {
+        Self { value, visits: 1, in_flight: 0 }
     }
 }
 
-pub struct Descent<'a> {
+pub struct Descent<'a, 'm> {
     graph: &'a Graph,
     /// Without one, leaves wait for the caller.
-    judge: Option<Box<dyn Evaluator + 'a>>,
+    evaluator: Option<&'a mut NativeEvaluator<'m>>,
     pub worker: &'a mut Worker,
     logits: Logits,
+    mask_buffer: MaskBuffer,
 }
 
-impl<'a> Descent<'a> {
+impl<'a, 'm> Descent<'a, 'm> {
     pub fn new(
         graph: &'a Graph,
-        judge: Option<Box<dyn Evaluator + 'a>>,
+        evaluator: Option<&'a mut NativeEvaluator<'m>>,
         worker: &'a mut Worker,
     ) -> Self {
-        Self { graph, judge, worker, logits: Logits::new() }
+        Self { graph, evaluator, worker, logits: Logits::new(), mask_buffer: MaskBuffer::new() }
     }
 
-    /// Makes about `budget` visits that begin with the `focus`, and no more. Tells whether nothing
-    /// stopped it early.
-    pub fn visit_root(&mut self, focus: &[Action], budget: u32) -> bool {
-        let Graph { board, root, turn, excluded, .. } = self.graph;
-        self.worker.line.follow(board.state().history());
-        let at =
-            At { id: *root, position: board.position(), turn: *turn, depth: 0, excluded, focus };
-        self.visit(&at, None, budget).visits >= budget
+    /// Makes up to `budget` visits that begin with the `committed` actions. Tells whether it made
+    /// them all; a proof, or leaves that wait for the caller, can stop it early.
+    pub fn visit_root(&mut self, committed: &[Action], budget: u32) -> bool {
+        let Graph { state, root, turn_start, excluded, .. } = self.graph;
+        self.worker.line.follow(state.history());
+        let position = state.position();
+        let root =
+            Cursor { id: *root, position, turn_start: *turn_start, depth: 0, excluded, committed };
+        self.visit(&root, None, budget).visits >= budget
     }
 
-    /// `way` is the edge that led here, as it was before.
-    fn visit(&mut self, at: &At, way: Option<&Edge>, budget: u32) -> Visited {
-        dispatch!(|_| self.visit_inline(at, way, budget))
+    /// `via` is a copy of the edge that led here, from before this visit was added to it.
+    fn visit(&mut self, at: &Cursor, via: Option<&Edge>, budget: u32) -> Visited {
+        dispatch!(|_| self.visit_inline(at, via, budget))
     }
 
     #[inline(always)]
-    fn visit_inline(&mut self, at: &At, way: Option<&Edge>, budget: u32) -> Visited {
-        let graph = self.graph;
-        let (mut node, mut visits, mut in_flight) = (graph.store.node(at.id), 0, 0);
+    fn visit_inline(&mut self, at: &Cursor, via: Option<&Edge>, budget: u32) -> Visited {
+        let Graph { store, params, .. } = self.graph;
+        let mut node = store.node(at.id);
+        let (mut visits, mut in_flight) = (0, 0);
         if node.stage == Stage::New {
-            visits = self.open(&mut node, at, way);
-        } else if let (Some(way), []) = (way, at.focus) {
-            // Another order of steps has been here more often, and its visits serve this one too.
-            visits = node.visits.saturating_sub(way.visits).min(budget);
+            visits = self.expand(&mut node, at, via);
+        } else if let (Some(via), []) = (via, at.committed) {
+            // A transposition has been here more often, and its visits serve this edge too.
+            visits = node.visits.saturating_sub(via.visits).min(budget);
         }
         if node.stage == Stage::Waiting {
-            return Visited { verdict: node.verdict(), visits: 1, in_flight: 1 };
-        } else if at.focus.is_empty() && node.proof.is_known() || at.depth == DEEPEST {
-            return Visited::once(node.verdict());
+            return Visited { value: node.node_value(), visits: 1, in_flight: 1 };
+        } else if at.committed.is_empty() && node.proof.is_known() || at.depth == MAX_DEPTH {
+            return Visited::once(node.node_value());
         }
-        loop {
-            let before = node.heap_bytes();
-            let chosen = match at.focus.first() {
-                _ if visits >= budget => None,
-                Some(&action) => Some(node.edge_for(action)),
-                None => node.select(),
+        while visits < budget {
+            let heap_before = node.heap_bytes();
+            let selected = match at.committed.first() {
+                Some(&action) => Some(node.select_action(action, params)),
+                None => node.select(params),
             };
-            self.worker.heap_bytes += node.heap_bytes() - before;
-            let Some(index) = chosen else { break };
+            self.worker.heap_bytes += node.heap_bytes() - heap_before;
+            let Some(index) = selected else { break };
+
             let edge = &mut node.edges[index];
-            let way = *edge;
-            let share = match at.focus {
-                [] if way.visits == 0 => 1,
-                [] => (1 + way.visits / GROWTH).min(budget - visits),
+            let before = *edge;
+            let share = match at.committed {
+                [] => (1 + (before.visits as f32 / params.visits_per_extra_visit) as u32)
+                    .min(budget - visits),
                 _ => budget - visits,
             };
-            (edge.visits, edge.in_flight) = (way.visits + share, way.in_flight + share);
+            edge.visits += share;
+            edge.in_flight += share;
+            // The lock is not held during the descent, so no thread ever holds two.
             drop(node);
+            let (child, ends_turn, below) = self.visit_child(at, &before, share);
+            node = store.node(at.id);
 
-            let (id, ends_turn, below) = self.follow(at, &way, share);
-
-            node = graph.store.node(at.id);
             let edge = &mut node.edges[index];
+            edge.visits -= share;
+            edge.in_flight -= share;
             let Some(below) = below.filter(|below| below.visits > 0) else {
                 // It counts as one visit, or the edge would look for ever as if it were in flight.
-                (edge.visits, edge.in_flight) = (edge.visits - share + 1, edge.in_flight - share);
+                edge.visits += 1;
                 break;
             };
-            (edge.child, edge.ends_turn) = (edge.child.min(id), ends_turn);
-            edge.visits = edge.visits - share + below.visits;
-            edge.in_flight = edge.in_flight - share + below.in_flight;
-            node.update(index, below.verdict);
+            // `NO_NODE` is the greatest id, so a child that another thread has made is kept.
+            edge.child = edge.child.min(child);
+            edge.ends_turn = ends_turn;
+            edge.visits += below.visits;
+            edge.in_flight += below.in_flight;
+            node.backup(index, below.value, params);
             if below.in_flight > 0 {
-                self.worker.trail.push((at.id, index));
+                self.worker.edges_in_flight.push((at.id, index));
             }
-            (visits, in_flight) = (visits + below.visits, in_flight + below.in_flight);
-            // A proof changes which line is the best, so the focus must be chosen again. One
+            visits += below.visits;
+            in_flight += below.in_flight;
+            // A proof changes the best line, so the committed actions must be chosen again. A proof
             // further down shows as visits that were not made.
-            let is_settled = below.verdict.proof.is_known() || below.visits < share;
-            if node.proof.is_known() || !at.focus.is_empty() && is_settled {
+            let found_proof = below.value.proof.is_known() || below.visits < share;
+            if node.proof.is_known() || !at.committed.is_empty() && found_proof {
                 break;
             }
         }
-        Visited { verdict: node.verdict(), visits, in_flight }
+        Visited { value: node.node_value(), visits, in_flight }
     }
 
-    /// Visits what an edge leads to. Gives its node, whether the turn has ended, and the result,
-    /// unless there was no room for a node.
+    /// Visits the position that an edge leads to. Gives its node if it has one, whether the edge
+    /// ends the turn, and the result, which is `None` if there was no room for a node.
     #[inline(always)]
-    fn follow(&mut self, at: &At, way: &Edge, share: u32) -> (NodeId, bool, Option<Visited>) {
+    fn visit_child(
+        &mut self,
+        at: &Cursor,
+        edge: &Edge,
+        budget: u32,
+    ) -> (NodeId, bool, Option<Visited>) {
         let graph = self.graph;
-        if way.child != NO_NODE {
-            graph.store.prefetch(way.child);
+        if edge.child != NO_NODE {
+            graph.store.prefetch(edge.child);
         }
-        let mut position = at.position.after(way.action());
+        let mut position = at.position.after(edge.action());
         if position.begins_turn() {
-            self.worker.line.push(graph.board.state().history(), &mut position);
+            self.worker.line.push(graph.state.history(), &mut position);
         }
-        let arrival = Arrival::new(at.turn, at.position, way.action(), &position);
-        let excluded = if position.used() == 0 { &[] } else { at.excluded };
-        let (depth, focus) = (at.depth + 1, at.focus.get(1..).unwrap_or_default());
-        let mut next =
-            At { id: way.child, position: &position, turn: at.turn, depth, excluded, focus };
+        let transition = Transition::new(at.turn_start, at.position, edge.action(), &position);
+        let ends_turn = position.used() == 0;
+        let mut child = Cursor {
+            id: edge.child,
+            position: &position,
+            turn_start: at.turn_start,
+            depth: at.depth + 1,
+            excluded: if ends_turn { &[] } else { at.excluded },
+            committed: at.committed.get(1..).unwrap_or_default(),
+        };
         let mut visited = None;
-        if way.visits == 0 && self.judge.is_some() {
-            visited = self.glance(&mut next, &arrival).map(Visited::once);
+        if edge.visits == 0 && self.evaluator.is_some() {
+            visited = self.evaluate_leaf(&mut child, &transition).map(Visited::once);
         }
-        if visited.is_none() && next.id == NO_NODE {
-            next.id = graph.node_of(&arrival, &mut self.worker.free).unwrap_or(NO_NODE);
+        if visited.is_none() && child.id == NO_NODE {
+            child.id = graph.find_or_add(&transition, &mut self.worker.free_ids).unwrap_or(NO_NODE);
         }
-        if next.id != NO_NODE {
-            next.turn = arrival.turn(next.id);
-            visited = Some(self.visit(&next, Some(way), share));
+        if child.id != NO_NODE {
+            child.turn_start = transition.turn_start(child.id);
+            visited = Some(self.visit(&child, Some(edge), budget));
         }
         if position.begins_turn() {
             self.worker.line.pop();
         }
-        (next.id, position.used() == 0, visited)
+        (child.id, ends_turn, visited)
     }
 
-    /// Judges a position without making a node, unless it needs one or `at` can be given one.
+    /// A position's first visit, which makes no node. It gives `None` for a position that needs a
+    /// node, having one legal action, or that has one already, which `at` is then given.
     #[inline(always)]
-    fn glance(&mut self, at: &mut At, arrival: &Arrival) -> Option<Verdict> {
-        self.graph.store.prefetch_slot(arrival.place.hash);
-        let verdict = match self.legal_or_proof(at, true) {
+    fn evaluate_leaf(&mut self, at: &mut Cursor, transition: &Transition) -> Option<NodeValue> {
+        self.graph.store.prefetch_slot(transition.key.hash);
+        let value = match self.legal_or_proof(at, true) {
             Err(proof) => proof.into(),
             Ok(legal) if legal.len() == 1 => return None,
             Ok(_) => {
-                if let Some(id) = self.graph.find(arrival) {
+                if let Some(id) = self.graph.find(transition) {
                     at.id = id;
                     return None;
                 }
-                Verdict { value: self.judge.as_mut()?.value(at.position), proof: Proof::UNKNOWN }
+                NodeValue {
+                    value: self.evaluator.as_mut()?.value(at.position),
+                    proof: Proof::UNKNOWN,
+                }
             }
         };
         self.worker.nodes += 1;
-        Some(verdict)
+        Some(value)
     }
 
     #[inline(always)]
-    fn legal_or_proof(&self, at: &At, looks_for_win: bool) -> Result<ActionSet, Proof> {
+    fn legal_or_proof(&self, at: &Cursor, looks_for_win: bool) -> Result<ActionSet, Proof> {
         let (position, line) = (at.position, &self.worker.line);
-        let banned = line.banned_for(position.side());
         if !at.excluded.is_empty() {
-            return Ok(position.legal_actions_avoiding(&[banned, at.excluded].concat()));
+            let forbidden = [line.banned_for(position.side()), at.excluded].concat();
+            return Ok(position.legal_actions_avoiding(&forbidden));
         }
-        match position.judge(banned) {
-            (_, Some(outcome)) if outcome.winner == position.side() => Err(Proof::won(0)),
-            (_, Some(_)) => Err(Proof::lost(0)),
-            // A turn that begins without a win never gains one, so later steps need no solver.
-            _ if looks_for_win
-                && position.begins_turn()
-                && position.can_win(line, Effort::Quick) =>
-            {
-                Err(Proof::won(1))
-            }
-            (legal, None) => Ok(legal),
-        }
+        legal_or_proof(position, line, looks_for_win.then_some(Effort::Quick))
     }
 
-    /// Fills a new node in, and gives the visits that this adds to the way there.
+    /// Gives a new node its priors, and its value unless the edge to it has that already. Returns
+    /// the visits that this adds to the edge.
     #[inline(always)]
-    fn open(&mut self, node: &mut Node, at: &At, way: Option<&Edge>) -> u32 {
-        let judged = way.filter(|way| way.is_judged && !way.proof.is_known());
-        match (self.legal_or_proof(at, at.depth > 0 && judged.is_none()), &mut self.judge) {
+    fn expand(&mut self, node: &mut Node, at: &Cursor, via: Option<&Edge>) -> u32 {
+        let known_value =
+            via.filter(|via| via.has_value && !via.proof.is_known()).map(Edge::child_value);
+        match (self.legal_or_proof(at, at.depth > 0 && known_value.is_none()), &mut self.evaluator)
+        {
             (Err(proof), _) => node.set_proof(proof),
             (Ok(legal), _) if legal.len() == 1 => {
-                legal.iter().for_each(|only| node.set_only(only));
+                legal.iter().for_each(|only| node.set_forced(only));
                 return 0;
             }
-            (Ok(legal), Some(judge)) => {
-                node.set_value(match judged {
-                    Some(way) => {
-                        judge.policy(at.position, &mut self.logits);
-                        way.value_beyond()
+            (Ok(legal), Some(evaluator)) => {
+                node.set_evaluation(match known_value {
+                    Some(value) => {
+                        evaluator.policy(at.position, &mut self.logits);
+                        value
                     }
-                    None => judge.evaluate(at.position, &mut self.logits).value,
+                    None => evaluator.evaluate(at.position, &mut self.logits).value,
                 });
-                let set = node.priors.set(at.position, &legal, &mut self.logits);
-                self.worker.failure = self.worker.failure.or(set.err());
+                match self.mask_buffer.mask(at.position, &legal, &self.logits) {
+                    Ok(policy) => node.priors.set(&policy, self.graph.params.policy_temperature),
+                    Err(bad) => self.worker.failure = Some(bad),
+                }
                 self.worker.heap_bytes += node.heap_bytes();
-                if judged.is_some() {
+                if known_value.is_some() {
                     return 0;
                 }
             }
             (Ok(legal), None) => {
                 node.stage = Stage::Waiting;
-                self.worker.batch.push(*at.position);
-                self.worker.waiting.push((at.id, legal));
+                self.worker.leaves.push(*at.position);
+                self.worker.leaf_nodes.push((at.id, legal));
             }
         }
         self.worker.nodes += 1;

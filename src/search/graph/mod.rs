@@ -1,17 +1,23 @@
-//! One search for a whole turn, under a limit of nodes or time. `docs/engine.md` describes it.
+//! Monte Carlo graph search for a whole turn, under a limit of nodes or time.
+//!
+//! An edge is one step. Transpositions share a node, so an edge's visits are counted apart from its
+//! child's, and a node's value is recomputed from its edges, as KataGo's `docs/GraphSearch.md`
+//! derives. One simulation is in `descent.rs`, with its two formulas in `select.rs` and `backup.rs`.
+//! `searcher.rs` runs rounds of them, between which the solvers and the time manager have their say.
 
+mod backup;
+mod blunder_check;
 mod dag;
 mod descent;
-mod guard;
-mod limits;
+mod memory;
 mod node;
 mod priors;
-mod proof;
 mod report;
-mod root;
+mod searcher;
+mod select;
 mod store;
-mod turn;
+mod time;
 
-pub use limits::Limits;
 pub use report::Report;
-pub use turn::Engine;
+pub use searcher::{GraphConfig, GraphSearch};
+pub use time::Limits;

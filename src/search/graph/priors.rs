@@ -1,22 +1,22 @@
-//! A node's actions with their priors, in two bytes each.
+//! A node's actions with their priors, quantised to two bytes each.
 
 use smallvec::SmallVec;
 
-use crate::encode::BadLogits;
-use crate::rules::{Action, ActionSet, NUM_ACTIONS, Position};
+use crate::rules::Action;
+use crate::search::priors::MaskedPolicy;
 
-/// Of the policy, which a search should doubt a little.
-const TEMPERATURE: f32 = 1.5;
-/// Nearly every position has no more actions.
+/// Nearly every position has no more actions, so their priors need no memory outside the node.
 const INLINE: usize = 40;
+/// The quantised log-prior of a node's likeliest action.
 const TOP_LEVEL: u16 = 127;
+const LEVELS_PER_HALVING: f32 = 8.0;
 
-/// An action below its level, so that the likeliest is the greatest. Eight levels down, the
-/// weight is half.
+/// An action (low 9 bits) and its quantised log-prior (high 7 bits), so that comparing the integers
+/// sorts by prior. Zero is no action.
 #[derive(Clone, Copy, Default)]
-pub struct Choice(u16);
+pub struct PackedPrior(u16);
 
-impl Choice {
+impl PackedPrior {
     #[inline(always)]
     fn new(action: u16, level: u16) -> Self {
         Self(level << 9 | action)
@@ -27,120 +27,110 @@ impl Choice {
         Action::new(self.0 & 511).unwrap_or_default()
     }
 
-    /// The level serves as a float's exponent and first digits.
+    /// The unnormalised prior, about `2^(level / 8)`: the level becomes a float's exponent and the
+    /// top three bits of its mantissa.
     #[inline(always)]
     fn weight(self) -> f32 {
         f32::from_bits(u32::from(self.0 >> 9) << 20 | 1 << 30)
     }
 }
 
+/// Actions get their edges in falling order of prior, so one bound tells which are unvisited.
 #[derive(Default)]
-pub struct Priors {
-    /// Filled up with zeros to a multiple of [`INLINE`].
-    choices: SmallVec<[u16; INLINE]>,
+pub struct ChildPriors {
+    /// [`PackedPrior`]s in any order, padded with zeros to a multiple of [`INLINE`].
+    packed: SmallVec<[u16; INLINE]>,
     /// One over the sum of their weights.
     scale: f32,
-    /// They are tried in falling order. This is the next, or zero.
-    untried: Choice,
-    /// Whether the evaluator ruled some actions out, so that no loss can be proven.
-    pub is_partial: bool,
+    /// The greatest that has no edge, or zero.
+    best_unvisited: PackedPrior,
+    /// As in [`MaskedPolicy`].
+    is_partial: bool,
 }
 
-impl Priors {
-    pub fn only(action: Action) -> Self {
-        let untried = Choice::new(action.index() as u16, TOP_LEVEL);
-        Self { untried, scale: 1.0 / untried.weight(), ..Self::default() }
+impl ChildPriors {
+    pub fn forced(action: Action) -> Self {
+        let only = PackedPrior::new(action.index() as u16, TOP_LEVEL);
+        Self { best_unvisited: only, scale: 1.0 / only.weight(), ..Self::default() }
     }
 
-    /// `logits` are of the possible actions.
+    /// Takes the softmax of the logits over `temperature`.
     #[inline(always)]
-    pub fn set(
-        &mut self,
-        position: &Position,
-        legal: &ActionSet,
-        logits: &mut [f32],
-    ) -> Result<(), BadLogits> {
-        let (possible, mut list) = (position.possible_actions(), [0; NUM_ACTIONS + 8]);
-        if possible != *legal {
-            let all = possible.iter().zip(&mut *logits);
-            all.filter(|(action, _)| !legal.contains(*action))
-                .for_each(|(_, logit)| *logit = f32::NEG_INFINITY);
+    pub fn set(&mut self, policy: &MaskedPolicy, temperature: f32) {
+        self.packed = SmallVec::from_buf([0; INLINE]);
+        if policy.logits.len() > INLINE {
+            self.packed = smallvec::smallvec![0; policy.logits.len().next_multiple_of(INLINE)];
         }
-        let top = logits
-            .iter()
-            .fold(f32::NEG_INFINITY, |top, &logit| if logit > top { logit } else { top });
-        if top == f32::NEG_INFINITY {
-            return Err(BadLogits::AllExcluded);
-        }
-        self.choices = SmallVec::from_buf([0; INLINE]);
-        if logits.len() > INLINE {
-            self.choices = smallvec::smallvec![0; logits.len().next_multiple_of(INLINE)];
-        }
-        let (mut total, mut kept) = (0.0, 0);
+        let levels_per_logit = LEVELS_PER_HALVING * std::f32::consts::LOG2_E / temperature;
+        let mut total = 0.0;
         for ((out, &action), &logit) in
-            self.choices.iter_mut().zip(possible.list(&mut list)).zip(&*logits)
+            self.packed.iter_mut().zip(policy.actions).zip(policy.logits)
         {
-            if logit > f32::NEG_INFINITY {
-                let fall = (top - logit) * (8.0 * std::f32::consts::LOG2_E / TEMPERATURE);
-                let choice = Choice::new(
-                    action,
-                    TOP_LEVEL - u16::from((fall + 0.5) as u8).min(TOP_LEVEL - 1),
-                );
-                (*out, total, kept) = (choice.0, total + choice.weight(), kept + 1);
-            }
+            let levels_down = ((policy.max_logit - logit) * levels_per_logit + 0.5) as u8;
+            let prior =
+                PackedPrior::new(action, TOP_LEVEL - u16::from(levels_down).min(TOP_LEVEL - 1));
+            *out = prior.0;
+            total += prior.weight();
         }
-        (self.scale, self.is_partial) = (1.0 / total, kept < legal.len());
-        self.untried = self.greatest_below(u16::MAX);
-        Ok(())
+        self.scale = 1.0 / total;
+        self.is_partial = policy.is_partial;
+        self.best_unvisited = self.greatest_below(u16::MAX);
     }
 
+    /// A minimum of wrapping differences, which vectorises. Entries at the bound or above it wrap
+    /// round, and so seem further below it than zero is.
     #[inline(always)]
-    fn greatest_below(&self, bound: u16) -> Choice {
-        // Those at the bound or above it wrap round, and lie further below it than zero does.
+    fn greatest_below(&self, bound: u16) -> PackedPrior {
         let (highest, mut gap) = (bound - 1, bound - 1);
-        for some in self.choices.as_chunks::<INLINE>().0 {
-            gap = some.iter().fold(gap, |gap, &choice| gap.min(highest.wrapping_sub(choice)));
+        for chunk in self.packed.as_chunks::<INLINE>().0 {
+            gap = chunk.iter().fold(gap, |gap, &prior| gap.min(highest.wrapping_sub(prior)));
         }
-        Choice(highest - gap)
+        PackedPrior(highest - gap)
     }
 
     #[inline(always)]
-    pub fn of(&self, choice: Choice) -> f32 {
-        choice.weight() * self.scale
+    pub fn probability(&self, prior: PackedPrior) -> f32 {
+        prior.weight() * self.scale
     }
 
-    /// The likeliest that has not been tried.
     #[inline(always)]
-    pub fn untried(&self) -> Option<Choice> {
-        (self.untried.0 != 0).then_some(self.untried)
+    pub fn best_unvisited(&self) -> Option<PackedPrior> {
+        (self.best_unvisited.0 != 0).then_some(self.best_unvisited)
     }
 
-    /// Notes that it has been. There must be one.
+    /// Whether every legal action has an edge.
     #[inline(always)]
-    pub fn advance(&mut self) {
-        self.untried = self.greatest_below(self.untried.0);
+    pub fn are_all_visited(&self) -> bool {
+        self.best_unvisited().is_none() && !self.is_partial
     }
 
-    /// Takes an untried action out of its turn. One that the evaluator ruled out gets the least prior.
-    pub fn take(&mut self, action: Action) -> Choice {
-        let is_it = |choice: Choice| choice.0 != 0 && choice.action() == action;
-        if let Some(next) = self.untried().filter(|&next| is_it(next)) {
-            self.advance();
-            return next;
+    /// Notes that the [best unvisited](Self::best_unvisited) action now has an edge.
+    #[inline(always)]
+    pub fn take_best_unvisited(&mut self) {
+        self.best_unvisited = self.greatest_below(self.best_unvisited.0);
+    }
+
+    /// The same for any action without an edge. One that the evaluator ruled out gets the least prior.
+    pub fn take_unvisited(&mut self, action: Action) -> PackedPrior {
+        let is_action = |prior: PackedPrior| prior.0 != 0 && prior.action() == action;
+        let best = self.best_unvisited;
+        if is_action(best) {
+            self.take_best_unvisited();
+            return best;
         }
-        match self.choices.iter_mut().find(|choice| is_it(Choice(**choice))) {
-            Some(choice) => Choice(std::mem::take(choice)),
-            None => Choice::new(action.index() as u16, 1),
+        match self.packed.iter_mut().find(|prior| is_action(PackedPrior(**prior))) {
+            Some(prior) => PackedPrior(std::mem::take(prior)),
+            None => PackedPrior::new(action.index() as u16, 1),
         }
     }
 
     #[inline(always)]
     pub fn heap_bytes(&self) -> usize {
-        heap_bytes(&self.choices)
+        heap_bytes(&self.packed)
     }
 }
 
-/// The bytes that it holds elsewhere, with the allocator's own.
+/// The memory that a vector has allocated, with the allocator's own overhead.
 #[inline(always)]
 pub fn heap_bytes<T, const N: usize>(items: &SmallVec<[T; N]>) -> usize {
     if items.spilled() { items.capacity() * size_of::<T>() + 16 } else { 0 }

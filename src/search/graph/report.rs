@@ -1,73 +1,130 @@
-//! Reading the best line off the graph.
+//! Reading results off the graph: the best line for an analysis, and a decision for training.
 
 use super::dag::Graph;
-use super::limits::Limits;
-use super::proof::Proof;
-use super::root::{safest_turn, solved_turn};
-use crate::rules::{Move, Path};
-use crate::runtime::random::Rng;
+use crate::eval::softmax;
+use crate::rules::{Action, GameState, Move, Position};
+use crate::runtime::random::{self, Rng};
+use crate::search::proof::Proof;
+use crate::search::root_solver::{RootSolver, Solution, safest_turn};
+use crate::search::searcher::Decision;
 use crate::simd::Portable;
 use crate::tactics::Budget;
 
-/// The state of a search.
+/// What a search has found so far.
 #[derive(Clone, Debug)]
 pub struct Report {
     /// What finishes the root's turn, and the whole turns that are expected to follow.
     pub line: Vec<Move>,
-    /// From -1 to 1, for the mover.
+    /// Of that line, from -1 to 1, for the mover.
     pub value: f32,
     /// The turns to a proven win, or with a minus sign to a loss: of the position, or of the line
     /// if other turns were excluded.
     pub win_in: Option<i32>,
-    /// The steps of the best line, where every turn counts as four.
+    /// The steps of the line that were searched, where every whole turn counts as four.
     pub depth: usize,
+    /// The positions that were evaluated.
+    pub nodes: u64,
+}
+
+/// Actions that are played on from the root, and written down as whole moves.
+struct Variation {
+    state: GameState,
+    turn_start: Position,
+    turn: Vec<Action>,
+    moves: Vec<Move>,
+}
+
+impl Variation {
+    fn act(&mut self, action: Action) {
+        self.state.act(action);
+        self.turn.push(action);
+        if self.state.position().used() == 0 {
+            self.moves.push(self.turn_start.write(self.turn.drain(..)));
+            self.turn_start = *self.state.position();
+        }
+    }
 }
 
 impl Graph {
-    /// `solved` is a turn that the solvers have decided on.
-    pub fn report(&self, solved: Option<(Path, Proof)>) -> Report {
-        let (turn, state) = (self.best_turn(), self.board.state());
-        let of_path = |(path, proof): (Path, Proof)| {
-            let value =
-                if proof.is_known() { proof.value() } else { self.store.node(self.root).value };
-            (state.position().turn_of(path).collect(), value, proof)
-        };
-        let (actions, value, proof): (Vec<_>, _, _) = match (solved, turn.last()) {
-            (Some(solved), _) => of_path(solved),
-            (_, Some(last)) if last.ends_turn || state.position().in_setup() => {
+    /// The actions of the best line, with its value and proof. `solved` is the root solver's turn.
+    fn outcome(&self, solved: Option<Solution>) -> (Vec<Action>, f32, Proof) {
+        let root = self.store.node(self.root).node_value();
+        let position = self.state.position();
+        let Solution { path, proof } = match (solved, self.best_turn().last()) {
+            (Some(solution), _) => solution,
+            (_, Some(last)) if last.ends_turn || position.in_setup() => {
                 // A turn may lose without the position being lost, if others went unsearched.
-                let (root, is_later_line) =
-                    (self.store.node(self.root).proof, !self.excluded.is_empty());
-                let proof = if last.proof.is_won() || is_later_line { last.proof } else { root };
-                (self.best_line().map(|edge| edge.action()).collect(), last.value, proof)
+                let is_later_line = !self.excluded.is_empty();
+                let proof =
+                    if last.proof.is_won() || is_later_line { last.proof } else { root.proof };
+                return (self.best_line().map(|edge| edge.action()).collect(), last.value, proof);
             }
-            _ if state.position().in_setup() => (Vec::new(), 0.0, Proof::UNKNOWN),
-            _ => of_path(safest_turn(state, &self.excluded, &[])),
+            _ if position.in_setup() => return (Vec::new(), 0.0, Proof::UNKNOWN),
+            // Only a search that is still under way has no whole turn.
+            _ => safest_turn(&self.state, &self.excluded, &[]),
         };
+        (
+            position.turn_of(path).collect(),
+            if proof.is_known() { proof.value() } else { root.value },
+            proof,
+        )
+    }
 
-        let (mut board, first) = (self.board.clone(), self.board.ply());
-        actions.iter().for_each(|&action| board.act(action));
-        while board.ply() == first {
-            board.act(board.state().legal().draw(&mut Rng::with_seed(0), Portable));
+    pub fn report(&self, solved: Option<Solution>, nodes: u64) -> Report {
+        let (actions, value, proof) = self.outcome(solved);
+        let (state, turn_start) = (self.state.clone(), *self.state.position());
+        let mut line = Variation { state, turn_start, turn: Vec::new(), moves: Vec::new() };
+        actions.into_iter().for_each(|action| line.act(action));
+        // A set-up may be too long for the search to reach its end.
+        while line.moves.is_empty() {
+            line.act(line.state.legal().draw(&mut Rng::with_seed(0), Portable));
         }
-        let depth = 4 * (board.ply() - first) + board.position().used().min(3);
-        // The graph ends where a solver knows the rest.
-        let budget = Budget::new(Limits::nodes(0).solver_work(), None);
+        let depth = 4 * line.moves.len() + line.state.position().used().min(3);
+        // The graph of a proven line ends where a solver knows the rest.
+        let budget = Budget::new(self.params.solver_boards as u64, None);
         while proof.is_known()
-            && board.state().outcome().is_none()
-            && let Some(path) = solved_turn(board.state(), budget)
+            && line.state.outcome().is_none()
+            && let Some(Solution { path, .. }) = RootSolver::solve(&line.state, budget)
         {
-            board.position().turn_of(path).for_each(|action| board.act(action));
+            line.state.position().turn_of(path).for_each(|action| line.act(action));
         }
-        let actions = &board.actions()[self.board.actions().len()..];
-        let mut position = *self.board.position();
-        let ended = actions.iter().position(|&action| {
-            position.apply(action);
-            position.used() == 0
-        });
-        let actions = &actions[..ended.map_or(0, |index| index + 1)];
-        let later = (first + 1..board.ply()).map(|ply| board.move_at(ply));
-        let line = [self.board.position().write(actions.iter().copied())].into_iter().chain(later);
-        Report { line: line.collect(), value, win_in: proof.win_in(), depth }
+        Report { line: line.moves, value, win_in: proof.win_in(), depth, nodes }
+    }
+
+    /// The policy target is the root's visits, among the edges that are as well proven as the best.
+    /// At temperature 0 the action is the best line's; otherwise it is drawn from that policy.
+    pub fn decide(
+        &self,
+        solved: Option<Solution>,
+        temperature: f32,
+        rng: &mut Rng,
+        decision: &mut Decision,
+    ) {
+        let (actions, value, proof) = self.outcome(solved);
+        let legal = self.state.legal();
+        decision.action = actions.first().copied().unwrap_or_else(|| legal.draw(rng, Portable));
+        (decision.value, decision.proof) = (value, proof);
+        decision.policy[legal.count_below(decision.action)] = 0.0;
+        if solved.is_some() {
+            decision.q[legal.count_below(decision.action)] = value;
+        } else {
+            let root = self.store.node(self.root);
+            let best_sign =
+                root.edge_index(decision.action).map_or(0, |i| root.edges[i].proof.sign());
+            for edge in root.edges.iter().filter(|edge| edge.has_value) {
+                let place = legal.count_below(edge.action());
+                (decision.visits[place], decision.q[place]) = (edge.visits, edge.value);
+                if edge.proof.sign() == best_sign {
+                    decision.policy[place] = (edge.visits as f32).ln();
+                }
+            }
+        }
+        if temperature > 0.0 {
+            let noisy =
+                decision.policy.iter().map(|logit| logit + temperature * random::gumbel(rng));
+            let drawn = legal.iter().zip(noisy).max_by(|a, b| a.1.total_cmp(&b.1));
+            decision.action = drawn.map_or(decision.action, |(action, _)| action);
+        }
+        softmax(&mut decision.policy);
     }
 }

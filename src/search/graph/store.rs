@@ -1,10 +1,10 @@
-//! The nodes of a search, and the table that finds a position's node. Threads share both.
+//! The node store and the transposition table. Threads share both, with a lock on each node.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::node::{NO_NODE, Node, NodeId, Place};
+use super::node::{NO_NODE, Node, NodeId, NodeKey};
 use crate::simd::{prefetch, prefetch_span};
 
 /// How many nodes a thread claims at a time.
@@ -16,17 +16,19 @@ struct Block([Mutex<Node>; BLOCK as usize]);
 
 #[derive(Default)]
 pub struct Store {
-    /// Each has its own memory, so that growing moves no node.
+    /// Each block is an allocation of its own, so that growing the store moves no node.
     blocks: Vec<Box<Block>>,
+    /// How many ids the threads have claimed.
     claimed: AtomicU32,
-    /// Open addressing. A slot is zero, or a hash above a node's id plus one.
+    /// The transposition table, with open addressing. A slot is zero if empty, or else a hash (high
+    /// 32 bits) and a node's id plus one (low 32 bits).
     table: Vec<AtomicU64>,
-    /// What the nodes hold elsewhere.
+    /// The sum of the nodes' [`Node::heap_bytes`].
     pub heap_bytes: usize,
 }
 
 impl Store {
-    /// No thread holds two nodes at once.
+    /// Locks a node. No thread holds two at once, so none can deadlock.
     #[inline(always)]
     pub fn node(&self, id: NodeId) -> MutexGuard<'_, Node> {
         self.cell(id).lock().unwrap_or_else(PoisonError::into_inner)
@@ -37,7 +39,7 @@ impl Store {
         &self.blocks[(id / BLOCK) as usize].0[(id % BLOCK) as usize]
     }
 
-    fn own(&mut self, id: NodeId) -> &mut Node {
+    fn node_mut(&mut self, id: NodeId) -> &mut Node {
         let cell = &mut self.blocks[(id / BLOCK) as usize].0[(id % BLOCK) as usize];
         cell.get_mut().unwrap_or_else(PoisonError::into_inner)
     }
@@ -60,7 +62,7 @@ impl Store {
         (self.claimed.load(Ordering::Relaxed) as usize).min(self.len())
     }
 
-    /// Its size once it has room for `more` nodes.
+    /// Its memory once it has room for `more` nodes.
     pub fn bytes(&self, more: usize) -> usize {
         let nodes = self.len_with(more);
         nodes * size_of::<Mutex<Node>>() + 8 * Self::slots(nodes) + self.heap_bytes
@@ -102,54 +104,54 @@ impl Store {
         u64::from(hash) << 32 | u64::from(id + 1)
     }
 
-    /// The node whose place `is_same`, or else the slot at which the search for it ended.
+    /// The node whose key `is_same`, or else the slot at which the search for it ended.
     #[inline(always)]
-    pub fn find(&self, hash: u32, is_same: impl Fn(Place) -> bool) -> Result<NodeId, &AtomicU64> {
+    pub fn find(&self, hash: u32, is_same: impl Fn(NodeKey) -> bool) -> Result<NodeId, &AtomicU64> {
         let mask = self.table.len() - 1;
         let mut slot = hash as usize & mask;
         loop {
             let entry = self.table[slot].load(Ordering::Acquire);
             if entry == 0 {
                 return Err(&self.table[slot]);
-            } else if (entry >> 32) as u32 == hash && is_same(self.node(entry as u32 - 1).place) {
+            } else if (entry >> 32) as u32 == hash && is_same(self.node(entry as u32 - 1).key) {
                 return Ok(entry as u32 - 1);
             }
             slot = (slot + 1) & mask;
         }
     }
 
-    /// The node whose place `is_same`, or else a new one, from the thread's `free` ids. There is
+    /// The node whose key `is_same`, or else a new one, from the thread's `free_ids` ids. There is
     /// none if the room that was reserved has run out.
     #[inline(always)]
     pub fn find_or_add(
         &self,
-        place: Place,
-        is_same: impl Fn(Place) -> bool,
-        free: &mut Range<NodeId>,
+        key: NodeKey,
+        is_same: impl Fn(NodeKey) -> bool,
+        free_ids: &mut Range<NodeId>,
     ) -> Option<NodeId> {
         loop {
-            let slot = match self.find(place.hash, &is_same) {
+            let slot = match self.find(key.hash, &is_same) {
                 Ok(id) => return Some(id),
                 Err(slot) => slot,
             };
-            if Range::is_empty(free) {
+            if Range::is_empty(free_ids) {
                 let first = self.claimed.fetch_add(BLOCK, Ordering::Relaxed);
-                *free = first..(first + BLOCK).min(self.len() as u32).max(first);
+                *free_ids = first..(first + BLOCK).min(self.len() as u32).max(first);
             }
-            let id = free.clone().next()?;
-            self.node(id).place = place;
-            let entry = Self::entry(place.hash, id);
+            let id = free_ids.clone().next()?;
+            self.node(id).key = key;
+            let entry = Self::entry(key.hash, id);
             if slot.compare_exchange(0, entry, Ordering::AcqRel, Ordering::Acquire).is_ok() {
-                return free.next();
+                return free_ids.next();
             }
         }
     }
 
-    /// The visits that a node needs to stay, so that about half of the bytes go.
+    /// The `min_visits`, a power of two, at which [`Self::compact`] frees about half of the memory.
     pub fn median_visits(&mut self) -> u32 {
         let mut bytes = [0; 33];
         for id in 0..self.claimed() as NodeId {
-            let node = self.own(id);
+            let node = self.node_mut(id);
             let digits = (u32::BITS - node.visits.leading_zeros()) as usize;
             bytes[digits] += size_of::<Mutex<Node>>() + node.heap_bytes();
         }
@@ -161,32 +163,32 @@ impl Store {
         1 << digits.unwrap_or(31).min(31)
     }
 
-    /// Keeps only the nodes that can be reached from `root` through others with `least_visits`,
+    /// Keeps only the nodes that can be reached from `root` through others with `min_visits`,
     /// and gives the root's new id. Edges keep what they know of the nodes that go.
-    pub fn keep(&mut self, root: NodeId, least_visits: u32) -> NodeId {
+    pub fn compact(&mut self, root: NodeId, min_visits: u32) -> NodeId {
         let (mut ids, mut found) = (vec![NO_NODE; self.len()], vec![root]);
         while let Some(id) = found.pop() {
-            let node = self.own(id);
-            if ids[id as usize] == NO_NODE && (node.visits >= least_visits || id == root) {
+            let node = self.node_mut(id);
+            if ids[id as usize] == NO_NODE && (node.visits >= min_visits || id == root) {
                 ids[id as usize] = 0;
                 found.extend(node.edges.iter().map(|edge| edge.child).filter(|&id| id != NO_NODE));
             }
         }
         let mut kept = 0;
         for (old, new) in (0..).zip(&mut ids).filter(|(_, id)| **id != NO_NODE) {
-            *self.own(kept) = std::mem::take(self.own(old));
+            *self.node_mut(kept) = std::mem::take(self.node_mut(old));
             (*new, kept) = (kept, kept + 1);
         }
         self.blocks.truncate(kept.div_ceil(BLOCK) as usize);
-        (kept..self.len() as NodeId).for_each(|id| *self.own(id) = Node::default());
+        (kept..self.len() as NodeId).for_each(|id| *self.node_mut(id) = Node::default());
         (*self.claimed.get_mut(), self.heap_bytes) = (kept, 0);
         let renamed = |id: NodeId| ids.get(id as usize).copied().unwrap_or(NO_NODE);
         let mut entries = Vec::with_capacity(kept as usize);
         for id in 0..kept {
-            let node = self.own(id);
-            node.place.turn = renamed(node.place.turn);
+            let node = self.node_mut(id);
+            node.key.turn_start = renamed(node.key.turn_start);
             node.edges.iter_mut().for_each(|edge| edge.child = renamed(edge.child));
-            entries.push(Self::entry(node.place.hash, id));
+            entries.push(Self::entry(node.key.hash, id));
             self.heap_bytes += node.heap_bytes();
         }
         self.table = Vec::new();

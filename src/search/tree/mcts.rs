@@ -1,285 +1,294 @@
-//! One decision: a search that pauses whenever it needs an evaluation.
+//! The tree search as a [`Searcher`]: the root's noise, the simulations, and the decision.
 
-use super::nodes::{Edge, Leaf, Tree, best_edge};
+use super::store::{Edge, Leaf, Tree, best_edge};
 use super::{gumbel, puct};
 use crate::encode::BadLogits;
-use crate::eval::softmax;
-use crate::eval::{Evaluation, Evaluator, Logits};
-use crate::rules::{Action, GameState, Line, NUM_ACTIONS, Position};
+use crate::eval::{Evaluation, Logits, NativeEvaluator, softmax};
+use crate::rules::{Action, GameState, NUM_ACTIONS, Position};
 use crate::runtime::random::{self, Rng};
 use crate::search::job::{Progress, Stats};
+use crate::search::params::SearchParams;
+use crate::search::proof::Proof;
+use crate::search::root_solver::RootSolver;
+use crate::search::searcher::{Decision, SearchRequest, Searcher};
 use crate::simd::{prefetch, prefetch_all};
-use crate::tactics::{Defender, Effort, WinInTwo};
+use crate::tactics::{Budget, Effort};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Algorithm {
     Gumbel { max_considered: usize },
-    Puct { exploration: f32, noise_alpha: f32, noise_fraction: f32 },
+    Puct { cpuct: f32, dirichlet_alpha: f32, dirichlet_fraction: f32 },
 }
 
-impl Default for Algorithm {
-    fn default() -> Self {
-        Self::Gumbel { max_considered: 16 }
+#[derive(Clone, Copy, Debug)]
+pub struct TreeConfig {
+    algorithm: Algorithm,
+    solves_root: bool,
+}
+
+impl TreeConfig {
+    /// `simulations` are those of a full search. With none, the evaluator's policy is played as it
+    /// is, so not even a win in one is looked for.
+    pub fn new(algorithm: Algorithm, simulations: u32) -> Self {
+        Self { algorithm, solves_root: simulations > 0 }
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Settings {
-    pub algorithm: Algorithm,
-    /// With none, the action is drawn from the evaluator's policy.
-    pub simulations: u32,
-    /// Scales the Gumbel noise that is added to logits, or to the logarithms of PUCT's visits.
-    pub temperature: f32,
-    /// Whether the root goes without the exact solvers, so that a win may be passed over.
-    pub is_blind: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Decision {
-    pub action: Action,
-    /// For the side to move.
-    pub value: f32,
-    /// For each legal action in order: a probability, its visits, and its value or NaN.
-    pub policy: Vec<f32>,
-    pub visits: Vec<u32>,
-    pub q: Vec<f32>,
-    /// The positions whose evaluation the search used.
-    pub evaluations: u32,
-}
-
-#[derive(Default)]
 pub struct Mcts {
-    settings: Settings,
+    config: TreeConfig,
     tree: Tree,
-    /// For [`Self::supply`].
+    /// Whether the tree's leaf needs [`Searcher::supply`].
     is_waiting: bool,
+    /// Whether the caller evaluates. Its answers are cached, which makes tree reuse needless.
+    uses_caller: bool,
+    simulations: u32,
     simulated: u32,
-    /// For each action, when the caller chose the noise.
+    evaluations: u32,
+    /// From the [`SearchRequest`].
+    temperature: f32,
+    dirichlet_noise: bool,
     given_noise: Option<Box<[f32; NUM_ACTIONS]>>,
-    /// For each of the root's choices.
+    /// The Gumbel noise of each of the root's actions, by rank.
     noise: Vec<f32>,
-    /// How many simulations try a new action of the root, before any goes deeper.
+    /// How many of the root's actions sequential halving begins with, and its schedule.
     considered: u32,
     schedule: Vec<u32>,
-    evaluations: u32,
     /// The first action of a goal or an elimination, if this turn has one.
-    winning: Option<Action>,
-    /// What the solvers say of a root with one legal action, which is not searched.
-    forced_value: Option<f32>,
-}
-
-/// 1 if the mover wins in two turns, and -1 if it loses in one.
-fn proven_value(state: &GameState) -> Option<f32> {
-    if state.position().in_setup() {
-        return None;
-    } else if state.position().can_win(&Line::after(state.history()), Effort::Exact) {
-        return Some(1.0);
-    } else if !Defender::new(state.history(), Effort::Quick)
-        .can_defend(state.history(), state.position())
-    {
-        return Some(-1.0);
-    }
-    let mut search = WinInTwo::new(state, &[], Effort::Quick);
-    search.advance_for(state, std::time::Duration::MAX);
-    search.found().map(|_| 1.0)
+    winning_action: Option<Action>,
+    /// What the root solver says of a root with one legal action, which is not searched.
+    forced_proof: Proof,
 }
 
 impl Mcts {
-    /// The game must not be over, nor change until the decision is taken.
-    pub fn begin(&mut self, state: &GameState, settings: Settings, rng: &mut Rng) {
-        self.tree.restart(state);
-        (self.settings, self.simulated, self.evaluations) = (settings, 0, 0);
-        let (position, solves) = (state.position(), !settings.is_blind);
-        let win = solves.then(|| position.winning_path(self.tree.line(), Effort::Never)).flatten();
-        self.winning = win.and_then(|path| position.turn_of(path).next());
-        let is_forced = solves && win.is_none() && state.legal().len() == 1;
-        self.forced_value = is_forced.then(|| proven_value(state)).flatten();
-        self.is_waiting = self.winning.is_none();
-        if self.is_waiting && self.tree.recall() {
-            (self.is_waiting, self.evaluations) = (false, 1);
-            self.prepare_root(rng);
-        }
-    }
-
-    /// Notes an action of the game, so that the next search can use this one's evaluations. With
-    /// `None`, that one is of another game.
-    pub fn follow(&mut self, action: Option<Action>) {
-        self.tree.follow(action);
-    }
-
-    /// Uses this Gumbel noise instead of drawing it, to compare with other implementations.
-    pub fn fix_noise(&mut self, noise: Option<Box<[f32; NUM_ACTIONS]>>) {
-        self.given_noise = noise;
-    }
-
-    #[inline(always)]
-    pub fn prefetch(&self) {
-        let is_within_root = self.simulated < self.considered;
-        if !is_within_root {
-            prefetch_all(&self.noise);
-        }
-        prefetch(self.schedule.as_ptr().wrapping_add(self.simulated as usize));
-        self.tree.prefetch(is_within_root);
-    }
-
-    /// The position to evaluate, after [`Progress::Waiting`].
-    pub fn request(&self) -> &Position {
-        self.tree.leaf()
-    }
-
-    #[inline(always)]
-    pub fn supply(&mut self, evaluation: Evaluation, rng: &mut Rng) -> Result<(), BadLogits> {
-        if self.is_waiting {
-            self.tree.expand(evaluation)?;
-            (self.is_waiting, self.evaluations) = (false, self.evaluations + 1);
-            if self.simulated == 0 {
-                self.prepare_root(rng);
-            }
-        }
-        Ok(())
-    }
-
-    /// Draws the noise, and puts the root's actions in the order in which they will be tried.
+    /// Draws the noise, and puts the root's actions in the order in which they will be visited.
     fn prepare_root(&mut self, rng: &mut Rng) {
-        let Settings { algorithm, temperature, ref mut simulations, .. } = self.settings;
-        let (noise, given) = (&mut self.noise, &self.given_noise);
-        if self.tree.choices().len() == 1 {
-            *simulations = 0;
+        if self.tree.root_logits().len() == 1 {
+            self.simulations = 0;
         }
-        self.tree.arrange_root(|choices| {
-            choices.sort_unstable_by_key(|choice| choice.action());
+        let (algorithm, noise) = (self.config.algorithm, &mut self.noise);
+        self.tree.edit_root_logits(|logits| {
+            logits.sort_unstable_by_key(|packed| packed.action());
             noise.clear();
-            noise.extend(choices.iter().map(|choice| match given {
-                Some(given) => given[choice.action().index()],
-                None => temperature * random::gumbel(rng),
+            noise.extend(logits.iter().map(|packed| match &self.given_noise {
+                Some(given) => given[packed.action().index()],
+                None => self.temperature * random::gumbel(rng),
             }));
-            if let (Algorithm::Puct { noise_alpha, noise_fraction, .. }, 1..) =
-                (algorithm, *simulations)
+            if let (Algorithm::Puct { dirichlet_alpha, dirichlet_fraction, .. }, 1..) =
+                (algorithm, self.simulations)
             {
-                puct::add_noise(choices, noise_alpha, noise_fraction, rng);
+                let fraction = if self.dirichlet_noise { dirichlet_fraction } else { 0.0 };
+                puct::add_dirichlet_noise(logits, dirichlet_alpha, fraction, rng);
             }
+            // Gumbel visits by logit plus noise. PUCT uses the noise only for its final choice.
             let is_gumbel = matches!(algorithm, Algorithm::Gumbel { .. });
-            let mut all: Vec<_> = (choices.iter().zip(&*noise))
-                .map(|(&choice, &noise)| {
-                    (choice.logit() + if is_gumbel { noise } else { 0.0 }, choice, noise)
+            let mut ranked: Vec<_> = (logits.iter().zip(&*noise))
+                .map(|(&packed, &noise)| {
+                    (packed.logit() + if is_gumbel { noise } else { 0.0 }, packed, noise)
                 })
                 .collect();
-            all.sort_by(|a, b| b.0.total_cmp(&a.0));
-            for (rank, (_, choice, drawn)) in all.into_iter().enumerate() {
-                (choices[rank], noise[rank]) = (choice, drawn);
+            ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+            for (rank, (_, packed, drawn)) in ranked.into_iter().enumerate() {
+                (logits[rank], noise[rank]) = (packed, drawn);
             }
         });
         self.considered = 0;
         if let Algorithm::Gumbel { max_considered } = algorithm {
             self.considered = self.noise.len().min(max_considered) as u32;
-            gumbel::schedule(self.considered as usize, *simulations as usize, &mut self.schedule);
+            gumbel::halving_schedule(
+                self.considered as usize,
+                self.simulations as usize,
+                &mut self.schedule,
+            );
         }
     }
 
-    /// Runs one simulation, unless the search is waiting or over. With a `judge` it never waits.
-    #[inline(always)]
-    pub fn advance(
-        &mut self,
-        state: &GameState,
-        mut judge: Option<&mut (dyn Evaluator + '_)>,
-        rng: &mut Rng,
-        stats: &mut Stats,
-    ) -> Result<Progress, BadLogits> {
-        if self.is_waiting {
-            let Some(judge) = judge else { return Ok(Progress::Waiting) };
-            stats.evaluated += 1;
-            self.supply(judge.evaluate(&{ *self.request() }, &mut Logits::new()), rng)?;
-            return Ok(Progress::Running);
-        } else if self.winning.is_some() || self.tree.node(0).proof != 0 {
-            let spared = u64::from(self.settings.simulations - self.simulated)
-                + u64::from(self.winning.is_some());
-            stats.proven += spared;
-            return Ok(Progress::Done);
-        } else if self.simulated == self.settings.simulations {
-            return Ok(Progress::Done);
-        }
-        let leaf = self.tree.simulate(
-            state,
-            judge.as_deref_mut(),
-            #[inline(always)]
-            |tree, index| match self.settings.algorithm {
-                Algorithm::Gumbel { .. } if index == 0 => {
-                    gumbel::select_root(tree, &self.noise, self.schedule[self.simulated as usize])
-                }
-                Algorithm::Gumbel { .. } => gumbel::select(tree, index),
-                Algorithm::Puct { exploration, .. } => puct::select(tree, index, exploration),
-            },
-        )?;
-        self.simulated += 1;
-        stats.simulations += 1;
-        match (leaf, judge) {
-            (Leaf::Proven, _) => stats.proven += 1,
-            (Leaf::Recalled, _) => {
-                (stats.cached, self.evaluations) = (stats.cached + 1, self.evaluations + 1);
-            }
-            (Leaf::Unknown, Some(judge)) => {
-                (stats.evaluated, self.evaluations) = (stats.evaluated + 1, self.evaluations + 1);
-                self.tree.set_value(judge.value(self.tree.leaf()));
-            }
-            (Leaf::Unknown, None) => self.is_waiting = true,
-        }
-        Ok(if self.is_waiting { Progress::Waiting } else { Progress::Running })
-    }
-
-    /// The result, after [`Progress::Done`].
-    pub fn decide(&self, state: &GameState, decision: &mut Decision) {
-        let legal = state.legal();
-        let Decision { policy, visits, q, .. } = decision;
-        policy.clear();
-        visits.clear();
-        q.clear();
-        visits.resize(legal.len(), 0);
-        decision.evaluations = self.evaluations;
-        if let Some(action) = self.winning {
-            (decision.action, decision.value) = (action, 1.0);
-            for other in legal.iter() {
-                let wins = other == action || self.keeps_win(state.position(), other);
-                policy.push(if wins { 0.0 } else { f32::NEG_INFINITY });
-                q.push(if wins { 1.0 } else { f32::NAN });
-            }
-            return softmax(policy);
-        }
-        let edges = self.tree.root_edges();
-        let (chosen, logits) = self.choose(&edges);
-        decision.action = chosen.action;
-        decision.value = self.forced_value.unwrap_or(self.tree.node(0).mean());
-        policy.resize(legal.len(), f32::NEG_INFINITY);
-        q.resize(legal.len(), self.forced_value.unwrap_or(f32::NAN));
-        for (edge, logit) in edges.iter().zip(logits) {
-            let place = legal.count_below(edge.action);
-            if edge.visits > 0 {
-                (visits[place], q[place]) = (edge.visits, edge.q);
-            }
-            if edge.proof == chosen.proof {
-                policy[place] = logit;
-            }
-        }
-        softmax(policy);
-    }
-
-    fn keeps_win(&self, root: &Position, action: Action) -> bool {
-        let next = action.step().map(|step| root.stepped(step));
-        next.is_some_and(|next| next.can_win(self.tree.line(), Effort::Never))
-    }
-
-    /// The root edge to play, and the logits of the policy to learn.
+    /// The root edge to play, and the logits of the policy target.
     fn choose(&self, edges: &[Edge]) -> (Edge, Vec<f32>) {
-        let most = edges.iter().filter(|edge| !edge.is_lost()).map(|edge| edge.visits).max();
-        let logits: Vec<f32> = match self.settings.algorithm {
+        let max_visits =
+            edges.iter().filter(|edge| !edge.proof.is_lost()).map(|edge| edge.visits).max();
+        let logits: Vec<f32> = match self.config.algorithm {
             Algorithm::Gumbel { .. } => {
-                let chosen = gumbel::select_root(&self.tree, &self.noise, most.unwrap_or(0));
+                let chosen = gumbel::select_root(&self.tree, &self.noise, max_visits.unwrap_or(0));
                 return (chosen, gumbel::improved_logits(&self.tree, edges));
             }
-            Algorithm::Puct { .. } if most == Some(0) => {
-                self.tree.choices().iter().map(|choice| choice.logit()).collect()
+            Algorithm::Puct { .. } if max_visits == Some(0) => {
+                self.tree.root_logits().iter().map(|packed| packed.logit()).collect()
             }
             Algorithm::Puct { .. } => edges.iter().map(|edge| (edge.visits as f32).ln()).collect(),
         };
         (best_edge(edges.iter().copied(), |edge| logits[edge.rank] + self.noise[edge.rank]), logits)
+    }
+
+    /// With a win in this turn, the policy target is uniform over the actions that keep it.
+    fn decide_win(&self, state: &GameState, winning: Action, decision: &mut Decision) {
+        (decision.action, decision.value, decision.proof) = (winning, 1.0, Proof::WIN_IN_ONE);
+        for (place, action) in state.legal().iter().enumerate() {
+            let next = action.step().map(|step| state.position().stepped(step));
+            if action == winning
+                || next.is_some_and(|next| next.can_win(self.tree.line(), Effort::Never))
+            {
+                (decision.policy[place], decision.q[place]) = (0.0, 1.0);
+            }
+        }
+    }
+
+    /// The policy target leaves out the edges that are proven worse than the one to play.
+    fn decide_by_search(&self, state: &GameState, decision: &mut Decision) {
+        let (root, edges) = (self.tree.node(0), self.tree.root_edges());
+        let (chosen, logits) = self.choose(&edges);
+        (decision.action, decision.value, decision.proof) =
+            (chosen.action, root.mean_value(), root.proof);
+        if self.forced_proof.is_known() {
+            (decision.value, decision.proof) = (self.forced_proof.value(), self.forced_proof);
+            decision.q.fill(decision.value);
+        }
+        for (edge, logit) in edges.iter().zip(logits) {
+            let place = state.legal().count_below(edge.action);
+            if edge.visits > 0 {
+                (decision.visits[place], decision.q[place]) = (edge.visits, edge.q);
+            }
+            if edge.proof.sign() == chosen.proof.sign() {
+                decision.policy[place] = logit;
+            }
+        }
+    }
+}
+
+impl Searcher for Mcts {
+    type Config = TreeConfig;
+
+    fn new(&config: &TreeConfig) -> Self {
+        Self {
+            config,
+            tree: Tree::default(),
+            is_waiting: false,
+            uses_caller: false,
+            simulations: 0,
+            simulated: 0,
+            evaluations: 0,
+            temperature: 0.0,
+            dirichlet_noise: false,
+            given_noise: None,
+            noise: Vec::new(),
+            considered: 0,
+            schedule: Vec::new(),
+            winning_action: None,
+            forced_proof: Proof::UNKNOWN,
+        }
+    }
+
+    fn begin(&mut self, state: &GameState, request: SearchRequest, rng: &mut Rng) {
+        self.tree.restart(state);
+        (self.simulations, self.simulated, self.evaluations) = (request.simulations, 0, 0);
+        (self.temperature, self.dirichlet_noise) = (request.temperature, request.dirichlet_noise);
+        self.given_noise = request.gumbel_noise.copied().map(Box::new);
+        (self.winning_action, self.forced_proof) = (None, Proof::UNKNOWN);
+        if self.config.solves_root {
+            let position = state.position();
+            if let Some(path) = position.winning_path(self.tree.line(), Effort::Never) {
+                self.winning_action = position.turn_of(path).next();
+            } else if state.legal().len() == 1 {
+                let budget = Budget::new(SearchParams::default().solver_boards as u64, None);
+                self.forced_proof = RootSolver::solve(state, budget)
+                    .map_or(Proof::UNKNOWN, |solution| solution.proof);
+            }
+        }
+        self.is_waiting = self.winning_action.is_none();
+        if self.is_waiting && self.tree.reuse_evaluation() {
+            (self.is_waiting, self.evaluations) = (false, 1);
+            self.prepare_root(rng);
+        }
+    }
+
+    /// Evaluates the root, or runs one simulation.
+    #[inline(always)]
+    fn advance(
+        &mut self,
+        state: &GameState,
+        mut evaluator: Option<&mut NativeEvaluator>,
+        rng: &mut Rng,
+        stats: &mut Stats,
+    ) -> Result<Progress, BadLogits> {
+        if self.is_waiting {
+            self.uses_caller = evaluator.is_none();
+            let Some(evaluator) = evaluator else { return Ok(Progress::Waiting) };
+            stats.evaluated += 1;
+            let root = *self.tree.leaf();
+            self.supply(0, evaluator.evaluate(&root, &mut Logits::new()), rng)?;
+            return Ok(Progress::Running);
+        } else if self.winning_action.is_some() || self.tree.node(0).proof.is_known() {
+            stats.proven += u64::from(self.simulations - self.simulated)
+                + u64::from(self.winning_action.is_some());
+            return Ok(Progress::Done);
+        } else if self.simulated == self.simulations {
+            return Ok(Progress::Done);
+        }
+        let leaf = self.tree.simulate(
+            state,
+            evaluator.as_deref_mut(),
+            #[inline(always)]
+            |tree, index| match self.config.algorithm {
+                Algorithm::Gumbel { .. } if index == 0 => {
+                    gumbel::select_root(tree, &self.noise, self.schedule[self.simulated as usize])
+                }
+                Algorithm::Gumbel { .. } => gumbel::select(tree, index),
+                Algorithm::Puct { cpuct, .. } => puct::select(tree, index, cpuct),
+            },
+        )?;
+        self.simulated += 1;
+        stats.simulations += 1;
+        match (leaf, evaluator) {
+            (Leaf::Proven, _) => stats.proven += 1,
+            (Leaf::Reused, _) => {
+                stats.cached += 1;
+                self.evaluations += 1;
+            }
+            (Leaf::New, Some(evaluator)) => {
+                stats.evaluated += 1;
+                self.evaluations += 1;
+                self.tree.set_value(evaluator.value(self.tree.leaf()));
+            }
+            (Leaf::New, None) => self.is_waiting = true,
+        }
+        Ok(if self.is_waiting { Progress::Waiting } else { Progress::Running })
+    }
+
+    #[inline(always)]
+    fn leaves(&self) -> &[Position] {
+        std::slice::from_ref(self.tree.leaf())
+    }
+
+    #[inline(always)]
+    fn supply(&mut self, _: usize, evaluation: Evaluation, rng: &mut Rng) -> Result<(), BadLogits> {
+        self.tree.expand(evaluation)?;
+        self.is_waiting = false;
+        self.evaluations += 1;
+        if self.simulated == 0 {
+            self.prepare_root(rng);
+        }
+        Ok(())
+    }
+
+    fn decide(&self, state: &GameState, decision: &mut Decision) {
+        decision.reset(state.legal(), self.evaluations);
+        match self.winning_action {
+            Some(action) => self.decide_win(state, action, decision),
+            None => self.decide_by_search(state, decision),
+        }
+        softmax(&mut decision.policy);
+    }
+
+    fn follow(&mut self, action: Option<Action>) {
+        self.tree.follow(action.filter(|_| !self.uses_caller));
+    }
+
+    #[inline(always)]
+    fn prefetch(&self) {
+        let stays_at_root = self.simulated < self.considered;
+        if !stays_at_root {
+            prefetch_all(&self.noise);
+        }
+        prefetch(self.schedule.as_ptr().wrapping_add(self.simulated as usize));
+        self.tree.prefetch(stays_at_root);
     }
 }

@@ -1,9 +1,12 @@
-//! A search for each step: Gumbel AlphaZero and PUCT, as in mctx.
+//! MCTS for one step at a time: Gumbel AlphaZero and PUCT, as in mctx.
+//!
+//! `store.rs` expands nodes and backs values up, `gumbel.rs` and `puct.rs` have the two selection
+//! formulas, and `mcts.rs` runs the simulations and makes the decision.
 
 mod gumbel;
 mod mcts;
-mod nodes;
 mod priors;
 mod puct;
+mod store;
 
-pub use mcts::{Algorithm, Decision, Mcts, Settings};
+pub use mcts::{Algorithm, Mcts, TreeConfig};

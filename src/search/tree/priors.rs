@@ -1,21 +1,22 @@
-//! The actions of a tree's node, which are tried from the likeliest down.
+//! A node's actions with their exact logits. They get their edges from the likeliest down.
 
-use crate::encode::BadLogits;
-use crate::rules::{Action, ActionSet, NUM_ACTIONS, Position};
+use crate::rules::Action;
+use crate::search::priors::MaskedPolicy;
 
 /// Finite logits count as at most this far below the best, so that no prior underflows.
-const DEEPEST_FALL: f32 = 80.0;
+const MAX_LOGIT_GAP: f32 = 80.0;
 
-/// An action, below how far its logit falls short of the best. So the likeliest is the least.
+/// An action (low bits) and how far its logit is below the best (high 32 bits, as a float), so that
+/// comparing the integers puts the likeliest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Choice(u64);
+pub struct PackedLogit(u64);
 
-impl Choice {
+impl PackedLogit {
     /// `logit` is at most zero.
     #[inline(always)]
     pub fn new(action: u16, logit: f32) -> Self {
-        let fall = if -logit < DEEPEST_FALL { logit.abs() } else { DEEPEST_FALL };
-        Self(u64::from(fall.to_bits()) << 32 | u64::from(action))
+        let gap = if -logit < MAX_LOGIT_GAP { logit.abs() } else { MAX_LOGIT_GAP };
+        Self(u64::from(gap.to_bits()) << 32 | u64::from(action))
     }
 
     #[inline(always)]
@@ -29,77 +30,51 @@ impl Choice {
     }
 }
 
-/// Where a node's choices lie in their tree's list, the tried ones first.
+/// A node's range of its tree's `pool` of logits, in which the visited actions come first.
 #[derive(Clone, Copy, Default)]
 #[repr(C, packed)]
-pub struct Options {
+pub struct ChildPriors {
     first: u32,
     count: u16,
-    tried: u16,
-    /// One over the sum of their exponentials, or zero until that is needed.
+    visited: u16,
+    /// One over the softmax's denominator, or zero until that is needed.
     scale: f32,
-    /// That of the next, or zero until it has been found.
+    /// The prior of the next action to visit, or zero until [`Self::prepare`] has found it.
     next_prior: f32,
-    /// Whether the evaluator ruled some actions out, so that no loss can be proven.
+    /// As in [`MaskedPolicy`].
     is_partial: bool,
 }
 
-impl Options {
-    /// `logits` are of the possible actions.
+impl ChildPriors {
     #[inline(always)]
-    pub fn new(
-        position: &Position,
-        legal: &ActionSet,
-        logits: &[f32],
-        list: &mut Vec<Choice>,
-    ) -> Result<Self, BadLogits> {
-        let (possible, mut actions, first) =
-            (position.possible_actions(), [0; NUM_ACTIONS + 8], list.len());
-        let all = possible.list(&mut actions).iter().zip(logits);
-        let (mut top, mut bottom) = (f32::NEG_INFINITY, f32::INFINITY);
-        for &logit in logits {
-            top = if logit > top { logit } else { top };
-            bottom = if logit < bottom { logit } else { bottom };
-        }
-        if possible == *legal && bottom > f32::NEG_INFINITY {
-            list.extend(all.map(|(&action, logit)| Choice::new(action, logit - top)));
-        } else {
-            let kept = all.filter(|&(&action, &logit)| {
-                logit > f32::NEG_INFINITY
-                    && Action::new(action).is_some_and(|action| legal.contains(action))
-            });
-            let top = kept
-                .clone()
-                .map(|(_, &logit)| logit)
-                .reduce(f32::max)
-                .ok_or(BadLogits::AllExcluded)?;
-            list.extend(kept.map(|(&action, logit)| Choice::new(action, logit - top)));
-        }
-        let count = list.len() - first;
-        Ok(Self {
-            first: first as u32,
-            count: count as u16,
-            is_partial: count < legal.len(),
+    pub fn new(policy: &MaskedPolicy, pool: &mut Vec<PackedLogit>) -> Self {
+        let first = pool.len() as u32;
+        let all = policy.actions.iter().zip(policy.logits);
+        pool.extend(all.map(|(&action, logit)| PackedLogit::new(action, logit - policy.max_logit)));
+        Self {
+            first,
+            count: policy.actions.len() as u16,
+            is_partial: policy.is_partial,
             ..Self::default()
-        })
+        }
     }
 
-    pub fn only(action: Action, list: &mut Vec<Choice>) -> Self {
-        list.push(Choice::new(action.index() as u16, 0.0));
-        Self { first: list.len() as u32 - 1, count: 1, ..Self::default() }
+    pub fn forced(action: Action, pool: &mut Vec<PackedLogit>) -> Self {
+        pool.push(PackedLogit::new(action.index() as u16, 0.0));
+        Self { first: pool.len() as u32 - 1, count: 1, ..Self::default() }
     }
 
-    /// The same in another tree, with none tried.
+    /// The same priors in another tree's pool, with no action visited.
     #[inline(always)]
-    pub fn copy(&self, from: &[Choice], to: &mut Vec<Choice>) -> Self {
+    pub fn copy(&self, from: &[PackedLogit], to: &mut Vec<PackedLogit>) -> Self {
         let first = to.len() as u32;
         to.extend_from_slice(&from[self.first as usize..][..self.len()]);
-        Self { first, tried: 0, next_prior: 0.0, ..*self }
+        Self { first, visited: 0, next_prior: 0.0, ..*self }
     }
 
-    /// After this the order is fixed, as [`Self::prepare`] must be told.
-    pub fn arrange(&mut self, list: &mut [Choice], arrange: impl FnOnce(&mut [Choice])) {
-        arrange(&mut list[self.first as usize..][..self.len()]);
+    /// Lets `edit` change the logits and their order. [`Self::prepare`] must then keep that order.
+    pub fn edit(&mut self, pool: &mut [PackedLogit], edit: impl FnOnce(&mut [PackedLogit])) {
+        edit(&mut pool[self.first as usize..][..self.len()]);
         self.scale = 0.0;
     }
 
@@ -109,69 +84,74 @@ impl Options {
     }
 
     #[inline(always)]
-    pub fn tried(&self) -> usize {
-        self.tried.into()
+    pub fn visited(&self) -> usize {
+        self.visited.into()
     }
 
+    /// A node that has only been given its value has no priors yet.
     #[inline(always)]
     pub fn are_known(&self) -> bool {
         self.count > 0
     }
 
-    /// Whether every legal action has been tried.
+    /// Whether every legal action has an edge.
     #[inline(always)]
-    pub fn are_exhausted(&self) -> bool {
-        self.tried == self.count && !self.is_partial
+    pub fn are_all_visited(&self) -> bool {
+        self.visited == self.count && !self.is_partial
     }
 
-    /// Finds the next to try. Most nodes are never entered, so it is left until then.
+    /// Finds the next action to visit and its prior. Most nodes are never entered, so the softmax
+    /// and the sorting are left until one is.
     #[inline(always)]
-    pub fn prepare(&mut self, list: &mut [Choice], is_arranged: bool) {
-        if self.next_prior != 0.0 || self.tried == self.count {
+    pub fn prepare(&mut self, pool: &mut [PackedLogit], keeps_order: bool) {
+        if self.next_prior != 0.0 || self.visited == self.count {
             return;
         }
-        let choices = &mut list[self.first as usize..][..self.len()];
+        let logits = &mut pool[self.first as usize..][..self.len()];
         if self.scale == 0.0 {
-            self.scale = 1.0 / total(choices);
+            self.scale = 1.0 / sum_of_exps(logits);
         }
-        let untried = &mut choices[self.tried()..];
-        if !is_arranged {
-            let likeliest = untried.iter().copied().fold(untried[0], Choice::min);
-            untried.swap(0, untried.iter().position(|&choice| choice == likeliest).unwrap_or(0));
+        let unvisited = &mut logits[self.visited()..];
+        if !keeps_order {
+            let likeliest = unvisited.iter().copied().fold(unvisited[0], PackedLogit::min);
+            unvisited.swap(0, unvisited.iter().position(|&each| each == likeliest).unwrap_or(0));
         }
-        self.next_prior = untried[0].logit().exp() * self.scale;
+        self.next_prior = unvisited[0].logit().exp() * self.scale;
     }
 
-    /// With its prior, after [`Self::prepare`].
+    /// The next action to visit and its prior, after [`Self::prepare`].
     #[inline(always)]
-    pub fn next(&self, list: &[Choice]) -> Option<(Action, f32)> {
-        (self.tried < self.count)
-            .then(|| (list[self.first as usize + self.tried()].action(), self.next_prior))
+    pub fn next_unvisited(&self, pool: &[PackedLogit]) -> Option<(Action, f32)> {
+        (self.visited < self.count)
+            .then(|| (pool[self.first as usize + self.visited()].action(), self.next_prior))
     }
 
+    /// Notes that that action now has an edge.
     #[inline(always)]
-    pub fn advance(&mut self) {
-        (self.tried, self.next_prior) = (self.tried + 1, 0.0);
+    pub fn take_next_unvisited(&mut self) {
+        self.visited += 1;
+        self.next_prior = 0.0;
     }
 }
 
-/// The sum of their exponentials, to a millionth. It is added up in integers, so that it can be
-/// done in vectors and the order does not matter.
+/// The softmax's denominator, to a millionth. It is summed in fixed point, so that it vectorises
+/// and does not depend on the order of the logits.
 #[inline(always)]
-fn total(choices: &[Choice]) -> f32 {
+fn sum_of_exps(logits: &[PackedLogit]) -> f32 {
     const UNIT: f32 = (1 << 30) as f32;
-    let scaled = |choice: &Choice| {
-        let power = choice.logit() * std::f32::consts::LOG2_E;
-        // Adding this leaves the nearest whole number in the lowest bits.
-        let shifted = power + 12_582_912.0;
-        let rest = (power - (shifted - 12_582_912.0)) * std::f32::consts::LN_2;
-        let series = [6.0, 5.0, 4.0, 3.0, 2.0, 1.0]
-            .iter()
-            .fold(1.0, |sum, n| 1.0 + sum * (rest * (1.0 / n)));
-        let digits = f32::to_bits(series) as i32;
-        // The digits of the series, moved to their place.
-        let down = (127 - (digits >> 23)) - (shifted.to_bits() as i32 - 0x4b40_0000);
-        u64::from(((digits as u32 & 0x7f_ffff | 1 << 23) << 7) >> down.min(31))
+    /// 1.5 * 2^23. Adding it to a float leaves the nearest integer in the lowest bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    // exp(x) = 2^k * exp(r), for the integer k nearest to x * log2(e). A Taylor series gives exp(r).
+    let fixed_exp = |packed: &PackedLogit| {
+        let power = packed.logit() * std::f32::consts::LOG2_E;
+        let rounded = power + ROUNDER;
+        let r = (power - (rounded - ROUNDER)) * std::f32::consts::LN_2;
+        let series =
+            [6.0, 5.0, 4.0, 3.0, 2.0, 1.0].iter().fold(1.0, |sum, n| 1.0 + sum * (r * (1.0 / n)));
+        let bits = f32::to_bits(series) as i32;
+        let k = rounded.to_bits() as i32 - ROUNDER.to_bits() as i32;
+        let shift = (127 - (bits >> 23)) - k;
+        u64::from(((bits as u32 & 0x7f_ffff | 1 << 23) << 7) >> shift.min(31))
     };
-    choices.iter().map(scaled).sum::<u64>() as f32 / UNIT
+    logits.iter().map(fixed_exp).sum::<u64>() as f32 / UNIT
 }

@@ -1,34 +1,39 @@
-//! AlphaZero's selection rule and root noise.
+//! AlphaZero's selection formula, PUCT, and its Dirichlet noise (Silver et al., 2018).
+//!
+//! ```text
+//! score = Q + cpuct * P * sqrt(N + 1) / (n + 1)
+//! ```
+//!
+//! The first play urgency (FPU), which is the `Q` of an unvisited edge, is its node's mean value.
 
-use super::nodes::{Edge, Tree};
-use super::priors::Choice;
+use super::priors::PackedLogit;
+use super::store::{Edge, Tree};
 use crate::eval::softmax;
 use crate::runtime::random::{Rng, log_gamma};
 
-/// An unvisited edge is taken to be worth its node's mean.
 #[inline(always)]
-pub fn select(tree: &Tree, index: usize, exploration: f32) -> Edge {
-    let mean = tree.node(index).mean();
+pub fn select(tree: &Tree, index: usize, cpuct: f32) -> Edge {
+    let fpu = tree.node(index).mean_value();
     let visits: u32 = tree.edges(index).map(|edge| edge.visits).sum();
-    let scale = exploration * ((visits + 1) as f32).sqrt();
+    let exploration = cpuct * ((visits + 1) as f32).sqrt();
     tree.best(
         index,
         #[inline(always)]
         |edge| {
-            (if edge.visits > 0 { edge.q } else { mean })
-                + scale * edge.prior / (edge.visits + 1) as f32
+            (if edge.visits > 0 { edge.q } else { fpu })
+                + exploration * edge.prior / (edge.visits + 1) as f32
         },
     )
 }
 
 /// Replaces `fraction` of the priors with a draw from a symmetric Dirichlet distribution.
-pub fn add_noise(choices: &mut [Choice], alpha: f32, fraction: f32, rng: &mut Rng) {
-    let mut noise: Vec<f32> = choices.iter().map(|_| log_gamma(alpha, rng)).collect();
-    let mut priors: Vec<f32> = choices.iter().map(|choice| choice.logit()).collect();
+pub fn add_dirichlet_noise(logits: &mut [PackedLogit], alpha: f32, fraction: f32, rng: &mut Rng) {
+    let mut noise: Vec<f32> = logits.iter().map(|_| log_gamma(alpha, rng)).collect();
+    let mut priors: Vec<f32> = logits.iter().map(|packed| packed.logit()).collect();
     softmax(&mut noise);
     softmax(&mut priors);
-    for ((choice, prior), share) in choices.iter_mut().zip(priors).zip(noise) {
-        let mixed = prior + fraction * (share - prior);
-        *choice = Choice::new(choice.action().index() as u16, mixed.ln().min(0.0));
+    for ((packed, prior), noise) in logits.iter_mut().zip(priors).zip(noise) {
+        let mixed = prior + fraction * (noise - prior);
+        *packed = PackedLogit::new(packed.action().index() as u16, mixed.ln().min(0.0));
     }
 }

@@ -1,0 +1,110 @@
+//! The engine: a driver with one graph search, which the caller starts, watches and stops.
+
+use super::driver::{Driver, DriverConfig};
+use super::graph::{GraphConfig, GraphSearch, Limits, Report};
+use super::job::Source;
+use super::queries::Query;
+use super::searcher::Searcher;
+use crate::eval::Backend;
+use crate::rules::{Board, Illegal, Move};
+use crate::runtime::Workers;
+use crate::runtime::random::Rng;
+
+/// Searches one game at a time, and keeps what it found for as many games as its memory allows.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use arimaa::eval::{Backend, Heuristic};
+/// use arimaa::rules::Board;
+/// use arimaa::search::Engine;
+/// use arimaa::search::graph::{GraphConfig, Limits};
+///
+/// let mut engine = Engine::with_backend(Backend::Native(Arc::new(Heuristic)), GraphConfig::default());
+/// let mut board = Board::standard();
+/// engine.begin(&board, Limits::nodes(500), &[]).unwrap();
+/// while !engine.is_done() {
+///     engine.run().unwrap();
+/// }
+/// board.play(&engine.report().line[0]).unwrap();
+/// ```
+pub type Engine = Driver<EngineSource>;
+
+/// Holds the engine's one job between its searches.
+pub struct EngineSource {
+    idle: Option<Query<GraphSearch>>,
+    has_begun: bool,
+}
+
+impl Source for EngineSource {
+    type Job = Query<GraphSearch>;
+
+    fn exchange(&mut self, finished: Option<Self::Job>) -> Option<Self::Job> {
+        self.idle = finished.or(self.idle.take());
+        self.idle.take_if(|_| std::mem::take(&mut self.has_begun))
+    }
+}
+
+impl Engine {
+    /// The caller's evaluations are not cached: the graph shares them among transpositions already.
+    pub fn with_backend(backend: Backend, config: GraphConfig) -> Self {
+        let (backend, config) = match backend {
+            Backend::Caller { .. } => {
+                (Backend::Caller { cache_size: 0 }, GraphConfig { threads: 1, ..config })
+            }
+            native => (native, config),
+        };
+        let (state, searcher) = (Board::default().state().clone(), GraphSearch::new(&config));
+        let query = Query { index: 0, state, searcher, rng: Rng::with_seed(0) };
+        let source = EngineSource { idle: Some(query), has_begun: false };
+        let sizes = DriverConfig { jobs: 1, batch_size: config.batch_size };
+        Driver::new(source, vec![backend], sizes, Workers::new(Some(1)))
+    }
+
+    /// Begins a search for a turn that ends on another board than each `excluded` move does. There
+    /// must be such a turn, and the search before must be done.
+    pub fn begin(
+        &mut self,
+        board: &Board,
+        limits: Limits,
+        excluded: &[Move],
+    ) -> Result<(), Illegal> {
+        let state = board.state();
+        if let Some(outcome) = state.outcome() {
+            return Err(Illegal::GameOver(outcome));
+        }
+        let end_of = |mv| state.resolve(mv).map(|(_, next)| next.pieces().turned());
+        let excluded = excluded.iter().map(end_of).collect::<Result<_, _>>()?;
+        let query = self.query();
+        query.searcher.begin_game(board, limits, excluded);
+        query.state.copy_from(state);
+        self.source.has_begun = true;
+        self.fill_slots();
+        Ok(())
+    }
+
+    /// Frees the nodes that no longer matter once the game has come to `board`.
+    pub fn follow(&mut self, board: &Board) {
+        self.query().searcher.follow_game(board);
+    }
+
+    /// Ends the search as soon as it has a whole turn.
+    pub fn hurry(&mut self) {
+        self.query().searcher.hurry();
+    }
+
+    /// The memory that the nodes of all its games take.
+    pub fn bytes(&mut self) -> usize {
+        self.query().searcher.bytes()
+    }
+
+    /// The best line so far.
+    pub fn report(&mut self) -> Report {
+        self.query().searcher.report()
+    }
+
+    fn query(&mut self) -> &mut Query<GraphSearch> {
+        let (source, mut running) = self.source_and_jobs();
+        source.idle.as_mut().or(running.next()).expect("its job is idle or running")
+    }
+}

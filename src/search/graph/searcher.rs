@@ -1,0 +1,396 @@
+//! The graph search as a [`Searcher`]: rounds of descents, with the solvers between them.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::blunder_check::{BlunderCheck, solve_reply};
+use super::dag::Graph;
+use super::descent::{Descent, Worker};
+use super::memory::{Memory, actions_between};
+use super::report::Report;
+use super::time::{Limits, SOLVER_SLICE, TimeManager};
+use crate::encode::BadLogits;
+use crate::eval::{Evaluation, NativeEvaluator};
+use crate::rules::{Action, Board, GameState, Pieces, Position};
+use crate::runtime::Workers;
+use crate::runtime::random::Rng;
+use crate::search::job::{Progress, Stats};
+use crate::search::params::SearchParams;
+use crate::search::root_solver::{RootSolver, Solution, safest_turn};
+use crate::search::searcher::{Decision, SearchRequest, Searcher};
+use crate::tactics::{Budget, Effort};
+
+/// Each thread's nodes in a round, after which the caller can stop the search.
+const ROUND_NODES: u64 = 2048;
+/// All threads' nodes in a round, while each new best turn gets a blunder check.
+const CHECKED_ROUND_NODES: u64 = 256;
+/// The fewest nodes that are worth another thread, and the most visits of one descent.
+const NODES_PER_THREAD: u64 = 64;
+const MAX_DESCENT_VISITS: u64 = 512;
+/// The [work](Stats::work) of a node and of a solver's slice, so that a round fills a driver's run.
+const NODE_WORK: u64 = 32;
+const SOLVER_SLICE_WORK: u64 = 256 * NODE_WORK;
+/// The nodes that may be spent past the limit to reach the end of a turn. If they do not suffice, the
+/// hand-written score chooses a fallback turn, which takes a few more to be given its own value.
+const OVERRUN_NODES: u64 = 19;
+const FALLBACK_NODES: u64 = 5;
+/// A solver's thread takes a few megabytes to list turns, which must fit beside the nodes.
+const BYTES_PER_SOLVER_THREAD: usize = 32 << 20;
+/// The visits that a reused root needs for its value to count as an expectation.
+const VISITS_TO_EXPECT: u32 = 16;
+/// Past this, counts of visits could overflow, and the search ends.
+const MAX_VISITS: u32 = 1 << 31;
+
+#[derive(Clone, Copy, Debug)]
+pub struct GraphConfig {
+    pub params: SearchParams,
+    /// The most leaves that wait for the caller at a time.
+    pub batch_size: usize,
+    /// For all its nodes.
+    pub max_bytes: usize,
+    /// More than one need a native evaluator.
+    pub threads: usize,
+}
+
+impl Default for GraphConfig {
+    fn default() -> Self {
+        Self { params: SearchParams::default(), batch_size: 1, max_bytes: 1 << 24, threads: 1 }
+    }
+}
+
+/// What the next round of descents is to do.
+#[derive(Default)]
+struct Round {
+    /// The actions that every descent begins with.
+    committed: Vec<Action>,
+    /// The progress at which it ends. At 0 it evaluates a single node.
+    until: f64,
+}
+
+/// All that lasts for one search only.
+struct TurnSearch {
+    time: TimeManager,
+    /// The quick one at first, and perhaps the exact one later.
+    solver: Option<RootSolver>,
+    has_tried_exact_solver: bool,
+    solved: Option<Solution>,
+    blunder_check: BlunderCheck,
+    /// The rounds since the limit was reached.
+    overrun: u64,
+}
+
+impl TurnSearch {
+    fn new(time: TimeManager, solver: Option<RootSolver>) -> Self {
+        Self {
+            time,
+            solved: solver.as_ref().and_then(RootSolver::solution),
+            solver: solver.filter(|solver| !solver.is_done()),
+            has_tried_exact_solver: false,
+            blunder_check: BlunderCheck::default(),
+            overrun: 0,
+        }
+    }
+
+    fn solver_budget(&self, params: &SearchParams) -> Budget {
+        self.time.solver_budget(params.solver_time, params)
+    }
+
+    /// Gives a solver a slice of time if one has work, and tells whether one had.
+    fn advance_solvers(&mut self, graph: &Graph, pool: &mut Workers) -> bool {
+        let budget = self.solver_budget(&graph.params);
+        if self.solver.is_none() && !budget.is_exhausted() && self.needs_exact_solver(graph) {
+            self.solver = Some(RootSolver::for_win_in_two(
+                &graph.state,
+                &graph.excluded,
+                Effort::Exact,
+                budget,
+            ));
+            self.has_tried_exact_solver = true;
+        }
+        let Some(mut solver) = self.solver.take() else {
+            return self.blunder_check.advance(graph, &self.time, pool);
+        };
+        solver.advance(&graph.state, SOLVER_SLICE, pool);
+        self.solved = solver.solution();
+        self.solver =
+            Some(solver).filter(|solver| !solver.is_done() && !self.time.is_past_solver_deadline());
+        true
+    }
+
+    /// The quick solver misses a few wins in two, which must not be reported as losses.
+    fn needs_exact_solver(&self, graph: &Graph) -> bool {
+        !self.has_tried_exact_solver
+            && self.time.progress() >= graph.params.exact_solver_from
+            && !graph.state.position().in_setup()
+            && !graph.store.node(graph.root).proof.is_known()
+            && graph
+                .best_turn()
+                .last()
+                .is_some_and(|last| last.value < graph.params.exact_solver_below)
+    }
+
+    /// `None` ends the search.
+    fn plan_round(&mut self, graph: &mut Graph) -> Option<Round> {
+        graph.backup_transposed_proofs();
+        let turn = graph.best_turn();
+        let is_whole = turn.last().is_some_and(|last| last.ends_turn);
+        let mut steps: Vec<_> =
+            turn.iter().filter(|edge| !edge.ends_turn).map(|edge| edge.action()).collect();
+        let root = graph.store.node(graph.root).node_value();
+        if self.time.progress() >= 1.0 || graph.root_visits() >= MAX_VISITS {
+            return if is_whole { None } else { self.plan_overrun(graph, steps) };
+        } else if root.proof.is_known() {
+            // Nodes may have been pruned since the proof, and then the line has to be proven again.
+            let is_proven = is_whole && turn.iter().all(|edge| edge.proof.is_known());
+            return (!is_proven).then_some(Round { committed: steps, until: 0.0 });
+        }
+        let (committed_steps, until) = self.time.committed_steps(root.value, &graph.params);
+        steps.truncate(committed_steps);
+        Some(Round { committed: steps, until })
+    }
+
+    /// Past the limit, a round of one node that brings the best turn nearer to its end.
+    fn plan_overrun(&mut self, graph: &mut Graph, best_steps: Vec<Action>) -> Option<Round> {
+        self.overrun += 1;
+        let position = *graph.state.position();
+        if graph.fallback_turn.is_empty() {
+            if self.overrun <= OVERRUN_NODES
+                && !self.blunder_check.is_exhausted(&self.time, &graph.params)
+            {
+                return Some(Round { committed: best_steps, until: 0.0 });
+            } else if position.in_setup() {
+                return None;
+            }
+            let fallback = safest_turn(&graph.state, &graph.excluded, &self.blunder_check.refuted);
+            graph.fallback_turn = position.turn_of(fallback.path).collect();
+        }
+        (self.overrun <= OVERRUN_NODES + FALLBACK_NODES)
+            .then(|| Round { committed: graph.fallback_turn.clone(), until: 0.0 })
+    }
+}
+
+pub struct GraphSearch {
+    config: GraphConfig,
+    graph: Graph,
+    search: TurnSearch,
+    memory: Memory,
+    workers: Vec<Worker>,
+    pool: Workers,
+    solver_pool: Workers,
+    /// For [`Self::begin_game`], the game at the root.
+    board: Option<Board>,
+    /// For [`Searcher::begin`], the game's actions since the root, unless another game is due.
+    followed: Option<Vec<Action>>,
+    /// The request's temperature, and the seed of the noise that it scales.
+    noise: (f32, u64),
+}
+
+impl GraphSearch {
+    fn blank_graph(params: SearchParams) -> Graph {
+        Graph::new(Board::default().state(), Vec::new(), params)
+    }
+
+    /// Begins a search of any game, for a turn that ends on no `excluded` board. The graph of the
+    /// search before is kept, and that of this game is reused if it was.
+    pub fn begin_game(&mut self, board: &Board, limits: Limits, excluded: Vec<Pieces>) {
+        let (time, params) = (TimeManager::start(limits), self.config.params);
+        let earlier = std::mem::replace(&mut self.graph, Self::blank_graph(params));
+        if let Some(earlier_board) = self.board.replace(board.clone()) {
+            self.memory.keep(earlier_board, earlier);
+        }
+        let kept = if excluded.is_empty() { self.memory.take(board) } else { None };
+        self.graph = kept.unwrap_or_else(|| Graph::new(board.state(), excluded, params));
+        self.start(time);
+    }
+
+    /// Frees the nodes that no longer matter once that game has come to `board`.
+    pub fn follow_game(&mut self, board: &Board) {
+        let earlier = self.board.take().filter(|_| board.state().outcome().is_none());
+        match earlier.and_then(|earlier| actions_between(&earlier, board)) {
+            Some(actions) => {
+                self.graph.advance_root(actions);
+                self.board = Some(board.clone());
+            }
+            None => self.graph = Self::blank_graph(self.config.params),
+        }
+        self.search.solved = None;
+    }
+
+    fn start(&mut self, mut time: TimeManager) {
+        let Graph { state, excluded, params, store, root, .. } = &self.graph;
+        let mut root = store.node(*root);
+        if root.proof.is_known() && root.edges.is_empty() {
+            // A solver proved it without a line, and may not have the budget to do so again.
+            root.reset();
+        }
+        time.expected_value = (root.visits > VISITS_TO_EXPECT).then_some(root.value);
+        let budget = time.solver_budget(params.root_solver_time, params);
+        self.search =
+            TurnSearch::new(time, Some(RootSolver::new(state, excluded, Effort::Quick, budget)));
+        self.workers.iter_mut().for_each(|worker| worker.free_ids = 0..0);
+    }
+
+    /// Ends the search as soon as it has a whole turn.
+    pub fn hurry(&mut self) {
+        self.search.time.limits.seconds = 0.0;
+    }
+
+    /// The memory that the nodes of all its games take.
+    pub fn bytes(&self) -> usize {
+        self.memory.bytes(&self.graph)
+    }
+
+    pub fn report(&self) -> Report {
+        self.graph.report(self.search.solved, self.search.time.nodes)
+    }
+
+    /// The most nodes in the next round.
+    fn round_nodes(&self, is_native: bool) -> u64 {
+        let wanted = match is_native {
+            true if self.search.blunder_check.has_found_blunder() => CHECKED_ROUND_NODES,
+            true => ROUND_NODES * self.workers.len() as u64,
+            // A batch grows with the search, as leaves chosen before much is known are mostly wasted.
+            false => {
+                (4 + u64::from(self.graph.root_visits()) / 2).min(self.config.batch_size as u64)
+            }
+        };
+        wanted.min(self.config.max_bytes as u64 / 4096).min(self.search.time.limits.nodes).max(1)
+    }
+
+    /// Descends until the round's nodes or time are used, or a proof is found. Gives the new nodes.
+    fn run_round(
+        &mut self,
+        round: &Round,
+        max_nodes: u64,
+        evaluator: Option<&mut NativeEvaluator>,
+    ) -> u64 {
+        let TimeManager { limits, began, nodes, .. } = self.search.time;
+        let wanted = ((round.until * limits.nodes as f64).ceil() as u64)
+            .saturating_sub(nodes)
+            .clamp(1, max_nodes);
+        let threads = self.workers.len().min(wanted.div_ceil(NODES_PER_THREAD) as usize);
+        let (graph, evaluated) = (&self.graph, AtomicU64::new(0));
+        let descend = |worker: &mut Worker, evaluator: Option<&mut NativeEvaluator>| {
+            let mut descent = Descent::new(graph, evaluator, worker);
+            // Counting descents bounds those too that evaluate nothing new.
+            for _ in 0..wanted {
+                let left = wanted.saturating_sub(evaluated.load(Ordering::Relaxed));
+                let visits = left.div_ceil(threads as u64).min(MAX_DESCENT_VISITS) as u32;
+                let nodes_before = descent.worker.nodes;
+                let goes_on = visits > 0 && descent.visit_root(&round.committed, visits);
+                evaluated.fetch_add(descent.worker.nodes - nodes_before, Ordering::Relaxed);
+                if !goes_on || began.elapsed().as_secs_f64() >= round.until * limits.seconds {
+                    break;
+                }
+            }
+        };
+        match evaluator {
+            Some(&mut NativeEvaluator { model, .. }) if threads > 1 => {
+                let workers = self.workers[..threads].iter_mut();
+                self.pool.for_each(workers, |worker| {
+                    descend(worker, Some(&mut NativeEvaluator::new(model)))
+                });
+            }
+            evaluator => descend(&mut self.workers[0], evaluator),
+        }
+        let mut new_nodes = 0;
+        for worker in &mut self.workers {
+            new_nodes += std::mem::take(&mut worker.nodes);
+            self.graph.store.heap_bytes += std::mem::take(&mut worker.heap_bytes);
+        }
+        self.search.time.nodes += new_nodes;
+        new_nodes
+    }
+}
+
+impl Searcher for GraphSearch {
+    type Config = GraphConfig;
+
+    fn new(config: &GraphConfig) -> Self {
+        let pool = Workers::new(Some(config.threads));
+        Self {
+            config: *config,
+            graph: Self::blank_graph(config.params),
+            search: TurnSearch::new(TimeManager::start(Limits::nodes(0)), None),
+            memory: Memory::new(config.max_bytes),
+            workers: (0..pool.threads()).map(|_| Worker::default()).collect(),
+            solver_pool: Workers::new(Some(
+                config.threads.min(config.max_bytes / BYTES_PER_SOLVER_THREAD),
+            )),
+            pool,
+            board: None,
+            followed: None,
+            noise: (0.0, 0),
+        }
+    }
+
+    fn begin(&mut self, state: &GameState, request: SearchRequest, rng: &mut Rng) {
+        let time = TimeManager::start(Limits::nodes(request.simulations.into()));
+        match self.followed.replace(Vec::new()) {
+            Some(actions) => self.graph.advance_root(&actions),
+            None => self.graph = Graph::new(state, Vec::new(), self.config.params),
+        }
+        self.noise = (request.temperature, rng.u64(..));
+        self.start(time);
+    }
+
+    /// The graph has its own copy of the game, and uses no chance.
+    fn advance(
+        &mut self,
+        _: &GameState,
+        evaluator: Option<&mut NativeEvaluator>,
+        _: &mut Rng,
+        stats: &mut Stats,
+    ) -> Result<Progress, BadLogits> {
+        self.workers[0].backup_leaves(&self.graph);
+        if self.search.solved.is_some() {
+            return Ok(Progress::Done);
+        } else if self.search.advance_solvers(&self.graph, &mut self.solver_pool) {
+            stats.work += SOLVER_SLICE_WORK;
+            return Ok(Progress::Running);
+        }
+        let (is_native, threads) = (evaluator.is_some(), self.workers.len());
+        let max_nodes = self.round_nodes(is_native);
+        if self.memory.make_room(&mut self.graph, 2 * max_nodes as usize, threads) {
+            self.workers.iter_mut().for_each(|worker| worker.free_ids = 0..0);
+        }
+        let Some(round) = self.search.plan_round(&mut self.graph) else {
+            let has_news = solve_reply(&self.graph, self.search.solver_budget(&self.graph.params));
+            return Ok(if has_news { Progress::Running } else { Progress::Done });
+        };
+        let nodes = self.run_round(&round, max_nodes, evaluator);
+        stats.simulations += nodes;
+        stats.evaluated += if is_native { nodes } else { 0 };
+        stats.work += NODE_WORK * nodes.max(1);
+        match self.workers.iter_mut().find_map(|worker| worker.failure.take()) {
+            Some(bad) => Err(bad),
+            None if self.leaves().is_empty() => Ok(Progress::Running),
+            None => Ok(Progress::Waiting),
+        }
+    }
+
+    fn leaves(&self) -> &[Position] {
+        &self.workers[0].leaves
+    }
+
+    fn supply(
+        &mut self,
+        leaf: usize,
+        evaluation: Evaluation,
+        _: &mut Rng,
+    ) -> Result<(), BadLogits> {
+        self.workers[0].supply(&self.graph, leaf, evaluation)
+    }
+
+    fn decide(&self, state: &GameState, decision: &mut Decision) {
+        let (temperature, seed) = self.noise;
+        decision.reset(state.legal(), self.search.time.nodes.try_into().unwrap_or(u32::MAX));
+        self.graph.decide(self.search.solved, temperature, &mut Rng::with_seed(seed), decision);
+    }
+
+    fn follow(&mut self, action: Option<Action>) {
+        match (&mut self.followed, action) {
+            (Some(actions), Some(action)) => actions.push(action),
+            (followed, _) => *followed = None,
+        }
+    }
+}

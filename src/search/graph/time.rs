@@ -1,0 +1,81 @@
+//! Time management: a search's limits, how far it has come, and the solvers' share.
+
+use std::time::{Duration, Instant};
+
+use crate::search::params::SearchParams;
+use crate::tactics::Budget;
+
+/// How long a solver works before the caller can stop the search.
+pub const SOLVER_SLICE: Duration = Duration::from_millis(1);
+/// The multiple of the time at which every solver stops.
+const SOLVER_DEADLINE: f64 = 1.05;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub nodes: u64,
+    pub seconds: f64,
+    /// What `seconds` may grow to, if the position turns out worse than expected.
+    pub max_seconds: f64,
+}
+
+impl Limits {
+    pub fn nodes(nodes: u64) -> Self {
+        Self { nodes, seconds: f64::INFINITY, max_seconds: f64::INFINITY }
+    }
+}
+
+pub struct TimeManager {
+    pub limits: Limits,
+    pub began: Instant,
+    /// The positions evaluated so far.
+    pub nodes: u64,
+    /// The root's value from the search before, until it has been compared with this one's.
+    pub expected_value: Option<f32>,
+}
+
+impl TimeManager {
+    pub fn start(limits: Limits) -> Self {
+        Self { limits, began: Instant::now(), nodes: 0, expected_value: None }
+    }
+
+    /// The share of the limit that has been used.
+    pub fn progress(&self) -> f64 {
+        let time = self.began.elapsed().as_secs_f64() / self.limits.seconds.max(1e-9);
+        time.max(self.nodes as f64 / self.limits.nodes.max(1) as f64)
+    }
+
+    /// How many steps of the best turn the search is committed to, and the progress until which that
+    /// holds. Without committing, the last steps of the turn would be chosen on few visits.
+    ///
+    /// Before the first commitment, the time is extended if `root_value` is worse than expected.
+    pub fn committed_steps(&mut self, root_value: f32, params: &SearchParams) -> (usize, f64) {
+        if self.progress() >= params.commit_step_1
+            && let Some(expected) = self.expected_value.take()
+            && root_value < expected - params.time_extension_drop
+        {
+            self.limits.seconds = self.limits.max_seconds.max(self.limits.seconds);
+        }
+        let ends = [params.commit_step_1, params.commit_step_2, params.commit_step_3, 1.0];
+        let progress = self.progress();
+        let steps = ends.iter().take_while(|&&end| end <= progress).count().min(3);
+        (steps, ends[steps])
+    }
+
+    pub fn is_past_solver_deadline(&self) -> bool {
+        self.began.elapsed().as_secs_f64() >= SOLVER_DEADLINE * self.limits.seconds
+    }
+
+    /// The boards that one run of a solver may look at.
+    pub fn solver_boards(&self, params: &SearchParams) -> f64 {
+        params.solver_boards + params.solver_boards_per_node * self.limits.nodes as f64
+    }
+
+    /// For a solver that starts now, and may take this share of the search's time.
+    pub fn solver_budget(&self, time_share: f64, params: &SearchParams) -> Budget {
+        let (elapsed, seconds) = (self.began.elapsed().as_secs_f64(), self.limits.seconds);
+        let end = (elapsed + time_share * seconds).min(SOLVER_DEADLINE * seconds);
+        let deadline =
+            Duration::try_from_secs_f64(end).ok().and_then(|end| self.began.checked_add(end));
+        Budget::new(if end > elapsed { self.solver_boards(params) as u64 } else { 0 }, deadline)
+    }
+}

@@ -1,0 +1,137 @@
+//! The search parameters of the graph search: one table, which can be changed at run time.
+//!
+//! A new parameter is a line in this table and a use of its field. `Engine(params=...)` and AEI's
+//! `setoption` take their names from here, and a test prints the manual's table from it.
+
+use std::fmt;
+
+/// One line of the table.
+pub struct ParamInfo {
+    pub name: &'static str,
+    pub default: f64,
+    pub min: f64,
+    pub max: f64,
+    pub meaning: &'static str,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum BadParam {
+    Unknown(String),
+    OutOfRange(&'static str, f64),
+}
+
+macro_rules! params {
+    ($(#[doc = $meaning:literal] $name:ident: $kind:ty = $default:literal, $min:literal..=$max:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub struct SearchParams {
+            $(#[doc = $meaning] pub $name: $kind,)*
+        }
+
+        impl Default for SearchParams {
+            fn default() -> Self {
+                Self { $($name: $default,)* }
+            }
+        }
+
+        pub const PARAMS: &[ParamInfo] = &[$(ParamInfo {
+            name: stringify!($name),
+            default: $default,
+            min: $min,
+            max: $max,
+            meaning: $meaning.trim_ascii_start(),
+        },)*];
+
+        impl SearchParams {
+            pub fn set(&mut self, name: &str, value: f64) -> Result<(), BadParam> {
+                match name {
+                    $(stringify!($name) if ($min..=$max).contains(&value) => self.$name = value as $kind,
+                    stringify!($name) => return Err(BadParam::OutOfRange(stringify!($name), value)),)*
+                    _ => return Err(BadParam::Unknown(name.to_owned())),
+                }
+                Ok(())
+            }
+        }
+    };
+}
+
+params! {
+    // Selection: the formula is in graph/select.rs.
+    /// The exploration constant of PUCT, in a level position.
+    cpuct: f32 = 0.33, 0.0..=10.0;
+    /// What is added to `cpuct` for each unit of standard deviation among a node's values.
+    cpuct_stdev_scale: f32 = 0.74, 0.0..=10.0;
+    /// The power of a node's visits with which exploration grows; AlphaZero has 0.5.
+    cpuct_visit_exponent: f32 = 0.57, 0.0..=1.0;
+    /// The share by which `cpuct` and first play urgency shrink as a value nears a win or a loss.
+    decisive_damping: f32 = 0.5, 0.0..=0.99;
+    /// First play urgency: how far below its node's value an unvisited action is taken to be.
+    fpu_reduction: f32 = 0.125, 0.0..=2.0;
+    /// What is added to that, times the square root of the visited actions' priors.
+    fpu_visited_reduction: f32 = 0.07, 0.0..=2.0;
+    /// The share of the node's own evaluation, against its searched value, in first play urgency.
+    fpu_eval_weight: f32 = 0.7, 0.0..=1.0;
+    /// The softmax temperature of the policy.
+    policy_temperature: f32 = 1.5, 0.1..=10.0;
+    /// The value that each visit in flight takes from an edge, so that the next goes elsewhere.
+    virtual_loss: f32 = 0.3, 0.0..=10.0;
+    /// One descent gives an edge one more visit for every so many that it has.
+    visits_per_extra_visit: f32 = 8.0, 1.0..=1e6;
+
+    // Backup: the formula is in graph/backup.rs.
+    /// How strongly a node's value leans to its best edges; 0 gives a mean by visits.
+    backup_sharpness: f32 = 2.8, 0.0..=20.0;
+    /// How strongly it leans to its most visited edges, beyond their visits.
+    backup_visit_bias: f32 = 0.2, 0.0..=10.0;
+    /// How many visits the node's own evaluation counts as.
+    backup_eval_weight: f32 = 0.4, 0.01..=100.0;
+    /// The move is chosen by its lower confidence bound: its value less this over the root of its visits.
+    lcb_scale: f32 = 0.35, 0.0..=10.0;
+
+    // Time: see graph/time.rs.
+    /// The share of the limit after which the search keeps to its best first step.
+    commit_step_1: f64 = 0.85, 0.0..=1.0;
+    /// The same for the second step.
+    commit_step_2: f64 = 0.92, 0.0..=1.0;
+    /// The same for the third step.
+    commit_step_3: f64 = 0.97, 0.0..=1.0;
+    /// Under a clock, the search takes longer if its value falls this far below what it expected.
+    time_extension_drop: f32 = 0.08, 0.0..=2.0;
+
+    // The solvers for wins in two: see root_solver.rs and graph/blunder_check.rs.
+    /// The boards that one run of a solver may look at, whatever the limit of nodes.
+    solver_boards: f64 = 200_000.0, 0.0..=1e15;
+    /// How many more it may look at for each node of that limit.
+    solver_boards_per_node: f64 = 64.0, 0.0..=1e6;
+    /// The share of the time for the quick solver at the root.
+    root_solver_time: f64 = 0.333, 0.0..=1.0;
+    /// The share of the time for each later run of a solver.
+    solver_time: f64 = 0.1, 0.0..=1.0;
+    /// The exact solver looks for a win before a value below this is reported.
+    exact_solver_below: f32 = -0.5, -1.0..=1.0;
+    /// The share of the limit from which it does.
+    exact_solver_from: f64 = 0.4, 0.0..=1.0;
+    /// The share of the limit at which the best turn is first checked for a reply that wins in two.
+    blunder_check_1: f64 = 0.4, 0.0..=1.0;
+    /// The share at which it is checked again. It always is at the end.
+    blunder_check_2: f64 = 0.85, 0.0..=1.0;
+    /// The visits that the root needs for any check before the end.
+    blunder_check_visits: f64 = 4096.0, 0.0..=1e9;
+    /// How many runs' worth of boards all checks but the last two may look at.
+    blunder_check_runs: f64 = 2.0, 0.0..=1e6;
+}
+
+impl fmt::Display for BadParam {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unknown(name) => {
+                let names: Vec<_> = PARAMS.iter().map(|param| param.name).collect();
+                write!(f, "there is no search parameter {name:?}; choose from {}", names.join(", "))
+            }
+            Self::OutOfRange(name, value) => {
+                let ParamInfo { min, max, .. } =
+                    PARAMS.iter().find(|param| param.name == *name).ok_or(fmt::Error)?;
+                write!(f, "{name} must be from {min} to {max}, not {value}")
+            }
+        }
+    }
+}
