@@ -1,17 +1,32 @@
-"""The examples in the README and docs run, each page in order, in a folder of its own."""
+"""The manual's examples run, each page in order, in a folder of its own."""
 
 import doctest
 import re
 import shlex
 
 import pytest
-from helpers import ROOT, command
+from helpers import ROOT
 
 import arimaa
+from arimaa._cli.main import main
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # A comment above a block may name the optional packages that it needs, or say why it is not run.
 BLOCK = re.compile(r"^(?:<!-- (needs|not run): (.*?) -->\n)?```(\w+)\n(.*?)^```", re.M | re.S)
+# The pages show useful sizes. These are the largest that the tests run: in a flag (--games 2), an
+# argument (games=2) or a player's name (search:2).
+LARGEST = {"games": 2, "minutes": 0.001, "nodes": 100, "simulations": 2, "search": 2, "engine": 8}
+SIZE = re.compile(rf"\b({'|'.join(LARGEST)})([ =:])(\d[\d_]*)(?![.\w])")
+
+
+def shrunk(code):
+    return SIZE.sub(lambda size: f"{size[1]}{size[2]}{min(int(size[3]), LARGEST[size[1]])}", code)
+
+
+def headings(page):
+    """The anchors that GitHub gives a page's headings."""
+    titles = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -24,22 +39,24 @@ def test_examples(page, tmp_path, monkeypatch):
         for package in detail.split():
             pytest.importorskip(package)
         if language == "python":
-            exec(compile(code, page.name, "exec"), names)
+            exec(compile(shrunk(code), page.name, "exec"), names)
         elif language == "pycon":
             example = doctest.DocTestParser().get_doctest(code, names, page.name, page.name, 0)
             runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
             assert not runner.run(example, clear_globs=False).failed
             names = example.globs
         elif language == "sh":
-            for line in re.findall(r"^arimaa (.*)", code, re.M):
-                finished = command(*shlex.split(line, comments=True))
-                assert finished.returncode == 0, finished.stderr
+            for line in re.findall(r"^arimaa (.*)", shrunk(code), re.M):
+                assert main(shlex.split(line, comments=True)) == 0, line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    for path, anchor in links:
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in headings(target), f"{path}#{anchor}"
 
 
 def test_the_reference_names_everything_public():
