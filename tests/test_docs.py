@@ -59,6 +59,15 @@ def test_links(page):
         assert not anchor or anchor in headings(target), f"{path}#{anchor}"
 
 
+def test_the_table_of_search_parameters():
+    page = (ROOT / "docs" / "engine.md").read_text(encoding="utf-8")
+    rows = (
+        f"| `{name}` | {default:g} | {low:g} to {high:g} | {meaning} |\n"
+        for name, default, low, high, meaning in arimaa._core.search_params()
+    )
+    assert f"|---|--:|---|---|\n{''.join(rows)}\n" in page
+
+
 def test_the_reference_names_everything_public():
     reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     classes = arimaa.Board, arimaa.Move, arimaa.VecEnv, arimaa.Dataset, arimaa.Game, arimaa.Match

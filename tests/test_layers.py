@@ -134,7 +134,7 @@ def test_the_package():
         ("_base.checks", "import arimaa", "arimaa._base.checks imports arimaa"),
         ("_data.schema", "from arimaa._data.shard import Shard", "a circle"),
         ("rules.bits", "use crate::{search::{Job}};", "imports arimaa.search.job"),
-        ("search.tree.nodes", "fn f() { super::Mcts::default(); }", "a circle"),
+        ("search.tree.store", "fn f() { super::Mcts::default(); }", "a circle"),
         ("python.args", "use super::board::PyBoard;", "a circle"),
     ],
 )

@@ -202,7 +202,7 @@ impl PyBoard {
     /// A shortest Move that brings a rabbit to its goal in this turn, or None if there is none.
     fn goal_move(&self) -> Option<PyMove> {
         let position = self.0.position();
-        let path = position.goal_path().filter(|_| self.0.state().outcome().is_none())?;
+        let path = self.0.state().goal_path()?;
         Some(PyMove(position.write(path.steps().map(Action::from))))
     }
 
@@ -238,8 +238,8 @@ impl PyBoard {
 
     /// For the square of each enemy that can be taken in this turn, a shortest Move that does.
     fn captures<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (position, is_live) = (self.0.position(), self.0.state().outcome().is_none());
-        let captures = position.captures().into_iter().filter(|_| is_live).map(|(square, path)| {
+        let position = self.0.position();
+        let captures = self.0.state().captures().into_iter().map(|(square, path)| {
             let mv = position.write(path.steps().map(Action::from));
             (square.seen_by(position.side()).to_string(), PyMove(mv))
         });

@@ -1,7 +1,7 @@
 //! The search parameters of the graph search: one table, which can be changed at run time.
 //!
 //! A new parameter is a line in this table and a use of its field. `Engine(params=...)` and AEI's
-//! `setoption` take their names from here, and a test prints the manual's table from it.
+//! `setoption` take their names from here, and a test compares the manual's table with it.
 
 use std::fmt;
 

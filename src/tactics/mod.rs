@@ -1,12 +1,31 @@
-//! Exact answers about what a side can force.
+//! Exact solvers: goals, captures, other wins in one turn, and wins in two.
 
 mod budget;
 mod captures;
-mod forced;
+mod defender;
 mod goal;
 mod turn_walk;
 mod win;
+mod win_in_two;
 
 pub use budget::Budget;
-pub use forced::{Defender, WinInTwo};
+pub use defender::Defender;
 pub use win::Effort;
+pub use win_in_two::WinInTwo;
+
+use crate::rules::{GameState, Path, Position, Square};
+
+/// As [`Position`]'s methods, but a finished game has neither.
+impl GameState {
+    pub fn goal_path(&self) -> Option<Path> {
+        self.live_position()?.goal_path()
+    }
+
+    pub fn captures(&self) -> Vec<(Square, Path)> {
+        self.live_position().map(Position::captures).unwrap_or_default()
+    }
+
+    fn live_position(&self) -> Option<&Position> {
+        self.outcome().is_none().then(|| self.position())
+    }
+}

@@ -12,8 +12,9 @@ pub enum Next {
 }
 
 impl Position {
-    /// Tries `rest` on this board, unless a push is under way, and after each step that ends the
-    /// pending push or pull. It gets the board, the steps left of `left`, and those taken.
+    /// Calls `rest` on each board from which the turn can go on freely: this one, unless a push is
+    /// under way, and each that finishes a pending push or pull. `rest` gets the board, the steps
+    /// that remain of `left`, and the steps taken. The first path that it gives is the result.
     #[inline(always)]
     pub(super) fn once_free(
         &self,

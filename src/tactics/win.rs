@@ -91,6 +91,7 @@ impl Position {
     }
 }
 
+/// With no more squares than this to step to, a side counts as nearly immobilized.
 pub(super) const LITTLE_ROOM: usize = 2;
 
 /// How many squares the enemy could step to.
@@ -99,12 +100,14 @@ pub(super) fn enemy_room(pieces: &Pieces) -> usize {
     count(targets(pieces, pieces.enemy() & !pieces.contact().frozen))
 }
 
+/// The squares within so many steps of these.
 #[inline(always)]
 pub(super) fn grown(squares: u64, steps: usize) -> u64 {
     (0..steps).fold(squares, |zone, _| zone | neighbours(zone))
 }
 
-/// A push or pull moves one enemy one square, and takes one at most.
+/// A bound on whether the enemy's last rabbits can be taken in `left` steps. A push or pull moves
+/// one enemy one square, and takes one at most.
 #[inline(always)]
 pub(super) fn might_eliminate(pieces: &Pieces, left: usize) -> bool {
     let (rabbits, pushes) = (pieces.enemy_rabbits(), left / 2);
@@ -135,7 +138,8 @@ fn count(squares: u64) -> usize {
     squares.count_ones() as usize
 }
 
-/// `banned` are the enemy's forbidden boards, in its frame.
+/// A bound on whether the enemy can be left without a move in `left` steps. `banned` are the
+/// enemy's forbidden boards, in its frame.
 ///
 /// Some enemies will surely stay where they are, unfrozen. Every empty square beside them has to
 /// be filled, and each takes a step at least.

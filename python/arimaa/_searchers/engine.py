@@ -162,7 +162,9 @@ class Engine(TurnPlayer):
         if core is None or kept_for != made_for:
             del core  # its nodes must be freed before new ones are made
             size = int(self._memory * 2**20)
-            core = _core.Engine(self._options.typed(), native(self._evaluate), size, _core.SearchParams({}))
+            core = _core.Engine(
+                self._options.typed(), native(self._evaluate), size, _core.SearchParams({})
+            )
         board = board.copy()
         core.begin(board, limits, excluded)
         work = rounds(core, self._options, self._evaluate, overlap=False)
