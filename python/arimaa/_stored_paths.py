@@ -1,12 +1,13 @@
-"""Private paths that pickles name, and where those things now are.
+"""Old private module paths that stored pickles name, forwarded to where those things now are.
 
-A pickle imports `arimaa` before any module in it, and then finds these in `sys.modules`.
+Unpickling imports `arimaa` before any module in it, and then finds these in `sys.modules`.
 """
 
 import importlib
 import sys
 from types import ModuleType
 
+# For each old module: the module that now has its names, and then those names.
 _PATHS = {
     "_aei_engine": ("_aei.server", "serve_aei"),
     "_driving": ("_searchers.options", "Options"),
@@ -21,6 +22,8 @@ _PATHS = {
 
 
 class _Forwarding(ModuleType):
+    """A stand-in for an old module, which imports each of its names from the new one."""
+
     def __getattr__(self, name: str) -> object:
         home, *names = _PATHS[self.__name__.removeprefix("arimaa.")]
         if name not in names:

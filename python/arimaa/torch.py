@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
@@ -15,8 +16,8 @@ from arimaa._base.extras import needing
 from arimaa._base.pickles import Versioned
 from arimaa._base.types import Array, Batch, Seed
 from arimaa._data import epochs
-from arimaa._data.dataset import Dataset
-from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, Streaming, field_names
+from arimaa._data.dataset import Dataset, selection_of
+from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, Streaming
 
 with needing("torch", "arimaa.torch"):
     import torch
@@ -47,22 +48,24 @@ class Evaluator(Versioned):
         if not isinstance(module, torch.nn.Module):
             raise TypeError(f"module must be a torch.nn.Module, not {type(module).__name__}")
         self.module = module if device is None else module.to(device)
-        self._device, self._half = torch.device(device or "cpu"), half
+        self._device = torch.device(device or "cpu")
+        self._half = half
 
     def __call__(self, observations: Array) -> tuple[Array, Array]:
         weight = next(self.module.parameters(), None)
         device = self._device if weight is None else weight.device
         dtype = weight.dtype if weight is not None and weight.is_floating_point() else torch.float32
-        halves = torch.bfloat16 if device.type == "cpu" else torch.float16
-        precision = torch.autocast(device.type, halves) if self._half else nullcontext()
+        half_dtype = torch.bfloat16 if device.type == "cpu" else torch.float16
+        precision = torch.autocast(device.type, half_dtype) if self._half else nullcontext()
         parts = self.module.named_modules(remove_duplicate=False)
         modes = [(part, part.training) for _, part in parts]
         planes = torch.from_numpy(observations)
-        if is_cuda := device.type == "cuda":
+        is_cuda = device.type == "cuda"
+        if is_cuda:
             planes = planes.pin_memory()
         try:
             self.module.eval()
-            # Not inference mode: a parameter or a cached tensor that is made in it never learns.
+            # Not `inference_mode`: a parameter or cached tensor made there could never be trained.
             with torch.no_grad(), precision:
                 outputs = self.module(planes.to(device, non_blocking=is_cuda).to(dtype))
                 if isinstance(outputs, torch.Tensor | dict):
@@ -71,8 +74,8 @@ class Evaluator(Versioned):
                 logits, values, *_ = outputs
                 return _to_numpy(logits), _to_numpy(values.flatten())
         finally:
-            # `train` may do more than set the flag, and it also sets the parts below, which come
-            # later in this list.
+            # A module may override `train`, so it is called rather than only setting the flag.
+            # It also sets the submodules, which come later in this list and are put right then.
             for part, training in modes:
                 if part.training != training:
                     part.train(training)
@@ -125,23 +128,17 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
         self._rank = checks.count("rank", rank or 0, 0, self._ranks - 1)
         if seed is None and self._ranks > 1:
             raise ValueError("ranks must share a seed, so it cannot be None")
-        self._data, self._seed = data, checks.plain_seed(seed)
+        self._data = data
+        self._seed = checks.plain_seed(seed)
         self._batch_size = checks.count("batch_size", batch_size, 1)
         self._is_named = fields is not None or unroll is not None
-        self._options: dict[str, Any] = {
-            "fields": Batch._fields if fields is None else field_names(fields),
-            "td_lambda": checks.real("td_lambda", td_lambda, 0, 1),
-            "unroll": unroll,
-            "shuffle": shuffle,
-            "mirror": dict(mirror) if isinstance(mirror, Mapping) else mirror,
-            "dtype": dtype,
-            "channels_last": channels_last,
-            "drop_last": drop_last,
-            "window": window,
-        }
-        # Shared, so that persistent workers see it change.
+        fields = Batch._fields if fields is None else fields
+        # A plain dict, so that pickles name no private class.
+        self._options = dict(vars(Streaming.from_arguments(locals())))
+        del self._options["batch_size"]
+        # In shared memory, so that persistent workers see it change.
         self._epoch = torch.zeros((), dtype=torch.int64).share_memory_()  # type: ignore[no-untyped-call]
-        self._read(0, 1)
+        self._read(0, 1)  # raises now for a bad argument
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the order and the mirroring of the next pass."""
@@ -155,23 +152,29 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
         return state | {"_options": options, "_is_named": False}
 
     def _read(self, worker: int, workers: int) -> Iterator[dict[str, Array]]:
-        streaming = Streaming(batch_size=self._batch_size, **self._options)
-        data, size, ranks = self._data, self._batch_size, self._ranks
-        key, total = _core.seed_key((self._seed, int(self._epoch))), len(data)
-        runs = data._epoch(key, streaming.shuffle)
+        """The batches of one worker of this rank, in the current epoch."""
+        config = Streaming(batch_size=self._batch_size, **self._options)
+        selection = selection_of(self._data)
+        size, ranks, total = self._batch_size, self._ranks, selection.rows
+        key = _core.seed_key((self._seed, int(self._epoch)))
+        spans = selection.epoch(key, config.shuffle)
         if ranks > 1:
-            # With rows missing, the other ranks would wait for this one for ever.
-            runs = [run._replace(part=run.part.required()) for run in runs]
-        # This worker's rows in each rank, whose numbers differ by one at most.
+            # If a shard vanished silently, the other ranks would wait for this one for ever.
+            spans = [span._replace(part=span.part.required()) for span in spans]
+        # The bounds of this worker's rows in each rank. Their lengths differ by one at most.
         ends = [total * (worker * ranks + rank) // (workers * ranks) for rank in range(ranks + 1)]
-        first, end, lengths = ends[self._rank], ends[self._rank + 1], np.diff(ends).tolist()
-        is_short = -(-(end - first) // size) < -(-max(lengths) // size) and not streaming.drop_last
-        mine = list(epochs.between(runs, first, end))
+        lengths = np.diff(ends).tolist()
+        first, end = ends[self._rank], ends[self._rank + 1]
+        own_spans = list(epochs.between(spans, first, end))
+        # A rank with one batch fewer than another splits a batch or, failing that, repeats a row.
+        is_short = not config.drop_last and (
+            math.ceil((end - first) / size) < math.ceil(max(lengths) / size)
+        )
         if is_short and (size == 1 or first == end):
-            mine += epochs.between(runs, end % total, end % total + 1)
+            own_spans += epochs.between(spans, end % total, end % total + 1)
             is_short = False
-        batches = streaming.batches(mine, data._parts, (key, worker * ranks + self._rank))
-        if streaming.drop_last:
+        batches = config.batches(own_spans, selection.parts, (key, worker * ranks + self._rank))
+        if config.drop_last:
             return itertools.islice(batches, min(lengths) // size)
         return _with_first_halved(batches, size // 2) if is_short else batches
 
@@ -184,6 +187,7 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
 def _with_first_halved(
     batches: Iterator[dict[str, Array]], half: int
 ) -> Iterator[dict[str, Array]]:
+    """The same rows in one batch more: the first is split after `half` rows."""
     for first in itertools.islice(batches, 1):
         for rows in (slice(half), slice(half, None)):
             yield {name: array[rows] for name, array in first.items()}

@@ -11,6 +11,7 @@ from arimaa._base.types import Path, Seed
 
 
 def count(name: str, value: SupportsIndex, low: int, high: int = 2**62) -> int:
+    """`value` as an int, which must be from `low` to `high`."""
     try:
         number = operator.index(value)
     except TypeError:
@@ -23,6 +24,7 @@ def count(name: str, value: SupportsIndex, low: int, high: int = 2**62) -> int:
 
 
 def real(name: str, value: float, low: float, high: float) -> float:
+    """`value` as a float, which must be from `low` to `high`."""
     if not hasattr(value, "__float__"):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
     if not low <= value <= high:
@@ -31,6 +33,7 @@ def real(name: str, value: float, low: float, high: float) -> float:
 
 
 def choice(name: str, value: str, *choices: str) -> str:
+    """`value`, which must be one of `choices`."""
     if value not in choices:
         raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
     return value

@@ -1,21 +1,28 @@
-"""Locking a file, and replacing one so that a crash leaves the old or the new one, whole."""
+"""Local files: locks, and atomic writes, after which a crash leaves the old or the new file."""
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import stat
 import sys
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
 _TEMPORARY = re.compile(r"\.arimaa-[0-9a-f]{16}\.tmp")
 _ACL = "system.posix_acl_access"
+_LOCK_FILES = weakref.WeakSet[IO[bytes]]()
 
 
 def try_lock(descriptor: int) -> bool | None:
-    """None on a filesystem without locks. Closing the file, or dying, releases it."""
+    """Takes an exclusive lock without waiting, and tells whether it did.
+
+    The answer is None on a filesystem without locks. The lock lasts until the file is closed or the
+    process ends.
+    """
     try:
         if sys.platform == "win32":
             import msvcrt
@@ -33,31 +40,110 @@ def try_lock(descriptor: int) -> bool | None:
     return True
 
 
-def _create_locked(path: str, mode: int) -> IO[bytes]:
-    """A new file. Until it is locked, another writer may take it for a leftover."""
+def open_locked(path: str, mode: str, permissions: int = 0o666) -> io.FileIO | None:
+    """Opens and locks a file, without buffering. None if someone else holds its lock."""
     while True:
-        file = open(path, "wb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
-        if try_lock(file.fileno()) is not False and os.path.exists(path):
-            return file
+        file = io.FileIO(path, mode, opener=lambda name, flags: os.open(name, flags, permissions))
+        if try_lock(file.fileno()) is False:
+            file.close()
+            return None
+        # The lock's last holder may have removed the file between the opening and the locking.
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
+                return file
         file.close()
 
 
-def _clear_leftovers(folder: str) -> None:
-    """Removes the temporary files of writers that were killed. One that lives holds a lock."""
+def _remove_locked(file: IO[bytes], path: str) -> None:
+    """Removes a file while its lock is still held, except on Windows, which does not allow that."""
+    if sys.platform == "win32":
+        file.close()
+    os.remove(path)
+
+
+@contextmanager
+def lock_file(path: str, busy_message: str) -> Iterator[None]:
+    """Holds a lock file for the block, then removes it. Raises BlockingIOError if it is held."""
+    file = open_locked(path, "a")
+    if file is None:
+        raise BlockingIOError(busy_message)
+    with file:
+        _LOCK_FILES.add(file)
+        try:
+            yield
+        finally:
+            # In a forked child the file is already closed, and the parent removes it.
+            if not file.closed:
+                with suppress(OSError):
+                    _remove_locked(file, path)
+
+
+def _close_lock_files() -> None:
+    """Runs in a forked child, so that a worker that outlives a killed job holds no lock."""
+    for file in _LOCK_FILES:
+        file.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_close_lock_files)
+
+
+def remove_leftovers(folder: str, matches: Callable[[str], object], *, is_stale: bool) -> None:
+    """Removes the temporary files whose names match, unless a living writer has them locked.
+
+    On a filesystem without locks they stay, unless `is_stale` says that the name alone shows that
+    a file's writer is gone.
+    """
     with suppress(OSError):
-        for name in filter(_TEMPORARY.fullmatch, os.listdir(folder)):
+        for name in filter(matches, os.listdir(folder)):
             path = os.path.join(folder, name)
             if os.path.islink(path) or not os.path.isfile(path):
                 continue
             with suppress(OSError), open(path, "rb+") as file:
-                if try_lock(file.fileno()):
-                    if sys.platform == "win32":
-                        file.close()
-                    os.remove(path)
+                is_locked_by_us = try_lock(file.fileno())
+                if is_locked_by_us or (is_locked_by_us is None and is_stale):
+                    _remove_locked(file, path)
+
+
+@contextmanager
+def staging(temporary: str, target: str | None, permissions: int = 0o666) -> Iterator[IO[bytes]]:
+    """A new file to write, which is synced to disk after the block, or removed after an error.
+
+    It is then published as `target`. With None it stays, for a later call of `publish`.
+    """
+    try:
+        # Until the new file is locked, another writer's `remove_leftovers` may lock and remove it.
+        locked = None
+        while locked is None:
+            locked = open_locked(temporary, "w", permissions)
+        with io.BufferedWriter(locked) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            if sys.platform == "win32":
+                file.close()
+            if target is not None:
+                publish(temporary, target)
+    except BaseException:
+        with suppress(OSError):
+            os.remove(temporary)
+        raise
+
+
+def publish(temporary: str, target: str) -> None:
+    """Renames a staged file into place atomically, and syncs the new name to disk."""
+    os.replace(temporary, target)
+    # Windows cannot open a folder, and does not need to.
+    with suppress(OSError):
+        descriptor = os.open(os.path.dirname(target), os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _writable_status(path: str | os.PathLike[str]) -> os.stat_result | None:
-    """None if there is no such file. Raises as opening it for writing would."""
+    """A file's status, or None if it does not exist. Raises if the file may not be written."""
     try:
         os.close(os.open(path, os.O_WRONLY))
     except FileNotFoundError:
@@ -66,15 +152,16 @@ def _writable_status(path: str | os.PathLike[str]) -> os.stat_result | None:
 
 
 def _copy_access(source: str, status: os.stat_result, descriptor: int) -> None:
-    """Gives a private file the source's owner, group and permissions, as far as that is allowed."""
+    """Gives a new file the source's owner, group and permissions, as far as that is allowed."""
     if sys.platform == "win32":
         return
     for owner, group in [(-1, status.st_gid), (status.st_uid, -1)]:
         with suppress(OSError):
             os.fchown(descriptor, owner, group)
-    mode, has_group = stat.S_IMODE(status.st_mode), os.fstat(descriptor).st_gid == status.st_gid
+    mode = stat.S_IMODE(status.st_mode)
+    has_group = os.fstat(descriptor).st_gid == status.st_gid
     if not has_group:
-        # Its group is now other people, who get only what everyone had.
+        # The new file has another group, so group and others get only the rights that both had.
         common = mode & mode >> 3 & 0o007
         mode = mode & 0o700 | common << 3 | common
     if sys.platform == "linux":
@@ -98,23 +185,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         with open(path, "wb") as device:
             yield device
         return
-    target, old = os.path.realpath(path), _writable_status(path)
-    _clear_leftovers(folder := os.path.dirname(target))
+    target = os.path.realpath(path)
+    old = _writable_status(path)
+    folder = os.path.dirname(target)
+    remove_leftovers(folder, _TEMPORARY.fullmatch, is_stale=False)
     temporary = os.path.join(folder, f".arimaa-{os.urandom(8).hex()}.tmp")
     try:
-        with _create_locked(temporary, old.st_mode & 0o600 if old else 0o666) as file:
+        with staging(temporary, target, old.st_mode & 0o600 if old else 0o666) as file:
             if old:
                 _copy_access(target, old, file.fileno())
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-            if sys.platform == "win32":
-                file.close()
-            os.replace(temporary, target)
     except OSError as error:
         if error.filename == temporary:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
-    finally:
-        with suppress(OSError):
-            os.remove(temporary)

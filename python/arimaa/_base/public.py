@@ -7,6 +7,6 @@ _Named = TypeVar("_Named", bound=Callable[..., object])
 
 
 def public(named: _Named) -> _Named:
-    """Makes pickles, tracebacks and help() use the public path, which never changes."""
+    """Sets `__module__` to `arimaa`, the stable path that pickles, tracebacks and help() use."""
     named.__module__ = "arimaa"
     return named

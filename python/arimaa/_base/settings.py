@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-# Plain JSON. Text must match exactly. A list holds an evaluator's answers, and must match within
-# the rounding of one device against another.
+# Settings by name, as plain JSON. A text must match exactly. A list holds an evaluator's outputs on
+# fixed positions, and must match within `_TOLERANCE`, as devices round differently.
 Settings: TypeAlias = dict[str, str | list[float]]
 
 _TOLERANCE = 1e-3
@@ -20,7 +20,7 @@ def prefixed(prefix: str, settings: Settings) -> Settings:
 
 
 def difference(stored: Mapping[str, object], current: Settings) -> str | None:
-    """What a stored job had instead, such as "simulations 8, not 16"; None for the same job."""
+    """How stored settings differ from the current ones, as in "simulations 8, not 16", or None."""
     found = []
     for name in {**stored, **current}:
         before, now = stored.get(name, "unset"), current.get(name, "unset")

@@ -1,4 +1,4 @@
-"""Ctrl-C and its like, and sections that they must not split."""
+"""Signals that stop a job, and critical sections that they must not interrupt."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-# Those that `uninterrupted` holds back. A host program's other handlers are never touched.
-_held_back: list[int] = [signal.SIGINT]
+# The signals that `uninterrupted` defers. A host program's other handlers are never touched.
+_deferred_signals: list[int] = [signal.SIGINT]
 
 
 class Terminated(KeyboardInterrupt):
-    """Its argument is the signal."""
+    """Raised for SIGTERM or SIGHUP. Its argument is the signal."""
 
 
 def _terminate(number: int, frame: object) -> None:
@@ -28,29 +28,31 @@ def stopping_like_ctrl_c() -> Iterator[None]:
     taken = [number for number in numbers if is_main and signal.getsignal(number) == signal.SIG_DFL]
     try:
         for number in taken:
-            _held_back.append(number)
+            _deferred_signals.append(number)
             signal.signal(number, _terminate)
         yield
     finally:
-        del _held_back[1:]
+        del _deferred_signals[1:]
         for number in taken:
             signal.signal(number, signal.SIG_DFL)
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Holds Ctrl-C back until the block is over."""
+    """Defers Ctrl-C, and the signals that `stopping_like_ctrl_c` handles, until the block ends."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    handlers: dict[int, Any] = {n: h for n in _held_back if callable(h := signal.getsignal(n))}
-    held: list[Any] = []
+    current = {number: signal.getsignal(number) for number in _deferred_signals}
+    handlers = {number: handler for number, handler in current.items() if callable(handler)}
+    received: list[tuple[int, Any]] = []
     try:
         for number in handlers:
-            signal.signal(number, lambda *arguments: held.append(arguments))
+            signal.signal(number, lambda number, frame: received.append((number, frame)))
         yield
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-        if held:
-            handlers[held[0][0]](*held[0])
+        if received:
+            number, frame = received[0]
+            handlers[number](number, frame)

@@ -1,9 +1,8 @@
-"""Training data."""
+"""`Dataset`, the public face of stored games. Its methods check arguments and delegate."""
 
 from __future__ import annotations
 
 import functools
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,27 +10,24 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from arimaa import _core
-from arimaa._base import checks, hooks
+from arimaa._base import checks, pickles
 from arimaa._base.errors import DatasetError
 from arimaa._base.public import public
 from arimaa._base.types import Array, Batch, Path, Seed
 from arimaa._core import Board
-from arimaa._data import epochs, importing, row_groups, sampling, storage, summary
-from arimaa._data.opening import Opener
-from arimaa._data.own_columns import OwnColumn
+from arimaa._data import epochs, importing, row_groups, sampling, summary
+from arimaa._data.reanalysis import Reanalysis
 from arimaa._data.row_groups import Part
+from arimaa._data.selection import Selection, WriterSelection
 from arimaa._data.shard import Shard
 from arimaa._data.shard_writer import ShardWriter
-from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, Streaming, field_names
+from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, Streaming
 from arimaa._records.game import Game
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-# Counting results reads every shard, which is too slow for a display beyond this many rows.
-_MOST_ROWS_TO_COUNT = 5_000_000
-# The result of a job in a folder with more shards opens them only when it is used.
-_MOST_SHARDS_TO_OPEN = 32
+_PICKLE_FORMAT = 3
 
 
 @public
@@ -45,10 +41,6 @@ class Dataset:
     with a warning and listed in `skipped`. With either argument, shards may be deleted meanwhile.
     """
 
-    # In a mixture, the share of each of the parts' origins.
-    _shares: tuple[float, ...] = ()
-    _unopened: Sequence[str | bytes] = ()
-
     def __init__(
         self,
         paths: Path | Iterable[Path],
@@ -57,53 +49,29 @@ class Dataset:
         errors: Literal["raise", "skip"] = "raise",
     ) -> None:
         skip = checks.choice("errors", errors, "raise", "skip") == "skip"
-        locations = list(map(storage.absolute, checks.paths(paths) + checks.paths(more_paths)))
-        may_vanish = skip or newest is not None
-        sources = [s for location in locations for s in storage.list_shards(location, may_vanish)]
-        for folder in () if sources else locations:
-            if inner := storage.inner_datasets(folder):
-                warnings.warn(f"{folder} holds no shards, but {inner[0]} does", stacklevel=2)
-        sources = list(dict.fromkeys(sources))
-        opener = Opener(skip=skip, verify=skip, may_vanish=may_vanish)
-        if newest is None:
-            self._parts = opener.parts(sources)
-        else:
-            self._parts = opener.newest(sources, checks.count("newest", newest, 0))
-        self.skipped = opener.skipped
-
-    def _open(self) -> None:
-        """Someone else's damaged shard is no reason to withhold the result of a long job."""
-        opener = Opener(skip=True, verify=False, may_vanish=True)
-        self._parts, self.skipped = opener.parts(self._unopened), opener.skipped
-
-    @functools.cached_property
-    def _parts(self) -> list[Part]:
-        self._open()
-        return self._parts
+        locations = checks.paths(paths) + checks.paths(more_paths)
+        newest = None if newest is None else checks.count("newest", newest, 0)
+        self._selection = Selection.open(locations, newest, skip)
 
     @functools.cached_property
     def skipped(self) -> list[DatasetError]:
         """What is wrong with each shard that was left out."""
-        self._open()
-        return self.skipped
+        return self._selection.skipped
+
+    @property
+    def _parts(self) -> list[Part]:
+        return self._selection.parts
 
     @staticmethod
-    def _of(parts: Iterable[Part], shares: Iterable[float] = ()) -> Dataset:
-        data = Dataset([])
-        data._parts, data._shares = list(parts), tuple(shares)
-        return data
+    def _of(parts: Iterable[Part]) -> Dataset:
+        return dataset_of(Selection(parts))
 
     @staticmethod
     def _written_by(writer: ShardWriter) -> Dataset:
-        """All that its folder holds, and the games that it has in memory, each once."""
-        unwritten = writer.unwritten()
-        stored = [] if writer.folder is None else storage.written_shards(writer.folder)
-        stored = [source for source in stored if storage.shard_name(source) not in unwritten]
-        data = Dataset.__new__(Dataset)
-        data._unopened = [*stored, *writer.in_memory, *unwritten.values()]
-        if len(stored) <= _MOST_SHARDS_TO_OPEN:
-            data._open()
-        return data
+        return written_by(writer)
+
+    def _epoch(self, key: int, shuffle: bool) -> list[epochs.Run]:
+        return self._selection.epoch(key, shuffle)
 
     @staticmethod
     def from_games(
@@ -119,8 +87,8 @@ class Dataset:
         writer = ShardWriter(out)
         with collecting(writer):
             games = [games] if isinstance(games, Game) else games
-            importing.add_games(games, writer, Dataset._written_by(writer)._parts, progress)
-        return Dataset._written_by(writer)
+            importing.add_games(games, writer, WriterSelection(writer).parts, progress)
+        return written_by(writer)
 
     def split(self, fraction: float = 0.1, *, seed: Seed = 0) -> tuple[Dataset, Dataset]:
         """A training set, and a validation set with about this fraction of the games.
@@ -129,26 +97,14 @@ class Dataset:
         imported again, and copies of a game are never on both.
         """
         fraction = checks.real("fraction", fraction, 0, 1)
-        if not self._parts:
-            return Dataset([]), Dataset([])
-        key = _core.seed_key(seed)
-        lots, lengths = zip(*(part.lots(key) for part in self._parts), strict=True)
-        held_out = np.concatenate(lots) < fraction
-        return self._select(lengths, ~held_out), self._select(lengths, held_out)
-
-    def _select(self, lengths: Sequence[Array], chosen: Array) -> Dataset:
-        return Dataset._of(row_groups.select(self._parts, lengths, chosen), self._shares)
+        training, validation = self._selection.split(fraction, _core.seed_key(seed))
+        return dataset_of(training), dataset_of(validation)
 
     def filter(self, keep: Callable[[Game], object]) -> Dataset:
-        """The games for which `keep(game)` is true. It asks now, and copies nothing."""
+        """The games for which `keep(game)` is true. It is called now; no row is copied."""
         if not callable(keep):
             raise TypeError(f"keep must be a function of a Game, not {type(keep).__name__}")
-        lengths, chosen = [], []
-        for part in self._parts:
-            rows, answers = part.by_game()[1], [bool(keep(game)) for game in part.games()]
-            lengths.append(rows[: len(answers)])
-            chosen += answers
-        return self._select(lengths, np.array(chosen, bool))
+        return dataset_of(self._selection.filter(keep))
 
     @staticmethod
     def mix(weighted: Iterable[tuple[Dataset, float]]) -> Dataset:
@@ -157,24 +113,18 @@ class Dataset:
         An epoch is as long as all of them together, so one with few rows for its share is repeated,
         and of one with many the seed picks some. `games` and `info` ignore the shares.
         """
-        parts, shares = list[Part](), list[float]()
+        pairs = []
         for pair in weighted:
             if not (isinstance(pair, Sequence) and len(pair) == 2 and isinstance(pair[0], Dataset)):
                 raise TypeError(f"mix takes pairs of a Dataset and its share, not {pair!r}")
-            data, share = pair[0], checks.real("a share", pair[1], 0, 1e30)
-            if share and not len(data):
-                raise ValueError(f"a dataset with no rows cannot have a share of {share:g}")
-            if share:
-                parts += (part._replace(origin=len(shares) + part.origin) for part in data._parts)
-                shares += (share * epochs.quotas(data._parts, data._shares) / len(data)).tolist()
-        if not shares:
-            raise ValueError("mix needs a dataset with a share above 0")
-        return Dataset._of((part for part in parts if shares[part.origin]), shares)
+            pairs.append((pair[0]._selection, checks.real("a share", pair[1], 0, 1e30)))
+        return dataset_of(Selection.mix(pairs))
 
     def sample_boards(self, count: int, *, seed: Seed = None) -> list[Board]:
         """Boards drawn at random from the starts of turns after set-up, each with its history."""
-        count, rng = checks.count("count", count, 0), np.random.default_rng(_core.seed_key(seed))
-        return sampling.sample_boards(self._parts, self._shares, count, rng)
+        count = checks.count("count", count, 0)
+        rng = np.random.default_rng(_core.seed_key(seed))
+        return sampling.sample_boards(self._selection, count, rng)
 
     def reanalyse(
         self,
@@ -195,26 +145,32 @@ class Dataset:
         The same call again searches only the games that `out` lacks. A folder that holds a
         reanalysis with another evaluator or setting, or the original games, is a ValueError.
         """
-        data: Dataset = hooks.reanalyse(self, evaluate, out, temperature, seed, progress, options)
-        return data
+        job = Reanalysis(self._selection, evaluate, temperature, seed, options)
+        writer = ShardWriter(out)
+        if writer.folder is not None:
+            with collecting(writer):
+                job.record_settings(writer)
+        with job.resuming(writer) as finished, collecting(writer):
+            job.run(writer, finished, progress)
+        return written_by(writer)
 
     def __len__(self) -> int:
-        return sum(part.rows for part in self._parts)
+        return self._selection.rows
 
     @property
     def num_games(self) -> int:
         """The number of games."""
-        return summary.count_games(self._parts)
+        return summary.count_games(self._selection.parts)
 
     @property
     def seeds(self) -> list[Any]:
         """The seeds of the self-play runs that the games come from."""
-        seeds = dict.fromkeys(part.shard.seed for part in self._parts)
+        seeds = dict.fromkeys(part.shard.seed for part in self._selection.parts)
         return [seed for seed in seeds if seed is not None]
 
     def games(self) -> Iterator[Game]:
         """Every game, in the order stored."""
-        for part in self._parts:
+        for part in self._selection.parts:
             yield from part.games()
 
     def info(self) -> dict[str, Any]:
@@ -223,7 +179,7 @@ class Dataset:
         If games were played out past a resignation, `resignations` has their number, how many that
         side won after all, and the rate.
         """
-        return summary.describe(self._parts)
+        return summary.describe(self._selection.parts)
 
     def batches(
         self,
@@ -244,18 +200,8 @@ class Dataset:
         half of the rows, and by default follows `shuffle`. The last batch may be short, unless
         `drop_last` leaves it out.
         """
-        named = Dataset.arrays(
-            self,
-            batch_size,
-            shuffle=shuffle,
-            mirror=mirror,
-            seed=seed,
-            dtype=dtype,
-            channels_last=channels_last,
-            drop_last=drop_last,
-            window=window,
-        )
-        return (Batch(**arrays) for arrays in named)
+        config = Streaming.from_arguments(locals())
+        return (Batch(**arrays) for arrays in config.one_epoch(self._selection, seed))
 
     def arrays(
         self,
@@ -289,65 +235,48 @@ class Dataset:
         With `unroll`, each field has a second axis of that many consecutive rows of a game, and
         `valid` marks those before its end. The others are zero.
         """
-        streaming = Streaming(
-            batch_size=batch_size,
-            fields=field_names(fields),
-            td_lambda=checks.real("td_lambda", td_lambda, 0, 1),
-            unroll=unroll,
-            shuffle=shuffle,
-            mirror=mirror,
-            dtype=dtype,
-            channels_last=channels_last,
-            drop_last=drop_last,
-            window=window,
-        )
-        key = _core.seed_key(seed)
-        return streaming.batches(self._epoch(key, shuffle), self._parts, (key, 0))
-
-    def _epoch(self, key: int, shuffle: bool) -> list[epochs.Run]:
-        rng = np.random.default_rng(key) if shuffle else None
-        return epochs.epoch(self._parts, self._shares, rng)
+        return Streaming.from_arguments(locals()).one_epoch(self._selection, seed)
 
     def _repr_html_(self) -> str:
-        from arimaa._drawing import tables
-
-        rows = []
-        if 0 < len(self) <= _MOST_ROWS_TO_COUNT:
-            info = self.info()
-            rows = [
-                ("Winners", tables.shares(info["winners"])),
-                ("Endings", tables.shares(info["endings"])),
-                ("Lengths", "{min} to {max} moves, median {median:g}".format(**info["plies"])),
-            ]
-        return tables.table(f"Dataset of {self.num_games:,} games, {len(self):,} rows", rows)
+        title = f"Dataset of {self.num_games:,} games, {len(self):,} rows"
+        return summary.html(title, self._selection)
 
     def __repr__(self) -> str:
         return f"<Dataset: {self.num_games:,} games, {len(self):,} rows>"
 
     def __getstate__(self) -> tuple[Any, ...]:
-        shards = {shard: index for index, shard in enumerate({p.shard: 0 for p in self._parts})}
-        parts = [(shards[part.shard], *part[1:]) for part in self._parts]
-        plain = [(*shard[:5], list(map(tuple, shard.own)), shard.may_vanish) for shard in shards]
-        return 3, plain, parts, self._shares
+        return _PICKLE_FORMAT, *self._selection.to_state()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
+        pickles.check_format(self, state[0], _PICKLE_FORMAT)
         match state:
-            case (1, list(shards), list(parts)):
-                opened = [Shard(*shard) for shard in shards]
-            case (2 | 3, list(shards), list(parts), tuple(shares)):
-                opened = [
-                    Shard(*footer)._replace(own=tuple(OwnColumn(*c) for c in own), may_vanish=may)
-                    for *footer, own, may in shards
-                ]
-                self._shares = shares
+            case (1, list(), list()) | (2 | 3, list(), list(), tuple()):
+                self._selection = Selection.from_state(*state[1:])
             case _:
-                raise ValueError("this pickled Dataset is damaged, or needs a newer release")
-        self._parts, self.skipped = [Part(opened[shard], *rest) for shard, *rest in parts], []
+                raise pickles.damaged(self)
+
+
+# The rest is how other modules pass between a Dataset, its Selection and a job's ShardWriter.
+
+
+def selection_of(data: Dataset) -> Selection:
+    return data._selection
+
+
+def dataset_of(selection: Selection) -> Dataset:
+    data = Dataset.__new__(Dataset)
+    data._selection = selection
+    return data
+
+
+def written_by(writer: ShardWriter) -> Dataset:
+    """The result of a job: all that its folder holds, and the games that it has in memory."""
+    return dataset_of(WriterSelection(writer))
 
 
 @contextmanager
 def collecting(writer: ShardWriter) -> Iterator[None]:
-    """Commits a job's last games, however it ends."""
+    """Commits a job's last games when the block ends. An exception gets them as its `dataset`."""
     try:
         yield
         writer.commit()
@@ -357,7 +286,7 @@ def collecting(writer: ShardWriter) -> Iterator[None]:
 
 
 def keep_finished(writer: ShardWriter, error: BaseException) -> None:
-    """Commits what it can, and hangs all that the job finished on the exception."""
+    """Commits what it can, and sets `error.dataset` to all the games that the job finished."""
     place = "" if writer.folder is None else f" in {writer.folder} and"
     note = f"The finished games are kept{place} in this exception's `dataset` attribute."
     try:
@@ -370,9 +299,9 @@ def keep_finished(writer: ShardWriter, error: BaseException) -> None:
             "This exception's `dataset` attribute holds them, with the others."
         )
     try:
-        dataset = Dataset._written_by(writer)
+        dataset = written_by(writer)
     except OSError:
         shards = map(Shard.open, writer.unwritten().values())
-        dataset = Dataset._of(part for shard in shards for part in row_groups.parts_of(shard))
+        dataset = dataset_of(Selection(p for shard in shards for p in row_groups.parts_of(shard)))
     error.dataset = dataset  # type: ignore[attr-defined]
     error.add_note(note)

@@ -22,48 +22,58 @@ class Run(NamedTuple):
 
 
 def quotas(parts: Sequence[Part], shares: Sequence[float]) -> Array:
-    """Each origin's rows in an epoch, which is as long as all of them. No shares is no mixture."""
-    held = np.zeros(max(len(shares), 1), np.int64)
-    np.add.at(held, [part.origin for part in parts], [part.rows for part in parts])
-    if not shares or not held.any():
-        return held
-    weights = np.cumsum(np.where(held > 0, shares, 0))
-    ends = np.round(weights / weights[-1] * held.sum())
+    """How many rows of an epoch each component of a mixture gets.
+
+    An epoch is as long as all the parts together. Without `shares`, they are one component.
+    """
+    sizes = np.zeros(max(len(shares), 1), np.int64)
+    np.add.at(sizes, [part.component for part in parts], [part.rows for part in parts])
+    if not shares or not sizes.any():
+        return sizes
+    weights = np.cumsum(np.where(sizes > 0, shares, 0))
+    ends = np.round(weights / weights[-1] * sizes.sum())
     return np.asarray(np.diff(ends, prepend=0), np.int64)
 
 
-def _fill(parts: list[Part], rows: int, rng: np.random.Generator | None) -> Iterator[Run]:
-    """Each row comes once before any comes again."""
+def _take_rows(parts: list[Part], rows: int, rng: np.random.Generator | None) -> Iterator[Run]:
+    """This many rows of the parts, which come round again only when all have been taken.
+
+    A part that is taken only in part begins at a random row, and wraps round.
+    """
     while rows:
         for part in parts if rng is None else [parts[i] for i in rng.permutation(len(parts))]:
             count = min(part.rows, rows)
             first = 0 if rng is None or count == part.rows else int(rng.integers(part.rows))
             before_end = min(count, part.rows - first)
-            yield from filter(
-                lambda run: run.rows,
-                [Run(part, first, before_end), Run(part, 0, count - before_end)],
-            )
+            if before_end:
+                yield Run(part, first, before_end)
+            if count > before_end:
+                yield Run(part, 0, count - before_end)
             rows -= count
 
 
 def epoch(
     parts: Sequence[Part], shares: Sequence[float], rng: np.random.Generator | None
 ) -> list[Run]:
-    """Without `rng`, in the order stored. A mixture's origins are spread evenly over it."""
+    """The spans of one epoch, with a mixture's components spread evenly over it.
+
+    Without `rng`, each component's are in the order stored.
+    """
     streams = []
-    for origin, rows in enumerate(quotas(parts, shares).tolist()):
-        runs = list(_fill([part for part in parts if part.origin == origin], rows, rng))
-        ends = itertools.accumulate(run.rows for run in runs)
+    for component, rows in enumerate(quotas(parts, shares).tolist()):
+        spans = list(_take_rows([part for part in parts if part.component == component], rows, rng))
+        # Each span is placed by its midpoint, as a fraction of its component's rows.
+        ends = itertools.accumulate(span.rows for span in spans)
         streams.append(
-            [((end - run.rows / 2) / rows, run) for end, run in zip(ends, runs, strict=True)]
+            [((end - span.rows / 2) / rows, span) for end, span in zip(ends, spans, strict=True)]
         )
-    return [run for _, run in heapq.merge(*streams, key=lambda placed: placed[0])]
+    return [span for _, span in heapq.merge(*streams, key=lambda placed: placed[0])]
 
 
-def between(runs: Sequence[Run], first: int, end: int) -> Iterator[Run]:
-    """A half-open range of their rows."""
-    for run in runs:
-        rows = min(end, run.rows) - max(first, 0)
+def between(spans: Sequence[Run], first: int, end: int) -> Iterator[Run]:
+    """The rows from `first` up to, but not including, `end`, counted over all the spans."""
+    for span in spans:
+        rows = min(end, span.rows) - max(first, 0)
         if rows > 0:
-            yield Run(run.part, run.first + max(first, 0), rows)
-        first, end = first - run.rows, end - run.rows
+            yield Run(span.part, span.first + max(first, 0), rows)
+        first, end = first - span.rows, end - span.rows

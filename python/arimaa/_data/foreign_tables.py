@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 
-def _arrays(rows: Any, names: list[str], extract: Any) -> Any:
+def _extract_from(rows: Any, names: list[str], extract: Any) -> Any:
+    """Calls `extract` on the rows as an Arrow table, which must have the columns in `names`."""
     import pyarrow as pa
 
     table = pa.table(rows)
@@ -35,14 +36,12 @@ def rows_to_batch(
     rows: Any, *, dtype: DTypeLike = np.float32, channels_last: bool = False
 ) -> Batch:
     """Decode rows of a dataset, in order, from pandas, polars, DuckDB or any Arrow table."""
-    checked = _arrays(rows, schema.training_columns(1), schema.training_rows)
-    manner = Streaming(
-        batch_size=1, shuffle=False, mirror=False, dtype=dtype, channels_last=channels_last
-    )
-    window = manner.open_window(Batch._fields, [], 0)
-    deck = window.new_chunk()
-    deck.fill(checked, (0, len(checked)), [], {}, [])
-    window.push(deck)
+    checked = _extract_from(rows, schema.training_columns(1), schema.training_rows)
+    config = Streaming(batch_size=1, shuffle=False, dtype=dtype, channels_last=channels_last)
+    window = config.open_window(Batch._fields, [], 0)
+    chunk = window.new_chunk()
+    chunk.fill(checked, (0, len(checked)), [], {}, [])
+    window.push(chunk)
     return Batch(*window.draw(len(window)))
 
 
@@ -63,4 +62,4 @@ def rows_to_boards(rows: Any) -> list[Board]:
             for name, kind in names
         ]
 
-    return _core.boards_of_rows(*_arrays(rows, ["state"], extract))
+    return _core.boards_of_rows(*_extract_from(rows, ["state"], extract))

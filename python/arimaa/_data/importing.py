@@ -16,17 +16,18 @@ from arimaa._base.types import Termination
 from arimaa._data import schema
 from arimaa._data.row_groups import Part
 from arimaa._data.schema import GameEntry
-from arimaa._data.shard import blaming
+from arimaa._data.shard import naming_shard
 from arimaa._data.shard_writer import ShardWriter, fresh_id, now
 from arimaa._records import tagging
-from arimaa._records.game import Game
+from arimaa._records.game import Game, record_of
 
 _ON_THE_BOARD = {Termination.GOAL, Termination.ELIMINATION, Termination.IMMOBILIZATION}
 
 
 def _is_contradicted(game: Game) -> bool:
     """Whether the tags claim a win on the board or by score that the moves do not show."""
-    claimed, record = game.outcome, game._record
+    claimed = game.outcome
+    record = record_of(game)
     if claimed and claimed.termination == Termination.SCORE and not record.outcome():
         return claimed.winner not in (game.board().score().winner, None)
     if (
@@ -46,15 +47,20 @@ def rows_of(
     first_ply: int,
     targets: tuple[int, list[Any]] = (0, [None] * 3),
 ) -> tuple[_core.Rows, GameEntry]:
-    """From a playable ply on. `targets` are as for `Rows.of_record`."""
-    record, outcome = game._record, game.outcome
+    """A game's training rows from `first_ply` on, and its entry in a shard.
+
+    `name` stands for the game in warnings. `targets` are as for `Rows.of_record`.
+    """
+    record = record_of(game)
+    outcome = game.outcome
+    is_contradicted = _is_contradicted(game)
     # Where today's rules end the game, their result is the one to learn.
-    result = record.outcome() or outcome, _is_contradicted(game)
+    result = record.outcome() or outcome, is_contradicted
     plies = first_ply, tagging.given_moves(game.tags)
     rows = _core.Rows.of_record(game_id, record, result, plies, targets)
-    if result[1]:
-        doubt = f"game {name}: the moves do not show that {outcome}, so its value weight is 0"
-        warnings.warn(doubt, stacklevel=4)
+    if is_contradicted:
+        message = f"game {name}: the moves do not show that {outcome}, so its value weight is 0"
+        warnings.warn(message, stacklevel=4)
     ended = tagging.timestamp(game.tags)
     return rows, GameEntry(
         game_id=game_id,
@@ -75,61 +81,71 @@ def _sorted_tags(tags: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
 
 
 def _digest(game: Game) -> bytes:
-    """By the moves and not their text, in which release 0.1 stored set-ups in another order."""
-    text = json.dumps([_sorted_tags(game.tags), game._record.start(), [*map(hash, game.moves)]])
+    """A hash of a game's tags, start and moves.
+
+    It uses the moves and not their text, in which release 0.1 stored set-ups in another order.
+    """
+    text = json.dumps([_sorted_tags(game.tags), record_of(game).start(), [*map(hash, game.moves)]])
     return hashlib.blake2b(text.encode(), digest_size=16).digest()
 
 
-class _Held:
-    """The games that a dataset has. One that it has twice matches two more, and no third.
+class _StoredGames:
+    """The games that a dataset already has, as a multiset.
 
-    Replaying games is slow, so a row group is replayed only once a game has the tags of one in it.
+    Replaying games is slow, so a row group is replayed only once a new game has the same tags as
+    one of the group's.
     """
 
     def __init__(self, parts: Iterable[Part]) -> None:
-        self._unread, self._counts = dict(enumerate(parts)), Counter[bytes]()
+        self._unread = dict(enumerate(parts))
+        self._counts = Counter[bytes]()
         # For a hash of a game's tags, the numbers of the parts that have such a game.
-        self._places = defaultdict[int, list[int]](list)
+        self._parts_by_tags = defaultdict[int, list[int]](list)
         for number, part in self._unread.items():
-            with blaming(part.shard.source):
+            with naming_shard(part.shard.source):
                 for text in set(part.by_game("tags")[0]["tags"].to_pylist()):
-                    self._places[hash(_sorted_tags(schema.plain_tags(text)))].append(number)
+                    self._parts_by_tags[hash(_sorted_tags(schema.plain_tags(text)))].append(number)
 
     def take(self, game: Game) -> bool:
-        for number in self._places.pop(hash(_sorted_tags(game.tags)), ()):
+        """Whether the game is stored. Each stored copy matches only once."""
+        for number in self._parts_by_tags.pop(hash(_sorted_tags(game.tags)), ()):
             if number in self._unread:
                 self._counts.update(map(_digest, self._unread.pop(number).games()))
-        if not (self._counts and self._counts[digest := _digest(game)]):
+        if not self._counts:
+            return False
+        digest = _digest(game)
+        if not self._counts[digest]:
             return False
         self._counts[digest] -= 1
         return True
 
 
 class Imported(NamedTuple):
-    """How many games were added, had no decision to make a row of, and were there already."""
+    """How many games were added, had no move to make a row of, and were stored already."""
 
     added: int
     empty: int
-    held: int
+    duplicates: int
 
 
 def add_games(
     games: Iterable[Game], writer: ShardWriter, stored: Iterable[Part], progress: bool | None
 ) -> Imported:
-    """Adds those that are not among the `stored` ones."""
-    first_id, held = fresh_id(), _Held(stored)
-    added = empty = again = 0
+    """Adds to the writer those games that are not among the `stored` ones."""
+    first_id = fresh_id()
+    known = _StoredGames(stored)
+    added = empty = duplicates = 0
     with progress_bar(progress, None, "import") as bar:
         for game in games:
             if not isinstance(game, Game):
                 raise TypeError(
                     f"games must be Games, as read_games gives, not {type(game).__name__}"
                 )
-            if held.take(game):
-                again += 1
+            if known.take(game):
+                duplicates += 1
                 continue
-            first, end = game._record.playable()
-            name = tagging.find(game.tags, "id") or f"number {added + empty + again + 1}"
+            first, end = record_of(game).playable()
+            name = tagging.find(game.tags, "id") or f"number {added + empty + duplicates + 1}"
             if first == end:
                 empty += 1
                 warnings.warn(f"skipped game {name}: it has no move to learn from", stacklevel=3)
@@ -140,4 +156,4 @@ def add_games(
             added += 1
             bar.update()
             writer.commit_if_due()
-    return Imported(added, empty, again)
+    return Imported(added, empty, duplicates)

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import os
-import weakref
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from typing import IO
+from contextlib import contextmanager
 
 from arimaa._base.errors import DatasetError
-from arimaa._base.files import try_lock
+from arimaa._base.files import lock_file
 from arimaa._data import storage
-from arimaa._data.opening import READERS
+from arimaa._data.opening import map_concurrently
 from arimaa._data.shard import About, read_about
 
 
 def read_footers(sources: Sequence[str]) -> dict[str, About]:
-    """Leaves out shards that are gone, and files that are neither shards nor named like one."""
+    """The footer of each shard.
+
+    Shards that are gone are left out, as are files that are neither shards nor named like one.
+    """
 
     def read(source: str) -> About | None:
         try:
@@ -29,59 +29,16 @@ def read_footers(sources: Sequence[str]) -> dict[str, About]:
                 raise
             return None
 
-    pool = ThreadPoolExecutor(READERS)
-    try:
-        found = zip(sources, pool.map(read, sources), strict=True)
-        return {source: about for source, about in found if about}
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with map_concurrently(read, sources) as footers:
+        return {source: footer for source, footer in zip(sources, footers, strict=True) if footer}
 
 
 @contextmanager
 def exclusive(folder: str | None, key: str, job: str) -> Iterator[None]:
-    """Refuses a second job with this key in the folder. A store has no locks."""
+    """Keeps a second job with this key out of a local folder. A remote store has no locks."""
     if folder is None or storage.locate(folder)[0] is not None:
         yield
         return
     path = os.path.join(folder, f".arimaa-{key}.lock")
-    file = _lock(path)
-    if file is None:
-        raise BlockingIOError(f"{job} is already running in {folder}")
-    with file:
-        _LOCKS.add(file)
-        try:
-            yield
-        finally:
-            # It is closed in a forked child, which leaves the lock to its parent.
-            if not file.closed:
-                with suppress(OSError):
-                    if os.name == "nt":
-                        file.close()
-                    os.remove(path)
-
-
-def _lock(path: str) -> IO[bytes] | None:
-    """None if another job holds the lock."""
-    while True:
-        file = open(path, "ab")  # noqa: SIM115
-        if try_lock(file.fileno()) is False:
-            file.close()
-            return None
-        # The job before this one may have removed the file between the opening and the locking.
-        with suppress(FileNotFoundError):
-            if os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
-                return file
-        file.close()
-
-
-_LOCKS = weakref.WeakSet[IO[bytes]]()
-
-
-def _close_locks_in_child() -> None:
-    """A forked worker that outlives a killed job must not keep it from being resumed."""
-    for file in _LOCKS:
-        file.close()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_close_locks_in_child)
+    with lock_file(path, f"{job} is already running in {folder}"):
+        yield

@@ -12,12 +12,12 @@ from arimaa._base.types import NUM_ACTIONS, Array
 
 RULES = "actions", "squares", "action", "none"
 _ACTIONS = np.array(_core.mirror_actions())
-# For an axis of each length, the index that each entry is taken from.
+# The mirroring permutation for an axis of actions, of squares and of files, by its length.
 _ORDERS = {NUM_ACTIONS: _ACTIONS, 64: np.arange(64) ^ 7, 8: np.arange(8) ^ 7}
 
 
 def checked_rules(rules: Mapping[str, str]) -> dict[str, str]:
-    """A copy of what a user gave as `mirror`."""
+    """A checked copy of the rules that a user gave as `mirror`."""
     if not isinstance(rules, Mapping):
         raise TypeError(f"mirror must map columns' names to rules, not be a {type(rules).__name__}")
     return {name: checks.choice(f"mirror[{name!r}]", rule, *RULES) for name, rule in rules.items()}
@@ -32,7 +32,7 @@ def _axes(rule: str, shape: tuple[int, ...]) -> list[int]:
 
 
 def default_rule(shape: tuple[int, ...]) -> str | None:
-    """For a column that does not say. None where its shape could be of actions or squares."""
+    """The rule of a column that has none. None if its shape could be of actions or squares."""
     return None if _axes("actions", shape) or _axes("squares", shape) else "none"
 
 
@@ -47,6 +47,7 @@ def check_fit(name: str, rule: str, dtype: str, shape: tuple[int, ...]) -> None:
 
 
 def check_values(name: str, rule: str, values: Array) -> None:
+    """Raises ValueError if a column of action numbers holds one that is too large."""
     if rule == "action" and (values >= NUM_ACTIONS).any():
         raise ValueError(f"the column {name!r} holds {values.max()}, which is not an action")
 

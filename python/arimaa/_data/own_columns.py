@@ -11,13 +11,14 @@ import numpy as np
 from arimaa._base.errors import DatasetError
 from arimaa._base.types import Array
 
+# NumPy's codes for booleans, integers and floats.
 _KINDS = "biuf"
 
 
 class OwnColumn(NamedTuple):
     name: str
     dtype: str
-    # Of one row's entry.
+    # The shape of one row's entry.
     shape: tuple[int, ...]
     # One of `mirroring.RULES`, or None if the column does not say.
     mirror: str | None = None
@@ -29,12 +30,14 @@ class OwnColumn(NamedTuple):
 
     @staticmethod
     def of_field(field: Any, mirror: str | None) -> OwnColumn | None:
-        """None for a type that no array can have, such as text."""
+        """The column for an Arrow field; None for a type that is not numeric, such as text."""
         import pyarrow as pa
 
-        kind, shape = field.type, list[int]()
+        kind = field.type
+        shape = []
         while pa.types.is_fixed_size_list(kind):
-            kind, shape = kind.value_type, [*shape, kind.list_size]
+            shape.append(kind.list_size)
+            kind = kind.value_type
         if pa.types.is_boolean(kind):
             dtype = "bool"
         elif pa.types.is_floating(kind):
@@ -46,6 +49,7 @@ class OwnColumn(NamedTuple):
         return OwnColumn(field.name, dtype, tuple(shape), mirror)
 
     def read(self, table: Any) -> Array:
+        """This column of an Arrow table, as an array with an entry for each row."""
         array = table[self.name].combine_chunks()
         for _ in self.shape:
             array = array.flatten()
@@ -59,6 +63,7 @@ class OwnColumn(NamedTuple):
 
 
 def layout(arrays: Mapping[str, Array], rules: Mapping[str, str | None]) -> set[OwnColumn]:
+    """The columns that these arrays make, with their mirroring rules."""
     return {
         OwnColumn(name, array.dtype.name, array.shape[1:], rules.get(name))
         for name, array in arrays.items()
@@ -83,6 +88,7 @@ def checked(name: str, values: Any, rows: int, earlier: OwnColumn | None) -> Arr
 
 
 def to_arrow(values: Array) -> Any:
+    """An array as an Arrow column, with a fixed-size list for each axis after the first."""
     import pyarrow as pa
 
     array = pa.array(values.reshape(-1))
@@ -92,5 +98,5 @@ def to_arrow(values: Array) -> Any:
 
 
 def leaf_name(name: str, values: Array) -> str:
-    """What Parquet calls the numbers of `to_arrow(values)`."""
+    """The path of the Parquet column that holds the numbers of `to_arrow(values)`."""
     return name + ".list.element" * (values.ndim - 1)

@@ -11,30 +11,33 @@ from arimaa import _core
 from arimaa._base.errors import DatasetError
 from arimaa._base.types import Array
 from arimaa._data import schema
-from arimaa._data.shard import SPLIT_GAME, Shard, blaming
+from arimaa._data.shard import SPLIT_GAME, Shard, naming_shard
 from arimaa._records.game import Game, stored_record
 
 
 class Part(NamedTuple):
+    """One row group of a shard, or some of its games. `rows` counts those that are kept."""
+
     shard: Shard
     group: int
     rows: int
     # The positions in the group of the games to keep; None for all.
     kept: tuple[int, ...] | None = None
-    # In a mixture, which of its datasets this is from.
-    origin: int = 0
+    # In a mixture, the index of the component that this is from.
+    component: int = 0
 
     def required(self) -> Part:
-        """The same, which is an error to read once its shard is gone."""
+        """This part, changed so that reading it raises an error once its shard is gone."""
         return self._replace(shard=self.shard._replace(may_vanish=False))
 
     def read(self, columns: list[str]) -> Any:
-        """`columns` includes game_id."""
+        """The kept rows as an Arrow table. `columns` must include game_id."""
         table = self.shard.read(self.group, columns)
         if self.kept is None:
             return table
-        begins = np.diff(schema.column(table, "game_id"), prepend=-1) != 0
-        return table.filter(np.isin(np.cumsum(begins) - 1, self.kept))
+        firsts = schema.first_rows(schema.column(table, "game_id"))
+        is_kept = np.isin(np.arange(len(firsts)), self.kept)
+        return table.filter(np.repeat(is_kept, np.diff(firsts, append=len(table))))
 
     def read_games(self, columns: Iterable[str]) -> tuple[Any, Array]:
         """The rows, and the index at which each game begins."""
@@ -48,40 +51,43 @@ class Part(NamedTuple):
         return table, firsts
 
     def read_all(self) -> Any:
+        """The kept rows with every column, the user's own included."""
         own = (column.name for column in self.shard.own)
         return self.read_games([*schema.schema(self.shard.version).names, *own])[0]
 
     def verify(self) -> None:
-        with blaming(self.shard.source):
+        """Decodes every row and replays every game. Raises DatasetError."""
+        with naming_shard(self.shard.source):
             schema.training_rows(self.read_all())
             for _ in self.games():
                 pass
 
-    def games(self, places: Iterable[int] | None = None) -> Iterator[Game]:
-        """Those at these places among the part's, or else all."""
-        with blaming(self.shard.source):
+    def games(self, indices: Iterable[int] | None = None) -> Iterator[Game]:
+        """The part's games at these indices, or else all of them."""
+        with naming_shard(self.shard.source):
             table, firsts = self.read_games(schema.GAME_COLUMNS)
             actions = np.split(schema.column(table, "action"), firsts[1:])
             games = table.take(firsts).to_pylist()
-            for place in range(len(games)) if places is None else places:
-                yield _game(games[place], actions[place].tolist())
+            for index in range(len(games)) if indices is None else indices:
+                yield _rebuild_game(games[index], actions[index].tolist())
 
     def by_game(self, *columns: str) -> tuple[Any, Array]:
         """Each game's first row, with game_id, plies and these columns, and its number of rows."""
-        with blaming(self.shard.source):
+        with naming_shard(self.shard.source):
             table, firsts = self.read_games(columns)
             return table.take(firsts), np.diff(firsts, append=len(table))
 
-    def lots(self, seed: int) -> tuple[Array, Array]:
-        """For each game, a number below 1 that its actions decide, and its length in rows."""
-        with blaming(self.shard.source):
+    def split_keys(self, seed: int) -> tuple[Array, Array]:
+        """For each game, a hash of its actions from 0 to 1, and its number of rows."""
+        with naming_shard(self.shard.source):
             table, firsts = self.read_games(["ply", "action"])
             plies, actions = schema.column(table, "ply"), schema.column(table, "action")
-        draws = _core.lots(plies.astype(np.int64) << 16 | actions, seed)
-        return np.add.reduceat(draws, firsts) % 2**32 / 2**32, np.diff(firsts, append=len(table))
+        hashes = _core.lots(plies.astype(np.int64) << 16 | actions, seed)
+        return np.add.reduceat(hashes, firsts) % 2**32 / 2**32, np.diff(firsts, append=len(table))
 
 
 def parts_of(shard: Shard) -> list[Part]:
+    """A part for each whole row group of a shard."""
     return [Part(shard, group, rows) for group, rows in enumerate(shard.group_rows)]
 
 
@@ -98,8 +104,10 @@ def select(parts: Sequence[Part], lengths: Sequence[Array], chosen: Array) -> It
             yield part._replace(rows=int(rows[keep].sum()), kept=tuple(kept.tolist()))
 
 
-def _game(first_row: dict[str, Any], actions: list[int]) -> Game:
-    start, before = first_row["start"], first_row["moves_before"]
+def _rebuild_game(first_row: dict[str, Any], actions: list[int]) -> Game:
+    """Rebuilds a game from the columns of its first row and the action of each row."""
+    start = first_row["start"]
+    before = first_row["moves_before"]
     played, known = stored_record(start, before).continued(first_row["state"], actions)
     moves = before + played.text(known, len(played)) + first_row["moves_after"]
     game = Game(stored_record(start, moves), {}, first_row["game_id"])

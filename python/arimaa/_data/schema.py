@@ -13,18 +13,20 @@ from arimaa import _core
 from arimaa._base.errors import DatasetError
 from arimaa._base.types import Array
 from arimaa._data import own_columns
-from arimaa._records.game import Game
+from arimaa._records.game import Game, has_annotations, load_annotations, move_text
 
 FORMAT_VERSION = _core.FORMAT_VERSION
 METADATA_KEY = b"arimaa"
 # Row groups hold whole games, and are what a reader loads and shuffles at a time.
 GROUP_ROWS = 2**14
+# The columns that a Game is rebuilt from.
 GAME_COLUMNS = ["game_id", "state", "action", "tags", "start", "moves_before", "moves_after"]
-# Those that the first row of every game fills.
+# The columns that may not be null in a game's first row.
 FILLED_COLUMNS = ["finished", "tags", "moves_before", "moves_after"]
+# The first format version that allows a user's own columns.
 _OWN_COLUMNS_SINCE = 2
-# For these, LZ4 costs 13 bytes a row more than zstd, and takes a fifth off the time to read one.
-_QUICK_COLUMNS = ["state", "legal"]
+# Stored with LZ4, which costs 13 bytes a row more than zstd, and reads a row in a fifth less time.
+_LZ4_COLUMNS = ["state", "legal"]
 
 # Each column of fixed width, with its type and the first version that has it.
 _COLUMNS = {name: (np.dtype(dtype), since) for name, dtype, since in _core.columns()}
@@ -53,16 +55,18 @@ def _arrow_type(name: str) -> Any:
 
 
 def _row_columns(version: int) -> list[str]:
+    """The columns that every row fills, in this format version."""
     return [*(name for name, (_, since) in _COLUMNS.items() if since <= version), "policy"]
 
 
 def training_columns(version: int) -> list[str]:
-    """Those that batches are decoded from. The state tells whose move it is."""
+    """The columns that batches are decoded from. `to_move` is not needed, as `state` has it."""
     return [name for name in _row_columns(version) if name != "to_move"]
 
 
 @functools.cache
 def schema(version: int) -> Any:
+    """The Arrow schema of a format version, without a user's own columns."""
     import pyarrow as pa
 
     by_row = (
@@ -83,7 +87,8 @@ def reserved_names() -> set[str]:
 def _table(rows: _core.Rows, games: list[GameEntry], version: int) -> Any:
     import pyarrow as pa
 
-    flat, layout = rows.columns(), schema(version)
+    flat = rows.columns()
+    layout = schema(version)
     columns = {}
     for name in _row_columns(version):
         buffers = [flat["policy_offsets"], flat[name]] if name == "policy" else [flat[name]]
@@ -92,9 +97,10 @@ def _table(rows: _core.Rows, games: list[GameEntry], version: int) -> Any:
         )
 
     lengths = np.array([game.rows for game in games])
-    owner = np.full(len(rows), -1)
-    owner[np.cumsum(lengths) - lengths] = np.arange(len(games))
-    first_rows = pa.array(owner, mask=owner < 0)
+    # Each game's first row has the game's index, and the other rows are null.
+    game_indices = np.full(len(rows), -1)
+    game_indices[np.cumsum(lengths) - lengths] = np.arange(len(games))
+    first_rows = pa.array(game_indices, mask=game_indices < 0)
     for name in GameEntry._fields[2:]:
         values = [getattr(game, name) for game in games]
         columns[name] = pa.array(values, layout.field(name).type).take(first_rows)
@@ -109,8 +115,10 @@ def encode(
     import pyarrow.parquet as pq
 
     version = _OWN_COLUMNS_SINCE if own else 1
-    about = {"version": version, "rows": len(rows), "games": len(games), **footer}
-    table = _table(rows, games, version).replace_schema_metadata({METADATA_KEY: json.dumps(about)})
+    metadata = {"version": version, "rows": len(rows), "games": len(games), **footer}
+    table = _table(rows, games, version).replace_schema_metadata(
+        {METADATA_KEY: json.dumps(metadata)}
+    )
     leaves = table.column_names
     for name, values in own.items():
         table = table.append_column(name, own_columns.to_arrow(values))
@@ -119,7 +127,7 @@ def encode(
     with pq.ParquetWriter(
         sink,
         table.schema,
-        compression=dict.fromkeys(leaves, "zstd") | dict.fromkeys(_QUICK_COLUMNS, "lz4"),
+        compression=dict.fromkeys(leaves, "zstd") | dict.fromkeys(_LZ4_COLUMNS, "lz4"),
         write_page_checksum=True,
         use_dictionary=["game_id", "action", "value", "policy_weight", "value_weight"],
         write_statistics=["game_id", "finished"],
@@ -133,7 +141,8 @@ def encode(
     return bytes(sink.getvalue())
 
 
-def _single(table: Any, name: str) -> Any:
+def _contiguous(table: Any, name: str) -> Any:
+    """A column as one Arrow array, which must have no nulls."""
     column = table[name]
     array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if array.null_count:
@@ -142,7 +151,9 @@ def _single(table: Any, name: str) -> Any:
 
 
 def _buffer(array: Any, dtype: Any, extra: int = 0) -> Array:
-    values, kind = np.frombuffer(array.buffers()[1] or b"", np.uint8), np.dtype(dtype)
+    """An Arrow array's first buffer of values in NumPy, uncopied, with `extra` more entries."""
+    values = np.frombuffer(array.buffers()[1] or b"", np.uint8)
+    kind = np.dtype(dtype)
     size = kind.itemsize
     wanted: Array = values[size * array.offset : size * (array.offset + len(array) + extra)]
     return np.asarray(wanted.view(kind))
@@ -152,30 +163,32 @@ def column(table: Any, name: str) -> Array:
     """A column of fixed width, in NumPy."""
     import pyarrow as pa
 
-    array, kind, (dtype, _) = _single(table, name), _arrow_type(name), _COLUMNS[name]
+    array = _contiguous(table, name)
+    kind = _arrow_type(name)
+    dtype, _ = _COLUMNS[name]
     if array.type != kind:
         array = (array.cast(pa.large_binary()) if dtype.kind == "V" else array).cast(kind)
     return _buffer(array, dtype)
 
 
 def training_rows(table: Any) -> _core.Rows:
-    """Checked. A column that an older version lacks gets its default."""
+    """A table's rows, checked by the core. Columns that an older version lacks get defaults."""
     import pyarrow as pa
 
     present = set(table.column_names) & _COLUMNS.keys() & set(training_columns(FORMAT_VERSION))
     arrays = {name: column(table, name).view(np.uint8) for name in present}
-    policy = _single(table, "policy").cast(pa.binary())
+    policy = _contiguous(table, "policy").cast(pa.binary())
     arrays["policy_offsets"] = _buffer(policy, np.int32, extra=1)
     arrays["policy"] = np.frombuffer(policy.buffers()[2] or b"", np.uint8)
     return _core.Rows.read(arrays)
 
 
 def tags_column(game: Game) -> str:
-    """Every tag is text, so a list is the game's annotated moves."""
+    """A game's tags as JSON. Any annotations go in a list, which tells them from a tag's text."""
     stored: dict[str, object] = {str(name): str(value) for name, value in game.tags.items()}
-    if game._is_annotated:
+    if has_annotations(game):
         names = (f"annotated{'_' * count}" for count in itertools.count())
-        stored[next(name for name in names if name not in stored)] = [game._move_text()]
+        stored[next(name for name in names if name not in stored)] = [move_text(game)]
     return json.dumps(stored)
 
 
@@ -191,6 +204,7 @@ def plain_tags(text: str) -> dict[str, str]:
 
 
 def read_tags_column(text: str, game: Game) -> Game:
+    """Gives a game the tags and annotations that `tags_column` stored, and returns it."""
     for name, value in _stored_tags(text).items():
         if not isinstance(value, list):
             game.tags[name] = value
@@ -198,7 +212,7 @@ def read_tags_column(text: str, game: Game) -> Game:
             raise DatasetError("a game's annotations are not text")
         else:
             try:
-                game._read_notes("".join(value))
+                load_annotations(game, "".join(value))
             except ValueError as error:
                 raise DatasetError(str(error)) from error
     return game
@@ -210,7 +224,7 @@ def first_rows(game_ids: Array) -> Array:
 
 
 def game_entries(table: Any) -> list[GameEntry]:
-    """`table` has whole games."""
+    """The GameEntry of each game in a table of whole games."""
     firsts = first_rows(column(table, "game_id"))
     games = table.take(firsts)
     values = [games[name].to_pylist() for name in GameEntry._fields[3:]]
@@ -220,6 +234,7 @@ def game_entries(table: Any) -> list[GameEntry]:
 
 
 def begin_turns(table: Any) -> Array:
-    """Which rows are the first of a turn, after set-up."""
+    """A mask of the rows that are the first of a turn, after set-up."""
+    # The last byte of a packed state has its flags: the steps used (0b11) and set-up (0b1000).
     flags: Array = column(table, "state").view(np.uint8).reshape(-1, 36)[:, 35]
     return np.asarray(flags & 0b1011 == 0)

@@ -38,27 +38,28 @@ class Shard(NamedTuple):
 
     @staticmethod
     def open(source: str | bytes, *, may_vanish: bool = False) -> Shard:
-        with blaming(source), _parquet(source) as file:
-            footer = file.metadata
-            about = _about(footer)
+        """Reads and checks a shard's footer. Raises DatasetError."""
+        with naming_shard(source), _parquet(source) as file:
+            metadata = file.metadata
+            footer = _parse_footer(metadata)
             # Parquet's checksums cover the pages, but not the footer that says how to read them.
-            rows = tuple(footer.row_group(i).num_rows for i in range(footer.num_row_groups))
-            if sum(rows) != about.rows:
+            rows = tuple(metadata.row_group(i).num_rows for i in range(metadata.num_row_groups))
+            if sum(rows) != footer.rows:
                 raise DatasetError(
-                    f"it has {sum(rows):,} rows, but was written with {about.rows:,}. If "
+                    f"it has {sum(rows):,} rows, but was written with {footer.rows:,}. If "
                     "another tool took games out, use Dataset.filter for that"
                 )
-            own = _own_columns(file.schema_arrow, schema(about.version), about.mirror)
+            own = _own_columns(file.schema_arrow, schema(footer.version), footer.mirror)
             # Only another tool makes such small groups, and it may have cut through games.
             for group in (i + 1 for i, size in enumerate(rows[:-1]) if size < GROUP_ROWS):
                 if file.read_row_group(group, ["plies"], use_threads=False)[0][:1].null_count:
                     raise DatasetError(SPLIT_GAME)
-            return Shard(source, rows, about.games, about.seed, about.version, own, may_vanish)
+            return Shard(source, rows, footer.games, footer.seed, footer.version, own, may_vanish)
 
     def read(self, group: int, columns: list[str]) -> Any:
         """One row group as an Arrow table. No threads are used, so it is safe after a fork."""
         try:
-            with blaming(self.source), _parquet(self.source) as file:
+            with naming_shard(self.source), _parquet(self.source) as file:
                 table = file.read_row_group(group, columns, use_threads=False)
                 if len(table) != self.group_rows[group] or set(columns) - set(table.column_names):
                     raise DatasetError("rows or columns are missing")
@@ -90,14 +91,14 @@ class About(NamedTuple):
 
 
 def read_about(source: str) -> About:
-    with blaming(source), _parquet(source) as file:
-        return _about(file.metadata)
+    with naming_shard(source), _parquet(source) as file:
+        return _parse_footer(file.metadata)
 
 
-def _about(footer: Any) -> About:
-    if METADATA_KEY not in (footer.metadata or {}):
+def _parse_footer(parquet: Any) -> About:
+    if METADATA_KEY not in (parquet.metadata or {}):
         raise DatasetError("it is a Parquet file, but not one that arimaa wrote")
-    stored = json.loads(footer.metadata[METADATA_KEY])
+    stored = json.loads(parquet.metadata[METADATA_KEY])
     defaults: dict[str, Any] = {"mirror": {}, "job": {}}
     match defaults | stored if isinstance(stored, dict) else None:
         case {"version": int(version)} if version > FORMAT_VERSION:
@@ -127,7 +128,10 @@ def _is_seed(value: object) -> bool:
 
 
 def _own_columns(found: Any, wanted: Any, mirror: dict[str, str]) -> tuple[OwnColumn, ...]:
-    """Checks the format's columns. Those others that no array can hold are ignored."""
+    """Checks that a file has the format's columns, and returns the user's own.
+
+    `found` and `wanted` are Arrow schemas. Further columns that are not numeric are ignored.
+    """
     if found.equals(wanted):
         return ()
     if len(set(found.names)) < len(found):
@@ -152,7 +156,7 @@ def _name(source: str | bytes) -> str:
 
 @contextmanager
 def _parquet(source: str | bytes) -> Iterator[Any]:
-    """The open file. What Arrow cannot decode of it is a DatasetError."""
+    """Opens a shard with Arrow, and turns Arrow's errors in decoding it into DatasetError."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -161,15 +165,15 @@ def _parquet(source: str | bytes) -> Iterator[Any]:
         with stream:
             yield pq.ParquetFile(stream, pre_buffer=False, page_checksum_verification=True)
     except (pa.ArrowException, OSError) as error:
-        # Arrow reports bad pages as OSErrors too. Only the system's and a store's have a number.
+        # Arrow reports bad pages as OSErrors too. Only a real I/O error has an errno.
         if getattr(error, "errno", None) or isinstance(error, MemoryError | TypeError):
             raise
         raise DatasetError(str(error).strip()) from error
 
 
 @contextmanager
-def blaming(source: str | bytes) -> Iterator[None]:
-    """Names the shard in the errors that say that its content is malformed. Others pass."""
+def naming_shard(source: str | bytes) -> Iterator[None]:
+    """Turns an error about malformed content into a DatasetError that names the shard."""
     try:
         yield
     except _MALFORMED as error:

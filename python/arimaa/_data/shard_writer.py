@@ -21,9 +21,11 @@ from arimaa._base.types import Array, Path, Seed
 from arimaa._data import own_columns, schema, storage
 from arimaa._data.schema import GameEntry
 
+# The most that one shard holds.
 SHARD_ROWS = 2**17
 SHARD_GAMES = 2**12
 _SHARD_OWN_BYTES = 2**26
+# The seconds between commits, which double from the first to the longest.
 FIRST_INTERVAL = 1.0
 LONGEST_INTERVAL = 120.0
 _DAY = 86_400 * 10**6
@@ -35,26 +37,28 @@ def fresh_id() -> int:
 
 
 def now() -> int:
-    """In microseconds, as the column `finished` counts."""
+    """The time in microseconds since 1970, as in the column `finished`."""
     return time.time_ns() // 1000
 
 
 def stamp(micros: int) -> str:
-    """How a shard's name begins. None of its games finished later."""
+    """A time as it begins a shard's name. None of the shard's games finished later."""
     seconds, micros = divmod(micros, 10**6)
     return f"{datetime.fromtimestamp(seconds, UTC):%Y%m%dT%H%M%S}{micros:06}"
 
 
 def seed_mark(seed: Seed) -> str:
-    """What a shard's name says of its seed."""
+    """The part of a shard's name that identifies its seed."""
     return "noseed" if seed is None else f"{_core.seed_key(seed):016x}"
 
 
-class Draft:
-    """The games of one shard."""
+class PendingShard:
+    """The games of one shard that has not been written yet."""
 
     def __init__(self, layout: set[own_columns.OwnColumn]) -> None:
-        self.rows, self.games, self.layout = _core.Rows(), list[GameEntry](), layout
+        self.rows = _core.Rows()
+        self.games: list[GameEntry] = []
+        self.layout = layout
         self.own: list[Mapping[str, Array]] = []
         # From the first attempt to write it, its name and its games are fixed. An attempt that
         # seemed to fail may have reached the store, and the next then only replaces that file.
@@ -82,13 +86,13 @@ class ShardWriter:
     def __init__(self, out: Path | None, seed: Seed = None) -> None:
         self.folder = None if out is None else storage.absolute(checks.paths([out])[0])
         self.in_memory: list[bytes] = []
-        # Of all the games added.
+        # Totals over all the games added.
         self.total_rows = self.total_plies = 0
         # Gives the footer's `job` for a shard of these games.
         self.describe_job: Callable[[list[GameEntry]], Mapping[str, object]] | None = None
         # Hold it to keep the timer from committing between two calls of `add`.
         self.lock = threading.RLock()
-        self._drafts = deque[Draft]()
+        self._pending = deque[PendingShard]()
         self._seed = seed
         self._interval = FIRST_INTERVAL
         self._due = time.monotonic() + self._interval
@@ -105,8 +109,9 @@ class ShardWriter:
 
     @property
     def uncommitted(self) -> int:
+        """The number of games that have not been written yet."""
         with self.lock:
-            return sum(len(draft.games) for draft in self._drafts)
+            return sum(len(shard.games) for shard in self._pending)
 
     def add(
         self,
@@ -115,18 +120,19 @@ class ShardWriter:
         own: Mapping[str, Array] | None = None,
         mirror: Mapping[str, str | None] | None = None,
     ) -> None:
-        """Takes the rows of whole games, and writes nothing. Call it uninterrupted."""
+        """Takes the rows of whole games, and writes nothing. Call it inside `uninterrupted`."""
         layout = own_columns.layout(own or {}, mirror or {})
         with self.lock:
-            last = self._drafts[-1] if self._drafts else None
+            last = self._pending[-1] if self._pending else None
             if not (
                 last
                 and last.layout == layout
                 and last.has_room(len(rows), len(games))
-                # Only their ids tell two neighbours apart.
+                # Two neighbouring games with the same id would read as one.
                 and last.games[-1].game_id != games[0].game_id
             ):
-                self._drafts.append(last := Draft(layout))
+                last = PendingShard(layout)
+                self._pending.append(last)
             self.total_rows += len(rows)
             self.total_plies += sum(game.plies for game in games)
             last.rows.append(rows)
@@ -138,32 +144,35 @@ class ShardWriter:
     def is_due(self) -> bool:
         """Whether `commit_if_due` may have work. It never waits for a commit."""
         is_late = self.folder is not None and time.monotonic() >= self._due
-        return len(self._drafts) > (not is_late)
+        # Before it is time, only a shard that is followed by another is complete.
+        return len(self._pending) >= (1 if is_late else 2)
 
     def commit_if_due(self) -> None:
+        """Writes the shards that are full, and also the last one if its time has come."""
         with self.lock:
-            if self._drafts:
-                self._commit_oldest(len(self._drafts) - self._drafts[-1].has_room(1, 1))
+            if self._pending:
+                still_filling = 1 if self._pending[-1].has_room(1, 1) else 0
+                self._commit_oldest(len(self._pending) - still_filling)
             if self.is_due():
                 self._interval = min(2 * self._interval, LONGEST_INTERVAL)
                 self.commit()
 
     def commit(self) -> None:
-        """Makes shards of the gathered games. Those that it fails to write stay gathered."""
+        """Writes all pending games. Those that it fails to write stay pending."""
         with uninterrupted(), self.lock:
-            self._commit_oldest(len(self._drafts))
+            self._commit_oldest(len(self._pending))
 
     def stop_timer(self) -> None:
-        """Until the next `add`, only a call commits."""
+        """Stops commits in the background, until the next `add`."""
         with self.lock:
             if self._timer is not None:
                 self._timer.cancel()
                 self._timer = None
 
     def unwritten(self) -> dict[str, bytes]:
-        """The shards that are still gathered, by name."""
+        """The bytes of each pending shard, by its name."""
         with self.lock:
-            return {self._name(draft): self._encode(draft) for draft in self._drafts}
+            return {self._name(shard): self._encode(shard) for shard in self._pending}
 
     def _start_timer(self, seconds: float) -> None:
         timer = threading.Timer(seconds, self._commit_on_timer)
@@ -174,7 +183,7 @@ class ShardWriter:
             self._timer = timer
 
     def _commit_on_timer(self) -> None:
-        """After a failure the games stay due, so the owner's next call tries again, and raises."""
+        """The timer's task. After a failure it warns, and the owner's next commit tries again."""
         with self.lock:
             if self._timer is not threading.current_thread():
                 return
@@ -187,50 +196,54 @@ class ShardWriter:
                 message = f"cannot write games to {self.folder}, and will try again: {error}"
                 warnings.warn(message, stacklevel=1)
             else:
-                if self._drafts:
+                if self._pending:
                     self._start_timer(self._due - time.monotonic())
 
     def _commit_oldest(self, count: int) -> None:
         # A finalizer or a signal handler can ask for a commit in the middle of one.
-        for _ in range(0 if self._is_committing else count):
+        if self._is_committing:
+            return
+        for _ in range(count):
             with uninterrupted():
                 self._is_committing = True
                 try:
-                    self._write(self._drafts[0])
-                    self._drafts.popleft()
+                    self._write(self._pending[0])
+                    self._pending.popleft()
                 finally:
                     self._is_committing = False
                 self._due = time.monotonic() + self._interval
-                if not self._drafts:
+                if not self._pending:
                     self.stop_timer()
 
-    def _write(self, draft: Draft) -> None:
+    def _write(self, shard: PendingShard) -> None:
         if self.folder is None:
-            self.in_memory.append(self._encode(draft))
+            self.in_memory.append(self._encode(shard))
         else:
-            self._store(self.folder, self._name(draft), self._encode(draft), draft.games)
+            self._store(self.folder, self._name(shard), self._encode(shard), shard.games)
 
-    def _encode(self, draft: Draft) -> bytes:
-        job = {"job": self.describe_job(draft.games)} if self.describe_job else {}
-        return draft.encode({"seed": self._seed, **job})
+    def _encode(self, shard: PendingShard) -> bytes:
+        job = {"job": self.describe_job(shard.games)} if self.describe_job else {}
+        return shard.encode({"seed": self._seed, **job})
 
     def _store(self, folder: str, name: str, data: bytes, games: list[GameEntry]) -> None:
         storage.stage_shard(folder, name, data)
         storage.publish_shard(folder, name)
 
-    def _name(self, draft: Draft) -> str:
-        if draft.name is None:
+    def _name(self, shard: PendingShard) -> str:
+        if shard.name is None:
             # Names sort in the order written, even on a coarse clock or one that is set back.
-            self._stamp = max(self._stamp + 1, now(), *(game.finished for game in draft.games))
+            self._stamp = max(self._stamp + 1, now(), *(game.finished for game in shard.games))
             parts = stamp(self._stamp), seed_mark(self._seed), os.urandom(6).hex()
-            draft.name = "-".join(parts) + storage.SUFFIX
-        return draft.name
+            shard.name = "-".join(parts) + storage.SUFFIX
+        return shard.name
 
     def _reset_in_child(self) -> None:
-        """After a fork the timer's thread is gone, and the parent writes the gathered games."""
-        self.lock, self._timer, self._is_committing = threading.RLock(), None, False
+        """After a fork the timer's thread is gone, and the parent writes the pending games."""
+        self.lock = threading.RLock()
+        self._timer = None
+        self._is_committing = False
         if self.folder is not None:
-            self._drafts.clear()
+            self._pending.clear()
 
 
 _WRITERS = weakref.WeakSet[ShardWriter]()

@@ -11,8 +11,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from arimaa._base import files
+
 SUFFIX = ".parquet"
-# How a shard's name begins.
+# The time that a shard's name begins with.
 STAMP = re.compile(r"\d{8}T\d{12}-")
 # The whole name that a writer gives a shard: the time, the seed's mark, and a random part.
 NAME = re.compile(rf"{STAMP.pattern}(?P<mark>noseed|[0-9a-f]{{16}})-[0-9a-f]{{12}}\{SUFFIX}")
@@ -21,7 +23,11 @@ _STAGED = re.compile(rf"\.{NAME.pattern}\.tmp")
 
 @functools.lru_cache(maxsize=64)
 def _connect(uri: str, process: int) -> tuple[Any, str]:
-    """Finding a store's region takes a request. A forked child needs connections of its own."""
+    """A URI's filesystem, or None for a local one, and its path there.
+
+    It is cached because finding a store's region takes a request. `process` is part of the cache's
+    key, as a forked child needs connections of its own.
+    """
     import pyarrow.fs
 
     filesystem, path = pyarrow.fs.FileSystem.from_uri(uri)
@@ -39,8 +45,8 @@ def locate(location: str) -> tuple[Any, str]:
 
 
 @contextmanager
-def _reaching(location: str) -> Iterator[None]:
-    """Gives a store's failure an error number, which tells it from a fault in a shard."""
+def _with_errno(location: str) -> Iterator[None]:
+    """Gives a store's error an errno, by which readers tell it from a damaged shard."""
     try:
         yield
     except OSError as error:
@@ -50,20 +56,20 @@ def _reaching(location: str) -> Iterator[None]:
         raise OSError(number, str(error), location) from error
 
 
-class _Remote:
-    """A file in a store, as Arrow reads one from Python."""
+class _RemoteFile:
+    """A file in a store, wrapped for Arrow so that each of its errors has an errno."""
 
     def __init__(self, filesystem: Any, path: str, location: str) -> None:
         self._location = location
-        with _reaching(location):
+        with _with_errno(location):
             self._file = filesystem.open_input_file(path)
 
     def read(self, size: int | None = None) -> Any:
-        with _reaching(self._location):
+        with _with_errno(self._location):
             return self._file.read(size)
 
     def seek(self, offset: int, whence: int = 0) -> Any:
-        with _reaching(self._location):
+        with _with_errno(self._location):
             return self._file.seek(offset, whence)
 
     def tell(self) -> Any:
@@ -78,11 +84,12 @@ class _Remote:
 
 
 def open_shard(location: str) -> Any:
+    """A shard's file, opened for Arrow to read."""
     import pyarrow as pa
 
     filesystem, path = locate(location)
     if filesystem is not None:
-        return pa.PythonFile(_Remote(filesystem, path, location), mode="r")
+        return pa.PythonFile(_RemoteFile(filesystem, path, location), mode="r")
     try:
         return pa.OSFile(os.fsencode(path))
     except OSError as error:
@@ -98,6 +105,7 @@ def absolute(location: str) -> str:
 
 
 def _children(folder: str, names: list[str]) -> list[str]:
+    """The locations of these names in a folder, keeping a URI's query."""
     if "://" not in folder:
         before, after = os.path.join(folder, ""), ""
     else:
@@ -147,6 +155,7 @@ def inner_datasets(folder: str) -> list[str]:
 
 
 def make_folder(location: str) -> None:
+    """Creates a folder for shards, and raises now if it cannot be written to."""
     filesystem, path = locate(location)
     if filesystem is not None:
         _make_remote_folder(filesystem, path)
@@ -157,7 +166,7 @@ def make_folder(location: str) -> None:
 
 
 def _make_remote_folder(filesystem: Any, path: str) -> None:
-    """Asks for as few rights as it can: a recursive `create_dir` needs those to the bucket."""
+    """Creates a folder with the fewest rights: a recursive `create_dir` needs the bucket's."""
     import pyarrow.fs
 
     if filesystem.get_file_info(path).type == pyarrow.fs.FileType.Directory:
@@ -174,13 +183,18 @@ def _make_remote_folder(filesystem: Any, path: str) -> None:
 
 
 def clear_staged(folder: str, before: str, mark: str | None = None) -> None:
-    """Removes what killed writers left on a disk, if its name is older or has this seed's mark."""
+    """Removes staged shards that killed writers left in a local folder.
+
+    These are the ones whose time stamp sorts before `before`, or that have the seed mark `mark`.
+    """
     filesystem, path = locate(folder)
-    for name in () if filesystem else os.listdir(path):
-        staged = name[0] == "." and _STAGED.fullmatch(name)
-        if staged and (name[1:] < before or staged["mark"] == mark):
-            with suppress(OSError):
-                os.remove(os.path.join(path, name))
+
+    def is_abandoned(name: str) -> bool:
+        staged = _STAGED.fullmatch(name)
+        return bool(staged and (name[1:] < before or staged["mark"] == mark))
+
+    if filesystem is None:
+        files.remove_leftovers(path, is_abandoned, is_stale=True)
 
 
 def stage_shard(folder: str, name: str, data: bytes) -> None:
@@ -198,13 +212,12 @@ def stage_shard(folder: str, name: str, data: bytes) -> None:
             return
         # Whoever prunes old shards may have taken the emptied folder too.
         os.makedirs(path, exist_ok=True)
-        with open(hidden, "wb") as file:
+        with files.staging(hidden, None) as file:
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
     except OSError as error:
-        with suppress(OSError):
-            (os.remove if filesystem is None else filesystem.delete_file)(hidden)
+        if filesystem is not None:
+            with suppress(OSError):
+                filesystem.delete_file(hidden)
         if error.errno and not error.filename:
             error.filename = hidden
         raise
@@ -214,21 +227,17 @@ def publish_shard(folder: str, name: str) -> None:
     """Makes a staged shard appear, whole."""
     filesystem, path = locate(folder)
     hidden, final = f"{path}/.{name}.tmp", f"{path}/{name}"
-    if filesystem is not None:
+    if filesystem is None:
+        files.publish(hidden, final)
+    else:
         _publish_remote(filesystem, hidden, final)
-        return
-    os.replace(hidden, final)
-    # Makes the new name durable too. Windows cannot open a folder, and does not need to.
-    with suppress(OSError):
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _publish_remote(filesystem: Any, hidden: str, final: str) -> None:
-    """A move is a copy and then a delete on S3 and GCS, so one that fails may have published."""
+    """Renames a shard in a store.
+
+    On S3 and GCS a move is a copy and then a delete, so one that fails may still have published.
+    """
     try:
         try:
             filesystem.move(hidden, final)

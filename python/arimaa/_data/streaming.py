@@ -1,11 +1,11 @@
-"""Passing rows through the shuffle window, to come out as named arrays."""
+"""The shuffle window: row groups are read into it in chunks, and batches are drawn from it."""
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from arimaa._data import epochs, mirroring, schema
 from arimaa._data.own_columns import OwnColumn
 from arimaa._data.read_ahead import Job, read_ahead
 from arimaa._data.row_groups import Part
-from arimaa._data.shard import blaming
+from arimaa._data.selection import Selection
+from arimaa._data.shard import naming_shard
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -27,7 +28,8 @@ TD_LAMBDA = 0.9
 _IS_DERIVED = dict(_core.Window.fields())
 
 
-def field_names(fields: str | Iterable[str]) -> tuple[str, ...]:
+def _field_names(fields: str | Iterable[str]) -> tuple[str, ...]:
+    """A user's `fields`, which may be one name, as a tuple without repeats."""
     names = (
         list(fields) if isinstance(fields, Iterable) and not isinstance(fields, str) else [fields]
     )
@@ -45,7 +47,8 @@ def _own_column(name: str, parts: Sequence[Part], rules: Mapping[str, str] | Non
     """
     shards = dict.fromkeys(part.shard for part in parts)
     found = {shard: next((c for c in shard.own if c.name == name), None) for shard in shards}
-    if not (columns := list(filter(None, found.values()))):
+    columns = list(filter(None, found.values()))
+    if not columns:
         own = (column.name for shard in shards for column in shard.own)
         names = ", ".join(dict.fromkeys([*_IS_DERIVED, *own]))
         raise ValueError(f"there is no field {name!r}; this dataset has {names}")
@@ -75,13 +78,13 @@ def _stored_rule(columns: Sequence[OwnColumn]) -> str:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Streaming:
-    """The arguments of `Dataset.arrays`, but for the seed."""
+    """How rows become batches: the arguments of `Dataset.arrays`, except for the seed."""
 
     batch_size: int
     fields: tuple[str, ...] = Batch._fields
-    # None is the one that the native network learns by.
+    # None stands for the lambda that the core uses to train the native network.
     td_lambda: float | None = TD_LAMBDA
     unroll: int | None = None
     shuffle: bool = True
@@ -98,33 +101,58 @@ class Streaming:
         if self.unroll is not None:
             checks.count("unroll", self.unroll, 1, max(1, min(2**12, 2**24 // size)))
 
+    @staticmethod
+    def from_arguments(arguments: Mapping[str, Any]) -> Streaming:
+        """From the `locals()` of a public function, whose parameters are named like the fields."""
+        names = {field.name for field in dataclasses.fields(Streaming)}
+        options = {name: value for name, value in arguments.items() if name in names}
+        if "fields" in options:
+            options["fields"] = _field_names(options["fields"])
+        if "td_lambda" in options:
+            options["td_lambda"] = checks.real("td_lambda", options["td_lambda"], 0, 1)
+        if isinstance(options["mirror"], Mapping):
+            options["mirror"] = dict(options["mirror"])
+        return Streaming(**options)
+
     @property
     def _is_mirroring(self) -> bool:
         mirror = self.shuffle if self.mirror is None else self.mirror
         return isinstance(mirror, Mapping) or bool(mirror)
 
     def _own_columns(self, parts: Sequence[Part]) -> list[OwnColumn]:
+        """The user's own columns among `fields`, each with the rule that it is mirrored by."""
         rules = mirroring.checked_rules(self.mirror) if isinstance(self.mirror, Mapping) else {}
         if not parts:
             return []
-        if unknown := rules and rules.keys() - {c.name for part in parts for c in part.shard.own}:
+        known = {column.name for part in parts for column in part.shard.own} if rules else set()
+        if unknown := rules.keys() - known:
             raise ValueError(f"mirror names {unknown.pop()!r}, which is no column of your own")
         names = (name for name in self.fields if name not in _IS_DERIVED)
         return [_own_column(name, parts, rules if self._is_mirroring else None) for name in names]
 
+    def one_epoch(self, selection: Selection, seed: Seed) -> Iterator[dict[str, Array]]:
+        key = _core.seed_key(seed)
+        return self.batches(selection.epoch(key, self.shuffle), selection.parts, (key, 0))
+
     def batches(
-        self, runs: Iterable[epochs.Run], parts: Sequence[Part], seed: Seed
+        self, spans: Iterable[epochs.Run], parts: Sequence[Part], seed: Seed
     ) -> Iterator[dict[str, Array]]:
-        """`runs` are from `parts`. Bad arguments fail now, and not at the first batch."""
-        names = [*self.fields, *["valid"] * (self.unroll is not None)]
+        """The rows of `spans`, which are from `parts`. Bad arguments raise at once."""
+        names = self.fields if self.unroll is None else (*self.fields, "valid")
         own = self._own_columns(parts)
-        needed = [*names, *["mirrored"] * any(column.mirror != "none" for column in own)]
-        core = list(dict.fromkeys(name for name in needed if name in _IS_DERIVED))
-        rows = self.open_window(core, own, seed)
+        needed = list(names)
+        if any(column.mirror != "none" for column in own):
+            needed.append("mirrored")
+        core_fields = list(dict.fromkeys(name for name in needed if name in _IS_DERIVED))
+        window = self.open_window(core_fields, own, seed)
 
         def draw() -> dict[str, Array]:
             arrays = dict(
-                zip([*core, *(c.name for c in own)], rows.draw(self.batch_size), strict=True)
+                zip(
+                    [*core_fields, *(c.name for c in own)],
+                    window.draw(self.batch_size),
+                    strict=True,
+                )
             )
             for name, dtype, shape, rule in own:
                 arrays[name] = arrays[name].view(dtype).reshape(-1, *shape)
@@ -137,11 +165,11 @@ class Streaming:
 
         # The next window's rows are read while this one's are drawn.
         ahead = min(self.window, WINDOW_ROWS) if self.shuffle else 1
-        return (
-            draw() for _ in self.refill(rows, read_ahead(self.readings(rows, runs, own), ahead))
-        )
+        chunks = read_ahead(self.readings(window, spans, own), ahead)
+        return (draw() for _ in self.refill(window, chunks))
 
     def open_window(self, fields: Sequence[str], own: list[OwnColumn], seed: Seed) -> _core.Window:
+        """An empty window that decodes these fields of the core's, and carries `own` columns."""
         return _core.Window(
             fields,
             own_widths=[column.width for column in own],
@@ -153,44 +181,49 @@ class Streaming:
             unroll=self.unroll or 1,
         )
 
-    def refill(self, rows: _core.Window, decks: Iterable[_core.ShuffledChunk]) -> Iterator[None]:
-        """At each yield, draw a batch from the window."""
-        for deck in decks:
-            if len(rows) >= (self.window if self.shuffle else 1):
-                while len(rows) >= self.batch_size:
+    def refill(self, window: _core.Window, chunks: Iterable[_core.ShuffledChunk]) -> Iterator[None]:
+        """Pushes the chunks into the window, and yields whenever a batch should be drawn."""
+        for chunk in chunks:
+            if len(window) >= (self.window if self.shuffle else 1):
+                while len(window) >= self.batch_size:
                     yield
-            rows.push(deck)
-        while len(rows) >= (self.batch_size if self.drop_last else 1):
+            window.push(chunk)
+        while len(window) >= (self.batch_size if self.drop_last else 1):
             yield
 
     def readings(
-        self, rows: _core.Window, runs: Iterable[epochs.Run], own: Sequence[OwnColumn] = ()
+        self, window: _core.Window, spans: Iterable[epochs.Run], own: Sequence[OwnColumn] = ()
     ) -> Iterator[Job[_core.ShuffledChunk]]:
-        for run in runs:
-            read = functools.partial(self._read, rows.new_chunk(), run, own)
-            yield Job(read, size=max(run.rows, run.part.rows))
+        """For each span, a job that reads it into a new chunk, on any thread."""
+        for span in spans:
+            read = functools.partial(self._read, window.new_chunk(), span, own)
+            yield Job(read, size=max(span.rows, span.part.rows))
 
     def _read(
-        self, deck: _core.ShuffledChunk, run: epochs.Run, own: Sequence[OwnColumn]
+        self, chunk: _core.ShuffledChunk, span: epochs.Run, own: Sequence[OwnColumn]
     ) -> _core.ShuffledChunk:
-        with blaming(run.part.shard.source):
-            self._fill(deck, run, own)
-        return deck
+        with naming_shard(span.part.shard.source):
+            self._fill(chunk, span, own)
+        return chunk
 
-    def _fill(self, deck: _core.ShuffledChunk, run: epochs.Run, own: Sequence[OwnColumn]) -> None:
-        part, plies, last_boards = run.part, [], {}
+    def _fill(self, chunk: _core.ShuffledChunk, span: epochs.Run, own: Sequence[OwnColumn]) -> None:
+        """Reads a span's rows, with what derived fields need to know of their whole games."""
+        part = span.part
+        plies = []
+        last_boards = {}
         columns = [*schema.training_columns(part.shard.version), *(column.name for column in own)]
         if self.unroll or any(_IS_DERIVED.get(name) for name in self.fields):
             needs_end = "final_pieces" in self.fields
-            table, firsts = part.read_games([*columns, *["moves_after"] * needs_end])
+            table, firsts = part.read_games([*columns, "moves_after"] if needs_end else columns)
             plies = table["plies"].take(firsts).to_pylist()
             tails = table["moves_after"].take(firsts).to_pylist() if needs_end else []
-            if longer := [place for place, moves in enumerate(tails) if moves]:
+            # A game that goes on past its last row must be replayed to find its last board.
+            if longer := [index for index, moves in enumerate(tails) if moves]:
                 last_boards = dict(
                     zip(longer, (g.board() for g in part.games(longer)), strict=True)
                 )
         else:
             table = part.read(columns)
         own_bytes = [column.read(table).reshape(-1).view(np.uint8) for column in own]
-        wanted = run.first, run.first + run.rows
-        deck.fill(schema.training_rows(table), wanted, plies, last_boards, own_bytes)
+        wanted = span.first, span.first + span.rows
+        chunk.fill(schema.training_rows(table), wanted, plies, last_boards, own_bytes)

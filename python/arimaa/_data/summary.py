@@ -10,21 +10,30 @@ import numpy as np
 
 from arimaa._data import schema
 from arimaa._data.row_groups import Part
-from arimaa._data.shard import blaming
+from arimaa._data.selection import Selection
+from arimaa._data.shard import naming_shard
+from arimaa._drawing import tables
 from arimaa._records.tagging import WOULD_RESIGN
+
+# Counting results reads every shard, which is too slow for a display beyond this many rows.
+_MOST_ROWS_TO_COUNT = 5_000_000
 
 
 def count_games(parts: Sequence[Part]) -> int:
-    """A whole shard's footer tells, so only the others are read."""
-    whole = Counter((part.shard, part.origin) for part in parts if part.kept is None)
-    known = {key for key, groups in whole.items() if groups == len(key[0].group_rows)}
-    others = (part for part in parts if (part.shard, part.origin) not in known)
-    return sum(shard.games for shard, _ in known) + sum(
-        len(part.kept or part.by_game()[1]) for part in others
-    )
+    """The number of games. A whole shard's footer has it, so only other shards are read."""
+    groups = Counter((part.shard, part.component) for part in parts if part.kept is None)
+    whole = {
+        (shard, component) for (shard, component), n in groups.items() if n == len(shard.group_rows)
+    }
+    count = sum(shard.games for shard, _ in whole)
+    for part in parts:
+        if (part.shard, part.component) not in whole:
+            count += len(part.kept or part.by_game()[1])
+    return count
 
 
 def describe(parts: Sequence[Part]) -> dict[str, Any]:
+    """What `Dataset.info` returns."""
     winners, endings, lengths = Counter[str](), Counter[str](), Counter[int]()
     won_after_all: list[bool] = []
     for part in parts:
@@ -32,12 +41,12 @@ def describe(parts: Sequence[Part]) -> dict[str, Any]:
         winners.update(winner or "none" for winner in games["winner"])
         endings.update(ending or "unfinished" for ending in games["termination"])
         lengths.update(games["plies"])
-        with blaming(part.shard.source):
+        with naming_shard(part.shard.source):
             for tags, winner in zip(games["tags"], games["winner"], strict=True):
                 if WOULD_RESIGN in tags and (side := schema.plain_tags(tags).get(WOULD_RESIGN)):
                     won_after_all.append(side == winner)
     plies = np.repeat(list(lengths), list(lengths.values())) if lengths else np.zeros(1, int)
-    about = {
+    info = {
         "games": lengths.total(),
         "rows": sum(part.rows for part in parts),
         "shards": len({part.shard.source for part in parts}),
@@ -51,10 +60,23 @@ def describe(parts: Sequence[Part]) -> dict[str, Any]:
         },
     }
     if played_out := len(won_after_all):
-        false = sum(won_after_all)
-        about["resignations"] = {
+        mistaken = sum(won_after_all)
+        info["resignations"] = {
             "played_out": played_out,
-            "false": false,
-            "false_rate": false / played_out,
+            "false": mistaken,
+            "false_rate": mistaken / played_out,
         }
-    return about
+    return info
+
+
+def html(title: str, selection: Selection) -> str:
+    """A notebook's table of the games' winners, endings and lengths."""
+    rows = []
+    if 0 < selection.rows <= _MOST_ROWS_TO_COUNT:
+        info = describe(selection.parts)
+        rows = [
+            ("Winners", tables.shares(info["winners"])),
+            ("Endings", tables.shares(info["endings"])),
+            ("Lengths", "{min} to {max} moves, median {median:g}".format(**info["plies"])),
+        ]
+    return tables.table(title, rows)

@@ -16,28 +16,33 @@ from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Array, Path
 from arimaa._core import Board
 from arimaa._data import importing, mirroring, own_columns, schema
-from arimaa._data.dataset import Dataset, collecting, keep_finished
+from arimaa._data.dataset import Dataset, collecting, keep_finished, written_by
 from arimaa._data.shard_writer import ShardWriter, fresh_id
-from arimaa._records.game import Game
+from arimaa._records.game import Game, record_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
 def _span(game: Game, first_ply: int | None, arrays: Mapping[str, Any]) -> tuple[int, int]:
-    """The first ply that gets rows, and their number, which the first array may decide."""
-    (first, end), counts = game._record.playable(), game._record.action_counts()
+    """The first ply that gets rows, and the number of rows.
+
+    Without `first_ply`, the arrays' length decides whether the set-ups get rows.
+    """
+    first, end = record_of(game).playable()
+    counts = record_of(game).action_counts()
     if first == end:
         raise ValueError("the game has no move to learn from")
     if first_ply is not None:
         plies = [checks.count("first_ply", first_ply, first, end - 1)]
     else:
         set_ups = sum(move.is_setup for move in game.moves[first : first + 2])
-        plies = [first, *[first + set_ups] * (0 < set_ups < end - first)]
+        plies = [first, first + set_ups] if 0 < set_ups < end - first else [first]
     spans = [(ply, sum(counts[ply - first :])) for ply in plies]
     for name, array in arrays.items():
         shape = tuple(array.shape) if hasattr(array, "shape") else np.shape(array)
-        if not (fitting := [span for span in spans if shape[:1] == (span[1],)]):
+        fitting = [span for span in spans if shape[:1] == (span[1],)]
+        if not fitting:
             rows = " or ".join(f"{rows} actions from ply {ply} on" for ply, rows in spans)
             raise ValueError(f"{name} has shape {shape}, but the game has {rows}")
         spans = fitting
@@ -63,14 +68,16 @@ class Writer:
 
     def __init__(self, out: Path | None = None, *, mirror: Mapping[str, str] | None = None) -> None:
         self._rules = {} if mirror is None else mirroring.checked_rules(mirror)
-        self._shards, self._added = ShardWriter(out), 0
+        self._shards = ShardWriter(out)
+        self._added = 0
         self._columns: dict[str, own_columns.OwnColumn] = {}
         self._is_closed = False
         self._attach_to_process()
 
     def _attach_to_process(self) -> None:
-        """Each process that adds games has ids of its own, and commits what is left as it ends."""
-        self._process, self._first_id = os.getpid(), fresh_id()
+        """Gives this process its own game ids, and has it commit what is left as it exits."""
+        self._process = os.getpid()
+        self._first_id = fresh_id()
         commit = self._shards.commit if self._shards.folder else lambda: None
         # Unlike `weakref.finalize`, this also runs as a worker of `multiprocessing` ends.
         self._finalizer = Finalize(self, commit, exitpriority=0)
@@ -108,7 +115,8 @@ class Writer:
             raise TypeError(f"game must be a Game or a Board, not {type(game).__name__}")
         if not isinstance(extra, Mapping | None):
             raise TypeError(f"extra must map names to arrays, not be a {type(extra).__name__}")
-        extra, reserved = extra or {}, schema.reserved_names()
+        extra = extra or {}
+        reserved = schema.reserved_names()
         for name in extra:
             if not (isinstance(name, str) and name.isidentifier()):
                 raise ValueError(f"a column's name must be a Python identifier, not {name!r}")
@@ -126,7 +134,8 @@ class Writer:
         self._check_rules(own)
         if self._process != os.getpid():
             self._attach_to_process()
-        game_id, number = self._first_id + self._added, f"number {self._added + 1}"
+        game_id = self._first_id + self._added
+        number = f"number {self._added + 1}"
         rows, entry = importing.rows_of(game, game_id, number, ply, (count, [*targets.values()]))
         with uninterrupted():
             self._shards.add(rows, [entry], own, self._rules)
@@ -136,8 +145,10 @@ class Writer:
         return game_id
 
     def _check_rules(self, own: Mapping[str, Array]) -> None:
+        """Checks the mirroring rules against one game's own columns."""
         unused = self._rules.keys() - own.keys() - self._columns.keys()
-        if unused and (unruled := own.keys() - self._rules.keys()):
+        unruled = own.keys() - self._rules.keys()
+        if unused and unruled:
             # A misspelt name would leave the column that was meant unmirrored.
             raise ValueError(
                 f"mirror names {unused.pop()!r}, which extra lacks, and not {min(unruled)!r}"
@@ -155,7 +166,7 @@ class Writer:
     def dataset(self) -> Dataset:
         """Commits, and gives all that `out` then holds."""
         self.commit()
-        return Dataset._written_by(self._shards)
+        return written_by(self._shards)
 
     def close(self) -> None:
         """Commit, and take no more games."""
@@ -163,7 +174,7 @@ class Writer:
             self._end()
 
     def _end(self) -> None:
-        """Games that cannot be written now go to the caller, and must not be written at exit."""
+        """Closes the writer, and cancels the commit at exit: unwritten games go to the caller."""
         self._is_closed = True
         self._finalizer.cancel()
         atexit.unregister(self._finalizer)

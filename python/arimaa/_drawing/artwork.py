@@ -5,7 +5,8 @@ from __future__ import annotations
 from arimaa._base.types import Animal, Color, Piece
 from arimaa._drawing.lettering import Lettering
 
-# A silhouette, and lines drawn over it in the disc's colour. A line of no length is a dot.
+# Each figure is two SVG paths: a silhouette, and lines drawn over it in the disc's colour.
+# A line of no length is a dot.
 _KNIGHT = (
     "M-15 29C-15 16-2 13-2 0L-13 5-21 11Q-31 10-29 0L-13-21-10-32-1-24C20-24 27 2 22 29Z",
     "M-11-10h0M-24 3h0M5-16Q17-4 15 22",
@@ -64,7 +65,7 @@ FIGURES = {
         ),
     },
 }
-# The disc and the figure. One side is light and the other dark, so that hue is never needed.
+# Each side's colours for the disc and the figure. They differ in lightness, not in hue alone.
 COLORS = {Color.GOLD: ("#f6c343", "#4a2c05"), Color.SILVER: ("#46505e", "#eef1f5")}
 
 

@@ -27,7 +27,7 @@ _HOT, _COLD = "#e11d48", "#2563eb"
 def _arrow(
     start: tuple[int, int], end: tuple[int, int], width: float, color: str, reach: int
 ) -> str:
-    """Centred on the edge between two squares, and `reach` long to either side of it."""
+    """An arrow across the edge between two squares, which extends `reach` to either side of it."""
     angle = math.degrees(math.atan2(end[1] - start[1], end[0] - start[0]))
     half, head = width / 2, 7 + width * 0.7
     neck = reach - 1.2 * head
@@ -40,13 +40,21 @@ def _arrow(
 
 
 class _Picture:
+    """One picture of a board. Most methods yield the SVG elements of one layer."""
+
     def __init__(
         self, board: Board, flipped: bool, style: str, heading_of: Board, outcome: Outcome | None
     ) -> None:
-        self.heading_of, self.outcome = heading_of, outcome or heading_of.outcome()
-        self.board, self.flipped, self.style = board, flipped, style
-        self.letters, self.drawn = Lettering(), set[Piece]()
-        self.notes: list[str] = []
+        self.board = board
+        self.flipped = flipped
+        self.style = style
+        self.heading_of = heading_of
+        self.outcome = outcome or heading_of.outcome()
+        self.letters = Lettering()
+        # The pieces used so far, which `defs` must define.
+        self.drawn = set[Piece]()
+        # The overlays' captions, shown below the board.
+        self.legend: list[str] = []
 
     def centre(self, square: str) -> tuple[int, int]:
         column, row = FILES.index(square[0]), 8 - int(square[1])
@@ -58,13 +66,15 @@ class _Picture:
         x, y = self.centre(square)
         return f'<path d="M{x - 50} {y - 50}h100v100h-100z" {paint}/>'
 
-    def ground(self, heatmap: Any) -> Iterator[str]:
+    def background(self, heatmap: Any) -> Iterator[str]:
+        """The squares, any heatmap, the traps and the coordinates."""
         yield f'<path d="M{LEFT} {TOP}h800v800h-800z" fill="#efe6d2"/>'
-        yield from () if heatmap is None else self.heat(heatmap)
+        if heatmap is not None:
+            yield from self.heat(heatmap)
         for trap in TRAPS:
             x, y = self.centre(trap)
             if heatmap is not None:
-                # Any colour of its own would pass for heat.
+                # Under a heatmap a trap is only outlined, as a fill could be mistaken for heat.
                 ring = 'fill="none" stroke="#2b2118" stroke-width="4" stroke-dasharray="2 9"'
                 yield f'<circle cx="{x}" cy="{y}" r="30" {ring}/>'
                 continue
@@ -81,6 +91,7 @@ class _Picture:
         yield f'<path d="{lines}" stroke="#b9ac92" stroke-width="2"/>'
 
     def status(self) -> str:
+        """Whose move it is, or how the game ended."""
         board = self.heading_of
         doing = "to set up" if board.in_setup else "to move"
         if outcome := self.outcome:
@@ -101,7 +112,7 @@ class _Picture:
         yield f'<circle cx="{LEFT + 17}" cy="35" r="16" {disc}/>'
         yield self.letters.text(self.status(), LEFT + 48, 47, 24, ON_FRAME)
         if outcome is None and not board.in_setup:
-            words = f"{board.steps_left} step{'s' * (board.steps_left > 1)} left"
+            words = f"{board.steps_left} {'steps' if board.steps_left > 1 else 'step'} left"
             yield self.letters.text(words, LEFT + 800, 47, 24, ON_FRAME, 1)
 
     def piece(self, piece: Piece, x: float, y: float) -> str:
@@ -116,13 +127,16 @@ class _Picture:
                 yield f'<use href="#arimaa-frozen" x="{x}" y="{y}"/>'
 
     def arrows(self, steps: Sequence[Step], color: str) -> Iterator[str]:
-        """Numbered if there are several. Those that cross the same edge lie side by side."""
+        """An arrow for each step, numbered if there are several.
+
+        Arrows that cross the same edge lie side by side.
+        """
         edges = [sorted([step.origin or "", step.target or ""]) for step in steps]
         for index, (step, edge) in enumerate(zip(steps, edges, strict=True)):
             start, end = self.centre(step.origin or ""), self.centre(step.target or "")
             count, place = edges.count(edge), edges[:index].count(edge)
-            aside = round((place - (count - 1) / 2) * (40 if count == 2 else 28))
-            dx, dy = (aside, 0) if start[0] == end[0] else (0, aside)
+            offset = round((place - (count - 1) / 2) * (40 if count == 2 else 28))
+            dx, dy = (offset, 0) if start[0] == end[0] else (0, offset)
             start, end = (start[0] + dx, start[1] + dy), (end[0] + dx, end[1] + dy)
             yield _arrow(start, end, 12, color, 26)
             if len(steps) > 1:
@@ -132,13 +146,16 @@ class _Picture:
                 yield self.letters.text(str(index + 1), x, y + 8, 16, "#fff", 0.5)
 
     def next_move(self, move: Move) -> Iterator[str]:
+        """A suggested move: arrows, or faint pieces for a set-up."""
         if not move.is_setup:
             yield from self.arrows(move.steps, _POLICY)
-        for step in move.steps if move.is_setup else ():
+            return
+        for step in move.steps:
             assert step.piece is not None
             yield f'<g opacity=".6">{self.piece(step.piece, *self.centre(step.target or ""))}</g>'
 
     def last_move(self, earlier: Sequence[Step]) -> Iterator[str]:
+        """The last move's arrows, and the captures of that move and of the `earlier` steps."""
         move = self.board.steps_so_far or next(reversed(self.board.moves), None)
         steps = () if move is None or move.is_setup else move.steps
         yield from self.arrows(steps, _MOVE)
@@ -146,7 +163,7 @@ class _Picture:
         for step in captures.values():
             if step.captured and step.trap:
                 x, y = self.centre(step.trap)
-                # Out of the way of any piece that has since stepped onto the trap.
+                # The captured piece shrinks into a corner if another now stands on the trap.
                 shift, scale = (28, 0.45) if self.board[step.trap] else (0, 0.8)
                 yield (
                     f'<g transform="translate({x - shift} {y + shift}) scale({scale})">'
@@ -156,6 +173,7 @@ class _Picture:
                 )
 
     def heat(self, heatmap: Any) -> Iterator[str]:
+        """Tints each square by its value in an (8, 8) array in the mover's frame."""
         values = numbers("heatmap", heatmap, (8, 8)).ravel()
         low, high = values.min(), values.max()
         # Signed values spread from zero in two colours; others from the least to the greatest.
@@ -171,9 +189,10 @@ class _Picture:
             f"{'blue' if low < 0 else 'clear'} {low:.3g}",
             f"{'red' if high > 0 else 'top'} {high:.3g}",
         ]
-        self.notes.append(" to ".join(ends))
+        self.legend.append(" to ".join(ends))
 
     def policy(self, policy: Any) -> Iterator[str]:
+        """An arrow for each likely step, or a dot for a placement, sized by its weight."""
         policy = getattr(policy, "policy", policy)
         weights = numbers("policy", policy, (NUM_ACTIONS,))
         if (weights < 0).any():
@@ -193,11 +212,12 @@ class _Picture:
                 yield f'<g opacity="{0.5 + 0.45 * weight:.2f}">{mark}</g>'
         if shares[:END_TURN].any():
             kind = "square" if self.board.in_setup else "step"
-            self.notes.append(f"likeliest {kind} {shares[:END_TURN].max():.0%}")
+            self.legend.append(f"likeliest {kind} {shares[:END_TURN].max():.0%}")
         if shares[END_TURN] >= 0.005:
-            self.notes.append(f"end turn {shares[END_TURN]:.0%}")
+            self.legend.append(f"end turn {shares[END_TURN]:.0%}")
 
     def defs(self) -> str:
+        """The definitions of the pieces, the frozen mark and the glyphs that the layers used."""
         flake = "M0-10V10M-9-5L9 5M-9 5L9-5"
         frozen = (
             f'<g id="arimaa-frozen"><rect x="-47" y="-47" width="94" height="94" rx="10" '
@@ -225,9 +245,11 @@ def board_svg(
     outcome: Outcome | None = None,
     earlier: Sequence[Step] = (),
 ) -> Svg:
-    """`heading_of` is the real game, where `board` only previews a set-up.
+    """A picture of a board. The first options are those of `Board.svg`.
 
-    `outcome` is a recorded game's. The captures of the `earlier` steps are shown too.
+    The heading describes `heading_of`, if given, as when `board` only previews a set-up.
+    `next_move` is drawn as a suggestion, and `outcome` replaces the board's own. The captures of
+    the `earlier` steps are shown with those of the last move.
     """
     picture = _Picture(
         board,
@@ -237,7 +259,7 @@ def board_svg(
         outcome,
     )
     layers = [
-        *picture.ground(heatmap),
+        *picture.background(heatmap),
         *picture.grid(),
         *picture.heading(),
         *picture.pieces(),
@@ -245,16 +267,16 @@ def board_svg(
         *(() if next_move is None else picture.next_move(next_move)),
         *(() if policy is None else picture.policy(policy)),
     ]
-    if picture.notes:
+    if picture.legend:
         layers.append(
-            picture.letters.text("    ".join(picture.notes), LEFT, HEIGHT + 22, 19, ON_FRAME)
+            picture.letters.text("    ".join(picture.legend), LEFT, HEIGHT + 22, 19, ON_FRAME)
         )
-    box = WIDTH, HEIGHT + 40 * bool(picture.notes)
+    box = WIDTH, HEIGHT + (40 if picture.legend else 0)
     return document(f"Arimaa: {picture.status()}", box, size, picture.defs(), "".join(layers))
 
 
 def captured_svg(pieces: Sequence[Piece], size: int, style: str) -> Svg:
-    """A strip as wide as a board's picture, with gold's losses on the left and silver's right."""
+    """The captured pieces in a strip as wide as a board: gold's on the left, silver's right."""
     letters, places = Lettering(), []
     for color, edge, direction in [(0, LEFT + 24, 1), (1, WIDTH - 42, -1)]:
         own = sorted((piece for piece in pieces if piece.color == color), key=lambda p: -p.animal)

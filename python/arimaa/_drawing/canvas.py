@@ -1,4 +1,4 @@
-"""What every picture shares."""
+"""What all pictures share: the SVG document, its colours, and the check of input arrays."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Svg(str):
         return str(self)
 
     def _repr_html_(self) -> str:
-        """JupyterLab shows SVG only in notebooks that the reader has marked as trusted."""
+        """An image element, as JupyterLab shows bare SVG only in notebooks marked as trusted."""
         return self.as_image("An Arimaa diagram")
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
@@ -37,7 +37,9 @@ class Svg(str):
 
 
 def document(title: str, box: tuple[int, int], size: int, defs: str, body: str) -> Svg:
-    (width, height), size = box, checks.count("size", size, 1, 10_000)
+    """A whole SVG document. `box` is its extent in its own units, `size` its width in pixels."""
+    width, height = box
+    size = checks.count("size", size, 1, 10_000)
     return Svg(
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{size}" '
         f'height="{round(size * height / width)}" role="img" stroke-linecap="round" '
@@ -47,7 +49,7 @@ def document(title: str, box: tuple[int, int], size: int, defs: str, body: str) 
 
 
 def numbers(name: str, value: Any, *shapes: tuple[int, ...]) -> Array:
-    """A finite array of one of these shapes, given with or without a batch axis of one."""
+    """`value` as a finite float array of one of these shapes. A batch axis of one is dropped."""
     array = np.asarray(value.detach().cpu().float() if hasattr(value, "detach") else value)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")

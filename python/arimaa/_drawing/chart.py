@@ -8,7 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from arimaa._drawing.canvas import ON_FRAME, Svg, document
 from arimaa._drawing.lettering import Lettering
 
-_ACROSS, _DOWN, _LEFT, _TOP, _WIDTH, _HEIGHT = 400, 250, 62, 40, 316, 160
+_PANEL_WIDTH, _PANEL_HEIGHT = 400, 250
+# The plot area within a panel.
+_LEFT, _TOP, _WIDTH, _HEIGHT = 62, 40, 316, 160
 
 
 def _ticks(values: Sequence[float]) -> list[float]:
@@ -22,17 +24,18 @@ def _ticks(values: Sequence[float]) -> list[float]:
 
 
 def _panel(xs: Sequence[float], ys: Sequence[float], letters: Lettering) -> Iterator[str]:
-    across, up = _ticks([0, *xs]), _ticks(ys)
+    """The grid, the ticks' labels and the line of one chart."""
+    x_ticks, y_ticks = _ticks([0, *xs]), _ticks(ys)
 
     def place(x: float, y: float) -> tuple[float, float]:
-        right, high = x / across[-1], (y - up[0]) / (up[-1] - up[0])
+        right, high = x / x_ticks[-1], (y - y_ticks[0]) / (y_ticks[-1] - y_ticks[0])
         return round(_LEFT + _WIDTH * right, 1), round(_TOP + _HEIGHT * (1 - high), 1)
 
-    for tick in up:
+    for tick in y_ticks:
         _, y = place(0, tick)
         yield f'<path d="M{_LEFT} {y}h{_WIDTH}" stroke="{ON_FRAME}" opacity=".2"/>'
         yield letters.text(f"{tick:.4g}", _LEFT - 8, y + 4, 9, ON_FRAME, 1)
-    for tick in across:
+    for tick in x_ticks:
         yield letters.text(f"{tick:.4g}", place(tick, 0)[0], _TOP + _HEIGHT + 18, 9, ON_FRAME, 0.5)
     points = [place(x, y) for x, y in zip(xs, ys, strict=True)]
     line = " ".join(f"{x},{y}" for x, y in points)
@@ -41,15 +44,19 @@ def _panel(xs: Sequence[float], ys: Sequence[float], letters: Lettering) -> Iter
 
 
 def charts(title: str, axis: str, xs: Sequence[float], lines: Mapping[str, Sequence[float]]) -> Svg:
-    """A chart for each line, two to a row. `xs` are not negative, and words are in lower case."""
+    """A chart for each of `lines`, two to a row.
+
+    `xs` must not be negative, and labels must be in lower case, as the stroke font has no capitals.
+    """
     letters, body = Lettering(), []
     for number, (name, ys) in enumerate(lines.items()):
+        row, column = divmod(number, 2)
         body += [
-            f'<g transform="translate({_ACROSS * (number % 2)} {_DOWN * (number // 2)})">',
+            f'<g transform="translate({_PANEL_WIDTH * column} {_PANEL_HEIGHT * row})">',
             letters.text(name, _LEFT, _TOP - 14, 12, ON_FRAME),
             letters.text(axis, _LEFT + _WIDTH / 2, _TOP + _HEIGHT + 38, 9, ON_FRAME, 0.5),
             *_panel(xs, ys, letters),
             "</g>",
         ]
-    box = 2 * _ACROSS, _DOWN * math.ceil(len(lines) / 2)
+    box = 2 * _PANEL_WIDTH, _PANEL_HEIGHT * math.ceil(len(lines) / 2)
     return document(title, box, box[0], letters.defs(), "".join(body))

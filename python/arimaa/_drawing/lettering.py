@@ -50,7 +50,7 @@ _NARROW = dict.fromkeys("il.", 5.5) | dict.fromkeys("fjrt1", 7.5) | {"m": 10, "w
 
 
 class Lettering:
-    """Writes the texts of one picture, whose `defs` then has each glyph that they used."""
+    """Draws the texts of one picture. `defs` then defines each glyph that they used."""
 
     def __init__(self) -> None:
         self._used: set[str] = set()
@@ -58,7 +58,11 @@ class Lettering:
     def text(
         self, words: str, x: float, y: float, height: float, color: str, align: float = 0
     ) -> str:
-        """`y` is the baseline. `align` is 0 for the left, 0.5 for the centre, 1 for the right."""
+        """A line of text whose baseline is at `y`.
+
+        `align` says which part of it is at `x`: 0 for the left, 0.5 for the centre, 1 for the
+        right.
+        """
         uses, end = [], 0.0
         for letter in words:
             width = _NARROW.get(letter, 8.6)

@@ -1,26 +1,24 @@
-"""The methods by which the extension's classes draw themselves.
+"""What the extension's `Board` and `LegalMoves` call in order to draw themselves.
 
-They are attached from here, so that the extension knows nothing of drawing. The code that draws
-loads on first use.
+Importing this module imports neither the extension nor the code that draws.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
-
-from arimaa._base.public import public
-from arimaa._core import Board, LegalMoves
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from arimaa._base.types import SearchResult
+    from arimaa._core import Board, LegalMoves
     from arimaa._drawing.canvas import Svg
 
+_MOVES_SHOWN = 8
 
-def _svg(
-    self: Board,
+
+def svg(
+    board: Board,
     *,
     size: int = 400,
     flipped: bool = False,
@@ -38,25 +36,42 @@ def _svg(
     """
     from arimaa._drawing.board import board_svg
 
-    return board_svg(self, size, flipped, style, last_move, policy, heatmap)
+    return board_svg(board, size, flipped, style, last_move, policy, heatmap)
 
 
-def _moves_html(self: LegalMoves) -> str:
+def board_repr_svg(board: Board) -> str:
+    return str(svg(board))
+
+
+def board_repr_html(board: Board) -> str:
+    return svg(board)._repr_html_()
+
+
+def legal_moves_repr_html(moves: LegalMoves) -> str:
+    """A table of the moves, or of a few evenly spaced ones if there are many."""
     from arimaa._drawing.tables import table
 
-    count = len(self)
-    shown = range(count) if count <= 8 else [(count - 1) * i // 7 for i in range(8)]
-    title = f"{count:,} legal move{'s' * (count != 1)}{', among them' * (count > 8)}"
-    return table(title, ((f"[{index}]", self[index]) for index in shown))
+    count = len(moves)
+    title = "1 legal move" if count == 1 else f"{count:,} legal moves"
+    if count <= _MOVES_SHOWN:
+        shown = list(range(count))
+    else:
+        title += ", among them"
+        shown = [(count - 1) * i // (_MOVES_SHOWN - 1) for i in range(_MOVES_SHOWN)]
+    return table(title, ((f"[{index}]", moves[index]) for index in shown))
 
 
 def attach() -> None:
-    methods: list[tuple[type, str, Callable[..., str]]] = [
-        (Board, "svg", _svg),
-        (Board, "_repr_svg_", lambda self: _svg(self)._repr_svg_()),
-        (Board, "_repr_html_", lambda self: _svg(self)._repr_html_()),
-        (LegalMoves, "_repr_html_", _moves_html),
-    ]
-    for cls, name, method in methods:
-        method.__name__, method.__qualname__ = name, f"{cls.__name__}.{name}"
-        setattr(cls, name, public(method))
+    import inspect
+
+    from arimaa._core import Board, LegalMoves
+
+    for cls, name, function in [
+        (Board, "svg", svg),
+        (Board, "_repr_svg_", board_repr_svg),
+        (Board, "_repr_html_", board_repr_html),
+        (LegalMoves, "_repr_html_", legal_moves_repr_html),
+    ]:
+        first, *rest = inspect.signature(function).parameters.values()  # type: ignore[arg-type]
+        function.__signature__ = inspect.Signature([first.replace(name="self"), *rest])  # type: ignore[attr-defined]
+        setattr(cls, name, function)

@@ -22,18 +22,20 @@ _LABELS = [
     *(f"steps used {used}" for used in range(4)),
     *("set-up", "changed", "repeated"),
 ]
-_CELL, _ACROSS, _DOWN, _TOP = 16, 146, 164, 40
+_CELL, _TOP = 16, 40
+_PANEL_WIDTH, _PANEL_HEIGHT = 146, 164
 _SHADES = 50
 
 
 def _cells(plane: Array) -> Iterator[str]:
-    """A path for each shade. Values are from -1 to 1."""
+    """The non-zero cells of a plane with values from -1 to 1, as one SVG path for each shade."""
     shades = np.round(plane * _SHADES)
     for shade in np.unique(shades[shades != 0]).tolist() or [_SHADES]:
         where = shades == shade
         cells = "".join(f"M{c} {r}h1v1h-1z" for r, c in zip(*where.nonzero(), strict=True))
         paint = f'fill="{"#7c3aed" if shade > 0 else "#ea580c"}"'
-        paint += f' opacity="{abs(shade) / _SHADES:g}"' * (abs(shade) < _SHADES)
+        if abs(shade) < _SHADES:
+            paint += f' opacity="{abs(shade) / _SHADES:g}"'
         yield f'<path d="{"M0 0h8v8h-8z" if where.all() else cells}" {paint}/>'
 
 
@@ -61,22 +63,25 @@ def planes_svg(
     # From the mover's frame to the page, where rank 8 is on top.
     planes = planes[:, ::-1] if mover == Color.GOLD else planes
     planes = planes[:, ::-1, ::-1] if flipped else planes
-    letters, corner = Lettering(), "h8" if flipped else "a1"
+    letters = Lettering()
+    corner = "h8" if flipped else "a1"
     heading = f"{mover} to move. {corner} is at the bottom left."
-    most = max(1, np.abs(planes).max())
+    largest = max(1, np.abs(planes).max())
     if not np.isin(planes, (0, 1)).all():
-        heading += f" full colour is {most:.3g}." + " orange is negative." * bool(planes.min() < 0)
+        heading += f" full colour is {largest:.3g}."
+        if planes.min() < 0:
+            heading += " orange is negative."
     body = [letters.text(heading, 16, 27, 13, ON_FRAME)]
     for number, (plane, label) in enumerate(zip(planes, _LABELS, strict=True)):
-        x, y = 18 + _ACROSS * (number % 6), _TOP + 22 + _DOWN * (number // 6)
+        x, y = 18 + _PANEL_WIDTH * (number % 6), _TOP + 22 + _PANEL_HEIGHT * (number // 6)
         body += [
             letters.text(f"{number} {label}", x - 1, y - 7, 9.5, ON_FRAME),
             f'<g transform="translate({x} {y}) scale({_CELL})">',
             '<path d="M0 0h8v8h-8z" fill="#efe6d2"/>',
-            *_cells(plane / most),
+            *_cells(plane / largest),
             '<use href="#arimaa-grid"/></g>',
         ]
     lines = "".join(f"M0 {i}h8M{i} 0v8" for i in range(1, 8))
     grid = f'<path id="arimaa-grid" d="{lines}" stroke="#b9ac92" stroke-width=".06"/>'
-    box = 18 + 6 * _ACROSS, _TOP + 4 * _DOWN + 4
+    box = 18 + 6 * _PANEL_WIDTH, _TOP + 4 * _PANEL_HEIGHT + 4
     return document("Arimaa: observation planes", box, size, grid + letters.defs(), "".join(body))

@@ -6,14 +6,18 @@ import html
 from collections.abc import Iterable, Mapping
 
 
-def _text(value: object, most: int = 90) -> str:
-    """In a code element, where notebooks look for no formulas between dollar signs."""
+def _text(value: object, max_length: int = 90) -> str:
+    """A value as escaped and shortened HTML.
+
+    It is put in a code element, where notebooks do not take dollar signs for formulas.
+    """
     text = str(value).encode(errors="replace").decode()
-    text = text if len(text) <= most else text[: most - 1] + "\u2026"
+    text = text if len(text) <= max_length else text[: max_length - 1] + "\u2026"
     return f'<code style="background:none;font:inherit;padding:0">{html.escape(text)}</code>'
 
 
 def table(title: str, rows: Iterable[tuple[object, object]]) -> str:
+    """A table of two columns: a label and a value in each row."""
     cell = 'style="text-align:left;padding:2px 8px"'
     body = "".join(
         f"<tr><th {cell}>{_text(a, 30)}</th><td {cell}>{_text(b)}</td></tr>" for a, b in rows
@@ -22,7 +26,7 @@ def table(title: str, rows: Iterable[tuple[object, object]]) -> str:
 
 
 def grid(title: str, head: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
-    """The second column has names, and the others figures."""
+    """A table with a header row. The second column, of names, is aligned left; the rest right."""
 
     def cell(tag: str, column: int, value: object) -> str:
         style = (
@@ -38,9 +42,11 @@ def grid(title: str, head: Iterable[object], rows: Iterable[Iterable[object]]) -
 
 
 def shares(counts: Mapping[str, int]) -> str:
+    """Counts as percentages, as in "gold 60%, silver 40%"."""
     return ", ".join(f"{name} {count / sum(counts.values()):.0%}" for name, count in counts.items())
 
 
 def beside(image: str, summary: str) -> str:
+    """An image with a summary to its right, or below it on a narrow page."""
     picture = f'<div style="margin-right:16px">{image}</div>'
     return f'<div style="display:flex;flex-wrap:wrap">{picture}{summary}</div>'

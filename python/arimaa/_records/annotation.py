@@ -1,4 +1,4 @@
-"""What may be said of a move."""
+"""The annotation of one move: its comment, its mark and its variations."""
 
 from __future__ import annotations
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Iterator
+import itertools
+import threading
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from arimaa._base.errors import ParseError
@@ -13,6 +15,7 @@ from arimaa._records.lines import MAX_LINE
 
 _MOVES = "movelist"
 _MAX_ROW_LINES = 10_000
+_FIELD_LIMIT_LOCK = threading.RLock()
 
 
 def header(line: str) -> tuple[str, list[str]] | None:
@@ -26,27 +29,41 @@ def header(line: str) -> tuple[str, list[str]] | None:
     return None
 
 
+def _csv_row(lines: Iterable[str], delimiter: str, *, strict: bool) -> list[str]:
+    """The first row of CSV text. The process's limit on a field is raised only while it is read."""
+    with _FIELD_LIMIT_LOCK:
+        usual_limit = csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+        try:
+            return next(
+                csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=True)
+            )
+        finally:
+            csv.field_size_limit(usual_limit)
+
+
 def _fields(line: str, lines: Iterator[tuple[int, str]], delimiter: str, width: int) -> list[str]:
-    """Takes further lines while a quoted field is open. Raises csv.Error."""
+    """The fields of a row in a table of `width` columns. Raises csv.Error.
+
+    Further lines are taken from `lines` while a quoted field is open.
+    """
     plain = line.split(delimiter)
     if '"' not in line:
         return plain
 
     def continued() -> Iterator[str]:
         yield line + "\n"
-        for _, (_, more) in zip(range(_MAX_ROW_LINES), lines, strict=False):
+        for _, more in itertools.islice(lines, _MAX_ROW_LINES):
             yield more + "\n"
         raise csv.Error(f"a row may span {_MAX_ROW_LINES:,} lines at most, and must end")
 
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     with suppress(csv.Error):
-        quoted = next(csv.reader([line], delimiter=delimiter, strict=True, skipinitialspace=True))
+        quoted = _csv_row([line], delimiter, strict=True)
         if len(quoted) == width or len(plain) != width:
             return quoted
     # The archive as shipped has no quoting, so there a quote is just a character.
     if len(plain) == width and (delimiter == "\t" and not plain[-1].startswith('"')):
         return plain
-    return next(csv.reader(continued(), delimiter=delimiter, skipinitialspace=True))
+    return _csv_row(continued(), delimiter, strict=False)
 
 
 def _is_empty(line: str, delimiter: str) -> bool:
@@ -54,15 +71,16 @@ def _is_empty(line: str, delimiter: str) -> bool:
 
 
 def games(lines: Iterator[tuple[int, str]], delimiter: str, names: list[str]) -> Iterator[GameText]:
-    """The rows after the header. A later header, as in files joined together, replaces it."""
+    """A game for each row after the header. Files joined together may have further headers."""
     for number, line in lines:
+        # Looking at the start first spares copying every long row.
         if not line or (_is_empty(line[:99], delimiter) and _is_empty(line, delimiter)):
             continue
         if len(line) < 1000:
             if line.startswith(("#", "```")):
                 continue
-            if again := header(line):
-                delimiter, names = again
+            if new_header := header(line):
+                delimiter, names = new_header
                 continue
         try:
             fields = _fields(line, lines, delimiter, len(names))

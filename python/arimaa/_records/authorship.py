@@ -12,15 +12,16 @@ import re
 import zlib
 
 from arimaa._records.annotation import Annotation
-from arimaa._records.game import Game
+from arimaa._records.game import Game, has_annotations, moves_from
 
-# The settings of the `arimaa analyse` run that annotated a game.
+# The tag for the settings of the `arimaa analyse` run that annotated a game.
 JOB_TAG = "AnalysisJob"
 
 _SIGNATURE = re.compile(r"\s?\[%auto\s+((?:\w+=[^\s,\[\]]+,?)++)\s*\]")
 
 
 def _signature(note: Annotation) -> dict[str, str]:
+    """The fields of the `[%auto ...]` command in a move's comment; empty if there is none."""
     found = _SIGNATURE.search(note.comment)
     return dict(re.findall(r"(\w+)=([^,]+)", found[1])) if found else {}
 
@@ -30,18 +31,21 @@ def _value_text(note: Annotation) -> str:
 
 
 def _checksum(variation: Game, ply: int) -> str:
-    moves = (labelled.partition(" ")[2] for labelled in variation._moves_from(ply))
+    """A checksum of a variation's moves from this ply on."""
+    moves = (labelled.partition(" ")[2] for labelled in moves_from(variation, ply))
     return f"{zlib.crc32(','.join(moves).encode()):08x}"
 
 
 def _sign(note: Annotation, **fields: str) -> None:
+    """Adds an `[%auto ...]` command with the fields that are not empty to a move's comment."""
     if text := ",".join(f"{name}={value}" for name, value in fields.items() if value):
         note.comment = f"{note.comment} [%auto {text}]".strip()
 
 
 def add_engine_notes(game: Game, ply: int, value: float, mark: str, line: Game | None) -> None:
     """Gives a move the engine's value and mark, unless it has a person's, and a better line."""
-    note, value_text = game._notes[ply], ""
+    note = game._notes[ply]
+    value_text = ""
     if note.value is None:
         note.value = value
         value_text = _value_text(note)
@@ -56,7 +60,7 @@ def add_engine_notes(game: Game, ply: int, value: float, mark: str, line: Game |
 
 
 def remove_engine_notes(game: Game, judged: range) -> None:
-    """Leaves only a person's annotations. `judged` are the plies that the engine gives values."""
+    """Removes the engine's annotations. `judged` are the plies that the engine gives values."""
     game.tags.pop(JOB_TAG, None)
     notes = [game._notes[ply] for ply in judged]
     # Release 0.1 signed nothing, and gave every move a value, though a person may since have
@@ -69,14 +73,16 @@ def remove_engine_notes(game: Game, judged: range) -> None:
 
 
 def _remove_signed(line: Game) -> None:
+    """Removes from a line and its variations whatever still agrees with the engine's signature."""
     for ply, note in line._notes.items():
         signature = _signature(note)
-        signed_marks, kept = [signature.get("mark")], []
+        signed_marks = [signature.get("mark")]
+        kept = []
         for other in note.variations:
-            theirs = _signature(other._notes[ply])
-            signed_marks.append(theirs.get("played"))
+            other_signature = _signature(other._notes[ply])
+            signed_marks.append(other_signature.get("played"))
             _remove_signed(other)
-            if other._is_annotated or theirs.get("line") != _checksum(other, ply):
+            if has_annotations(other) or other_signature.get("line") != _checksum(other, ply):
                 kept.append(other)
         note.variations = kept
         if note.mark in signed_marks:

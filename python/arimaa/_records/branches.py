@@ -13,10 +13,11 @@ from arimaa._core import Board
 from arimaa._records.annotation import MARK
 
 MAX_NESTING = 32
-# Over all of a game's variations, each counted from the game's first move.
+# The most plies in all of a game's variations, each counted from the game's first move.
 MAX_PLIES = 1_000_000
-# Labels, steps, marks, comments and brackets; and how many moves surely fit into that.
+# The most words in an annotated game: labels, steps, marks, comments and brackets.
 MAX_WORDS = 500_000
+# How many moves are sure to fit into that many words.
 MAX_WRITTEN_MOVES = MAX_WORDS // 25
 
 LABEL = re.compile(r"([0-9]{1,10})([gswb])\.?", re.IGNORECASE)
@@ -25,23 +26,32 @@ _CLOSERS = {"(": ")", "[": "]"}
 _NO_MOVES = ("takeback", "resign", "resigns", "lost")
 
 
-def _label_of(half: int) -> str:
-    """Such as "2s", from twice the move's number, and one more for silver."""
-    return f"{half // 2}{'gs'[half % 2]}"
+def half_move_of(board: Board) -> int:
+    """The half-move of the next move: twice its number, plus one for silver."""
+    return 2 * board.move_number + board.to_move
+
+
+def label_of(half_move: int) -> str:
+    """A half-move's label, such as "2s" for 5."""
+    return f"{half_move // 2}{'gs'[half_move % 2]}"
 
 
 def labelled(board: Board, moves: Iterable[object]) -> Iterator[str]:
     """Each move of a line from this board, after its label."""
-    first = 2 * board.move_number + board.to_move
-    return (f"{_label_of(half)} {move}" for half, move in enumerate(moves, first))
+    return (
+        f"{label_of(half_move)} {move}" for half_move, move in enumerate(moves, half_move_of(board))
+    )
 
 
 def is_annotated(text: str) -> bool:
+    """Whether a move list has any comment, mark or variation."""
     return any(map(text.__contains__, "{([])!?$"))
 
 
 @dataclass
 class Notes:
+    """The comments, the mark and the variations that follow one move."""
+
     comments: list[str] = field(default_factory=list)
     mark: str = ""
     branches: list[Branch] = field(default_factory=list)
@@ -49,16 +59,18 @@ class Notes:
 
 @dataclass
 class Branch:
-    """A move is known by its label's half-move: twice the number, plus one for silver."""
+    """The main line or a variation, not yet replayed. A move is known by its half-move."""
 
+    # The line of text where it begins, and the bracket that must end it.
     line: int
     closer: str = ""
-    # Each word with its line, and a label with its half-move.
+    # Each word as its line of text, the word, and its half-move if it is a label.
     words: list[tuple[int, str, int | None]] = field(default_factory=list)
+    # The half-move of its first move.
     first: int | None = None
-    # Those before its first move are under None.
+    # The notes by half-move. Those before its first move are under None.
     notes: defaultdict[int | None, Notes] = field(default_factory=lambda: defaultdict(Notes))
-    # The latest move that has a word, and the latest label.
+    # The half-moves of the latest move that has a word, and of the latest label.
     _move: int | None = None
     _label: int | None = None
 
@@ -74,36 +86,46 @@ class Branch:
             self._move = self._label
         self.words.append((line, word, self._label if label else None))
 
-    def latest(self, line: int = 0, needed_by: str = "") -> Notes:
+    def latest_notes(self, line: int = 0, needed_by: str = "") -> Notes:
+        """The notes of the latest move. `needed_by` names what may not come before any move."""
         if needed_by and self._move is None:
             raise ParseError(f"{needed_by} must follow a move", line=line)
         return self.notes[self._move]
 
     def text(self, shift: int | None = None) -> str:
-        """With each word on its own line of the source, or else on one, and labels shifted."""
-        parts, at = [], 1
-        for line, word, half in self.words:
-            if shift is not None and half is not None:
-                word = _label_of(half + shift)
-            parts.append("\n" * (line - at if shift is None else 0) + f"{word} ")
-            at = line
+        """The moves without their annotations.
+
+        By default each word stays on its line of the source, for error messages. With `shift`, all
+        are on one line, and that many half-moves are added to each label.
+        """
+        parts = []
+        previous_line = 1
+        for line, word, half_move in self.words:
+            if shift is None:
+                parts.append("\n" * (line - previous_line))
+            elif half_move is not None:
+                word = label_of(half_move + shift)
+            parts.append(f"{word} ")
+            previous_line = line
         return "".join(parts)
 
 
 def read_branches(text: str, comments: Iterable[str]) -> Branch:
-    """The main line. `text` has `{}` for each of the comments."""
-    open_branches, waiting, words = [Branch(1)], iter(comments), itertools.count(1)
+    """Parses a move list into its main line. `text` has `{}` in place of each of the comments."""
+    open_branches = [Branch(1)]
+    unplaced_comments = iter(comments)
+    word_count = itertools.count(1)
     for number, line in enumerate(text.split("\n"), 1):
         for token in (found[0] for found in _TOKEN.finditer(line)):
-            if next(words) > MAX_WORDS:
+            if next(word_count) > MAX_WORDS:
                 raise ParseError(
                     f"an annotated game may have {MAX_WORDS:,} words at most", line=number
                 )
             branch = open_branches[-1]
             if token == "{}":
-                branch.latest().comments.append(next(waiting, ""))
+                branch.latest_notes().comments.append(next(unplaced_comments, ""))
             elif MARK.fullmatch(token):
-                notes = branch.latest(number, f"the mark {token}")
+                notes = branch.latest_notes(number, f"the mark {token}")
                 notes.mark = notes.mark or token
             elif token in _CLOSERS:
                 if len(open_branches) > MAX_NESTING:
@@ -111,7 +133,7 @@ def read_branches(text: str, comments: Iterable[str]) -> Branch:
                         f"variations may be nested {MAX_NESTING} deep at most", line=number
                     )
                 open_branches.append(Branch(number, _CLOSERS[token]))
-                branch.latest(number, "a variation").branches.append(open_branches[-1])
+                branch.latest_notes(number, "a variation").branches.append(open_branches[-1])
             elif token in _CLOSERS.values():
                 if token != open_branches.pop().closer:
                     raise ParseError(f'"{token}" closes no variation', line=number)

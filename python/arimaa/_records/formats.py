@@ -18,7 +18,10 @@ _LINES_TO_ROW = 8
 
 
 def _are_rows(following: list[tuple[int, str]], delimiter: str) -> bool:
-    """A title can look like a header, but then a move list or PGN follows it."""
+    """Whether the lines after a possible header are a table's rows.
+
+    A title can look like a header, but then a move list or PGN follows it.
+    """
     for _, line in following:
         if delimiter in line and _MOVE.search(line) and "{" not in line[:200]:
             return True
@@ -30,18 +33,16 @@ def _are_rows(following: list[tuple[int, str]], delimiter: str) -> bool:
 
 
 def game_texts(lines: Iterator[tuple[int, str]]) -> Iterator[GameText] | None:
-    """None if the text is of no kind that holds games."""
-    head, size = list[tuple[int, str]](), 0
+    """Detects a file's format and splits it into games. None if it has no format of games."""
+    head: list[tuple[int, str]] = []
+    size = 0
     while len(head) < HEAD_LINES and size <= MAX_GAME_CHARACTERS and (found := next(lines, None)):
         line = found[1]
         head.append(found)
         size += len(line)
         if begins_game(line) or (line.lstrip().startswith("{") and _is_comment(head)):
             return splitting.split_games(itertools.chain(head, lines))
-        if (
-            game_state.MOVES.match(line)
-            and sum("=" in other for _, other in head) + (line.strip()[-1] != "=") > 1
-        ):
+        if game_state.MOVES.match(line) and _is_game_state(head):
             return game_state.games(itertools.chain(head, lines))
         if (columns := archive.header(line)) and not read_tag(line.strip()):
             following = list(itertools.islice(lines, _LINES_TO_ROW))
@@ -50,6 +51,12 @@ def game_texts(lines: Iterator[tuple[int, str]]) -> Iterator[GameText] | None:
                 return archive.games(lines, *columns)
     is_blank = not any(line.strip() for _, line in head)
     return iter(()) if is_blank and next(lines, None) is None else None
+
+
+def _is_game_state(head: list[tuple[int, str]]) -> bool:
+    """Whether the last line, `moves=...`, has a value or follows other lines of `key=value`."""
+    has_value = not head[-1][1].strip().endswith("=")
+    return has_value or any("=" in line for _, line in head[:-1])
 
 
 def _is_comment(head: list[tuple[int, str]]) -> bool:

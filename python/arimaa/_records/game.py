@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
+from arimaa._base import pickles
 from arimaa._base.errors import ParseError
 from arimaa._base.public import public
 from arimaa._base.types import Color, Outcome
@@ -19,10 +21,11 @@ from arimaa._records.splitting import split_games
 from arimaa._records.tag_syntax import tag_lines, written_name
 
 _FIRST_TAGS = ("event", "date", "reason")
+_PICKLE_FORMAT = 2
 
 
 def whole_turns(board: Board) -> Board:
-    """A copy without the turn in progress."""
+    """A copy of a board without the turn in progress."""
     board = board.copy()
     if board.steps_so_far is not None:
         board.undo()
@@ -30,7 +33,7 @@ def whole_turns(board: Board) -> Board:
 
 
 def stored_record(start: str | None, moves: str) -> Record:
-    """From a record's own `start` and `text`, which may follow the old rules."""
+    """Rebuilds a record from its `start()` and `text()`. The moves may follow the old rules."""
     return Record.parse(moves, Board.parse(start) if start else None, True)[0]
 
 
@@ -40,6 +43,15 @@ class _Fork(NamedTuple):
     trunk: Record
     ply: int
     moves: list[str]
+
+
+@dataclass
+class _WrittenSize:
+    """How much of a game has been written so far, in the two measures that readers limit."""
+
+    moves: int = 0
+    # Each variation counts from the game's first move.
+    variation_plies: int = 0
 
 
 @public
@@ -53,7 +65,7 @@ class Game:
     """
 
     comment: str = ""
-    # It lets a variation be written and copied without going through the moves that it shares.
+    # Set in a variation, so that it is written and copied without replaying the moves it shares.
     _fork: _Fork | None = None
 
     def __init__(self, record: Record, tags: dict[str, str], game_id: int | None = None) -> None:
@@ -74,62 +86,45 @@ class Game:
             raise ParseError("found no moves; each begins with a label such as 1g")
         if second := next(games, None):
             raise ParseError("a second game follows; use read_games", line=second.line)
-        return Game._replay(first or GameText())
+        return game_of_text(first or GameText())
 
-    @staticmethod
-    def _replay(text: GameText) -> Game:
-        game = Game._of(replaying.replay(text))
-        game.tags = text.tags
-        return game
-
-    @staticmethod
-    def _of(line: replaying.Line) -> Game:
-        return Game(line.record, {})._take_notes(line)
-
-    def _take_notes(self, line: replaying.Line) -> Game:
+    def _take_notes(self, line: replaying.ReplayedLine) -> Game:
+        """Gives this game the comments, marks and variations of a line with the same moves."""
         self.comment = line.comment
         for ply, comment, mark, variations in line.notes:
             note = self._notes[ply]
-            note.comment, note.mark, note.variations = comment, mark, [*map(Game._of, variations)]
+            note.comment = comment
+            note.mark = mark
+            note.variations = [Game(other.record, {})._take_notes(other) for other in variations]
             for other in note.variations:
-                other._fork = _Fork(self._record, ply, other._moves_from(ply))
+                other._fork = _Fork(self._record, ply, moves_from(other, ply))
         return self
 
     def _variation(self, ply: int, moves: list[str]) -> Game:
-        """A game with this one's first `ply` moves, and then these, labelled, legal and in full."""
-        other = Game.__new__(Game)
-        other._fork, other.tags, other.game_id = _Fork(self._record, ply, moves), {}, None
-        return other
+        return new_variation(self, ply, moves)
+
+    def _moves_from(self, ply: int) -> list[str]:
+        return moves_from(self, ply)
+
+    def _branches(self, ply: int, depth: int) -> Iterator[tuple[Game, int]]:
+        return variations_at(self, ply, depth)
+
+    def _other_tags(self) -> dict[str, str]:
+        return tagging.without_outcome(self.tags)
 
     @cached_property
     def _record(self) -> Record:
-        """Every game is made with its record, except by `_variation`, which puts off the replay."""
+        """The record of a game from `new_variation`, replayed on first use. Others set theirs."""
         assert self._fork
         trunk, ply, moves = self._fork
         return stored_record(trunk.start(), trunk.text(0, ply) + "\n".join(moves))
 
-    def _moves_from(self, ply: int) -> list[str]:
-        """The labelled moves from this ply to the end."""
-        if self._fork and ply >= self._fork.ply:
-            return self._fork.moves[ply - self._fork.ply :]
-        return self._record.text(ply, len(self._record)).splitlines()
-
     def _shares_moves(self, record: Record, ply: int) -> bool:
-        """Whether it has that record's start and first `ply` moves."""
+        """Whether this game has the start and the first `ply` moves of `record`."""
         if self._fork and self._fork.trunk is record and ply <= self._fork.ply:
             return True
         mine = self._record
         return (mine.start(), mine.text(0, ply)) == (record.start(), record.text(0, ply))
-
-    def _read_notes(self, moves: str) -> None:
-        """From what `_move_text` once gave."""
-        tags = {START_TAG: start} if (start := self._record.start()) else {}
-        whole = tag_lines([*tags.items()], pgn=True) + moves
-        text = next(split_games(enumerate(whole.split("\n"), 1)), GameText())
-        line = replaying.replay(text, old_rules=True)
-        if line.record.moves() != self._record.moves():
-            raise ValueError("a game's annotations are not of its moves")
-        self._take_notes(line)
 
     @staticmethod
     def from_board(
@@ -141,7 +136,7 @@ class Game:
             raise ValueError("a Game holds whole turns; finish or undo the one in progress")
         game = Game(record, {str(name): str(value) for name, value in (tags or {}).items()})
         if outcome is not None and outcome != game.outcome:
-            game.tags = game._other_tags() | tagging.for_outcome(outcome)
+            game.tags = tagging.without_outcome(game.tags) | tagging.for_outcome(outcome)
         return game
 
     @cached_property
@@ -156,17 +151,13 @@ class Game:
 
     @cached_property
     def _notes(self) -> defaultdict[int, Annotation]:
-        """By ply. A variation of a long game has few, so they are made when needed."""
+        """The annotations by ply, made on demand, as a variation of a long game needs few."""
         return defaultdict(Annotation)
 
     @cached_property
     def annotations(self) -> tuple[Annotation, ...]:
         """An Annotation for each of `moves`, to read and edit. Most are empty, and so false."""
         return tuple(self._notes[ply] for ply in range(len(self._record)))
-
-    @property
-    def _is_annotated(self) -> bool:
-        return bool(self.comment or any(self._notes.values()))
 
     @property
     def outcome(self) -> Outcome | None:
@@ -180,66 +171,47 @@ class Game:
         """
         return self._record.board(ply)
 
-    def _other_tags(self) -> dict[str, str]:
-        return {k: v for k, v in self.tags.items() if k.lower() not in tagging.OUTCOME_NAMES}
-
-    def _branches(self, ply: int, depth: int) -> Iterator[tuple[Game, int]]:
-        """The variations of a move, checked, each with the ply at which its own text begins."""
-        for other in self._notes[ply].variations:
-            where = f"a variation at ply {ply}"
-            if not isinstance(other, Game):
-                raise TypeError(f"{where} must be a Game, not {type(other).__name__}")
-            if depth >= branches.MAX_NESTING:
-                raise ValueError(f"variations may be nested {branches.MAX_NESTING} deep at most")
-            theirs = other._moves_from(ply)
-            if not theirs or not other._shares_moves(self._record, ply):
-                raise ValueError(f"{where} must have the game's first {ply} moves, and then more")
-            is_last = len(self._record) == ply + 1
-            goes_on = is_last and len(theirs) > 1 and theirs[:1] == self._moves_from(ply)
-            yield other, ply + (goes_on and not other._notes.get(ply))
-
-    def _lines(self, counts: list[int], first: int = 0, depth: int = 0) -> Iterator[str]:
-        """`counts` are the moves written and the variations' plies, which readers limit."""
-        moves = self._moves_from(first)
-        counts[0] += len(moves)
-        counts[1] += (first + len(moves)) * (depth > 0)
-        if counts[0] > branches.MAX_WRITTEN_MOVES or counts[1] > branches.MAX_PLIES:
+    def _annotated_lines(self, size: _WrittenSize, first: int = 0, depth: int = 0) -> Iterator[str]:
+        """The lines of text for the moves from ply `first` on, with their annotations."""
+        moves = moves_from(self, first)
+        size.moves += len(moves)
+        if depth > 0:
+            size.variation_plies += first + len(moves)
+        if size.moves > branches.MAX_WRITTEN_MOVES or size.variation_plies > branches.MAX_PLIES:
             raise ValueError("the game and its variations have too many moves to be read again")
         if not isinstance(self.comment, str):
             raise TypeError(f"comment must be a str, not {type(self.comment).__name__}")
-        yield from filter(None, [comments.written(self.comment)])
+        if comment := comments.written(self.comment):
+            yield comment
         for ply, move in enumerate(moves, first):
             note = self._notes[ply]
             yield " ".join(filter(None, [move, note.mark, comments.written(note.comment)]))
-            for other, begins in self._branches(ply, depth):
-                yield from ("(", *other._lines(counts, begins, depth + 1), ")")
-
-    def _move_text(self) -> str:
-        """With the annotations. Where there is no move, a comment gets a bare label after it."""
-        if not self._is_annotated:
-            return self._record.text(0, len(self._record))
-        return "".join(f"{line}\n" for line in self._lines([0, 0])) + self._bare_label()
+            for other, begins in variations_at(self, ply, depth):
+                yield from ("(", *other._annotated_lines(size, begins, depth + 1), ")")
 
     def _bare_label(self) -> str:
+        """For a game without moves, a line with only the first label, which marks it as a game."""
         if len(self._record):
             return ""
-        board = self.board()
-        return f"{board.move_number}{'gs'[board.to_move]}\n"
+        return branches.label_of(branches.half_move_of(self.board())) + "\n"
 
     def _text(self, tags: dict[str, str], *, pgn: bool) -> str:
-        start, pairs = self._record.start(), [*tags.items()]
-        # A user's own tag of that name then follows the real one.
+        """The game with these tags, as a move list or as PGN without its closing result."""
+        start = self._record.start()
+        pairs = [*tags.items()]
+        # A user's tag that has the start tag's name is written after the real start tag.
         own = [pair for pair in pairs if written_name(pair[0], pgn=pgn) == START_TAG]
         if start or any("[" in str(value) for _, value in own):
             others = (pair for pair in pairs if pair not in own)
             pairs = [*others, (START_TAG, start or f"1g [{'.' * 64}]"), *own]
         # Plain tags alone would be taken for prose.
-        moves = self._move_text() or ("" if pgn or start or not tags else self._bare_label())
+        moves = move_text(self) or ("" if pgn or start or not tags else self._bare_label())
         return tag_lines(pairs, pgn=pgn) + moves
 
     def pgn(self) -> str:
         """The game in AEI's PGN."""
-        outcome, tags = self.outcome, self._other_tags()
+        outcome = self.outcome
+        tags = tagging.without_outcome(self.tags)
         result = "1/2-1/2" if tagging.is_draw(self.tags) else "*"
         if outcome:
             tags["ResultCode"] = tagging.CODES[outcome.termination]
@@ -259,7 +231,8 @@ class Game:
         }
         others = (tag for tag in self.tags.items() if str(tag[0]).lower() not in shown)
         tags = [*seats, *sorted(others, key=lambda tag: str(tag[0]).lower() not in _FIRST_TAGS)]
-        rows, plies = [tag for tag in tags if tag[1]][:7], len(self._record)
+        rows = [tag for tag in tags if tag[1]][:7]
+        plies = len(self._record)
         last = self._record.text(max(plies - 4, 0), plies).splitlines()
         rows += [(label, move) for label, _, move in (line.partition(" ") for line in last)]
         summary = tables.table(f"Game of {plies} moves: {self.outcome or 'unfinished'}", rows)
@@ -275,10 +248,12 @@ class Game:
         return self.tags == other.tags and self._text({}, pgn=False) == other._text({}, pgn=False)
 
     def _copy(self, first: int) -> Self:
-        """With the annotations from this ply on. Records never change, so they are shared."""
+        """A copy with no tags, and the annotations from ply `first` on. It shares the record."""
         other = type(self).__new__(type(self))
         vars(other).update((k, v) for k, v in vars(self).items() if k in ("_record", "_fork"))
-        other.tags, other.game_id, other.comment = {}, None, self.comment
+        other.tags = {}
+        other.game_id = None
+        other.comment = self.comment
         for ply, note in self._notes.items():
             if note and ply >= first:
                 variations = [variation._copy(ply) for variation in note.variations]
@@ -286,7 +261,7 @@ class Game:
         return other
 
     def __copy__(self) -> Self:
-        self._move_text()  # raises if a variation does not fit the game, or contains itself
+        move_text(self)  # raises if a variation does not fit the game, or contains itself
         other = self._copy(0)
         other.tags, other.game_id = dict(self.tags), self.game_id
         return other
@@ -297,15 +272,97 @@ class Game:
     def __getstate__(self) -> tuple[Any, ...]:
         moves = self._record.text(0, len(self._record))
         plain = self._record.start(), moves, dict(self.tags), self.game_id
-        return (2, *plain, self._move_text()) if self._is_annotated else (1, *plain)
+        return (2, *plain, move_text(self)) if has_annotations(self) else (1, *plain)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
+        pickles.check_format(self, state[0], _PICKLE_FORMAT)
         match state:
             case (1, None | str() as start, str(moves), dict(tags), None | int() as game_id):
                 self._record = stored_record(start, moves)
                 self.tags, self.game_id = tags, game_id
             case (2, *plain, str(annotated)):
                 Game.__setstate__(self, (1, *plain))
-                self._read_notes(annotated)
+                load_annotations(self, annotated)
             case _:
-                raise ValueError("this pickled Game is damaged, or needs a newer release of arimaa")
+                raise pickles.damaged(self)
+
+
+# The rest is what other packages use of a Game beyond its public members.
+
+
+def game_of_text(text: GameText) -> Game:
+    """Replays and checks one game's text. Raises ParseError."""
+    line = replaying.replay(text)
+    return Game(line.record, text.tags)._take_notes(line)
+
+
+def record_of(game: Game) -> Record:
+    """The core's record of a game's start and moves."""
+    return game._record
+
+
+def annotation_at(game: Game, ply: int) -> Annotation:
+    """`game.annotations[ply]`, without making the others or replaying a variation."""
+    return game._notes[ply]
+
+
+def has_annotations(game: Game) -> bool:
+    return bool(game.comment or any(game._notes.values()))
+
+
+def moves_from(game: Game, ply: int) -> list[str]:
+    """The moves from this ply to the end, each as text after its label."""
+    if game._fork and ply >= game._fork.ply:
+        return game._fork.moves[ply - game._fork.ply :]
+    return game._record.text(ply, len(game._record)).splitlines()
+
+
+def new_variation(game: Game, ply: int, moves: list[str]) -> Game:
+    """A game with the first `ply` moves of `game`, and then `moves`.
+
+    Those must be labelled, legal and written in full, as they are not replayed until needed.
+    """
+    variation = Game.__new__(Game)
+    variation._fork = _Fork(game._record, ply, moves)
+    variation.tags = {}
+    variation.game_id = None
+    return variation
+
+
+def variations_at(game: Game, ply: int, depth: int) -> Iterator[tuple[Game, int]]:
+    """The variations of a move, checked, each with the ply at which its own text begins.
+
+    `depth` is how deeply `game` itself is nested.
+    """
+    for other in game._notes[ply].variations:
+        where = f"a variation at ply {ply}"
+        if not isinstance(other, Game):
+            raise TypeError(f"{where} must be a Game, not {type(other).__name__}")
+        if depth >= branches.MAX_NESTING:
+            raise ValueError(f"variations may be nested {branches.MAX_NESTING} deep at most")
+        moves = moves_from(other, ply)
+        if not moves or not other._shares_moves(game._record, ply):
+            raise ValueError(f"{where} must have the game's first {ply} moves, and then more")
+        # A variation that continues past the game's last move need not repeat that move.
+        is_last = len(game._record) == ply + 1
+        continues = is_last and len(moves) > 1 and moves[:1] == moves_from(game, ply)
+        yield other, ply + 1 if continues and not other._notes.get(ply) else ply
+
+
+def move_text(game: Game) -> str:
+    """A game's move list with its annotations, and without tags."""
+    if not has_annotations(game):
+        return game._record.text(0, len(game._record))
+    lines = game._annotated_lines(_WrittenSize())
+    return "".join(f"{line}\n" for line in lines) + game._bare_label()
+
+
+def load_annotations(game: Game, text: str) -> None:
+    """Gives a game the annotations in what `move_text` once wrote for the same moves."""
+    start = game._record.start()
+    whole = tag_lines([(START_TAG, start)] if start else [], pgn=True) + text
+    first = next(split_games(enumerate(whole.split("\n"), 1)), GameText())
+    line = replaying.replay(first, old_rules=True)
+    if line.record.moves() != game._record.moves():
+        raise ValueError("a game's annotations are not of its moves")
+    game._take_notes(line)

@@ -13,6 +13,7 @@ MAX_MOVES = 100_000
 MAX_GAME_LINES = 3 * MAX_MOVES
 MAX_GAME_CHARACTERS = 2**24
 
+# The tag for a game's starting position.
 START_TAG = "Position"
 
 _ANY_MOVE = re.compile(r"(?:\b|(?<=\\n))\d{1,10}[gswb]\.?\s+[a-z]", re.IGNORECASE)
@@ -25,13 +26,14 @@ class GameText:
     tags: dict[str, str] = field(default_factory=dict)
     moves: str = ""
     line: int = 1
+    # Why the game cannot be read, if splitting the file already showed that.
     problem: str | None = None
-    # `moves` has `{}` in place of each.
+    # The comments in order. `moves` has `{}` in place of each.
     comments: list[str] = field(default_factory=list)
 
 
 class TooLongError(ParseError):
-    """Past a limit, which stops a reader where other faults skip a game."""
+    """The input is past a limit. This stops a reader, whereas other errors only skip a game."""
 
 
 def too_long(line: int | None) -> ParseError:
@@ -43,6 +45,7 @@ def too_long(line: int | None) -> ParseError:
 
 
 def check_length(text: GameText) -> None:
+    """Raises TooLongError if a game has more than MAX_MOVES moves."""
     # No move takes fewer than four characters, so ordinary games need no counting.
     if len(text.moves) > 4 * MAX_MOVES and len(_ANY_MOVE.findall(text.moves)) > MAX_MOVES:
         raise too_long(text.line)

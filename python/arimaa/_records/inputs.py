@@ -16,10 +16,12 @@ from arimaa._records.reading import STDIN, read_games, standard_input
 
 
 class _Rereadable(io.RawIOBase):
-    """A pipe that remembers what has been read from it, and can go back to there."""
+    """A pipe that keeps what has been read from it, so that it can seek back and be read again."""
 
     def __init__(self, pipe: IO[bytes]) -> None:
-        self.name, self._pipe, self._seen = pipe.name, pipe, io.BytesIO()
+        self.name = pipe.name
+        self._pipe = pipe
+        self._seen = io.BytesIO()
 
     def read(self, size: int = -1) -> bytes:
         data = self._seen.read(size)
@@ -43,7 +45,10 @@ def read_games_or_positions(path: str) -> list[Game] | list[Board]:
 
 
 def _read(file: IO[bytes]) -> list[Game] | list[Board]:
-    start, games, games_error = file.tell(), list[Game](), None
+    """Reads a seekable file as games, and if that gives none, again as positions."""
+    start = file.tell()
+    games: list[Game] = []
+    games_error = None
     try:
         games = list(read_games(file, errors="raise"))
     except ParseError as error:

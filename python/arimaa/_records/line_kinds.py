@@ -1,4 +1,4 @@
-"""What each line of a move list or PGN is."""
+"""Classifying each line of a move list or PGN as a tag, moves, prose and so on."""
 
 from __future__ import annotations
 
@@ -41,11 +41,15 @@ def begins_game(line: str) -> bool:
 
 
 class Line(NamedTuple):
-    """Lines that a comment or a tag's value joins are one, and `text` keeps their number."""
+    """A classified line.
+
+    The lines that one comment or tag spans make one Line, and `text` keeps their line breaks.
+    """
 
     number: int
+    # Its length in the source, in characters.
     size: int
-    # "signs" are comments, marks and brackets alone, and "bad" has its problem as `text`.
+    # A line of "signs" has only comments, marks and brackets. A "bad" one has its error as `text`.
     kind: Literal["blank", "tag", "bad tag", "bad", "moves", "signs", "prose"]
     # A tag's value, or else the line without its remark and its result, and with `{}` for comments.
     text: str = ""
@@ -67,22 +71,21 @@ def _kind(words: str) -> Literal["bad tag", "moves", "signs", "prose"]:
         return "signs"
     if _LABEL.match(words, signs.end()):
         return "moves"
-    return (
-        "bad tag"
-        if words.startswith("[")
-        else "moves"
-        if _TOKEN.search(words) or _MARKED.match(words)
-        else "prose"
-    )
+    if words.startswith("["):
+        return "bad tag"
+    return "moves" if _TOKEN.search(words) or _MARKED.match(words) else "prose"
 
 
-class _Lines:
-    """Gives a comment or a tag's value its further lines, and takes them back if it never ends."""
+class _Lookahead:
+    """Numbered lines, which can be read ahead to find the end of a comment or a tag's value."""
 
     def __init__(self, lines: Iterable[tuple[int, str]]) -> None:
-        self._lines, self._returned = iter(lines), deque[tuple[int, str]]()
-        # For each closing sign, the last line of a search that did not find it.
-        self._lacking: dict[str, int] = {}
+        self._lines = iter(lines)
+        self._returned = deque[tuple[int, str]]()
+        # For each closing sign, the last line of a search that did not find it. Those lines are
+        # not searched again, which would take quadratic time.
+        self._searched_to: dict[str, int] = {}
+        # The characters in the latest `continuation`, with its first line.
         self.size = 0
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
@@ -91,26 +94,36 @@ class _Lines:
     def __next__(self) -> tuple[int, str]:
         return self._returned.popleft() if self._returned else next(self._lines)
 
-    def further(self, number: int, first: str, closer: str) -> Iterator[str]:
-        """If it runs out, at the end of the text or of the game, the lines will come again."""
-        taken, self.size, after_blank = list[tuple[int, str]](), len(first), False
-        for latest, raw in self if number > self._lacking.get(closer, 0) else ():
+    def continuation(self, number: int, first: str, closer: str) -> Iterator[str]:
+        """The lines after line `number`, for a caller that stops once it finds `closer`.
+
+        If the text or the game ends first, the lines are put back, to be read again.
+        """
+        self.size = len(first)
+        if number <= self._searched_to.get(closer, 0):
+            return
+        taken: list[tuple[int, str]] = []
+        after_blank = False
+        for latest, raw in self:
             taken.append((latest, raw))
             is_blank = not raw.strip()
             if (after_blank and NEW_GAME.match(raw)) or (is_blank and closer == '"'):
-                self._lacking[closer] = latest - 1
+                self._searched_to[closer] = latest - 1
                 break
-            self.size, after_blank = self.size + len(raw) + 1, is_blank
+            self.size += len(raw) + 1
+            after_blank = is_blank
             if len(taken) > MAX_GAME_LINES or self.size > MAX_GAME_CHARACTERS:
                 raise too_long(latest)
             yield raw
         else:
-            self._lacking[closer] = taken[-1][0] if taken else self._lacking.get(closer, 0)
+            self._searched_to[closer] = taken[-1][0] if taken else self._searched_to.get(closer, 0)
         self._returned.extendleft(reversed(taken))
 
 
-def _fenced(number: int, raw: str, name: str, value: str, lines: _Lines) -> Line:
-    parts, further = [value.removeprefix(FENCE)], lines.further(number, raw, FENCE)
+def _fenced(number: int, raw: str, name: str, value: str, lines: _Lookahead) -> Line:
+    """A tag whose value lies between two fences. Without the second, it is a tag of one line."""
+    parts = [value.removeprefix(FENCE)]
+    further = lines.continuation(number, raw, FENCE)
     size = len(raw)
     while not parts[-1].rstrip().endswith(FENCE):
         if (more := next(further, None)) is None:
@@ -120,10 +133,13 @@ def _fenced(number: int, raw: str, name: str, value: str, lines: _Lines) -> Line
     return Line(number, size, "tag", "\n".join(parts).rstrip().removesuffix(FENCE).strip(), name)
 
 
-def _commented(number: int, raw: str, lines: _Lines) -> Line:
+def _commented(number: int, raw: str, lines: _Lookahead) -> Line:
+    """A line in which a comment begins, joined with the lines up to where the comment ends."""
     reader = CommentReader()
     words, comments = reader.read(raw.lstrip().lstrip("\ufeff\u200b"))
-    parts, further, size = [words], lines.further(number, raw, reader.opened), len(raw)
+    parts = [words]
+    further = lines.continuation(number, raw, reader.opened)
+    size = len(raw)
     while reader.opened:
         if (more := next(further, None)) is None:
             return Line(number, len(raw), "bad", "a comment that begins on this line does not end")
@@ -135,36 +151,48 @@ def _commented(number: int, raw: str, lines: _Lines) -> Line:
 
 
 def _of_words(number: int, size: int, words: str, comments: Sequence[str] = ()) -> Line:
+    """Classifies a line without its comments, and splits off a result such as `1-0` at its end."""
     end = len(words.rstrip("{} \n")) if comments else len(words)
-    result = found[1] if (found := _RESULT.search(words[max(end - 9, 0) : end])) else ""
+    found = _RESULT.search(words[max(end - 9, 0) : end])
+    result = found[1] if found else ""
     words = (words[: end - len(result)] + words[end:]).strip(" \t")
     return Line(number, size, _kind(words), words, "", result, comments)
 
 
+def _untagged(number: int, raw: str, text: str, lines: _Lookahead, among_moves: bool) -> Line:
+    """Classifies a line that is neither blank nor a tag. `text` is `raw`, trimmed."""
+    before = _BEFORE_COMMENT.match(text)
+    assert before
+    words = before[0].rstrip()
+    opening = text[before.end() : before.end() + 1]
+    opens_comment = opening in ("{", '"')
+    # In a title, a quote, a brace or a mark is just a character.
+    if opens_comment and words:
+        opens_comment = _kind(words) in ("moves", "signs") or bool(_RESULT.fullmatch(words))
+    elif opening == '"':
+        opens_comment = among_moves
+    if opens_comment:
+        line = _commented(number, raw, lines)
+        if line.kind != "bad" or words or among_moves:
+            return line
+    line = _of_words(number, len(raw), text.partition("#")[0].rstrip())
+    is_ornament = line.kind == "signs" and re.search("[!?$]", line.text)
+    return line._replace(kind="prose") if is_ornament and not among_moves else line
+
+
 def classify(numbered: Iterable[tuple[int, str]]) -> Iterator[Line]:
-    lines, among_moves = _Lines(numbered), False
+    lines = _Lookahead(numbered)
+    among_moves = False
     for number, raw in lines:
         if not (text := _trimmed(raw)):
             line = Line(number, len(raw), "blank")
         elif tag := read_tag(text):
-            line = Line(number, len(raw), "tag", tag[1], tag[0])
-            if tag[1].startswith(FENCE) and not text.startswith("["):
-                line = _fenced(number, raw, *tag, lines)
+            name, value = tag
+            if value.startswith(FENCE) and not text.startswith("["):
+                line = _fenced(number, raw, name, value, lines)
+            else:
+                line = Line(number, len(raw), "tag", value, name)
         else:
-            before = _BEFORE_COMMENT.match(text)
-            assert before
-            words, opening = before[0].rstrip(), text[before.end() : before.end() + 1]
-            # In a title, a quote, a brace or a mark is just a character.
-            opens = opening in ("{", '"') and (
-                _kind(words) in ("moves", "signs") or bool(_RESULT.fullmatch(words))
-                if words
-                else opening == "{" or among_moves
-            )
-            line = _commented(number, raw, lines) if opens else Line(number, 0, "bad")
-            if line.kind == "bad" and not (opens and (words or among_moves)):
-                line = _of_words(number, len(raw), text.partition("#")[0].rstrip())
-                is_ornament = line.kind == "signs" and re.search("[!?$]", line.text)
-                if is_ornament and not among_moves:
-                    line = line._replace(kind="prose")
+            line = _untagged(number, raw, text, lines, among_moves)
         among_moves = line.kind in ("moves", "signs")
         yield line

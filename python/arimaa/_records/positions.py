@@ -14,15 +14,15 @@ from arimaa._records.lines import read_lines
 NO_POSITION = 'found no position, as a diagram, as "g [64 squares]" or as "Ra1 ra8 g"'
 
 _SHORT_FORM = re.compile(r"(?<![^\s,;\"'])\d{0,9}[gswb]\s{0,9}\[[^\]]{0,200}\]?", re.IGNORECASE)
-# Of a line in or above a diagram.
+# How many characters are kept of a line in or above a diagram.
 _LONGEST_KEPT = 10_000
 _STRAY = "this line holds no position; begin a comment with #"
 _PLACEMENT = re.compile(r"[EMHDCRemhdcr][a-h][1-8]")
 _RANK = re.compile(r"\s*[1-8]\s*\|")
 
 
-def _is_slip(line: str) -> bool:
-    """Whether it is a short form without its opening bracket, rather than a title or a header."""
+def _lacks_bracket(line: str) -> bool:
+    """Whether a line is a short form without its opening bracket, not a title or a header."""
     squares = re.search(r"[ .xXEMHDCRemhdcr]{60}", line)
     return bool(
         squares and "[" not in line and len(re.findall("[Rr]", line[squares.start() :][:70])) > 1
@@ -30,7 +30,7 @@ def _is_slip(line: str) -> bool:
 
 
 def is_piece_list(text: str) -> bool:
-    """Whether it is meant as one, such as "Ra1 Ed4 ra8 s", even with one word wrong or missing."""
+    """Whether a text is meant as a piece list, like "Ra1 Ed4 ra8 s", even with one word amiss."""
     words = text[:_LONGEST_KEPT].split()
     pieces = sum(bool(_PLACEMENT.fullmatch(word)) for word in words)
     if pieces < 2 or begins_game(text):
@@ -39,44 +39,48 @@ def is_piece_list(text: str) -> bool:
 
 
 def _one_line_positions(line: str, uncommented: str) -> list[str]:
+    """The short forms on a line, or else the line itself if it is a piece list."""
     pieces = line.partition("#")[0].strip().strip('\ufeff",;')
     return _SHORT_FORM.findall(uncommented) or ([pieces] if is_piece_list(pieces) else [])
 
 
 def _texts(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     """The text of each position, and the line that it begins on."""
-    held, ranks, number = list[str](), 0, 0
+    # The latest lines, which may be a diagram's, and how many of its ranks they have.
+    recent: list[str] = []
+    ranks = number = 0
     # In a list of positions, a line that holds none is a mistake, unless a diagram follows it.
-    listing, stray = False, None
+    in_list = False
+    stray_error = None
     for number, line in lines:
         uncommented = re.sub(r"(^|\])[^\[\]#\w]*#.*", r"\1", line)
         if not ranks and (shorts := _one_line_positions(line, uncommented)):
-            if stray:
+            if stray_error:
                 break
-            held, listing = [], True
+            recent, in_list = [], True
             yield from ((number, short) for short in shorts)
         elif not ranks and re.search(r"\[[ .*xXEMHDCRemhdcr]{60,}", uncommented):
             raise ParseError("expected the side to move, g or s, before the squares", line=number)
         else:
-            held = [*held[-99:], line[:_LONGEST_KEPT]]
+            recent = [*recent[-99:], line[:_LONGEST_KEPT]]
             ranks += bool(_RANK.match(line))
             if ranks:
-                listing, stray = False, None
-            elif _is_slip(uncommented):
+                in_list, stray_error = False, None
+            elif _lacks_bracket(uncommented):
                 raise ParseError(_STRAY, line=number)
-            elif listing and re.search(r"\w", uncommented) and line.strip() not in ("go", "stop"):
-                stray = stray or ParseError(
+            elif in_list and re.search(r"\w", uncommented) and line.strip() not in ("go", "stop"):
+                stray_error = stray_error or ParseError(
                     NO_POSITION if begins_game(line) else _STRAY, line=number
                 )
             if ranks == 8:
-                yield number + 1 - len(held), "\n".join(held)
-                held, ranks = [], 0
+                yield number + 1 - len(recent), "\n".join(recent)
+                recent, ranks = [], 0
             elif re.fullmatch(r"\s*h\s*g\s*f\s*e\s*d\s*c\s*b\s*a\s*", line, re.IGNORECASE):
                 raise ParseError("files must run from a on the left to h", line=number)
-    if stray:
-        raise stray
+    if stray_error:
+        raise stray_error
     if ranks:
-        yield number + 1 - len(held), "\n".join(held)
+        yield number + 1 - len(recent), "\n".join(recent)
 
 
 def read_positions(file: IO[bytes]) -> list[Board]:
@@ -90,7 +94,7 @@ def read_positions(file: IO[bytes]) -> list[Board]:
                 line = first + (error.line or text.count("\n") + 1) - 1
                 raise ParseError(error.message, line=line) from None
     except ParseError as error:
-        raise ParseError(error.message, file.name, error.line) from None
+        raise ParseError(error.message, str(file.name), error.line) from None
     if not boards:
-        raise ParseError(NO_POSITION, file.name)
+        raise ParseError(NO_POSITION, str(file.name))
     return boards

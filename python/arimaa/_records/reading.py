@@ -14,10 +14,12 @@ from arimaa._base.public import public
 from arimaa._base.types import Path
 from arimaa._records import game_text, tagging
 from arimaa._records.branches import MAX_PLIES, is_annotated
-from arimaa._records.game import Game
+from arimaa._records.budget import BAD_GAME_COST, BYTES_PER_LINE, DecompressionBudget
+from arimaa._records.formats import NO_GAMES, game_texts
+from arimaa._records.game import Game, game_of_text
 from arimaa._records.game_text import GameText
 from arimaa._records.lines import LongLineError, read_lines
-from arimaa._records.patience import BAD_GAME, BYTES_IN_A_LINE, Patience
+from arimaa._records.sources import Source, files_in, naming_file, plain_files
 
 STDIN = "-"
 
@@ -26,6 +28,20 @@ def standard_input() -> IO[bytes]:
     if sys.stdin is None:
         raise OSError("standard input is closed")
     return sys.stdin.buffer
+
+
+def _annotation_cost(text: GameText) -> float:
+    """The work of reading a game's annotations, in lines of a DecompressionBudget."""
+    # Each word is read in Python, and each variation replays the moves before it.
+    variations = sum(map(text.moves.count, "(["))
+    replayed = min(variations * len(text.moves) / 100, MAX_PLIES / 4)
+    return len(text.moves) / 2 + replayed
+
+
+def _reward(text: GameText, game: Game) -> float:
+    """The lines that a good game adds to a DecompressionBudget."""
+    characters = sum(map(len, [*text.tags.values(), *text.comments]))
+    return BAD_GAME_COST + 50 * len(game._record) + len(text.tags) + characters / BYTES_PER_LINE
 
 
 @public
@@ -57,77 +73,67 @@ class GameReader(Iterator[Game]):
         self.close()
 
     def _leave_out(self, error: ParseError) -> None:
+        """Skips a game or a file with a warning, or raises the error if nothing may be skipped."""
         if not self._skip:
             raise error from None
         self.skipped += 1
         warnings.warn(f"skipped {error}", stacklevel=6)
 
     def _read(self, given: list[str | IO[Any]]) -> Generator[Game, None, None]:
-        from arimaa._records.sources import files_in
-
         for item in given:
             if not isinstance(item, str):
                 yield from self._read_file(str(getattr(item, "name", "<stream>")), item, False)
                 continue
-            for path, among_others in files_in(item):
+            for path, in_folder in files_in(item):
                 self._has_games = False
                 try:
                     with open(path, "rb") as file:
-                        yield from self._read_file(path, file, among_others)
+                        yield from self._read_file(path, file, in_folder)
                 except (ParseError, PermissionError, FileNotFoundError) as error:
-                    if self._has_games or not (among_others and self._skip):
+                    if self._has_games or not (in_folder and self._skip):
                         raise
-                    problem = error if isinstance(error, ParseError) else None
-                    self._leave_out(
-                        problem or ParseError(str(getattr(error, "strerror", "")), path)
-                    )
+                    if isinstance(error, ParseError):
+                        self._leave_out(error)
+                    else:
+                        self._leave_out(ParseError(str(error.strerror), path))
 
-    def _read_file(self, path: str, file: IO[Any], among_others: bool) -> Iterator[Game]:
-        from arimaa._records.formats import NO_GAMES, game_texts
-        from arimaa._records.sources import Source, blaming, from_stream
-
-        for name, stream, is_one_of_many, patience in from_stream(Source(path, file, among_others)):
-            with blaming(name):
+    def _read_file(self, path: str, file: IO[Any], in_folder: bool) -> Iterator[Game]:
+        for name, stream, is_member, budget in plain_files(Source(path, file, in_folder)):
+            with naming_file(name):
                 try:
-                    texts, problem = game_texts(read_lines(stream, patience)), NO_GAMES
+                    texts, problem = game_texts(read_lines(stream, budget)), NO_GAMES
                 except LongLineError as error:
-                    if not is_one_of_many:
+                    if not is_member:
                         raise
                     texts, problem = None, error.message
                 if texts is not None:
                     self._has_games = True
-                    yield from self._replay(name, texts, patience)
-                elif is_one_of_many:
+                    yield from self._replay(name, texts, budget)
+                elif is_member:
                     self._leave_out(ParseError(problem, name))
                 else:
                     raise ParseError(problem)
 
     def _replay(
-        self, name: str, texts: Iterator[GameText], patience: Patience | None
+        self, name: str, texts: Iterator[GameText], budget: DecompressionBudget | None
     ) -> Iterator[Game]:
+        """The games of one file that replay without an error."""
         for text in texts:
-            if patience and is_annotated(text.moves):
-                # Each word is read in Python, and each variation replays the moves before it.
-                variations = sum(map(text.moves.count, "(["))
-                replayed = min(variations * len(text.moves) / 100, MAX_PLIES / 4)
-                patience.spend(len(text.moves) / 2 + replayed)
+            if budget and is_annotated(text.moves):
+                budget.spend(_annotation_cost(text))
             try:
-                game = Game._replay(text)
+                game = game_of_text(text)
             except game_text.TooLongError:
                 raise
             except ParseError as error:
-                if patience:
-                    patience.spend(BAD_GAME)
-                which = tagging.find(text.tags, "id")
-                message = f"game {which}: {error.message}" if which else error.message
+                if budget:
+                    budget.spend(BAD_GAME_COST)
+                game_id = tagging.find(text.tags, "id")
+                message = f"game {game_id}: {error.message}" if game_id else error.message
                 self._leave_out(ParseError(message, name, error.line))
             else:
-                if patience:
-                    tags = (
-                        len(text.tags)
-                        + sum(map(len, [*text.tags.values(), *text.comments])) / BYTES_IN_A_LINE
-                    )
-                    patience.earn(BAD_GAME + 50 * len(game._record) + tags)
+                if budget:
+                    budget.earn(_reward(text, game))
                 yield game
 
 

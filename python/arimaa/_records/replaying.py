@@ -20,70 +20,82 @@ _COMPOSITION = re.compile(
 )
 
 
-class Line(NamedTuple):
+class ReplayedLine(NamedTuple):
     """The main line or a variation, from the game's first move on."""
 
     record: Record
     comment: str = ""
-    # By ply: the comment, the mark and the variations.
-    notes: tuple[tuple[int, str, str, list[Line]], ...] = ()
+    # For each annotated move: its ply, its comment, its mark and its variations.
+    notes: tuple[tuple[int, str, str, list[ReplayedLine]], ...] = ()
 
 
-def _half_move(record: Record) -> int:
-    board = record.board(0)
-    return 2 * board.move_number + board.to_move
+class _Replayer:
+    """Replays one game's main line and its variations under the rules."""
 
-
-class _Replay:
     def __init__(self, start: Board | None, old_rules: bool) -> None:
-        self._start, self._old_rules, self._plies = start, old_rules, 0
+        self._start = start
+        self._old_rules = old_rules
+        self._variation_plies = 0
         self.resigned = False
 
-    def main(self, moves: str, comments: list[str]) -> Line:
+    def main_line(self, moves: str, comments: list[str]) -> ReplayedLine:
         branch = branches.read_branches(moves, comments) if branches.is_annotated(moves) else None
         text = branch.text() if branch else moves
         record, self.resigned = Record.parse(text, self._start, self._old_rules)
-        return self._annotated(record, branch, branch.first or 0) if branch else Line(record)
-
-    def _annotated(self, record: Record, branch: Branch, first: int) -> Line:
-        """`first` is what the text calls the game's first move."""
-        notes = tuple(
-            (half - first, _joined(said), said.mark, [*self._variations(record, half, said, first)])
-            for half, said in branch.notes.items()
-            if half is not None and 0 <= half - first < len(record)
+        return (
+            self._annotated(record, branch, branch.first or 0) if branch else ReplayedLine(record)
         )
-        return Line(record, _joined(branch.notes[None]), notes)
 
-    def _variations(self, record: Record, half: int, said: Notes, first: int) -> Iterator[Line]:
-        ply = half - first
-        for branch in said.branches:
-            goes_on = branch.first == half + 1 and ply + 1 == len(record)
-            if branch.first != half and not goes_on:
+    def _annotated(self, record: Record, branch: Branch, first: int) -> ReplayedLine:
+        """Joins a branch's notes to its record. `first` is the text's first half-move."""
+        annotated = []
+        for half_move, notes in branch.notes.items():
+            if half_move is not None and 0 <= half_move - first < len(record):
+                variations = list(self._variations(record, half_move, notes, first))
+                annotated.append(
+                    (half_move - first, _joined_comments(notes), notes.mark, variations)
+                )
+        return ReplayedLine(record, _joined_comments(branch.notes[None]), tuple(annotated))
+
+    def _variations(
+        self, record: Record, half_move: int, notes: Notes, first: int
+    ) -> Iterator[ReplayedLine]:
+        """Replays the variations of one move of `record`."""
+        ply = half_move - first
+        for branch in notes.branches:
+            # A variation of the last move may continue the game instead of replacing that move.
+            continues = branch.first == half_move + 1 and ply + 1 == len(record)
+            if branch.first != half_move and not continues:
                 label = record.text(ply, ply + 1).split()[0]
                 problem = f"a variation of {label} must begin with that move's label"
                 raise ParseError(problem, line=branch.line)
-            text = record.text(0, ply + goes_on) + branch.text(_half_move(record) - first)
+            shared_plies = ply + 1 if continues else ply
+            text = record.text(0, shared_plies) + branch.text(
+                branches.half_move_of(record.board(0)) - first
+            )
             try:
                 other, _ = Record.parse(text, self._start, self._old_rules)
             except ParseError as error:
                 raise ParseError(f"in a variation, {error.message}", line=branch.line) from None
-            if len(other) <= ply + goes_on or any(
-                w.lower() == "takeback" for _, w, _ in branch.words
-            ):
+            has_takeback = any(word.lower() == "takeback" for _, word, _ in branch.words)
+            if len(other) <= shared_plies or has_takeback:
                 raise ParseError("a variation needs a move, and no takeback", line=branch.line)
-            self._plies += len(other)
-            if self._plies > branches.MAX_PLIES:
+            self._variation_plies += len(other)
+            if self._variation_plies > branches.MAX_PLIES:
                 problem = f"a game's variations may have {branches.MAX_PLIES:,} plies in all"
                 raise ParseError(f"{problem}, each counted from the first move", line=branch.line)
             yield self._annotated(other, branch, first)
 
 
-def _joined(said: Notes) -> str:
-    return " ".join(filter(None, said.comments))
+def _joined_comments(notes: Notes) -> str:
+    return " ".join(filter(None, notes.comments))
 
 
 def _take_start(tags: dict[str, str]) -> Board | None:
-    """Any further lines of the tag are a user's own tag of that name."""
+    """Takes the starting position out of the tags, if they have one.
+
+    Any further lines of that tag are a user's own tag of the same name, and stay.
+    """
     short_form, has_more, rest = tags.get(START_TAG, "").partition("\n")
     if "[" not in short_form:
         return None
@@ -97,36 +109,43 @@ def _take_start(tags: dict[str, str]) -> Board | None:
 
 
 def _composition(moves: str) -> tuple[Board, str] | None:
-    """A puzzle's position, given as two set-ups, and the rest of the text on the same lines."""
+    """Reads a puzzle's position that is written as two set-ups.
+
+    It returns the board and the remaining moves, which keep their line numbers.
+    """
     if not (found := _COMPOSITION.match(moves)):
         return None
     placed = _PLACEMENT.findall(found[0])
     pieces = {square: letter for letter, square in placed}
-    astray = sum(square[1] not in ("12" if letter.isupper() else "78") for letter, square in placed)
-    # One piece astray in two whole armies is a slip of the pen.
-    if len(pieces) < len(placed) or not (found["pass"] or astray > (len(placed) == 32)):
+    misplaced = sum(
+        square[1] not in ("12" if letter.isupper() else "78") for letter, square in placed
+    )
+    # In two whole armies, a single piece outside its home ranks is taken for a typing error.
+    tolerated = 1 if len(placed) == 32 else 0
+    if len(pieces) < len(placed) or not (found["pass"] or misplaced > tolerated):
         return None
-    kept = " ".join(re.findall(r"\{\}|\n", found[0]))
-    return Board.from_pieces(pieces, "silver" if found["pass"] else "gold"), kept + moves[
-        found.end() :
-    ]
+    board = Board.from_pieces(pieces, "silver" if found["pass"] else "gold")
+    comments_and_newlines = " ".join(re.findall(r"\{\}|\n", found[0]))
+    return board, comments_and_newlines + moves[found.end() :]
 
 
-def _without_offence(moves: str, tags: dict[str, str]) -> tuple[str, str] | None:
-    """Of a game lost by an illegal move, the text before the loser's last move, and that move."""
+def _split_off_illegal_move(moves: str, tags: dict[str, str]) -> tuple[str, str] | None:
+    """For a game lost by an illegal move: the text before the loser's last move, and that move."""
     outcome = tagging.outcome(tags, None)
     if not outcome or outcome.termination != Termination.ILLEGAL_MOVE:
         return None
     labels = list(re.finditer(rf"(?<!\S){LABEL.pattern}(?=\s+(?!{LABEL.pattern})\S)", moves, re.I))
     if not labels or Color(labels[-1][2] in "sbSB") == outcome.winner:
         return None
-    return moves[: labels[-1].start()], " ".join(
-        moves[labels[-1].start() :].replace("{}", "").split()
-    )
+    last = labels[-1].start()
+    return moves[:last], " ".join(moves[last:].replace("{}", "").split())
 
 
-def replay(text: GameText, *, old_rules: bool | None = None) -> Line:
-    """It also completes the text's tags. By default the game's date decides the rules."""
+def replay(text: GameText, *, old_rules: bool | None = None) -> ReplayedLine:
+    """Replays a game, and adds to `text.tags` what the moves say of its ending.
+
+    By default the game's date decides between the old rules and today's.
+    """
     game_text.check_length(text)
     if text.problem:
         raise ParseError(text.problem, line=text.line)
@@ -136,19 +155,21 @@ def replay(text: GameText, *, old_rules: bool | None = None) -> Line:
     try:
         start = _take_start(tags)
         try:
-            line = (run := _Replay(start, old_rules)).main(moves, text.comments)
+            replayer = _Replayer(start, old_rules)
+            line = replayer.main_line(moves, text.comments)
         except ParseError:
             if start is None and (composed := _composition(moves)):
                 start, moves = composed
-            elif offence := _without_offence(moves, tags):
-                moves, tags[tagging.ILLEGAL_MOVE] = offence
+            elif split := _split_off_illegal_move(moves, tags):
+                moves, tags[tagging.ILLEGAL_MOVE] = split
             else:
                 raise
-            line = (run := _Replay(start, old_rules)).main(moves, text.comments)
+            replayer = _Replayer(start, old_rules)
+            line = replayer.main_line(moves, text.comments)
     except ParseError as error:
         raise ParseError(error.message, line=text.line + (error.line or 1) - 1) from None
     if (
-        run.resigned
+        replayer.resigned
         and not line.record.outcome()
         and not tagging.find(tags, "termination", "resultcode")
     ):

@@ -12,16 +12,16 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO, Any, NamedTuple, Self, cast
+from typing import IO, Any, NamedTuple, cast
 
 from arimaa._base.errors import ParseError
-from arimaa._records import patience as costs
-from arimaa._records.patience import Patience
-from arimaa._records.zip_members import Member
+from arimaa._records import tar_files, zip_files
+from arimaa._records.budget import FILE_COST, DecompressionBudget
 
 _MAX_NESTING = 4
-_MAX_TAR_HEADER = 2**15
-_LONG_HEADERS = b"LKxXg"
+# How much of a file is read to tell its kind. A tar header is this long.
+_HEAD_BYTES = 512
+# The function that opens each kind of compressed file, by the bytes that such a file begins with.
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ\0": lzma.open}
 _DECOMPRESSORS |= {
     b"BZh%d%s" % (n, block): bz2.open for n in range(1, 10) for block in (b"1AY", b"\x17rE")
@@ -39,32 +39,46 @@ _BZIP2_DAMAGE = ("Invalid data stream",)
 
 
 class Source(NamedTuple):
+    """An open file, and the name that errors give it."""
+
     name: str
     stream: IO[Any]
-    # Whether it was found in a folder or archive, where other things than games may lie too.
-    among_others: bool
-    # That of the outermost file, if this one is packed.
-    patience: Patience | None = None
+    # Whether it was found in a folder or archive, which may hold other files than those of games.
+    is_member: bool
+    # The budget of the outermost file, if this one is unpacked from it.
+    budget: DecompressionBudget | None = None
 
 
 class _Rewound(io.RawIOBase):
-    """A stream from its start again, after `head` has been read from it. It reports its bytes."""
+    """A stream from its start again, after `head` has been read from it.
 
-    def __init__(self, head: bytes, rest: IO[bytes], report: Callable[[int], None]) -> None:
-        self._head, self._rest, self._report = head, rest, report
+    A read is short only at the end, even from a pipe. `on_read` is given the size of each.
+    """
 
-    def read(self, size: int = -1) -> bytes:
-        if size < 0:
-            size = 2**62
-        head, self._head = self._head[:size], self._head[size:]
-        data = head + self._rest.read(size - len(head)) if size > len(head) else head
-        self._report(len(data))
+    def __init__(self, head: bytes, rest: IO[bytes], on_read: Callable[[int], None]) -> None:
+        self._head = io.BytesIO(head)
+        self._rest = rest
+        self._on_read = on_read
+
+    def read(self, size: int) -> bytes:  # type: ignore[override]
+        data = self._head.read(size)
+        data += _read_fully(self._rest, size - len(data))
+        self._on_read(len(data))
         return data
 
 
+def _read_fully(stream: IO[bytes], size: int) -> bytes:
+    """Reads until it has `size` bytes, or the stream ends."""
+    pieces = []
+    while size > 0 and (piece := stream.read(size)):
+        pieces.append(piece)
+        size -= len(piece)
+    return b"".join(pieces)
+
+
 @contextmanager
-def blaming(name: str) -> Iterator[None]:
-    """Reports damaged compression as a ParseError, and adds the file to one that lacks it."""
+def naming_file(name: str) -> Iterator[None]:
+    """Adds the file's name to a ParseError that lacks one, and makes damaged compression one."""
     try:
         yield
     except ParseError as error:
@@ -76,32 +90,22 @@ def blaming(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def _unpacking() -> Iterator[None]:
-    """A file chooses the size of its own dictionary, and the length of a chain of tar headers."""
+def _refusing_huge_dictionaries() -> Iterator[None]:
+    """An .xz file chooses the size of its own dictionary, which may not fit in memory."""
     try:
         yield
-    except (MemoryError, RecursionError):
+    except MemoryError:
         raise ParseError("unpacking it takes too much memory") from None
 
 
-@contextmanager
-def _opening_zip() -> Iterator[None]:
-    """The zipfile module raises built-in errors for a password, an unknown method or a bad name."""
-    try:
-        yield
-    except ParseError:
-        raise
-    except (RuntimeError, ValueError) as error:
-        raise ParseError(f"the zip file cannot be read ({error})") from error
-
-
 def _is_hidden(name: str) -> bool:
+    """Whether a path has a part that begins with a dot, or is macOS's metadata in a zip."""
     parts = name.split("/")
     return any(part == "__MACOSX" or (part[:1] == "." and part not in "..") for part in parts)
 
 
 def files_in(path: str, parents: tuple[str, ...] = ()) -> Iterator[tuple[str, bool]]:
-    """Each file's path, and whether it was found in a folder."""
+    """The path of each file at or below `path`, and whether it was found in a folder."""
     if not os.path.isdir(path) or (parents and not os.access(path, os.R_OK)):
         yield path, bool(parents)
         return
@@ -112,97 +116,38 @@ def files_in(path: str, parents: tuple[str, ...] = ()) -> Iterator[tuple[str, bo
             yield from files_in(entry.path, (*parents, real))
 
 
-def from_stream(source: Source, depth: int = 0) -> Iterator[Source]:
-    name, stream, among_others, outer = source
+def plain_files(source: Source, depth: int = 0) -> Iterator[Source]:
+    """The source itself or, if it is compressed or an archive, each plain file inside it."""
+    name, stream = source.name, source.stream
     if isinstance(stream.read(0), str):
         yield source
         return
-    patience = outer or Patience()
-
-    def report(size: int) -> None:
-        if outer:
-            patience.spend(size / costs.BYTES_IN_A_LINE)
-        else:
-            patience.earn(size)
-
-    with blaming(name), _unpacking():
+    budget = source.budget or DecompressionBudget()
+    # The bytes of the outermost file add to the budget, and those unpacked from it are charged.
+    on_read = budget.spend_bytes if source.budget else budget.earn
+    with naming_file(name), _refusing_huge_dictionaries():
         if depth > _MAX_NESTING:
             raise ParseError(f"archives may be nested {_MAX_NESTING} deep at most")
-        patience.spend(costs.FILE)
-        head = b""
-        while len(head) < 512 and (more := stream.read(512 - len(head))):
-            head += more
-        whole = cast(IO[bytes], _Rewound(head, stream, report))
-        if opener := next(
-            (f for magic, f in _DECOMPRESSORS.items() if head.startswith(magic)), None
-        ):
-            with cast(Any, opener)(whole) as inner:
-                yield from from_stream(Source(name, inner, among_others, patience), depth + 1)
-        elif head[257:262] == b"ustar":
-            yield from _from_tar(name, whole, depth, patience)
+        budget.spend(FILE_COST)
+        head = _read_fully(stream, _HEAD_BYTES)
+        whole = cast(IO[bytes], _Rewound(head, stream, on_read))
+        for magic, decompress in _DECOMPRESSORS.items():
+            if head.startswith(magic):
+                with decompress(whole) as inner:
+                    yield from plain_files(Source(name, inner, source.is_member, budget), depth + 1)
+                return
+        if head[257:262] == b"ustar":
+            members = tar_files.members(whole, budget, skip=_is_hidden)
         elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            if not (isinstance(stream, Member) or (depth == 0 and stream.seekable())):
+            if depth == 0 and stream.seekable():
+                budget.earn(stream.seek(0, os.SEEK_END))
+            elif not isinstance(stream, zip_files.Member):
                 raise ParseError(
                     "a zip file cannot be read from a pipe, or from inside a .gz or .tar"
                 )
-            report(stream.seek(0, os.SEEK_END) if depth == 0 else 0)
-            yield from _from_zip(name, stream, depth, patience)
+            members = zip_files.members(stream, budget, skip=_is_hidden)
         else:
-            yield Source(name, whole, among_others, outer)
-
-
-def _from_tar(name: str, stream: IO[bytes], depth: int, patience: Patience) -> Iterator[Source]:
-    class Checked(tarfile.TarInfo):
-        @classmethod
-        def fromtarfile(cls, archive: tarfile.TarFile, /) -> Self:
-            """The tarfile module would take a damaged header for the end of the archive."""
-            patience.spend(costs.TAR_BLOCK)
-            try:
-                return super().fromtarfile(archive)
-            except tarfile.HeaderError as error:
-                if type(error).__name__ in ("InvalidHeaderError", "TruncatedHeaderError"):
-                    raise ParseError(f"the tar file is damaged or cut short ({error})") from error
-                raise
-
-        def _proc_member(self, archive: tarfile.TarFile) -> Any:
-            """The hook that tarfile gives subclasses. It reads a long header whole."""
-            patience.spend(costs.FILE)
-            if self.type in _LONG_HEADERS:
-                if not 0 <= self.size <= _MAX_TAR_HEADER:
-                    raise ParseError(f"a tar header may have {_MAX_TAR_HEADER:,} bytes at most")
-                # Some Pythons take quadratic time over one.
-                patience.spend(self.size**2 >> 11)
-            elif self.type == tarfile.GNUTYPE_SPARSE or self.size < 0:
-                self._proc_gnusparse_10()
-            return super()._proc_member(archive)  # type: ignore[misc]
-
-        def _proc_gnusparse_10(self, *arguments: object) -> None:
-            """Its map of holes has no bound, and no text has holes."""
-            raise ParseError("a tar file with a sparse member cannot be read")
-
-    # Reading past the end marker finds archives joined end to end, and verifies gzip's checksum.
-    with tarfile.open(
-        fileobj=stream, mode="r|", bufsize=2**16, tarinfo=Checked, ignore_zeros=True
-    ) as tar:
-        for member in iter(tar.next, None):
-            vars(tar)["members"].clear()
-            if (
-                member.isfile()
-                and not _is_hidden(member.name)
-                and (inner := tar.extractfile(member))
-            ):
-                found = Source(f"{name}/{member.name}", inner, True, patience)
-                yield from from_stream(found, depth + 1)
-
-
-def _from_zip(name: str, stream: IO[bytes], depth: int, patience: Patience) -> Iterator[Source]:
-    with _opening_zip():
-        archive = zipfile.ZipFile(stream)
-    with archive:
-        for member in archive.infolist():
-            if not member.filename.endswith("/") and not _is_hidden(member.filename):
-                with _opening_zip():
-                    inner = cast(IO[bytes], Member(archive, member, patience))
-                with inner:
-                    found = Source(f"{name}/{member.filename}", inner, True, patience)
-                    yield from from_stream(found, depth + 1)
+            yield source._replace(stream=whole)
+            return
+        for member, content in members:
+            yield from plain_files(Source(f"{name}/{member}", content, True, budget), depth + 1)

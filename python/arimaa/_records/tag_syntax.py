@@ -31,6 +31,7 @@ def read_tag(line: str) -> tuple[str, str] | None:
 
 
 def written_name(key: object, *, pgn: bool) -> str:
+    """A tag's name, changed where needed so that it can be read back."""
     name = re.sub(r"[^\w ./-]", "_", str(key)).strip()[:63].rstrip()
     name = "_".join(name.split()) if pgn else " ".join(name.split())
     return name if re.fullmatch(_NAME, name) else f"_{name}"
@@ -38,11 +39,13 @@ def written_name(key: object, *, pgn: bool) -> str:
 
 def tag_lines(tags: Sequence[tuple[object, object]], *, pgn: bool) -> str:
     """Tags as lines that read back the same, and a blank line after them."""
-    lines, in_brackets = [], pgn or len(tags) > HEAD_LINES // 2
+    lines = []
+    # Only a tag in brackets marks a file as one of games, so too many plain ones would hide it.
+    in_brackets = pgn or len(tags) > HEAD_LINES // 2
     for key, value in tags:
         name, text = written_name(key, pgn=pgn), str(value)
         if in_brackets or text != text.strip() or not text.isprintable() or text.startswith(FENCE):
             lines.append(f'[{name} "{text.translate(str.maketrans(_ESCAPES))}"]\n')
         else:
             lines.append(f"{name}: {text}".rstrip() + "\n")
-    return "".join(lines) + "\n" * bool(lines)
+    return "".join(lines) + "\n" if lines else ""

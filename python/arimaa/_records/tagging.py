@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from arimaa._base.types import Color, Outcome, Termination
 
-# Since then a side that loses its rabbits loses the game, and a third repetition is illegal.
+# Since this date a side that loses its rabbits loses the game, and a third repetition is illegal.
 TODAYS_RULES_SINCE = datetime(2008, 7, 1, tzinfo=UTC).timestamp()
 
 _WINNERS = {
@@ -17,17 +17,18 @@ _WINNERS = {
     **dict.fromkeys(["b", "s", "0-1", "black", "silver"], Color.SILVER),
 }
 _DRAWS = ("d", "draw", "1/2-1/2")
+# The archive's letter for each way that a game can end.
 CODES = dict(zip(Termination, "gemstrifapnu", strict=True))
 _ENDINGS = {text: ending for ending, code in CODES.items() for text in (code, ending.value)}
 _ENDINGS |= dict.fromkeys(["time forfeit", "timeout", "time out"], Termination.TIME)
 _ENDINGS |= dict.fromkeys(["resign", "resigns", "resigned"], Termination.RESIGNATION)
 _ENDINGS |= dict.fromkeys(["illegal move", "rules infraction"], Termination.ILLEGAL_MOVE)
 OUTCOME_NAMES = ("result", "termination", "resultcode")
-# How many of the first moves came with the starting board, and were no player's choice.
+# The tag for how many of the first moves came with the starting board, and were not chosen.
 GIVEN_MOVES = "GivenMoves"
-# In a game that was played out, the first side that would have resigned.
+# The tag for the first side that would have resigned, in a game that was played out instead.
 WOULD_RESIGN = "WouldResign"
-# The move that lost a game by breaking a rule.
+# The tag for the move that lost a game by breaking a rule.
 ILLEGAL_MOVE = "IllegalMove"
 
 # For gold and for silver, the names that programs give to each fact about a player.
@@ -45,13 +46,13 @@ def find(tags: Mapping[str, str], *names: str) -> str:
 
 
 def player_tags(side: int, fact: str) -> list[str]:
-    """`fact` is name, rating or kind."""
+    """The tags that may give one fact about a side's player: its name, rating or kind."""
     names = (prefix + suffix for suffix in _PLAYER_FACTS[fact] for prefix in _SIDES[side])
     return [name for name in names if len(name) > 1]
 
 
 class Seat(NamedTuple):
-    """Who had a colour. `kind` is human or bot, and what the tags do not say is empty."""
+    """The player of one colour. `kind` is human or bot; what the tags do not say is empty."""
 
     name: str
     rating: float | None
@@ -101,11 +102,18 @@ def for_outcome(outcome: Outcome) -> dict[str, str]:
     return {"result": result, "termination": CODES[outcome.termination]}
 
 
+def without_outcome(tags: Mapping[str, str]) -> dict[str, str]:
+    """A copy of the tags without those that record the result."""
+    return {name: value for name, value in tags.items() if name.lower() not in OUTCOME_NAMES}
+
+
 def for_start(plies: int) -> dict[str, str]:
+    """The tag that records how many moves came with the starting board, if any did."""
     return {GIVEN_MOVES: str(plies)} if plies else {}
 
 
 def given_moves(tags: Mapping[str, str]) -> int:
+    """How many moves came with the starting board, as `for_start` records it."""
     return int(min(max(number(find(tags, GIVEN_MOVES.lower())) or 0, 0), 2**31))
 
 

@@ -1,0 +1,59 @@
+# The public names. Type checkers read this file, and so does `__init__.py`, which imports each name
+# on first use. To export a name, add a line of the form `from module import name as name`.
+
+from typing import Final
+
+from arimaa._aei.player import AEIPlayer as AEIPlayer
+from arimaa._aei.server import serve_aei as serve_aei
+from arimaa._base.errors import DatasetError as DatasetError
+from arimaa._base.errors import ForfeitError as ForfeitError
+from arimaa._base.errors import IllegalMoveError as IllegalMoveError
+from arimaa._base.errors import ParseError as ParseError
+from arimaa._base.types import END_TURN as END_TURN
+from arimaa._base.types import NUM_ACTIONS as NUM_ACTIONS
+from arimaa._base.types import OBSERVATION_SHAPE as OBSERVATION_SHAPE
+from arimaa._base.types import Animal as Animal
+from arimaa._base.types import Array
+from arimaa._base.types import Batch as Batch
+from arimaa._base.types import Color as Color
+from arimaa._base.types import Evaluator as Evaluator
+from arimaa._base.types import Losses as Losses
+from arimaa._base.types import Outcome as Outcome
+from arimaa._base.types import Piece as Piece
+from arimaa._base.types import SearchResult as SearchResult
+from arimaa._base.types import Step as Step
+from arimaa._base.types import Termination as Termination
+from arimaa._base.types import TimeStep as TimeStep
+from arimaa._core import Board as Board
+from arimaa._core import LegalMoves as LegalMoves
+from arimaa._core import Move as Move
+from arimaa._core import VecEnv as VecEnv
+from arimaa._core import to_numpy as to_numpy
+from arimaa._data.dataset import Dataset as Dataset
+from arimaa._data.foreign_tables import rows_to_batch as rows_to_batch
+from arimaa._data.foreign_tables import rows_to_boards as rows_to_boards
+from arimaa._data.writer import Writer as Writer
+from arimaa._drawing.planes import planes_svg as planes_svg
+from arimaa._matches.match import Match as Match
+from arimaa._matches.match import play_match as play_match
+from arimaa._matches.tournament import Tournament as Tournament
+from arimaa._matches.tournament import tournament as tournament
+from arimaa._play.network import Network as Network
+from arimaa._play.self_play import self_play as self_play
+from arimaa._records.annotation import Annotation as Annotation
+from arimaa._records.game import Game as Game
+from arimaa._records.reading import GameReader as GameReader
+from arimaa._records.reading import read_games as read_games
+from arimaa._searchers.analysis import Analysis as Analysis
+from arimaa._searchers.engine import Engine as Engine
+from arimaa._searchers.options import PUCT as PUCT
+from arimaa._searchers.options import Gumbel as Gumbel
+from arimaa._searchers.players import GreedyPlayer as GreedyPlayer
+from arimaa._searchers.players import Player as Player
+from arimaa._searchers.players import RandomPlayer as RandomPlayer
+from arimaa._searchers.players import SearchPlayer as SearchPlayer
+from arimaa._searchers.search import search as search
+from arimaa._train.loop import train as train
+
+__version__: str
+MIRROR_ACTIONS: Final[Array]
