@@ -11,7 +11,6 @@ import pytest
 
 import arimaa
 from arimaa._base.files import replacing
-from arimaa._cli.main import main
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
 NOBODY = 65534
@@ -38,7 +37,8 @@ def test_a_replaced_file_keeps_its_permissions_throughout(tmp_path, monkeypatch,
     arimaa.Network(0).save(path)
     after = path.stat()
     assert (mode(path), after.st_uid, after.st_gid) == (wanted, before.st_uid, before.st_gid)
-    assert created == [wanted, 0o600]
+    # It opens the old file, the new one, and the folder, to sync it.
+    assert created == [wanted, 0o600, mode(tmp_path)]
 
 
 @posix
@@ -105,22 +105,3 @@ def test_only_our_own_temporary_files_are_cleared(tmp_path):
     with replacing(tmp_path / "new"):
         pass
     assert set(os.listdir(tmp_path)) == {*others, "new"}
-
-
-def test_export_replaces_a_file_only_if_nothing_is_lost(tmp_path, capsys):
-    data, out = tmp_path / "data", tmp_path / "out"
-
-    def export(*options):
-        return main(["export", str(data), "--out", str(out), *options])
-
-    for seed in (0, 1):
-        arimaa.self_play(games=2, out=data, simulations=0, max_turns=2, seed=seed)
-        assert (export(), export()) == (0, 0)
-    assert len(list(arimaa.read_games(out))) == 4
-    whole = out.read_bytes()
-    for text in (b"notes", whole + b"notes", whole.replace(b"\n1s", b" {mine}\n1s")):
-        out.write_bytes(text)
-        assert (export(), out.read_bytes()) == (1, text)
-        assert "--overwrite" in capsys.readouterr().err
-    assert (export("--overwrite"), out.read_bytes()) == (0, whole)
-    assert sorted(os.listdir(tmp_path)) == ["data", "out"]

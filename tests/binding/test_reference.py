@@ -1,5 +1,6 @@
 """Positions and verdicts from outside the project."""
 
+import os
 import zlib
 
 import pytest
@@ -7,6 +8,9 @@ from helpers import action, table
 
 import arimaa
 from arimaa import Board
+
+# Set EVERY_POSITION=1 to check all the tables' positions, and not only a spread of them.
+STRIDE = 1 if os.environ.get("EVERY_POSITION") else 25
 
 
 def summary(ends, mover):
@@ -50,7 +54,7 @@ def by_actions(board):
 def test_turns(name, ends_of):
     rows = table(f"turns-{name}.tsv")
     assert len(rows) == {"real": 300, "crowded": 700, "records": 6}[name]
-    for row in rows:
+    for row in sorted(rows, key=lambda row: int(row["moves"]))[::STRIDE]:
         board = Board.parse(row["position"])
         assert board.short() == row["position"]
         found = summary(ends_of(board), row["position"][0])

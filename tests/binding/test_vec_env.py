@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pytest
 from helpers import action, played, position, stepped
+from numpy.lib.stride_tricks import as_strided
 
 import arimaa
 from arimaa import Board, IllegalMoveError, VecEnv
@@ -179,3 +180,47 @@ def test_bad_starts():
         VecEnv(2, start=[Board(), position("Ra8")])
     with pytest.raises(ValueError, match="no boards"):
         VecEnv(2, start=[])
+
+
+def read_only(array):
+    array.flags.writeable = False
+    return array
+
+
+def unaligned(array):
+    return np.frombuffer(bytearray(array.nbytes + 1), array.dtype, offset=1)
+
+
+@pytest.mark.parametrize(
+    ("field", "spoil", "reason"),
+    [
+        ("observation", lambda t: t.observation.astype(np.float32), "must have dtype uint8"),
+        ("observation", lambda t: t.observation[:3], r"must have shape \(4, 24, 8, 8\)"),
+        ("observation", lambda t: np.asfortranarray(t.observation), "C-contiguous"),
+        ("observation", lambda t: t.observation[::-1], "C-contiguous"),
+        ("action_mask", lambda t: read_only(t.action_mask), "read-only"),
+        ("reward", lambda t: t.reward.astype(">f4"), "must have dtype float32"),
+        ("reward", lambda t: unaligned(t.reward), "aligned"),
+        ("reward", lambda t: as_strided(t.reward, strides=[0]), "C-contiguous"),
+        ("reward", lambda t: [0.0] * 4, "must be a NumPy array"),
+        ("discount", lambda t: t.reward, "overlaps out.reward"),
+        ("winner", lambda t: np.frombuffer(memoryview(t.observation), np.int8, 4, 99), "overlaps"),
+    ],
+)
+def test_bad_out_arrays(field, spoil, reason):
+    env = VecEnv(4, seed=0)
+    t = env.reset()
+    with pytest.raises((TypeError, ValueError), match=f"out.{field} .*{reason}"):
+        env.step(env.sample(), out=t._replace(**{field: spoil(t)}))
+    assert env.board(0) == Board()
+
+
+def test_inputs_may_overlap_outputs_and_have_any_strides():
+    env = VecEnv(4, seed=0, start=Board.standard())
+    t, twin = env.reset(), env.copy()
+    t.winner[:], t.terminated[:] = 8, True
+    env.step(t.winner, where=t.terminated, out=t)
+    assert np.array_equal(t.observation, twin.step(unaligned(np.zeros(4, int)) + 8).observation)
+    logits = np.random.default_rng(0).normal(size=(4, 273)).astype(np.float32) * 50
+    for odd in (np.asfortranarray(logits), logits.astype(">f4"), logits.tolist()):
+        assert np.array_equal(env.copy().sample(odd), env.copy().sample(logits))

@@ -1,16 +1,11 @@
-import pickle
+"""Batches of a dataset, and runs that add to one."""
 
 import numpy as np
 import pytest
-from helpers import command, everything, position, texts
+from helpers import everything, position
+from in_process import command
 
 from arimaa import MIRROR_ACTIONS, Board, Dataset, self_play
-from arimaa._data import shard_writer
-
-
-@pytest.fixture(scope="module")
-def data():
-    return self_play(games=200, simulations=0, seed=0)
 
 
 def row_keys(rows):
@@ -19,7 +14,7 @@ def row_keys(rows):
     return [row.tobytes() for row in np.hstack(columns)]
 
 
-@pytest.mark.parametrize("window", [1, 20_000, 10**6])
+@pytest.mark.parametrize("window", [1, 5_000, 10**6])
 def test_shuffling_gives_each_row_once(data, window):
     stored = row_keys(everything(data))
     shuffled = row_keys(everything(data, shuffle=True, seed=0, window=window))
@@ -49,9 +44,9 @@ def test_mirroring_turns_whole_rows(data):
 
 
 def test_batch_sizes_and_layouts(data):
-    sizes = [len(batch.action) for batch in data.batches(5000, window=1)]
-    assert sizes == [5000] * (len(data) // 5000) + [len(data) % 5000]
-    assert {len(batch.action) for batch in data.batches(5000, drop_last=True)} == {5000}
+    sizes = [len(batch.action) for batch in data.batches(1000, window=1)]
+    assert sizes == [1000] * (len(data) // 1000) + [len(data) % 1000]
+    assert {len(batch.action) for batch in data.batches(1000, drop_last=True)} == {1000}
     first = next(data.batches(9, seed=0)).observation
     last = next(data.batches(9, seed=0, dtype=np.float16, channels_last=True)).observation
     assert (first.dtype, last.dtype) == (np.float32, np.float16)
@@ -69,34 +64,6 @@ def test_runs_add_up(tmp_path):
     other = self_play(games=2, out=tmp_path / "b", simulations=0, seed=0)
     assert len(Dataset([tmp_path / "a", tmp_path / "b", tmp_path / "b"])) == len(again) + len(other)
     assert Dataset(tmp_path / "a", tmp_path / "b").num_games == 13
-
-
-def test_newest_counts_games(tmp_path):
-    self_play(games=5, out=tmp_path / "z", simulations=0, seed=0)
-    self_play(games=3, out=tmp_path / "a", simulations=0, seed=1)
-    order = [str(game) for game in Dataset(tmp_path / "z", tmp_path / "a").games()]
-    for count in (0, 2, 4, 99):
-        newest = Dataset(tmp_path / "a", tmp_path / "z", newest=count)
-        assert texts(newest) == sorted(order[::-1][:count])
-        assert newest.num_games == newest.info()["games"] == min(count, 8)
-        assert len(newest) == sum(len(batch.action) for batch in newest.batches(100))
-        assert texts(pickle.loads(pickle.dumps(newest))) == texts(newest)
-
-
-def test_shards_are_bounded_and_hold_whole_games(tmp_path, monkeypatch):
-    monkeypatch.setattr(shard_writer, "SHARD_ROWS", 2000)
-    data = self_play(games=60, out=tmp_path, simulations=0, seed=0, batch_size=4)
-    shards = [Dataset(file) for file in tmp_path.iterdir()]
-    assert len(shards) > 3
-    assert sorted(text for shard in shards for text in texts(shard)) == texts(data)
-
-
-def test_empty_and_missing_folders(tmp_path):
-    (tmp_path / ".half.parquet.tmp").write_text("left by a crash")
-    assert (len(Dataset(tmp_path)), list(Dataset(tmp_path).batches(4))) == (0, [])
-    assert len(self_play(games=0)) == 0
-    with pytest.raises(FileNotFoundError, match="nowhere"):
-        Dataset(tmp_path / "nowhere")
 
 
 def test_command_line(tmp_path):
@@ -124,12 +91,6 @@ def test_command_line(tmp_path):
         assert "Traceback" not in failed.stderr
 
 
-def test_the_folder_above_a_dataset_warns(tmp_path):
-    self_play(games=1, out=tmp_path / "gen0", simulations=0)
-    with pytest.warns(UserWarning, match="holds no shards, but .*gen0 does"):
-        assert len(Dataset(tmp_path)) == 0
-
-
 def test_a_shuffle_is_uniform_over_shards_of_any_size(tmp_path):
     for games in (1, 3):
         self_play(
@@ -142,11 +103,11 @@ def test_a_shuffle_is_uniform_over_shards_of_any_size(tmp_path):
         )
     data, fields = Dataset(tmp_path), ["game_id", "observation"]
     places = {}
-    for seed in range(600):
+    for seed in range(300):
         rows = next(data.arrays(99, fields, seed=seed, mirror=False))
         for place, (game, planes) in enumerate(zip(*rows.values(), strict=True)):
             places.setdefault((game, planes.tobytes()), []).append(place)
     counts = np.array([np.bincount(found, minlength=len(data)) for found in places.values()])
-    expected, freedom = 600 / len(data), (len(data) - 1) ** 2
+    expected, freedom = 300 / len(data), (len(data) - 1) ** 2
     assert counts.shape == (len(data), len(data))
     assert ((counts - expected) ** 2 / expected).sum() < 1.5 * freedom

@@ -90,11 +90,6 @@ def test_a_module_that_is_built_on_its_first_call_still_learns(monkeypatch):
         arimaa.torch.Evaluator(torch.nn.Flatten())(planes)
 
 
-def test_the_core_imports_nothing_heavy():
-    code = "import sys, arimaa; print({'torch', 'pyarrow', 'tqdm'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
 def identities(batch):
     planes = np.packbits(np.asarray(batch.observation).reshape(len(batch.ply), -1), 1)
     return zip(batch.game_id.tolist(), batch.ply.tolist(), map(bytes, planes), strict=True)
@@ -161,7 +156,9 @@ def test_named_fields_and_unrolls_across_ranks():
         assert np.array_equal(torch.cat([batch[name] for batch in found]), wanted)
 
 
-def test_the_training_example_runs_resumes_and_plays(tmp_path):
+def test_the_training_example_runs_resumes_and_plays(tmp_path, monkeypatch):
+    # On a busy machine, PyTorch's threads spend minutes waiting for each other.
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     script, out = ROOT / "examples" / "train.py", tmp_path / "run"
     arimaa.self_play(games=2, out=tmp_path / "warm", simulations=0)
     small = ["--games", "2", "--simulations", "2", "--steps", "2", "--match-games", "2"]

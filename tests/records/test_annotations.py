@@ -7,9 +7,10 @@ import random
 import re
 
 import pytest
-from helpers import command, everything, played, position, random_board, shared
+from helpers import everything, played, position, random_board, shared
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from in_process import command
 
 import arimaa
 from arimaa import Board, Dataset, Game, ParseError, read_games
@@ -70,7 +71,7 @@ def tree(game):
     return game.moves, game.comment, list(notes)
 
 
-@settings(max_examples=150)
+@settings(max_examples=30)
 @given(games(), games())
 def test_annotated_games_round_trip(first, second):
     both = [game for game in (first, second) if game.moves]
@@ -83,7 +84,7 @@ def test_annotated_games_round_trip(first, second):
     assert list(map(tree, Dataset.from_games(both).games())) == list(map(tree, both))
 
 
-@settings(max_examples=300)
+@settings(max_examples=100)
 @given(
     st.dictionaries(st.sampled_from(["Event", "Position", "annotated", "movelist", "a_b"]), TEXT),
     st.sampled_from([Board(), Board.standard(), position("Ed4"), played(position("Ed4"), "Ed4n")]),

@@ -8,8 +8,10 @@ import subprocess
 import sys
 import zipfile
 
+import helpers
 import pytest
-from helpers import command, played, position, shared
+from helpers import played, position, shared
+from in_process import command
 
 import arimaa
 from arimaa import Board, Game, ParseError, read_games
@@ -104,10 +106,10 @@ def test_an_ascii_terminal(tmp_path):
         " def __repr__(self): return self.name"
     )
     plain = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    shown = command("match", f"{tmp_path / 'bot.py'}:Bot", "random", *QUICK, env=plain)
+    shown = helpers.command("match", f"{tmp_path / 'bot.py'}:Bot", "random", *QUICK, env=plain)
     assert "caf\\xe9 against" in shown.stdout
     # PGN is UTF-8 wherever it goes, so that a redirected file loses nothing.
-    shown = command("analyse", tmp_path / "game", "--nodes", 9, env=plain, encoding="utf-8")
+    shown = helpers.command("analyse", tmp_path / "game", "--nodes", 9, env=plain, encoding="utf-8")
     assert Game.parse(shown.stdout).tags["Event"] == "caf\xe9"
 
 
@@ -123,7 +125,7 @@ def test_a_fault_in_replaying_is_not_blamed_on_the_file(monkeypatch, pack, fault
     def fail(text):
         raise fault("ours")
 
-    monkeypatch.setattr(Game, "_replay", fail)
+    monkeypatch.setattr("arimaa._records.reading.game_of_text", fail)
     with pytest.raises(fault, match=r"^ours$"):
         list(read_games(io.BytesIO(pack(RECORD.encode()))))
 
@@ -133,7 +135,7 @@ def test_a_fault_inside_a_zip_is_not_blamed_on_the_file(monkeypatch, fault):
     def fail(member, size):
         raise fault("ours")
 
-    monkeypatch.setattr("arimaa._records.zip_members.Member.read", fail)
+    monkeypatch.setattr("arimaa._records.zip_files.Member.read", fail)
     with pytest.raises(fault, match=r"^ours$"):
         list(read_games(io.BytesIO(zipped(RECORD))))
 

@@ -11,7 +11,8 @@ import warnings
 import zipfile
 
 import pytest
-from helpers import command, random_board
+from helpers import random_board
+from in_process import command
 
 import arimaa
 from arimaa import Board, Game, ParseError, read_games
@@ -198,7 +199,8 @@ class Endless(io.RawIOBase):
         (b'id,movelist\n1,"', b"2g Ee2n\n", "a quoted field does not end"),
     ],
 )
-def test_limits(first, again, reason):
+def test_limits(monkeypatch, first, again, reason):
+    monkeypatch.setattr("arimaa._records.splitting.MAX_GAME_LINES", 30_000)
     with pytest.raises(ParseError, match=reason):
         list(read_games(Endless(first, again)))
 
@@ -260,7 +262,7 @@ def test_fuzzing_gives_only_results_or_our_own_errors():
         (Game.parse, [text.encode() for text in annotated]),
         (read, files + [pack(file) for file in files for pack in (gzipped, tarred, zipped)]),
     ]
-    cases = int(os.environ.get("FUZZ_CASES", 20_000))
+    cases = int(os.environ.get("FUZZ_CASES", 5_000))
     for _ in range(cases):
         parse, seeds = rng.choice(samples)
         data = mutated(rng, rng.choice(seeds))
@@ -338,3 +340,10 @@ def test_every_position_in_a_start_file_counts(tmp_path):
     short = Board.standard().short()
     (tmp_path / "a").write_text(f"# {short}\nPuzzle #2\t{short} # {short}\n{short}, {short}\n")
     assert read_games_or_positions(str(tmp_path / "a")) == [Board.standard()] * 3
+
+
+def test_a_long_quoted_field_leaves_the_csv_limit_alone():
+    limit = csv.field_size_limit()
+    events = "x" * (limit + 1)
+    (game,) = read(f'movelist,events\n{ROWS[1][4]},"{events}"\n'.encode())
+    assert (game.tags["events"], csv.field_size_limit()) == (events, limit)

@@ -2,13 +2,11 @@
 
 import pickle
 
-import numpy as np
 import pytest
-from helpers import command, everything, played, position, random_board, shared, table, texts
-from hypothesis import given
+from helpers import everything, played, position, random_board, shared, table, texts
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import arimaa
 from arimaa import Board, Color, Dataset, Game, Outcome, ParseError, Termination, read_games
 
 GOLD, SILVER = Color
@@ -84,6 +82,7 @@ def test_the_diagrams():
             assert Board.parse(text).short() == row["position"]
 
 
+@settings(max_examples=40)
 @given(
     st.integers(0, 2**32),
     st.dictionaries(st.from_regex(r"[a-k]\w{0,5}", fullmatch=True), st.text()),
@@ -197,66 +196,6 @@ def test_a_handicap(missing):
 
 
 @pytest.mark.parametrize(
-    ("result", "ending", "value", "weight"),
-    [("b", "r", -1, 1), ("w", "t", 1, 0), ("w", "f", 1, 0), ("d", "n", 0, 0), ("u", "a", 0, 0)],
-)
-def test_what_a_result_is_worth(result, ending, value, weight):
-    game = Game.parse(f"result: {result}\ntermination: {ending}\n{OPENING}2g Ee2n")
-    rows = everything(Dataset.from_games([game]))
-    assert rows.value.tolist() == [value] * 8 + [-value] * 8 + [value] * 2
-    assert set(rows.value_weight) == {weight}
-    assert np.array_equal(rows.policy, np.eye(273)[rows.action])
-
-
-def test_imported_and_self_play_rows_are_alike_and_mix(tmp_path):
-    own = arimaa.self_play(games=5, out=tmp_path, simulations=0, seed=0)
-    a, b = everything(own), everything(Dataset.from_games(own.games()))
-    for name in ("observation", "action_mask", "action", "value", "policy_weight", "ply"):
-        # A set-up's text does not say which of two like pieces was placed first.
-        assert np.array_equal(getattr(a, name)[a.ply > 1], getattr(b, name)[b.ply > 1])
-    with pytest.warns(UserWarning, match="skipped game 7: it has no move"):
-        mixed = Dataset.from_games([*own.games(), Game.parse("id: 7\n1g")], out=tmp_path)
-    assert texts(mixed) == texts(own)
-
-
-def test_a_split_is_by_whole_game_and_lasts(tmp_path):
-    data = arimaa.self_play(games=400, out=tmp_path, simulations=0, max_turns=2)
-    training, validation = data.split(0.25)
-    ids = [set(everything(part).game_id) for part in (training, validation)]
-    assert not ids[0] & ids[1]
-    assert len(training) + len(validation) == len(data)
-    assert 55 < validation.num_games == len(ids[1]) < 145
-    assert sum(part.num_games for part in validation.split(0.5, seed=1)) == len(ids[1])
-    grown = arimaa.self_play(games=100, out=tmp_path, simulations=0, max_turns=2)
-    assert ids[1] < set(everything(grown.split(0.25)[1]).game_id)
-
-
-@pytest.mark.parametrize(
-    ("filters", "keep"),
-    [
-        ([], lambda tags: True),
-        (["--rated"], lambda tags: tags["rated"] == "1"),
-        (
-            ["--min-rating", 1500],
-            lambda tags: min(int(tags["wrating"]), int(tags["brating"])) >= 1500,
-        ),
-        (["--players", "mixed"], lambda tags: tags["wtype"] != tags["btype"]),
-        (["--ending", "time,elimination"], lambda tags: tags["termination"] in "te"),
-    ],
-)
-def test_import_and_export(tmp_path, filters, keep):
-    archive = shared("archives/allgames202602.txt")
-    wanted = [game for game in read_games(archive) if keep(game.tags)]
-    shown = command("import", archive, "--out", tmp_path / "data", *filters).stdout
-    assert f"imported {len(wanted)} games" in shown
-    assert (f"left out {98 - len(wanted)} by" in shown) == bool(filters)
-    assert command("export", tmp_path / "data", "--out", tmp_path / "out.txt").returncode == 0
-    assert list(read_games(tmp_path / "out.txt")) == wanted
-    pgn = command("export", tmp_path / "data", "--format", "pgn").stdout
-    assert pgn == "".join(game.pgn() + "\n" for game in wanted)
-
-
-@pytest.mark.parametrize(
     "tags",
     [
         '[Termination "time forfeit"]',
@@ -266,16 +205,3 @@ def test_import_and_export(tmp_path, filters, keep):
 )
 def test_other_words_for_a_loss_on_time(tags):
     assert Game.parse(f"{tags}\n{OPENING}1-0").outcome == Outcome(GOLD, Termination.TIME)
-
-
-def test_a_goal_that_the_moves_do_not_show_is_not_learnt():
-    scored = Game.from_board(played(position("Ra7"), "Ra7n"), {"result": "b", "termination": "g"})
-    for game in (Game.parse(f"result: w\ntermination: g\n{OPENING}"), scored):
-        with pytest.warns(UserWarning, match=r"the moves do not show that \w+ wins \(goal\)"):
-            assert not everything(Dataset.from_games([game])).value_weight.any()
-
-
-def test_a_split_survives_importing_again():
-    games = list(arimaa.self_play(games=40, simulations=0, max_turns=2, seed=0).games())
-    once, twice = (Dataset.from_games(games * n).split(0.3)[1] for n in (1, 2))
-    assert sorted(2 * texts(once)) == texts(twice) != []

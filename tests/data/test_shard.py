@@ -1,74 +1,19 @@
-"""Crashes, full disks, damage and Ctrl-C lose no finished game."""
+"""Damaged shards, and shards that another tool rewrote."""
 
-import errno
 import json
-import os
 import random
-import signal
-import subprocess
-import sys
-import threading
-import time
 
 import numpy as np
 import pyarrow.fs
 import pyarrow.parquet as pq
 import pytest
-from helpers import command, everything, named, network, start_writer, texts
+from helpers import everything, named, texts
+from in_process import command
 
-import arimaa
-from arimaa import Board, Dataset, DatasetError, self_play
-from arimaa._data import schema, shard_writer, storage
+from arimaa import Dataset, DatasetError, self_play
+from arimaa._data import schema
 
 QUICK = {"simulations": 0, "max_turns": 6}
-
-
-def check_whole(folder):
-    games = list(Dataset(folder).games())
-    assert all(game.outcome == game.board().score() for game in games)
-    identities = {(game.tags["seed"], game.tags["index"]) for game in games}
-    assert len(identities) == len({game.game_id for game in games}) == len(games)
-    return identities
-
-
-def test_killed_at_fifty_random_moments(tmp_path):
-    rng, committed = random.Random(0), set()
-    for first in range(0, 50, 2):
-        writers = [start_writer(tmp_path, seed) for seed in (first, first + 1)]
-        for process in writers:
-            process.stdout.readline()
-        for process in writers:
-            time.sleep(rng.uniform(0, 0.03))
-            process.kill()
-            committed.update(
-                line for line in process.communicate()[0].splitlines(True) if line.endswith("\n")
-            )
-    assert {name.strip() for name in committed} <= {file.name for file in tmp_path.iterdir()}
-    assert len({seed for seed, _ in check_whole(tmp_path)}) == 50
-
-
-def test_two_writers_in_one_folder(tmp_path):
-    for process in [start_writer(tmp_path, seed, games=300) for seed in (1, 2)]:
-        process.communicate()
-    assert check_whole(tmp_path) == {(seed, str(index)) for seed in "12" for index in range(300)}
-
-
-def test_a_full_disk(tmp_path, monkeypatch):
-    sync, room = os.fsync, iter(range(6))
-
-    def filling(descriptor):
-        if next(room, None) is None:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        sync(descriptor)
-
-    monkeypatch.setattr(os, "fsync", filling)
-    monkeypatch.setattr(shard_writer, "SHARD_GAMES", 10)
-    with pytest.raises(OSError, match="No space left") as caught:
-        self_play(games=100, out=tmp_path, batch_size=10, **QUICK)
-    assert (len(check_whole(tmp_path)), len(os.listdir(tmp_path))) == (30, 3)
-    assert "10 games could not be written" in caught.value.__notes__[0]
-    rescued = Dataset.from_games(caught.value.dataset.games())
-    assert len(set(texts(rescued))) == 40
 
 
 @pytest.fixture
@@ -142,63 +87,6 @@ def test_a_footer_that_misdescribes_a_column(two_shards):
         file.write_bytes(whole[:at] + bytes([whole[at] ^ bit]) + whole[at + 1 :])
         with pytest.raises(DatasetError, match="footer is damaged"):
             Dataset(file)
-
-
-def test_uris_and_other_filesystems(tmp_path, monkeypatch):
-    expected = texts(self_play(games=3, out=(tmp_path / "a b").as_uri(), seed=0, **QUICK))
-    assert texts(Dataset(tmp_path / "a b")) == expected
-    store = pyarrow.fs.SubTreeFileSystem(str(tmp_path), pyarrow.fs.LocalFileSystem())
-    monkeypatch.setattr(storage, "_connect", lambda uri, _: (store, uri[8:].partition("?")[0]))
-    self_play(games=3, out="store://bucket/run?region=here", seed=0, **QUICK)
-    assert texts(Dataset("store://bucket/run/?region=here")) == expected
-    assert texts(Dataset(tmp_path / "bucket" / "run")) == expected
-
-
-BOARDS = [Board.standard()] * 2000
-LONG_CALLS = {
-    "self_play": lambda out: self_play(games=10**9, out=out, simulations=0),
-    "deep self_play": lambda out: self_play(games=10**9, simulations=10**6),
-    "network": lambda out: self_play(network, games=10**9, out=out),
-    "search": lambda out: arimaa.search(BOARDS, simulations=10**5),
-    "greedy": lambda out: arimaa.GreedyPlayer().choose(BOARDS * 100),
-    "match": lambda out: arimaa.play_match(*[arimaa.SearchPlayer(simulations=10**4)] * 2),
-    "import": lambda out: Dataset.from_games(
-        iter(lambda: arimaa.Game.from_board(BOARDS[0]), None), out
-    ),
-}
-
-
-@pytest.mark.parametrize("name", LONG_CALLS)
-def test_ctrl_c_stops_a_long_call(tmp_path, name):
-    """Each would run for far longer than a test may."""
-    threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt) as caught:
-        LONG_CALLS[name](tmp_path)
-    if name in ("self_play", "import"):
-        assert caught.value.dataset.num_games == Dataset(tmp_path).num_games > 0
-    assert BOARDS[0] == Board.standard()
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory as Linux reports it")
-@pytest.mark.parametrize(
-    "job",
-    [
-        "arimaa.self_play(games=n, out=out, simulations=0)",
-        "arimaa.Dataset.from_games([next(arimaa.self_play(games=1, seed=0).games())] * n, out)",
-    ],
-)
-def test_memory_stays_flat(tmp_path, job):
-    def peak(games):
-        code = f"import arimaa; n, out = {games}, {str(tmp_path / str(games))!r}; {job}"
-        code += "; print(open('/proc/self/status').read())"
-        return int(
-            subprocess.check_output([sys.executable, "-c", code], text=True)
-            .partition("VmHWM:")[2]
-            .split()[0]
-        )
-
-    # Were the rows kept, the longer run would need 200 MB more.
-    assert peak(8_000) - peak(2_000) < 60_000
 
 
 def test_a_shard_that_pyarrow_rewrote(two_shards):

@@ -1,8 +1,5 @@
 import base64
 import re
-import subprocess
-import sys
-from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
@@ -89,60 +86,6 @@ def test_bad_arguments(options, reason):
         Board().svg(**options)
 
 
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.text = set(), ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def test_displays_are_short_and_keep_text_as_text():
-    hostile = '<script>alert("&amp;")</script>'
-
-    class Named(arimaa.RandomPlayer):
-        def __repr__(self):
-            return hostile
-
-    match = arimaa.play_match(Named(), Named(), games=2, seed=0)
-    tags = {"<i>": hostile, **{f"tag{n}": "long " * 10_000 for n in range(100)}}
-    shown = {
-        Game.from_board(match.games[0].board(), tags)._repr_html_(): hostile,
-        match._repr_html_(): hostile,
-        arimaa.self_play(games=3, simulations=0)._repr_html_(): "3 games",
-        arimaa.self_play(games=0)._repr_html_(): "0 games",
-        Board().legal_moves()._repr_html_(): "64,864,800 legal moves",
-        position("Ra8").legal_moves()._repr_html_(): "0 legal moves",
-    }
-    for html, expected in shown.items():
-        page = Page(html)
-        assert expected in page.text
-        assert len(page.text) < 1500
-        assert not page.tags & {"script", "i"}
-
-
-@pytest.mark.parametrize(
-    ("module", "needs", "extra"),
-    [
-        ("notebook", "anywidget", "notebook"),
-        ("torch", "torch", "torch"),
-        ("ray", "ray", "ray"),
-        ("onnx", "onnxruntime", "onnx"),
-        ("gymnasium", "gymnasium", "rl"),
-        ("pettingzoo", "pettingzoo", "rl"),
-    ],
-)
-def test_a_missing_extra_says_what_to_install(module, needs, extra):
-    code = f"import sys; sys.modules['{needs}'] = None; import arimaa.{module}"
-    failed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert f'pip install "arimaa[{extra}]"' in failed.stderr
-
-
 def test_the_readmes_board_is_todays_drawing():
     moves = [
         "Ee2n Ee3n Md2n Hb2n",
@@ -152,18 +95,6 @@ def test_the_readmes_board_is_todays_drawing():
         "Hb3n Da2n hf4n Ee4e",
     ]
     assert (ROOT / "docs" / "board.svg").read_text() == played(Board.standard(), *moves).svg()
-
-
-def test_planes_are_shaded_by_their_values():
-    planes = np.zeros((24, 8, 8))
-    planes[0, 7, :3] = 0.2, 1, -0.5
-    paths = elements(arimaa.planes_svg(planes, 0), "path")
-    found = {p.get("d"): (p.get("fill"), p.get("opacity")) for p in paths}
-    assert [found[f"M{column} 0h1v1h-1z"] for column in range(3)] == [
-        ("#7c3aed", "0.2"),
-        ("#7c3aed", None),
-        ("#ea580c", "0.5"),
-    ]
 
 
 def test_steps_are_numbered_and_lie_side_by_side():

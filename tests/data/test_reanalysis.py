@@ -1,0 +1,82 @@
+"""Searching a dataset's rows again."""
+
+import numpy as np
+import pytest
+from helpers import everything, named, network, played, position, texts
+
+import arimaa
+from arimaa import Board, Dataset, Writer, self_play
+
+
+def searched(board, seed=0, turns=6):
+    """A user's own loop: the board at its end, and a list for each column."""
+    rng, board, end = np.random.default_rng(seed), board.copy(), board.ply + turns
+    rows = {"observation": [], "policy": [], "search_value": []}
+    while board.ply < end and not board.outcome():
+        weights = rng.random(273) * board.action_mask()
+        rows["observation"].append(board.to_numpy(np.uint8))
+        rows["policy"].append(weights / weights.sum())
+        rows["search_value"].append(rng.uniform(-1, 1))
+        board.step(weights.argmax())
+    return board, {name: np.array(values) for name, values in rows.items()}
+
+
+BOARD, ROWS = searched(Board.standard())
+POLICY, VALUES = ROWS["policy"], ROWS["search_value"]
+
+
+@pytest.mark.parametrize("evaluate", [None, network])
+def test_reanalysis_searches_each_row_with_its_history(tmp_path, evaluate):
+    there_and_back = ["Ed4n", "ed7w", "Ed5s", "ec7e"]
+    shuffled = played(position("Ed4 ed7"), *there_and_back, *there_and_back[:3], "ec7w")
+    with Writer(tmp_path / "old") as writer:
+        writer.add(shuffled, extra={"a": np.arange(16)})
+        writer.add(BOARD, POLICY, extra={"a": np.arange(len(POLICY))})
+        writer.add(next(self_play(games=1, simulations=0, seed=0).games()))
+    old = writer.dataset
+    new = old.reanalyse(evaluate, tmp_path / "new", simulations=8)
+    assert texts(new) == texts(old)
+    assert new.info() == old.info()
+    before, after = everything(old), everything(new)
+    for name in set(before._fields) - {"policy", "search_value"}:
+        assert np.array_equal(getattr(before, name), getattr(after, name)), name
+    assert named(new.filter(lambda game: len(game.moves) == 8), "a")["a"][:16].tolist() == [
+        *range(16)
+    ]
+
+    boards = []
+    for game in old.games():
+        rows = before.game_id == game.game_id
+        board = game.board(before.ply[rows][0])
+        for action in before.action[rows]:
+            boards.append(board.copy())
+            board.step(action)
+    assert before.observation[:16, 23].any()
+    wanted, free = (
+        arimaa.search(boards, evaluate, simulations=8, temperature=0),
+        after.policy_weight > 0,
+    )
+    assert np.abs(after.policy - wanted.policy).max() < 1e-3
+    assert np.allclose(after.search_value[free], wanted.value[free])
+    with pytest.raises(ValueError, match="would have them twice"):
+        old.reanalyse(evaluate, tmp_path / "old")
+    with pytest.raises(TypeError, match="unexpected keyword argument 'simulation'"):
+        old.reanalyse(evaluate, simulation=1)
+
+
+def test_a_game_that_is_reanalysed_twice_stays_two():
+    one = self_play(games=1, simulations=0, max_turns=2)
+    assert len(texts(Dataset.mix([(one, 1), (one, 1)]).reanalyse(simulations=2))) == 2
+
+
+def test_an_interrupted_reanalysis_goes_on(tmp_path):
+    data, rows = self_play(games=30, simulations=0, seed=0), []
+
+    def failing(planes):
+        rows.append(len(planes))
+        return network(planes) if sum(rows) < len(data) * 0.7 else 1 / 0
+
+    with pytest.raises(ZeroDivisionError) as caught:
+        data.reanalyse(failing, tmp_path, simulations=0)
+    assert 5 < caught.value.dataset.num_games < 30
+    assert texts(data.reanalyse(network, tmp_path, simulations=0)) == texts(data)
