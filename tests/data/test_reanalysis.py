@@ -7,22 +7,7 @@ from helpers import everything, named, network, played, position, texts
 import arimaa
 from arimaa import Board, Dataset, Writer, self_play
 
-
-def searched(board, seed=0, turns=6):
-    """A user's own loop: the board at its end, and a list for each column."""
-    rng, board, end = np.random.default_rng(seed), board.copy(), board.ply + turns
-    rows = {"observation": [], "policy": [], "search_value": []}
-    while board.ply < end and not board.outcome():
-        weights = rng.random(273) * board.action_mask()
-        rows["observation"].append(board.to_numpy(np.uint8))
-        rows["policy"].append(weights / weights.sum())
-        rows["search_value"].append(rng.uniform(-1, 1))
-        board.step(weights.argmax())
-    return board, {name: np.array(values) for name, values in rows.items()}
-
-
-BOARD, ROWS = searched(Board.standard())
-POLICY, VALUES = ROWS["policy"], ROWS["search_value"]
+BOARD = played(Board.standard(), "Ee2n Ee3n", "ed7s", "Md2n Hb2n Hg2n Ee4e", "ed6s hb7s")
 
 
 @pytest.mark.parametrize("evaluate", [None, network])
@@ -31,7 +16,8 @@ def test_reanalysis_searches_each_row_with_its_history(tmp_path, evaluate):
     shuffled = played(position("Ed4 ed7"), *there_and_back, *there_and_back[:3], "ec7w")
     with Writer(tmp_path / "old") as writer:
         writer.add(shuffled, extra={"a": np.arange(16)})
-        writer.add(BOARD, POLICY, extra={"a": np.arange(len(POLICY))})
+        rows = len(arimaa.Game.from_board(BOARD).actions)
+        writer.add(BOARD, extra={"a": np.arange(rows)})
         writer.add(next(self_play(games=1, simulations=0, seed=0).games()))
     old = writer.dataset
     new = old.reanalyse(evaluate, tmp_path / "new", simulations=8)
