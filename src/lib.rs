@@ -22,6 +22,8 @@ pub mod search;
 
 pub mod data;
 
+pub mod train;
+
 pub mod self_play;
 
 #[cfg(feature = "python")]

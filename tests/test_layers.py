@@ -19,6 +19,7 @@ CRATE = [
     "eval",
     "search",
     "data",
+    "train",
     "self_play",
     "python",
 ]

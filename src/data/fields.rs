@@ -6,35 +6,18 @@ use std::sync::LazyLock;
 use bytemuck::{Pod, cast_slice_mut};
 
 use super::packed::unpack_legal;
-use super::{PackedState, Row};
+use super::{Derived, PackedState, Row};
 use crate::encode::{Format, write_mask};
-use crate::rules::{Action, ActionSet, NUM_ACTIONS, Pieces};
+use crate::rules::{Action, ActionSet, NUM_ACTIONS};
 use crate::simd::{Isa, prefetch, prefetch_span};
 
-/// What a row takes from the rest of its game.
-#[derive(Clone, Copy)]
-pub(super) struct Derived {
-    /// In gold's frame.
-    pub last_board: Pieces,
-    pub td_value: f32,
-    pub moves_left: i32,
-    /// How many more rows the game has.
-    pub rows_after: u32,
-    /// The other side's next action.
-    pub reply: Option<Action>,
-}
-
-impl Derived {
-    pub const NONE: Self =
-        Self { last_board: Pieces::NONE, td_value: 0.0, moves_left: 0, rows_after: 0, reply: None };
-}
-
-/// A row on its way out.
-pub(super) struct Drawn<'a> {
+/// A row that has been drawn from a window, before it is decoded.
+pub struct Sample<'a> {
     pub row: &'a Row,
-    pub weights: &'a [[u8; 2]],
+    pub(super) stored_policy: &'a [[u8; 2]],
+    /// All zero unless the window has a `lambda`.
     pub derived: &'a Derived,
-    pub mirror: bool,
+    pub(super) mirror: bool,
 }
 
 /// What a field holds for one row. Types are named as in NumPy.
@@ -69,7 +52,7 @@ pub enum Field {
 }
 
 /// Each action's index in a row as it is, and mirrored. A table, as the choice is unpredictable.
-static SEEN: LazyLock<[[u16; NUM_ACTIONS]; 2]> = LazyLock::new(|| {
+static ACTION_INDICES: LazyLock<[[u16; NUM_ACTIONS]; 2]> = LazyLock::new(|| {
     let mirrored = |index| Action::new(index).unwrap_or_default().mirrored().index() as u16;
     [std::array::from_fn(|index| index as u16), std::array::from_fn(mirrored)]
 });
@@ -114,79 +97,86 @@ impl Field {
 
     /// Fills `out`, which is aligned for this field and has room for these rows.
     #[inline(always)]
-    pub(super) fn decode(self, rows: &[Drawn], format: Format, out: &mut [u8], isa: impl Isa) {
-        let seen = &*SEEN;
+    pub(super) fn decode(self, rows: &[Sample], format: Format, out: &mut [u8], isa: impl Isa) {
+        let action_indices = &*ACTION_INDICES;
         match self {
             Self::Observation => {
-                for (drawn, out) in rows.iter().zip(out.chunks_exact_mut(format.bytes())) {
-                    format.write(&PackedState(drawn.row.state).position(drawn.mirror), out, isa);
+                for (sample, out) in rows.iter().zip(out.chunks_exact_mut(format.bytes())) {
+                    format.write(&PackedState(sample.row.state).position(sample.mirror), out, isa);
                 }
             }
             Self::ActionMask => {
-                for (drawn, out) in rows.iter().zip(out.as_chunks_mut().0) {
-                    let legal = drawn.legal();
+                for (sample, out) in rows.iter().zip(out.as_chunks_mut().0) {
+                    let legal = sample.legal();
                     write_mask(
-                        &select_unpredictable(drawn.mirror, legal.mirrored(), legal),
+                        &select_unpredictable(sample.mirror, legal.mirrored(), legal),
                         out,
                         isa,
                     );
                 }
             }
             Self::Policy => {
-                let (mut indices, mut shares) = ([0; NUM_ACTIONS + 8], [0.0; NUM_ACTIONS]);
-                for (drawn, out) in rows.iter().zip(cast_slice_mut::<_, [f32; NUM_ACTIONS]>(out)) {
-                    let seen = &seen[usize::from(drawn.mirror)];
+                let (mut indices, mut policy) = ([0; NUM_ACTIONS + 8], [0.0; NUM_ACTIONS]);
+                for (sample, out) in rows.iter().zip(cast_slice_mut::<_, [f32; NUM_ACTIONS]>(out)) {
+                    let action_indices = &action_indices[usize::from(sample.mirror)];
                     out.fill(0.0);
-                    shares.iter_mut().zip(drawn.shares()).for_each(|(to, share)| *to = share);
-                    for (&index, &share) in drawn.legal().list(&mut indices).iter().zip(&shares) {
-                        out[usize::from(seen[usize::from(index)])] = share;
+                    policy
+                        .iter_mut()
+                        .zip(sample.policy())
+                        .for_each(|(to, probability)| *to = probability);
+                    for (&index, &probability) in
+                        sample.legal().list(&mut indices).iter().zip(&policy)
+                    {
+                        out[usize::from(action_indices[usize::from(index)])] = probability;
                     }
                 }
             }
-            Self::Action => each(rows, out, |drawn| {
-                i64::from(seen[usize::from(drawn.mirror)][drawn.row.action as usize])
+            Self::Action => write_scalars(rows, out, |sample| {
+                i64::from(action_indices[usize::from(sample.mirror)][sample.row.action as usize])
             }),
-            Self::Value => each(rows, out, |drawn| drawn.row.value),
-            Self::PolicyWeight => each(rows, out, |drawn| drawn.row.policy_weight),
-            Self::ValueWeight => each(rows, out, |drawn| drawn.row.value_weight),
-            Self::SearchValue => each(rows, out, |drawn| drawn.row.search_value),
-            Self::ToMove => each(rows, out, |drawn| PackedState(drawn.row.state).side() as i8),
-            Self::Ply => each(rows, out, |drawn| drawn.row.ply),
-            Self::GameId => each(rows, out, |drawn| drawn.row.game_id),
-            Self::Mirrored => each(rows, out, |drawn| u8::from(drawn.mirror)),
-            Self::MovesLeft => each(rows, out, |drawn| drawn.derived.moves_left),
-            Self::TdValue => each(rows, out, |drawn| drawn.derived.td_value),
-            Self::Reply => each(rows, out, |drawn| {
-                let seen = &seen[usize::from(drawn.mirror)];
-                drawn.derived.reply.map_or(-1, |action| i64::from(seen[action.index()]))
+            Self::Value => write_scalars(rows, out, |sample| sample.row.value),
+            Self::PolicyWeight => write_scalars(rows, out, |sample| sample.row.policy_weight),
+            Self::ValueWeight => write_scalars(rows, out, |sample| sample.row.value_weight),
+            Self::SearchValue => write_scalars(rows, out, |sample| sample.row.search_value),
+            Self::ToMove => {
+                write_scalars(rows, out, |sample| PackedState(sample.row.state).side() as i8)
+            }
+            Self::Ply => write_scalars(rows, out, |sample| sample.row.ply),
+            Self::GameId => write_scalars(rows, out, |sample| sample.row.game_id),
+            Self::Mirrored => write_scalars(rows, out, |sample| u8::from(sample.mirror)),
+            Self::MovesLeft => write_scalars(rows, out, |sample| sample.derived.moves_left),
+            Self::TdValue => write_scalars(rows, out, |sample| sample.derived.td_value),
+            Self::Reply => write_scalars(rows, out, |sample| {
+                let action_indices = &action_indices[usize::from(sample.mirror)];
+                sample.derived.reply.map_or(-1, |action| i64::from(action_indices[action.index()]))
             }),
             Self::FinalPieces => {
-                for (drawn, out) in rows.iter().zip(out.chunks_exact_mut(format.bytes() / 2)) {
+                for (sample, out) in rows.iter().zip(out.chunks_exact_mut(format.bytes() / 2)) {
                     let last =
-                        drawn.derived.last_board.seen_by(PackedState(drawn.row.state).side());
+                        sample.derived.last_board.seen_by(PackedState(sample.row.state).side());
                     format.write_pieces(
-                        &if drawn.mirror { last.mirrored() } else { last },
+                        &if sample.mirror { last.mirrored() } else { last },
                         out,
                         isa,
                     );
                 }
             }
-            Self::Valid => each(rows, out, |_| 1_u8),
+            Self::Valid => write_scalars(rows, out, |_| 1_u8),
         }
     }
 }
 
 #[inline(always)]
-fn each<T: Pod>(rows: &[Drawn], out: &mut [u8], value: impl Fn(&Drawn) -> T) {
-    rows.iter().zip(cast_slice_mut(out)).for_each(|(drawn, out)| *out = value(drawn));
+fn write_scalars<T: Pod>(rows: &[Sample], out: &mut [u8], value: impl Fn(&Sample) -> T) {
+    rows.iter().zip(cast_slice_mut(out)).for_each(|(sample, out)| *out = value(sample));
 }
 
-impl Drawn<'_> {
+impl Sample<'_> {
     #[inline(always)]
-    pub fn prefetch(&self) {
+    pub(super) fn prefetch(&self) {
         prefetch_span(self.row, 1);
-        prefetch(self.weights.as_ptr());
-        prefetch(self.weights.as_ptr_range().end);
+        prefetch(self.stored_policy.as_ptr());
+        prefetch(self.stored_policy.as_ptr_range().end);
         prefetch(self.derived);
     }
 
@@ -198,9 +188,9 @@ impl Drawn<'_> {
 
     /// The probability of each of those actions.
     #[inline(always)]
-    pub fn shares(&self) -> impl Iterator<Item = f32> {
-        let weights = self.weights.iter().map(|&weight| u16::from_le_bytes(weight));
-        let total = weights.clone().map(u32::from).sum::<u32>().max(1) as f32;
-        weights.map(move |weight| f32::from(weight) / total)
+    pub fn policy(&self) -> impl Iterator<Item = f32> {
+        let stored_policy = self.stored_policy.iter().map(|&weight| u16::from_le_bytes(weight));
+        let total = stored_policy.clone().map(u32::from).sum::<u32>().max(1) as f32;
+        stored_policy.map(move |weight| f32::from(weight) / total)
     }
 }

@@ -1,22 +1,24 @@
 //! Training rows: packing them for storage, and decoding them into batches. `docs/data.md`
 //! specifies the bytes. The files themselves are written and read by pyarrow.
 
+mod chunk;
 mod columns;
-mod deck;
+mod derived;
 mod ending;
 mod fields;
 mod packed;
 mod recorded;
+mod replay;
 mod rows;
-mod targets;
 mod window;
 
+pub use chunk::{ChunkExtras, SamplerConfig, ShuffledChunk};
 pub use columns::{COLUMNS, Column, FORMAT_VERSION, Row};
-pub use deck::{Context, Manner, ShuffledChunk};
+pub use derived::{Derived, GameFacts, NETWORK_LAMBDA};
 pub use ending::Ending;
-pub use fields::{Element, Field};
+pub use fields::{Element, Field, Sample};
 pub use packed::{PackedState, unpack_legal};
-pub use recorded::{BadLesson, Lesson};
+pub use recorded::{BadTargets, Targets};
+pub use replay::replay_rows;
 pub use rows::{Rows, Stored};
-pub use targets::{GameFacts, NETWORK_LAMBDA};
 pub use window::Window;

@@ -1,14 +1,12 @@
 //! Recorded games as rows, with or without a user's own targets.
 
-use std::fmt;
-
 use super::{Ending, Rows};
 use crate::notation::Record;
 use crate::rules::{Action, GameState, NUM_ACTIONS, Outcome};
 
 /// What a game teaches. Each array has an entry for each row, or else is empty.
 #[derive(Default)]
-pub struct Lesson<'a> {
+pub struct Targets<'a> {
     /// The moves before this one get no rows.
     pub first_ply: usize,
     /// The moves before this one were not the players' choice.
@@ -22,62 +20,56 @@ pub struct Lesson<'a> {
     pub search_value: &'a [f32],
 }
 
-/// With the row.
-#[derive(Debug, PartialEq)]
-pub enum BadLesson {
-    Share(usize, f32),
+/// A user's target that is refused. The first field is the index of its row.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum BadTargets {
+    #[error("policy[{0}] holds {1}, not a probability")]
+    Probability(usize, f32),
+    #[error("policy[{0}] sums to {1}, not 1")]
     Sum(usize, f32),
+    #[error("policy[{0}] has weight on action {action}, which is illegal", action = .1.index())]
     Illegal(usize, Action),
+    #[error("policy_weight[{0}] is {1}, not a number from 0 up")]
     Weight(usize, f32),
+    #[error("search_value[{0}] is {1}, not from -1 to 1")]
     Value(usize, f32),
 }
 
-impl fmt::Display for BadLesson {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Share(row, share) => write!(f, "policy[{row}] holds {share}, not a probability"),
-            Self::Sum(row, sum) => write!(f, "policy[{row}] sums to {sum}, not 1"),
-            Self::Illegal(row, action) => {
-                write!(f, "policy[{row}] has weight on action {}, which is illegal", action.index())
-            }
-            Self::Weight(row, weight) => {
-                write!(f, "policy_weight[{row}] is {weight}, not a number from 0 up")
-            }
-            Self::Value(row, value) => {
-                write!(f, "search_value[{row}] is {value}, not from -1 to 1")
-            }
-        }
-    }
-}
-
 /// A row's policy, unless it is the action played, its weight, and its search value.
-type Targets<'a> = (Option<&'a [f32; NUM_ACTIONS]>, f32, Option<f32>);
+type RowTargets<'a> = (Option<&'a [f32; NUM_ACTIONS]>, f32, Option<f32>);
 
-impl Lesson<'_> {
+impl Targets<'_> {
     #[inline(always)]
-    fn of_row(&self, row: usize, ply: usize, state: &GameState) -> Result<Targets<'_>, BadLesson> {
+    fn of_row(
+        &self,
+        row: usize,
+        ply: usize,
+        state: &GameState,
+    ) -> Result<RowTargets<'_>, BadTargets> {
         let is_chosen = ply >= self.given_plies || !self.policy.is_empty();
         let weight = self.policy_weight.get(row).copied().unwrap_or(is_chosen.into());
         let value = self.search_value.get(row).copied();
         if !(0.0..f32::INFINITY).contains(&weight) {
-            return Err(BadLesson::Weight(row, weight));
+            return Err(BadTargets::Weight(row, weight));
         } else if let Some(value) = value.filter(|value| !(-1.001..=1.001).contains(value)) {
-            return Err(BadLesson::Value(row, value));
+            return Err(BadTargets::Value(row, value));
         }
-        let is_idle = weight == 0.0 || state.legal().len() == 1;
-        let policy =
-            self.policy.get(row).filter(|policy| !is_idle || **policy != [0.0; NUM_ACTIONS]);
-        for (&share, action) in
+        let trains_no_policy = weight == 0.0 || state.legal().len() == 1;
+        let policy = self
+            .policy
+            .get(row)
+            .filter(|policy| !trains_no_policy || **policy != [0.0; NUM_ACTIONS]);
+        for (&probability, action) in
             policy.into_iter().flatten().zip((0..NUM_ACTIONS).filter_map(Action::new))
         {
-            if !(0.0..f32::INFINITY).contains(&share) {
-                return Err(BadLesson::Share(row, share));
-            } else if share > 1e-6 && !state.legal().contains(action) {
-                return Err(BadLesson::Illegal(row, action));
+            if !(0.0..f32::INFINITY).contains(&probability) {
+                return Err(BadTargets::Probability(row, probability));
+            } else if probability > 1e-6 && !state.legal().contains(action) {
+                return Err(BadTargets::Illegal(row, action));
             }
         }
         match policy.map(|policy| policy.iter().sum::<f32>()) {
-            Some(sum) if (sum - 1.0).abs() > 0.01 => Err(BadLesson::Sum(row, sum)),
+            Some(sum) if (sum - 1.0).abs() > 0.01 => Err(BadTargets::Sum(row, sum)),
             _ => Ok((policy, weight, value.map(|value| value.clamp(-1.0, 1.0)))),
         }
     }
@@ -85,27 +77,34 @@ impl Lesson<'_> {
 
 impl Rows {
     /// The rows of the playable part of a recorded game.
-    pub fn of_record(game_id: i64, record: &Record, lesson: &Lesson) -> Result<Self, BadLesson> {
+    pub fn of_record(game_id: i64, record: &Record, targets: &Targets) -> Result<Self, BadTargets> {
         let plies = record.playable();
-        let plies = lesson.first_ply.clamp(plies.start, plies.end)..plies.end;
+        let plies = targets.first_ply.clamp(plies.start, plies.end)..plies.end;
         let (mut rows, mut state) = (Self::default(), record.board(plies.start).state().clone());
         crate::dispatch!(|_| plies.clone().try_for_each(
             #[inline(always)]
             |ply| {
                 for action in state.position().actions_of(&record.moves()[ply]) {
-                    let (policy, weight, value) = lesson.of_row(rows.len(), ply, &state)?;
-                    let share = |other: Action| match policy {
+                    let (policy, weight, value) = targets.of_row(rows.len(), ply, &state)?;
+                    let probability = |other: Action| match policy {
                         Some(policy) => policy[other.index()],
                         None => (other == action).into(),
                     };
-                    rows.push(&state, ply, action, state.legal().iter().map(share), weight, value);
+                    rows.push(
+                        &state,
+                        ply,
+                        action,
+                        state.legal().iter().map(probability),
+                        weight,
+                        value,
+                    );
                     state.act(action);
                 }
                 Ok(())
             }
         ))?;
-        let mut ending = Ending::new(lesson.outcome, &state);
-        ending.trains_value &= !lesson.is_doubted;
+        let mut ending = Ending::new(targets.outcome, &state);
+        ending.trains_value &= !targets.is_doubted;
         rows.finish_game(game_id, ending);
         Ok(rows)
     }

@@ -11,8 +11,8 @@ const BLOCK: usize = 128;
 #[derive(Clone)]
 pub struct Rows {
     pub(super) rows: Vec<Row>,
-    pub(super) weights: Vec<[u8; 2]>,
-    /// Where each row's weights start, and where the last one's end.
+    pub(super) stored_policy: Vec<[u8; 2]>,
+    /// Where each row's stored_policy start, and where the last one's end.
     pub(super) offsets: Vec<usize>,
     /// How many rows belong to finished games.
     finished: usize,
@@ -29,7 +29,7 @@ pub struct Stored<'a> {
 
 impl Default for Rows {
     fn default() -> Self {
-        Self { rows: Vec::new(), weights: Vec::new(), offsets: vec![0], finished: 0 }
+        Self { rows: Vec::new(), stored_policy: Vec::new(), offsets: vec![0], finished: 0 }
     }
 }
 
@@ -44,7 +44,7 @@ impl Rows {
 
     #[inline(always)]
     pub fn get(&self, index: usize) -> (&Row, &[[u8; 2]]) {
-        (&self.rows[index], &self.weights[self.offsets[index]..self.offsets[index + 1]])
+        (&self.rows[index], &self.stored_policy[self.offsets[index]..self.offsets[index + 1]])
     }
 
     /// Adds a row for a decision about to be carried out. `policy` has a probability for each
@@ -69,8 +69,9 @@ impl Rows {
             search_value: search_value.unwrap_or(f32::NAN),
             ..Row::default()
         });
-        self.weights.extend(policy.map(|share| ((share * 65535.0 + 0.5) as u16).to_le_bytes()));
-        self.offsets.push(self.weights.len());
+        self.stored_policy
+            .extend(policy.map(|share| ((share * 65535.0 + 0.5) as u16).to_le_bytes()));
+        self.offsets.push(self.stored_policy.len());
     }
 
     /// Drops the rows of this ply and of later ones, in the game under way.
@@ -78,7 +79,7 @@ impl Rows {
         let earlier = self.rows[self.finished..].partition_point(|row| row.ply < ply as i32);
         self.rows.truncate(self.finished + earlier);
         self.offsets.truncate(self.rows.len() + 1);
-        self.weights.truncate(self.offsets[self.rows.len()]);
+        self.stored_policy.truncate(self.offsets[self.rows.len()]);
     }
 
     /// Gives the rows since the last call their game's id and result. A row without a search
@@ -101,24 +102,24 @@ impl Rows {
 
     /// Moves finished games here.
     pub fn append(&mut self, other: &mut Self) {
-        let (other, base) = (std::mem::take(other), self.weights.len());
+        let (other, base) = (std::mem::take(other), self.stored_policy.len());
         self.offsets.extend(other.offsets[1..].iter().map(|offset| base + offset));
         self.rows.extend(other.rows);
-        self.weights.extend(other.weights);
+        self.stored_policy.extend(other.stored_policy);
         self.finished = self.len();
     }
 
     /// A copy of the rows at these indices.
     pub(super) fn select(&self, indices: &[usize]) -> Self {
         let rows = indices.iter().map(|&index| self.rows[index]).collect();
-        let mut weights =
-            Vec::with_capacity(self.weights.len() * indices.len() / self.len().max(1));
+        let mut stored_policy =
+            Vec::with_capacity(self.stored_policy.len() * indices.len() / self.len().max(1));
         let ends = indices.iter().map(|&index| {
-            weights.extend_from_slice(self.get(index).1);
-            weights.len()
+            stored_policy.extend_from_slice(self.get(index).1);
+            stored_policy.len()
         });
         let offsets = std::iter::once(0).chain(ends).collect();
-        Self { rows, weights, offsets, finished: indices.len() }
+        Self { rows, stored_policy, offsets, finished: indices.len() }
     }
 
     /// One column's values, end to end.
@@ -130,7 +131,7 @@ impl Rows {
 
     /// [`Stored::policy`] and [`Stored::policy_offsets`].
     pub fn policies(&self) -> (&[u8], Vec<i32>) {
-        (self.weights.as_flattened(), self.offsets.iter().map(|&at| 2 * at as i32).collect())
+        (self.stored_policy.as_flattened(), self.offsets.iter().map(|&at| 2 * at as i32).collect())
     }
 
     /// Checks stored rows, and gives the index of the first that is malformed.
@@ -156,9 +157,9 @@ impl Rows {
         let (Some(&start), Some(&end), 1..) = (places.first(), places.last(), count) else {
             return Ok(Self::default());
         };
-        let weights = stored.policy[start as usize..end as usize].as_chunks().0.to_vec();
+        let stored_policy = stored.policy[start as usize..end as usize].as_chunks().0.to_vec();
         let offsets = places.iter().map(|place| (place - start) as usize / 2).collect();
-        Ok(Self { rows, weights, offsets, finished: count })
+        Ok(Self { rows, stored_policy, offsets, finished: count })
     }
 }
 
@@ -166,9 +167,10 @@ impl Stored<'_> {
     #[inline(always)]
     fn check(&self, index: usize, row: &Row) -> Option<()> {
         let offset = |index: usize| usize::try_from(self.policy_offsets[index]).ok();
-        let weights = self.policy.get(offset(index)?..offset(index + 1)?)?;
+        let stored_policy = self.policy.get(offset(index)?..offset(index + 1)?)?;
         let legal = unpack_legal(&row.legal)?;
-        let fits = weights.len() == 2 * legal.len() && legal.contains(Action::new(row.action)?);
+        let fits =
+            stored_policy.len() == 2 * legal.len() && legal.contains(Action::new(row.action)?);
         (fits && PackedState(row.state).is_well_formed()).then_some(())
     }
 }

@@ -1,10 +1,9 @@
 //! Rows held in memory to be shuffled.
 
-use super::fields::Drawn;
-use super::{Field, Manner, ShuffledChunk};
+use super::fields::Sample;
+use super::{Field, SamplerConfig, ShuffledChunk};
 use crate::encode::Format;
-use crate::nnue::Example;
-use crate::runtime::random::Rng;
+use crate::runtime::random::{self, Rng};
 use crate::simd::Isa;
 
 /// Rows that are decoded together, field by field, while the next as many are fetched.
@@ -12,58 +11,78 @@ const GROUP: usize = 16;
 
 /// Gives out each row that it is given once, in order or at random.
 ///
-/// A draw takes the top row of a deck, each as likely as it is large. As the decks are shuffled,
+/// A draw takes the top row of a chunk, each as likely as it is large. As the chunks are shuffled,
 /// that is a uniform shuffle.
 pub struct Window {
-    decks: Vec<ShuffledChunk>,
-    /// `tickets[drawn..]` has a deck's number for each row that is left.
+    chunks: Vec<ShuffledChunk>,
+    /// `tickets[samples..]` has a chunk's number for each row that is left.
     tickets: Vec<u32>,
     drawn: usize,
-    manner: Manner,
+    config: SamplerConfig,
     rng: Rng,
+    /// The source of each chunk's own random stream.
+    chunk_seeds: Rng,
 }
 
 impl Window {
-    pub fn new(manner: Manner, rng: Rng) -> Self {
-        Self { decks: Vec::new(), tickets: Vec::new(), drawn: 0, manner, rng }
+    pub fn new(config: SamplerConfig, seed: u64) -> Self {
+        Self {
+            chunks: Vec::new(),
+            tickets: Vec::new(),
+            drawn: 0,
+            config,
+            rng: random::stream(seed, 0),
+            chunk_seeds: random::stream(seed, 1),
+        }
     }
 
-    pub fn manner(&self) -> Manner {
-        self.manner
+    /// The random stream that shuffles the next chunk. It depends only on how many came before, so
+    /// chunks can be filled in any thread and in any order.
+    pub fn next_chunk_rng(&mut self) -> Rng {
+        self.chunk_seeds.fork()
+    }
+
+    pub fn config(&self) -> SamplerConfig {
+        self.config
     }
 
     pub fn remaining(&self) -> usize {
         self.tickets.len() - self.drawn
     }
 
-    /// The deck must be of this window's manner.
-    pub fn push(&mut self, deck: ShuffledChunk) {
+    /// The chunk must be of this window's config.
+    pub fn push(&mut self, chunk: ShuffledChunk) {
         if std::mem::take(&mut self.drawn) > 0 {
             self.tickets.clear();
-            for old in std::mem::take(&mut self.decks).iter().filter(|old| !old.left.is_empty()) {
-                self.push(old.rest(self.manner.unroll));
+            for old in std::mem::take(&mut self.chunks).iter().filter(|old| !old.pending.is_empty())
+            {
+                self.push(old.compacted(self.config.unroll));
             }
         }
-        self.tickets.extend(std::iter::repeat_n(self.decks.len() as u32, deck.left.len()));
-        self.decks.push(deck);
+        self.tickets.extend(std::iter::repeat_n(self.chunks.len() as u32, chunk.pending.len()));
+        self.chunks.push(chunk);
     }
 
-    /// The next rows, each as its deck's number and its index there.
+    /// The next rows, each as its chunk's number and its index there.
     fn take(&mut self, count: usize) -> Vec<(usize, usize)> {
-        if self.drawn == 0 && self.manner.shuffle {
+        if self.drawn == 0 && self.config.shuffle {
             self.rng.shuffle(&mut self.tickets);
         }
         let places = self.drawn..self.drawn + count;
         self.drawn = places.end;
-        let decks = self.tickets[places].iter().map(|&deck| deck as usize);
-        decks.map(|deck| (deck, self.decks[deck].left.pop().unwrap_or_default())).collect()
+        let chunks = self.tickets[places].iter().map(|&chunk| chunk as usize);
+        chunks.map(|chunk| (chunk, self.chunks[chunk].pending.pop().unwrap_or_default())).collect()
     }
 
-    /// Takes `count` rows, at most [`Self::remaining`], as examples by their index. The manner
-    /// must have a `lambda`.
-    pub fn examples(&mut self, count: usize) -> impl Fn(usize) -> Example + Sync {
-        let (taken, decks) = (self.take(count), &self.decks);
-        move |index| decks[taken[index].0].get(taken[index].1, false).example()
+    /// Takes `count` rows, at most [`Self::remaining`], and neither mirrors nor decodes them. The
+    /// result looks each one up by its index, in any thread.
+    pub fn samples<'a>(&'a mut self, count: usize) -> impl Fn(usize) -> Sample<'a> + Sync {
+        let taken = self.take(count);
+        let chunks = &self.chunks;
+        move |index| {
+            let (chunk, row) = taken[index];
+            chunks[chunk].get(row, false)
+        }
     }
 
     /// Decodes `count` rows, at most [`Self::remaining`], into an array for each field and each of
@@ -75,20 +94,20 @@ impl Window {
         out: &mut [(Field, &mut [u8])],
         own: &mut [&mut [u8]],
     ) {
-        let (taken, Manner { unroll, mirror, .. }) = (self.take(count), self.manner);
+        let (taken, SamplerConfig { unroll, mirror, .. }) = (self.take(count), self.config);
         let (mut picks, mut gaps) = (Vec::with_capacity(count * unroll), Vec::new());
-        for (deck, index) in taken.into_iter().map(|(deck, index)| (&self.decks[deck], index)) {
-            let (run, mirror) = (deck.run_from(index, unroll), mirror && self.rng.bool());
+        for (chunk, index) in taken.into_iter().map(|(chunk, index)| (&self.chunks[chunk], index)) {
+            let (run, mirror) = (chunk.unroll_from(index, unroll), mirror && self.rng.bool());
             gaps.extend(picks.len() + run.len()..picks.len() + unroll);
-            picks.extend((0..unroll).map(|k| (deck, (run.start + k).min(run.end - 1), mirror)));
+            picks.extend((0..unroll).map(|k| (chunk, (run.start + k).min(run.end - 1), mirror)));
         }
-        let drawn: Vec<_> =
-            picks.iter().map(|&(deck, row, mirror)| deck.get(row, mirror)).collect();
-        crate::dispatch!(|isa| decode(&drawn, format, out, isa));
+        let samples: Vec<_> =
+            picks.iter().map(|&(chunk, row, mirror)| chunk.get(row, mirror)).collect();
+        crate::dispatch!(|isa| decode(&samples, format, out, isa));
         for (column, out) in own.iter_mut().enumerate() {
             let width = out.len() / picks.len().max(1);
-            for (&(deck, row, _), out) in picks.iter().zip(out.chunks_exact_mut(width.max(1))) {
-                out.copy_from_slice(deck.own(column, row));
+            for (&(chunk, row, _), out) in picks.iter().zip(out.chunks_exact_mut(width.max(1))) {
+                out.copy_from_slice(chunk.own(column, row));
             }
         }
         let fields = out.iter_mut().map(|(_, out)| &mut **out);
@@ -100,11 +119,11 @@ impl Window {
 }
 
 #[inline(always)]
-fn decode(drawn: &[Drawn], format: Format, out: &mut [(Field, &mut [u8])], isa: impl Isa) {
-    for (number, group) in drawn.chunks(GROUP).enumerate() {
-        drawn.iter().skip((number + 1) * GROUP).take(GROUP).for_each(Drawn::prefetch);
+fn decode(samples: &[Sample], format: Format, out: &mut [(Field, &mut [u8])], isa: impl Isa) {
+    for (number, group) in samples.chunks(GROUP).enumerate() {
+        samples.iter().skip((number + 1) * GROUP).take(GROUP).for_each(Sample::prefetch);
         for (field, out) in &mut *out {
-            let first = number * GROUP * (out.len() / drawn.len());
+            let first = number * GROUP * (out.len() / samples.len());
             field.decode(group, format, &mut out[first..], isa);
         }
     }

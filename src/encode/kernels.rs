@@ -4,7 +4,7 @@ use super::planes::piece_planes;
 use super::{NUM_PLANES, planes};
 use crate::rules::bits::squares;
 use crate::rules::{ActionSet, NUM_ACTIONS, Pieces, Position};
-use crate::simd::{Isa, spread_table};
+use crate::simd::{Isa, expansion_table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dtype {
@@ -33,8 +33,8 @@ pub struct Format {
     pub channels_last: bool,
 }
 
-static HALVES: [[u8; 16]; 256] = spread_table(&0x3c00_u16.to_ne_bytes());
-static SINGLES: [[u8; 32]; 256] = spread_table(&1_f32.to_ne_bytes());
+static HALVES: [[u8; 16]; 256] = expansion_table(&0x3c00_u16.to_ne_bytes());
+static SINGLES: [[u8; 32]; 256] = expansion_table(&1_f32.to_ne_bytes());
 
 #[inline(always)]
 fn look_up<const N: usize>(table: &[[u8; N]; 256], words: &[u64], out: &mut [u8]) {
@@ -62,15 +62,15 @@ fn by_square<const N: usize>(planes: &[u64; N]) -> [u64; N] {
 fn write_bytes(position: &Position, out: &mut [[u8; 64]], isa: impl Isa) {
     let (bits, [own, a, b, c]) = (planes(position), position.pieces().words());
     let pieces = &mut out.as_chunks_mut().0[0];
-    isa.spread_matches([a, b, c, own], [9, 10, 11, 12, 13, 14, 1, 2, 3, 4, 5, 6], pieces);
+    isa.expand_matches([a, b, c, own], [9, 10, 11, 12, 13, 14, 1, 2, 3, 4, 5, 6], pieces);
     for plane in [12, 13, 14, 15, 16] {
-        isa.spread(bits[plane], &mut out[plane]);
+        isa.expand_bits(bits[plane], &mut out[plane]);
     }
     static SOLID: [[u8; 64]; 2] = [[0; 64], [1; 64]];
     let solid = |plane: usize| SOLID[bits[plane] as usize & 1];
     (out[17], out[18], out[19], out[20], out[21]) =
         (solid(17), solid(18), solid(19), solid(20), solid(21));
-    isa.spread(bits[22], &mut out[22]);
+    isa.expand_bits(bits[22], &mut out[22]);
     out[23] = solid(23);
 }
 
@@ -105,7 +105,7 @@ impl Format {
         match self.dtype {
             Dtype::Bool | Dtype::Uint8 => {
                 for (&word, part) in words.iter().zip(out.as_chunks_mut().0) {
-                    isa.spread(word, part);
+                    isa.expand_bits(word, part);
                 }
             }
             Dtype::Float16 => look_up(&HALVES, &words, out),
@@ -126,9 +126,9 @@ impl Format {
 pub fn write_mask(actions: &ActionSet, out: &mut [u8; NUM_ACTIONS], isa: impl Isa) {
     let (steps, rest) = out.as_chunks_mut();
     for direction in [0, 1, 2, 3] {
-        isa.spread(actions.words()[direction], &mut steps[direction]);
+        isa.expand_bits(actions.words()[direction], &mut steps[direction]);
     }
     let mut last = [0; 64];
-    isa.spread(actions.words()[4], &mut last);
+    isa.expand_bits(actions.words()[4], &mut last);
     rest.copy_from_slice(&last[..NUM_ACTIONS - 256]);
 }

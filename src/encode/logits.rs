@@ -1,16 +1,17 @@
 //! Arrays of logits coming in: checking them, and drawing an action from them.
 
-use std::fmt;
-
 use arrayvec::ArrayVec;
 
 use crate::rules::{Action, ActionSet, NUM_ACTIONS};
 use crate::runtime::random::Rng;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BadLogits {
+    #[error("a logit is NaN")]
     NotANumber,
+    #[error("a logit is +inf")]
     Infinite,
+    #[error("the logit of every legal action is -inf")]
     AllExcluded,
 }
 
@@ -26,16 +27,6 @@ impl BadLogits {
         } else {
             Err(Self::Infinite)
         }
-    }
-}
-
-impl fmt::Display for BadLogits {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::NotANumber => "a logit is NaN",
-            Self::Infinite => "a logit is +inf",
-            Self::AllExcluded => "the logit of every legal action is -inf",
-        })
     }
 }
 

@@ -19,13 +19,13 @@ pub struct Episode {
 
 /// The latest steps. A game's own list lies far away in memory, but these are close together.
 #[derive(Clone, Default)]
-struct Rows {
+struct RecentSteps {
     actions: Vec<[Action; CHUNK]>,
     /// For each row, a bit for each game that had no action.
     idle: Vec<u64>,
 }
 
-impl Rows {
+impl RecentSteps {
     fn copy_column(&self, game: usize, first: usize, to: &mut Vec<Action>) {
         let (column, idle) =
             (self.actions[first..].iter().map(|row| row[game]), &self.idle[first..]);
@@ -41,19 +41,19 @@ impl Rows {
 pub struct Journal {
     /// Each with the number of rows that it has taken in.
     episodes: Vec<(Episode, usize)>,
-    rows: Rows,
+    rows: RecentSteps,
 }
 
 impl Journal {
     pub fn new(games: usize) -> Self {
-        Self { episodes: vec![Default::default(); games], rows: Rows::default() }
+        Self { episodes: vec![Default::default(); games], rows: RecentSteps::default() }
     }
 
     /// Takes one step's actions, one for each game.
     #[inline(always)]
-    pub fn note(&mut self, actions: &[Option<Action>]) {
+    pub fn record(&mut self, actions: &[Option<Action>]) {
         if self.rows.idle.len() == ROWS {
-            self.file_all();
+            self.flush();
         }
         let (mut row, mut idle) = ([Action::default(); CHUNK], 0);
         for (game, (place, action)) in row.iter_mut().zip(actions).enumerate() {
@@ -65,23 +65,23 @@ impl Journal {
     }
 
     #[cold]
-    fn file_all(&mut self) {
-        for (game, (episode, filed)) in self.episodes.iter_mut().enumerate() {
-            self.rows.copy_column(game, std::mem::take(filed), &mut episode.actions);
+    fn flush(&mut self) {
+        for (game, (episode, flushed)) in self.episodes.iter_mut().enumerate() {
+            self.rows.copy_column(game, std::mem::take(flushed), &mut episode.actions);
         }
         self.rows.actions.clear();
         self.rows.idle.clear();
     }
 
     pub fn episode(&self, game: usize) -> Episode {
-        let (mut episode, filed) = self.episodes[game].clone();
-        self.rows.copy_column(game, filed, &mut episode.actions);
+        let (mut episode, flushed) = self.episodes[game].clone();
+        self.rows.copy_column(game, flushed, &mut episode.actions);
         episode
     }
 
     pub fn episode_mut(&mut self, game: usize) -> &mut Episode {
-        let (episode, filed) = &mut self.episodes[game];
-        let first = std::mem::replace(filed, self.rows.idle.len());
+        let (episode, flushed) = &mut self.episodes[game];
+        let first = std::mem::replace(flushed, self.rows.idle.len());
         self.rows.copy_column(game, first, &mut episode.actions);
         episode
     }

@@ -15,7 +15,7 @@ use crate::runtime::random::{self, Rng};
 use crate::simd::{Isa, prefetch_span};
 
 /// Games that a thread takes at a time.
-const CHUNK: usize = GameState::AT_ONCE;
+const CHUNK: usize = GameState::BATCH_SIZE;
 
 /// What a step reports, a row for each game.
 pub struct Outputs<'a> {
@@ -49,14 +49,14 @@ impl<'a> Outputs<'a> {
 
 /// What all games share.
 #[derive(Clone)]
-struct Rules {
+struct EnvConfig {
     starts: Arc<[Board]>,
     max_turns: Option<u32>,
     games: usize,
     format: Format,
 }
 
-impl Rules {
+impl EnvConfig {
     /// Gives the state's count of turns at which the game is cut off.
     fn begin(&self, episode: &mut Episode, state: &mut GameState, start: usize) -> u64 {
         episode.start = start % self.starts.len();
@@ -80,24 +80,24 @@ impl Rules {
     /// Takes a legal action in each game that has one, and reports on every game.
     #[inline(always)]
     fn advance(&self, chunk: Chunk, isa: impl Isa) {
-        let Chunk { journal, states, briefs, actions, out } = chunk;
+        let Chunk { journal, states, summaries, actions, out } = chunk;
         out.reward.fill(0.0);
         out.terminated.fill(0);
         out.truncated.fill(0);
         out.winner.fill(-1);
         out.discount.fill(1.0);
-        journal.note(actions);
+        journal.record(actions);
         for i in GameState::act_each(states, actions) {
-            let (state, brief) = (&mut states[i], &mut briefs[i]);
+            let (state, summary) = (&mut states[i], &mut summaries[i]);
             let (side, outcome) = (state.position().side(), state.outcome());
             out.discount[i] = -1.0;
-            if outcome.is_some() | (u64::from(state.turns()) >= brief.last_turn) {
+            if outcome.is_some() | (u64::from(state.turns()) >= summary.last_turn) {
                 out.discount[i] = 0.0;
                 out.reward[i] = outcome.map_or(0.0, |outcome| outcome.value_for(!side));
                 out.winner[i] = outcome.map_or(-1, |outcome| outcome.winner as i8);
                 out.terminated[i] = outcome.is_some().into();
                 out.truncated[i] = outcome.is_none().into();
-                brief.last_turn = self.finish(journal.episode_mut(i), state);
+                summary.last_turn = self.finish(journal.episode_mut(i), state);
             }
         }
         // A pass of its own: reading a position just stored would wait for the planes before it.
@@ -105,7 +105,7 @@ impl Rules {
         let observations = out.observation.chunks_exact_mut(format.bytes());
         for (i, (state, observation)) in states.iter().zip(observations).enumerate() {
             prefetch_span(std::ptr::from_ref(state).wrapping_add(CHUNK), 1);
-            (out.to_move[i], briefs[i].legal) = (state.position().side() as i8, *state.legal());
+            (out.to_move[i], summaries[i].legal) = (state.position().side() as i8, *state.legal());
             format.write(state.position(), observation, isa);
             write_mask(state.legal(), &mut out.action_mask[i], isa);
         }
@@ -114,7 +114,7 @@ impl Rules {
 
 /// The little of each game that a pass over all of them needs, close together.
 #[derive(Clone, Copy, Default)]
-struct Brief {
+struct Summary {
     /// A copy of the state's.
     legal: ActionSet,
     /// The state's count of turns at which the game is cut off.
@@ -125,18 +125,18 @@ struct Brief {
 struct Chunk<'a> {
     journal: &'a mut Journal,
     states: &'a mut [GameState],
-    briefs: &'a mut [Brief],
+    summaries: &'a mut [Summary],
     actions: &'a [Option<Action>],
     out: Outputs<'a>,
 }
 
 #[derive(Clone)]
 pub struct VecEnv {
-    rules: Rules,
+    config: EnvConfig,
     /// One for each [`CHUNK`] of games.
     journals: Vec<Journal>,
     states: Vec<GameState>,
-    briefs: Vec<Brief>,
+    summaries: Vec<Summary>,
     streams: Vec<Rng>,
     workers: Workers,
 }
@@ -152,12 +152,12 @@ impl VecEnv {
         seed: u64,
         workers: Workers,
     ) -> Self {
-        let rules = Rules { starts: starts.into(), max_turns, games, format };
+        let config = EnvConfig { starts: starts.into(), max_turns, games, format };
         let streams = (0..games as u64).map(|index| random::stream(seed, index)).collect();
         let states = vec![Board::default().state().clone(); games];
         let journals = states.chunks(CHUNK).map(|some| Journal::new(some.len())).collect();
-        let briefs = vec![Brief::default(); games];
-        let mut env = Self { journals, states, briefs, streams, rules, workers };
+        let summaries = vec![Summary::default(); games];
+        let mut env = Self { journals, states, summaries, streams, config, workers };
         (0..games).for_each(|index| env.begin(index, index));
         env
     }
@@ -172,24 +172,24 @@ impl VecEnv {
 
     fn begin(&mut self, index: usize, start: usize) {
         let episode = self.journals[index / CHUNK].episode_mut(index % CHUNK);
-        let last_turn = self.rules.begin(episode, &mut self.states[index], start);
-        self.briefs[index] = Brief { legal: *self.states[index].legal(), last_turn };
+        let last_turn = self.config.begin(episode, &mut self.states[index], start);
+        self.summaries[index] = Summary { legal: *self.states[index].legal(), last_turn };
     }
 
     pub fn num_games(&self) -> usize {
-        self.rules.games
+        self.config.games
     }
 
     pub fn format(&self) -> Format {
-        self.rules.format
+        self.config.format
     }
 
     pub fn max_turns(&self) -> Option<u32> {
-        self.rules.max_turns
+        self.config.max_turns
     }
 
     pub fn starts(&self) -> &[Board] {
-        &self.rules.starts
+        &self.config.starts
     }
 
     pub fn threads(&self) -> usize {
@@ -219,7 +219,9 @@ impl VecEnv {
         actions: &[Option<Action>],
         out: Outputs,
     ) -> Result<(), (usize, Illegal)> {
-        for (index, (Brief { legal, .. }, action)) in self.briefs.iter().zip(actions).enumerate() {
+        for (index, (Summary { legal, .. }, action)) in
+            self.summaries.iter().zip(actions).enumerate()
+        {
             if let Some(action) = action.filter(|&action| !legal.contains(action)) {
                 self.states[index].check(action).map_err(|illegal| (index, illegal))?;
             }
@@ -229,28 +231,31 @@ impl VecEnv {
     }
 
     fn advance(&mut self, actions: &[Option<Action>], mut out: Outputs) {
-        let rules = &self.rules;
+        let config = &self.config;
         let episodes = self.journals.iter_mut().zip(self.states.chunks_mut(CHUNK));
         let chunks: Vec<_> = (episodes
-            .zip(self.briefs.chunks_mut(CHUNK).zip(actions.chunks(CHUNK))))
-        .map(|((journal, states), (briefs, actions))| {
-            let out = out.split_off(briefs.len(), rules.format);
-            Chunk { journal, states, briefs, actions, out }
+            .zip(self.summaries.chunks_mut(CHUNK).zip(actions.chunks(CHUNK))))
+        .map(|((journal, states), (summaries, actions))| {
+            let out = out.split_off(summaries.len(), config.format);
+            Chunk { journal, states, summaries, actions, out }
         })
         .collect();
         self.workers
-            .for_each(chunks.into_iter(), |chunk| dispatch!(|isa| rules.advance(chunk, isa)));
+            .for_each(chunks.into_iter(), |chunk| dispatch!(|isa| config.advance(chunk, isa)));
     }
 
     pub fn sample_uniform(&mut self, out: &mut [i64]) {
         // A draw is a tenth of a step, so it takes more games to be worth a thread.
         let size = 8 * CHUNK;
-        let chunks =
-            self.briefs.chunks(size).zip(self.streams.chunks_mut(size)).zip(out.chunks_mut(size));
-        self.workers.for_each(chunks, |((briefs, streams), out)| {
+        let chunks = self
+            .summaries
+            .chunks(size)
+            .zip(self.streams.chunks_mut(size))
+            .zip(out.chunks_mut(size));
+        self.workers.for_each(chunks, |((summaries, streams), out)| {
             dispatch!(|isa| {
-                for ((brief, rng), out) in briefs.iter().zip(streams).zip(out) {
-                    *out = brief.legal.draw(rng, isa).index() as i64;
+                for ((summary, rng), out) in summaries.iter().zip(streams).zip(out) {
+                    *out = summary.legal.draw(rng, isa).index() as i64;
                 }
             })
         });
@@ -265,10 +270,10 @@ impl VecEnv {
         let mut draws: Vec<_> =
             self.streams.iter().map(|rng| (rng.clone(), Ok(Action::END_TURN))).collect();
         let chunks =
-            draws.chunks_mut(CHUNK).zip(self.briefs.chunks(CHUNK)).zip(logits.chunks(CHUNK));
-        self.workers.for_each(chunks, |((draws, briefs), logits)| {
-            for (((rng, drawn), brief), logits) in draws.iter_mut().zip(briefs).zip(logits) {
-                *drawn = draw_action(&brief.legal, logits, rng);
+            draws.chunks_mut(CHUNK).zip(self.summaries.chunks(CHUNK)).zip(logits.chunks(CHUNK));
+        self.workers.for_each(chunks, |((draws, summaries), logits)| {
+            for (((rng, drawn), summary), logits) in draws.iter_mut().zip(summaries).zip(logits) {
+                *drawn = draw_action(&summary.legal, logits, rng);
             }
         });
         for (index, (out, (_, drawn))) in out.iter_mut().zip(&draws).enumerate() {
@@ -279,7 +284,7 @@ impl VecEnv {
     }
 
     fn replay(&self, start: usize, actions: &[Action]) -> Option<Board> {
-        let mut board = self.rules.starts.get(start)?.clone();
+        let mut board = self.config.starts.get(start)?.clone();
         actions.iter().try_for_each(|&action| board.step(action)).ok()?;
         Some(board)
     }
@@ -303,10 +308,10 @@ impl VecEnv {
     pub fn restore(&mut self, index: usize, stream: u64, episode: Episode) -> Option<()> {
         self.replay(episode.final_start, &episode.final_actions)?;
         let board = self.replay(episode.start, &episode.actions)?;
-        let (state, last_turn) = (board.state(), self.rules.last_turn(episode.start));
+        let (state, last_turn) = (board.state(), self.config.last_turn(episode.start));
         let going = state.outcome().is_none() && u64::from(state.turns()) < last_turn;
         (going && index < self.num_games()).then(|| {
-            self.briefs[index] = Brief { legal: *state.legal(), last_turn };
+            self.summaries[index] = Summary { legal: *state.legal(), last_turn };
             (self.states[index], self.streams[index]) = (state.clone(), Rng::with_seed(stream));
             *self.episode_mut(index) = episode;
         })

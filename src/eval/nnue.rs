@@ -2,32 +2,58 @@
 
 use super::{Evaluation, Evaluator, Logits, Model};
 use crate::dispatch;
-use crate::nnue::{Network, Session};
-use crate::rules::Position;
+use crate::nnue::{InferenceSession, Network};
+use crate::rules::{ActionSet, NUM_ACTIONS, Position};
 
 impl Model for Network {
     fn evaluator(&self) -> Box<dyn Evaluator + '_> {
-        Box::new(Session::new(self))
+        Box::new(InferenceSession::new(self))
     }
 }
 
+/// Empties `logits`, and returns a function that appends to it.
 #[inline(always)]
 fn refill(logits: &mut Logits) -> impl FnMut(&[f32]) {
     logits.clear();
     |some| logits.try_extend_from_slice(some).expect("there is room for every action")
 }
 
-impl Evaluator for Session<'_> {
+impl Evaluator for InferenceSession<'_> {
     fn evaluate<'a>(&mut self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a> {
-        let value = dispatch!(|isa| self.judge(position, isa, refill(logits)));
+        let value = dispatch!(|isa| self.policy_and_value(position, isa, refill(logits)));
         Evaluation { logits, value }
     }
 
     fn value(&mut self, position: &Position) -> f32 {
-        dispatch!(|isa| Session::value(self, position, isa))
+        dispatch!(|isa| InferenceSession::value(self, position, isa))
     }
 
     fn policy(&mut self, position: &Position, logits: &mut Logits) {
-        dispatch!(|isa| Session::policy(self, position, isa, refill(logits)));
+        dispatch!(|isa| InferenceSession::policy(self, position, isa, refill(logits)));
+    }
+}
+
+impl Network {
+    /// Evaluates each position and returns the values. Each row of `logits` gets the logits of its
+    /// position's legal actions, and -inf for all other actions.
+    pub fn evaluate_masked(
+        &self,
+        positions: &[(Position, ActionSet)],
+        logits: &mut [[f32; NUM_ACTIONS]],
+    ) -> Vec<f32> {
+        let mut session = InferenceSession::new(self);
+        let mut possible_logits = Logits::new();
+        let mut values = Vec::with_capacity(positions.len());
+        for ((position, legal), row) in positions.iter().zip(logits) {
+            let evaluation = session.evaluate(position, &mut possible_logits);
+            row.fill(f32::NEG_INFINITY);
+            for (action, &logit) in position.possible_actions().iter().zip(evaluation.logits) {
+                if legal.contains(action) {
+                    row[action.index()] = logit;
+                }
+            }
+            values.push(evaluation.value);
+        }
+        values
     }
 }

@@ -1,41 +1,36 @@
-//! A network as a safetensors file.
-
-use std::fmt;
+//! Saving and loading a network as a safetensors file.
+//!
+//! The version in the metadata fixes the input features and the tensors. In version 1 the trunk's
+//! width is 160. In version 2 it is the number of columns of the tensor `trunk`. A network is saved
+//! in the oldest version that can hold it, so that older releases can read it.
 
 use safetensors::tensor::{Dtype, TensorView};
 use safetensors::{SafeTensorError, SafeTensors};
 use serde_json::{Value, json};
 
-use super::{Network, Parameters, TENSORS};
+use super::architecture::{Parameters, TENSORS, TRUNK, Width};
+use super::network::Network;
 use crate::runtime::digest;
 
-/// Of the features and the tables together.
-const VERSION: u64 = 1;
+const NEWEST_VERSION: u64 = 2;
+const VERSION_1_WIDTH: usize = 160;
+/// The key of our JSON in the file's metadata.
 const KEY: &str = "arimaa";
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, thiserror::Error)]
 pub enum BadFile {
+    #[error("it is not a safetensors file")]
     NotSafetensors,
+    #[error("it is cut short, or has bytes after its end")]
     CutShort,
+    #[error("it is a safetensors file, but holds no arimaa.Network")]
     Foreign,
+    #[error(
+        "it has format {0}, and this release of arimaa reads up to {NEWEST_VERSION}; upgrade arimaa"
+    )]
     Newer(u64),
+    #[error("it is damaged: {0}")]
     Damaged(String),
-}
-
-impl fmt::Display for BadFile {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NotSafetensors => f.write_str("it is not a safetensors file"),
-            Self::CutShort => f.write_str("it is cut short, or has bytes after its end"),
-            Self::Foreign => f.write_str("it is a safetensors file, but holds no arimaa.Network"),
-            Self::Newer(version) => write!(
-                f,
-                "it has format {version}, and this release of arimaa reads up to {VERSION}; \
-                 upgrade arimaa"
-            ),
-            Self::Damaged(how) => write!(f, "it is damaged: {how}"),
-        }
-    }
 }
 
 fn diagnose(error: SafeTensorError, bytes: &[u8]) -> BadFile {
@@ -48,8 +43,35 @@ fn diagnose(error: SafeTensorError, bytes: &[u8]) -> BadFile {
     }
 }
 
+fn read_width(file: &SafeTensors, version: u64) -> Result<Width, BadFile> {
+    let units = if version == 1 {
+        VERSION_1_WIDTH
+    } else {
+        let columns = file.tensor(TRUNK.name).ok().and_then(|view| view.shape().get(1).copied());
+        columns.ok_or_else(|| BadFile::Damaged(format!("it lacks the matrix {}", TRUNK.name)))?
+    };
+    Width::new(units).map_err(|bad| BadFile::Damaged(format!("its {bad}")))
+}
+
+fn read_weights(file: &SafeTensors, width: Width) -> Result<Parameters<i16>, BadFile> {
+    let mut weights = Parameters::zeros(width);
+    for tensor in TENSORS {
+        let (name, shape) = (tensor.name, tensor.shape(width));
+        let fits = |view: &TensorView| view.dtype() == Dtype::I16 && view.shape() == shape;
+        let view = file.tensor(name).ok().filter(fits).ok_or_else(|| {
+            BadFile::Damaged(format!("it lacks {name}, of int16 and shape {shape:?}"))
+        })?;
+        for (weight, &bytes) in
+            weights[tensor.range(width)].iter_mut().zip(view.data().as_chunks().0)
+        {
+            *weight = i16::from_le_bytes(bytes);
+        }
+    }
+    Ok(weights)
+}
+
 impl Network {
-    /// The same for equal weights, on every platform.
+    /// A hash of the weights, which is the same on every platform.
     pub fn checksum(&self) -> String {
         let word = |four: &[i16; 4]| {
             four.iter().fold(0, |word, &weight| word << 16 | u64::from(weight as u16))
@@ -58,45 +80,36 @@ impl Network {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
+        let width = self.width();
         let bytes: Vec<[u8; 2]> = self.weights.iter().map(|weight| weight.to_le_bytes()).collect();
         let views = TENSORS.iter().map(|tensor| {
-            let data = bytes[tensor.place()].as_flattened();
-            let view = TensorView::new(Dtype::I16, tensor.shape.to_vec(), data);
-            (tensor.name, view.expect("a tensor's place fits its shape"))
+            let data = bytes[tensor.range(width)].as_flattened();
+            let view = TensorView::new(Dtype::I16, tensor.shape(width).to_vec(), data);
+            (tensor.name, view.expect("a tensor's range fits its shape"))
         });
-        let about =
-            json!({"version": VERSION, "rows": self.rows_fitted, "checksum": self.checksum()});
-        safetensors::serialize(views, Some([(KEY.to_owned(), about.to_string())].into()))
+        let version = if width.units() == VERSION_1_WIDTH { 1 } else { 2 };
+        let metadata =
+            json!({"version": version, "rows": self.rows_fitted, "checksum": self.checksum()});
+        safetensors::serialize(views, Some([(KEY.to_owned(), metadata.to_string())].into()))
             .expect("the tensors are well formed")
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, BadFile> {
         let (_, header) =
             SafeTensors::read_metadata(bytes).map_err(|error| diagnose(error, bytes))?;
-        let about =
+        let metadata =
             header.metadata().as_ref().and_then(|all| all.get(KEY)).ok_or(BadFile::Foreign)?;
-        let about: Value = serde_json::from_str(about).unwrap_or_default();
-        let rows_fitted = match (about["version"].as_u64(), about["rows"].as_u64()) {
-            (Some(version), _) if version > VERSION => return Err(BadFile::Newer(version)),
-            (Some(VERSION), Some(rows)) => rows,
+        let metadata: Value = serde_json::from_str(metadata).unwrap_or_default();
+        let (version, rows_fitted) = match (metadata["version"].as_u64(), metadata["rows"].as_u64())
+        {
+            (Some(version), _) if version > NEWEST_VERSION => return Err(BadFile::Newer(version)),
+            (Some(version @ 1..), Some(rows)) => (version, rows),
             _ => return Err(BadFile::Damaged("its metadata cannot be read".to_owned())),
         };
         let file = SafeTensors::deserialize(bytes).map_err(|error| diagnose(error, bytes))?;
-        let mut weights = Parameters::default();
-        for tensor in &TENSORS {
-            let view = file.tensor(tensor.name).ok();
-            let view =
-                view.filter(|view| view.dtype() == Dtype::I16 && view.shape() == tensor.shape);
-            let (name, shape) = (tensor.name, tensor.shape);
-            let lacks =
-                || BadFile::Damaged(format!("it lacks {name}, of int16 and shape {shape:?}"));
-            let data = view.ok_or_else(lacks)?.data().as_chunks().0;
-            for (weight, &bytes) in weights[tensor.place()].iter_mut().zip(data) {
-                *weight = i16::from_le_bytes(bytes);
-            }
-        }
+        let weights = read_weights(&file, read_width(&file, version)?)?;
         let network = Self { weights, rows_fitted };
-        if about["checksum"] != network.checksum() {
+        if metadata["checksum"] != network.checksum() {
             return Err(BadFile::Damaged("its weights do not match their checksum".to_owned()));
         }
         Ok(network)

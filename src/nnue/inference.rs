@@ -1,219 +1,155 @@
-//! Evaluating positions. The arithmetic is in integers, so every processor gives the same answer.
+//! Inference: the forward pass of [`architecture`](super::architecture) on quantised weights.
+//! The sums are in integers, so every processor gives the same answer.
 
-use super::policy_features::Choices;
-use super::survey::Survey;
-use super::tensors::*;
-use super::trunk_features::{Features, RowList};
+use super::accumulator::{Accumulator, add, crelu};
+use super::architecture::*;
+use super::features::{FeatureContext, PolicyContext, RowList};
+use super::network::{Network, QUANT_SCALE};
 use crate::rules::{NUM_ACTIONS, Position};
-use crate::runtime::random;
-use crate::simd::Isa;
-use crate::simd::lanes::LANES;
+use crate::simd::{Isa, LANES};
 
-/// No evaluation is as sure as a proof.
-const SUREST: f32 = 0.9995;
+/// The bound on the value's magnitude, which keeps it below that of a proven win or loss.
+const MAX_VALUE: f32 = 0.9995;
 
-/// Weights that can be evaluated, saved and shared between threads.
-///
-/// ```
-/// use arimaa::nnue::{Network, Session};
-/// use arimaa::rules::Board;
-/// use arimaa::simd::Portable;
-///
-/// let (network, board) = (Network::untrained(0), Board::standard());
-/// let mut logits = Vec::<f32>::new();
-/// let value = Session::new(&network).judge(board.position(), Portable, |some| logits.extend(some));
-/// assert!(value.abs() < 1.0);
-/// assert_eq!(logits.len(), board.state().legal().len());
-/// ```
-pub struct Network {
-    pub(super) weights: Parameters<i16>,
-    /// How many rows it has been fitted to, counting repeats.
-    pub(super) rows_fitted: u64,
+/// One thread's state for evaluating positions with a network. It is quickest when each position
+/// resembles earlier ones, but its answers do not depend on them.
+pub struct InferenceSession<'a> {
+    weights: &'a Parameters<i16>,
+    /// One for each side to move, mirroring and number of steps used, because positions that agree
+    /// in those share the most features.
+    accumulators: Vec<Accumulator>,
+    changed_features: [RowList; 2],
+    /// The trunk's activations for the position being evaluated.
+    trunk: AlignedVec<Block<i16>>,
 }
 
-#[inline(always)]
-fn add<const W: usize>(sums: &mut [i16; W], row: &[i16; W]) {
-    for i in 0..W {
-        sums[i] = sums[i].wrapping_add(row[i]);
-    }
-}
-
-#[inline(always)]
-fn subtract<const W: usize>(sums: &mut [i16; W], row: &[i16; W]) {
-    for i in 0..W {
-        sums[i] = sums[i].wrapping_sub(row[i]);
-    }
-}
-
-#[inline(always)]
-fn clip<const W: usize>(sums: &mut [i16; W]) {
-    for sum in sums {
-        *sum = (*sum).clamp(0, (CEILING * ONE) as i16);
-    }
-}
-
-/// The trunk's product with each of the [`HIDDEN`] rows.
-#[inline(always)]
-fn layer(trunk: &[i16; WIDTH], rows: &[[i16; WIDTH]], isa: impl Isa) -> [i32; HIDDEN] {
-    let mut products = [0; HIDDEN];
-    for (out, rows) in products.as_chunks_mut().0.iter_mut().zip(rows.as_chunks::<8>().0) {
-        *out = isa.dots(trunk, rows.each_ref());
-    }
-    products
-}
-
-impl Network {
-    pub fn untrained(seed: u64) -> Self {
-        let (mut rng, mut weights) = (random::stream(seed, 0), Parameters::default());
-        for tensor in &TENSORS {
-            weights[tensor.place()].fill_with(|| tensor.spread * (2.0 * rng.f32() - 1.0));
-        }
-        Self::rounded(&weights, 0)
-    }
-
-    /// Rounds each weight up with a chance equal to its fraction (stochastic rounding). Rounding to
-    /// the nearest would undo all of a fit that moved no weight by half a unit.
-    pub fn quantised(weights: &Parameters<f32>, rows_fitted: u64) -> Self {
-        let (mut rng, mut out) = (random::stream(rows_fitted, 0), Parameters::default());
-        for (out, &weight) in out.iter_mut().zip(weights.iter()) {
-            // Shifted by a whole number so that the cast, which truncates, rounds down.
-            *out =
-                ((f64::from(weight * ONE) + 32768.0 + f64::from(rng.f32())) as i32 - 32768) as i16;
-        }
-        Self { weights: out, rows_fitted }
-    }
-
-    pub fn rounded(weights: &Parameters<f32>, rows_fitted: u64) -> Self {
-        let round = |weight: f32| (weight * ONE + 0.5_f32.copysign(weight)) as i16;
-        Self { weights: weights.map(round), rows_fitted }
-    }
-
-    pub fn floats(&self) -> Parameters<f32> {
-        self.weights.map(|weight| f32::from(weight) / ONE)
-    }
-
-    pub fn rows_fitted(&self) -> u64 {
-        self.rows_fitted
-    }
-}
-
-/// The sums of some position's rows.
-#[derive(Clone)]
-#[repr(C, align(64))]
-struct Sums {
-    units: [i16; WIDTH],
-    features: Features,
-}
-
-/// One thread's use of a network. It is quickest when each position is like those before, but
-/// its answers do not depend on them.
-pub struct Session<'a> {
-    network: &'a Network,
-    /// The latest for each side to move, mirrored or not, and each number of steps used.
-    sums: Vec<Sums>,
-    changes: [RowList; 2],
-}
-
-impl<'a> Session<'a> {
+impl<'a> InferenceSession<'a> {
     pub fn new(network: &'a Network) -> Self {
-        let sums = vec![Sums { units: [0; WIDTH], features: Features::ABSENT }; 16];
-        Self { network, sums, changes: [[0; _]; 2] }
+        Self {
+            weights: &network.weights,
+            accumulators: (0..2 * 2 * 4).map(|_| Accumulator::new(network.width())).collect(),
+            changed_features: [[0; _]; 2],
+            trunk: zero_blocks(network.width().blocks()),
+        }
     }
 
+    /// The position's value for the side to move, between -1 and 1.
     #[inline(always)]
     pub fn value(&mut self, position: &Position, isa: impl Isa) -> f32 {
-        let survey = Survey::new(position, isa);
-        let trunk = self.trunk(&survey, isa);
-        self.network.value(&survey, &trunk, isa)
+        let context = FeatureContext::new(position, isa);
+        self.update_trunk(&context, isa);
+        self.value_head(&context, isa)
     }
 
-    /// Gives `logits` one for each possible action, in order and some at a time.
+    /// Passes the logits of the possible actions to `emit`, in order, a few in each call.
     #[inline(always)]
-    pub fn policy(&mut self, position: &Position, isa: impl Isa, logits: impl FnMut(&[f32])) {
-        let survey = Survey::new(position, isa);
-        let trunk = self.trunk(&survey, isa);
-        self.network.policy(&survey, &trunk, isa, logits);
+    pub fn policy(&mut self, position: &Position, isa: impl Isa, emit: impl FnMut(&[f32])) {
+        let context = FeatureContext::new(position, isa);
+        self.update_trunk(&context, isa);
+        self.policy_head(&context, isa, emit);
     }
 
-    /// Both at once.
+    /// [`Self::policy`] and [`Self::value`] from one update of the trunk.
     #[inline(always)]
-    pub fn judge(&mut self, position: &Position, isa: impl Isa, logits: impl FnMut(&[f32])) -> f32 {
-        let survey = Survey::new(position, isa);
-        let trunk = self.trunk(&survey, isa);
-        self.network.policy(&survey, &trunk, isa, logits);
-        self.network.value(&survey, &trunk, isa)
+    pub fn policy_and_value(
+        &mut self,
+        position: &Position,
+        isa: impl Isa,
+        emit: impl FnMut(&[f32]),
+    ) -> f32 {
+        let context = FeatureContext::new(position, isa);
+        self.update_trunk(&context, isa);
+        self.policy_head(&context, isa, emit);
+        self.value_head(&context, isa)
     }
 
     #[inline(always)]
-    fn trunk(&mut self, survey: &Survey, isa: impl Isa) -> [i16; WIDTH] {
-        let frame = 2 * survey.position.side() as usize + usize::from(survey.is_mirrored);
-        let latest = &mut self.sums[4 * frame + survey.used()];
-        let [gained, lost] = latest.features.update(survey, &mut self.changes, isa);
-        let (mut units, rows) = (latest.units, self.network.weights.rows(TRUNK));
-        for &row in gained {
-            add(&mut units, &rows[usize::from(row)]);
+    fn update_trunk(&mut self, context: &FeatureContext, isa: impl Isa) {
+        let frame = 2 * context.position.side() as usize + usize::from(context.is_mirrored);
+        let accumulator = &mut self.accumulators[4 * frame + context.steps_used()];
+        accumulator.update(self.weights, context, &mut self.changed_features, &mut self.trunk, isa);
+    }
+
+    /// The trunk's activations, with a length that the compiler knows to be that of a wide row.
+    #[inline(always)]
+    fn trunk(&self) -> &[Block<i16>] {
+        &self.trunk[..self.weights.width().blocks()]
+    }
+
+    /// A dense layer: the trunk's dot product with each of [`HIDDEN`] consecutive rows of a tensor,
+    /// brought back to the scale of activations.
+    #[inline(always)]
+    fn dense(&self, tensor: Tensor, first_row: usize, isa: impl Isa) -> Block<i32> {
+        let trunk = self.trunk();
+        let mut outputs = [0; HIDDEN];
+        for (group, outputs) in outputs.as_chunks_mut().0.iter_mut().enumerate() {
+            let mut rows = [trunk; 8];
+            for (i, row) in rows.iter_mut().enumerate() {
+                *row = self.weights.row(tensor, first_row + 8 * group + i);
+            }
+            *outputs = isa.dot_i16x8(trunk, rows);
         }
-        for &row in lost {
-            subtract(&mut units, &rows[usize::from(row)]);
+        for output in &mut outputs {
+            *output /= QUANT_SCALE as i32;
         }
-        latest.units = units;
-        clip(&mut units);
-        units
+        outputs
     }
-}
 
-impl Network {
     #[inline(always)]
-    fn value(&self, survey: &Survey, trunk: &[i16; WIDTH], isa: impl Isa) -> f32 {
-        let (weights, used) = (&self.weights, survey.used());
-        let hidden = layer(trunk, &weights.rows(VALUE_HIDDEN)[used * HIDDEN..], isa);
-        let (bias, out) = (&weights.rows(VALUE_BIAS)[used], &weights.rows(VALUE_OUT)[used]);
+    fn value_head(&self, context: &FeatureContext, isa: impl Isa) -> f32 {
+        let bucket = context.steps_used();
+        let hidden = self.dense(VALUE_HIDDEN, bucket * HIDDEN, isa);
+        let bias = &self.weights.tensor(VALUE_BIAS)[bucket];
+        let out = &self.weights.tensor(VALUE_OUT)[bucket];
         let mut sum = 0;
         for unit in 0..HIDDEN {
-            let input = (hidden[unit] / ONE as i32) + i32::from(bias[unit]);
-            // The first unit is linear.
-            sum += i64::from(if unit == 0 { input } else { input.max(0) }) * i64::from(out[unit]);
+            let input = hidden[unit] + i32::from(bias[unit]);
+            let activation = if unit == 0 { input } else { input.max(0) };
+            sum += i64::from(activation) * i64::from(out[unit]);
         }
-        (sum as f32 / (ONE * ONE)).tanh().clamp(-SUREST, SUREST)
+        (sum as f32 / (QUANT_SCALE * QUANT_SCALE)).tanh().clamp(-MAX_VALUE, MAX_VALUE)
     }
 
     #[inline(always)]
-    fn policy(
-        &self,
-        survey: &Survey,
-        trunk: &[i16; WIDTH],
-        isa: impl Isa,
-        mut logits: impl FnMut(&[f32]),
-    ) {
-        let (choices, rows) = (Choices::new(survey, isa), self.weights.rows(POLICY));
-        let (pointers, out) = (self.weights.rows(POINTER), &self.weights.rows(POLICY_OUT)[0]);
-        let mut context = [0; HIDDEN];
-        for (unit, product) in context.iter_mut().zip(layer(trunk, self.weights.rows(CONTEXT), isa))
-        {
-            *unit = (product / ONE as i32) as i16;
+    fn policy_head(&self, context: &FeatureContext, isa: impl Isa, mut emit: impl FnMut(&[f32])) {
+        let policy_context = PolicyContext::new(context, isa);
+        let feature_rows = self.weights.tensor(POLICY_HIDDEN);
+        let out = self.weights.row(POLICY_OUT, 0);
+        let trunk = self.trunk();
+        let mut from_trunk = [0; HIDDEN];
+        for (unit, output) in from_trunk.iter_mut().zip(self.dense(POLICY_CONTEXT, 0, isa)) {
+            *unit = output as i16;
         }
         let mut list = [0; NUM_ACTIONS + 8];
-        for actions in survey.position.possible_actions().list(&mut list).chunks(LANES) {
-            let (described, mut answers) = (choices.describe(actions, isa), [0.0; LANES]);
-            let (mut hidden, mut pointer) = ([context; LANES], [&pointers[0]; LANES]);
+        for actions in context.position.possible_actions().list(&mut list).chunks(LANES) {
+            let features = policy_context.features(actions, isa);
+            let mut hidden = [from_trunk; LANES];
             for lane in 0..actions.len().min(LANES) {
-                let mut sums = context;
-                for feature in &described.rows {
-                    add(&mut sums, &rows[usize::from(feature[lane])]);
+                let mut sums = from_trunk;
+                for feature in &features.rows {
+                    add(&mut sums, &feature_rows[usize::from(feature[lane])]);
                 }
-                clip(&mut sums);
-                (hidden[lane], pointer[lane]) =
-                    (sums, &pointers[usize::from(described.actions[lane])]);
+                hidden[lane] = crelu(sums);
             }
-            // Eight actions at a time share the cost of summing across a vector.
-            for eight in 0..actions.len().div_ceil(8).min(LANES / 8) {
-                let deep = isa.dots(out, hidden.as_chunks::<8>().0[eight].each_ref());
-                let direct = isa.dots(trunk, pointer.as_chunks().0[eight]);
+            // Eight actions at a time share the cost of the horizontal sums. The logits of the
+            // lanes past the last action are computed and ignored.
+            let mut logits = [0.0; LANES];
+            for group in 0..actions.len().div_ceil(8).min(LANES / 8) {
+                let (mut hidden_rows, mut pointer_rows) = ([out; 8], [trunk; 8]);
                 for i in 0..8 {
-                    answers[8 * eight + i] = (deep[i] as f32 + direct[i] as f32) / (ONE * ONE);
+                    let lane = 8 * group + i;
+                    hidden_rows[i] = std::slice::from_ref(&hidden[lane]);
+                    pointer_rows[i] =
+                        self.weights.row(POLICY_POINTER, features.actions[lane].into());
+                }
+                let deep = isa.dot_i16x8(out, hidden_rows);
+                let direct = isa.dot_i16x8(trunk, pointer_rows);
+                for i in 0..8 {
+                    logits[8 * group + i] =
+                        (deep[i] as f32 + direct[i] as f32) / (QUANT_SCALE * QUANT_SCALE);
                 }
             }
-            logits(&answers[..actions.len()]);
+            emit(&logits[..actions.len()]);
         }
     }
 }

@@ -1,18 +1,21 @@
-//! The native network: sparse features, inference in integers, fitting, and its file.
-//! `docs/network.md` describes it.
+//! The native network: an efficiently updatable neural network (NNUE) with a value head and a
+//! policy head. `docs/network.md` describes it for users, and [`crate::train`] fits it.
+//!
+//! - [`architecture`]: the forward pass as formulas, the sizes, and the layout of the weights.
+//! - [`features`]: the sparse input features of positions and of actions.
+//! - `network`: the integer weights, their initialisation and their quantisation.
+//! - `accumulator`: the incremental update of the first layer.
+//! - `inference`: the two heads, in integers.
+//! - `file`: saving and loading.
 
+mod accumulator;
+pub mod architecture;
+pub mod features;
 mod file;
-mod gradient;
 mod inference;
-mod learner;
-mod policy_features;
-mod rows;
-mod survey;
-mod tensors;
-mod trunk_features;
+mod network;
 
+pub use architecture::{BadWidth, Parameters, TENSORS, Width};
 pub use file::BadFile;
-pub use gradient::{Example, Gradient, Losses};
-pub use inference::{Network, Session};
-pub use learner::Learner;
-pub use tensors::{Parameters, TENSORS};
+pub use inference::InferenceSession;
+pub use network::Network;

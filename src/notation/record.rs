@@ -55,7 +55,7 @@ impl Replay {
                 Ok(full) => full,
                 Err(rule) => {
                     let position = *state.position();
-                    self.excuse(position, mv, rule)?
+                    self.play_irregular(position, mv, rule)?
                 }
             },
             &mut Stage::PastEnding(position) => match self.record.outcome {
@@ -75,7 +75,12 @@ impl Replay {
     }
 
     /// Plays a move that breaks today's `rule`, if it is a handicap or the old rules allowed it.
-    fn excuse(&mut self, position: Position, mv: &Move, rule: Illegal) -> Result<Move, Illegal> {
+    fn play_irregular(
+        &mut self,
+        position: Position,
+        mv: &Move,
+        rule: Illegal,
+    ) -> Result<Move, Illegal> {
         match (rule, mv) {
             (Illegal::SetupUnfinished(_), Move::Setup(placements)) => {
                 let (full, next) = position.arrange(placements)?;
@@ -191,6 +196,19 @@ impl Record {
         let plies = self.playable();
         let earlier = self.board(plies.start).actions().len();
         self.board(plies.end).actions()[earlier..].to_vec()
+    }
+
+    /// How many actions each [playable](Self::playable) move has.
+    pub fn action_counts(&self) -> Vec<usize> {
+        let plies = self.playable();
+        let mut position = *self.board(plies.start).position();
+        let mut counts = Vec::new();
+        for mv in &self.moves[plies] {
+            let actions = position.actions_of(mv);
+            counts.push(actions.len());
+            position = actions.into_iter().fold(position, Position::after);
+        }
+        counts
     }
 
     /// The labelled moves of some plies, a line each.

@@ -8,7 +8,7 @@ use pyo3::types::{PyBytes, PyInt, PyList, PyTuple};
 
 use super::errors::IllegalMoveError;
 use crate::rules::Action;
-use crate::runtime::{Workers, digest};
+use crate::runtime::{Workers, random};
 
 pub fn type_error(name: &str, wanted: &str, found: &Bound<PyAny>) -> PyErr {
     match found.get_type().name() {
@@ -61,25 +61,25 @@ pub fn count_threads(threads: Option<&Bound<PyAny>>) -> PyResult<usize> {
     Ok(workers(threads)?.threads())
 }
 
-fn hash_seed(seed: &Bound<PyAny>, depth: usize) -> PyResult<u64> {
+/// Reads an integer, or a tuple or list of seeds. `depth` stops a list that contains itself.
+fn read_seed(seed: &Bound<PyAny>, depth: usize) -> PyResult<u64> {
     if depth < 16 && (seed.is_instance_of::<PyTuple>() || seed.is_instance_of::<PyList>()) {
-        let parts = seed.try_iter()?.map(|part| hash_seed(&part?, depth + 1));
-        return Ok(digest([1].into_iter().chain(parts.collect::<PyResult<Vec<_>>>()?)));
+        let parts = seed.try_iter()?.map(|part| read_seed(&part?, depth + 1));
+        return Ok(random::sequence_seed(&parts.collect::<PyResult<Vec<_>>>()?));
     }
     let wrong = |_| type_error("seed", "None, an integer or a tuple of integers", seed);
     let number = integer("seed", seed).map_err(wrong)?;
     let size = number.call_method0("bit_length")?.extract::<usize>()? / 8 + 1;
     let negative = number.lt(0)?;
     let bytes = number.abs()?.call_method1("to_bytes", (size, "little"))?;
-    let bytes = bytes.cast::<PyBytes>()?.as_bytes().iter().map(|&byte| byte.into());
-    Ok(digest([0, negative.into()].into_iter().chain(bytes)))
+    Ok(random::integer_seed(negative, bytes.cast::<PyBytes>()?.as_bytes()))
 }
 
 /// The 64 bits that a seed stands for; fresh entropy for None.
 #[pyfunction]
 pub fn seed_key(py: Python, seed: Option<&Bound<PyAny>>) -> PyResult<u64> {
     match seed {
-        Some(seed) => hash_seed(seed, 0),
+        Some(seed) => read_seed(seed, 0),
         None => Ok(u64::from_le_bytes(py.import("os")?.call_method1("urandom", (8,))?.extract()?)),
     }
 }

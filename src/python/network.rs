@@ -11,10 +11,10 @@ use super::arrays::Layout;
 use super::evaluator::PyModel;
 use super::window::PyWindow;
 use super::{args, boards};
-use crate::eval::{Logits, Model};
-use crate::nnue::{Learner, Losses, Network};
+use crate::nnue::{Network, Width};
 use crate::rules::NUM_ACTIONS;
 use crate::runtime::Workers;
+use crate::train::Learner;
 
 #[pyclass(name = "Weights", module = "arimaa._core", frozen)]
 pub struct PyWeights(Arc<Network>);
@@ -23,7 +23,7 @@ pub struct PyWeights(Arc<Network>);
 impl PyWeights {
     #[new]
     fn new(seed: u64) -> Self {
-        Self(Arc::new(Network::untrained(seed)))
+        Self(Arc::new(Network::untrained(seed, Width::DEFAULT)))
     }
 
     #[staticmethod]
@@ -57,19 +57,7 @@ impl PyWeights {
             boards::live("boards", boards, |board| (*board.position(), *board.state().legal()))?;
         let mut out = Layout::of::<f32>(py, &[games.len(), NUM_ACTIONS]).fresh()?;
         let rows = out.slice::<[f32; NUM_ACTIONS]>();
-        let values: Vec<f32> = py.detach(|| {
-            let (mut judge, mut logits) = (self.0.evaluator(), Logits::new());
-            let judged = games.iter().zip(rows).map(|((position, legal), row)| {
-                let evaluation = judge.evaluate(position, &mut logits);
-                row.fill(f32::NEG_INFINITY);
-                let all = position.possible_actions().iter().zip(evaluation.logits);
-                for (action, &logit) in all.filter(|&(action, _)| legal.contains(action)) {
-                    row[action.index()] = logit;
-                }
-                evaluation.value
-            });
-            judged.collect()
-        });
+        let values = py.detach(|| self.0.evaluate_masked(&games, rows));
         Ok([out.into_any(), values.into_pyarray(py).into_any()])
     }
 }
@@ -78,44 +66,38 @@ impl PyWeights {
 pub struct PyLearner {
     learner: Learner,
     workers: Workers,
-    rate: Option<f32>,
-    losses: Losses,
+    learning_rate: Option<f32>,
 }
 
 #[pymethods]
 impl PyLearner {
     #[classattr]
-    const BATCH: usize = Learner::BATCH;
+    const BATCH: usize = Learner::BATCH_SIZE;
 
     #[new]
     fn new(weights: &PyWeights) -> Self {
         let learner = Learner::new(&weights.0);
-        Self { learner, workers: Workers::new(Some(1)), rate: None, losses: Losses::default() }
+        Self { learner, workers: Workers::new(Some(1)), learning_rate: None }
     }
 
     fn configure(&mut self, rate: Option<f32>, threads: Option<&Bound<PyAny>>) -> PyResult<()> {
-        (self.workers, self.rate) = (args::workers(threads)?, rate);
+        self.workers = args::workers(threads)?;
+        self.learning_rate = rate;
         Ok(())
     }
 
     /// Learns from a batch of the window's rows, and returns how many that was.
-    fn step(&mut self, py: Python, window: &mut PyWindow) -> usize {
-        let count = window.window.remaining().min(Learner::BATCH);
-        let examples = window.window.examples(count);
-        let losses = py.detach(|| self.learner.step(count, examples, self.rate, &mut self.workers));
-        self.losses += losses;
-        count
+    fn step(&mut self, py: Python, window: &mut PyWindow) -> PyResult<usize> {
+        let count = py.detach(|| {
+            self.learner.step(&mut window.window, self.learning_rate, &mut self.workers)
+        });
+        count.map_err(|error| PyValueError::new_err(error.to_string()))
     }
 
     /// Since the last call, the mean losses of the policy, of a uniform policy and of the value.
     fn take_losses(&mut self) -> (f64, f64, f64) {
-        let sums = std::mem::take(&mut self.losses);
-        let mean = |sum: f64, weight: f64| if weight == 0.0 { 0.0 } else { sum / weight };
-        (
-            mean(sums.policy, sums.policy_weight),
-            mean(sums.uniform_policy, sums.policy_weight),
-            mean(sums.value, sums.value_weight),
-        )
+        let losses = self.learner.take_losses();
+        (losses.policy.mean(), losses.uniform_policy.mean(), losses.value_error.mean())
     }
 
     fn weights(&mut self) -> PyWeights {

@@ -7,9 +7,9 @@ use super::board::PyBoard;
 use super::errors::DatasetError;
 use super::moves::PyMove;
 use super::{args, values};
-use crate::data::PackedState;
+use crate::data::{PackedState, replay_rows};
 use crate::notation::{MoveList, Record};
-use crate::rules::{Action, Board, Kind, Move};
+use crate::rules::Board;
 
 fn no_replay() -> PyErr {
     DatasetError::new_err("a game's actions do not replay")
@@ -38,23 +38,17 @@ impl PyRecord {
         Self(Record::of(&board.0))
     }
 
-    /// The board of a stored game's first row, whose state holds any steps of its turn that came
-    /// before it. This record has the moves before that.
+    /// The board of a stored game's first row. This record has the moves before that row's turn.
     fn first_board(&self, first_state: [u8; 36]) -> PyResult<PyBoard> {
-        let (mut board, turn) =
-            (self.0.board(self.0.moves().len()), PackedState(first_state).board(0, None));
-        let replayed =
-            turn.and_then(|turn| turn.actions().iter().try_for_each(|&a| board.step(a).ok()));
-        replayed.map(|()| PyBoard(board)).ok_or_else(no_replay)
+        replay_rows(&self.0, PackedState(first_state), &[]).map(PyBoard).ok_or_else(no_replay)
     }
 
-    /// The record up to the end of those rows, and how many of its moves this one has.
+    /// This record continued by the `actions` of a stored game's rows, and the ply of the first row.
     fn continued(&self, first_state: [u8; 36], actions: Vec<i16>) -> PyResult<(Self, usize)> {
-        let PyBoard(mut board) = self.first_board(first_state)?;
-        let known = board.ply();
-        let replayed =
-            actions.into_iter().try_for_each(|action| board.step(Action::new(action)?).ok());
-        replayed.map(|()| (Self(Record::of(&board)), known)).ok_or_else(no_replay)
+        let first_ply = self.first_board(first_state)?.0.ply();
+        let last =
+            replay_rows(&self.0, PackedState(first_state), &actions).ok_or_else(no_replay)?;
+        Ok((Self(Record::of(&last)), first_ply))
     }
 
     /// Those of the playable moves.
@@ -64,11 +58,7 @@ impl PyRecord {
 
     /// How many actions each playable move has.
     fn action_counts(&self) -> Vec<usize> {
-        let count = |ply: usize| match &self.0.moves()[ply] {
-            Move::Setup(_) => Kind::SETUP_ORDER.len(),
-            Move::Steps(steps) => (steps.len() + 1).min(4),
-        };
-        self.0.playable().map(count).collect()
+        self.0.action_counts()
     }
 
     fn __len__(&self) -> usize {

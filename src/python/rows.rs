@@ -9,9 +9,9 @@ use super::board::PyBoard;
 use super::errors::DatasetError;
 use super::record::PyRecord;
 use super::{arrays, values};
-use crate::data::{COLUMNS, Lesson, PackedState, Rows, Stored, unpack_legal};
+use crate::data::{COLUMNS, PackedState, Rows, Stored, Targets, unpack_legal};
 use crate::rules::NUM_ACTIONS;
-use crate::runtime::digest;
+use crate::runtime::split_hash;
 
 #[pyclass(name = "Rows", module = "arimaa._core")]
 pub struct PyRows(pub Rows);
@@ -44,7 +44,7 @@ impl PyRows {
             None => Ok(Vec::new()),
         };
         let policy = read("policy", 0, &[rows, NUM_ACTIONS])?;
-        let lesson = Lesson {
+        let lesson = Targets {
             first_ply,
             given_plies,
             outcome: outcome.as_ref().map(values::read_outcome).transpose()?.flatten(),
@@ -107,8 +107,8 @@ pub fn lots<'py>(
     numbers: PyReadonlyArray1<'py, i64>,
     seed: u64,
 ) -> PyResult<Bound<'py, PyArray1<u64>>> {
-    let lot = |&number: &i64| digest([seed, number as u64]) >> 32;
-    Ok(PyArray1::from_iter(numbers.py(), numbers.as_slice()?.iter().map(lot)))
+    let hashes = numbers.as_slice()?.iter().map(|&number| split_hash(seed, number));
+    Ok(PyArray1::from_iter(numbers.py(), hashes))
 }
 
 /// A board for each 36-byte state, with its 35 bytes of legal actions and its ply if they are given.

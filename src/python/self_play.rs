@@ -13,7 +13,8 @@ use super::{args, arrays, boards};
 use crate::rules::Action;
 use crate::runtime::random;
 use crate::search::tree::Mcts;
-use crate::self_play::{Finished, Game, Opponent, Plan, SelfPlay, training_start};
+use crate::self_play::{Finished, Game, Opponent, Plan, SelfPlay};
+use crate::train::training_start;
 
 #[pyclass(name = "SelfPlay", module = "arimaa._core", extends = PyDriver)]
 pub struct PySelfPlay;

@@ -10,16 +10,16 @@ use super::arrays::{self, Layout, Output};
 use super::board::PyBoard;
 use super::rows::PyRows;
 use crate::data::{
-    Context, Element, Field, GameFacts, Manner, NETWORK_LAMBDA, ShuffledChunk, Window,
+    ChunkExtras, Element, Field, GameFacts, NETWORK_LAMBDA, SamplerConfig, ShuffledChunk, Window,
 };
 use crate::encode::{Dtype, Format};
 use crate::rules::NUM_ACTIONS;
-use crate::runtime::random::{self, Rng};
+use crate::runtime::random::Rng;
 
 #[pyclass(name = "ShuffledChunk", module = "arimaa._core")]
 pub struct PyChunk {
-    deck: ShuffledChunk,
-    manner: Manner,
+    chunk: ShuffledChunk,
+    config: SamplerConfig,
     rng: Rng,
 }
 
@@ -40,9 +40,9 @@ impl PyChunk {
         let facts = |(game, plies)| GameFacts { plies, last_board: last_board(game) };
         let games: Vec<_> = plies.into_iter().enumerate().map(facts).collect();
         let own: Vec<_> = own.iter().map(|values| values.as_slice()).collect::<Result<_, _>>()?;
-        let context = Context { wanted: Some(wanted.0..wanted.1), games: &games, own: &own };
+        let extras = ChunkExtras { wanted: Some(wanted.0..wanted.1), games: &games, own: &own };
         let rows = std::mem::take(&mut rows.0);
-        self.deck = py.detach(|| ShuffledChunk::new(rows, &context, self.manner, &mut self.rng));
+        self.chunk = py.detach(|| ShuffledChunk::new(rows, &extras, self.config, &mut self.rng));
         Ok(())
     }
 }
@@ -55,7 +55,6 @@ pub struct PyWindow {
     fields: Vec<(Field, Py<PyArrayDescr>)>,
     /// The bytes of a row in each of the user's columns.
     own_widths: Vec<usize>,
-    deck_seeds: Rng,
 }
 
 impl PyWindow {
@@ -105,14 +104,8 @@ impl PyWindow {
         let fields: Vec<_> = fields.iter().map(field).collect::<PyResult<_>>()?;
         let derives = unroll > 1 || fields.iter().any(|(field, _)| field.is_derived());
         let lambda = td_lambda.map_or(Some(NETWORK_LAMBDA), |lambda| derives.then_some(lambda));
-        let manner = Manner { shuffle, mirror, lambda, unroll: unroll.max(1) };
-        Ok(Self {
-            window: Window::new(manner, random::stream(seed, 0)),
-            format,
-            fields,
-            own_widths,
-            deck_seeds: random::stream(seed, 1),
-        })
+        let config = SamplerConfig { shuffle, mirror, lambda, unroll: unroll.max(1) };
+        Ok(Self { window: Window::new(config, seed), format, fields, own_widths })
     }
 
     /// Each field's name, and whether it needs its whole game.
@@ -127,25 +120,25 @@ impl PyWindow {
         self.window.remaining()
     }
 
-    /// An empty deck for this window. Its order depends only on how many came before it.
+    /// An empty chunk for this window. Its order depends only on how many came before it.
     fn new_chunk(&mut self) -> PyChunk {
         PyChunk {
-            deck: ShuffledChunk::default(),
-            manner: self.window.manner(),
-            rng: self.deck_seeds.fork(),
+            chunk: ShuffledChunk::default(),
+            config: self.window.config(),
+            rng: self.window.next_chunk_rng(),
         }
     }
 
-    /// Takes the deck's rows.
-    fn push(&mut self, py: Python, deck: &mut PyChunk) {
-        py.detach(|| self.window.push(std::mem::take(&mut deck.deck)));
+    /// Takes the chunk's rows.
+    fn push(&mut self, py: Python, chunk: &mut PyChunk) {
+        py.detach(|| self.window.push(std::mem::take(&mut chunk.chunk)));
     }
 
     /// An array for each field, then bytes for each of the user's columns. Each has at most this
     /// many rows, times the unroll.
     fn draw<'py>(&mut self, py: Python<'py>, rows: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let rows = rows.min(self.window.remaining());
-        let all = rows * self.window.manner().unroll;
+        let all = rows * self.window.config().unroll;
         let own = self.own_widths.iter().map(|&width| Layout::of::<u8>(py, &[all, width]).fresh());
         let arrays = (self.fields.iter())
             .map(|(field, dtype)| self.layout(*field, dtype.bind(py), all).fresh())

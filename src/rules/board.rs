@@ -197,7 +197,7 @@ impl Board {
         let turn = self.turns[self.ply()];
         let state = &mut self.state;
         (state.position, state.leader, state.turns) = (turn.position, turn.leader, turn.turns);
-        state.judge();
+        state.update_legal();
         self.actions.split_off(turn.first_action)
     }
 

@@ -1,7 +1,7 @@
 //! A game in progress, going forward only. Boards, batches and self-play are all built on it.
 
 use super::bits::squares;
-use super::position::Abreast;
+use super::position::PositionBatch;
 use super::{
     Action, ActionSet, Color, History, Illegal, Move, Outcome, Position, Square, Step, Termination,
 };
@@ -29,7 +29,7 @@ pub struct GameState {
 }
 
 impl GameState {
-    pub const AT_ONCE: usize = Abreast::LANES;
+    pub const BATCH_SIZE: usize = PositionBatch::LANES;
 
     /// `position` is the start of a turn or of a set-up.
     pub fn new(position: Position) -> Self {
@@ -46,7 +46,7 @@ impl GameState {
             history,
         };
         state.begin_turn();
-        state.judge();
+        state.update_legal();
         state
     }
 
@@ -107,10 +107,10 @@ impl GameState {
             self.count_turn(in_setup);
             self.begin_turn();
         }
-        self.judge();
+        self.update_legal();
     }
 
-    /// As [`Self::act`], in each of up to [`Self::AT_ONCE`] games that has an action. Those of a
+    /// As [`Self::act`], in each of up to [`Self::BATCH_SIZE`] games that has an action. Those of a
     /// kind go together, stage by stage, so branches are foreseen and the histories' misses overlap.
     /// Gives the indices of the games in which a turn or a set-up has ended.
     #[inline(always)]
@@ -130,19 +130,19 @@ impl GameState {
         for index in each(ending) {
             games[index].history.prefetch(!games[index].position.side());
         }
-        let mut abreast = Abreast::EMPTY;
+        let mut batch = PositionBatch::EMPTY;
         for (lane, index) in each(stepping).enumerate() {
-            abreast.put(lane, &games[index].position, step(index));
+            batch.put(lane, &games[index].position, step(index));
         }
-        abreast.step(stepping.count_ones() as usize);
+        batch.step(stepping.count_ones() as usize);
         for (lane, index) in each(stepping).enumerate() {
             let Self { position, legal, history, .. } = &mut games[index];
-            let possible = abreast.take(lane, position, step(index));
+            let possible = batch.take(lane, position, step(index));
             *legal = position.legal_among(possible, history.banned());
         }
         for index in each(!stepping & !ending) {
             games[index].position.apply(actions[index].unwrap_or_default());
-            games[index].judge();
+            games[index].update_legal();
         }
         for index in each(ending) {
             let in_setup = games[index].position.in_setup();
@@ -153,7 +153,7 @@ impl GameState {
             games[index].begin_turn();
         }
         for index in each(ending) {
-            games[index].judge();
+            games[index].update_legal();
         }
         each(ending)
     }
@@ -174,7 +174,7 @@ impl GameState {
         self.count_turn(self.position.in_setup());
         self.position = next;
         self.begin_turn();
-        self.judge();
+        self.update_legal();
         Ok(full)
     }
 
@@ -192,7 +192,7 @@ impl GameState {
     }
 
     #[inline(always)]
-    pub(super) fn judge(&mut self) {
+    pub(super) fn update_legal(&mut self) {
         (self.legal, self.outcome) = self.position.judge(self.history.banned());
     }
 }

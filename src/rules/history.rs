@@ -14,7 +14,7 @@ use crate::simd::{prefetch, prefetch_span};
 /// A Bloom filter shows most boards to be new. They enter the table only when it fails to, and a
 /// capture usually comes first.
 #[derive(Clone, Debug, Default)]
-struct Seen {
+struct BoardSet {
     filter: [u64; 4],
     boards: Vec<Pieces>,
     /// Of the first so many boards. Nearly each later one set a new bit of the filter, so they are few.
@@ -28,11 +28,11 @@ fn hash(board: &Pieces) -> u64 {
 
 /// A hash's two places in the filter, each a word and a bit.
 #[inline(always)]
-fn marks(hash: u64) -> [(usize, u64); 2] {
+fn filter_bits(hash: u64) -> [(usize, u64); 2] {
     [hash >> 32, hash >> 40].map(|byte| (byte as usize >> 6 & 3, 1 << (byte & 63)))
 }
 
-impl Seen {
+impl BoardSet {
     #[inline(always)]
     fn may_contain(&self, [a, b]: [(usize, u64); 2]) -> bool {
         (self.filter[a.0] & a.1 != 0) & (self.filter[b.0] & b.1 != 0)
@@ -40,12 +40,12 @@ impl Seen {
 
     fn contains(&self, board: &Pieces) -> bool {
         let hash = hash(board);
-        self.may_contain(marks(hash))
-            && (self.has_entered(board, hash) || self.boards[self.table.len()..].contains(board))
+        self.may_contain(filter_bits(hash))
+            && (self.is_in_table(board, hash) || self.boards[self.table.len()..].contains(board))
     }
 
     #[inline(always)]
-    fn has_entered(&self, board: &Pieces, hash: u64) -> bool {
+    fn is_in_table(&self, board: &Pieces, hash: u64) -> bool {
         self.table.find(hash, |&index| self.boards[index as usize] == *board).is_some()
     }
 
@@ -53,11 +53,11 @@ impl Seen {
     #[inline(always)]
     fn insert(&mut self, board: &Pieces) -> bool {
         let hash = hash(board);
-        let marks = marks(hash);
-        if self.may_contain(marks) && self.look_up(board, hash) {
+        let filter_bits = filter_bits(hash);
+        if self.may_contain(filter_bits) && self.look_up(board, hash) {
             return true;
         }
-        marks.into_iter().for_each(|(word, bit)| self.filter[word] |= bit);
+        filter_bits.into_iter().for_each(|(word, bit)| self.filter[word] |= bit);
         self.boards.push(*board);
         false
     }
@@ -68,7 +68,7 @@ impl Seen {
         for index in self.table.len() as u32..self.boards.len() as u32 {
             self.table.insert_unique(hash_at(&index), index, hash_at);
         }
-        self.has_entered(board, its_hash)
+        self.is_in_table(board, its_hash)
     }
 
     fn remove_latest(&mut self) {
@@ -118,7 +118,7 @@ pub struct History {
     /// Those of the mover's `twice` that this turn might reach.
     banned: Vec<Pieces>,
     /// For each side, the boards on which it was to move.
-    seen: [Seen; 2],
+    seen: [BoardSet; 2],
     twice: Bans,
     /// How many pieces stand on every board stored. A capture makes older boards unreachable.
     pieces: u32,
@@ -141,7 +141,7 @@ impl History {
     }
 
     pub fn clear(&mut self) {
-        self.seen.iter_mut().for_each(Seen::clear);
+        self.seen.iter_mut().for_each(BoardSet::clear);
         self.twice.0.iter_mut().for_each(Vec::clear);
         self.banned.clear();
     }
@@ -163,7 +163,7 @@ impl History {
         }
         position.set_repeated(self.seen[position.side() as usize].insert(position.pieces()));
         self.twice.push(position);
-        self.focus(position);
+        self.update_banned(position);
     }
 
     /// Takes back the latest [`Self::record`], of `undone`, whose turn followed `earlier` without
@@ -173,11 +173,11 @@ impl History {
         if !undone.is_repeated() {
             self.seen[undone.side() as usize].remove_latest();
         }
-        self.focus(earlier);
+        self.update_banned(earlier);
     }
 
     #[inline(always)]
-    fn focus(&mut self, position: &Position) {
+    fn update_banned(&mut self, position: &Position) {
         self.banned.clear();
         for board in &self.twice.0[position.side() as usize] {
             // Four steps without a capture change at most eight squares.

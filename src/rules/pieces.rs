@@ -32,7 +32,7 @@ pub struct Contact {
 
 /// The squares where `a` exceeds `b`, each being 64 three-digit numbers.
 #[inline(always)]
-fn exceeds(a: [u64; 3], b: [u64; 3]) -> u64 {
+fn gt(a: [u64; 3], b: [u64; 3]) -> u64 {
     let low = a[0] & !b[0];
     let middle = low ^ ((a[1] ^ b[1]) & (a[1] ^ low));
     middle ^ ((a[2] ^ b[2]) & (a[2] ^ middle))
@@ -166,12 +166,12 @@ impl Pieces {
     /// The squares that are empty or hold something weaker than the piece on `square`.
     #[inline(always)]
     pub fn weaker_than(&self, square: Square) -> u64 {
-        exceeds(self.strength_everywhere(square), self.strength)
+        gt(self.strength_everywhere(square), self.strength)
     }
 
     #[inline(always)]
     pub fn stronger_than(&self, square: Square) -> u64 {
-        exceeds(self.strength, self.strength_everywhere(square))
+        gt(self.strength, self.strength_everywhere(square))
     }
 
     /// Pieces on a trap with no friend beside them.
@@ -198,26 +198,26 @@ impl Pieces {
     /// For a square and the one `by` bits above it: where the lower holds the stronger of two
     /// enemies, and where the weaker. Both answers are given on the lower square.
     #[inline(always)]
-    fn duels(&self, by: u32, on_board: u64) -> (u64, u64) {
+    fn compare_adjacent(&self, by: u32, on_board: u64) -> (u64, u64) {
         let above = self.map(|bits| bits >> by);
         let enemy = self.enemy();
         let opposed = ((self.own & enemy >> by) | (enemy & above.own)) & on_board;
         let (a, b) = (self.strength, above.strength);
         let unequal = opposed & ((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]));
-        let wins = unequal & exceeds(a, b);
+        let wins = unequal & gt(a, b);
         (wins, unequal ^ wins)
     }
 
     #[inline(always)]
     pub fn contact(&self) -> Contact {
-        let (beats_north, fears_north) = self.duels(8, !0);
-        let (beats_east, fears_east) = self.duels(1, !FILE_H);
-        let threatened = fears_north | fears_east | beats_north << 8 | beats_east << 1;
+        let (beats_north, loses_north) = self.compare_adjacent(8, !0);
+        let (beats_east, loses_east) = self.compare_adjacent(1, !FILE_H);
+        let threatened = loses_north | loses_east | beats_north << 8 | beats_east << 1;
         let alone = |side: u64| side & !neighbours(side);
         let frozen = threatened & (alone(self.own) | alone(self.enemy()));
         let free = self.own & !frozen;
-        let pushable = (fears_north & free >> 8)
-            | (fears_east & free >> 1)
+        let pushable = (loses_north & free >> 8)
+            | (loses_east & free >> 1)
             | (beats_north & free) << 8
             | (beats_east & free) << 1;
         Contact { threatened, frozen, pushable }

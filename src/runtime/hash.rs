@@ -13,3 +13,9 @@ pub const fn scramble(word: u64) -> u64 {
 pub fn digest(words: impl IntoIterator<Item = u64>) -> u64 {
     words.into_iter().fold(0, |state, word| scramble(scramble(state) ^ word))
 }
+
+/// A 32-bit hash of a seed and a number, by which a dataset's games are split into training and
+/// held-out ones. It never changes, so a held-out game stays held out in every release.
+pub fn split_hash(seed: u64, number: i64) -> u64 {
+    digest([seed, number as u64]) >> 32
+}

@@ -5,6 +5,6 @@ mod memory;
 pub mod random;
 mod workers;
 
-pub use hash::{digest, scramble};
+pub use hash::{digest, scramble, split_hash};
 pub use memory::release_freed_memory;
 pub use workers::Workers;

@@ -9,6 +9,16 @@ pub fn stream(seed: u64, index: u64) -> Rng {
     Rng::with_seed(digest([seed, index]))
 }
 
+/// The 64-bit seed that an integer of any size stands for, given its little-endian magnitude.
+pub fn integer_seed(is_negative: bool, magnitude: &[u8]) -> u64 {
+    digest([0, is_negative.into()].into_iter().chain(magnitude.iter().map(|&byte| byte.into())))
+}
+
+/// The 64-bit seed that a sequence of seeds stands for.
+pub fn sequence_seed(parts: &[u64]) -> u64 {
+    digest([1].iter().chain(parts).copied())
+}
+
 /// Strictly between 0 and 1.
 #[inline]
 fn open_unit(rng: &mut Rng) -> f32 {

@@ -1,12 +1,13 @@
 use std::sync::LazyLock;
 
-use arimaa::data::PackedState;
+use arimaa::data::{ChunkExtras, Ending, PackedState, Rows, SamplerConfig, ShuffledChunk, Window};
 use arimaa::dispatch;
 use arimaa::eval::{Evaluator, Logits};
-use arimaa::nnue::{BadFile, Example, Gradient, Network, Parameters, Session, TENSORS};
-use arimaa::rules::{Action, Board, Position};
-use arimaa::self_play::training_start;
+use arimaa::nnue::{BadFile, BadWidth, InferenceSession, Network, Parameters, TENSORS, Width};
+use arimaa::rules::{Action, Board, Color, Position};
+use arimaa::runtime::Workers;
 use arimaa::simd::{Isa, Portable};
+use arimaa::train::{Example, Gradients, Learner, NoValueTargets, training_start};
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -15,12 +16,13 @@ use crate::walks::{self, config};
 static TRAINED: LazyLock<Network> = LazyLock::new(|| {
     Network::from_bytes(include_bytes!("../../python/arimaa/builtin.safetensors")).unwrap()
 });
-static FLOATS: LazyLock<Parameters<f32>> = LazyLock::new(|| TRAINED.floats());
+static FLOATS: LazyLock<Parameters<f32>> = LazyLock::new(|| TRAINED.dequantised());
 
 #[inline(always)]
-fn judge(network: &Network, position: &Position, isa: impl Isa) -> (f32, Vec<(Action, f32)>) {
+fn evaluate(network: &Network, position: &Position, isa: impl Isa) -> (f32, Vec<(Action, f32)>) {
     let mut logits = Vec::<f32>::new();
-    let value = Session::new(network).judge(position, isa, |some| logits.extend(some));
+    let value =
+        InferenceSession::new(network).policy_and_value(position, isa, |some| logits.extend(some));
     assert_eq!(logits.len(), position.possible_actions().len());
     (value, position.possible_actions().iter().zip(logits).collect())
 }
@@ -37,6 +39,12 @@ fn live_board(rng: &mut Rng) -> Board {
     board
 }
 
+/// A network in which every weight matters. An untrained one has tensors that are all zero.
+fn random_network(units: usize, rng: &mut Rng) -> Network {
+    let weights = Network::untrained(0, Width::new(units).unwrap()).dequantised();
+    Network::quantised(&weights.map(|weight| weight + 0.2 * (rng.f32() - 0.5)), 0)
+}
+
 fn example(board: &Board, rng: &mut Rng) -> Example {
     let (position, legal) = (*board.position(), *board.state().legal());
     let weights: Vec<f32> = legal.iter().map(|_| rng.f32().powi(4)).collect();
@@ -45,8 +53,8 @@ fn example(board: &Board, rng: &mut Rng) -> Example {
     Example { position, legal, policy, policy_weight: 0.7, value, value_weight: 0.4 }
 }
 
-fn gradient(weights: &Parameters<f32>, example: &Example, isa: impl Isa) -> Gradient {
-    let mut gradient = Gradient::default();
+fn gradient(weights: &Parameters<f32>, example: &Example, isa: impl Isa) -> Gradients {
+    let mut gradient = Gradients::new(weights.width());
     gradient.add(weights, example, isa);
     gradient
 }
@@ -56,12 +64,12 @@ proptest! {
 
     #[test]
     fn an_answer_does_not_depend_on_those_before(seed: u64) {
-        let (mut rng, mut session) = (Rng::with_seed(seed), Session::new(&TRAINED));
+        let (mut rng, mut session) = (Rng::with_seed(seed), InferenceSession::new(&TRAINED));
         let mut boards = [live_board(&mut rng), live_board(&mut rng)];
         for _ in 0..40 {
             let board = &mut boards[rng.usize(..2)];
             let (position, mut logits) = (board.position(), Logits::new());
-            let fresh = judge(&TRAINED, position, Portable);
+            let fresh = evaluate(&TRAINED, position, Portable);
             if rng.bool() {
                 prop_assert_eq!(Evaluator::value(&mut session, position), fresh.0);
             } else {
@@ -78,18 +86,18 @@ proptest! {
     #[test]
     fn the_vector_and_portable_paths_agree_exactly(seed: u64) {
         let position = *live_board(&mut Rng::with_seed(seed)).position();
-        let best = dispatch!(|isa| judge(&TRAINED, &position, isa));
-        prop_assert_eq!(best, judge(&TRAINED, &position, Portable));
+        let best = dispatch!(|isa| evaluate(&TRAINED, &position, isa));
+        prop_assert_eq!(best, evaluate(&TRAINED, &position, Portable));
     }
 
     #[test]
     fn a_mirrored_position_gets_the_mirrored_answer(seed: u64) {
         let position = *live_board(&mut Rng::with_seed(seed)).position();
         prop_assume!(position.pieces().mirrored() != *position.pieces());
-        let (value, mut logits) = judge(&TRAINED, &position, Portable);
+        let (value, mut logits) = evaluate(&TRAINED, &position, Portable);
         logits.iter_mut().for_each(|(action, _)| *action = action.mirrored());
         logits.sort_by_key(|&(action, _)| action);
-        prop_assert_eq!(judge(&TRAINED, &position.mirrored(), Portable), (value, logits));
+        prop_assert_eq!(evaluate(&TRAINED, &position.mirrored(), Portable), (value, logits));
     }
 
     #[test]
@@ -108,9 +116,25 @@ proptest! {
                 break;
             }
         }
-        let (value, logits) = judge(&TRAINED, &packed.position(false), Portable);
+        let (value, logits) = evaluate(&TRAINED, &packed.position(false), Portable);
         prop_assert!(value.abs() < 1.0 && logits.iter().all(|(_, logit)| logit.is_finite()));
     }
+}
+
+/// Checks that inference in integers and the forward pass in floats give the same losses.
+fn compare_with_floats(network: &Network, floats: &Parameters<f32>, rng: &mut Rng) {
+    let example = example(&live_board(rng), rng);
+    let (value, mut logits) = evaluate(network, &example.position, Portable);
+    logits.retain(|&(action, _)| example.legal.contains(action));
+    let log_total = logits.iter().map(|(_, logit)| logit.exp()).sum::<f32>().ln();
+    let terms = logits.iter().zip(&example.policy);
+    let cross_entropy: f32 = terms.map(|((_, logit), target)| target * (log_total - logit)).sum();
+    let portable = gradient(floats, &example, Portable);
+    let best = dispatch!(|isa| gradient(floats, &example, isa));
+    assert!(**portable.sums() == **best.sums());
+    assert!((best.losses.policy.mean() - f64::from(cross_entropy)).abs() < 0.01);
+    let error = best.losses.value_error.mean().sqrt();
+    assert!((error - f64::from(value - example.value).abs()).abs() < 0.005);
 }
 
 proptest! {
@@ -118,41 +142,55 @@ proptest! {
 
     #[test]
     fn floats_and_integers_give_the_same_losses(seed: u64) {
-        let mut rng = Rng::with_seed(seed);
-        let example = example(&live_board(&mut rng), &mut rng);
-        let (value, mut logits) = judge(&TRAINED, &example.position, Portable);
-        logits.retain(|&(action, _)| example.legal.contains(action));
-        let log_total = logits.iter().map(|(_, logit)| logit.exp()).sum::<f32>().ln();
-        let entropy: f32 = logits.iter().zip(&example.policy).map(|((_, logit), share)| share * (log_total - logit)).sum();
-        let (portable, best) = (gradient(&FLOATS, &example, Portable), dispatch!(|isa| gradient(&FLOATS, &example, isa)));
-        prop_assert!(*portable.sums == *best.sums);
-        let losses = best.losses;
-        prop_assert!((losses.policy / losses.policy_weight - f64::from(entropy)).abs() < 0.01);
-        let error = (losses.value / losses.value_weight).sqrt();
-        prop_assert!((error - f64::from(value - example.value).abs()).abs() < 0.005);
+        compare_with_floats(&TRAINED, &FLOATS, &mut Rng::with_seed(seed));
+    }
+}
+
+#[test]
+fn floats_and_integers_agree_at_other_widths() {
+    let mut rng = Rng::with_seed(0);
+    for units in [32, 384] {
+        let network = random_network(units, &mut rng);
+        let (floats, mut session) = (network.dequantised(), InferenceSession::new(&network));
+        for _ in 0..12 {
+            compare_with_floats(&network, &floats, &mut rng);
+            let (position, mut logits) = (*live_board(&mut rng).position(), Logits::new());
+            let updated = session.evaluate(&position, &mut logits);
+            let fresh = evaluate(&network, &position, Portable);
+            assert_eq!(updated.value, fresh.0);
+            assert!(updated.logits.iter().eq(fresh.1.iter().map(|(_, logit)| logit)));
+        }
     }
 }
 
 #[test]
 fn gradients_match_finite_differences() {
-    let (mut rng, mut weights) = (Rng::with_seed(0), TRAINED.floats());
+    compare_with_finite_differences(&TRAINED);
+    compare_with_finite_differences(&random_network(64, &mut Rng::with_seed(0)));
+}
+
+fn compare_with_finite_differences(network: &Network) {
+    let mut rng = Rng::with_seed(0);
+    let (original, mut weights) = (network.dequantised(), network.dequantised());
     let mut results = TENSORS.map(|_| Vec::new());
     for _ in 0..12 {
         let example = example(&live_board(&mut rng), &mut rng);
-        let (exact, mut scratch) = (gradient(&weights, &example, Portable), Gradient::default());
+        let (exact, mut scratch) =
+            (gradient(&weights, &example, Portable), Gradients::new(weights.width()));
         for (tensor, results) in TENSORS.iter().zip(&mut results) {
             // Mostly weights that matter, and some beside them, which must not be missed.
-            let steep: Vec<_> = tensor.place().filter(|&i| exact.sums[i].abs() > 0.02).collect();
+            let steep: Vec<_> =
+                tensor.range(network.width()).filter(|&i| exact.sums()[i].abs() > 0.02).collect();
             for index in rng.choose_multiple(steep, 6).into_iter().flat_map(|i| [i, i ^ 1]) {
                 let [below, above] = [-0.004, 0.004].map(|nudge| {
-                    weights[index] = FLOATS[index] + nudge;
+                    weights[index] = original[index] + nudge;
                     scratch.losses = Default::default();
                     scratch.add(&weights, &example, Portable);
-                    scratch.losses.objective as f32
+                    scratch.losses.total as f32
                 });
-                weights[index] = FLOATS[index];
-                let (measured, slope) = ((above - below) / 0.008, exact.sums[index]);
-                results.push((measured - slope).abs() < 0.001 + 0.02 * slope.abs());
+                weights[index] = original[index];
+                let (measured, gradient) = ((above - below) / 0.008, exact.sums()[index]);
+                results.push((measured - gradient).abs() < 0.001 + 0.02 * gradient.abs());
             }
         }
     }
@@ -177,9 +215,77 @@ fn a_file_gives_its_network_back_or_is_refused() {
         let (mut changed, within) = (bytes.clone(), rng.choice([8, 900, bytes.len()]).unwrap());
         changed[rng.usize(..within)] ^= 1 << rng.u8(..8);
         if let Ok(network) = Network::from_bytes(&changed) {
-            assert!(*network.floats() == **FLOATS);
+            assert!(*network.dequantised() == **FLOATS);
         }
         let end = rng.usize(9..within.max(10));
         assert_eq!(Network::from_bytes(&bytes[..end]).err(), Some(BadFile::CutShort));
     }
+}
+
+#[test]
+fn a_width_outside_the_allowed_ones_is_refused() {
+    for units in [0, 16, 100, Width::MAX + 32, usize::MAX] {
+        assert_eq!(Width::new(units), Err(BadWidth(units)));
+    }
+    assert_eq!(Width::new(Width::MAX).unwrap().units(), Width::MAX);
+    let message = "width must be a multiple of 32 from 32 to 2048, not 100";
+    assert_eq!(BadWidth(100).to_string(), message);
+}
+
+/// Where the digit of the version is in a network's file.
+fn version_offset(bytes: &[u8]) -> usize {
+    let key = br#"version\":"#;
+    bytes.windows(key.len()).position(|window| window == key).unwrap() + key.len()
+}
+
+#[test]
+fn only_another_width_needs_version_2() {
+    let bytes = TRAINED.to_bytes();
+    assert_eq!(bytes[version_offset(&bytes)], b'1');
+
+    let network = random_network(64, &mut Rng::with_seed(0));
+    let mut bytes = network.to_bytes();
+    let read = Network::from_bytes(&bytes).unwrap();
+    assert_eq!(read.width().units(), 64);
+    assert!(*read.dequantised() == *network.dequantised());
+    let version = version_offset(&bytes);
+    assert_eq!(bytes[version], b'2');
+    bytes[version] = b'1';
+    assert!(matches!(Network::from_bytes(&bytes), Err(BadFile::Damaged(_))));
+    bytes[version] = b'3';
+    assert_eq!(Network::from_bytes(&bytes).err(), Some(BadFile::Newer(3)));
+}
+
+/// A window with one short game that gold wins, and in which each policy is the action played.
+fn window_of_one_game(lambda: Option<f32>) -> Window {
+    let (mut rng, mut board, mut rows) = (Rng::with_seed(0), Board::standard(), Rows::default());
+    for _ in 0..20 {
+        let action = walks::any_action(&board, &mut rng).unwrap();
+        let policy = board.state().legal().iter().map(|other| f32::from(other == action));
+        rows.push(board.state(), board.ply(), action, policy, 1.0, None);
+        board.act(action);
+    }
+    rows.finish_game(1, Ending { winner: Some(Color::Gold), trains_value: true });
+    let sampler = SamplerConfig { shuffle: true, mirror: false, lambda, unroll: 1 };
+    let mut window = Window::new(sampler, 0);
+    window.push(ShuffledChunk::new(rows, &ChunkExtras::default(), sampler, &mut rng));
+    window
+}
+
+#[test]
+fn a_network_of_another_width_learns() {
+    let width = Width::new(64).unwrap();
+    let mut learner = Learner::new(&Network::untrained(0, width));
+    let mut workers = Workers::new(Some(2));
+    let mut losses = Vec::new();
+    for _ in 0..40 {
+        assert_eq!(learner.step(&mut window_of_one_game(Some(1.0)), None, &mut workers), Ok(20));
+        losses.push(learner.take_losses());
+    }
+    assert!(losses[39].policy.mean() < losses[0].policy.mean() / 2.0);
+    assert!(losses[39].value_error.mean() < losses[0].value_error.mean() / 2.0);
+    let refused = learner.step(&mut window_of_one_game(None), None, &mut workers);
+    assert_eq!(refused, Err(NoValueTargets));
+    let network = learner.network();
+    assert_eq!((network.width(), network.rows_fitted()), (width, 800));
 }

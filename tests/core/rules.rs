@@ -197,7 +197,7 @@ proptest! {
     #[test]
     fn games_that_act_together_end_up_as_they_would_alone(seed: u64, portable: bool) {
         let mut rng = Rng::with_seed(seed);
-        let count = [rng.usize(1..GameState::AT_ONCE), GameState::AT_ONCE][rng.usize(..2)];
+        let count = [rng.usize(1..GameState::BATCH_SIZE), GameState::BATCH_SIZE][rng.usize(..2)];
         let mut boards: Vec<_> = (0..count).map(|_| walks::game(&mut rng)).collect();
         let mut together: Vec<_> = boards.iter().map(|board| board.state().clone()).collect();
         let choose = if rng.bool() { walks::any_action } else { walks::shuffling_action };

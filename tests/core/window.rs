@@ -1,4 +1,6 @@
-use arimaa::data::{COLUMNS, Context, Ending, Field, Manner, Rows, ShuffledChunk, Stored, Window};
+use arimaa::data::{
+    COLUMNS, ChunkExtras, Ending, Field, Rows, SamplerConfig, ShuffledChunk, Stored, Window,
+};
 use arimaa::encode::{Dtype, Format};
 use arimaa::rules::{Action, Board, Color, NUM_ACTIONS};
 use bytemuck::cast_slice_mut;
@@ -25,7 +27,7 @@ fn game(rng: &mut Rng, actions: &mut Vec<Action>) -> Rows {
 
 /// `spoil` may change the bytes of the column with a name.
 fn push(
-    (window, manner): (&mut Window, Manner),
+    (window, sampler): (&mut Window, SamplerConfig),
     rows: &Rows,
     spoil: impl Fn(&str, &mut Vec<u8>),
 ) -> Result<(), usize> {
@@ -34,7 +36,7 @@ fn push(
     let (policy, offsets) = rows.policies();
     let columns = columns.iter().map(|values| Some(&values[..])).collect();
     let read = Rows::read(&Stored { columns, policy, policy_offsets: &offsets })?;
-    window.push(ShuffledChunk::new(read, &Context::default(), manner, &mut Rng::with_seed(0)));
+    window.push(ShuffledChunk::new(read, &ChunkExtras::default(), sampler, &mut Rng::with_seed(0)));
     Ok(())
 }
 
@@ -61,10 +63,10 @@ proptest! {
     #[test]
     fn every_row_comes_out_once(seed: u64, shuffle: bool, mirror: bool) {
         let (mut rng, mut actions, mut drawn) = (Rng::with_seed(seed), Vec::new(), Vec::new());
-        let manner = Manner { shuffle, mirror, lambda: None, unroll: 1 };
-        let mut window = Window::new(manner, rng.fork());
+        let sampler = SamplerConfig { shuffle, mirror, lambda: None, unroll: 1 };
+        let mut window = Window::new(sampler, rng.u64(..));
         for _ in 0..12 {
-            push((&mut window, manner), &game(&mut rng, &mut actions), |_, _| {}).unwrap();
+            push((&mut window, sampler), &game(&mut rng, &mut actions), |_, _| {}).unwrap();
             let count = rng.usize(..=window.remaining());
             drawn.extend(draw(&mut window, count));
         }
@@ -84,20 +86,20 @@ proptest! {
     #[test]
     fn a_malformed_row_is_named_and_adds_nothing(seed: u64) {
         let (mut rng, mut actions) = (Rng::with_seed(seed), Vec::new());
-        let manner = Manner { shuffle: false, mirror: false, lambda: Some(0.5), unroll: 1 };
-        let mut window = Window::new(manner, rng.fork());
-        push((&mut window, manner), &game(&mut rng, &mut actions), |_, _| {}).unwrap();
+        let sampler = SamplerConfig { shuffle: false, mirror: false, lambda: Some(0.5), unroll: 1 };
+        let mut window = Window::new(sampler, rng.u64(..));
+        push((&mut window, sampler), &game(&mut rng, &mut actions), |_, _| {}).unwrap();
         let (good, mut rows) = (actions.len(), Rows::default());
         // Rows are checked in blocks, and these fill several.
         (0..rng.usize(1..30)).for_each(|_| rows.append(&mut game(&mut rng, &mut actions)));
         let (bad, column) = (rng.usize(..rows.len()), rng.choice(["action", "legal", "state", "value"]).unwrap());
-        let refused = push((&mut window, manner), &rows, |name, values| match values.len() / rows.len() {
+        let refused = push((&mut window, sampler), &rows, |name, values| match values.len() / rows.len() {
             _ if name != column => {}
             width if name == "value" => values.truncate(width * bad),
             width => values[width * (bad + 1) - 1] = 0xff,
         });
         prop_assert_eq!((refused, window.remaining()), (Err(bad), good));
-        push((&mut window, manner), &rows, |_, _| {}).unwrap();
+        push((&mut window, sampler), &rows, |_, _| {}).unwrap();
         prop_assert!(draw(&mut window, actions.len()).into_iter().eq(actions.into_iter().enumerate()));
     }
 }

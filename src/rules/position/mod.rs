@@ -1,8 +1,8 @@
 //! A moment in a game, without its history, and how an action changes it.
 
-mod abreast;
+mod batch;
 
-pub(super) use abreast::Abreast;
+pub(super) use batch::PositionBatch;
 
 use super::bits::{self, HOME_ROWS, all_if, neighbours, sources};
 use super::{Action, ActionSet, Color, Kind, Path, Pieces, Square, Step};
@@ -53,7 +53,7 @@ impl Position {
         for step in steps {
             position.slide(step);
         }
-        position.survey();
+        position.update_movers();
         position
     }
 
@@ -168,7 +168,7 @@ impl Position {
     }
 
     #[inline(always)]
-    fn survey(&mut self) {
+    fn update_movers(&mut self) {
         let contact = self.pieces.contact();
         let own = self.pieces.own();
         self.frozen = contact.frozen;
@@ -195,7 +195,7 @@ impl Position {
     pub fn stepped(&self, step: Step) -> Self {
         let mut next = *self;
         next.slide(step);
-        next.survey();
+        next.update_movers();
         next
     }
 
@@ -209,11 +209,11 @@ impl Position {
         self.followers = neighbours(from.bit()) & (may_pull | may_push) & all_if(!follows);
         self.pushing = !own & !follows;
         self.pieces = before.after(step);
-        self.count(step);
+        self.record_step(step);
     }
 
     #[inline(always)]
-    fn count(&mut self, step: Step) {
+    fn record_step(&mut self, step: Step) {
         self.vacated = step.from();
         self.path = self.path.then(step);
         self.used += 1;
@@ -228,7 +228,7 @@ impl Position {
         if let Some(step) = action.step() {
             self.slide(step);
             if self.used < 4 {
-                return self.survey();
+                return self.update_movers();
             }
         }
         *self = self.handed_over();

@@ -119,7 +119,7 @@ impl Search {
         self.distinct = self.found.len();
         for step in position.possible_actions().iter().filter_map(Action::step) {
             if step.from().is_in(position.followers()) && step.to().is_in(position.to_fill()) {
-                self.add_slowly(0, None, step);
+                self.add_candidate(0, None, step);
             }
         }
 
@@ -131,7 +131,7 @@ impl Search {
             for index in two_back {
                 let pieces = self.nodes[index].pieces;
                 pieces.displacements(&pieces.contact(), !0, |a, b| {
-                    self.add_slowly(index, Some(a), b)
+                    self.add_candidate(index, Some(a), b)
                 });
             }
             let known = self.distinct;
@@ -159,7 +159,7 @@ impl Search {
 
     /// Adds a candidate of any sort, by making its steps.
     #[inline(always)]
-    fn add_slowly(&mut self, index: usize, first: Option<Step>, last: Step) {
+    fn add_candidate(&mut self, index: usize, first: Option<Step>, last: Step) {
         let node = &self.nodes[index];
         let (mut pieces, mut path) = (node.pieces, node.found.path);
         if let Some(first) = first {
@@ -177,7 +177,7 @@ impl Search {
         let parent = &self.nodes[found.origin as usize / 2];
         let from = last.from().bit();
         if found.origin & 1 == 1 || parent.quiet[last.direction() as usize] & from == 0 {
-            return Self::covered_after_rare(parent, pieces, found);
+            return Self::covered_after_non_quiet(parent, pieces, found);
         }
         // Steps sort by square. A friend that kept the piece unfrozen could not have left first.
         let earlier = (from - 1) & !neighbours(from & parent.threatened);
@@ -194,7 +194,7 @@ impl Search {
 
     /// The same after a push, pull or capture, which is never skipped and so can come last.
     #[inline(always)]
-    fn covered_after_rare(parent: &Node, pieces: &Pieces, found: &Found) -> [u64; 4] {
+    fn covered_after_non_quiet(parent: &Node, pieces: &Pieces, found: &Found) -> [u64; 4] {
         let steps = found.path.steps().rev().take(1 + (found.origin & 1) as usize);
         let left = steps.fold(0, |left, step| left | step.from().bit());
         // A pull that began before this search has no mover here, and cannot be put off.
@@ -230,7 +230,7 @@ impl Search {
                 });
             }
             for from in squares(steps[d] & fatal[d]) {
-                self.add_slowly(index, None, Step::new(from, direction));
+                self.add_candidate(index, None, Step::new(from, direction));
             }
         }
     }

@@ -2,14 +2,13 @@
 //!
 //! Network files depend on every number here. A change needs a new version of the file.
 
-use super::rows::{Group, NONE, groups};
-use super::survey::{
-    AROUND, CLASSES, Survey, TIER, TRAP_SQUARES, count, half, side_of, trap_distance,
+use super::context::{
+    AROUND, CLASSES, FeatureContext, TIER, TRAP_SQUARES, count, half_board, side_of, trap_distance,
 };
+use super::groups::{FeatureGroup, NONE, groups};
 use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, shift, squares};
 use crate::rules::{Direction, Kind, Square};
-use crate::simd::Isa;
-use crate::simd::lanes::LANES;
+use crate::simd::{Isa, LANES};
 
 // A "tempo" is 0 for the mover's pieces, and for the other side's 1 more than the steps used.
 groups! {
@@ -48,7 +47,7 @@ groups! {
 /// The active rows. Each feature has its own slot, so like positions differ in few of them.
 #[derive(Clone)]
 #[repr(C, align(64))]
-pub struct Features {
+pub struct ActiveFeatures {
     /// For each square its [`PIECE`], [`THREATENED`] and [`ENDANGERED`], and then all the others.
     slots: [[[u16; LANES]; 2]; 4],
 }
@@ -56,31 +55,34 @@ pub struct Features {
 /// Room for a row from each slot.
 pub type RowList = [u16; 256];
 
-impl Features {
-    pub const ABSENT: Self = Self { slots: [[[NONE; LANES]; 2]; 4] };
+impl ActiveFeatures {
+    pub const EMPTY: Self = Self { slots: [[[NONE; LANES]; 2]; 4] };
 
-    /// Makes these the features of a position, and gives the rows gained and those lost.
+    /// Makes these the features of a position, and gives the rows added and those removed.
     #[inline(always)]
     pub fn update<'a>(
         &mut self,
-        survey: &Survey,
-        [gained, lost]: &'a mut [RowList; 2],
+        context: &FeatureContext,
+        [added, removed]: &'a mut [RowList; 2],
         isa: impl Isa,
     ) -> [&'a [u16]; 2] {
-        let ([a, b, c], [d, e, f]) = (survey.of_squares(0, isa), survey.of_squares(1, isa));
-        let (mut gains, mut losses) = (0, 0);
-        for (old, new) in self.slots.iter_mut().zip(&[[a, d], [b, e], [c, f], survey.others()]) {
-            let low = isa.top_bits(isa.same_words(new[0], old[0]));
-            let high = isa.top_bits(isa.same_words(new[1], old[1]));
+        let ([a, b, c], [d, e, f]) =
+            (context.square_features(0, isa), context.square_features(1, isa));
+        let (mut added_count, mut removed_count) = (0, 0);
+        for (old, new) in
+            self.slots.iter_mut().zip(&[[a, d], [b, e], [c, f], context.global_features()])
+        {
+            let low = isa.movemask(isa.eq_u16(new[0], old[0]));
+            let high = isa.movemask(isa.eq_u16(new[1], old[1]));
             for slot in squares(!(u64::from(high) << 32 | u64::from(low))).map(Square::index) {
                 let (new, old) = (new.as_flattened()[slot], old.as_flattened()[slot]);
-                (gained[gains % 256], lost[losses % 256]) = (new, old);
-                gains += usize::from(new != NONE);
-                losses += usize::from(old != NONE);
+                (added[added_count % 256], removed[removed_count % 256]) = (new, old);
+                added_count += usize::from(new != NONE);
+                removed_count += usize::from(old != NONE);
             }
             *old = *new;
         }
-        [&gained[..gains], &lost[..losses]]
+        [&added[..added_count], &removed[..removed_count]]
     }
 }
 
@@ -99,9 +101,9 @@ static CONES: [u64; 64] = {
     cones
 };
 
-impl Survey<'_> {
+impl FeatureContext<'_> {
     #[inline(always)]
-    fn others(&self) -> [[u16; LANES]; 2] {
+    fn global_features(&self) -> [[u16; LANES]; 2] {
         let mut rows = [[NONE; LANES]; 2];
         let [fixed, runners] = &mut rows;
         [fixed[0], fixed[1]] = self.turn();
@@ -116,24 +118,24 @@ impl Survey<'_> {
     }
 
     #[inline(always)]
-    fn of_squares(&self, index: usize, isa: impl Isa) -> [[u16; LANES]; 3] {
-        let (at, codes) = (half(isa, index), self.codes.half(isa, index));
-        let (side, class) = (side_of(codes), codes.look_up(self.classes));
+    fn square_features(&self, index: usize, isa: impl Isa) -> [[u16; LANES]; 3] {
+        let (at, codes) = (half_board(isa, index), self.codes.half(isa, index));
+        let (side, class) = (side_of(codes), codes.lookup(self.classes));
         let (danger, [own, enemy]) = (self.dangers.half(isa, index), self.sides);
         let supported = own & neighbours(own) | enemy & neighbours(enemy);
-        let peril = [
+        let endangered = [
             side * self.tempo(1) as u8,
-            class.look_up(TIER),
+            class.lookup(TIER),
             danger - 1,
             trap_distance(at).min(3),
             self.covers.half(isa, index),
             at.is_in(supported) & 1,
         ];
-        let pressure = [side, class, at, at.is_in(self.frozen) & 1];
+        let threatened = [side, class, at, at.is_in(self.frozen) & 1];
         [
-            PIECE.each_where(codes.exceeds(0), [side, class, at]),
-            THREATENED.each_where(at.is_in(self.threatened), pressure),
-            ENDANGERED.each_where(danger.exceeds(0), peril),
+            PIECE.rows_where(codes.gt(0), [side, class, at]),
+            THREATENED.rows_where(at.is_in(self.threatened), threatened),
+            ENDANGERED.rows_where(danger.gt(0), endangered),
         ]
     }
 
@@ -141,17 +143,17 @@ impl Survey<'_> {
     fn turn(&self) -> [u16; 2] {
         let (position, to_fill) = (self.position, self.position.to_fill());
         let pending = usize::from(to_fill != 0) + usize::from(position.is_pushing());
-        let stage = if position.in_setup() { 4 } else { self.used() };
-        let vacated = self.seen(Square::lowest(to_fill | 1 << 63));
+        let stage = if position.in_setup() { 4 } else { self.steps_used() };
+        let vacated = self.canonical(Square::lowest(to_fill | 1 << 63));
         [
-            TURN.at([stage, pending, usize::from(position.pieces() == position.start())]),
-            if to_fill == 0 { NONE } else { VACATED.at([pending - 1, vacated.index()]) },
+            TURN.row([stage, pending, usize::from(position.pieces() == position.start())]),
+            if to_fill == 0 { NONE } else { VACATED.row([pending - 1, vacated.index()]) },
         ]
     }
 
     #[inline(always)]
     fn tempo(&self, side: usize) -> usize {
-        side * (1 + self.used())
+        side * (1 + self.steps_used())
     }
 
     /// Worked out in the side's own frame.
@@ -184,11 +186,11 @@ impl Survey<'_> {
             let helped = (own & !square.bit() & AROUND[square.index()][1] != 0).into();
             let blocked = (square.bit() << 8 & !empty != 0).into();
             let defenders = count(enemy & CONES[square.index()]).min(5);
-            out[0] = RUNNER.at([side, row, defenders, frozen, blocked, helped]);
+            out[0] = RUNNER.row([side, row, defenders, frozen, blocked, helped]);
             let straight = 4 - row;
             let detour =
                 within[2 + straight..][..4].iter().filter(|&&bits| !square.is_in(bits)).count();
-            out[1] = ROUTE.at([tempo, row, detour, frozen, helped]);
+            out[1] = ROUTE.row([tempo, row, detour, frozen, helped]);
         }
     }
 
@@ -203,9 +205,9 @@ impl Survey<'_> {
             count((0..3).fold(elephant, |reach, _| reach | neighbours(reach) & open)).max(1) - 1;
         let (room, row) = (room.min(2 + room / 2).min(11), elephant.trailing_zeros() as usize / 8);
         [
-            RABBITS.at([side, count(rabbits).min(8), count(self.sides[1 - side]).min(16)]),
-            MOBILITY.at([side, count(targets).min(11)]),
-            if elephant == 0 { NONE } else { ROOM.at([side, room, row]) },
+            RABBITS.row([side, count(rabbits).min(8), count(self.sides[1 - side]).min(16)]),
+            MOBILITY.row([side, count(targets).min(11)]),
+            if elephant == 0 { NONE } else { ROOM.row([side, room, row]) },
         ]
     }
 
@@ -238,8 +240,8 @@ impl Survey<'_> {
                 *rank = [0, 0, 1, 2, 3, 3, 4, 4][usize::from(class & 7)];
             }
             rows[trap] = [
-                TRAP.at([trap, own.min(3), enemy.min(3), occupant, leaders]),
-                CONTROL.at([trap, own.min(2), enemy.min(2), strongest[0], strongest[1]]),
+                TRAP.row([trap, own.min(3), enemy.min(3), occupant, leaders]),
+                CONTROL.row([trap, own.min(2), enemy.min(2), strongest[0], strongest[1]]),
             ];
         }
         rows
@@ -252,7 +254,7 @@ impl Survey<'_> {
             let all = self.pieces.of_kind(kind);
             let (ours, theirs) = (count(own & all), count(enemy & all));
             let above = (lead.clamp(-2, 2) + 2) as usize;
-            rows[index] = OFFICERS.at([index, ours.min(2), theirs.min(2), above]);
+            rows[index] = OFFICERS.row([index, ours.min(2), theirs.min(2), above]);
             lead += ours as isize - theirs as isize;
         }
         rows
@@ -268,7 +270,7 @@ impl Survey<'_> {
             if ours & own != 0 && theirs & enemy != 0 {
                 let (a, b) =
                     (Square::lowest(ours & own).index(), Square::lowest(theirs & enemy).index());
-                rows[pair] = OFFSET.at([pair, (a % 8).abs_diff(b % 8), 7 + a / 8 - b / 8]);
+                rows[pair] = OFFSET.row([pair, (a % 8).abs_diff(b % 8), 7 + a / 8 - b / 8]);
             }
         }
         rows

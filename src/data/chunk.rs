@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::Rows;
-use super::fields::{Derived, Drawn};
-use super::targets::{GameFacts, derive};
+use super::derived::{Derived, GameFacts, derive};
+use super::fields::Sample;
 use crate::runtime::random::Rng;
 
 /// How rows come out of a window.
 #[derive(Clone, Copy)]
-pub struct Manner {
+pub struct SamplerConfig {
     pub shuffle: bool,
     /// Each row is mirrored with probability one half.
     pub mirror: bool,
@@ -21,11 +21,11 @@ pub struct Manner {
 
 /// What comes with stored rows.
 #[derive(Default)]
-pub struct Context<'a> {
+pub struct ChunkExtras<'a> {
     /// Those that are to be drawn, if not all.
     pub wanted: Option<Range<usize>>,
     pub games: &'a [GameFacts],
-    /// A user's columns, the same in every deck, each with its values end to end.
+    /// A user's columns, the same in every chunk, each with its values end to end.
     pub own: &'a [&'a [u8]],
 }
 
@@ -36,31 +36,32 @@ pub struct ShuffledChunk {
     derived: Vec<Derived>,
     own: Vec<Vec<u8>>,
     /// The rows still to be drawn, the next one last.
-    pub(super) left: Vec<usize>,
+    pub(super) pending: Vec<usize>,
 }
 
 impl ShuffledChunk {
-    pub fn new(rows: Rows, context: &Context, manner: Manner, rng: &mut Rng) -> Self {
-        let mut derived = Vec::new();
-        if let Some(lambda) = manner.lambda {
-            derive(&rows.rows, context.games, lambda, &mut derived);
-        }
-        let wanted = context.wanted.clone().unwrap_or(0..usize::MAX);
-        let left = (wanted.start..wanted.end.min(rows.len())).rev().collect();
-        let own = context.own.iter().map(|values| values.to_vec()).collect();
-        let mut deck = Self { rows, derived, own, left };
-        if manner.shuffle {
-            rng.shuffle(&mut deck.left);
+    pub fn new(rows: Rows, extras: &ChunkExtras, config: SamplerConfig, rng: &mut Rng) -> Self {
+        let derived = match config.lambda {
+            Some(lambda) => derive(&rows.rows, extras.games, lambda),
+            None => Vec::new(),
+        };
+        let wanted = extras.wanted.clone().unwrap_or(0..usize::MAX);
+        let pending = (wanted.start..wanted.end.min(rows.len())).rev().collect();
+        let own = extras.own.iter().map(|values| values.to_vec()).collect();
+        let mut chunk = Self { rows, derived, own, pending };
+        if config.shuffle {
+            rng.shuffle(&mut chunk.pending);
         }
         // An unroll needs a game's rows side by side.
-        if manner.shuffle && manner.unroll == 1 { deck.rest(1) } else { deck }
+        if config.shuffle && config.unroll == 1 { chunk.compacted(1) } else { chunk }
     }
 
     /// A copy of just the rows that are still needed, in the order of their turn.
-    pub(super) fn rest(&self, unroll: usize) -> Self {
-        let (mut copied, mut left) = (Vec::with_capacity(self.left.len()), self.left.clone());
-        for index in left.iter_mut().rev() {
-            let run = self.run_from(std::mem::replace(index, copied.len()), unroll);
+    pub(super) fn compacted(&self, unroll: usize) -> Self {
+        let (mut copied, mut pending) =
+            (Vec::with_capacity(self.pending.len()), self.pending.clone());
+        for index in pending.iter_mut().rev() {
+            let run = self.unroll_from(std::mem::replace(index, copied.len()), unroll);
             copied.extend(run);
         }
         let own = |column| copied.iter().flat_map(move |&i| self.own(column, i)).copied().collect();
@@ -68,21 +69,26 @@ impl ShuffledChunk {
             rows: self.rows.select(&copied),
             derived: copied.iter().map_while(|&index| self.derived.get(index)).copied().collect(),
             own: (0..self.own.len()).map(own).collect(),
-            left,
+            pending,
         }
     }
 
     /// The rows from this one on that come out with it.
     #[inline(always)]
-    pub(super) fn run_from(&self, index: usize, unroll: usize) -> Range<usize> {
+    pub(super) fn unroll_from(&self, index: usize, unroll: usize) -> Range<usize> {
         let after = if unroll == 1 { 0 } else { self.derived[index].rows_after as usize };
         index..index + unroll.min(1 + after)
     }
 
     #[inline(always)]
-    pub(super) fn get(&self, index: usize, mirror: bool) -> Drawn<'_> {
-        let (row, weights) = self.rows.get(index);
-        Drawn { row, weights, derived: self.derived.get(index).unwrap_or(&Derived::NONE), mirror }
+    pub(super) fn get(&self, index: usize, mirror: bool) -> Sample<'_> {
+        let (row, stored_policy) = self.rows.get(index);
+        Sample {
+            row,
+            stored_policy,
+            derived: self.derived.get(index).unwrap_or(&Derived::NONE),
+            mirror,
+        }
     }
 
     /// A row's value in one of the user's columns.

@@ -7,9 +7,9 @@ use super::Position;
 use crate::rules::{ActionSet, Color, Pieces, Square, Step};
 
 /// A word for each lane. The first six hold a position and its step, and later all hold the result.
-pub struct Abreast([[u64; Self::LANES]; 12]);
+pub struct PositionBatch([[u64; Self::LANES]; 12]);
 
-impl Abreast {
+impl PositionBatch {
     pub const LANES: usize = 64;
     pub const EMPTY: Self = Self([[0; Self::LANES]; 12]);
 
@@ -40,7 +40,7 @@ impl Abreast {
                 ..Position::setting_up(pieces, Color::Gold)
             };
             next.slide(Step(word(5) as u8));
-            next.survey();
+            next.update_movers();
             let ([own, a, b, c], [n, e, s, w, _]) =
                 (next.pieces.words(), *next.possible_actions().words());
             let Position { followers, pushing, frozen, movers, .. } = next;
@@ -55,7 +55,7 @@ impl Abreast {
         position.pieces = Pieces::of_words([word(0), word(1), word(2), word(3)]);
         (position.followers, position.pushing) = (word(4), word(5) != 0);
         (position.frozen, position.movers) = (word(6), word(7));
-        position.count(step);
+        position.record_step(step);
         ActionSet::from_steps([word(8), word(9), word(10), word(11)], !position.pushing)
     }
 }

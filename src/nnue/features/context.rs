@@ -4,8 +4,7 @@
 
 use crate::rules::bits::neighbours;
 use crate::rules::{Kind, Pieces, Position, Square};
-use crate::simd::Isa;
-use crate::simd::lanes::{LANES, Lanes};
+use crate::simd::{Isa, LANES, Lanes};
 
 /// A piece's class is how many stronger enemies are left: 0, 1, 2, 3, 4 or 5, and more. Rabbits
 /// are the last. What is learnt of a class carries across trades.
@@ -43,7 +42,7 @@ pub fn nearest_trap<I: Isa>(squares: Lanes<I>) -> Lanes<I> {
 #[inline(always)]
 pub fn trap_distance<I: Isa>(squares: Lanes<I>) -> Lanes<I> {
     const AWAY: [u8; 8] = [2, 1, 0, 1, 1, 0, 1, 2];
-    (squares >> 3).look_up(AWAY) + (squares & 7).look_up(AWAY)
+    (squares >> 3).lookup(AWAY) + (squares & 7).lookup(AWAY)
 }
 
 /// The side of the piece with each code.
@@ -54,7 +53,7 @@ pub fn side_of<I: Isa>(codes: Lanes<I>) -> Lanes<I> {
 
 /// The squares of the board's lower and upper half.
 #[inline(always)]
-pub fn half<I: Isa>(isa: I, index: usize) -> Lanes<I> {
+pub fn half_board<I: Isa>(isa: I, index: usize) -> Lanes<I> {
     const FIRST: [u8; LANES] = [
         0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24,
         25, 26, 27, 28, 29, 30, 31,
@@ -64,9 +63,9 @@ pub fn half<I: Isa>(isa: I, index: usize) -> Lanes<I> {
 
 /// A byte for each square.
 #[derive(Clone, Copy, Default)]
-pub struct Map([[u8; LANES]; 2]);
+pub struct SquareMap([[u8; LANES]; 2]);
 
-impl Map {
+impl SquareMap {
     #[inline(always)]
     pub fn half<I: Isa>(&self, isa: I, index: usize) -> Lanes<I> {
         Lanes::new(isa, self.0[index])
@@ -84,11 +83,11 @@ impl Map {
 
     #[inline(always)]
     pub fn at<I: Isa>(&self, squares: Lanes<I>) -> Lanes<I> {
-        squares.look_up_64(self.bytes())
+        squares.lookup_64(self.bytes())
     }
 }
 
-pub struct Survey<'a> {
+pub struct FeatureContext<'a> {
     /// As it was given. All else is of `pieces`.
     pub position: &'a Position,
     /// A position and its mirror image are both seen as the one that has the strongest enemy on
@@ -105,16 +104,16 @@ pub struct Survey<'a> {
     /// By [code](Pieces::code).
     pub classes: [u8; 16],
     /// By side and strength, the two binary digits of each square's danger.
-    pub hunted: [[[u64; 8]; 2]; 2],
-    pub codes: Map,
+    pub danger_zones: [[[u64; 8]; 2]; 2],
+    pub codes: SquareMap,
     /// From 0, more than three steps from a stronger, unfrozen enemy, to 3, beside one.
-    pub dangers: Map,
+    pub dangers: SquareMap,
     /// Who else guards the trap nearest to a piece: nobody, one piece, several, or a leader.
-    pub covers: Map,
+    pub covers: SquareMap,
 }
 
 #[inline(always)]
-fn leans_right(pieces: &Pieces) -> bool {
+fn should_mirror(pieces: &Pieces) -> bool {
     const RIGHT: u64 = 0xf0f0_f0f0_f0f0_f0f0;
     for side in [pieces.enemy(), pieces.own()] {
         for kind in Kind::ALL.into_iter().rev() {
@@ -127,13 +126,13 @@ fn leans_right(pieces: &Pieces) -> bool {
     pieces.words() > pieces.mirrored().words()
 }
 
-impl<'a> Survey<'a> {
+impl<'a> FeatureContext<'a> {
     #[inline(always)]
     pub fn new(position: &'a Position, isa: impl Isa) -> Self {
-        let is_mirrored = leans_right(position.pieces());
+        let is_mirrored = should_mirror(position.pieces());
         let pieces = if is_mirrored { position.pieces().mirrored() } else { *position.pieces() };
         let contact = pieces.contact();
-        let mut survey = Self {
+        let mut context = Self {
             position,
             pieces,
             is_mirrored,
@@ -143,84 +142,84 @@ impl<'a> Survey<'a> {
             leaders: 0,
             guards: [[0; 4]; 2],
             classes: [RABBIT; 16],
-            hunted: [[[0; 8]; 2]; 2],
-            codes: Map::default(),
-            dangers: Map::default(),
-            covers: Map::default(),
+            danger_zones: [[[0; 8]; 2]; 2],
+            codes: SquareMap::default(),
+            dangers: SquareMap::default(),
+            covers: SquareMap::default(),
         };
-        let danger = survey.rank_pieces(isa);
-        survey.fill_maps(danger, isa);
-        survey
+        let danger = context.rank_pieces(isa);
+        context.fill_maps(danger, isa);
+        context
     }
 
-    /// Finds classes, leaders and hunted squares, and gives the two digits of each piece's danger.
+    /// Finds classes, leaders and danger_zones squares, and gives the two digits of each piece's danger.
     #[inline(always)]
     fn rank_pieces(&mut self, isa: impl Isa) -> [u64; 2] {
-        let (mut prey, mut hunters) = ([[0; 8]; 2], [[0; 8]; 2]);
+        let (mut targets, mut attackers) = ([[0; 8]; 2], [[0; 8]; 2]);
         for side in 0..2 {
             let mut stronger = 0;
             for kind in Kind::ALL.into_iter().rev() {
                 let (all, strength) = (self.pieces.of_kind(kind), kind as usize);
-                (prey[side][strength], hunters[side][strength]) =
+                (targets[side][strength], attackers[side][strength]) =
                     (all & self.sides[side], stronger & !self.frozen);
                 if kind != Kind::Rabbit {
                     self.classes[8 * (1 - side) + strength] =
                         [0, 1, 2, 3, 4, 4, 5][count(stronger).min(6)];
-                    self.leaders |= if stronger == 0 { prey[side][strength] } else { 0 };
+                    self.leaders |= if stronger == 0 { targets[side][strength] } else { 0 };
                 }
                 stronger |= all & self.sides[1 - side];
             }
         }
-        let empty = Lanes::of_grids(isa, [!self.pieces.occupied(); 4]);
-        let mut danger = [empty.all(0); 2];
+        let empty = Lanes::from_bitboards(isa, [!self.pieces.occupied(); 4]);
+        let mut danger = [empty.splat(0); 2];
         for (side, part) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
-            let one = Lanes::of_grids(isa, hunters[side].as_chunks().0[part]).neighbours();
+            let one = Lanes::from_bitboards(isa, attackers[side].as_chunks().0[part]).neighbours();
             let two = one | (one & empty).neighbours();
             let three = two | (two & empty).neighbours();
             for (digit, squares) in [one ^ two ^ three, two].into_iter().enumerate() {
-                self.hunted[digit][side].as_chunks_mut().0[part] = squares.grids();
-                danger[digit] =
-                    danger[digit] | squares & Lanes::of_grids(isa, prey[side].as_chunks().0[part]);
+                self.danger_zones[digit][side].as_chunks_mut().0[part] = squares.to_bitboards();
+                danger[digit] = danger[digit]
+                    | squares & Lanes::from_bitboards(isa, targets[side].as_chunks().0[part]);
             }
         }
-        let [[a, b, c, d], [e, f, g, h]] = [danger[0].grids(), danger[1].grids()];
+        let [[a, b, c, d], [e, f, g, h]] = [danger[0].to_bitboards(), danger[1].to_bitboards()];
         [a | b | c | d, e | f | g | h]
     }
 
     #[inline(always)]
     fn fill_maps(&mut self, danger: [u64; 2], isa: impl Isa) {
-        let (mut leading, mut posts) = ([0; 8], 0);
+        let (mut leading, mut guard_squares) = ([0; 8], 0);
         for (trap, square) in TRAP_SQUARES.into_iter().enumerate() {
             let beside = neighbours(square.bit());
             for side in 0..2 {
                 self.guards[side][trap] = count(self.sides[side] & beside) as u8;
                 leading[4 * side + trap] = count(self.sides[side] & self.leaders & beside) as u8;
             }
-            posts |= beside;
+            guard_squares |= beside;
         }
         let [own, a, b, c] = self.pieces.words();
         for index in 0..2 {
-            let at = half(isa, index);
+            let at = half_board(isa, index);
             let codes = at.is_in(a) & 1 | at.is_in(b) & 2 | at.is_in(c) & 4 | at.is_in(own) & 8;
             let trap = side_of(codes) * 4 + nearest_trap(at);
             // A mask is -1, so adding it leaves the piece itself out.
-            let others = trap.look_up::<8>(bytemuck::cast(self.guards)) + at.is_in(posts);
-            let leaders = trap.look_up(leading) + at.is_in(posts & self.leaders);
+            let others = trap.lookup::<8>(bytemuck::cast(self.guards)) + at.is_in(guard_squares);
+            let leaders = trap.lookup(leading) + at.is_in(guard_squares & self.leaders);
             self.codes.set_half(index, codes);
             self.dangers.set_half(index, at.is_in(danger[0]) & 1 | at.is_in(danger[1]) & 2);
-            self.covers.set_half(index, leaders.exceeds(0).choose(3, others.min(2)));
+            self.covers.set_half(index, leaders.gt(0).select(3, others.min(2)));
         }
     }
 
     /// A square of the position, as the network sees it.
     #[inline(always)]
-    pub fn seen(&self, square: Square) -> Square {
+    pub fn canonical(&self, square: Square) -> Square {
         if self.is_mirrored { square.mirrored() } else { square }
     }
 
     /// The steps used, from 0 to 3, and 0 in set-up.
     #[inline(always)]
-    pub fn used(&self) -> usize {
+    pub fn steps_used(&self) -> usize {
         if self.position.in_setup() { 0 } else { self.position.used() & 3 }
     }
 }

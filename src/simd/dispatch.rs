@@ -30,3 +30,24 @@ impl Avx2 {
         unsafe { enabled(work) }
     }
 }
+
+/// Runs `body` with the best [`Isa`] of this processor.
+#[macro_export]
+macro_rules! dispatch {
+    (|$isa:pat_param| $body:expr) => {
+        'chosen: {
+            #[cfg(target_arch = "x86_64")]
+            if let Some(best) = $crate::simd::Avx2::detect() {
+                break 'chosen best.run(
+                    #[inline(always)]
+                    || {
+                        let $isa = best;
+                        $body
+                    },
+                );
+            }
+            let $isa = $crate::simd::Portable;
+            $body
+        }
+    };
+}

@@ -1,0 +1,74 @@
+//! The targets that a row derives from the rest of its game.
+//!
+//! The value target is the TD(lambda) return (Sutton and Barto, "Reinforcement Learning", section
+//! 12.1), with no discount, bootstrapped from the search's values. For row `t`, for its mover:
+//!
+//! ```text
+//! td_value[t] = (1 - lambda) * search_value[t] + lambda * sign * td_value[t + 1]
+//! ```
+//!
+//! `sign` is -1 if the other side moves in row `t + 1`, and otherwise 1. For the last row, the
+//! game's result stands in for `sign * td_value[t + 1]`. So `lambda = 1` gives the result, and
+//! `lambda = 0` the search's value.
+
+use super::{PackedState, Row};
+use crate::rules::{Action, Pieces};
+
+/// What a row derives from the rest of its game.
+#[derive(Clone, Copy)]
+pub struct Derived {
+    /// The game's final board, in gold's frame.
+    pub last_board: Pieces,
+    /// The TD(lambda) value target.
+    pub td_value: f32,
+    pub moves_left: i32,
+    /// How many more rows the game has.
+    pub rows_after: u32,
+    /// The other side's next action.
+    pub reply: Option<Action>,
+}
+
+impl Derived {
+    pub(super) const NONE: Self =
+        Self { last_board: Pieces::NONE, td_value: 0.0, moves_left: 0, rows_after: 0, reply: None };
+}
+
+/// How much of the native network's value target comes from the next row's.
+pub const NETWORK_LAMBDA: f32 = 0.94;
+
+/// What rows do not say of their game.
+#[derive(Clone, Copy, Default)]
+pub struct GameFacts {
+    pub plies: i32,
+    /// In gold's frame, if the game went on after its last row.
+    pub last_board: Option<Pieces>,
+}
+
+/// The [`Derived`] of each row. `rows` are whole games. `games` has an entry for each, or is empty.
+pub(super) fn derive(rows: &[Row], games: &[GameFacts], lambda: f32) -> Vec<Derived> {
+    let action = |row: &Row| Action::new(row.action).unwrap_or_default();
+    let mut derived = Vec::with_capacity(rows.len());
+    for (game, rows) in rows.chunk_by(|a, b| a.game_id == b.game_id).enumerate() {
+        let facts = games.get(game).copied().unwrap_or_default();
+        let last = &rows[rows.len() - 1];
+        let last_board = facts.last_board.unwrap_or_else(|| {
+            PackedState(last.state).position(false).after(action(last)).written()
+        });
+        let first = derived.len();
+        let mut next_row = last;
+        let mut td_value = last.value;
+        let mut reply = None;
+        for (rows_after, row) in (0..).zip(rows.iter().rev()) {
+            if PackedState(row.state).side() != PackedState(next_row.state).side() {
+                td_value = -td_value;
+                reply = Some(action(next_row));
+            }
+            td_value = (1.0 - lambda) * row.search_value + lambda * td_value;
+            let moves_left = facts.plies.wrapping_sub(row.ply);
+            derived.push(Derived { last_board, td_value, moves_left, rows_after, reply });
+            next_row = row;
+        }
+        derived[first..].reverse();
+    }
+    derived
+}

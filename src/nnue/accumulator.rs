@@ -1,0 +1,109 @@
+//! The accumulator: the trunk's sum before its activation, updated incrementally.
+//!
+//! Positions that a search meets one after another share most of their features. So the accumulator
+//! update (Nasu, 2018) applies only the difference from an earlier position:
+//!
+//! ```text
+//! accumulator += sum of TRUNK[f] over the added features - sum of TRUNK[f] over the removed ones
+//! ```
+//!
+//! The difference comes from comparing the two positions' features, not from the action between
+//! them, so the earlier position can be any. The arithmetic wraps, which makes the result exactly
+//! that of a full refresh.
+
+use super::architecture::{AlignedVec, Block, CLIP, HIDDEN, Parameters, TRUNK, Width, zero_blocks};
+use super::features::{ActiveFeatures, FeatureContext, RowList};
+use super::network::QUANT_SCALE;
+use crate::simd::Isa;
+
+/// The number of blocks that stay in registers while the changed rows are applied to them.
+const TILE: usize = 5;
+
+#[inline(always)]
+pub fn add(sums: &mut Block<i16>, row: &Block<i16>) {
+    for i in 0..HIDDEN {
+        sums[i] = sums[i].wrapping_add(row[i]);
+    }
+}
+
+#[inline(always)]
+fn subtract(sums: &mut Block<i16>, row: &Block<i16>) {
+    for i in 0..HIDDEN {
+        sums[i] = sums[i].wrapping_sub(row[i]);
+    }
+}
+
+/// The clipped ReLU of quantised numbers.
+#[inline(always)]
+pub fn crelu(mut sums: Block<i16>) -> Block<i16> {
+    for sum in &mut sums {
+        *sum = (*sum).clamp(0, (CLIP * QUANT_SCALE) as i16);
+    }
+    sums
+}
+
+/// The sum of the trunk's rows for one position's active features.
+pub struct Accumulator {
+    sums: AlignedVec<Block<i16>>,
+    features: ActiveFeatures,
+}
+
+impl Accumulator {
+    /// The accumulator of no features. Its first update is a full refresh.
+    pub fn new(width: Width) -> Self {
+        Self { sums: zero_blocks(width.blocks()), features: ActiveFeatures::EMPTY }
+    }
+
+    /// Updates the accumulator to the position of `context`, and writes its clipped ReLU to
+    /// `trunk`. `scratch` is room for the lists of added and removed features.
+    #[inline(always)]
+    pub fn update(
+        &mut self,
+        weights: &Parameters<i16>,
+        context: &FeatureContext,
+        scratch: &mut [RowList; 2],
+        trunk: &mut [Block<i16>],
+        isa: impl Isa,
+    ) {
+        let changes = self.features.update(context, scratch, isa);
+        let mut first = 0;
+        while first + TILE <= trunk.len() {
+            self.update_tile::<TILE>(weights, changes, first, trunk);
+            first += TILE;
+        }
+        for block in first..trunk.len() {
+            self.update_tile::<1>(weights, changes, block, trunk);
+        }
+    }
+
+    /// Updates the `N` blocks from `first` on.
+    #[inline(always)]
+    fn update_tile<const N: usize>(
+        &mut self,
+        weights: &Parameters<i16>,
+        [added, removed]: [&[u16]; 2],
+        first: usize,
+        trunk: &mut [Block<i16>],
+    ) {
+        let columns = &weights.tensor(TRUNK)[first..];
+        let stride = weights.width().blocks();
+        let mut tile = [[0; HIDDEN]; N];
+        tile.copy_from_slice(&self.sums[first..][..N]);
+        for &feature in added {
+            let row = &columns[usize::from(feature) * stride..][..N];
+            for i in 0..N {
+                add(&mut tile[i], &row[i]);
+            }
+        }
+        for &feature in removed {
+            let row = &columns[usize::from(feature) * stride..][..N];
+            for i in 0..N {
+                subtract(&mut tile[i], &row[i]);
+            }
+        }
+        self.sums[first..][..N].copy_from_slice(&tile);
+        for (activations, sums) in trunk[first..][..N].iter_mut().zip(tile) {
+            *activations = crelu(sums);
+        }
+    }
+}

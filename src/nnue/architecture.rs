@@ -1,0 +1,240 @@
+//! The network's architecture: its layers, their sizes, and where their weights lie in memory.
+//!
+//! # The forward pass
+//!
+//! The first layer, the trunk, is NNUE's feature transformer (Nasu, "Efficiently Updatable
+//! Neural-Network-based Evaluation Functions for Computer Shogi", 2018). With the clipped ReLU
+//! `crelu(x) = clamp(x, 0, CLIP)`, and `s` the number of steps used in the turn:
+//!
+//! ```text
+//! accumulator = sum of TRUNK[f] over the position's active features f        (width)
+//! trunk       = crelu(accumulator)
+//!
+//! hidden      = relu(VALUE_HIDDEN[s] * trunk + VALUE_BIAS[s])                (HIDDEN)
+//! value       = tanh(VALUE_OUT[s] . hidden)
+//!
+//! context     = POLICY_CONTEXT * trunk                                       (HIDDEN)
+//! hidden(a)   = crelu(context + sum of POLICY_HIDDEN[f] over the features f of action a)
+//! logit(a)    = POLICY_OUT . hidden(a) + POLICY_POINTER[a] . trunk
+//! ```
+//!
+//! The value's hidden unit 0 skips the ReLU, which gives the value a linear path from the trunk.
+//! `nnue/inference.rs` computes this in integers for play, and `train/backward.rs` in floats.
+
+use std::ops::{Deref, DerefMut, Range};
+
+use aligned_vec::{AVec, ConstAlign};
+
+use super::features::{POLICY_ROWS, TRUNK_ROWS};
+use crate::rules::NUM_ACTIONS;
+
+/// The number of units in the hidden layer of each head.
+pub const HIDDEN: usize = 32;
+/// The upper bound of the clipped ReLU. Training also keeps each weight within `-CLIP..=CLIP`.
+pub const CLIP: f32 = 8.0;
+/// The value head has separate weights (an output bucket) for each number of steps used.
+const VALUE_BUCKETS: usize = 4;
+
+/// Every row of weights is a whole number of these. Loops run over blocks, so the compiler
+/// vectorises their fixed-size bodies once for all widths.
+pub type Block<T> = [T; HIDDEN];
+
+/// A vector that begins on a cache line, so that no SIMD load straddles two lines.
+pub type AlignedVec<T> = AVec<T, ConstAlign<64>>;
+
+/// `count` blocks of zeros.
+pub fn zero_blocks<T: Copy + Default>(count: usize) -> AlignedVec<Block<T>> {
+    AVec::from_iter(64, std::iter::repeat_n([T::default(); HIDDEN], count))
+}
+
+/// The number of units in the trunk: a multiple of [`HIDDEN`], from that up to [`Width::MAX`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Width {
+    blocks: usize,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("width must be a multiple of {HIDDEN} from {HIDDEN} to {max}, not {0}", max = Width::MAX)]
+pub struct BadWidth(pub usize);
+
+impl Width {
+    /// The width of the built-in network.
+    pub const DEFAULT: Self = Self { blocks: 160 / HIDDEN };
+    pub const MAX: usize = 2048;
+
+    pub fn new(units: usize) -> Result<Self, BadWidth> {
+        if units.is_multiple_of(HIDDEN) && (HIDDEN..=Self::MAX).contains(&units) {
+            Ok(Self { blocks: units / HIDDEN })
+        } else {
+            Err(BadWidth(units))
+        }
+    }
+
+    pub const fn units(self) -> usize {
+        self.blocks * HIDDEN
+    }
+
+    #[inline(always)]
+    pub const fn blocks(self) -> usize {
+        self.blocks
+    }
+}
+
+/// The length of a tensor's rows.
+#[derive(Clone, Copy)]
+enum Columns {
+    /// The trunk's [`Width`].
+    Wide,
+    /// [`HIDDEN`], which is one block.
+    Narrow,
+}
+
+/// One weight matrix, and its place among [`Parameters`] of any width.
+#[derive(Clone, Copy)]
+pub struct Tensor {
+    /// Its name in a network file.
+    pub name: &'static str,
+    rows: usize,
+    columns: Columns,
+    /// At the default width, an untrained weight is uniform within this distance of zero.
+    init_range: f32,
+    wide_rows_before: usize,
+    narrow_rows_before: usize,
+}
+
+pub const TRUNK: Tensor = Tensor {
+    name: "trunk",
+    rows: TRUNK_ROWS,
+    columns: Columns::Wide,
+    init_range: 0.04,
+    wide_rows_before: 0,
+    narrow_rows_before: 0,
+};
+pub const VALUE_HIDDEN: Tensor =
+    TRUNK.then("value.hidden", VALUE_BUCKETS * HIDDEN, Columns::Wide, 0.12);
+pub const VALUE_BIAS: Tensor = VALUE_HIDDEN.then("value.bias", VALUE_BUCKETS, Columns::Narrow, 0.0);
+pub const VALUE_OUT: Tensor = VALUE_BIAS.then("value.out", VALUE_BUCKETS, Columns::Narrow, 0.2);
+pub const POLICY_CONTEXT: Tensor = VALUE_OUT.then("policy.context", HIDDEN, Columns::Wide, 0.08);
+pub const POLICY_POINTER: Tensor =
+    POLICY_CONTEXT.then("policy.pointer", NUM_ACTIONS, Columns::Wide, 0.0);
+pub const POLICY_HIDDEN: Tensor =
+    POLICY_POINTER.then("policy.hidden", POLICY_ROWS, Columns::Narrow, 0.06);
+pub const POLICY_OUT: Tensor = POLICY_HIDDEN.then("policy.out", 1, Columns::Narrow, 0.4);
+
+/// All the tensors, in their order in memory.
+pub const TENSORS: [Tensor; 8] = [
+    TRUNK,
+    VALUE_HIDDEN,
+    VALUE_BIAS,
+    VALUE_OUT,
+    POLICY_CONTEXT,
+    POLICY_POINTER,
+    POLICY_HIDDEN,
+    POLICY_OUT,
+];
+
+impl Tensor {
+    /// Declares the tensor that follows this one in memory.
+    const fn then(
+        mut self,
+        name: &'static str,
+        rows: usize,
+        columns: Columns,
+        init_range: f32,
+    ) -> Self {
+        match self.columns {
+            Columns::Wide => self.wide_rows_before += self.rows,
+            Columns::Narrow => self.narrow_rows_before += self.rows,
+        }
+        Self { name, rows, columns, init_range, ..self }
+    }
+
+    #[inline(always)]
+    pub fn blocks_per_row(self, width: Width) -> usize {
+        match self.columns {
+            Columns::Wide => width.blocks,
+            Columns::Narrow => 1,
+        }
+    }
+
+    /// The index, among all the blocks of [`Parameters`], of a row's first block.
+    #[inline(always)]
+    pub fn first_block(self, width: Width, row: usize) -> usize {
+        let before = self.wide_rows_before * width.blocks + self.narrow_rows_before;
+        before + row * self.blocks_per_row(width)
+    }
+
+    pub fn shape(self, width: Width) -> [usize; 2] {
+        [self.rows, self.blocks_per_row(width) * HIDDEN]
+    }
+
+    /// The indices of this tensor's weights in [`Parameters`].
+    pub fn range(self, width: Width) -> Range<usize> {
+        self.first_block(width, 0) * HIDDEN..self.first_block(width, self.rows) * HIDDEN
+    }
+
+    /// How far from zero an untrained weight can be. In the layers that read the trunk it goes as
+    /// `1 / sqrt(width)`, so that their outputs begin with the same variance at any width.
+    pub fn init_range(self, width: Width) -> f32 {
+        let reads_trunk = matches!(self.columns, Columns::Wide) && self.name != TRUNK.name;
+        let fan_in_ratio = Width::DEFAULT.units() as f32 / width.units() as f32;
+        if reads_trunk { self.init_range * fan_in_ratio.sqrt() } else { self.init_range }
+    }
+}
+
+/// One number for each weight of a network: the weight itself, its gradient or an optimiser's
+/// state. It dereferences to a flat slice, with the [`TENSORS`] end to end.
+pub struct Parameters<T> {
+    blocks: AlignedVec<Block<T>>,
+    width: Width,
+}
+
+impl<T: Copy + Default> Parameters<T> {
+    pub fn zeros(width: Width) -> Self {
+        Self { blocks: zero_blocks(POLICY_OUT.range(width).end / HIDDEN), width }
+    }
+
+    pub fn map<U: Copy + Default>(&self, mut convert: impl FnMut(T) -> U) -> Parameters<U> {
+        let mut converted = Parameters::zeros(self.width);
+        converted.iter_mut().zip(&**self).for_each(|(new, &old)| *new = convert(old));
+        converted
+    }
+
+    #[inline(always)]
+    pub fn width(&self) -> Width {
+        self.width
+    }
+
+    #[inline(always)]
+    pub fn blocks_mut(&mut self) -> &mut [Block<T>] {
+        &mut self.blocks
+    }
+
+    /// All of a tensor's blocks, row after row. In a narrow tensor each block is a row.
+    #[inline(always)]
+    pub fn tensor(&self, tensor: Tensor) -> &[Block<T>] {
+        let length = tensor.rows * tensor.blocks_per_row(self.width);
+        &self.blocks[tensor.first_block(self.width, 0)..][..length]
+    }
+
+    #[inline(always)]
+    pub fn row(&self, tensor: Tensor, row: usize) -> &[Block<T>] {
+        &self.blocks[tensor.first_block(self.width, row)..][..tensor.blocks_per_row(self.width)]
+    }
+}
+
+impl<T> Deref for Parameters<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        self.blocks.as_flattened()
+    }
+}
+
+impl<T> DerefMut for Parameters<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        self.blocks.as_flattened_mut()
+    }
+}

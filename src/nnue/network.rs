@@ -1,0 +1,79 @@
+//! A network's integer weights: their initialisation, and their quantisation from floats.
+//!
+//! Quantisation is fixed-point, with one scale for all weights and activations, as in the
+//! "Quantization" section of Stockfish's `nnue-pytorch/docs/nnue.md`:
+//!
+//! ```text
+//! quantised = round(float * QUANT_SCALE), as i16
+//! ```
+//!
+//! A product of two quantised numbers has the scale `QUANT_SCALE^2`, so inference divides each dot
+//! product by `QUANT_SCALE` before the next layer.
+
+use super::architecture::{Parameters, TENSORS, Width};
+use crate::runtime::random;
+
+/// The integer that stands for 1.0 in quantised weights and activations.
+pub const QUANT_SCALE: f32 = 1024.0;
+
+/// Quantised weights, which can be evaluated, saved and shared between threads.
+///
+/// ```
+/// use arimaa::nnue::{InferenceSession, Network, Width};
+/// use arimaa::rules::Board;
+/// use arimaa::simd::Portable;
+///
+/// let network = Network::untrained(0, Width::new(64).unwrap());
+/// let mut session = InferenceSession::new(&network);
+/// let board = Board::standard();
+/// let mut logits = Vec::<f32>::new();
+/// let value = session.policy_and_value(board.position(), Portable, |some| logits.extend(some));
+/// assert!(value.abs() < 1.0);
+/// assert_eq!(logits.len(), board.state().legal().len());
+/// ```
+pub struct Network {
+    pub(super) weights: Parameters<i16>,
+    pub(super) rows_fitted: u64,
+}
+
+impl Network {
+    /// A network with uniformly random weights, rounded to the nearest integer.
+    pub fn untrained(seed: u64, width: Width) -> Self {
+        let mut rng = random::stream(seed, 0);
+        let mut weights = Parameters::zeros(width);
+        for tensor in TENSORS {
+            let range = tensor.init_range(width);
+            weights[tensor.range(width)].fill_with(|| {
+                let weight = range * (2.0 * rng.f32() - 1.0);
+                (weight * QUANT_SCALE + 0.5_f32.copysign(weight)) as i16
+            });
+        }
+        Self { weights, rows_fitted: 0 }
+    }
+
+    /// Quantises float weights by stochastic rounding (Gupta et al., "Deep Learning with Limited
+    /// Numerical Precision", 2015): `floor(float * QUANT_SCALE + u)`, with `u` uniform in `[0, 1)`.
+    /// Rounding to the nearest would undo all of a fit that moved no weight by half a unit.
+    pub fn quantised(weights: &Parameters<f32>, rows_fitted: u64) -> Self {
+        let mut rng = random::stream(rows_fitted, 0);
+        // The offset makes the number positive, so that the cast, which truncates, rounds down.
+        let weights = weights.map(|weight| {
+            let shifted = f64::from(weight * QUANT_SCALE) + 32768.0 + f64::from(rng.f32());
+            (shifted as i32 - 32768) as i16
+        });
+        Self { weights, rows_fitted }
+    }
+
+    pub fn dequantised(&self) -> Parameters<f32> {
+        self.weights.map(|weight| f32::from(weight) / QUANT_SCALE)
+    }
+
+    pub fn width(&self) -> Width {
+        self.weights.width()
+    }
+
+    /// How many rows the network has been fitted to in its life, counting repeats.
+    pub fn rows_fitted(&self) -> u64 {
+        self.rows_fitted
+    }
+}

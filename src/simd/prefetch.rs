@@ -1,0 +1,25 @@
+//! Software prefetching.
+
+/// Asks for the cache line at this address, which need not be valid. It matters once games or
+/// rows outgrow the cache; without it, the profile's largest costs are those loads.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    // SAFETY: a prefetch is a hint that never faults, and every x86-64 processor has it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    let _ = address;
+}
+
+/// The same for this many values from the address on.
+#[inline(always)]
+pub fn prefetch_span<T>(address: *const T, count: usize) {
+    let bytes = address.addr() % 64 + count * size_of::<T>();
+    (0..bytes).step_by(64).for_each(|offset| prefetch(address.wrapping_byte_add(offset)));
+}
+
+#[inline(always)]
+pub fn prefetch_all<T>(values: &[T]) {
+    prefetch_span(values.as_ptr(), values.len());
+}

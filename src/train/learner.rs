@@ -1,0 +1,122 @@
+//! The training step, and the weight average that becomes the fitted network.
+
+use super::backward::Gradients;
+use super::loss::Losses;
+use super::optimiser::{RmsProp, scheduled_learning_rate};
+use super::targets::Example;
+use crate::data::Window;
+use crate::dispatch;
+use crate::nnue::{Network, Parameters};
+use crate::runtime::Workers;
+
+/// Each thread's gradients are as large as the network, so more would cost too much to sum.
+const MAX_THREADS: usize = 8;
+/// The number of steps between two updates of the weight average.
+const AVERAGE_INTERVAL: u64 = 16;
+/// The fraction of the network's life that the weight average spans.
+const AVERAGE_SPAN_FRACTION: f32 = 1.0 / 8.0;
+/// The longest span of the weight average, in steps. Beyond it, rounding would swallow an update.
+const MAX_AVERAGE_SPAN: f32 = 400_000.0;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("this window derives no value targets; open it with the field td_value")]
+pub struct NoValueTargets;
+
+/// The state of training: the weights in floats, their average and the optimiser.
+pub struct Learner {
+    weights: Parameters<f32>,
+    /// A moving average of `weights`, which has less of the noise of single batches.
+    average: Parameters<f32>,
+    optimiser: RmsProp,
+    /// One for each thread.
+    gradients: Vec<Gradients>,
+    losses: Losses,
+    steps: u64,
+    /// The value of `steps` at the last update of `average`.
+    averaged_steps: u64,
+    rows_fitted: u64,
+}
+
+impl Learner {
+    pub const BATCH_SIZE: usize = 512;
+
+    pub fn new(network: &Network) -> Self {
+        Self {
+            weights: network.dequantised(),
+            average: network.dequantised(),
+            optimiser: RmsProp::new(network.width()),
+            gradients: Vec::new(),
+            losses: Losses::default(),
+            steps: 0,
+            averaged_steps: 0,
+            rows_fitted: network.rows_fitted(),
+        }
+    }
+
+    /// The fitted network: the weight average, quantised.
+    pub fn network(&mut self) -> Network {
+        self.update_average();
+        Network::quantised(&self.average, self.rows_fitted)
+    }
+
+    /// The losses of the batches since the last call, each measured before its own step.
+    pub fn take_losses(&mut self) -> Losses {
+        std::mem::take(&mut self.losses)
+    }
+
+    /// Takes one optimiser step on the window's next batch, and returns the number of its rows.
+    /// Without a `learning_rate`, it follows the schedule.
+    pub fn step(
+        &mut self,
+        window: &mut Window,
+        learning_rate: Option<f32>,
+        workers: &mut Workers,
+    ) -> Result<usize, NoValueTargets> {
+        window.config().lambda.ok_or(NoValueTargets)?;
+        let count = window.remaining().min(Self::BATCH_SIZE);
+        let sample = window.samples(count);
+        let threads = workers.threads().min(MAX_THREADS);
+        self.gradients.resize_with(threads, || Gradients::new(self.weights.width()));
+        workers.for_each(self.gradients.iter_mut().enumerate(), |(thread, gradients)| {
+            let indices = count * thread / threads..count * (thread + 1) / threads;
+            dispatch!(|isa| for index in indices {
+                gradients.add(&self.weights, &Example::new(&sample(index)), isa);
+            })
+        });
+        let mut batch_losses = Losses::default();
+        for gradients in &mut self.gradients {
+            batch_losses += std::mem::take(&mut gradients.losses);
+        }
+        self.losses += batch_losses;
+
+        let learning_rate = learning_rate.unwrap_or(scheduled_learning_rate(self.rows_fitted));
+        self.optimiser.step(&mut self.weights, &mut self.gradients, learning_rate, workers);
+        self.steps += 1;
+        self.rows_fitted = self.rows_fitted.saturating_add(count as u64);
+        if self.steps.is_multiple_of(AVERAGE_INTERVAL) {
+            self.update_average();
+        }
+        Ok(count)
+    }
+
+    /// Updates the weight average, an exponential moving average whose span grows with the network's
+    /// life (after Polyak and Juditsky, 1992). With `life` and `new_steps` counted in steps:
+    ///
+    /// ```text
+    /// span     = min(AVERAGE_SPAN_FRACTION * life, this learner's steps, MAX_AVERAGE_SPAN)
+    /// average += min(new_steps / span, 1) * (weights - average)
+    /// ```
+    ///
+    /// The span is long because the noise in a weight fades only as fast as weight decay removes it.
+    /// It is at most this learner's steps, or a short fit would leave an old network as it was.
+    fn update_average(&mut self) {
+        let life = self.rows_fitted as f32 / Self::BATCH_SIZE as f32;
+        let span = (AVERAGE_SPAN_FRACTION * life).min(self.steps as f32).min(MAX_AVERAGE_SPAN);
+        let new_steps = (self.steps - self.averaged_steps) as f32;
+        let blend = new_steps / span.max(new_steps).max(1.0);
+        for (average, weight) in self.average.iter_mut().zip(&*self.weights) {
+            *average += blend * (weight - *average);
+        }
+        self.averaged_steps = self.steps;
+    }
+}

@@ -1,0 +1,42 @@
+//! The training targets of the native network.
+
+use arrayvec::ArrayVec;
+
+use crate::data::{PackedState, Sample};
+use crate::rules::{ActionSet, NUM_ACTIONS, Position};
+
+/// A position with its targets, and the weight of each in the loss.
+pub struct Example {
+    pub position: Position,
+    pub legal: ActionSet,
+    /// The policy target: a probability for each legal action, in order.
+    pub policy: ArrayVec<f32, NUM_ACTIONS>,
+    pub policy_weight: f32,
+    /// The value target for the side to move: the TD(lambda) return of `data/derived.rs`.
+    pub value: f32,
+    pub value_weight: f32,
+}
+
+impl Example {
+    /// The policy target is the row's own, except in set-up, where it is `sqrt(p) / sum(sqrt(p))`.
+    /// Search sharpens the policy in each generation, until only one set-up would be left. The
+    /// square root flattens it again, so that set-ups stay varied.
+    #[inline(always)]
+    pub fn new(sample: &Sample) -> Self {
+        let position = PackedState(sample.row.state).position(false);
+        let mut policy: ArrayVec<f32, _> = sample.policy().collect();
+        if position.in_setup() {
+            policy.iter_mut().for_each(|probability| *probability = probability.sqrt());
+            let total = policy.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+            policy.iter_mut().for_each(|probability| *probability /= total);
+        }
+        Self {
+            position,
+            legal: sample.legal(),
+            policy,
+            policy_weight: sample.row.policy_weight,
+            value: sample.derived.td_value,
+            value_weight: sample.row.value_weight,
+        }
+    }
+}
