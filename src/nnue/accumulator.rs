@@ -87,8 +87,8 @@ impl Accumulator {
     ) {
         let columns = &weights.tensor(TRUNK)[first..];
         let stride = weights.width().blocks();
-        let mut tile = [[0; HIDDEN]; N];
-        tile.copy_from_slice(&self.sums[first..][..N]);
+        let stored = &mut self.sums[first..].as_chunks_mut::<N>().0[0];
+        let mut tile = *stored;
         for &feature in added {
             let row = &columns[usize::from(feature) * stride..][..N];
             for i in 0..N {
@@ -101,9 +101,9 @@ impl Accumulator {
                 subtract(&mut tile[i], &row[i]);
             }
         }
-        self.sums[first..][..N].copy_from_slice(&tile);
-        for (activations, sums) in trunk[first..][..N].iter_mut().zip(tile) {
-            *activations = crelu(sums);
+        *stored = tile;
+        for i in 0..N {
+            trunk[first + i] = crelu(tile[i]);
         }
     }
 }

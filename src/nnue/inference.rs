@@ -81,11 +81,12 @@ impl<'a> InferenceSession<'a> {
     #[inline(always)]
     fn dense(&self, tensor: Tensor, first_row: usize, isa: impl Isa) -> Block<i32> {
         let trunk = self.trunk();
+        let mut rest = &self.weights.tensor(tensor)[first_row * trunk.len()..];
         let mut outputs = [0; HIDDEN];
-        for (group, outputs) in outputs.as_chunks_mut().0.iter_mut().enumerate() {
+        for outputs in outputs.as_chunks_mut().0 {
             let mut rows = [trunk; 8];
-            for (i, row) in rows.iter_mut().enumerate() {
-                *row = self.weights.row(tensor, first_row + 8 * group + i);
+            for row in &mut rows {
+                (*row, rest) = rest.split_at(trunk.len());
             }
             *outputs = isa.dot_i16x8(trunk, rows);
         }
@@ -116,9 +117,10 @@ impl<'a> InferenceSession<'a> {
         let feature_rows = self.weights.tensor(POLICY_HIDDEN);
         let out = self.weights.row(POLICY_OUT, 0);
         let trunk = self.trunk();
+        let outputs = self.dense(POLICY_CONTEXT, 0, isa);
         let mut from_trunk = [0; HIDDEN];
-        for (unit, output) in from_trunk.iter_mut().zip(self.dense(POLICY_CONTEXT, 0, isa)) {
-            *unit = output as i16;
+        for unit in 0..HIDDEN {
+            from_trunk[unit] = outputs[unit] as i16;
         }
         let mut list = [0; NUM_ACTIONS + 8];
         for actions in context.position.possible_actions().list(&mut list).chunks(LANES) {

@@ -86,8 +86,10 @@ impl Isa for Avx2 {
         // SAFETY: `self` proves AVX2.
         unsafe {
             let mut sums = [_mm256_setzero_ps(); 2];
-            for (&a, &b) in a.iter().zip(b) {
-                let [a, b]: [[__m256; 4]; 2] = [bytemuck::cast(a), bytemuck::cast(b)];
+            let b = &b[..a.len()];
+            for block in 0..a.len() {
+                let a: [__m256; 4] = bytemuck::cast(a[block]);
+                let b: [__m256; 4] = bytemuck::cast(b[block]);
                 for i in 0..4 {
                     sums[i % 2] = _mm256_add_ps(sums[i % 2], _mm256_mul_ps(a[i], b[i]));
                 }

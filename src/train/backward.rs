@@ -26,19 +26,26 @@ const PREFETCH_DISTANCE: usize = 4;
 /// Prefetches a row. Weights and gradients outgrow the nearer caches, so loads dominate the time.
 #[inline(always)]
 fn prefetch_row(parameters: &Parameters<f32>, tensor: Tensor, row: u16) {
-    for block in parameters.row(tensor, row.into()) {
-        prefetch(&block[0]);
-        prefetch(&block[HIDDEN / 2]);
+    let width = parameters.width();
+    let first = tensor.first_block(width, row.into());
+    for block in first..first + tensor.blocks_per_row(width) {
+        // A block of floats is two cache lines.
+        prefetch(parameters.as_ptr().wrapping_add(block * HIDDEN));
+        prefetch(parameters.as_ptr().wrapping_add(block * HIDDEN + HIDDEN / 2));
     }
 }
 
 /// `sums += scale * row`.
 #[inline(always)]
 fn add_scaled(sums: &mut [Block<f32>], scale: f32, row: &[Block<f32>]) {
-    for (sums, &block) in sums.iter_mut().zip(row) {
+    let row = &row[..sums.len()];
+    for block in 0..sums.len() {
+        // Copies cannot alias, which lets the compiler vectorise the loop.
+        let (mut sum, term) = (sums[block], row[block]);
         for i in 0..HIDDEN {
-            sums[i] += scale * block[i];
+            sum[i] += scale * term[i];
         }
+        sums[block] = sum;
     }
 }
 
@@ -52,10 +59,11 @@ fn crelu(sums: &mut [f32]) {
 
 /// Turns gradients by the clipped ReLU's `outputs` into gradients by its inputs.
 #[inline(always)]
-fn crelu_backward(gradients: &mut [f32], outputs: &[f32]) {
-    for (gradient, &output) in gradients.iter_mut().zip(outputs) {
-        *gradient = if (output > 0.0) & (output < CLIP) { *gradient } else { 0.0 };
+fn crelu_backward(mut gradients: Block<f32>, outputs: Block<f32>) -> Block<f32> {
+    for i in 0..HIDDEN {
+        gradients[i] = if (outputs[i] > 0.0) & (outputs[i] < CLIP) { gradients[i] } else { 0.0 };
     }
+    gradients
 }
 
 /// What the policy's forward pass keeps of one action for the backward pass.
@@ -79,7 +87,9 @@ impl SparseGradients {
         let width = self.sums.width();
         let first = tensor.first_block(width, row);
         let length = tensor.blocks_per_row(width);
-        self.touched[first..][..length].fill(true);
+        for touched in &mut self.touched[first..][..length] {
+            *touched = true;
+        }
         &mut self.sums.blocks_mut()[first..][..length]
     }
 }
@@ -137,7 +147,9 @@ impl Gradients {
             self.policy_head(weights, example, &context, isa);
         }
 
-        crelu_backward(self.trunk_gradients.as_flattened_mut(), self.trunk.as_flattened());
+        for (block, gradients) in self.trunk_gradients.iter_mut().enumerate() {
+            *gradients = crelu_backward(*gradients, self.trunk[block]);
+        }
         for (i, &feature) in features.iter().enumerate() {
             prefetch_row(&self.by_weight.sums, TRUNK, upcoming(i));
             add_scaled(self.by_weight.row_mut(TRUNK, feature.into()), 1.0, &self.trunk_gradients);
@@ -217,12 +229,17 @@ impl Gradients {
         for (unit, sum) in from_trunk.iter_mut().enumerate() {
             *sum = isa.dot_f32(&self.trunk, weights.row(POLICY_CONTEXT, unit));
         }
+        let feature_rows = weights.tensor(POLICY_HIDDEN);
         let out = weights.row(POLICY_OUT, 0);
         let mut logits = ArrayVec::<f32, NUM_ACTIONS>::new();
         for action in &mut actions {
             let mut hidden = from_trunk;
             for feature in action.features {
-                add_scaled(from_mut(&mut hidden), 1.0, weights.row(POLICY_HIDDEN, feature.into()));
+                add_scaled(
+                    from_mut(&mut hidden),
+                    1.0,
+                    from_ref(&feature_rows[usize::from(feature)]),
+                );
             }
             crelu(&mut hidden);
             action.hidden = hidden;
@@ -238,8 +255,7 @@ impl Gradients {
             self.dot_backward(weights, POLICY_POINTER, action.action, gradient);
             add_scaled(self.by_weight.row_mut(POLICY_OUT, 0), gradient, from_ref(&action.hidden));
             // The logit's derivative by each hidden unit's input.
-            let mut derivatives = [out[0]];
-            crelu_backward(&mut derivatives[0], &action.hidden);
+            let derivatives = [crelu_backward(out[0], action.hidden)];
             add_scaled(from_mut(&mut context_gradients), gradient, &derivatives);
             for feature in action.features {
                 add_scaled(
