@@ -234,7 +234,7 @@ class Window:
         mirror: bool,
         seed: int,
         layout: tuple[DTypeLike | None, bool],
-        td_lambda: float | None,
+        td_lambda: float,
         unroll: int,
     ) -> Self: ...
     @staticmethod

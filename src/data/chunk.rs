@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Rows;
 use super::derived::{Derived, GameFacts, derive};
-use super::fields::Sample;
+use super::fields::{Field, Sample};
 use crate::runtime::random::Rng;
 
 /// How rows come out of a window.
@@ -17,6 +17,23 @@ pub struct SamplerConfig {
     pub lambda: Option<f32>,
     /// How many consecutive rows come out for each that is drawn. More than one needs `lambda`.
     pub unroll: usize,
+}
+
+impl SamplerConfig {
+    /// The configuration of a window that decodes these fields. Deriving targets takes time, so it
+    /// is done only for a derived field, for an unroll, or when there are no fields, as in a window
+    /// whose rows go undecoded to training.
+    pub fn new(
+        fields: &[Field],
+        shuffle: bool,
+        mirror: bool,
+        td_lambda: f32,
+        unroll: usize,
+    ) -> Self {
+        let derives =
+            unroll > 1 || fields.is_empty() || fields.iter().any(|field| field.is_derived());
+        Self { shuffle, mirror, lambda: derives.then_some(td_lambda), unroll: unroll.max(1) }
+    }
 }
 
 /// What comes with stored rows.

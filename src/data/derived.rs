@@ -33,9 +33,6 @@ impl Derived {
         Self { last_board: Pieces::NONE, td_value: 0.0, moves_left: 0, rows_after: 0, reply: None };
 }
 
-/// How much of the native network's value target comes from the next row's.
-pub const NETWORK_LAMBDA: f32 = 0.94;
-
 /// What rows do not say of their game.
 #[derive(Clone, Copy, Default)]
 pub struct GameFacts {

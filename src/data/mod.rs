@@ -14,7 +14,7 @@ mod window;
 
 pub use chunk::{ChunkExtras, SamplerConfig, ShuffledChunk};
 pub use columns::{COLUMNS, Column, FORMAT_VERSION, Row};
-pub use derived::{Derived, GameFacts, NETWORK_LAMBDA};
+pub use derived::{Derived, GameFacts};
 pub use ending::Ending;
 pub use fields::{Element, Field, Sample};
 pub use packed::{PackedState, unpack_legal};

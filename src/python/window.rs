@@ -9,9 +9,7 @@ use pyo3::prelude::*;
 use super::arrays::{self, Layout, Output};
 use super::board::PyBoard;
 use super::rows::PyRows;
-use crate::data::{
-    ChunkExtras, Element, Field, GameFacts, NETWORK_LAMBDA, SamplerConfig, ShuffledChunk, Window,
-};
+use crate::data::{ChunkExtras, Element, Field, GameFacts, SamplerConfig, ShuffledChunk, Window};
 use crate::encode::{Dtype, Format};
 use crate::rules::NUM_ACTIONS;
 use crate::runtime::random::Rng;
@@ -76,7 +74,6 @@ impl PyWindow {
 
 #[pymethods]
 impl PyWindow {
-    /// Without `td_lambda` it has the one that the native network learns by.
     #[new]
     #[pyo3(signature = (fields, *, own_widths, shuffle, mirror, seed, layout, td_lambda, unroll))]
     #[expect(clippy::too_many_arguments, reason = "Python passes them by name")]
@@ -88,7 +85,7 @@ impl PyWindow {
         mirror: bool,
         seed: u64,
         layout: (Option<Bound<PyAny>>, bool),
-        td_lambda: Option<f32>,
+        td_lambda: f32,
         unroll: usize,
     ) -> PyResult<Self> {
         let format = arrays::format(layout.0.as_ref(), Dtype::Float32, layout.1)?;
@@ -102,9 +99,8 @@ impl PyWindow {
             Ok((field, PyArrayDescr::new(py, dtype)?.unbind()))
         };
         let fields: Vec<_> = fields.iter().map(field).collect::<PyResult<_>>()?;
-        let derives = unroll > 1 || fields.iter().any(|(field, _)| field.is_derived());
-        let lambda = td_lambda.map_or(Some(NETWORK_LAMBDA), |lambda| derives.then_some(lambda));
-        let config = SamplerConfig { shuffle, mirror, lambda, unroll: unroll.max(1) };
+        let decoded: Vec<_> = fields.iter().map(|(field, _)| *field).collect();
+        let config = SamplerConfig::new(&decoded, shuffle, mirror, td_lambda, unroll);
         Ok(Self { window: Window::new(config, seed), format, fields, own_widths })
     }
 
