@@ -1,4 +1,5 @@
-//! The core of the `arimaa` Python package. Each module uses only those listed before it.
+//! The core of the `arimaa` Python package. The modules are layers, listed from the bottom up: each
+//! uses only those before it. `docs/architecture.md` gives the job of each.
 
 pub mod runtime;
 

@@ -1,4 +1,4 @@
-//! Stored rows made ready for a [`Window`](super::Window), which any thread can do.
+//! Chunks of stored rows, shuffled for a [`Window`](super::Window). Any thread can prepare one.
 
 use std::ops::Range;
 
@@ -7,15 +7,16 @@ use super::derived::{Derived, GameFacts, derive};
 use super::fields::{Field, Sample};
 use crate::runtime::random::Rng;
 
-/// How rows come out of a window.
+/// How a window samples its rows.
 #[derive(Clone, Copy)]
 pub struct SamplerConfig {
     pub shuffle: bool,
     /// Each row is mirrored with probability one half.
     pub mirror: bool,
-    /// With a `td_lambda`, rows get what they take from their games, which must be given whole.
+    /// The lambda of the value target. If it is set, rows get their [`Derived`] targets, and chunks
+    /// must hold whole games.
     pub lambda: Option<f32>,
-    /// How many consecutive rows come out for each that is drawn. More than one needs `lambda`.
+    /// How many consecutive rows of a game make up one sample. More than one needs `lambda`.
     pub unroll: usize,
 }
 
@@ -36,13 +37,13 @@ impl SamplerConfig {
     }
 }
 
-/// What comes with stored rows.
+/// What a chunk needs besides its rows.
 #[derive(Default)]
 pub struct ChunkExtras<'a> {
-    /// Those that are to be drawn, if not all.
+    /// The range of rows to draw, if not all. The others only complete their games.
     pub wanted: Option<Range<usize>>,
     pub games: &'a [GameFacts],
-    /// A user's columns, the same in every chunk, each with its values end to end.
+    /// The user's own columns, each with its values end to end. Every chunk has the same ones.
     pub own: &'a [&'a [u8]],
 }
 
@@ -52,7 +53,7 @@ pub struct ShuffledChunk {
     rows: Rows,
     derived: Vec<Derived>,
     own: Vec<Vec<u8>>,
-    /// The rows still to be drawn, the next one last.
+    /// The indices of the rows still to be drawn, the next one last.
     pub(super) pending: Vec<usize>,
 }
 
@@ -69,14 +70,14 @@ impl ShuffledChunk {
         if config.shuffle {
             rng.shuffle(&mut chunk.pending);
         }
-        // An unroll needs a game's rows side by side.
+        // Compacting puts the rows in drawing order, but an unroll needs them in game order.
         if config.shuffle && config.unroll == 1 { chunk.compacted(1) } else { chunk }
     }
 
-    /// A copy of just the rows that are still needed, in the order of their turn.
+    /// A copy with only the rows that are still needed, in the order in which they will be drawn.
     pub(super) fn compacted(&self, unroll: usize) -> Self {
-        let (mut copied, mut pending) =
-            (Vec::with_capacity(self.pending.len()), self.pending.clone());
+        let mut copied = Vec::with_capacity(self.pending.len());
+        let mut pending = self.pending.clone();
         for index in pending.iter_mut().rev() {
             let run = self.unroll_from(std::mem::replace(index, copied.len()), unroll);
             copied.extend(run);
@@ -90,7 +91,7 @@ impl ShuffledChunk {
         }
     }
 
-    /// The rows from this one on that come out with it.
+    /// The rows of the unroll that begins at `index`. It stops at the end of the game.
     #[inline(always)]
     pub(super) fn unroll_from(&self, index: usize, unroll: usize) -> Range<usize> {
         let after = if unroll == 1 { 0 } else { self.derived[index].rows_after as usize };

@@ -10,9 +10,9 @@ use super::packed::{LEGAL_BYTES, STATE_BYTES};
 /// A column of fixed width. The policy, whose width varies, is kept beside the rows.
 pub struct Column {
     pub name: &'static str,
-    /// As NumPy names it. Bytes are "V" and their number.
+    /// The column's type as NumPy names it. `V36` is 36 raw bytes.
     pub dtype: &'static str,
-    /// The first format version that has it.
+    /// The first format version that has this column.
     pub since: u32,
     pub(super) get: fn(&Row) -> &[u8],
     /// Fills this column of each row from values that lie end to end.
@@ -21,7 +21,7 @@ pub struct Column {
 
 macro_rules! columns {
     ($($name:ident: $type:ty = $default:expr, $dtype:literal since $since:literal;)*) => {
-        /// One decision.
+        /// One decision in a game: the position, the action taken and the training targets.
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub struct Row {
             $(pub $name: $type,)*
@@ -47,7 +47,8 @@ macro_rules! columns {
     };
 }
 
-/// The newest that can be read. Version 2 adds users' own columns, which Python handles.
+/// The newest dataset format that can be read. Version 2 adds users' own columns, which Python
+/// handles.
 pub const FORMAT_VERSION: u32 = 2;
 
 columns! {
@@ -64,6 +65,7 @@ columns! {
 }
 
 impl Column {
+    /// The size of one value in bytes.
     pub fn width(&self) -> usize {
         (self.get)(&Row::default()).len()
     }

@@ -33,11 +33,12 @@ impl Derived {
         Self { last_board: Pieces::NONE, td_value: 0.0, moves_left: 0, rows_after: 0, reply: None };
 }
 
-/// What rows do not say of their game.
+/// The facts about a game that its rows do not hold.
 #[derive(Clone, Copy, Default)]
 pub struct GameFacts {
+    /// The game's length in moves.
     pub plies: i32,
-    /// In gold's frame, if the game went on after its last row.
+    /// The final board in gold's frame, if the game went on after its last row.
     pub last_board: Option<Pieces>,
 }
 

@@ -20,13 +20,15 @@ pub struct Sample<'a> {
     pub(super) mirror: bool,
 }
 
-/// What a field holds for one row. Types are named as in NumPy.
+/// The shape and type of what a field holds for one row. Types are named as in NumPy.
 #[derive(Clone, Copy)]
 pub enum Element {
     Observation,
-    /// The first twelve planes of one.
+    /// The twelve piece planes of an observation.
     Pieces,
+    /// A number for each action.
     ByAction(&'static str),
+    /// A single number.
     One(&'static str),
 }
 
@@ -51,7 +53,8 @@ pub enum Field {
     Valid,
 }
 
-/// Each action's index in a row as it is, and mirrored. A table, as the choice is unpredictable.
+/// Each action's index in an unmirrored row, and in a mirrored one. A table avoids a branch that
+/// could not be predicted.
 static ACTION_INDICES: LazyLock<[[u16; NUM_ACTIONS]; 2]> = LazyLock::new(|| {
     let mirrored = |index| Action::new(index).unwrap_or_default().mirrored().index() as u16;
     [std::array::from_fn(|index| index as u16), std::array::from_fn(mirrored)]
@@ -82,7 +85,7 @@ impl Field {
         Self::ALL.into_iter().map(|entry| entry.1)
     }
 
-    /// Whether it depends on the rest of the row's game.
+    /// Whether the field depends on the rest of the row's game.
     pub fn is_derived(self) -> bool {
         matches!(self, Self::MovesLeft | Self::TdValue | Self::Reply | Self::FinalPieces)
     }
@@ -95,7 +98,7 @@ impl Field {
         Self::ALL[self as usize].2
     }
 
-    /// Fills `out`, which is aligned for this field and has room for these rows.
+    /// Decodes this field of `rows` into `out`, which is aligned for it and has room for them.
     #[inline(always)]
     pub(super) fn decode(self, rows: &[Sample], format: Format, out: &mut [u8], isa: impl Isa) {
         let action_indices = &*ACTION_INDICES;
@@ -180,13 +183,13 @@ impl Sample<'_> {
         prefetch(self.derived);
     }
 
-    /// As stored, never mirrored.
+    /// The legal actions as they are stored, never mirrored.
     #[inline(always)]
     pub fn legal(&self) -> ActionSet {
         unpack_legal(&self.row.legal).unwrap_or_default()
     }
 
-    /// The probability of each of those actions.
+    /// The policy target: the probability of each of the [legal](Self::legal) actions, in order.
     #[inline(always)]
     pub fn policy(&self) -> impl Iterator<Item = f32> {
         let stored_policy = self.stored_policy.iter().map(|&weight| u16::from_le_bytes(weight));

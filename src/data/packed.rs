@@ -1,4 +1,4 @@
-//! A position in 36 bytes, and a set of actions in 35.
+//! The stored forms of a position, in 36 bytes, and of a set of actions, in 35.
 
 use std::hint::select_unpredictable;
 
@@ -10,15 +10,16 @@ use crate::rules::{
 pub const STATE_BYTES: usize = 36;
 pub const LEGAL_BYTES: usize = 35;
 
-/// More than a game of any real length could give one turn.
-const MOST_BANS: usize = 1000;
+/// A limit on the repetitions inferred for one turn. It is more than any real game could have.
+const MAX_BANS: usize = 1000;
 
 const SILVER: u8 = 1 << 2;
 const SETUP: u8 = 1 << 3;
 const REPEATED: u8 = 1 << 4;
 
-/// The board at the start of the turn, in gold's frame; the steps since; and flags. The rows of
-/// one turn differ only in the last four bytes, which is why they compress well.
+/// A packed position: 32 bytes for the board at the start of the turn, in gold's frame, 3 for the
+/// steps since, and one for their number and the flags. The rows of one turn differ only in the
+/// last four bytes, which is why they compress well.
 #[derive(Clone, Copy)]
 pub struct PackedState(pub [u8; STATE_BYTES]);
 
@@ -84,8 +85,9 @@ impl PackedState {
         position
     }
 
-    /// A board that begins with this turn, as move `ply` of its game, and has no other `legal`
-    /// actions than these. `None` if no game could have come to this state.
+    /// A board in this state, whose history begins with this turn as move `ply` of its game. If
+    /// `legal` is given, it gets the repetitions that leave exactly those actions. `None` if no
+    /// game could have come to this state.
     pub fn board(&self, ply: u32, legal: Option<ActionSet>) -> Option<Board> {
         let is_repeated = self.0[35] & (REPEATED | SETUP) == REPEATED;
         let mut past = Past { plies: ply, is_repeated, banned: Vec::new() };
@@ -102,13 +104,14 @@ impl PackedState {
             };
             let new: Vec<_> = ends.into_iter().filter(|end| !past.banned.contains(end)).collect();
             past.banned.extend(new);
-            if past.banned.len() > MOST_BANS {
+            if past.banned.len() > MAX_BANS {
                 return None;
             }
         }
         self.board_after(past).filter(|board| *board.state().legal() == legal)
     }
 
+    /// Replays this turn's steps or placements under the rules, on a board with this `past`.
     fn board_after(&self, past: Past) -> Option<Board> {
         let pieces = self.start().filter(|pieces| pieces.unguarded() == 0)?;
         let (root, actions): (_, Vec<Action>) = if self.0[35] & SETUP == 0 {

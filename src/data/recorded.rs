@@ -4,17 +4,17 @@ use super::{Ending, Rows};
 use crate::notation::Record;
 use crate::rules::{Action, GameState, NUM_ACTIONS, Outcome};
 
-/// What a game teaches. Each array has an entry for each row, or else is empty.
+/// The training targets of a recorded game. Each array has an entry for each row, or is empty.
 #[derive(Default)]
 pub struct Targets<'a> {
     /// The moves before this one get no rows.
     pub first_ply: usize,
-    /// The moves before this one were not the players' choice.
+    /// The moves before this one were not the players' choice, so by default they train no policy.
     pub given_plies: usize,
     pub outcome: Option<Outcome>,
-    /// An outcome that is doubted is stored, but trains nothing.
+    /// Whether the outcome is in doubt. Such an outcome is stored, but trains no value.
     pub is_doubted: bool,
-    /// By default, the action played.
+    /// The policy targets. Without them, each row's is the action played.
     pub policy: &'a [[f32; NUM_ACTIONS]],
     pub policy_weight: &'a [f32],
     pub search_value: &'a [f32],
@@ -35,10 +35,11 @@ pub enum BadTargets {
     Value(usize, f32),
 }
 
-/// A row's policy, unless it is the action played, its weight, and its search value.
+/// One row's policy (`None` for the action played), policy weight and search value.
 type RowTargets<'a> = (Option<&'a [f32; NUM_ACTIONS]>, f32, Option<f32>);
 
 impl Targets<'_> {
+    /// Checks the targets of one row, whose position is `state`.
     #[inline(always)]
     fn of_row(
         &self,

@@ -4,15 +4,17 @@ use super::packed::{pack_legal, unpack_legal};
 use super::{COLUMNS, Column, Ending, PackedState, Row};
 use crate::rules::{Action, GameState};
 
-/// Stored rows that are read together, column by column, within the first cache.
+/// How many stored rows are read together, column by column. They fit in the L1 cache.
 const BLOCK: usize = 128;
 
-/// A row for each decision, and its policy: a little-endian `u16` for each legal action.
+/// A row for each decision, with its policy target.
 #[derive(Clone)]
 pub struct Rows {
     pub(super) rows: Vec<Row>,
+    /// The policies end to end: for each legal action, its probability times 65,535 as a
+    /// little-endian `u16`.
     pub(super) stored_policy: Vec<[u8; 2]>,
-    /// Where each row's stored_policy start, and where the last one's end.
+    /// Where each row's policy starts in `stored_policy`, and where the last one ends.
     pub(super) offsets: Vec<usize>,
     /// How many rows belong to finished games.
     finished: usize,
@@ -82,14 +84,15 @@ impl Rows {
         self.stored_policy.truncate(self.offsets[self.rows.len()]);
     }
 
-    /// Gives the rows since the last call their game's id and result. A row without a search
-    /// value takes the next one that there is, or else the result.
+    /// Sets the game's id and result in the rows added since the last call. A row without a search
+    /// value takes that of the next row which has one, or else the result.
     pub fn finish_game(&mut self, game_id: i64, ending: Ending) {
         let sign = |side: i8| f32::from(1 - 2 * side);
         let result = ending.winner.map_or(0.0, |winner| sign(winner as i8));
         let mut for_gold = result;
         for row in self.rows[self.finished..].iter_mut().rev() {
-            (row.game_id, row.value_weight) = (game_id, ending.trains_value.into());
+            row.game_id = game_id;
+            row.value_weight = ending.trains_value.into();
             // Adding zero turns a draw's -0.0 into 0.0.
             row.value = result * sign(row.to_move) + 0.0;
             if row.search_value.is_nan() {
@@ -100,7 +103,7 @@ impl Rows {
         self.finished = self.len();
     }
 
-    /// Moves finished games here.
+    /// Moves all of `other`'s rows, which are of finished games, to the end of these.
     pub fn append(&mut self, other: &mut Self) {
         let (other, base) = (std::mem::take(other), self.stored_policy.len());
         self.offsets.extend(other.offsets[1..].iter().map(|offset| base + offset));
@@ -129,19 +132,20 @@ impl Rows {
         values
     }
 
-    /// [`Stored::policy`] and [`Stored::policy_offsets`].
+    /// The policies in the form of [`Stored::policy`] and [`Stored::policy_offsets`].
     pub fn policies(&self) -> (&[u8], Vec<i32>) {
         (self.stored_policy.as_flattened(), self.offsets.iter().map(|&at| 2 * at as i32).collect())
     }
 
-    /// Checks stored rows, and gives the index of the first that is malformed.
+    /// Reads and checks stored rows. The error is the index of the first that is malformed.
     pub fn read(stored: &Stored) -> Result<Self, usize> {
-        let (count, places) =
-            (stored.policy_offsets.len().saturating_sub(1), stored.policy_offsets);
+        let places = stored.policy_offsets;
+        let count = places.len().saturating_sub(1);
         let given = COLUMNS.iter().zip(&stored.columns);
         let given = given.filter_map(|(column, values)| Some((column, (*values)?)));
         let lengths = given.clone().map(|(column, values)| values.len() / column.width());
-        let (whole, mut rows) = (lengths.fold(count, usize::min), Vec::with_capacity(count));
+        let complete_rows = lengths.fold(count, usize::min);
+        let mut rows = Vec::with_capacity(count);
         for first in (0..count).step_by(BLOCK) {
             rows.resize(count.min(first + BLOCK), Row::default());
             for (column, values) in given.clone() {
@@ -150,7 +154,7 @@ impl Rows {
             }
             let bad = crate::dispatch!(|_| (first..rows.len()).find(
                 #[inline(always)]
-                |&index| index >= whole || stored.check(index, &rows[index]).is_none()
+                |&index| index >= complete_rows || stored.check(index, &rows[index]).is_none()
             ));
             bad.map_or(Ok(()), Err)?;
         }
@@ -164,6 +168,7 @@ impl Rows {
 }
 
 impl Stored<'_> {
+    /// `None` if the row is malformed, or its policy does not fit its legal actions.
     #[inline(always)]
     fn check(&self, index: usize, row: &Row) -> Option<()> {
         let offset = |index: usize| usize::try_from(self.policy_offsets[index]).ok();

@@ -1,4 +1,4 @@
-//! Rows held in memory to be shuffled.
+//! The shuffle buffer between stored rows and batches.
 
 use super::fields::Sample;
 use super::{Field, SamplerConfig, ShuffledChunk};
@@ -6,16 +6,16 @@ use crate::encode::Format;
 use crate::runtime::random::{self, Rng};
 use crate::simd::Isa;
 
-/// Rows that are decoded together, field by field, while the next as many are fetched.
+/// How many rows are decoded together, field by field, while the next group is prefetched.
 const GROUP: usize = 16;
 
-/// Gives out each row that it is given once, in order or at random.
+/// A shuffle buffer. Each row that is pushed comes out once, in order or at random.
 ///
-/// A draw takes the top row of a chunk, each as likely as it is large. As the chunks are shuffled,
-/// that is a uniform shuffle.
+/// A draw picks a chunk with a probability proportional to its remaining rows, and takes its next
+/// row. As each chunk is shuffled already, that is a uniform shuffle of all the rows.
 pub struct Window {
     chunks: Vec<ShuffledChunk>,
-    /// `tickets[samples..]` has a chunk's number for each row that is left.
+    /// A chunk's index for each row. `tickets[drawn..]` are those of the rows still to be drawn.
     tickets: Vec<u32>,
     drawn: usize,
     config: SamplerConfig,
@@ -50,7 +50,8 @@ impl Window {
         self.tickets.len() - self.drawn
     }
 
-    /// The chunk must be of this window's config.
+    /// Adds a chunk that was made with this window's configuration, and frees the rows drawn so
+    /// far.
     pub fn push(&mut self, chunk: ShuffledChunk) {
         if std::mem::take(&mut self.drawn) > 0 {
             self.tickets.clear();
@@ -63,7 +64,7 @@ impl Window {
         self.chunks.push(chunk);
     }
 
-    /// The next rows, each as its chunk's number and its index there.
+    /// Takes the next `count` rows, each as its chunk's index and its own index in that chunk.
     fn take(&mut self, count: usize) -> Vec<(usize, usize)> {
         if self.drawn == 0 && self.config.shuffle {
             self.rng.shuffle(&mut self.tickets);
@@ -85,8 +86,9 @@ impl Window {
         }
     }
 
-    /// Decodes `count` rows, at most [`Self::remaining`], into an array for each field and each of
-    /// the user's columns. What an unroll has past the end of a game is zero.
+    /// Takes `count` rows, at most [`Self::remaining`], and decodes them into an array for each
+    /// field and for each of the user's columns. An unroll is padded with zeros past its game's
+    /// end.
     pub fn draw(
         &mut self,
         count: usize,
@@ -94,11 +96,15 @@ impl Window {
         out: &mut [(Field, &mut [u8])],
         own: &mut [&mut [u8]],
     ) {
-        let (taken, SamplerConfig { unroll, mirror, .. }) = (self.take(count), self.config);
-        let (mut picks, mut gaps) = (Vec::with_capacity(count * unroll), Vec::new());
-        for (chunk, index) in taken.into_iter().map(|(chunk, index)| (&self.chunks[chunk], index)) {
-            let (run, mirror) = (chunk.unroll_from(index, unroll), mirror && self.rng.bool());
-            gaps.extend(picks.len() + run.len()..picks.len() + unroll);
+        let unroll = self.config.unroll;
+        let mut picks = Vec::with_capacity(count * unroll);
+        // The padded rows are decoded as copies of their game's last, and zeroed afterwards.
+        let mut padding = Vec::new();
+        for (chunk, index) in self.take(count) {
+            let chunk = &self.chunks[chunk];
+            let run = chunk.unroll_from(index, unroll);
+            let mirror = self.config.mirror && self.rng.bool();
+            padding.extend(picks.len() + run.len()..picks.len() + unroll);
             picks.extend((0..unroll).map(|k| (chunk, (run.start + k).min(run.end - 1), mirror)));
         }
         let samples: Vec<_> =
@@ -113,7 +119,7 @@ impl Window {
         let fields = out.iter_mut().map(|(_, out)| &mut **out);
         for out in fields.chain(own.iter_mut().map(|out| &mut **out)) {
             let width = out.len() / picks.len().max(1);
-            gaps.iter().for_each(|gap| out[gap * width..][..width].fill(0));
+            padding.iter().for_each(|row| out[row * width..][..width].fill(0));
         }
     }
 }

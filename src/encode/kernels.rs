@@ -26,7 +26,7 @@ impl Dtype {
     }
 }
 
-/// How an observation lies in memory.
+/// The memory layout of an observation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
     pub dtype: Dtype,
@@ -45,7 +45,7 @@ fn look_up<const N: usize>(table: &[[u8; N]; 256], words: &[u64], out: &mut [u8]
     }
 }
 
-/// The same bits, ordered by square and then by plane.
+/// Transposes planes to channels-last order: by square, and then by plane.
 fn by_square<const N: usize>(planes: &[u64; N]) -> [u64; N] {
     let mut words = [0; N];
     for (plane, &bits) in planes.iter().enumerate() {
@@ -57,7 +57,7 @@ fn by_square<const N: usize>(planes: &[u64; N]) -> [u64; N] {
     words
 }
 
-/// The common layout, with each plane made in the cheapest way for its kind.
+/// The fast path for the commonest layout, one byte an element and channels first.
 #[inline(always)]
 fn write_bytes(position: &Position, out: &mut [[u8; 64]], isa: impl Isa) {
     let (bits, [own, a, b, c]) = (planes(position), position.pieces().words());
@@ -79,12 +79,12 @@ impl Format {
         if self.channels_last { [8, 8, NUM_PLANES] } else { [NUM_PLANES, 8, 8] }
     }
 
-    /// The size of one observation.
+    /// The size of one observation in bytes.
     pub const fn bytes(self) -> usize {
         NUM_PLANES * 64 * self.dtype.size()
     }
 
-    /// Fills `out`, which is [`Self::bytes`] long.
+    /// Writes a position's observation to `out`, which is [`Self::bytes`] long.
     #[inline(always)]
     pub fn write(self, position: &Position, out: &mut [u8], isa: impl Isa) {
         if self.dtype.size() == 1 && !self.channels_last {
@@ -93,7 +93,7 @@ impl Format {
         self.write_planes(planes(position), out, isa);
     }
 
-    /// The first twelve planes alone, in half as many bytes.
+    /// Writes only the twelve piece planes, which take half as many bytes.
     #[inline(always)]
     pub fn write_pieces(self, pieces: &Pieces, out: &mut [u8], isa: impl Isa) {
         self.write_planes(piece_planes(pieces), out, isa);

@@ -1,4 +1,4 @@
-//! Arrays of logits coming in: checking them, and drawing an action from them.
+//! Logits from a caller: checking them, and sampling an action from them.
 
 use arrayvec::ArrayVec;
 
@@ -18,7 +18,7 @@ pub enum BadLogits {
 impl BadLogits {
     #[inline(always)]
     pub fn check(logits: &[f32]) -> Result<(), Self> {
-        // A count stays in vectors of the same width, which flags would not.
+        // A 32-bit count vectorises in the same lanes as the floats, which booleans would not.
         let fine: u32 = logits.iter().map(|&logit| u32::from(logit < f32::INFINITY)).sum();
         if fine as usize == logits.len() {
             Ok(())

@@ -34,7 +34,7 @@ pub fn planes(position: &Position) -> [u64; NUM_PLANES] {
     planes
 }
 
-/// Equal for two positions exactly when their observations are.
+/// A compact key that is equal for two positions exactly when their observations are.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ObservationKey(Pieces, [u64; 3]);
 

@@ -1,23 +1,25 @@
-//! The actions of up to [`CHUNK`] games, from which their boards are replayed.
+//! A log of the actions of up to [`CHUNK`] games, from which their boards are replayed.
 
 use super::CHUNK;
 use crate::rules::Action;
 
-/// The steps that are kept side by side before each game's are added to its own list.
+/// How many steps are buffered before they are flushed to each game's own list.
 const ROWS: usize = 128;
 
 /// Everything about one game but its random stream, in a form that can be replayed.
 #[derive(Clone, Default)]
 pub struct Episode {
     pub actions: Vec<Action>,
-    /// The index of the board it started from.
+    /// The index of the starting board.
     pub start: usize,
-    /// The same two for the latest game to finish here; no actions if none has.
+    /// The actions of the last game to finish in this slot; empty if none has.
     pub final_actions: Vec<Action>,
+    /// The index of that game's starting board.
     pub final_start: usize,
 }
 
-/// The latest steps. A game's own list lies far away in memory, but these are close together.
+/// A buffer of all the games' latest actions, a row for each step. Writing one row touches much
+/// less memory than appending to each game's own list.
 #[derive(Clone, Default)]
 struct RecentSteps {
     actions: Vec<[Action; CHUNK]>,
@@ -26,6 +28,7 @@ struct RecentSteps {
 }
 
 impl RecentSteps {
+    /// Appends one game's actions, from row `first` on, to `to`.
     fn copy_column(&self, game: usize, first: usize, to: &mut Vec<Action>) {
         let (column, idle) =
             (self.actions[first..].iter().map(|row| row[game]), &self.idle[first..]);
@@ -39,7 +42,7 @@ impl RecentSteps {
 
 #[derive(Clone)]
 pub struct Journal {
-    /// Each with the number of rows that it has taken in.
+    /// Each game, and how many of the buffered rows have been flushed to it.
     episodes: Vec<(Episode, usize)>,
     rows: RecentSteps,
 }
@@ -49,7 +52,7 @@ impl Journal {
         Self { episodes: vec![Default::default(); games], rows: RecentSteps::default() }
     }
 
-    /// Takes one step's actions, one for each game.
+    /// Records one step's actions, one for each game.
     #[inline(always)]
     pub fn record(&mut self, actions: &[Option<Action>]) {
         if self.rows.idle.len() == ROWS {

@@ -14,7 +14,7 @@ use crate::runtime::Workers;
 use crate::runtime::random::{self, Rng};
 use crate::simd::{Isa, prefetch_span};
 
-/// Games that a thread takes at a time.
+/// How many games a thread takes at a time.
 const CHUNK: usize = GameState::BATCH_SIZE;
 
 /// What a step reports, a row for each game.
@@ -47,7 +47,7 @@ impl<'a> Outputs<'a> {
     }
 }
 
-/// What all games share.
+/// The settings that all games share.
 #[derive(Clone)]
 struct EnvConfig {
     starts: Arc<[Board]>,
@@ -57,7 +57,7 @@ struct EnvConfig {
 }
 
 impl EnvConfig {
-    /// Gives the state's count of turns at which the game is cut off.
+    /// Starts a game from board `start`, and returns its [last turn](Self::last_turn).
     fn begin(&self, episode: &mut Episode, state: &mut GameState, start: usize) -> u64 {
         episode.start = start % self.starts.len();
         episode.actions.clear();
@@ -65,11 +65,13 @@ impl EnvConfig {
         self.last_turn(episode.start)
     }
 
+    /// The value of [`GameState::turns`] at which a game from board `start` is truncated.
     fn last_turn(&self, start: usize) -> u64 {
         let turns = u64::from(self.starts[start].state().turns());
         self.max_turns.map_or(u64::MAX, |limit| turns + u64::from(limit))
     }
 
+    /// Keeps the game as the final one, starts the next, and returns that one's last turn.
     #[cold]
     fn finish(&self, episode: &mut Episode, state: &mut GameState) -> u64 {
         std::mem::swap(&mut episode.actions, &mut episode.final_actions);
@@ -100,7 +102,8 @@ impl EnvConfig {
                 summary.last_turn = self.finish(journal.episode_mut(i), state);
             }
         }
-        // A pass of its own: reading a position just stored would wait for the planes before it.
+        // Observations get a separate pass: a load of a position that was just stored would stall
+        // behind the stores of the previous game's planes.
         let format = self.format;
         let observations = out.observation.chunks_exact_mut(format.bytes());
         for (i, (state, observation)) in states.iter().zip(observations).enumerate() {
@@ -112,16 +115,16 @@ impl EnvConfig {
     }
 }
 
-/// The little of each game that a pass over all of them needs, close together.
+/// The few facts of a game that passes over all games read, kept together for the cache.
 #[derive(Clone, Copy, Default)]
 struct Summary {
-    /// A copy of the state's.
+    /// A copy of [`GameState::legal`].
     legal: ActionSet,
-    /// The state's count of turns at which the game is cut off.
+    /// The value of [`GameState::turns`] at which the game is truncated.
     last_turn: u64,
 }
 
-/// Up to [`CHUNK`] games.
+/// One thread's share of a step: up to [`CHUNK`] games, their actions and their outputs.
 struct Chunk<'a> {
     journal: &'a mut Journal,
     states: &'a mut [GameState],
@@ -213,7 +216,8 @@ impl VecEnv {
         self.advance(&vec![None; games], out);
     }
 
-    /// Games without an action stand still. If any action is illegal, all do.
+    /// Takes each game's action, if it has one. If any is illegal no game advances, and the error
+    /// has the game's index.
     pub fn step(
         &mut self,
         actions: &[Option<Action>],
@@ -245,7 +249,7 @@ impl VecEnv {
     }
 
     pub fn sample_uniform(&mut self, out: &mut [i64]) {
-        // A draw is a tenth of a step, so it takes more games to be worth a thread.
+        // A draw costs a tenth of a step, so it takes more games to be worth a thread.
         let size = 8 * CHUNK;
         let chunks = self
             .summaries
@@ -300,6 +304,7 @@ impl VecEnv {
             .filter(|_| !episode.final_actions.is_empty())
     }
 
+    /// Each game's random state and actions, for [`Self::restore`].
     pub fn save(&self) -> impl Iterator<Item = (u64, Episode)> {
         self.streams.iter().enumerate().map(|(index, rng)| (rng.get_seed(), self.episode(index)))
     }

@@ -12,7 +12,7 @@ fn reading_order() -> impl Iterator<Item = Square> {
     (0..64).map(|index| Square::new(index ^ 56))
 }
 
-/// `g [...]`, with `empty` for a square without a piece.
+/// The one-line form `g [...]`, with `empty` for a square without a piece.
 pub fn short_form(position: &Position, empty: char) -> String {
     let pieces = position.written();
     let letter = |square| pieces.get(square, Color::Gold).map_or(empty, Piece::letter);
@@ -210,7 +210,7 @@ fn build(pieces: Pieces, label: Label) -> Result<Board, ReadError> {
     }
     let in_setup = match label.side {
         Color::Gold => pieces.occupied() == 0,
-        // Less than an army is a handicap only if the label says so too.
+        // Fewer than 16 gold pieces are a handicap set-up only if the label is `1s`.
         Color::Silver => {
             let whole = pieces.own().count_ones() == 16;
             pieces.enemy() == 0 && setup::is_arranged(&pieces) && (whole || label.number == 1)
@@ -220,7 +220,8 @@ fn build(pieces: Pieces, label: Label) -> Result<Board, ReadError> {
     Ok(Board::new(begin(pieces.seen_by(label.side), label.side), label.number))
 }
 
-/// Takes the steps back to find how the turn began, and makes them again under the rules.
+/// The board of a diagram whose header lists the steps `so_far`. It undoes them to find the start
+/// of the turn, and replays them under the rules.
 fn build_mid_turn(pieces: Pieces, label: Label, so_far: &Move) -> Result<Board, ReadError> {
     let mismatch = || ReadError::new("they do not lead to the position in the diagram");
     let mut start = pieces;

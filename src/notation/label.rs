@@ -15,7 +15,7 @@ impl Label {
         Self { number: board.move_number(), side: board.position().side() }
     }
 
-    /// The number is 0 where the text has none. A full stop may follow.
+    /// Parses a label such as `7g`, `7w.` or `g`. The number is 0 if the text has none.
     #[inline]
     pub(super) fn parse(word: &str) -> Option<Self> {
         let word = word.strip_suffix('.').unwrap_or(word);

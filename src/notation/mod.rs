@@ -19,7 +19,7 @@ use crate::rules::Illegal;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReadError {
     pub message: String,
-    /// Counted from 1.
+    /// The line of the text, counted from 1.
     pub line: Option<usize>,
     /// The text is well formed, but what it describes breaks a rule.
     pub breaks_rule: bool,
@@ -34,7 +34,7 @@ impl ReadError {
         Self { line: Some(line), ..self }
     }
 
-    /// Says first which move or part of the text is meant.
+    /// Prefixes the message with the move or the part of the text that it is about.
     fn within(self, context: impl fmt::Display) -> Self {
         Self { message: format!("{context}: {}", self.message), ..self }
     }
@@ -65,7 +65,7 @@ fn quoted(text: &str) -> String {
     }
 }
 
-/// Byte order marks and zero-width spaces come along with pasted text.
+/// Whether this is a byte order mark or a zero-width space, which come along with pasted text.
 fn is_invisible(c: char) -> bool {
     matches!(c, '\u{feff}' | '\u{200b}')
 }

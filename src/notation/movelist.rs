@@ -10,7 +10,7 @@ pub(super) struct Entry {
     pub mv: Move,
 }
 
-/// The moves that stand once takebacks are applied.
+/// The moves of a game that remain once takebacks are applied.
 #[derive(Default)]
 pub struct MoveList {
     pub(super) entries: Vec<Entry>,
@@ -19,7 +19,8 @@ pub struct MoveList {
 }
 
 impl MoveList {
-    /// Only labels separate moves, so a move may span lines and a line may hold many.
+    /// Parses a move list. Only labels separate moves, so a move may span lines and a line may hold
+    /// many.
     pub fn parse(text: &str) -> Result<Self, ReadError> {
         let mut list = Self::default();
         let mut open: Option<(usize, Label, MoveBuilder)> = None;

@@ -89,7 +89,7 @@ impl MoveBuilder {
         }
     }
 
-    /// `None` if there were no tokens.
+    /// The move, or `None` if there were no tokens.
     #[inline]
     pub(super) fn finish(self) -> Option<Move> {
         if !self.placements.is_empty() {

@@ -11,9 +11,10 @@ pub struct Record {
     moves: Vec<Move>,
     /// The ply after the last handicap set-up, or 0.
     regular_from: usize,
-    /// How many moves are legal today.
+    /// How many of the moves are legal under today's rules.
     regular_until: usize,
-    /// How today's rules end the game, or else the loss by a third repetition that was played.
+    /// The outcome under today's rules, or the loss by a third repetition that the old rules
+    /// allowed to be played.
     outcome: Option<Outcome>,
 }
 
@@ -34,7 +35,8 @@ struct Replay {
 }
 
 impl Replay {
-    /// A list may begin at any number, but a gap means that moves are missing.
+    /// Checks that `label` comes next. A list may begin at any number, but a gap means that moves
+    /// are missing.
     #[inline(always)]
     fn check_label(&self, label: Label, first: Label) -> Result<(), ReadError> {
         let plies = self.record.moves.len();
@@ -98,7 +100,8 @@ impl Replay {
         }
     }
 
-    /// No rules ever allowed a move after a goal.
+    /// Plays a move after today's rules have ended the game, unless that was by a goal, after which
+    /// no rules ever allowed one.
     fn play_past_ending(&mut self, position: Position, mv: &Move) -> Result<Move, Illegal> {
         if let Some(goal) = position.judge(&[]).1.filter(|o| o.termination == Termination::Goal) {
             return Err(Illegal::GameOver(goal));
@@ -131,7 +134,7 @@ impl Record {
         Ok(replay.record)
     }
 
-    /// The finished moves of a board.
+    /// The record of a board's completed moves.
     pub fn of(board: &Board) -> Self {
         let root = board.root();
         Self {

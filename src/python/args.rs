@@ -32,7 +32,7 @@ pub fn count(name: &str, value: &Bound<PyAny>, range: RangeInclusive<usize>) -> 
     })
 }
 
-/// A position in a sequence, counted from the end if it is negative.
+/// Reads an index into a sequence of `len` items. A negative one counts from the end.
 pub fn index(what: &str, value: &Bound<PyAny>, len: usize) -> PyResult<usize> {
     let number = integer("an index", value)?.extract::<isize>().ok();
     let index =

@@ -12,7 +12,8 @@ use pyo3::types::PyTuple;
 use super::args::type_error;
 use crate::encode::{Dtype, Format};
 
-/// For smaller arrays it is not worth a second object, and larger ones wait for memory anyway.
+/// The sizes of new arrays that are aligned to a cache line. A smaller one is not worth the second
+/// object, and a larger one is limited by memory bandwidth anyway.
 const ALIGNED_BYTES: std::ops::Range<usize> = 1 << 17..1 << 26;
 
 fn shape_text(shape: &[usize]) -> String {
@@ -62,12 +63,13 @@ impl<'py> Layout<'py> {
         Self(dtype.clone(), shape.iter().copied().collect())
     }
 
-    /// `rows` is `None` for a single observation with no batch axis.
+    /// The layout of `rows` observations, or for `None` of a single one with no batch axis.
     pub fn observations(py: Python<'py>, format: Format, rows: Option<usize>) -> PyResult<Self> {
         Ok(Self(descr(py, format.dtype)?, rows.into_iter().chain(format.shape()).collect()))
     }
 
-    /// A large array begins on a cache line, as NumPy's own do not, so that no store straddles two.
+    /// Allocates an uninitialised array. Unlike NumPy's own, a large one begins on a cache line, so
+    /// that no store straddles two.
     pub fn fresh(self) -> PyResult<Output<'py>> {
         static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let py = self.0.py();
@@ -146,8 +148,8 @@ impl<'py> Output<'py> {
     }
 }
 
-/// Anything array-like of the right shape, if its dtype is of one of NumPy's `kinds`, as a
-/// contiguous array.
+/// Converts anything array-like to a contiguous array of `T`. It must have this shape, and a dtype
+/// of one of NumPy's `kinds`, which `wanted` describes for the error.
 fn input<'py, T: Element>(
     name: &str,
     value: &Bound<'py, PyAny>,

@@ -8,9 +8,11 @@ use crate::notation::{parse_board, short_form};
 use crate::rules::{Action, Board, Color, Outcome, Past, Pieces, Termination};
 use crate::runtime::digest;
 
-/// Version 1: the version, the first position, its outcome, the actions since, and a checksum.
+/// The state of version 1: the version, the first position, its outcome, the actions since, and a
+/// checksum.
 type Game = (u32, String, Option<(u8, String)>, Vec<u16>, u64);
-/// Version 2, for a board with a past: the version, that state, the past, and its checksum.
+/// The state of version 2, for a board with a [`Past`]: the version, a state of version 1, the
+/// past, and its checksum.
 type WithPast = (u32, Game, (u32, bool, Vec<[u64; 4]>), u64);
 
 fn game(board: &Board) -> Game {

@@ -9,7 +9,7 @@ use super::board::PyBoard;
 use crate::encode::Dtype;
 use crate::rules::Board;
 
-/// Reads something from one board, or from each of an iterable's.
+/// Applies `read` to one board, or to each board of an iterable.
 pub fn read<T>(name: &str, value: &Bound<PyAny>, read: impl Fn(&Board) -> T) -> PyResult<Vec<T>> {
     let wrong = |found: &Bound<PyAny>| type_error(name, "a Board or an iterable of Boards", found);
     let one = |item: &Bound<PyAny>| -> PyResult<T> {

@@ -80,6 +80,7 @@ impl PyVecEnv {
         py.detach(|| work(&mut self.env.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 
+    /// The arrays of the `TimeStep` `out`, checked, or else new ones.
     fn arrays<'py>(
         &self,
         py: Python<'py>,
@@ -113,7 +114,7 @@ impl PyVecEnv {
         Ok(arrays)
     }
 
-    /// Has `work` fill a `TimeStep`: `out`, or a fresh one.
+    /// Runs `work` on the arrays of a `TimeStep`, and returns it. It is `out`, or else a new one.
     fn report<'py>(
         &self,
         py: Python<'py>,

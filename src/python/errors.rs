@@ -18,7 +18,7 @@ impl From<ReadError> for PyErr {
     }
 }
 
-/// `what` is the move or action that was refused.
+/// An IllegalMoveError. `what` is the move or action that was refused.
 pub fn illegal(what: impl Display, rule: Illegal) -> PyErr {
     IllegalMoveError::new_err(format!("{what} is illegal: {rule}"))
 }

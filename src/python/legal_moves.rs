@@ -9,7 +9,7 @@ use super::args;
 use super::moves::{PyMove, move_or_text};
 use crate::rules::{LegalMoves, Move};
 
-/// A slice is a list, and all the set-ups would need gigabytes.
+/// The most moves in a slice. A slice is a list, and one of all the set-ups would need gigabytes.
 const LONGEST_SLICE: usize = 1 << 22;
 
 /// The legal moves of a position: a sequence with one `Move` for each resulting board.

@@ -17,7 +17,8 @@ use crate::rules::{Move, Placed, WrittenStep};
 #[derive(PartialEq, Hash)]
 pub struct PyMove(pub Move);
 
-/// A `Move` or its text. The inner error is text that is no move.
+/// Reads a `Move` or its text. The outer error is a wrong type, and the inner one text that is no
+/// move.
 pub fn move_or_text(value: &Bound<PyAny>) -> PyResult<Result<Move, ReadError>> {
     if let Ok(mv) = value.cast::<PyMove>() {
         return Ok(Ok(mv.get().0.clone()));
@@ -27,7 +28,7 @@ pub fn move_or_text(value: &Bound<PyAny>) -> PyResult<Result<Move, ReadError>> {
     Ok(text.to_string_lossy().parse())
 }
 
-/// A move to be played, for which a fifth step is a broken rule and not bad notation.
+/// Reads a move to be played. Here a fifth step raises IllegalMoveError, not ParseError.
 pub fn playable(value: &Bound<PyAny>) -> PyResult<Move> {
     move_or_text(value)?.map_err(|error| match error.breaks_rule {
         true => IllegalMoveError::new_err(error.message),

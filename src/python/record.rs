@@ -43,7 +43,8 @@ impl PyRecord {
         replay_rows(&self.0, PackedState(first_state), &[]).map(PyBoard).ok_or_else(no_replay)
     }
 
-    /// This record continued by the `actions` of a stored game's rows, and the ply of the first row.
+    /// This record continued by the `actions` of a stored game's rows, and the ply of the first
+    /// row.
     fn continued(&self, first_state: [u8; 36], actions: Vec<i16>) -> PyResult<(Self, usize)> {
         let first_ply = self.first_board(first_state)?.0.ply();
         let last =
@@ -51,7 +52,7 @@ impl PyRecord {
         Ok((Self(Record::of(&last)), first_ply))
     }
 
-    /// Those of the playable moves.
+    /// The action numbers of the playable moves.
     fn actions(&self) -> Vec<usize> {
         self.0.actions().iter().map(|action| action.index()).collect()
     }

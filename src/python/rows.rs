@@ -27,8 +27,9 @@ impl PyRows {
         self.0.len()
     }
 
-    /// `result` is the outcome and whether it is doubted. `plies` are the first with rows and the first that a player chose. `targets` are the policy,
-    /// its weight and the search value, each for `rows` rows or None.
+    /// The rows of a recorded game. `result` is the outcome and whether it is doubted. `plies` are
+    /// the first with rows and the first that a player chose. `targets` is the number of rows, and
+    /// the policy, its weight and the search value, each an array or None.
     #[staticmethod]
     fn of_record(
         game_id: i64,
@@ -57,7 +58,7 @@ impl PyRows {
         rows.map(Self).map_err(|bad| PyValueError::new_err(bad.to_string()))
     }
 
-    /// Checks arrays like those of `columns`.
+    /// Reads and checks arrays like those that `columns` returns.
     #[staticmethod]
     fn read(arrays: &Bound<PyDict>) -> PyResult<Self> {
         let bytes = |name: &str| -> PyResult<Option<PyReadonlyArray1<u8>>> {
@@ -78,7 +79,7 @@ impl PyRows {
         rows.map(Self).map_err(|row| DatasetError::new_err(format!("row {row} is malformed")))
     }
 
-    /// Takes the other's rows.
+    /// Moves the other's rows to the end of these.
     fn append(&mut self, other: &mut Self) {
         self.0.append(&mut other.0);
     }
@@ -101,7 +102,7 @@ pub fn columns() -> Vec<(&'static str, &'static str, u32)> {
     COLUMNS.iter().map(|column| (column.name, column.dtype, column.since)).collect()
 }
 
-/// For each number, 32 bits that look random and never change.
+/// The hash of each number by which `Dataset.split` assigns games.
 #[pyfunction]
 pub fn lots<'py>(
     numbers: PyReadonlyArray1<'py, i64>,
@@ -111,7 +112,8 @@ pub fn lots<'py>(
     Ok(PyArray1::from_iter(numbers.py(), hashes))
 }
 
-/// A board for each 36-byte state, with its 35 bytes of legal actions and its ply if they are given.
+/// A board for each 36-byte state, with its 35 bytes of legal actions and its ply if they are
+/// given.
 #[pyfunction]
 pub fn boards_of_rows(
     states: PyReadonlyArray1<u8>,

@@ -38,7 +38,7 @@ pub fn read_color(color: usize) -> PyResult<Color> {
     Color::ALL.get(color).copied().ok_or_else(|| PyValueError::new_err("a colour is 0 or 1"))
 }
 
-/// An `Outcome` that has a winner.
+/// Reads an `Outcome`; `None` if it has no winner.
 pub fn read_outcome(outcome: &Bound<PyAny>) -> PyResult<Option<Outcome>> {
     let Some(winner) = outcome.getattr("winner")?.extract()? else { return Ok(None) };
     let termination = Termination::named(outcome.getattr("termination")?.extract()?);
@@ -46,7 +46,7 @@ pub fn read_outcome(outcome: &Bound<PyAny>) -> PyResult<Option<Outcome>> {
     Ok(Some(Outcome { winner: read_color(winner)?, termination }))
 }
 
-/// A `Color`, its number, or its name or first letter.
+/// Reads a `Color`, its number, or its name or first letter.
 pub fn any_color(color: &Bound<PyAny>) -> PyResult<Color> {
     let name = color.extract::<&str>().map(str::to_lowercase);
     match (name.as_deref(), color.extract::<usize>()) {
@@ -59,7 +59,7 @@ pub fn any_color(color: &Bound<PyAny>) -> PyResult<Color> {
     }
 }
 
-/// Of a `Piece`, or of text that is one's letter.
+/// The letter of a `Piece`, or of text that names one by its letter.
 pub fn piece_letter(piece: &Bound<PyAny>) -> PyResult<char> {
     class(piece.py(), "Piece")?.call_method1("parse", (piece.str()?,))?.str()?.extract()
 }

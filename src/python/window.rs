@@ -23,8 +23,9 @@ pub struct PyChunk {
 
 #[pymethods]
 impl PyChunk {
-    /// Takes the rows. `wanted` is a half-open range of them. `plies` has each game's, and
-    /// `last_boards` those of the games that went on after their rows.
+    /// Moves `rows` into the chunk. `wanted` is the half-open range of those to draw. `plies` has
+    /// each game's length, and `last_boards` the final boards of the games that went on after their
+    /// rows.
     fn fill(
         &mut self,
         py: Python,
@@ -49,7 +50,7 @@ impl PyChunk {
 pub struct PyWindow {
     pub window: Window,
     format: Format,
-    /// Each with its dtype.
+    /// The fields to decode, each with its dtype.
     fields: Vec<(Field, Py<PyArrayDescr>)>,
     /// The bytes of a row in each of the user's columns.
     own_widths: Vec<usize>,
@@ -125,13 +126,13 @@ impl PyWindow {
         }
     }
 
-    /// Takes the chunk's rows.
+    /// Moves the chunk's rows into the window.
     fn push(&mut self, py: Python, chunk: &mut PyChunk) {
         py.detach(|| self.window.push(std::mem::take(&mut chunk.chunk)));
     }
 
-    /// An array for each field, then bytes for each of the user's columns. Each has at most this
-    /// many rows, times the unroll.
+    /// Draws up to `rows` samples. Returns an array for each field, and then one of bytes for each
+    /// of the user's columns, each with `unroll` rows for each sample.
     fn draw<'py>(&mut self, py: Python<'py>, rows: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let rows = rows.min(self.window.remaining());
         let all = rows * self.window.config().unroll;

@@ -18,7 +18,7 @@ impl Action {
         number.try_into().ok().filter(|&n| usize::from(n) < NUM_ACTIONS).map(Self)
     }
 
-    /// `square` is on rows 0 and 1.
+    /// The placement on `square`, which is in row 0 or 1.
     pub const fn place(square: Square) -> Self {
         Self(256 + square.index() as u16 % 16)
     }
@@ -63,7 +63,8 @@ impl From<Step> for Action {
     }
 }
 
-/// A bit for each action number: a bitboard for each direction, then the other 17.
+/// A set of actions, with a bit for each: a bitboard of steps for each direction, and then a word
+/// for the 16 placements and the end of the turn.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ActionSet([u64; 5]);
 
@@ -100,6 +101,7 @@ impl ActionSet {
         self.0[action.index() / 64] &= !(1 << (action.index() % 64));
     }
 
+    /// The intersection of the two sets.
     #[inline(always)]
     pub fn among(self, other: &Self) -> Self {
         Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
@@ -115,7 +117,7 @@ impl ActionSet {
         self.0.iter().fold(0, |any, word| any | word) == 0
     }
 
-    /// How many of them have a lower number.
+    /// How many of the set's actions have a lower number than `action`.
     #[inline(always)]
     pub fn count_below(&self, action: Action) -> usize {
         let (word, bit) = ((action.index() / 64).min(4), action.index() % 64);
@@ -135,7 +137,7 @@ impl ActionSet {
         Action(64 * word as u16 + isa.nth_bit(self.0[word], n - skipped) as u16)
     }
 
-    /// One of the actions, each as likely. The bias, under 2^-55, is far below anything observable.
+    /// A uniformly random action of the set. The bias, under 2^-55, is too small to observe.
     #[inline(always)]
     pub fn draw(&self, rng: &mut Rng, isa: impl Isa) -> Action {
         let n = (u128::from(rng.u64(..)) * self.len() as u128) >> 64;
@@ -158,7 +160,8 @@ impl ActionSet {
         })
     }
 
-    /// The same as indices, with fewer branches to mispredict. It may write past the last.
+    /// The actions' numbers in rising order. It mispredicts fewer branches than [`Self::iter`], as
+    /// it writes eight at a time, which is why `out` has eight spare entries.
     #[inline(always)]
     pub fn list<'a>(&self, out: &'a mut [u16; NUM_ACTIONS + 8]) -> &'a [u16] {
         let mut count = 0;

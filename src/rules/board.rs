@@ -1,4 +1,4 @@
-//! A game that remembers how it got here, and can go back.
+//! A game with its history of actions, which can be undone.
 
 use super::{Action, Color, GameState, Illegal, LegalMoves, Move, Outcome, Past, Position, setup};
 use crate::runtime::digest;
@@ -26,7 +26,7 @@ struct Turn {
 #[derive(Clone, Debug)]
 pub struct Board {
     state: GameState,
-    /// Never empty: the last is the turn under way.
+    /// The start of each move. It is never empty: the last is the move under way.
     turns: Vec<Turn>,
     actions: Vec<Action>,
     /// The number in the first turn's label.
@@ -41,12 +41,13 @@ impl Default for Board {
 }
 
 impl Board {
-    /// `position` is the start of a turn or of a set-up. `number` labels it, except that set-ups
-    /// are always number 1 and turns never are.
+    /// A board that begins at `position`, the start of a turn or of a set-up. `number` is that
+    /// move's number, except that set-ups are always number 1 and turns never are.
     pub fn new(position: Position, number: u32) -> Self {
         Self::after(Past::default(), position, number)
     }
 
+    /// Like [`Self::new`], in a game of which `past` is known.
     pub fn after(past: Past, position: Position, number: u32) -> Self {
         let first_number = if position.in_setup() { 1 } else { number.max(2) };
         let state = GameState::after(past.history(&position), position);
@@ -62,7 +63,7 @@ impl Board {
         board
     }
 
-    /// A position to look at, in a game that already had this outcome.
+    /// A board that shows a position of a game that has already ended with `outcome`.
     pub fn finished(position: Position, number: u32, outcome: Outcome) -> Self {
         let mut board = Self::new(position, number);
         board.state.outcome = Some(outcome);
@@ -201,6 +202,8 @@ impl Board {
         self.actions.split_off(turn.first_action)
     }
 
+    /// Removes the last turn's start, from the repetition history too. If a capture had cleared the
+    /// history, it is rebuilt.
     fn drop_turn(&mut self) {
         let undone = self.turns[self.ply()].position;
         self.turns.pop();

@@ -16,7 +16,7 @@ use super::{
 /// assert!(state.outcome().is_some());
 /// ```
 #[derive(Clone, Debug)]
-#[repr(C)] // What every step touches comes first and shares cache lines.
+#[repr(C)] // The fields that every step touches come first and share cache lines.
 pub struct GameState {
     pub(super) position: Position,
     pub(super) legal: ActionSet,
@@ -29,9 +29,10 @@ pub struct GameState {
 }
 
 impl GameState {
+    /// The most games that [`Self::act_each`] takes.
     pub const BATCH_SIZE: usize = PositionBatch::LANES;
 
-    /// `position` is the start of a turn or of a set-up.
+    /// A game that begins at `position`, the start of a turn or of a set-up.
     pub fn new(position: Position) -> Self {
         Self::after(History::default(), position)
     }
@@ -78,11 +79,12 @@ impl GameState {
         self.leader
     }
 
-    /// The result if a turn limit fell now.
+    /// The result by the score rule, if a turn limit ended the game now.
     pub fn score(&self) -> Outcome {
         Outcome { winner: self.leader.unwrap_or(Color::Silver), termination: Termination::Score }
     }
 
+    /// Like `clone_from`, but keeps the memory of the history.
     pub fn copy_from(&mut self, other: &Self) {
         self.history.copy_from(&other.history);
         (self.position, self.legal) = (other.position, other.legal);
@@ -110,9 +112,11 @@ impl GameState {
         self.update_legal();
     }
 
-    /// As [`Self::act`], in each of up to [`Self::BATCH_SIZE`] games that has an action. Those of a
-    /// kind go together, stage by stage, so branches are foreseen and the histories' misses overlap.
-    /// Gives the indices of the games in which a turn or a set-up has ended.
+    /// [`Self::act`] in each of up to [`Self::BATCH_SIZE`] games that has an action. Returns the
+    /// indices of the games in which a turn or a set-up has ended.
+    ///
+    /// The games are grouped by the kind of their action and processed in stages, so that branches
+    /// are predictable and the cache misses of their histories overlap.
     #[inline(always)]
     pub fn act_each(
         games: &mut [Self],
@@ -191,6 +195,7 @@ impl GameState {
         }
     }
 
+    /// Recomputes the legal actions and the outcome.
     #[inline(always)]
     pub(super) fn update_legal(&mut self) {
         (self.legal, self.outcome) = self.position.judge(self.history.banned());

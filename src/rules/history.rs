@@ -8,16 +8,17 @@ use hashbrown::HashTable;
 use super::{Color, Pieces, Position};
 use crate::simd::{prefetch, prefetch_span};
 
-/// A set of boards. They lie in the order added, and the table holds only their indices, so that
-/// a long game touches little more of the cache than a short one.
+/// A set of boards. They are stored in the order added, and the hash table holds only their
+/// indices, so that a long game touches little more of the cache than a short one.
 ///
-/// A Bloom filter shows most boards to be new. They enter the table only when it fails to, and a
-/// capture usually comes first.
+/// A Bloom filter shows most boards to be new without a look-up. The table is brought up to date
+/// only when the filter reports a possible match, and usually a capture clears the set first.
 #[derive(Clone, Debug, Default)]
 struct BoardSet {
     filter: [u64; 4],
     boards: Vec<Pieces>,
-    /// Of the first so many boards. Nearly each later one set a new bit of the filter, so they are few.
+    /// The indices of the first `table.len()` boards. Few boards come after those, because nearly
+    /// each of them set a new bit of the filter.
     table: HashTable<u32>,
 }
 
@@ -26,7 +27,7 @@ fn hash(board: &Pieces) -> u64 {
     FixedState::default().hash_one(board)
 }
 
-/// A hash's two places in the filter, each a word and a bit.
+/// A hash's two bits in the Bloom filter, each as a word's index and a mask.
 #[inline(always)]
 fn filter_bits(hash: u64) -> [(usize, u64); 2] {
     [hash >> 32, hash >> 40].map(|byte| (byte as usize >> 6 & 3, 1 << (byte & 63)))
@@ -49,7 +50,7 @@ impl BoardSet {
         self.table.find(hash, |&index| self.boards[index as usize] == *board).is_some()
     }
 
-    /// Whether the board was there already.
+    /// Adds the board, and returns whether it was there already.
     #[inline(always)]
     fn insert(&mut self, board: &Pieces) -> bool {
         let hash = hash(board);
@@ -86,12 +87,13 @@ impl BoardSet {
     }
 }
 
-/// For each side, in its frame, the boards on which the other has been to move twice.
+/// For each side, in its frame, the boards on which it may not end a turn, because the other side
+/// has been to move on them twice.
 #[derive(Clone, Debug, Default)]
 struct Bans([Vec<Pieces>; 2]);
 
 impl Bans {
-    /// Takes note of a turn's start, which has been marked if it is repeated.
+    /// Bans the board of a turn's start if that start is marked as repeated.
     #[inline(always)]
     fn push(&mut self, start: &Position) {
         if start.is_repeated() {
@@ -111,11 +113,12 @@ impl Bans {
     }
 }
 
-/// Whole boards are stored, so no hash collision can ban a legal move.
+/// The positions on which turns have begun since the last capture. Whole boards are stored, so no
+/// hash collision can ban a legal move.
 #[derive(Clone, Debug, Default)]
 #[repr(C)] // Every step reads the first field.
 pub struct History {
-    /// Those of the mover's `twice` that this turn might reach.
+    /// The boards in `twice` that the mover might reach in this turn.
     banned: Vec<Pieces>,
     /// For each side, the boards on which it was to move.
     seen: [BoardSet; 2],
@@ -146,14 +149,14 @@ impl History {
         self.banned.clear();
     }
 
-    /// Asks for the memory that recording a turn of `side`'s will write to.
+    /// Prefetches the memory that recording a turn of `side`'s will write to.
     #[inline(always)]
     pub(super) fn prefetch(&self, side: Color) {
         let next = self.seen[side as usize].boards.as_ptr_range().end;
         prefetch(next.wrapping_byte_add(size_of::<Pieces>() - 1));
     }
 
-    /// Notes the start of a turn, and marks it if it had occurred before.
+    /// Records the start of a turn, and marks `position` as repeated if it had occurred before.
     #[inline(always)]
     pub fn record(&mut self, position: &mut Position) {
         let pieces = position.pieces().occupied().count_ones();
@@ -176,6 +179,7 @@ impl History {
         self.update_banned(earlier);
     }
 
+    /// Sets `banned` for the turn that begins at `position`.
     #[inline(always)]
     fn update_banned(&mut self, position: &Position) {
         self.banned.clear();
@@ -212,7 +216,7 @@ pub struct Past {
 }
 
 impl Past {
-    /// A history with that much in it, just before `first`.
+    /// A history that agrees with this past, as it stands just before `first` is recorded.
     pub fn history(&self, first: &Position) -> History {
         let mut history = History::default();
         for board in self.banned.iter().flat_map(|board| [board, board]) {
@@ -229,7 +233,8 @@ impl Past {
     }
 }
 
-/// Turns that a search imagines after a [`History`], which stays as it is and can be shared.
+/// The turns on a search's current path, as a stack on top of the game's [`History`]. The history
+/// does not change, so threads can share it.
 #[derive(Clone, Debug, Default)]
 pub struct Line {
     /// Each turn's board and side, and whether it was repeated.
@@ -248,7 +253,7 @@ impl Line {
         self.twice.copy_from(&history.twice);
     }
 
-    /// As [`History::record`].
+    /// Pushes the start of a turn, and marks it as repeated if it is in the line or the history.
     #[inline(always)]
     pub fn push(&mut self, history: &History, start: &mut Position) {
         let (pieces, side) = (*start.pieces(), start.side());
@@ -257,7 +262,7 @@ impl Line {
         self.push_marked(start);
     }
 
-    /// Adds a start that [`Self::push`] has marked before, at this place in an equal line.
+    /// Pushes a start that is marked already, by a [`Self::push`] after the same turns.
     #[inline(always)]
     pub fn push_marked(&mut self, start: &Position) {
         self.starts.push((*start.pieces(), start.side(), start.is_repeated()));
@@ -275,7 +280,7 @@ impl Line {
         self.starts.pop().map(|(_, side, repeated)| self.twice.pop(side, repeated)).is_some()
     }
 
-    /// As [`History::banned_for`].
+    /// The boards on which `side` may end no turn after this line, in its frame.
     #[inline(always)]
     pub fn banned_for(&self, side: Color) -> &[Pieces] {
         &self.twice.0[side as usize]

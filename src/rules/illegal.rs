@@ -7,7 +7,7 @@ use super::{
     Action, Color, Direction, Kind, Outcome, Piece, Pieces, Placed, Position, Square, Step,
 };
 
-/// Squares are in gold's frame.
+/// The rule that a move or an action breaks. Squares are in gold's frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Illegal {
     GameOver(Outcome),

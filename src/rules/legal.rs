@@ -1,4 +1,5 @@
-//! The exact mask: of the possible actions, those after which the turn can still end legally.
+//! The legal action mask. An action is *possible* if the pieces allow it, and *legal* if the turn
+//! can also still end legally after it.
 //!
 //! A turn may not end on the board it began with, nor on one of the `banned` boards, which would
 //! be third repetitions. `banned` is in the mover's frame and is nearly always empty.
@@ -40,7 +41,7 @@ impl Position {
         actions
     }
 
-    /// `actions` are the possible ones.
+    /// The legal actions among `actions`, which are the possible ones.
     #[inline(always)]
     pub(super) fn legal_among(&self, actions: ActionSet, banned: &[Pieces]) -> ActionSet {
         // Without bans, only a turn of two or four steps can restore the board, and after two
@@ -52,14 +53,16 @@ impl Position {
         let near_start =
             (self.used() >= 2) & ((changed == 0) | (changed + self.used() == 5) & may_restore);
         if near_start | !banned.is_empty() {
-            // In this form the usual case keeps its words out of memory.
+            // Returning an intersection lets the usual case keep `actions` in registers.
             return actions.among(&self.without_dead_ends(banned));
         }
         actions
     }
 
-    /// The turn can end right after a step, or after the push that it begins, unless that gives
-    /// a forbidden board. Such a board differs from ours on two or three squares, among them both
+    /// The possible actions without the dead ends, after which the turn could not end legally.
+    ///
+    /// The turn can end right after a step, or after the push that it begins, unless that gives a
+    /// forbidden board. Such a board differs from ours on two or three squares, among them both
     /// ends of the step, so only those steps need a look ahead.
     #[inline(never)]
     fn without_dead_ends(&self, banned: &[Pieces]) -> ActionSet {

@@ -16,7 +16,8 @@ pub struct WrittenStep {
     pub capture: Option<Placed>,
 }
 
-/// Moves are equal when their squares and directions are; set-ups compare as sets.
+/// A turn or a set-up, in gold's frame. Moves are equal when their squares and directions are;
+/// set-ups compare as sets.
 ///
 /// ```
 /// use arimaa::rules::Move;
@@ -92,7 +93,7 @@ impl Position {
         }
     }
 
-    /// Writes out possible actions that stay within this turn.
+    /// The move that these actions make, in full notation. They are possible, and within this turn.
     pub fn write(&self, actions: impl IntoIterator<Item = Action>) -> Move {
         if self.in_setup() {
             let order: ArrayVec<_, 8> = actions.into_iter().filter_map(Action::placement).collect();

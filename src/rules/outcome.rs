@@ -3,13 +3,14 @@
 use super::bits::{GOAL_ROW, row};
 use super::{ActionSet, Color, Pieces, Position};
 
-/// The rules decide the first three. The others come from limits and from records.
+/// Why a game ended. The rules decide the first three, and the others come from limits and from
+/// records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Termination {
     Goal,
     Elimination,
     Immobilization,
-    /// A turn limit fell.
+    /// A turn limit was reached, and the score rule decided.
     Score,
     Time,
     Resignation,
@@ -63,7 +64,7 @@ impl Outcome {
 }
 
 impl Position {
-    /// The legal actions and the outcome; a game has exactly one of the two.
+    /// The legal actions and the outcome. There are legal actions exactly when there is no outcome.
     #[inline(always)]
     pub fn judge(&self, banned: &[Pieces]) -> (ActionSet, Option<Outcome>) {
         let legal = self.legal_actions(banned);

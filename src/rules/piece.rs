@@ -35,7 +35,7 @@ impl fmt::Display for Color {
     }
 }
 
-/// The discriminant is the strength.
+/// A kind of piece. The discriminant is its strength.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
     Rabbit = 1,

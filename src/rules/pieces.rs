@@ -1,4 +1,4 @@
-//! What stands where, and the rules that need nothing more: freezing, traps, who may push whom.
+//! The pieces on the board, and the rules that depend on nothing else: freezing, traps and pushes.
 
 use std::hash::{Hash, Hasher};
 
@@ -20,7 +20,7 @@ pub struct Placed {
     pub square: Square,
 }
 
-/// What follows from stronger pieces touching weaker enemies.
+/// The bitboards that follow from stronger pieces standing next to weaker enemies.
 #[derive(Clone, Copy)]
 pub struct Contact {
     /// Pieces of either side that stand next to a stronger enemy.
@@ -30,7 +30,7 @@ pub struct Contact {
     pub pushable: u64,
 }
 
-/// The squares where `a` exceeds `b`, each being 64 three-digit numbers.
+/// The squares where `a > b`. Each is the three bit planes of 64 numbers, lowest first.
 #[inline(always)]
 fn gt(a: [u64; 3], b: [u64; 3]) -> u64 {
     let low = a[0] & !b[0];
@@ -53,12 +53,13 @@ impl Pieces {
         (a & b & c == 0 && own & !(a | b | c) == 0).then_some(Self::of_words([own, a, b, c]))
     }
 
-    /// The same without the check.
+    /// [`Self::from_words`] without the check.
     #[inline(always)]
     pub(super) fn of_words([own, a, b, c]: [u64; 4]) -> Self {
         Self { own, strength: [a, b, c] }
     }
 
+    /// The bitboard of our pieces, and then the three bit planes of the strengths.
     #[inline(always)]
     pub fn words(&self) -> [u64; 4] {
         let [a, b, c] = self.strength;
@@ -195,8 +196,8 @@ impl Pieces {
         slid.without(slid.unguarded())
     }
 
-    /// For a square and the one `by` bits above it: where the lower holds the stronger of two
-    /// enemies, and where the weaker. Both answers are given on the lower square.
+    /// Compares each square with the one `by` bits above it, where the two hold enemies. Returns
+    /// the lower squares whose piece is the stronger, and those whose piece is the weaker.
     #[inline(always)]
     fn compare_adjacent(&self, by: u32, on_board: u64) -> (u64, u64) {
         let above = self.map(|bits| bits >> by);

@@ -42,7 +42,7 @@ fn free_squares(position: &Position) -> ArrayVec<Square, 16> {
     squares(HOME_ROWS & !position.pieces().occupied()).collect()
 }
 
-/// The actions of way number `index`, which is below [`count`].
+/// The actions of the set-up with this `index`, which is below [`count`].
 pub fn nth(position: &Position, index: usize) -> ArrayVec<Action, 8> {
     let (mut free, mut index) = (free_squares(position), index as u64);
     let mut actions = ArrayVec::new();
@@ -98,8 +98,9 @@ impl Position {
         Ok((self.write_placements(&pieces, &order), Self::setting_up(pieces, side).handed_over()))
     }
 
-    /// The placements that turn our board into `arranged`, strongest first. Like officers keep the
-    /// `order` of their squares, which is in the mover's frame, so that the text gives the actions.
+    /// The placements that turn our board into `arranged`, strongest first. Officers of one kind
+    /// keep the `order` of their squares, which is in the mover's frame, so that the actions can be
+    /// recovered from the text.
     pub(super) fn write_placements(&self, arranged: &Pieces, order: &[Square]) -> Move {
         let (color, new) = (self.side(), arranged.own() & !self.pieces().own());
         let mut placements = ArrayVec::new();

@@ -1,4 +1,4 @@
-//! A hash that users may store.
+//! Stable hashes. Users store their values, so they never change.
 
 /// SplitMix64's finaliser: a bijection in which every bit affects every other.
 #[inline(always)]

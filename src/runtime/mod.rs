@@ -1,4 +1,4 @@
-//! What knows nothing of the game: hashing, memory, random streams and threads.
+//! Utilities that know nothing of the game: hashing, memory, random streams and threads.
 
 mod hash;
 mod memory;

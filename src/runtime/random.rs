@@ -4,7 +4,8 @@ pub use fastrand::Rng;
 
 use super::digest;
 
-/// The stream of one game. Hashing keeps the streams of neighbouring seeds unrelated.
+/// The random stream with this index, such as one game's. Hashing keeps the streams of neighbouring
+/// seeds unrelated.
 pub fn stream(seed: u64, index: u64) -> Rng {
     Rng::with_seed(digest([seed, index]))
 }
@@ -19,19 +20,20 @@ pub fn sequence_seed(parts: &[u64]) -> u64 {
     digest([1].iter().chain(parts).copied())
 }
 
-/// Strictly between 0 and 1.
+/// A uniform draw that is strictly between 0 and 1.
 #[inline]
 fn open_unit(rng: &mut Rng) -> f32 {
     ((rng.u32(..) >> 9) as f32 + 0.5) / (1 << 23) as f32
 }
 
+/// A draw from the standard Gumbel distribution: `-ln(-ln(u))`, with `u` uniform.
 #[inline]
 pub fn gumbel(rng: &mut Rng) -> f32 {
     -(-open_unit(rng).ln()).ln()
 }
 
-/// The logarithm of a Gamma(shape, 1) draw, by Marsaglia and Tsang's method. Small shapes give
-/// draws too small to return as they are.
+/// The logarithm of a Gamma(shape, 1) draw, by Marsaglia and Tsang's method. With a small shape,
+/// the draw itself would underflow.
 pub fn log_gamma(shape: f32, rng: &mut Rng) -> f32 {
     let d = shape + 1.0 - 1.0 / 3.0;
     loop {

@@ -7,7 +7,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 /// The calling thread and `threads - 1` helpers, which start when first needed.
 pub struct Workers {
     threads: usize,
-    /// With the process that owns the helpers: a forked child inherits none of them.
+    /// The pool, and the id of the process that started it. A forked child inherits none of its
+    /// threads.
     pool: Option<(u32, ThreadPool)>,
 }
 
@@ -23,7 +24,8 @@ impl Workers {
     }
 
     fn leak_inherited_pool(&mut self) {
-        // Dropping it would signal threads that do not exist, through locks that they may hold.
+        // Dropping a parent's pool would signal threads that do not exist, through locks that they
+        // may have held at the fork.
         std::mem::forget(self.pool.take_if(|(owner, _)| *owner != std::process::id()));
     }
 
@@ -42,7 +44,7 @@ impl Workers {
                 self.pool = built.ok().map(|pool| (std::process::id(), pool));
             }
         }
-        // If the system grants no threads, the work is still done.
+        // If the system grants no threads, the calling thread does all the work.
         let Some((_, pool)) = self.pool.as_ref().filter(|_| helpers > 0) else {
             return items.for_each(work);
         };

@@ -6,7 +6,8 @@ use super::dispatch::Avx2;
 use super::isa::Isa;
 
 impl Avx2 {
-    /// For the lower or upper 32 bits, a byte each: `value` where the bit is set, else 0.
+    /// Expands the lower or upper `half` of `bits` to a byte each: `value` where the bit is set,
+    /// and 0 elsewhere.
     #[inline(always)]
     fn bytes(self, bits: u64, half: usize, value: i8) -> __m256i {
         const EACH: i64 = 0x0101_0101_0101_0101;
@@ -28,7 +29,7 @@ impl Avx2 {
     }
 }
 
-// A store of 32 bytes takes two to four instructions here, and twelve in the portable code.
+// Expanding 32 bits takes two to four instructions here, and twelve in the portable code.
 impl Isa for Avx2 {
     #[inline(always)]
     fn expand_bits(self, bits: u64, out: &mut [u8; 64]) {

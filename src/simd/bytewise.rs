@@ -5,12 +5,13 @@ use super::dispatch::Portable;
 pub const LANES: usize = 32;
 pub(super) type Bytes = [u8; LANES];
 
-/// Declares each operation with its meaning for one lane, and the instruction that does it for all.
+/// Declares each operation by two expressions: its portable definition for lane `i`, and its AVX2
+/// version for all lanes.
 macro_rules! operations {
     ($($name:ident($($argument:ident: $type:ty),*) -> $out:ty {
         |$i:ident| $one:expr, $all:expr
     })*) => {
-        /// What [`Lanes`](super::Lanes) needs of a processor.
+        /// The primitives from which [`Lanes`](super::Lanes) is built.
         pub trait Bytewise: Copy {
             $(#[inline(always)]
             fn $name(self, $($argument: $type),*) -> [$out; LANES] {
@@ -21,6 +22,7 @@ macro_rules! operations {
                 out
             })*
 
+            /// The top bit of each byte, with lane 0 in the lowest bit.
             #[inline(always)]
             fn movemask(self, bytes: Bytes) -> u32 {
                 bytes.iter().rev().fold(0, |bits, byte| bits << 1 | u32::from(byte >> 7))
@@ -61,6 +63,7 @@ operations! {
     gt(a: Bytes, b: Bytes) -> u8 {
         |i| u8::from(a[i] as i8 > b[i] as i8).wrapping_neg(), _mm256_cmpgt_epi8(cast(a), cast(b))
     }
+    // AVX2 multiplies pairs of bytes, so a product past 255 would carry into the next lane.
     mul(a: Bytes, by: u8) -> u8 {
         |i| a[i].wrapping_mul(by), _mm256_mullo_epi16(cast(a), _mm256_set1_epi16(by.into()))
     }
@@ -74,10 +77,12 @@ operations! {
     select(mask: Bytes, a: Bytes, b: Bytes) -> u8 {
         |i| if mask[i] >= 128 { a[i] } else { b[i] }, _mm256_blendv_epi8(cast(b), cast(a), cast(mask))
     }
+    // A look-up in a table of 16 entries.
     shuffle(table: [u8; 16], at: Bytes) -> u8 {
         |i| table[usize::from(at[i] & 15)],
         _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(cast(table)), cast(at))
     }
+    // A look-up in a table of 64 entries.
     gather(table: &[u8; 64], at: Bytes) -> u8 {
         |i| table[usize::from(at[i] & 63)],
         {
@@ -90,6 +95,7 @@ operations! {
             _mm256_blendv_epi8(_mm256_blendv_epi8(a, b, odd), _mm256_blendv_epi8(c, d, odd), upper)
         }
     }
+    // In each of four bitboards, the squares that are adjacent to a set one.
     neighbours(a: Bytes) -> u8 {
         |i| a[i] << 1 | a[i] >> 1 | if i % 8 > 0 { a[i - 1] } else { 0 } | if i % 8 < 7 { a[i + 1] } else { 0 },
         {

@@ -1,10 +1,10 @@
-//! The kinds of processor that there is code for.
+//! The instruction sets that there is code for, and the run-time dispatch between them.
 
-/// Plain code for any processor.
+/// The instruction set of any processor: plain Rust, with no intrinsics.
 #[derive(Clone, Copy)]
 pub struct Portable;
 
-/// Proof that the processor has AVX2, BMI1, BMI2 and POPCNT.
+/// A token that can be obtained only if the processor has AVX2, BMI1, BMI2 and POPCNT.
 #[cfg(target_arch = "x86_64")]
 #[derive(Clone, Copy)]
 pub struct Avx2(());
@@ -20,6 +20,7 @@ impl Avx2 {
         .then_some(Self(()))
     }
 
+    /// Calls `work`. What is inlined into it is compiled with these features enabled.
     #[inline(always)]
     pub fn run<R>(self, work: impl FnOnce() -> R) -> R {
         #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
@@ -31,7 +32,7 @@ impl Avx2 {
     }
 }
 
-/// Runs `body` with the best [`Isa`] of this processor.
+/// Evaluates `body` with the best [`Isa`](crate::simd::Isa) that this processor has.
 #[macro_export]
 macro_rules! dispatch {
     (|$isa:pat_param| $body:expr) => {

@@ -5,10 +5,11 @@ use super::dispatch::Portable;
 
 /// An instruction set that this processor is known to have.
 pub trait Isa: Bytewise + Send + Sync {
-    /// Writes each bit as a byte, 0 or 1, lowest bit first.
+    /// Expands each bit to a byte, 0 or 1, lowest bit first.
     fn expand_bits(self, bits: u64, out: &mut [u8; 64]);
 
-    /// Reads `digits` as 64 four-bit numbers, and writes for each of `codes` where it stands.
+    /// Reads `digits` as the four bit planes of 64 numbers. For each of `codes`, writes 64 bytes: 1
+    /// where the number equals that code, and 0 elsewhere.
     #[inline(always)]
     fn expand_matches(self, digits: [u64; 4], codes: [u8; 12], out: &mut [[u8; 64]; 12]) {
         for (code, out) in codes.into_iter().zip(out) {
@@ -44,7 +45,8 @@ pub trait Isa: Bytewise + Send + Sync {
     fn nth_bit(self, bits: u64, n: u32) -> u32;
 }
 
-/// For each byte, its eight bits as elements of `N / 8` bytes that are zero or `one`.
+/// A table from each byte to its eight bits, expanded to elements of `N / 8` bytes. An element is
+/// zero or `one`.
 pub const fn expansion_table<const N: usize>(one: &[u8]) -> [[u8; N]; 256] {
     let mut table = [[0; N]; 256];
     let mut i = 0;

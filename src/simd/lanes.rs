@@ -1,11 +1,14 @@
-//! Thirty-two bytes worked on at once, such as half of a board's squares or a position's steps.
+//! A SIMD vector of 32 bytes, such as half of a board's squares or a position's steps.
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Not, Shr, Sub};
 
 use super::bytewise::{Bytes, Bytewise};
 
+/// A vector of 32 bytes, with operations that work lane by lane.
+///
 /// Comparisons give a mask, which is 255 in the lanes where they hold and 0 in the others. A
-/// product must not pass 255, and only numbers below 128 may be ordered or looked up.
+/// product must not exceed 255, and only numbers below 128 may be passed to `gt` or used as indices
+/// of a table.
 ///
 /// ```
 /// use arimaa::simd::{Lanes, Portable};
@@ -20,7 +23,7 @@ pub struct Lanes<I> {
     pub bytes: Bytes,
 }
 
-/// Lanes, or one byte for all of them.
+/// The other operand of an operation: a vector, or one byte that is splatted to all lanes.
 pub trait Operand: Copy {
     fn bytes(self, isa: impl Bytewise) -> Bytes;
 }
@@ -87,7 +90,7 @@ impl<I: Bytewise> Lanes<I> {
         Self { isa, bytes }
     }
 
-    /// Four bitboards of eight bits by eight.
+    /// Packs four bitboards into a vector, eight lanes each.
     #[inline(always)]
     pub fn from_bitboards(isa: I, bitboards: [u64; 4]) -> Self {
         Self::new(isa, bytemuck::cast(bitboards.map(u64::to_le)))
@@ -98,7 +101,7 @@ impl<I: Bytewise> Lanes<I> {
         bytemuck::cast::<_, [u64; 4]>(self.bytes).map(u64::from_le)
     }
 
-    /// In each grid, the cells that lie beside one which is set.
+    /// In each of the four bitboards, the squares that are adjacent to a set one.
     #[inline(always)]
     pub fn neighbours(self) -> Self {
         self.with(self.isa.neighbours(self.bytes))
@@ -109,7 +112,7 @@ impl<I: Bytewise> Lanes<I> {
         Self { bytes, ..self }
     }
 
-    /// Other lanes, which all hold this number.
+    /// A vector with `number` in every lane. `self` supplies only the instruction set.
     #[inline(always)]
     pub fn splat(self, number: usize) -> Self {
         self.with(self.isa.splat(number as u8))
@@ -135,19 +138,19 @@ impl<I: Bytewise> Lanes<I> {
         self.with(self.isa.gt(self.bytes, other.bytes(self.isa)))
     }
 
-    /// Of a mask: `yes` where it holds, and `no` elsewhere.
+    /// Takes `yes` in the lanes where this mask is set, and `no` in the others.
     #[inline(always)]
     pub fn select(self, yes: impl Operand, no: impl Operand) -> Self {
         self.with(self.isa.select(self.bytes, yes.bytes(self.isa), no.bytes(self.isa)))
     }
 
-    /// Of a mask: a bit for each lane.
+    /// Packs this mask into one bit for each lane.
     #[inline(always)]
     pub fn to_bitmask(self) -> u32 {
         self.isa.movemask(self.bytes)
     }
 
-    /// Each lane's entry in a table of up to 16.
+    /// Uses each lane as an index into a table of up to 16 entries.
     #[inline(always)]
     pub fn lookup<const N: usize>(self, entries: [u8; N]) -> Self {
         let mut table = [0; 16];
@@ -160,13 +163,13 @@ impl<I: Bytewise> Lanes<I> {
         self.with(self.isa.gather(table, self.bytes))
     }
 
-    /// The mask of the lanes whose number, below 64, is that of a bit which is set.
+    /// The mask of the lanes whose square, from 0 to 63, is set in the bitboard `bits`.
     #[inline(always)]
     pub fn is_in(self, bits: u64) -> Self {
         self.has_bit_of((self >> 3).lookup(bits.to_le_bytes()))
     }
 
-    /// The same where each lane has its own set, by `which` below 8.
+    /// Like [`Self::is_in`], but each lane is tested in its own bitboard, `sets[which]`.
     #[inline(always)]
     pub fn is_in_one_of(self, sets: &[u64; 8], which: Self) -> Self {
         let table = bytemuck::cast(sets.map(u64::to_le));

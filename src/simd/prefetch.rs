@@ -1,7 +1,7 @@
 //! Software prefetching.
 
-/// Asks for the cache line at this address, which need not be valid. It matters once games or
-/// rows outgrow the cache; without it, the profile's largest costs are those loads.
+/// Prefetches the cache line at this address, which need not be valid. Once games or rows outgrow
+/// the cache, the loads that this hides are the largest costs in a profile.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {
     // SAFETY: a prefetch is a hint that never faults, and every x86-64 processor has it.
@@ -12,7 +12,7 @@ pub fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
-/// The same for this many values from the address on.
+/// Prefetches `count` values from this address on.
 #[inline(always)]
 pub fn prefetch_span<T>(address: *const T, count: usize) {
     let bytes = address.addr() % 64 + count * size_of::<T>();

@@ -99,16 +99,17 @@ impl Learner {
         Ok(count)
     }
 
-    /// Updates the weight average, an exponential moving average whose span grows with the network's
-    /// life (after Polyak and Juditsky, 1992). With `life` and `new_steps` counted in steps:
+    /// Updates the weight average, an exponential moving average whose span grows with the
+    /// network's life (after Polyak and Juditsky, 1992). With `life` and `new_steps` counted in
+    /// steps:
     ///
     /// ```text
     /// span     = min(AVERAGE_SPAN_FRACTION * life, this learner's steps, MAX_AVERAGE_SPAN)
     /// average += min(new_steps / span, 1) * (weights - average)
     /// ```
     ///
-    /// The span is long because the noise in a weight fades only as fast as weight decay removes it.
-    /// It is at most this learner's steps, or a short fit would leave an old network as it was.
+    /// The span is long because the noise in a weight fades only as fast as weight decay removes
+    /// it. It is at most this learner's steps, or a short fit would leave an old network as it was.
     fn update_average(&mut self) {
         let life = self.rows_fitted as f32 / Self::BATCH_SIZE as f32;
         let span = (AVERAGE_SPAN_FRACTION * life).min(self.steps as f32).min(MAX_AVERAGE_SPAN);

@@ -1,9 +1,9 @@
 //! The optimiser and its learning rate schedule.
 //!
-//! It is RMSProp (Tieleman and Hinton, 2012), with the bias correction of Adam (Kingma and Ba, 2015)
-//! and the decoupled weight decay of AdamW (Loshchilov and Hutter, 2019). Updates are sparse: only
-//! the blocks that a batch touches change. At a block's `t`th update, for each weight `w` in it,
-//! whose gradient `g` is summed over the batch:
+//! It is RMSProp (Tieleman and Hinton, 2012), with the bias correction of Adam (Kingma and Ba,
+//! 2015) and the decoupled weight decay of AdamW (Loshchilov and Hutter, 2019). Updates are sparse:
+//! only the blocks that a batch touches change. At a block's `t`th update, for each weight `w` in
+//! it, whose gradient `g` is summed over the batch:
 //!
 //! ```text
 //! v += (1 - BETA) / (1 - BETA^t) * (g^2 + EPSILON - v)

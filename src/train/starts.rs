@@ -1,4 +1,5 @@
-//! Where training games begin, so that a network meets more than its own habits.
+//! The starting positions of training games. Their variety shows a network positions that its own
+//! play would not reach.
 
 use crate::rules::bits::{GOAL_ROW, row, squares};
 use crate::rules::{Board, Color, Kind, Pieces, Position};
@@ -6,7 +7,10 @@ use crate::runtime::random::Rng;
 use crate::search::greedy_action;
 use crate::simd::Portable;
 
-/// A board on which the game is not over.
+/// A random starting position, in which the game is not over and the mover cannot goal at once.
+///
+/// 30% are the empty board, 25% follow the greedy player's set-ups and 8% random ones, 27% have
+/// pieces removed, and 10% have pieces scattered over the board.
 pub fn training_start(rng: &mut Rng) -> Board {
     loop {
         let board = match rng.u8(..100) {
@@ -26,7 +30,7 @@ pub fn training_start(rng: &mut Rng) -> Board {
     }
 }
 
-/// Both armies, placed as the greedy player would, or anywhere on their home rows.
+/// A board after both set-ups, made as the greedy player would, or `at_random`.
 fn set_up(rng: &mut Rng, at_random: bool) -> Board {
     let mut board = Board::default();
     while board.position().in_setup() {
@@ -40,7 +44,8 @@ fn set_up(rng: &mut Rng, at_random: bool) -> Board {
     board
 }
 
-/// As after some trades, or with a handicap. Elephants nearly always stay.
+/// Removes random pieces from both sides, as trades or a handicap would. Elephants nearly always
+/// stay.
 fn thinned(mut pieces: Pieces, rng: &mut Rng) -> Pieces {
     let trades = rng.usize(..9);
     for side in [pieces.own(), pieces.enemy()] {
@@ -53,7 +58,7 @@ fn thinned(mut pieces: Pieces, rng: &mut Rng) -> Pieces {
     pieces
 }
 
-/// Thinned armies all over the board, as in a puzzle. Rabbits tend to stay at home.
+/// Thinned armies placed all over the board, as in a puzzle. Rabbits tend to stay at home.
 fn scattered(rng: &mut Rng) -> Pieces {
     let full = *Board::standard().position().pieces();
     let (armies, mut pieces) = (thinned(full, rng), Pieces::default());
@@ -69,6 +74,7 @@ fn scattered(rng: &mut Rng) -> Pieces {
     pieces.without(pieces.unguarded())
 }
 
+/// A board with these pieces and a random side to move.
 fn from_pieces(pieces: Pieces, rng: &mut Rng) -> Board {
     let side = Color::ALL[rng.usize(..2)];
     Board::new(Position::new(pieces.seen_by(side), side), 2)

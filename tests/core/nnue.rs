@@ -27,7 +27,7 @@ fn evaluate(network: &Network, position: &Position, isa: impl Isa) -> (f32, Vec<
     (value, position.possible_actions().iter().zip(logits).collect())
 }
 
-/// Some way into a game of any kind that training begins with.
+/// An unfinished game, some random actions after one of training's starting positions.
 fn live_board(rng: &mut Rng) -> Board {
     let mut board = training_start(rng);
     for _ in 0..rng.usize(..150) {
@@ -178,7 +178,8 @@ fn compare_with_finite_differences(network: &Network) {
         let (exact, mut scratch) =
             (gradient(&weights, &example, Portable), Gradients::new(weights.width()));
         for (tensor, results) in TENSORS.iter().zip(&mut results) {
-            // Mostly weights that matter, and some beside them, which must not be missed.
+            // Weights with a large gradient, and their neighbours, whose gradient must not be
+            // missed.
             let steep: Vec<_> =
                 tensor.range(network.width()).filter(|&i| exact.sums()[i].abs() > 0.02).collect();
             for index in rng.choose_multiple(steep, 6).into_iter().flat_map(|i| [i, i ^ 1]) {

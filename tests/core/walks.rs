@@ -7,7 +7,8 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::model::{self, Grid};
 
-/// A fixed seed. `PROPTEST_CASES` overrides the number of cases, for a longer run.
+/// Proptest's settings, with a fixed seed. `PROPTEST_CASES` overrides the number of cases, for a
+/// longer run.
 pub fn config(cases: u32) -> Config {
     let cases = std::env::var("PROPTEST_CASES").ok().and_then(|n| n.parse().ok()).unwrap_or(cases);
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -37,7 +38,8 @@ pub fn any_action(board: &Board, rng: &mut Rng) -> Option<Action> {
     rng.choice(board.state().legal().iter().collect::<Vec<_>>())
 }
 
-/// Mostly heads back to where the mover's pieces stood a turn ago, so that positions repeat.
+/// An action that mostly heads back to where the mover's pieces stood a turn ago, so that positions
+/// repeat.
 pub fn shuffling_action(board: &Board, rng: &mut Rng) -> Option<Action> {
     let mut earlier = board.clone();
     (0..2 + usize::from(board.position().used() > 0)).for_each(|_| drop(earlier.undo()));

@@ -25,7 +25,8 @@ fn game(rng: &mut Rng, actions: &mut Vec<Action>) -> Rows {
     rows
 }
 
-/// `spoil` may change the bytes of the column with a name.
+/// Stores the rows, reads them back and pushes them. `spoil` gets each column's name and may change
+/// its bytes.
 fn push(
     (window, sampler): (&mut Window, SamplerConfig),
     rows: &Rows,

@@ -1,22 +1,31 @@
-//! What both kinds of feature need to know of a position, worked out once.
+//! The facts about a position that both the trunk's and the policy's features use.
 //!
-//! Sides are numbered 0 for the mover and 1 for the other.
+//! The features' terms:
+//!
+//! - *side*: 0 for the side to move, and 1 for the other.
+//! - *code*: a square's [content](Pieces::code): the piece's strength, plus 8 if it is the mover's.
+//! - *class* and *tier*: a piece's rank among the pieces that are left; see [`CLASSES`].
+//! - *leader*: an officer (any piece but a rabbit) that has no stronger enemy left.
+//! - *guard*: a piece beside a trap.
+//! - *danger*: how near a stronger enemy is; see [`FeatureContext::dangers`].
+//! - *cover*: how well a piece's nearest trap is guarded; see [`FeatureContext::covers`].
 
 use crate::rules::bits::neighbours;
 use crate::rules::{Kind, Pieces, Position, Square};
 use crate::simd::{Isa, LANES, Lanes};
 
-/// A piece's class is how many stronger enemies are left: 0, 1, 2, 3, 4 or 5, and more. Rabbits
-/// are the last. What is learnt of a class carries across trades.
+/// The number of piece classes. An officer's class is the number of stronger enemies left: 0, 1, 2
+/// or 3, then 4 for four or five, and 5 for more. Rabbits are class 6. Unlike a piece's kind, its
+/// class lets what the network learns carry over when pieces are traded.
 pub const CLASSES: usize = 7;
 const RABBIT: u8 = CLASSES as u8 - 1;
-/// The classes in four coarser tiers.
+/// Each class's tier, a coarser rank from 0 to 3.
 pub const TIER: [u8; CLASSES] = [0, 0, 1, 1, 2, 2, 3];
 
 pub const TRAP_SQUARES: [Square; 4] =
     [Square::new(18), Square::new(21), Square::new(42), Square::new(45)];
 
-/// For each square, the squares that are one step away, and at most two.
+/// For each square, two bitboards: the squares one step away, and those at most two steps away.
 pub static AROUND: [[u64; 2]; 64] = {
     let (mut table, mut square) = ([[0; 2]; 64], 0);
     while square < 64 {
@@ -38,7 +47,7 @@ pub fn nearest_trap<I: Isa>(squares: Lanes<I>) -> Lanes<I> {
     (squares >> 4 & 2) | (squares >> 2 & 1)
 }
 
-/// The steps to that trap, from 0 to 4.
+/// The steps from each square to its nearest trap, from 0 to 4.
 #[inline(always)]
 pub fn trap_distance<I: Isa>(squares: Lanes<I>) -> Lanes<I> {
     const AWAY: [u8; 8] = [2, 1, 0, 1, 1, 0, 1, 2];
@@ -51,7 +60,7 @@ pub fn side_of<I: Isa>(codes: Lanes<I>) -> Lanes<I> {
     codes >> 3 ^ 1
 }
 
-/// The squares of the board's lower and upper half.
+/// The indices of the 32 squares in the board's lower (0) or upper (1) half.
 #[inline(always)]
 pub fn half_board<I: Isa>(isa: I, index: usize) -> Lanes<I> {
     const FIRST: [u8; LANES] = [
@@ -61,7 +70,7 @@ pub fn half_board<I: Isa>(isa: I, index: usize) -> Lanes<I> {
     Lanes::new(isa, FIRST) + (LANES * index) as u8
 }
 
-/// A byte for each square.
+/// A byte for each square, stored as two vectors: the board's lower and upper half.
 #[derive(Clone, Copy, Default)]
 pub struct SquareMap([[u8; LANES]; 2]);
 
@@ -87,31 +96,40 @@ impl SquareMap {
     }
 }
 
+/// What the features need to know of one position, computed once for each evaluation.
 pub struct FeatureContext<'a> {
-    /// As it was given. All else is of `pieces`.
+    /// The position as it was given, never mirrored. All other fields describe `pieces`.
     pub position: &'a Position,
-    /// A position and its mirror image are both seen as the one that has the strongest enemy on
-    /// the left, so the network learns each once.
+    /// The pieces in canonical form: of the board and its mirror image, the one with the strongest
+    /// enemy on the left. So the network need not learn both.
     pub pieces: Pieces,
     pub is_mirrored: bool,
+    /// Each side's pieces.
     pub sides: [u64; 2],
+    /// The pieces beside a stronger enemy.
     pub threatened: u64,
     pub frozen: u64,
-    /// The pieces that have no stronger enemy.
+    /// The officers that have no stronger enemy left.
     pub leaders: u64,
-    /// For each side and trap, how many pieces are beside it.
+    /// For each side and trap, the number of that side's pieces beside the trap.
     pub guards: [[u8; 4]; 2],
-    /// By [code](Pieces::code).
+    /// The class of the piece with each code.
     pub classes: [u8; 16],
-    /// By side and strength, the two binary digits of each square's danger.
+    /// `danger_zones[bit][side][strength]` is a bitboard of one bit of the danger that such a piece
+    /// would be in on each square.
     pub danger_zones: [[[u64; 8]; 2]; 2],
+    /// Each square's code.
     pub codes: SquareMap,
-    /// From 0, more than three steps from a stronger, unfrozen enemy, to 3, beside one.
+    /// Each piece's danger, by the steps to the nearest stronger, unfrozen enemy: 3 for one step, 2
+    /// for two, 1 for three, and 0 for more.
     pub dangers: SquareMap,
-    /// Who else guards the trap nearest to a piece: nobody, one piece, several, or a leader.
+    /// Each piece's cover, by the other friends that guard its nearest trap: 0 for none, 1 for one,
+    /// 2 for several, and 3 if one of them is a leader.
     pub covers: SquareMap,
 }
 
+/// Whether the canonical form of the board is its mirror image. The first kind of piece that is
+/// unevenly divided between left and right decides: enemies first, and the strongest first.
 #[inline(always)]
 fn should_mirror(pieces: &Pieces) -> bool {
     const RIGHT: u64 = 0xf0f0_f0f0_f0f0_f0f0;
@@ -152,7 +170,8 @@ impl<'a> FeatureContext<'a> {
         context
     }
 
-    /// Finds classes, leaders and danger_zones squares, and gives the two digits of each piece's danger.
+    /// Sets `classes`, `leaders` and `danger_zones`, and returns a bitboard for each of the two
+    /// bits of the pieces' danger.
     #[inline(always)]
     fn rank_pieces(&mut self, isa: impl Isa) -> [u64; 2] {
         let (mut targets, mut attackers) = ([[0; 8]; 2], [[0; 8]; 2]);
@@ -160,8 +179,8 @@ impl<'a> FeatureContext<'a> {
             let mut stronger = 0;
             for kind in Kind::ALL.into_iter().rev() {
                 let (all, strength) = (self.pieces.of_kind(kind), kind as usize);
-                (targets[side][strength], attackers[side][strength]) =
-                    (all & self.sides[side], stronger & !self.frozen);
+                targets[side][strength] = all & self.sides[side];
+                attackers[side][strength] = stronger & !self.frozen;
                 if kind != Kind::Rabbit {
                     self.classes[8 * (1 - side) + strength] =
                         [0, 1, 2, 3, 4, 4, 5][count(stronger).min(6)];
@@ -186,6 +205,7 @@ impl<'a> FeatureContext<'a> {
         [a | b | c | d, e | f | g | h]
     }
 
+    /// Sets `guards`, `codes`, `dangers` and `covers`.
     #[inline(always)]
     fn fill_maps(&mut self, danger: [u64; 2], isa: impl Isa) {
         let (mut leading, mut guard_squares) = ([0; 8], 0);
@@ -202,7 +222,7 @@ impl<'a> FeatureContext<'a> {
             let at = half_board(isa, index);
             let codes = at.is_in(a) & 1 | at.is_in(b) & 2 | at.is_in(c) & 4 | at.is_in(own) & 8;
             let trap = side_of(codes) * 4 + nearest_trap(at);
-            // A mask is -1, so adding it leaves the piece itself out.
+            // A set mask is -1, so adding it keeps a piece from counting as its own cover.
             let others = trap.lookup::<8>(bytemuck::cast(self.guards)) + at.is_in(guard_squares);
             let leaders = trap.lookup(leading) + at.is_in(guard_squares & self.leaders);
             self.codes.set_half(index, codes);
@@ -211,13 +231,13 @@ impl<'a> FeatureContext<'a> {
         }
     }
 
-    /// A square of the position, as the network sees it.
+    /// Converts a square of `position` to the canonical form.
     #[inline(always)]
     pub fn canonical(&self, square: Square) -> Square {
         if self.is_mirrored { square.mirrored() } else { square }
     }
 
-    /// The steps used, from 0 to 3, and 0 in set-up.
+    /// The steps used in this turn, from 0 to 3. It is 0 in set-up.
     #[inline(always)]
     pub fn steps_used(&self) -> usize {
         if self.position.in_setup() { 0 } else { self.position.used() & 3 }

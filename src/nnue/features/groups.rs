@@ -1,11 +1,12 @@
-//! Numbering the rows of a table of features.
+//! Feature indices: how a feature's values are turned into the index of a row of weights.
 
 use crate::simd::{Isa, LANES, Lanes};
 
-/// In both tables, this row stands for a feature that is absent.
+/// The row index that marks an absent feature, among both the trunk's and the policy's rows.
 pub const NONE: u16 = 0;
 
-/// Consecutive rows, one for each combination of `N` small indices.
+/// A one-hot group of features: consecutive rows, one for each combination of `N` small indices.
+/// They are in row-major order, like the elements of an array whose shape is `sizes`.
 #[derive(Clone, Copy)]
 pub struct FeatureGroup<const N: usize> {
     first: usize,
@@ -19,13 +20,16 @@ impl<const N: usize> FeatureGroup<N> {
 
     /// The first row after this group.
     pub const fn end(self) -> usize {
-        let (mut rows, mut i) = (1, 0);
+        let mut rows = 1;
+        let mut i = 0;
         while i < N {
-            (rows, i) = (rows * self.sizes[i], i + 1);
+            rows *= self.sizes[i];
+            i += 1;
         }
         self.first + rows
     }
 
+    /// The row of one combination of indices.
     #[inline(always)]
     pub fn row(self, indices: [usize; N]) -> u16 {
         let mut row = 0;
@@ -36,31 +40,36 @@ impl<const N: usize> FeatureGroup<N> {
         (self.first + row) as u16
     }
 
-    /// A row for each lane.
+    /// [`Self::row`] for each lane.
     #[inline(always)]
     pub fn rows<I: Isa>(self, indices: [Lanes<I>; N]) -> [u16; LANES] {
         self.rows_where(indices[0].splat(255), indices)
     }
 
-    /// The same in the lanes of a mask, and [`NONE`] in the others.
+    /// [`Self::row`] in the lanes of `mask`, and [`NONE`] in the others.
     #[inline(always)]
     pub fn rows_where<I: Isa>(self, mask: Lanes<I>, indices: [Lanes<I>; N]) -> [u16; LANES] {
         let mut rows =
             mask.isa.widening_mul_add([NONE; LANES], (mask & 1).bytes, self.first as u16);
-        // As many indices as fit are joined in a byte, before that is widened.
-        let (mut byte, mut span, mut scale) = (mask.splat(0), 1, 1);
+        // Indices are combined in 8 bits while they fit, because widening to 16 costs more.
+        let mut byte = mask.splat(0);
+        let (mut span, mut scale) = (1, 1);
         for i in (0..N).rev() {
             if span * self.sizes[i] > 256 {
                 rows = mask.isa.widening_mul_add(rows, byte.bytes, scale as u16);
-                (byte, span, scale) = (mask.splat(0), 1, scale * span);
+                byte = mask.splat(0);
+                scale *= span;
+                span = 1;
             }
-            (byte, span) = (byte + (indices[i] & mask) * span as u8, span * self.sizes[i]);
+            byte = byte + (indices[i] & mask) * span as u8;
+            span *= self.sizes[i];
         }
         mask.isa.widening_mul_add(rows, byte.bytes, scale as u16)
     }
 }
 
-/// Declares groups that follow one another, and the index of rows in all.
+/// Declares consecutive feature groups, each as `NAME: [sizes]`, and a constant for the total
+/// number of rows.
 macro_rules! groups {
     ($total:ident = $first:expr;) => {
         pub const $total: usize = $first;

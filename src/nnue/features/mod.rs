@@ -14,7 +14,8 @@
 //!    [`FEATURES_PER_ACTION`] one higher. What both need goes in `context.rs`.
 //! 3. The tensor now has more rows, so raise the version in `nnue/file.rs`. Older files must still
 //!    open: read their shorter tensor and leave the new rows zero, which changes no output, and
-//!    verify their checksum over the weights that they hold.
+//!    verify their checksum over the weights that they hold. The policy's row `NONE` is not zero,
+//!    so an action's new feature needs a row of its own group for every action, steps or not.
 //! 4. Describe it in `docs/network.md`.
 //!
 //! The accumulator, inference, the backward pass and the optimiser need no change.

@@ -1,6 +1,6 @@
-//! The features of an action, whose rows are summed into the policy's hidden layer.
+//! The input features of an action. The policy's hidden layer adds their rows of `POLICY_HIDDEN`.
 //!
-//! Network files depend on every number here. A change needs a new version of the file.
+//! Network files depend on every number here, so a change needs a new version of the file.
 
 use super::context::{
     CLASSES, FeatureContext, SquareMap, TIER, half_board, nearest_trap, side_of, trap_distance,
@@ -10,45 +10,49 @@ use crate::rules::bits::GOAL_ROW;
 use crate::rules::{Action, Kind, Square};
 use crate::simd::{Isa, LANES, Lanes};
 
-// A "relation" is what a square holds for the piece that moves; see `relation`. An "offset" is
-// one of the 49 places within three rows and columns.
+// Each group's comment lists its indices, in the order of its sizes. `context.rs` defines most of
+// their terms, and the functions `relation` and `offset` the others. A step goes from its "origin"
+// to its "target", and its "side" is that of the piece that it moves.
 groups! {
     POLICY_ROWS = NONE as usize + 1;
-    /// The steps used, and whether a rabbit has reached its goal.
+    /// Ending the turn: steps used, whether one of the mover's rabbits is on its goal row.
     END: [4, 2],
-    /// The pieces placed so far, and the square.
+    /// A placement: pieces placed so far, square.
     PLACE: [8, 16],
-    /// The pieces placed so far, the column, and that of the enemy's elephant or 8.
+    /// A placement: pieces placed so far, column, the column of the enemy's elephant or else 8.
     FACING: [8, 8, 9],
-    /// Side, class, action.
+    /// A step: side, class, action number.
     STEP: [2, CLASSES, 256],
-    /// Side, tier, steps used, whether it ends a push or pull, moves the last piece again, enters
-    /// a square left in this turn, and loses a piece in a trap.
+    /// What kind of step it is: side, tier, steps used; whether it completes a push or pull, moves
+    /// the last piece again, enters a square vacated in this turn, or loses a piece in a trap.
     STEP_KIND: [2, 4, 4, 2, 2, 2, 2],
-    /// Side, and the relations round the origin.
+    /// The origin's surroundings: side, and the relation of each of its four neighbours.
     ORIGIN: [2, 6, 6, 6, 6],
-    /// Side, direction, and the relations to the left, ahead and to the right of the target.
+    /// The target's surroundings: side, direction, and the relations of the squares to its left,
+    /// ahead of it and to its right.
     TARGET: [2, 4, 6, 6, 6],
-    /// Side, direction, and the origin's offset from that of the step before.
+    /// How the step follows the last: side, direction, the origin's offset from the last origin.
     CONTINUATION: [2, 4, 49],
-    /// Side; for origin and target, the steps to the nearest trap, and the guards there.
+    /// The traps: side; then for origin and target, the steps to the nearest trap and its guards.
     TRAPS: [2, 3, 9, 3, 9],
-    /// Side, class, the danger at origin and target, the origin's cover.
+    /// The piece's safety: side, class, danger at the origin, danger at the target, cover.
     DANGER: [2, CLASSES, 4, 4, 4],
-    /// The steps used, the strongest weaker enemy beside the target and within two steps, and
-    /// whether one of those is exposed.
+    /// What the mover's piece could attack: steps used, the strongest weaker enemy beside the
+    /// target, the same within two steps, whether one of those is exposed.
     VICTIM: [4, 6, 6, 2],
-    /// Whose foremost rabbit, its rows to go, the side that moves, direction, the target's offset.
+    /// The step's place by a side's foremost rabbit: whose it is, its rows to go, side, direction,
+    /// the target's offset from it.
     RABBIT: [2, 3, 2, 4, 49],
 }
 
+/// The number of rows that an action sums. Those that it lacks are the row [`NONE`].
 pub const FEATURES_PER_ACTION: usize = 10;
 
 /// The code of a square beyond the board.
 const EDGE: u8 = 7;
 
-/// By the codes of a piece and of a square: empty, the edge, a friend, or a weaker, equal or
-/// stronger enemy.
+/// What a square with the code `other` holds, as the piece with the code `piece` sees it: 0 for
+/// nothing, 1 the edge, 2 a friend, and 3, 4 or 5 a weaker, equal or stronger enemy.
 #[inline(always)]
 fn relation<I: Isa>(piece: Lanes<I>, other: Lanes<I>) -> Lanes<I> {
     let (ours, theirs) = (piece & 7, other & 7);
@@ -57,6 +61,8 @@ fn relation<I: Isa>(piece: Lanes<I>, other: Lanes<I>) -> Lanes<I> {
     other.eq(EDGE).select(1, some & other.gt(0))
 }
 
+/// Each square's place in the 7 by 7 grid that is centred on `from`. Farther squares are clamped to
+/// its border.
 #[inline(always)]
 fn offset<I: Isa>(squares: Lanes<I>, from: Square) -> Lanes<I> {
     const CLAMPED: [u8; 15] = [0, 0, 0, 0, 0, 1, 2, 3, 4, 5, 6, 6, 6, 6, 6];
@@ -65,7 +71,7 @@ fn offset<I: Isa>(squares: Lanes<I>, from: Square) -> Lanes<I> {
         + ((squares & 7) + (7 - column)).lookup(CLAMPED)
 }
 
-/// As [`Step`](crate::rules::Step), in lanes.
+/// A [`Step`](crate::rules::Step) in each lane.
 #[derive(Clone, Copy)]
 struct Steps<I> {
     from: Lanes<I>,
@@ -81,28 +87,33 @@ impl<I: Isa> Steps<I> {
     }
 }
 
-/// Up to [`LANES`] actions, as the network sees them.
+/// The features of up to [`LANES`] actions, one action in each lane.
 pub struct ActionFeatures {
+    /// Each action's number in the canonical form of the position.
     pub actions: [u16; LANES],
-    /// For each feature, each action's row.
+    /// `rows[feature][lane]` is a row index.
     pub rows: [[u16; LANES]; FEATURES_PER_ACTION],
 }
 
-/// What all the actions of a position share.
+/// What the features of all of a position's actions share, computed once.
 pub struct PolicyContext<'a> {
     context: &'a FeatureContext<'a>,
-    /// The codes beside each square, two to a byte: north below south, and east below west.
+    /// The codes of each square's neighbours, in nibbles. The first map has north in the low nibble
+    /// and south in the high one, and the second has east and west.
     beside: [SquareMap; 2],
-    /// By strength from 1 to 5, the squares within two steps of such an enemy, and from 6 to 10, of
-    /// one that is exposed: in danger, and within two steps of a trap that no other enemy guards.
+    /// `near[s]`, for a strength from 1 to 5, has the squares within two steps of such an enemy.
+    /// `near[5 + s]` counts only exposed enemies: those in danger, and within two steps of a trap
+    /// that no other enemy guards.
     near: [u64; 12],
 }
 
 impl<'a> PolicyContext<'a> {
     #[inline(always)]
     pub fn new(context: &'a FeatureContext, isa: impl Isa) -> Self {
-        let (mut padded, mut beside, mut exposed) = ([EDGE; 80], [SquareMap::default(); 2], 0);
+        let mut padded = [EDGE; 80];
         padded[8..72].copy_from_slice(context.codes.bytes());
+        let mut beside = [SquareMap::default(); 2];
+        let mut exposed = 0;
         for index in 0..2 {
             let at = half_board(isa, index);
             let codes =
@@ -128,7 +139,7 @@ impl<'a> PolicyContext<'a> {
         Self { context, beside, near }
     }
 
-    /// `actions` are the numbers of possible ones, in rising order.
+    /// The features of up to [`LANES`] possible actions, given by their numbers in rising order.
     #[inline(always)]
     pub fn features(&self, actions: &[u16], isa: impl Isa) -> ActionFeatures {
         let mut numbers = [0; LANES];
@@ -150,6 +161,7 @@ impl<'a> PolicyContext<'a> {
         features
     }
 
+    /// [`END`] for the end of the turn, or [`PLACE`] and [`FACING`] for a placement.
     #[inline(always)]
     fn non_step_features(&self, action: Action) -> [u16; 2] {
         let (context, pieces) = (self.context, &self.context.pieces);
@@ -165,6 +177,7 @@ impl<'a> PolicyContext<'a> {
         [PLACE.row([placed, square.index()]), FACING.row([placed, square.index() % 8, column])]
     }
 
+    /// The features of steps, which are passed both as `given` and in `canonical` form.
     #[inline(always)]
     fn step_features<I: Isa>(
         &self,
@@ -212,7 +225,7 @@ impl<'a> PolicyContext<'a> {
         ]
     }
 
-    /// `steps` are of the position as it was given.
+    /// [`STEP_KIND`]. `steps` are in the position as it was given, not in its canonical form.
     #[inline(always)]
     fn step_kind<I: Isa>(&self, steps: Steps<I>, side: Lanes<I>, class: Lanes<I>) -> [u16; LANES] {
         let (position, Steps { from, to, direction }) = (self.context.position, steps);
@@ -241,7 +254,7 @@ impl<'a> PolicyContext<'a> {
         ])
     }
 
-    /// To the left of the target, beyond it, and to its right.
+    /// The codes of the squares to the left of the target, beyond it, and to its right.
     #[inline(always)]
     fn codes_ahead<I: Isa>(&self, Steps { to, direction, .. }: Steps<I>) -> [Lanes<I>; 3] {
         let (column, row) = (self.beside[0].at(to), self.beside[1].at(to));
@@ -255,16 +268,20 @@ impl<'a> PolicyContext<'a> {
         ]
     }
 
-    /// The steps to the nearest trap, and both sides' guards there as a number below 9.
+    /// For each square, the steps to the nearest trap, and both sides' guards there as one number
+    /// below 9.
     #[inline(always)]
     fn trap<I: Isa>(&self, squares: Lanes<I>) -> [Lanes<I>; 2] {
         let (trap, [ours, theirs]) = (nearest_trap(squares), self.context.guards);
         [trap_distance(squares).min(2), trap.lookup(ours).min(2) * 3 + trap.lookup(theirs).min(2)]
     }
 
+    /// The danger that each `piece` would be in on its lane's square.
     #[inline(always)]
     fn danger<I: Isa>(&self, piece: Lanes<I>, squares: Lanes<I>) -> Lanes<I> {
-        let (mut danger, is_own, strength) = (piece.splat(0), piece.gt(7), piece & 7);
+        let is_own = piece.gt(7);
+        let strength = piece & 7;
+        let mut danger = piece.splat(0);
         for (digit, [ours, theirs]) in self.context.danger_zones.iter().enumerate() {
             let is_set = is_own.select(
                 squares.is_in_one_of(ours, strength),
@@ -277,9 +294,10 @@ impl<'a> PolicyContext<'a> {
 
     #[inline(always)]
     fn victim<I: Isa>(&self, to: Lanes<I>, piece: Lanes<I>, ahead: [Lanes<I>; 3]) -> [u16; LANES] {
-        let (strength, [mut next, mut near, mut exposed]) = (piece & 7, [piece.splat(0); 3]);
+        let strength = piece & 7;
+        let [mut next, mut near, mut exposed] = [piece.splat(0); 3];
         for code in ahead {
-            // Only an enemy's code, or that of an empty square, is below a strength.
+            // Only the code of an enemy or of an empty square can be below a strength.
             next = next.max(code & strength.gt(code));
         }
         for weaker in 1..=5 {
@@ -291,7 +309,7 @@ impl<'a> PolicyContext<'a> {
             .rows_where(piece.gt(7), [to.splat(self.context.steps_used()), next, near, exposed & 1])
     }
 
-    /// For each side's foremost rabbit, if it is advanced.
+    /// [`RABBIT`] for each side's foremost rabbit, if that is within three rows of its goal.
     #[inline(always)]
     fn rabbit_features<I: Isa>(&self, steps: Steps<I>, side: Lanes<I>) -> [[u16; LANES]; 2] {
         let (ours, theirs) =

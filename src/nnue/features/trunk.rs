@@ -1,6 +1,6 @@
-//! The features of a position, whose rows are summed into the trunk.
+//! The input features of a position. The accumulator is the sum of their rows of `TRUNK`.
 //!
-//! Network files depend on every number here. A change needs a new version of the file.
+//! Network files depend on every number here, so a change needs a new version of the file.
 
 use super::context::{
     AROUND, CLASSES, FeatureContext, TIER, TRAP_SQUARES, count, half_board, side_of, trap_distance,
@@ -10,55 +10,67 @@ use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, shift, squares};
 use crate::rules::{Direction, Kind, Square};
 use crate::simd::{Isa, LANES};
 
-// A "tempo" is 0 for the mover's pieces, and for the other side's 1 more than the steps used.
+// Each group's comment lists its indices, in the order of its sizes. `context.rs` defines most of
+// their terms. A piece's "tempo" is 0 if it is the mover's, and otherwise 1 more than the steps
+// used, so it tells how many steps its enemy has to attack it with.
 groups! {
     TRUNK_ROWS = 0;
-    /// The steps used, or 4 in set-up; nothing, a pull or a push under way; the board unchanged.
-    /// Its first row cannot occur, and is [`NONE`].
+    /// The turn so far: steps used, or 4 in set-up; whether nothing, a pull or a push is under way;
+    /// whether the board is unchanged. The first row cannot occur, and serves as [`NONE`].
     TURN: [5, 3, 2],
-    /// A pull or a push, and the square that it fills.
+    /// The pull or push under way: which of the two; the square that it fills.
     VACATED: [2, 64],
-    /// Side, class, square.
+    /// Each piece: side, class, square.
     PIECE: [2, CLASSES, 64],
-    /// Of a piece beside a stronger enemy: side, class, square, frozen.
+    /// Each piece beside a stronger enemy: side, class, square, whether it is frozen.
     THREATENED: [2, CLASSES, 64, 2],
-    /// Tempo, tier, danger, steps to the nearest trap, its cover, a friend beside it.
+    /// Each piece in danger: tempo, tier, danger, steps to the nearest trap, cover, whether a
+    /// friend is beside it.
     ENDANGERED: [5, 4, 3, 4, 4, 2],
-    /// Of an advanced rabbit: side, row, enemies in the cone ahead, frozen, blocked, a friend near.
+    /// Each advanced rabbit: side, row, enemies in the cone ahead, whether it is frozen, whether it
+    /// is blocked, whether a friend is within two steps.
     RUNNER: [2, 4, 6, 2, 2, 2],
-    /// Of the same: tempo, row, the steps that its route would take, frozen, a friend near.
+    /// Each advanced rabbit's way to goal: its enemy's tempo, row, steps beyond those of a straight
+    /// run, whether it is frozen, whether a friend is within two steps.
     ROUTE: [5, 4, 5, 2, 2],
-    /// Trap, each side's guards, its occupant's side, which sides have a leader beside it.
+    /// Each trap: which, the mover's guards, the enemy's, its occupant's side, which sides have a
+    /// leader beside it.
     TRAP: [4, 4, 4, 3, 4],
-    /// Trap, each side's guards, and the class of each side's strongest other piece near it.
+    /// Each trap: which, the mover's guards, the enemy's, and for each side the rank of its
+    /// strongest piece within two steps that is no leader.
     CONTROL: [4, 3, 3, 5, 5],
-    /// An officer's kind, each side's number of them, and which side has more stronger pieces.
+    /// Material in each kind of officer: kind, the mover's number, the enemy's, the mover's lead in
+    /// stronger pieces.
     OFFICERS: [5, 3, 3, 5],
-    /// Side, its rabbits, the enemy's pieces.
+    /// Material in rabbits: side, its number of rabbits, its enemy's number of pieces.
     RABBITS: [2, 9, 17],
-    /// Side, the squares that its strongest piece can reach in three steps, and that piece's row.
+    /// Each elephant's mobility: side, the squares that it can reach in three steps, its row.
     ROOM: [2, 12, 8],
-    /// Side, and its number of steps, which matters near immobilization.
+    /// Each side's mobility, which matters near immobilization: side, the empty squares beside its
+    /// unfrozen pieces.
     MOBILITY: [2, 12],
-    /// Which pair of elephants and camels, and the columns and rows between them.
+    /// The distance between an elephant and the enemy's elephant or camel: which pair, columns
+    /// apart, rows apart.
     OFFSET: [3, 8, 15],
 }
 
-/// The active rows. Each feature has its own slot, so like positions differ in few of them.
+/// A position's active features, as row indices. Each feature has a fixed slot, so comparing two
+/// positions slot by slot finds the features that changed.
 #[derive(Clone)]
 #[repr(C, align(64))]
 pub struct ActiveFeatures {
-    /// For each square its [`PIECE`], [`THREATENED`] and [`ENDANGERED`], and then all the others.
+    /// Four arrays of 64 slots: each square's [`PIECE`], each square's [`THREATENED`], each
+    /// square's [`ENDANGERED`], and the global features.
     slots: [[[u16; LANES]; 2]; 4],
 }
 
-/// Room for a row from each slot.
+/// A buffer with room for a row index from every slot.
 pub type RowList = [u16; 256];
 
 impl ActiveFeatures {
     pub const EMPTY: Self = Self { slots: [[[NONE; LANES]; 2]; 4] };
 
-    /// Makes these the features of a position, and gives the rows added and those removed.
+    /// Replaces these features by those of `context`, and returns the added and the removed ones.
     #[inline(always)]
     pub fn update<'a>(
         &mut self,
@@ -86,7 +98,7 @@ impl ActiveFeatures {
     }
 }
 
-/// For each square, those ahead of it that a rabbit might pass or be stopped from.
+/// For each square, the cone of squares ahead of it, in which an enemy could stop a rabbit.
 static CONES: [u64; 64] = {
     let (mut cones, mut square) = ([0; 64], 0);
     while square < 64 {
@@ -102,6 +114,7 @@ static CONES: [u64; 64] = {
 };
 
 impl FeatureContext<'_> {
+    /// The features that belong to no one square. Slots 24 to 31 of `fixed` are free.
     #[inline(always)]
     fn global_features(&self) -> [[u16; LANES]; 2] {
         let mut rows = [[NONE; LANES]; 2];
@@ -117,6 +130,7 @@ impl FeatureContext<'_> {
         rows
     }
 
+    /// [`PIECE`], [`THREATENED`] and [`ENDANGERED`] for each square of one half of the board.
     #[inline(always)]
     fn square_features(&self, index: usize, isa: impl Isa) -> [[u16; LANES]; 3] {
         let (at, codes) = (half_board(isa, index), self.codes.half(isa, index));
@@ -139,6 +153,7 @@ impl FeatureContext<'_> {
         ]
     }
 
+    /// [`TURN`] and [`VACATED`].
     #[inline(always)]
     fn turn(&self) -> [u16; 2] {
         let (position, to_fill) = (self.position, self.position.to_fill());
@@ -156,7 +171,8 @@ impl FeatureContext<'_> {
         side * (1 + self.steps_used())
     }
 
-    /// Worked out in the side's own frame.
+    /// Writes [`RUNNER`] and [`ROUTE`] for each advanced rabbit of `side`. The board is flipped for
+    /// the enemy's, so that the goal is always row 7.
     #[inline(always)]
     fn runners(&self, side: usize, out: &mut [[u16; 2]]) {
         let seen = |bits: u64| if side == 0 { bits } else { bits.swap_bytes() };
@@ -167,7 +183,8 @@ impl FeatureContext<'_> {
             return;
         }
         // Entering a square costs a step, another if a friend must make way, and another if an
-        // enemy would freeze the rabbit there. `within[n + 2]` has the goal within `n` steps.
+        // enemy would freeze the rabbit there. `within[n + 2]` has the squares that are at most `n`
+        // steps from the goal.
         let officers = enemy & !rabbits;
         let (freezing, empty) = (neighbours(officers) & !GOAL_ROW, !(own | enemy));
         let mut within = [0, 0, GOAL_ROW, 0, 0, 0, 0, 0, 0, 0, 0];
@@ -179,7 +196,7 @@ impl FeatureContext<'_> {
             within[n] = within[n - 1] | entered >> 8 | sideways;
         }
         let frozen = seen(self.frozen);
-        // The mover's own runners have the steps that are left, and the other side's four.
+        // The mover's rabbits have the steps that are left in this turn, and the enemy's all four.
         let tempo = self.tempo(1 - side);
         for (square, out) in squares(advanced).zip(out) {
             let (row, frozen) = ((square.index() / 8).clamp(3, 6) - 3, square.is_in(frozen).into());
@@ -194,6 +211,7 @@ impl FeatureContext<'_> {
         }
     }
 
+    /// [`RABBITS`], [`MOBILITY`] and [`ROOM`].
     #[inline(always)]
     fn army(&self, side: usize) -> [u16; 3] {
         let (own, empty) = (self.sides[side], !self.pieces.occupied());
@@ -211,10 +229,11 @@ impl FeatureContext<'_> {
         ]
     }
 
-    /// The greatest strength on these squares, or 0.
+    /// The strength of the strongest piece on these squares, or 0 if they are empty.
     #[inline(always)]
     fn strongest(&self, mut among: u64) -> usize {
-        let ([_, a, b, c], mut strength) = (self.pieces.words(), 0);
+        let [_, a, b, c] = self.pieces.words();
+        let mut strength = 0;
         for digit in [c, b, a] {
             let has = among & digit != 0;
             among = std::hint::select_unpredictable(has, among & digit, among);
@@ -223,9 +242,11 @@ impl FeatureContext<'_> {
         strength
     }
 
+    /// [`TRAP`] and [`CONTROL`] for each trap.
     #[inline(always)]
     fn traps(&self) -> [[u16; 2]; 4] {
-        let ([ours, theirs], mut rows) = (self.sides, [[NONE; 2]; 4]);
+        let [ours, theirs] = self.sides;
+        let mut rows = [[NONE; 2]; 4];
         for (trap, square) in TRAP_SQUARES.into_iter().enumerate() {
             let [beside, near] = AROUND[square.index()];
             let (own, enemy) =
@@ -247,9 +268,12 @@ impl FeatureContext<'_> {
         rows
     }
 
+    /// [`OFFICERS`] for each kind.
     #[inline(always)]
     fn officers(&self) -> [u16; 5] {
-        let ([own, enemy], mut lead, mut rows) = (self.sides, 0_isize, [NONE; 5]);
+        let [own, enemy] = self.sides;
+        let mut lead = 0_isize;
+        let mut rows = [NONE; 5];
         for (index, &kind) in Kind::ALL[1..].iter().enumerate().rev() {
             let all = self.pieces.of_kind(kind);
             let (ours, theirs) = (count(own & all), count(enemy & all));
@@ -260,9 +284,11 @@ impl FeatureContext<'_> {
         rows
     }
 
+    /// [`OFFSET`] for each pair that is on the board.
     #[inline(always)]
     fn offsets(&self) -> [u16; 3] {
-        let ([own, enemy], mut rows) = (self.sides, [NONE; 3]);
+        let [own, enemy] = self.sides;
+        let mut rows = [NONE; 3];
         let (elephants, camels) =
             (self.pieces.of_kind(Kind::Elephant), self.pieces.of_kind(Kind::Camel));
         let pairs = [(elephants, elephants), (elephants, camels), (camels, elephants)];

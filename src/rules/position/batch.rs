@@ -1,19 +1,21 @@
-//! A step in each of many positions at once.
+//! Taking one step in each of many positions at once.
 //!
-//! The rules for a step have no branches. With the positions laid out word by word, the compiler
-//! runs that same code on four of them to a register.
+//! The rules for a step have no branches. With the positions laid out as a structure of arrays, the
+//! compiler vectorises that same code over four of them at a time.
 
 use super::Position;
 use crate::rules::{ActionSet, Color, Pieces, Square, Step};
 
-/// A word for each lane. The first six hold a position and its step, and later all hold the result.
+/// Twelve arrays, each with a word for each lane. Before [`Self::step`] the first six hold the
+/// positions and their steps, and afterwards all twelve hold the results.
 pub struct PositionBatch([[u64; Self::LANES]; 12]);
 
 impl PositionBatch {
     pub const LANES: usize = 64;
     pub const EMPTY: Self = Self([[0; Self::LANES]; 12]);
 
-    /// The step must be possible, and not the turn's fourth.
+    /// Puts a position and its step in a lane. The step must be possible, and not the turn's
+    /// fourth.
     #[inline(always)]
     pub fn put(&mut self, lane: usize, position: &Position, step: Step) {
         let ([own, a, b, c], vacated) = (position.pieces.words(), position.vacated.index() as u8);
@@ -48,7 +50,8 @@ impl PositionBatch {
         }
     }
 
-    /// Moves the position that was [put](Self::put) here on, and gives its possible actions.
+    /// Writes a lane's result back to the position that was [put](Self::put) there, and returns its
+    /// possible actions.
     #[inline(always)]
     pub fn take(&self, lane: usize, position: &mut Position, step: Step) -> ActionSet {
         let word = |index: usize| self.0[index][lane % Self::LANES];

@@ -25,7 +25,8 @@ pub struct Position {
     /// The board when the turn began. During set-up, the same as `pieces`.
     start: Pieces,
     frozen: u64,
-    /// The pieces that may begin something new: ours that are free, and enemies to push.
+    /// The pieces that may take a step that completes no push or pull: our unfrozen ones, and the
+    /// enemies that we can push.
     movers: u64,
     /// The pieces that can finish the push under way, or be pulled, by stepping to `vacated`.
     followers: u64,
@@ -167,6 +168,8 @@ impl Position {
         digest(self.pieces.words().into_iter().chain(rest))
     }
 
+    /// Recomputes `frozen` and `movers` after the pieces have changed, and drops frozen
+    /// `followers`.
     #[inline(always)]
     fn update_movers(&mut self) {
         let contact = self.pieces.contact();
@@ -199,6 +202,8 @@ impl Position {
         next
     }
 
+    /// Moves the piece, removes any that is captured, and notes a push or pull that the step
+    /// begins.
     #[inline(always)]
     fn slide(&mut self, step: Step) {
         let (from, before) = (step.from(), self.pieces);

@@ -18,7 +18,7 @@ use crate::rules::{Action, Direction, Path, Pieces, Position, Square, Step};
 use crate::runtime::scramble;
 use crate::simd::prefetch;
 
-/// A random word for each piece code and square.
+/// Zobrist keys: a random word for each piece code and square.
 static KEYS: [[u32; 64]; 16] = {
     let mut keys = [[0; 64]; 16];
     let mut i = 64;
@@ -29,7 +29,7 @@ static KEYS: [[u32; 64]; 16] = {
     keys
 };
 
-/// What changes in a hash when one board becomes the other.
+/// The XOR of the Zobrist hashes of two boards.
 #[inline(always)]
 fn rehash(old: &Pieces, new: &Pieces) -> u32 {
     let key = |pieces: &Pieces, square: Square| KEYS[pieces.code(square)][square.index()];
@@ -40,7 +40,7 @@ fn rehash(old: &Pieces, new: &Pieces) -> u32 {
     hash
 }
 
-/// A board, kept as the way to it.
+/// A board that has been reached, stored as the steps that lead to it.
 #[derive(Clone, Copy)]
 struct Found {
     hash: u32,
@@ -49,7 +49,7 @@ struct Found {
     origin: u32,
 }
 
-/// A board with steps to spare.
+/// A board that was reached with steps to spare, and so is expanded.
 #[derive(Clone, Copy)]
 struct Node {
     pieces: Pieces,
@@ -85,14 +85,16 @@ struct Search {
     /// Distinct boards up to `distinct`, then this level's candidates.
     found: Vec<Found>,
     distinct: usize,
-    /// Open addressing. A slot is zero, or part of a hash above an index into `found` plus one.
+    /// A hash table with open addressing. A slot is zero if empty. Otherwise its high bits are
+    /// those of a hash, and its low bits an index into `found` plus one.
     table: Vec<u32>,
 }
 
 /// The steps of one move for each board on which the turn may end.
 pub fn paths(position: &Position, banned: &[Pieces]) -> Vec<Path> {
-    /// Kept between calls, because fresh pages cost as much as the search itself. Each takes some
-    /// megabytes, so threads share them. Nobody waits for the lock, which a `fork` may have left shut.
+    /// A pool of buffers, kept between calls because fresh pages cost as much as the search itself.
+    /// Each takes some megabytes, so threads share them. Nobody waits for the lock, which a `fork`
+    /// may have left held.
     static IDLE: Mutex<Vec<Search>> = Mutex::new(Vec::new());
     // The search needs a level to fill its table, and would offer a pull as a fifth step.
     if position.steps_left() == 0 {
@@ -157,7 +159,8 @@ impl Search {
         paths
     }
 
-    /// Adds a candidate of any sort, by making its steps.
+    /// Adds the candidate that one or two steps from node `index` reach. It works for any steps,
+    /// but is slower than the path for quiet ones in [`Self::add_steps`].
     #[inline(always)]
     fn add_candidate(&mut self, index: usize, first: Option<Step>, last: Step) {
         let node = &self.nodes[index];
@@ -170,7 +173,8 @@ impl Search {
         self.found.push(Found { hash, path: path.then(last), origin });
     }
 
-    /// For each direction, steps at this node that another order reaches too, if they are quiet.
+    /// For each direction, the steps at this node that can be skipped if they are quiet, because
+    /// another order of steps reaches the same board.
     #[inline(always)]
     fn covered(&self, pieces: &Pieces, found: &Found) -> [u64; 4] {
         let Some(last) = found.path.last() else { return [0; 4] };
@@ -192,7 +196,8 @@ impl Search {
         })
     }
 
-    /// The same after a push, pull or capture, which is never skipped and so can come last.
+    /// [`Self::covered`] after a push, pull or capture, which is never skipped and so can come
+    /// last.
     #[inline(always)]
     fn covered_after_non_quiet(parent: &Node, pieces: &Pieces, found: &Found) -> [u64; 4] {
         let steps = found.path.steps().rev().take(1 + (found.origin & 1) as usize);

@@ -27,7 +27,7 @@ impl LegalMoves {
         Self { over, ..Self::of(state.position(), state.history().banned()) }
     }
 
-    /// In a game that is not over, where the turn may end on no `banned` board.
+    /// The moves of a position whose game is not over. The turn may end on no `banned` board.
     pub fn of(position: &Position, banned: &[Pieces]) -> Self {
         Self { position: *position, banned: banned.to_vec(), over: false, paths: OnceLock::new() }
     }
@@ -64,7 +64,7 @@ impl LegalMoves {
         Some(next.pieces().turned())
     }
 
-    /// True for any legal order of steps, not just the one listed.
+    /// Whether the move is legal, in any order of steps and not just the one listed.
     pub fn contains(&self, mv: &Move) -> bool {
         self.end_of(mv).is_some()
     }
