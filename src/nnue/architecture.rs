@@ -206,6 +206,11 @@ impl<T: Copy + Default> Parameters<T> {
     }
 
     #[inline(always)]
+    pub fn blocks(&self) -> &[Block<T>] {
+        &self.blocks
+    }
+
+    #[inline(always)]
     pub fn blocks_mut(&mut self) -> &mut [Block<T>] {
         &mut self.blocks
     }

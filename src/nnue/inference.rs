@@ -117,6 +117,7 @@ impl<'a> InferenceSession<'a> {
         let feature_rows = self.weights.tensor(POLICY_HIDDEN);
         let out = self.weights.row(POLICY_OUT, 0);
         let trunk = self.trunk();
+        let pointers = self.weights.tensor(POLICY_POINTER);
         let outputs = self.dense(POLICY_CONTEXT, 0, isa);
         let mut from_trunk = [0; HIDDEN];
         for unit in 0..HIDDEN {
@@ -141,8 +142,8 @@ impl<'a> InferenceSession<'a> {
                 for i in 0..8 {
                     let lane = 8 * group + i;
                     hidden_rows[i] = std::slice::from_ref(&hidden[lane]);
-                    pointer_rows[i] =
-                        self.weights.row(POLICY_POINTER, features.actions[lane].into());
+                    let action = usize::from(features.actions[lane]);
+                    pointer_rows[i] = &pointers[action * trunk.len()..][..trunk.len()];
                 }
                 let deep = isa.dot_i16x8(out, hidden_rows);
                 let direct = isa.dot_i16x8(trunk, pointer_rows);

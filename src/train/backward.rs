@@ -9,7 +9,7 @@
 //! y = crelu(x)         x_gradient = y_gradient if 0 < y < CLIP, and otherwise 0
 //! ```
 
-use std::slice::{from_mut, from_ref};
+use std::slice::from_ref;
 
 use arrayvec::ArrayVec;
 
@@ -27,25 +27,29 @@ const PREFETCH_DISTANCE: usize = 4;
 #[inline(always)]
 fn prefetch_row(parameters: &Parameters<f32>, tensor: Tensor, row: u16) {
     let width = parameters.width();
-    let first = tensor.first_block(width, row.into());
-    for block in first..first + tensor.blocks_per_row(width) {
+    let first = parameters.blocks().as_ptr().wrapping_add(tensor.first_block(width, row.into()));
+    for block in 0..tensor.blocks_per_row(width) {
         // A block of floats is two cache lines.
-        prefetch(parameters.as_ptr().wrapping_add(block * HIDDEN));
-        prefetch(parameters.as_ptr().wrapping_add(block * HIDDEN + HIDDEN / 2));
+        prefetch(first.wrapping_add(block));
+        prefetch(first.wrapping_add(block).wrapping_byte_add(64));
     }
 }
 
-/// `sums += scale * row`.
+/// `sums += scale * terms`.
 #[inline(always)]
-fn add_scaled(sums: &mut [Block<f32>], scale: f32, row: &[Block<f32>]) {
+fn add_scaled(sums: &mut Block<f32>, scale: f32, terms: Block<f32>) {
+    // `terms` is a copy, so it cannot alias `sums`, which lets the compiler vectorise the loop.
+    for i in 0..HIDDEN {
+        sums[i] += scale * terms[i];
+    }
+}
+
+/// [`add_scaled`] for each block of a row.
+#[inline(always)]
+fn add_scaled_row(sums: &mut [Block<f32>], scale: f32, row: &[Block<f32>]) {
     let row = &row[..sums.len()];
     for block in 0..sums.len() {
-        // Copies cannot alias, which lets the compiler vectorise the loop.
-        let (mut sum, term) = (sums[block], row[block]);
-        for i in 0..HIDDEN {
-            sum[i] += scale * term[i];
-        }
-        sums[block] = sum;
+        add_scaled(&mut sums[block], scale, row[block]);
     }
 }
 
@@ -61,7 +65,7 @@ fn crelu(sums: &mut [f32]) {
 #[inline(always)]
 fn crelu_backward(mut gradients: Block<f32>, outputs: Block<f32>) -> Block<f32> {
     for i in 0..HIDDEN {
-        gradients[i] = if (outputs[i] > 0.0) & (outputs[i] < CLIP) { gradients[i] } else { 0.0 };
+        gradients[i] *= f32::from((outputs[i] > 0.0) & (outputs[i] < CLIP));
     }
     gradients
 }
@@ -82,15 +86,16 @@ pub(super) struct SparseGradients {
 }
 
 impl SparseGradients {
+    /// Adds `scale * terms` to the gradients of one row.
     #[inline(always)]
-    fn row_mut(&mut self, tensor: Tensor, row: usize) -> &mut [Block<f32>] {
-        let width = self.sums.width();
-        let first = tensor.first_block(width, row);
-        let length = tensor.blocks_per_row(width);
-        for touched in &mut self.touched[first..][..length] {
-            *touched = true;
+    fn add(&mut self, tensor: Tensor, row: usize, scale: f32, terms: &[Block<f32>]) {
+        let first = tensor.first_block(self.sums.width(), row);
+        let sums = &mut self.sums.blocks_mut()[first..][..terms.len()];
+        let touched = &mut self.touched[first..][..terms.len()];
+        for block in 0..terms.len() {
+            add_scaled(&mut sums[block], scale, terms[block]);
+            touched[block] = true;
         }
-        &mut self.sums.blocks_mut()[first..][..length]
     }
 }
 
@@ -135,7 +140,7 @@ impl Gradients {
         self.trunk.fill([0.0; HIDDEN]);
         for (i, &feature) in features.iter().enumerate() {
             prefetch_row(weights, TRUNK, upcoming(i));
-            add_scaled(&mut self.trunk, 1.0, weights.row(TRUNK, feature.into()));
+            add_scaled_row(&mut self.trunk, 1.0, weights.row(TRUNK, feature.into()));
         }
         crelu(self.trunk.as_flattened_mut());
 
@@ -152,7 +157,7 @@ impl Gradients {
         }
         for (i, &feature) in features.iter().enumerate() {
             prefetch_row(&self.by_weight.sums, TRUNK, upcoming(i));
-            add_scaled(self.by_weight.row_mut(TRUNK, feature.into()), 1.0, &self.trunk_gradients);
+            self.by_weight.add(TRUNK, feature.into(), 1.0, &self.trunk_gradients);
         }
     }
 
@@ -165,8 +170,8 @@ impl Gradients {
         row: usize,
         gradient: f32,
     ) {
-        add_scaled(self.by_weight.row_mut(tensor, row), gradient, &self.trunk);
-        add_scaled(&mut self.trunk_gradients, gradient, weights.row(tensor, row));
+        self.by_weight.add(tensor, row, gradient, &self.trunk);
+        add_scaled_row(&mut self.trunk_gradients, gradient, weights.row(tensor, row));
     }
 
     /// The value head, forward and then backward.
@@ -189,12 +194,14 @@ impl Gradients {
 
         let output_gradient = self.losses.add_value(example, output);
 
-        add_scaled(self.by_weight.row_mut(VALUE_OUT, bucket), output_gradient, from_ref(&hidden));
+        self.by_weight.add(VALUE_OUT, bucket, output_gradient, from_ref(&hidden));
+        let mut bias_gradients = [0.0; HIDDEN];
         for unit in (0..HIDDEN).filter(|&unit| unit == 0 || hidden[unit] > 0.0) {
             let gradient = output_gradient * out[unit];
-            self.by_weight.row_mut(VALUE_BIAS, bucket)[0][unit] += gradient;
+            bias_gradients[unit] = gradient;
             self.dot_backward(weights, VALUE_HIDDEN, bucket * HIDDEN + unit, gradient);
         }
+        self.by_weight.add(VALUE_BIAS, bucket, 1.0, &[bias_gradients]);
     }
 
     /// The policy head, forward and then backward.
@@ -235,11 +242,7 @@ impl Gradients {
         for action in &mut actions {
             let mut hidden = from_trunk;
             for feature in action.features {
-                add_scaled(
-                    from_mut(&mut hidden),
-                    1.0,
-                    from_ref(&feature_rows[usize::from(feature)]),
-                );
+                add_scaled(&mut hidden, 1.0, feature_rows[usize::from(feature)]);
             }
             crelu(&mut hidden);
             action.hidden = hidden;
@@ -253,16 +256,12 @@ impl Gradients {
         let mut context_gradients = [0.0; HIDDEN];
         for (action, &gradient) in actions.iter().zip(logit_gradients) {
             self.dot_backward(weights, POLICY_POINTER, action.action, gradient);
-            add_scaled(self.by_weight.row_mut(POLICY_OUT, 0), gradient, from_ref(&action.hidden));
+            self.by_weight.add(POLICY_OUT, 0, gradient, from_ref(&action.hidden));
             // The logit's derivative by each hidden unit's input.
-            let derivatives = [crelu_backward(out[0], action.hidden)];
-            add_scaled(from_mut(&mut context_gradients), gradient, &derivatives);
+            let derivatives = crelu_backward(out[0], action.hidden);
+            add_scaled(&mut context_gradients, gradient, derivatives);
             for feature in action.features {
-                add_scaled(
-                    self.by_weight.row_mut(POLICY_HIDDEN, feature.into()),
-                    gradient,
-                    &derivatives,
-                );
+                self.by_weight.add(POLICY_HIDDEN, feature.into(), gradient, &[derivatives]);
             }
         }
         for (unit, gradient) in context_gradients.into_iter().enumerate() {

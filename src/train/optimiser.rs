@@ -106,10 +106,8 @@ impl Shard<'_> {
             let mut gradients = [0.0; HIDDEN];
             for (sums, touched) in &mut self.gradients {
                 if std::mem::take(&mut touched[block]) {
-                    let sums = std::mem::take(&mut sums[block]);
-                    for i in 0..HIDDEN {
-                        gradients[i] += sums[i];
-                    }
+                    gradients.iter_mut().zip(&sums[block]).for_each(|(total, sum)| *total += sum);
+                    sums[block] = [0.0; HIDDEN];
                 }
             }
             let bias_correction = &mut self.bias_corrections[block];
