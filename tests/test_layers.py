@@ -25,8 +25,8 @@ CRATE = [
 ]
 PACKAGE = [
     "_base",
-    "_core",
     "_drawing",
+    "_core",
     "_records",
     "_searchers",
     "_data",

@@ -15,7 +15,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from arimaa import _core, _stored_paths
-from arimaa._drawing import methods as _methods
 
 
 def _read_exports() -> dict[str, str]:
@@ -39,7 +38,6 @@ MIRROR_ACTIONS = np.array(_core.mirror_actions(), dtype=np.int64)
 MIRROR_ACTIONS.flags.writeable = False
 
 Sequence.register(_core.LegalMoves)
-_methods.attach()
 _stored_paths.register()
 
 

@@ -8,12 +8,13 @@ use pyo3::types::{IntoPyDict, PyDict, PyList, PyMapping, PyString, PyTuple, PyTy
 
 use super::arrays::{self, Layout};
 use super::errors::illegal;
+use super::geometry::action_squares;
 use super::legal_moves::PyLegalMoves;
 use super::moves::{PyMove, playable};
 use super::{args, board_pickle, drawing, values};
 use crate::encode::{Dtype, write_mask};
 use crate::notation::{Label, diagram, parse_board, place_pieces, short_form};
-use crate::rules::{Action, Board, Color, Illegal, NUM_ACTIONS, Position, Square, bits};
+use crate::rules::{Action, Board, Color, NUM_ACTIONS, Position, Square, bits};
 use crate::runtime::Workers;
 use crate::search::{RootSolver, win_in_one};
 use crate::simd::Portable;
@@ -250,13 +251,8 @@ impl PyBoard {
     ///
     /// It has no history. Raises ValueError in set-up, in the middle of a push, and after the end.
     fn passed(&self) -> PyResult<Self> {
-        let refusal = match self.0.state().outcome() {
-            Some(outcome) => Illegal::GameOver(outcome).to_string(),
-            None if self.0.position().in_setup() => "the set-up is not finished".to_owned(),
-            None if self.0.position().is_pushing() => "a push is not finished".to_owned(),
-            None => return Ok(Self(self.0.passed())),
-        };
-        Err(PyValueError::new_err(format!("the turn cannot be passed: {refusal}")))
+        let refused = |cause| PyValueError::new_err(format!("the turn cannot be passed: {cause}"));
+        self.0.passed().map(Self).map_err(refused)
     }
 
     /// The numbers of the legal actions, in rising order. Empty only when the game is over.
@@ -298,18 +294,12 @@ impl PyBoard {
     ///
     /// Raises IllegalMoveError unless they are one legal turn.
     fn actions_to_move(&self, actions: &Bound<PyAny>) -> PyResult<PyMove> {
-        let (mut board, mut taken) = (self.0.clone(), Vec::new());
+        let mut turn = self.0.turn_writer();
         for action in actions.try_iter()? {
             let action = args::action(&action?)?;
-            let taking = if board.ply() > self.0.ply() {
-                Err(Illegal::TurnOver)
-            } else {
-                board.step(action)
-            };
-            taking.map_err(|rule| illegal(describe(board.position(), action), rule))?;
-            taken.push(action);
+            turn.step(action).map_err(|rule| illegal(describe(turn.position(), action), rule))?;
         }
-        let mv = self.0.position().write(taken);
+        let mv = turn.written();
         self.0.state().resolve(&mv).map_err(|rule| illegal(&mv, rule))?;
         Ok(PyMove(mv))
     }
@@ -348,6 +338,19 @@ impl PyBoard {
         drawing::call("svg", this, options)
     }
 
+    /// For drawing: the name of a square of the mover's frame.
+    fn _square_name_(&self, index: u8) -> String {
+        Square::new(index).seen_by(self.0.position().side()).to_string()
+    }
+
+    /// For drawing: the squares that an action of the mover's comes from and goes to.
+    fn _action_squares_(
+        &self,
+        action: &Bound<PyAny>,
+    ) -> PyResult<(Option<String>, Option<String>)> {
+        action_squares(action, self.0.position().side() as usize)
+    }
+
     fn _repr_svg_<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
         drawing::call("board_repr_svg", this, None)
     }
@@ -357,10 +360,7 @@ impl PyBoard {
     }
 
     fn __eq__(&self, other: &Self) -> bool {
-        let turn = |board: &Board| {
-            (board.position().key(), *board.position().pieces(), *board.position().start())
-        };
-        turn(&self.0) == turn(&other.0)
+        self.0.position().is_same_as(other.0.position())
     }
 
     fn __str__(&self) -> String {

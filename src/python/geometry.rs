@@ -5,11 +5,6 @@ use pyo3::prelude::*;
 use super::{args, values};
 use crate::rules::{Action, NUM_ACTIONS, Square};
 
-#[pyfunction]
-pub fn square_name(index: u8, mover: usize) -> PyResult<String> {
-    Ok(Square::new(index).seen_by(values::read_color(mover)?).to_string())
-}
-
 /// Where an action's piece comes from and goes to. Either is None where there is no square.
 #[pyfunction]
 pub fn action_squares(

@@ -5,8 +5,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PySlice;
 
-use super::args;
 use super::moves::{PyMove, move_or_text};
+use super::{args, drawing};
 use crate::rules::{LegalMoves, Move};
 
 /// The most moves in a slice. A slice is a list, and one of all the set-ups would need gigabytes.
@@ -45,6 +45,10 @@ impl PyLegalMoves {
         }
         let indices = (0..range.slicelength as isize).map(|i| range.start + i * range.step);
         indices.map(|i| get(i as usize)).collect::<Vec<_>>().into_py_any(index.py())
+    }
+
+    fn _repr_html_<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        drawing::call("legal_moves_repr_html", this, None)
     }
 
     fn __iter__(this: Py<Self>) -> MoveIterator {

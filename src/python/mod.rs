@@ -36,7 +36,7 @@ mod _core {
         engine::{PyEngine, PySearchParams, search_params},
         env::{PyVecEnv, restore_env},
         evaluator::PyModel,
-        geometry::{action_squares, mirror_actions, square_name},
+        geometry::{action_squares, mirror_actions},
         legal_moves::PyLegalMoves,
         moves::PyMove,
         network::{PyLearner, PyWeights},

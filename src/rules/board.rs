@@ -114,10 +114,21 @@ impl Board {
         digest(actions.chain([self.first_position().key()]))
     }
 
-    /// A new game from these pieces, with the other side to move.
-    pub fn passed(&self) -> Self {
-        let number = self.move_number().saturating_add(self.position().side() as u32);
-        Self::new(self.position().handed_over(), number)
+    /// A new game from these pieces, with the other side to move, or why there can be none.
+    pub fn passed(&self) -> Result<Self, String> {
+        match self.state.outcome() {
+            Some(outcome) => Err(Illegal::GameOver(outcome).to_string()),
+            None if self.position().in_setup() => Err("the set-up is not finished".into()),
+            None if self.position().is_pushing() => Err("a push is not finished".into()),
+            None => {
+                let number = self.move_number().saturating_add(self.position().side() as u32);
+                Ok(Self::new(self.position().handed_over(), number))
+            }
+        }
+    }
+
+    pub fn turn_writer(&self) -> TurnWriter {
+        TurnWriter { start: *self.position(), state: self.state.clone(), actions: Vec::new() }
     }
 
     /// Moves completed since [`Self::root`], set-ups included.
@@ -228,5 +239,32 @@ impl Board {
         let mut board = self.restarted(self.past.mirrored(), self.turns[0].position.mirrored());
         self.actions.iter().for_each(|action| board.act(action.mirrored()));
         board
+    }
+}
+
+/// Checks the actions of one turn as they come, and writes them as a move.
+pub struct TurnWriter {
+    start: Position,
+    state: GameState,
+    actions: Vec<Action>,
+}
+
+impl TurnWriter {
+    pub fn position(&self) -> &Position {
+        self.state.position()
+    }
+
+    pub fn step(&mut self, action: Action) -> Result<(), Illegal> {
+        if !self.actions.is_empty() && self.position().used() == 0 {
+            return Err(Illegal::TurnOver);
+        }
+        self.state.check(action)?;
+        self.state.act(action);
+        self.actions.push(action);
+        Ok(())
+    }
+
+    pub fn written(&self) -> Move {
+        self.start.write(self.actions.iter().copied())
     }
 }

@@ -10,10 +10,10 @@ import numpy as np
 
 from arimaa._base import checks
 from arimaa._base.types import END_TURN, NUM_ACTIONS, Outcome, Piece, Step
-from arimaa._core import Board, Move, action_squares, square_name
 from arimaa._drawing import artwork
 from arimaa._drawing.canvas import ON_FRAME, Svg, document, numbers
 from arimaa._drawing.lettering import Lettering
+from arimaa._drawing.protocols import Board, Move
 
 SQUARE, LEFT, TOP = 100, 46, 70
 WIDTH, HEIGHT = LEFT + 8 * SQUARE + 16, TOP + 8 * SQUARE + 50
@@ -184,7 +184,7 @@ class _Picture:
                 paint = (
                     f'fill="{_HOT if strength > 0 else _COLD}" opacity="{0.85 * abs(strength):.2f}"'
                 )
-                yield self.tile(square_name(index, self.board.to_move), paint)
+                yield self.tile(self.board._square_name_(index), paint)
         ends = [
             f"{'blue' if low < 0 else 'clear'} {low:.3g}",
             f"{'red' if high > 0 else 'top'} {high:.3g}",
@@ -199,7 +199,7 @@ class _Picture:
             raise ValueError("policy has negative weights; pass probabilities, not logits")
         shares = weights / (weights.sum() or 1)
         for action in np.argsort(shares, kind="stable")[-MAX_ARROWS:].tolist():
-            origin, target = action_squares(action, self.board.to_move)
+            origin, target = self.board._action_squares_(action)
             weight = shares[action] / (shares.max() or 1)
             if weight >= 0.02 and target:
                 x, y = self.centre(target)

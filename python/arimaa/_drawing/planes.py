@@ -9,9 +9,9 @@ import numpy as np
 
 from arimaa._base.public import public
 from arimaa._base.types import OBSERVATION_SHAPE, Animal, Array, Color
-from arimaa._core import Board
 from arimaa._drawing.canvas import ON_FRAME, document, numbers
 from arimaa._drawing.lettering import Lettering
+from arimaa._drawing.protocols import Board
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

@@ -160,6 +160,11 @@ impl Position {
         self.repeated = repeated;
     }
 
+    /// Whether both have the same board and turn in progress, by whatever order of steps.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (self.key(), self.pieces, self.start) == (other.key(), other.pieces, other.start)
+    }
+
     /// A hash of the squares, the side, the steps used and any pending push or pull. Users store
     /// these, so the value for a position never changes.
     pub fn key(&self) -> u64 {
