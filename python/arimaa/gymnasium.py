@@ -16,7 +16,7 @@ from arimaa._base.pickles import Versioned
 from arimaa._base.types import NUM_ACTIONS, OBSERVATION_SHAPE, Array, Color
 from arimaa._core import Board
 from arimaa._play import observing
-from arimaa._play.against_opponent import Duels
+from arimaa._play.against_opponent import AgentVsOpponent
 from arimaa._searchers.players import Player
 
 with needing("rl", "arimaa.gymnasium"):
@@ -31,10 +31,6 @@ _METADATA = {"render_modes": observing.RENDER_MODES, "render_fps": 2}
 Info = dict[str, Any]
 
 
-def _mode(render_mode: str | None) -> str | None:
-    return render_mode and checks.choice("render_mode", render_mode, *observing.RENDER_MODES)
-
-
 class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
     """One action a step, with the turns of `opponent`, by default RandomPlayer, played in between.
 
@@ -43,6 +39,8 @@ class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
     and loses the game, as Gymnasium's own checks need; `on_illegal="raise"` makes it an
     IllegalMoveError. `render_mode` is "ansi", "human" or "svg". The opponent is not closed.
     """
+
+    _FORMAT = 2
 
     metadata = _METADATA
 
@@ -56,35 +54,40 @@ class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
         on_illegal: Literal["lose", "raise"] = "lose",
         render_mode: str | None = None,
     ) -> None:
-        self._duels = Duels(1, opponent, color, start, max_turns, on_illegal)
+        self._games = AgentVsOpponent(1, opponent, color, start, max_turns, on_illegal)
         self._final: Board | None = None
-        self.render_mode = _mode(render_mode)
+        self.render_mode = observing.checked_render_mode(render_mode)
         self.observation_space = spaces.Box(0, 1, OBSERVATION_SHAPE, np.uint8)
         self.action_space = spaces.Discrete(NUM_ACTIONS)
+
+    def _upgrade(self, version: int, state: Info) -> Info:
+        state["_games"] = state.pop("_duels")
+        return state
 
     @property
     def board(self) -> Board:
         """A copy of the game."""
-        return self._duels.env.board(0) if self._final is None else self._final.copy()
+        return self._games.env.board(0) if self._final is None else self._final.copy()
 
     def action_masks(self) -> Array:
         """The legal actions as a bool array, as maskable PPO expects."""
-        mask: Array = self._duels.now.action_mask[0] & (self._final is None)
+        mask: Array = self._games.time_step.action_mask[0] & (self._final is None)
         return mask
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         super().reset(seed=seed)
-        # After a game's end the next has already begun, and skipping it would skip its board.
+        # When a game ends the next one starts at once. Resetting again would skip its start board.
         if seed is not None or self._final is None:
-            self._duels.reset(self.np_random, seeded=seed is not None)
+            self._games.reset(self.np_random, seeded=seed is not None)
         self._final = None
-        return self._duels.now.observation[0].copy(), {"action_mask": self.action_masks()}
+        return self._games.time_step.observation[0].copy(), {"action_mask": self.action_masks()}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         if self._final is not None:
             raise gymnasium.error.ResetNeeded("the game is over; call reset")
-        result = self._duels.step(np.asarray(action).reshape(-1))
-        observation, self._final = self._duels.now.observation[0].copy(), result.finals.get(0)
+        result = self._games.step(np.asarray(action).reshape(-1))
+        observation = self._games.time_step.observation[0].copy()
+        self._final = result.finals.get(0)
         if self._final is not None:
             observation = observing.seen_by(self._final, result.colors[0])
         if self.render_mode == "human":
@@ -111,7 +114,7 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
     `max_episode_steps` truncates a game after that many of the agent's actions.
     """
 
-    _FORMAT = 2
+    _FORMAT = 3
 
     metadata = {**_METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
@@ -133,11 +136,12 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
         self.metadata = {**self.metadata, "autoreset_mode": AutoresetMode(mode)}
         limit = max_episode_steps
         self._most_steps = None if limit is None else checks.count("max_episode_steps", limit, 1)
-        self._duels = Duels(num_envs, opponent, color, start, max_turns, on_illegal)
+        self._games = AgentVsOpponent(num_envs, opponent, color, start, max_turns, on_illegal)
         self._steps = np.zeros(num_envs, np.int64)
-        # With NEXT_STEP, the games that ended in the last step.
+        # With NEXT_STEP: the final board of each game that ended in the last step, by its index.
         self._finals: dict[int, Board] = {}
-        self.num_envs, self.render_mode = num_envs, _mode(render_mode)
+        self.num_envs = num_envs
+        self.render_mode = observing.checked_render_mode(render_mode)
         self.single_observation_space = spaces.Box(0, 1, OBSERVATION_SHAPE, np.uint8)
         self.single_action_space = spaces.Discrete(NUM_ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -145,11 +149,15 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
 
     def action_masks(self) -> Array:
         """The legal actions as a bool array of shape (num_envs, 273)."""
-        masks = self._duels.now.action_mask.copy()
+        masks = self._games.time_step.action_mask.copy()
         masks[list(self._finals)] = False
         return masks
 
     def _upgrade(self, version: int, state: Info) -> Info:
+        state["_games"] = state.pop("_duels")
+        if version > 1:
+            return state
+        # Format 1 always restarted a game in the step that ended it.
         steps = np.zeros(state["num_envs"], np.int64)
         metadata = {
             **state.get("metadata", self.metadata),
@@ -164,17 +172,18 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
         if options and "reset_mask" in options:
             raise ValueError("games restart by themselves, so reset_mask is not supported")
         super().reset(seed=seed)
-        self._duels.reset(self.np_random, seeded=seed is not None)
+        self._games.reset(self.np_random, seeded=seed is not None)
         self._steps[:], self._finals = 0, {}
-        return self._duels.now.observation, self._info()
+        return self._games.time_step.observation, self._info()
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         idle = np.zeros(self.num_envs, bool)
         idle[list(self._finals)] = True
         steps = self._steps + ~idle
         cut = self._most_steps is not None and steps >= self._most_steps
-        result = self._duels.step(np.asarray(actions), idle, cut)
-        ended, observations = result.terminated | result.truncated, self._duels.now.observation
+        result = self._games.step(np.asarray(actions), idle, cut)
+        ended = result.ended
+        observations = self._games.time_step.observation
         self._steps = np.where(ended, 0, steps)
         if self.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
             self._finals, observations = result.finals, observations.copy()
@@ -197,7 +206,7 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
         return observations, result.reward, result.terminated, result.truncated, info
 
     def render(self) -> Any:
-        boards = (self._finals.get(i) or self._duels.env.board(i) for i in range(self.num_envs))
+        boards = (self._finals.get(i) or self._games.env.board(i) for i in range(self.num_envs))
         return tuple(observing.render(board, self.render_mode) for board in boards)
 
 

@@ -54,9 +54,7 @@ class raw_env(Versioned, AECEnv):  # type: ignore[misc]
         start: Board | Iterable[Board] | None = None,
     ) -> None:
         super().__init__()
-        self.render_mode = render_mode and checks.choice(
-            "render_mode", render_mode, *observing.RENDER_MODES
-        )
+        self.render_mode = observing.checked_render_mode(render_mode)
         self._max_turns = math.inf if max_turns is None else checks.count("max_turns", max_turns, 1)
         self._starts, self._rng = _core.start_boards(start), np.random.default_rng()
         self.board = self._starts[0].copy()

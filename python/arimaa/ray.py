@@ -25,7 +25,7 @@ from arimaa._data.schema import GameEntry
 from arimaa._data.shard_writer import ShardWriter
 from arimaa._play.network import Network
 from arimaa._play.ranges import indices_in, ranges_of, size_of
-from arimaa._play.resuming import Earlier, record_settings, resuming
+from arimaa._play.resuming import PreviousRuns, record_settings, resuming
 from arimaa._play.run import Run
 from arimaa._searchers.evaluators import check_evaluator
 
@@ -37,7 +37,7 @@ __all__ = ["self_play"]
 # An actor's batches thin out at the end of each assignment, which is this many batches of games.
 _ASSIGNMENT_BATCHES = 16
 _LOSSES_PER_WORKER = 3
-_Maker: TypeAlias = Callable[[], Evaluator | Network] | Network | None
+_EvaluatorFactory: TypeAlias = Callable[[], Evaluator | Network] | Network | None
 _LOST = (
     ray.exceptions.RayActorError,
     ray.exceptions.ObjectLostError,
@@ -74,11 +74,11 @@ class _Actor:
     def __init__(self) -> None:
         self._stopping = threading.Event()
 
-    def prepare(self, make_evaluator: _Maker, run: Run, folder: str) -> _Report:
+    def prepare(self, make_evaluator: _EvaluatorFactory, run: Run, folder: str) -> _Report:
         self._evaluate = make_evaluator() if callable(make_evaluator) else make_evaluator
         check_evaluator(self._evaluate)
         self._run, self._writer = run, _StagingWriter(folder, run)
-        self._rounds: Generator[int] = (_ for _ in range(0))
+        self._playing: Generator[int] = (_ for _ in range(0))
         settings = run.settings(self._evaluate)
         record_settings(run, settings, self._writer)
         return _Report([], settings=settings)
@@ -87,12 +87,12 @@ class _Actor:
         """Takes an assignment or goes on with the last, until there is a shard to report."""
         writer, error = self._writer, None
         if indices is not None:
-            self._rounds.close()
-            self._rounds = self._run.play(self._evaluate, ranges_of(indices), writer)
+            self._playing.close()
+            self._playing = self._run.play(self._evaluate, ranges_of(indices), writer)
         try:
-            for _ in self._rounds:
+            for _ in self._playing:
                 if self._stopping.is_set():
-                    self._rounds.close()
+                    self._playing.close()
                 elif writer.staged:
                     # Until the rounds end, their own threads use the writer: no commit here.
                     return _Report(writer.take_staged())
@@ -106,46 +106,46 @@ class _Actor:
         self._stopping.set()
 
 
-class _Crew:
+class _ActorPool:
     """Hands out games, and counts one as played only once its shard has its final name."""
 
     def __init__(
         self,
         games: int,
-        earlier: Earlier,
+        previous: PreviousRuns,
         size: int,
         folder: str,
-        hire: Callable[[], tuple[Any, Any]],
+        start_actor: Callable[[], tuple[Any, Any]],
     ) -> None:
-        missing = earlier.missing(games)
-        self.missing, self._folder, self._hire = size_of(missing), folder, hire
-        self._fresh, self._size = indices_in(missing), size
+        missing = previous.missing(games)
+        self.missing, self._folder, self._start_actor = size_of(missing), folder, start_actor
+        self._unassigned, self._size = indices_in(missing), size
         # Even a folder that lacks no game is refused if its games are of another evaluator.
-        self._earlier, self.needs_check = earlier, bool(earlier.held)
-        self._returned = deque[set[int]]()
+        self._previous, self.needs_check = previous, bool(previous.held)
+        self._to_replay = deque[set[int]]()
         # For each call under way, its actor and the games that it still owes.
         self._calls: dict[Any, tuple[Any, set[int]]] = {}
         self._idle: list[Any] = []
-        self._hired: list[Any] = []
+        self._actors: list[Any] = []
         self.losses_since_progress = 0
 
     def add_worker(self) -> None:
-        actor, call = self._hire()
-        self._hired.append(actor)
+        actor, call = self._start_actor()
+        self._actors.append(actor)
         self._calls[call] = actor, set()
 
-    def _accept(self, call: Any, owed: set[int]) -> None:
+    def _accept(self, call: Any, pending: set[int]) -> None:
         report = ray.get(call)
         if report.settings is not None:
-            self._earlier.check(report.settings)
+            self._previous.check(report.settings)
             self.needs_check = False
-        self.missing -= len(owed.intersection(report.left_out))
-        owed.difference_update(report.left_out)
+        self.missing -= len(pending.intersection(report.left_out))
+        pending.difference_update(report.left_out)
         for name, indices in report.shards:
             try:
                 with uninterrupted():
                     storage.publish_shard(self._folder, name)
-                    owed.difference_update(indices)
+                    pending.difference_update(indices)
                     self.missing, self.losses_since_progress = self.missing - len(indices), 0
             except FileNotFoundError as error:
                 error.add_note(f"Every node of the cluster must see the same {self._folder}.")
@@ -153,51 +153,51 @@ class _Crew:
         if report.error is not None:
             raise report.error
 
-    def _answered(self, timeout: float) -> list[Any]:
+    def _finished_calls(self, timeout: float) -> list[Any]:
         return list(ray.wait(list(self._calls), num_returns=len(self._calls), timeout=timeout)[0])
 
-    def work(self) -> None:
+    def poll(self) -> None:
         """Deals with the answers that come within a moment."""
-        for call in self._answered(0.1):
-            actor, owed = self._calls[call]
+        for call in self._finished_calls(0.1):
+            actor, pending = self._calls[call]
             try:
-                self._accept(call, owed)
+                self._accept(call, pending)
             except _LOST:
                 ray.kill(actor)
                 self.losses_since_progress += 1
-                self._returned.extend(filter(None, [owed]))
+                self._to_replay.extend(filter(None, [pending]))
                 self.add_worker()
             else:
-                if owed:
-                    self._calls[actor.play.remote(None)] = actor, owed
+                if pending:
+                    self._calls[actor.play.remote(None)] = actor, pending
                 else:
                     self._idle.append(actor)
             del self._calls[call]
-        while self._idle and (owed := self._next_assignment()):
+        while self._idle and (pending := self._next_assignment()):
             actor = self._idle.pop()
-            self._calls[actor.play.remote(sorted(owed))] = actor, owed
+            self._calls[actor.play.remote(sorted(pending))] = actor, pending
 
     def _next_assignment(self) -> set[int]:
-        if self._returned:
-            return self._returned.popleft()
-        return set(itertools.islice(self._fresh, self._size))
+        if self._to_replay:
+            return self._to_replay.popleft()
+        return set(itertools.islice(self._unassigned, self._size))
 
-    def dismiss(self) -> None:
+    def shut_down(self) -> None:
         """Keeps what the actors can hand in quickly, and ends them."""
         try:
             self._calls = {call: work for call, work in self._calls.items() if work[1]}
             for actor, _ in self._calls.values():
                 actor.stop.remote()
-            for call in self._answered(0.7) if self._calls else ():
+            for call in self._finished_calls(0.7) if self._calls else ():
                 with suppress(Exception):
                     self._accept(call, self._calls[call][1])
         finally:
-            for actor in self._hired:
+            for actor in self._actors:
                 ray.kill(actor)
 
 
 def self_play(
-    make_evaluator: _Maker,
+    make_evaluator: _EvaluatorFactory,
     games: int,
     out: Path,
     *,
@@ -245,29 +245,29 @@ def self_play(
     run = Run.of(**options)
     writer = ShardWriter(out, run.seed)
     assert writer.folder is not None
-    with resuming(run, writer.folder) as earlier:
+    with resuming(run, writer.folder) as previous:
         run.starts.settle(games)
         shared = ray.put(make_evaluator), ray.put(run), writer.folder
         actors: Any = ray.remote(num_cpus=num_cpus, num_gpus=num_gpus)(_Actor)
 
-        def hire() -> tuple[Any, Any]:
+        def start_actor() -> tuple[Any, Any]:
             actor = actors.options(max_concurrency=2).remote()
             return actor, actor.prepare.remote(*shared)
 
-        total = size_of(earlier.missing(games))
+        total = size_of(previous.missing(games))
         size = max(1, min(-(-total // workers), _ASSIGNMENT_BATCHES * run.options.batch_size))
-        crew = _Crew(games, earlier, size, writer.folder, hire)
+        pool = _ActorPool(games, previous, size, writer.folder, start_actor)
         with collecting(writer), progress_bar(progress, total, "self-play") as bar:
             try:
-                for _ in range(min(workers, max(total, crew.needs_check))):
-                    crew.add_worker()
-                while crew.missing or crew.needs_check:
-                    crew.work()
-                    bar.update(total - crew.missing - bar.n)
-                    if crew.losses_since_progress > _LOSSES_PER_WORKER * workers:
+                for _ in range(min(workers, max(total, pool.needs_check))):
+                    pool.add_worker()
+                while pool.missing or pool.needs_check:
+                    pool.poll()
+                    bar.update(total - pool.missing - bar.n)
+                    if pool.losses_since_progress > _LOSSES_PER_WORKER * workers:
                         raise RuntimeError(
                             "actors keep dying before they write a game; see Ray's logs"
                         )
             finally:
-                crew.dismiss()
+                pool.shut_down()
     return Dataset._written_by(writer)

@@ -36,7 +36,7 @@ class Server:
     def go(self):
         """The last `info` of each kind."""
         self.send("go")
-        self.session._turn.stop(60)
+        self.session._search.stop(60)
         return dict(re.findall(r"info (\w+) (.*)", self.output.getvalue()))
 
 
@@ -57,7 +57,7 @@ def test_the_games_time_runs_from_its_first_move(now):
         server.set(lastmoveused=7, moveused=1)
         assert server.session._clock().game_used == 8
         server.go()
-        assert server.session._turn.task.seconds[0] == 17
+        assert server.session._search.request.seconds[0] == 17
         now[0] += 3562
         assert server.session._clock().allot(1) == (1, 1)
 

@@ -19,8 +19,8 @@ from arimaa import (
     read_games,
     tournament,
 )
-from arimaa._matches.contest import Contest
 from arimaa._matches.game_log import GameLog
+from arimaa._matches.live_game import LiveGame
 from arimaa._searchers.fingerprints import object_fingerprint
 
 TWO = RandomPlayer(), RandomPlayer()
@@ -213,7 +213,7 @@ def test_a_long_match_never_has_much_work_unsaved(monkeypatch, options, play):
     """Work is counted in actions, of which each of these games has about as many as the next."""
     actions, saved = [0], []
 
-    def act(contest, action, act=Contest.act):
+    def act(contest, action, act=LiveGame.act):
         actions[0] += 1
         act(contest, action)
 
@@ -223,7 +223,7 @@ def test_a_long_match_never_has_much_work_unsaved(monkeypatch, options, play):
         if len(saved) == 200:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(Contest, "act", act)
+    monkeypatch.setattr(LiveGame, "act", act)
     monkeypatch.setattr(GameLog, "add", add)
     with pytest.raises(KeyboardInterrupt):
         play(RandomPlayer(), 2000, **options | {"max_turns": 10})

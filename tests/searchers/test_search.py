@@ -22,7 +22,7 @@ from arimaa import PUCT, Board, search, self_play
 from arimaa._play.run import Run
 from arimaa._searchers.evaluators import rounds
 from arimaa._searchers.options import Options
-from arimaa._searchers.search import Searching
+from arimaa._searchers.search import StepSearch
 
 TREES = [json.loads(line) for line in (ROOT / "tests/fixtures/mctx.jsonl").read_text().splitlines()]
 
@@ -41,7 +41,7 @@ def rerun(tree):
     board, counting, noise = Board.parse(tree["board"]), Counting(hashed), np.zeros((1, 273))
     noise[0, board.legal_actions()] = tree["noise"]
     options = Options(simulations=tree["simulations"])
-    return board, counting, Searching(board, counting, options, 1, 0, noise).result()
+    return board, counting, StepSearch(board, counting, options, 1, 0, noise).result()
 
 
 @pytest.mark.parametrize("tree", TREES, ids=lambda tree: str(tree["simulations"]))

@@ -48,11 +48,11 @@ def number(text: str) -> float:
     return float(found[0]) if found else math.nan
 
 
-def analysis(board: Board, best: Move, said: Mapping[str, str], seconds: float) -> Analysis:
-    """`said` has the latest line of each kind. A variation is read as far as it is legal."""
+def analysis(board: Board, best: Move, latest_info: Mapping[str, str], seconds: float) -> Analysis:
+    """`latest_info` has the latest line of each kind. A variation is read as far as it is legal."""
     end, played, line = board.copy(), board.copy(), list[Move]()
     played.play(best)
-    for text in filter(str.strip, _SIDE.split(said.get("pv", ""))):
+    for text in filter(str.strip, _SIDE.split(latest_info.get("pv", ""))):
         try:
             move = end.play(text)
         except ValueError:
@@ -60,7 +60,9 @@ def analysis(board: Board, best: Move, said: Mapping[str, str], seconds: float) 
         if not line and end != played:
             break
         line.append(move)
-    score, nodes, depth = (number(said.get(name, "")) for name in ("score", "nodes", "depth"))
+    score, nodes, depth = (
+        number(latest_info.get(name, "")) for name in ("score", "nodes", "depth")
+    )
     turns = _WIN - abs(score)
     return Analysis(
         board=board.copy(),

@@ -24,9 +24,9 @@ from arimaa._base.types import Array, Color, Path, Seed
 from arimaa._core import Board, Move
 from arimaa._searchers.analysis import Analysis
 from arimaa._searchers.clock import Clock, TimeControl
-from arimaa._searchers.fingerprints import concealed
+from arimaa._searchers.fingerprints import redacted
 from arimaa._searchers.players import GreedyPlayer
-from arimaa._searchers.turns import Plans, TurnPlayer
+from arimaa._searchers.turns import PendingActions, TurnPlayer
 
 if TYPE_CHECKING:
     from arimaa._aei.process import Process
@@ -79,7 +79,7 @@ def _clock_options(clock: Clock, *, swap: bool = False) -> dict[str, object]:
         "tcmove": control.move,
         "tcreserve": control.reserve,
         "tcpercent": control.percent,
-        "tcmax": control.most_reserve,
+        "tcmax": control.max_reserve,
         "tctotal": control.game,
         "tcturns": control.moves,
         "tcturntime": control.turn,
@@ -112,7 +112,7 @@ class AEIPlayer(TurnPlayer):
     finished by GreedyPlayer. That, and the engine's own warnings, go to the logger "arimaa".
     """
 
-    _FORMAT = 2
+    _FORMAT = 3
 
     def __init__(
         self,
@@ -137,21 +137,23 @@ class AEIPlayer(TurnPlayer):
         self._settings = _option_lines({"tcmove": self._move_time, **(options or {})})
         if not all(line.isprintable() for line in self._settings):
             raise ValueError("an option's name and value must be one line of text")
-        self._plans = Plans()
+        self._pending = PendingActions()
         # The game that the engine is in. It is empty until the process has shaken hands.
-        self._told: tuple[str, ...] = ()
+        self._sent: tuple[str, ...] = ()
         self._has_answered = False
         self._engine: Process | None = self._start()
 
     def _upgrade(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
-        return state | {"_has_answered": False}
+        for old_name in ("_plans", "_told"):
+            state.pop(old_name, None)
+        return {"_has_answered": False} | state | {"_sent": ()}
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_plans": None, "_engine": None, "_told": ()}
+        return super().__getstate__() | {"_pending": None, "_engine": None, "_sent": ()}
 
     def __setstate__(self, state: object) -> None:
         super().__setstate__(state)
-        self._plans = Plans()
+        self._pending = PendingActions()
 
     def _user_options(self) -> dict[str, str]:
         """The user's, which `_settings` has as lines after one for `move_time`."""
@@ -164,7 +166,7 @@ class AEIPlayer(TurnPlayer):
         options = self._user_options()
         found: Settings = {"command": shlex.join(self._command)}
         found["move_time"] = f"{self._move_time:g}"
-        found |= {f"option {name}": concealed(value) for name, value in options.items()}
+        found |= {f"option {name}": redacted(value) for name, value in options.items()}
         for name, path in named_files(self._command, options, self._cwd).items():
             if self._engine is not None and os.path.getctime(path) > self._engine.started:
                 # The process may have loaded the file as it was before. The next one will not.
@@ -182,13 +184,13 @@ class AEIPlayer(TurnPlayer):
     def _start(self) -> Process:
         from arimaa._aei.process import Process
 
-        self._told = ()
+        self._sent = ()
         return Process(self._command, self._cwd)
 
     def _ready(self) -> Process:
         """An engine that has never shaken hands is a mistake in the command, not a lost game."""
         engine = self._engine = self._engine or self._start()
-        if not self._told:
+        if not self._sent:
             try:
                 engine.ask(["aei"], "aeiok", self._grace)
                 engine.ask([*self._settings, "isready"], "readyok", self._grace)
@@ -196,7 +198,7 @@ class AEIPlayer(TurnPlayer):
                 if self._has_answered:
                     raise
                 raise OSError(f"{self!r} does not speak AEI: {error}") from None
-            self._told, self._has_answered = ("aei",), True
+            self._sent, self._has_answered = ("aei",), True
         return engine
 
     def _prepare(self) -> None:
@@ -211,10 +213,10 @@ class AEIPlayer(TurnPlayer):
     def _tell(self, board: Board) -> bool:
         """Sends what the engine lacks of this game. Returns whether colours are swapped in it."""
         (game, swap), engine = _messages(board), self._ready()
-        goes_on = game[: len(self._told)] == self._told
-        if news := game[len(self._told) if goes_on else 0 :]:
+        goes_on = game[: len(self._sent)] == self._sent
+        if news := game[len(self._sent) if goes_on else 0 :]:
             engine.ask([*news, "isready"], "readyok", self._grace)
-        self._told = game
+        self._sent = game
         return swap
 
     def _abort(self) -> None:
@@ -238,18 +240,18 @@ class AEIPlayer(TurnPlayer):
         nodes: float = math.inf,
     ) -> tuple[Move, dict[str, str]]:
         """Its move and latest `info`. `waits` are the seconds until `stop` and until a forfeit."""
-        swap, engine, said = self._tell(board), self._ready(), dict[str, str]()
+        swap, engine, latest_info = self._tell(board), self._ready(), dict[str, str]()
         engine.ask([*_option_lines(options), "isready"], "readyok", self._grace)
 
         def listen(text: str) -> bool:
             kind, value, *_ = *text.split(None, 1), "", ""
             if kind in ("depth", "nodes", "pv", "score"):
-                said[kind] = _swapped(value) if swap else value
+                latest_info[kind] = _swapped(value) if swap else value
             return kind == "nodes" and info.number(value) >= nodes
 
         move = engine.ask(["go"], "bestmove", waits[1], waits[0], listen)
         try:
-            return board.copy().play(_swapped(move) if swap else move), said
+            return board.copy().play(_swapped(move) if swap else move), latest_info
         except ValueError as error:
             resigned = move.lower() == "resign"
             raise ForfeitError(
@@ -272,7 +274,7 @@ class AEIPlayer(TurnPlayer):
 
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
         """An action for each board. The engine thinks once a turn, on one board at a time."""
-        return self._plans.choose(boards, lambda board, _: self._turn(board, seed))
+        return self._pending.choose(boards, lambda board, _: self._turn(board, seed))
 
     def analyse(
         self, board: Board, time: float | None = None, nodes: int | None = None, lines: int = 1
@@ -292,9 +294,9 @@ class AEIPlayer(TurnPlayer):
             self._tell(board)
             began = clocks.monotonic()
             options = self._options_without_clock() if time is None else _fixed_time(seconds)
-            best, said = self._think(board, options, (seconds, seconds + self._grace), most)
+            best, latest_info = self._think(board, options, (seconds, seconds + self._grace), most)
             taken = clocks.monotonic() - began
-        return info.analysis(board, best, said, taken)
+        return info.analysis(board, best, latest_info, taken)
 
     def _stop(self, *, politely: bool) -> None:
         engine, self._engine = self._engine, None
@@ -303,7 +305,7 @@ class AEIPlayer(TurnPlayer):
 
     def close(self) -> None:
         """End the engine's processes."""
-        self._plans = Plans()
+        self._pending = PendingActions()
         self._stop(politely=True)
 
     def __repr__(self) -> str:

@@ -14,7 +14,7 @@ from typing import TextIO
 
 from arimaa import _core
 from arimaa._aei import info
-from arimaa._aei.turn import Task, Turn
+from arimaa._aei.move_search import GoRequest, MoveSearch
 from arimaa._base.public import public
 from arimaa._base.types import Seed
 from arimaa._core import Board, Move
@@ -43,7 +43,7 @@ class _Session:
     def __init__(self, load: Callable[[], Player], output: TextIO, name: str, seed: Seed) -> None:
         self.player, self.player_lock = functools.cache(load), threading.Lock()
         self._board = Board()
-        self._turn: Turn | None = None
+        self._search: MoveSearch | None = None
         self._output, self._output_lock = output, threading.Lock()
         self._name, self._seed = name, _core.seed_key(seed)
         self._options = dict.fromkeys([*_CONTROL, *_OF_ENGINES], 0.0)
@@ -71,13 +71,13 @@ class _Session:
             print(line, file=self._output, flush=True)
 
     def cancel(self) -> None:
-        if self._turn is not None:
-            self._turn.cancel()
-        self._turn, self._pondering = None, False
+        if self._search is not None:
+            self._search.cancel()
+        self._search, self._pondering = None, False
 
     def finish(self) -> None:
-        if self._turn is not None and not self._pondering:
-            self._turn.stop(_AFTER_INPUT)
+        if self._search is not None and not self._pondering:
+            self._search.stop(_AFTER_INPUT)
 
     def _identify(self, _: str) -> None:
         self.send("protocol-version 1")
@@ -146,18 +146,18 @@ class _Session:
             self.send(f"log Error: the game is over: {self._board.outcome()}")
             return self.send("bestmove resign")
         self._seed = _core.seed_key((self._seed, 1))
-        task = Task(self._board.copy(), self._seed, is_endless=is_endless)
+        request = GoRequest(self._board.copy(), self._seed, is_endless=is_endless)
         if not is_endless:
             clock, depth = self._clock(), self._options["depth"]
-            task = task._replace(
+            request = request._replace(
                 seconds=(0, 0) if at_once else clock.allot(self._board.to_move),
                 allowed=clock.allowed(self._board.to_move),
                 nodes=info.nodes_for(depth) if depth else None,
             )
-        self._turn = Turn(self.player(), self.player_lock, self.send, task)
+        self._search = MoveSearch(self.player(), self.player_lock, self.send, request)
 
     def _go(self, text: str) -> None:
-        if self._turn is not None and self._turn.owes_a_move:
+        if self._search is not None and self._search.owes_a_move:
             self.send("log Error: go came during a search, which is abandoned")
         is_engine = isinstance(self.player(), Engine)
         if text != "ponder":
@@ -168,10 +168,10 @@ class _Session:
         self._pondering = True
 
     def _stop(self, _: str) -> None:
-        if self._pondering and self._turn is None:
+        if self._pondering and self._search is None:
             self._think(at_once=True)
-        if self._turn is not None:
-            self._turn.stop()
+        if self._search is not None:
+            self._search.stop()
 
 
 def _messages() -> Iterator[list[str]]:

@@ -29,17 +29,20 @@ def _endings(text: str) -> list[Termination]:
 
 def _failed_filter(game: Game, args: Namespace) -> str | None:
     """A game that lacks the tag for a filter fails it."""
-    seats = [
+    players = [
         tagging.Seat.of(game.tags, side)
         for side in (0, 1)
         if args.min_rating is not None or args.players
     ]
-    if args.min_rating is not None and min(s.rating or -math.inf for s in seats) < args.min_rating:
+    if (
+        args.min_rating is not None
+        and min(s.rating or -math.inf for s in players) < args.min_rating
+    ):
         return "--min-rating"
     if args.rated and tagging.find(game.tags, "rated").lower() not in ("1", "1.0", "true", "yes"):
         return "--rated"
     kinds = {"humans": {"human"}, "bots": {"bot"}, "mixed": {"human", "bot"}}
-    if args.players and {seat.kind for seat in seats} != kinds[args.players]:
+    if args.players and {player.kind for player in players} != kinds[args.players]:
         return "--players"
     if args.ending and not (game.outcome and game.outcome.termination in args.ending):
         return "--ending"

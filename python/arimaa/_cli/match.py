@@ -7,8 +7,8 @@ from contextlib import ExitStack, closing
 
 from arimaa._cli import common, player_names
 from arimaa._cli.player_names import make_player
+from arimaa._matches.config import MatchConfig
 from arimaa._matches.match import run_match
-from arimaa._matches.terms import Terms
 from arimaa._searchers.players import name_of
 
 NAME = "match"
@@ -28,7 +28,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     common.check_target(args.out)
-    terms = Terms(
+    config = MatchConfig(
         args.games,
         args.seed,
         common.starts(args),
@@ -41,7 +41,7 @@ def run(args: Namespace) -> None:
         players = [stack.enter_context(closing(make_player(s, args.move_time))) for s in specs]
         shown = [name_of(player) for player in players]
         names = args.names or (specs if shown[0] == shown[1] and specs[0] != specs[1] else None)
-        result, resumed = run_match(players, names, terms, args.sprt, args.out, None)
+        result, resumed = run_match(players, names, config, args.sprt, args.out, None)
     print(result)
     common.print_endings(result.games)
     if resumed:

@@ -13,7 +13,7 @@ from typing import Any
 
 from arimaa._aei.player import AEIPlayer
 from arimaa._base.settings import Settings, difference
-from arimaa._matches.contest import as_written
+from arimaa._matches.live_game import as_written
 from arimaa._records.game import Game
 from arimaa._searchers.fingerprints import object_fingerprint
 from arimaa._searchers.players import Player

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping
 from arimaa._base import checks
 from arimaa._base.types import Path
 from arimaa._core import Board
-from arimaa._matches.contest import GIVEN_STEPS_TAG, ROUND_TAG, as_written, start_tags
+from arimaa._matches.config import MAX_GAMES, SEED_TAG, MatchConfig
 from arimaa._matches.fingerprint_tags import FingerprintTags, has_fingerprints
-from arimaa._matches.terms import MOST_GAMES, SEED_TAG, Terms
+from arimaa._matches.live_game import GIVEN_STEPS_TAG, ROUND_TAG, as_written, start_tags
 from arimaa._records import tagging
 from arimaa._records.game import Game, whole_turns
 from arimaa._records.pgn_log import PgnLog, refusal
@@ -40,7 +40,10 @@ class GameLog:
         self._games: dict[tuple[str, str, int], Game] = {}
 
     def resume(
-        self, terms: Terms, players: Mapping[str, Player], meetings: Iterable[tuple[str, str]]
+        self,
+        config: MatchConfig,
+        players: Mapping[str, Player],
+        meetings: Iterable[tuple[str, str]],
     ) -> None:
         """Reads the file, and changes nothing in one that it refuses.
 
@@ -49,11 +52,11 @@ class GameLog:
         """
         if self._path is None:
             return
-        self._fingerprints = FingerprintTags(players, is_timed=terms.control is not None)
+        self._fingerprints = FingerprintTags(players, is_timed=config.control is not None)
 
         def take(games: list[Game]) -> None:
             for game in games:
-                self._take(game, terms)
+                self._take(game, config)
             self._check_players(meetings)
 
         self._log = PgnLog(self._path, SEED_TAG, "a match", take)
@@ -79,24 +82,24 @@ class GameLog:
     def _refusal(self, content: str) -> ValueError:
         return refusal(str(self._path), content)
 
-    def _take(self, game: Game, terms: Terms) -> None:
+    def _take(self, game: Game, config: MatchConfig) -> None:
         tags = game.tags
         seed, number, white, black = (
             tags.get(n, "") for n in (SEED_TAG, ROUND_TAG, "White", "Black")
         )
         are_numbers = all(re.fullmatch("[0-9]{1,20}", text) for text in (seed, number))
-        if not (are_numbers and 0 < int(number) <= MOST_GAMES and game.outcome):
+        if not (are_numbers and 0 < int(number) <= MAX_GAMES and game.outcome):
             raise self._refusal("games that are not from a match")
-        if not terms.is_seeded:
-            terms.key, terms.is_seeded = int(seed), True
-        if seed != str(terms.key):
-            raise self._refusal(f"games from another seed (key {seed}, not {terms.key})")
-        for name in (*terms.tags, "TimeControl"):
-            if tags.get(name) != terms.tags.get(name):
+        if not config.is_seeded:
+            config.key, config.is_seeded = int(seed), True
+        if seed != str(config.key):
+            raise self._refusal(f"games from another seed (key {seed}, not {config.key})")
+        for name in (*config.tags, "TimeControl"):
+            if tags.get(name) != config.tags.get(name):
                 raise self._refusal(
-                    f"games with {name} {tags.get(name)}, not {terms.tags.get(name)}"
+                    f"games with {name} {tags.get(name)}, not {config.tags.get(name)}"
                 )
-        if not _begins_with(game, terms.board(int(number) - 1)):
+        if not _begins_with(game, config.board(int(number) - 1)):
             raise self._refusal("games from other starting boards")
         self._fingerprints.read(game)
         # As it was before it became PGN.

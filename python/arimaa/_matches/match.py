@@ -15,11 +15,11 @@ from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Path, Seed
 from arimaa._core import Board
 from arimaa._matches import schedule
+from arimaa._matches.config import MatchConfig
 from arimaa._matches.game_log import GameLog
-from arimaa._matches.pairs import Tally, identity
+from arimaa._matches.pairs import PairCounts, identity
 from arimaa._matches.ratings import elo_of
 from arimaa._matches.sequential import SequentialTest
-from arimaa._matches.terms import Terms
 from arimaa._records.game import Game
 from arimaa._searchers.options import MAX_TURNS
 from arimaa._searchers.players import Player, checked_names, name_of
@@ -62,8 +62,8 @@ class Match(Versioned):
         low, high = self._tally().score_interval()
         return elo_of(low), elo_of(high)
 
-    def _tally(self) -> Tally:
-        return Tally.of(self.players[0], self.games)
+    def _tally(self) -> PairCounts:
+        return PairCounts.of(self.players[0], self.games)
 
     def _repr_html_(self) -> str:
         from arimaa._drawing import tables
@@ -124,11 +124,11 @@ class Pairing:
                 self._count(index, game)
 
     def play(
-        self, indices: range, terms: Terms, seed: Seed, keep: Callable[[Game], object]
+        self, indices: range, config: MatchConfig, seed: Seed, keep: Callable[[Game], object]
     ) -> None:
         """Those of these games that are missing, until the test has a verdict."""
         missing = (index for index in indices if index not in self.games)
-        with closing(schedule.play(self._players, self._names, missing, terms, seed)) as contests:
+        with closing(schedule.play(self._players, self._names, missing, config, seed)) as contests:
             while not (self._test and self._test.verdict) and (contest := next(contests, None)):
                 assert contest.game is not None
                 with uninterrupted():
@@ -144,7 +144,7 @@ class Pairing:
 def run_match(
     players: Sequence[Player],
     names: Sequence[str] | None,
-    terms: Terms,
+    config: MatchConfig,
     sprt: Sequence[float] | None,
     out: Path | None,
     progress: bool | None,
@@ -155,17 +155,17 @@ def run_match(
     named = checked_names(names) or own
     pairing = Pairing(players, named, None if sprt is None else SequentialTest(sprt))
     with closing(GameLog(out)) as log:
-        log.resume(terms, dict(zip(named, players, strict=True)), [named])
-        pairing.resume(log, terms.games)
+        log.resume(config, dict(zip(named, players, strict=True)), [named])
+        pairing.resume(log, config.games)
         resumed = len(pairing.games)
         try:
-            with progress_bar(progress, terms.games, "match", initial=resumed) as bar:
+            with progress_bar(progress, config.games, "match", initial=resumed) as bar:
 
                 def keep(game: Game) -> None:
                     log.add(game)
                     bar.update()
 
-                pairing.play(range(terms.games), terms, terms.key, keep)
+                pairing.play(range(config.games), config, config.key, keep)
         except BaseException as error:
             vars(error).update(match=(match := pairing.result()), games=list(match.games))
             error.add_note(f"So far, in this exception's `match` and `games` attributes: {match}")
@@ -206,5 +206,5 @@ def play_match(
 
     After any exception, its `match` attribute is the result so far, and `games` has its games.
     """
-    terms = Terms(games, seed, start, max_turns, time_control, concurrency)
-    return run_match((first, second), names, terms, sprt, out, progress)[0]
+    config = MatchConfig(games, seed, start, max_turns, time_control, concurrency)
+    return run_match((first, second), names, config, sprt, out, progress)[0]

@@ -10,7 +10,7 @@ import math
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from arimaa._matches.contest import ROUND_TAG, as_written
+from arimaa._matches.live_game import ROUND_TAG, as_written
 from arimaa._matches.ratings import Z_95
 from arimaa._records.game import Game
 
@@ -30,7 +30,7 @@ def identity(game: Game, side: int) -> Hashable:
     return side, game._record.start(), game.moves, game.outcome
 
 
-class Tally(NamedTuple):
+class PairCounts(NamedTuple):
     """The first player's results."""
 
     # How many pairs it lost, split and won.
@@ -41,7 +41,7 @@ class Tally(NamedTuple):
     distinct: int
 
     @staticmethod
-    def of(first: str, games: Sequence[Game]) -> Tally:
+    def of(first: str, games: Sequence[Game]) -> PairCounts:
         """From a Match. Its first format had no `Round` tags, and could name both players alike."""
         results, seen = list[tuple[int, bool]](), set[Hashable]()
         for place, game in enumerate(games):
@@ -56,7 +56,7 @@ class Tally(NamedTuple):
             for start in range(0, len(wins), 2):
                 both = wins[start : start + 2]
                 (pairs if len(both) == 2 else singles)[sum(both)] += 1
-        return Tally((pairs[0], pairs[1], pairs[2]), (singles[0], singles[1]), len(seen))
+        return PairCounts((pairs[0], pairs[1], pairs[2]), (singles[0], singles[1]), len(seen))
 
     @property
     def games(self) -> float:
@@ -72,7 +72,7 @@ class Tally(NamedTuple):
         of_game = score * (1 - score)
         return (sum(self.pairs) * (4 * of_game - split) + sum(self.singles) * of_game) / self.games
 
-    def padded(self) -> Tally:
+    def padded(self) -> PairCounts:
         """With one more distinct pair of each kind, so that equal results have a variance too."""
         (lost, split, won), copies = self.pairs, self.games / self.distinct
         return self._replace(pairs=(lost + copies, split + copies, won + copies))

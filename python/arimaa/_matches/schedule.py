@@ -13,8 +13,8 @@ from contextlib import ExitStack, closing, suppress
 from arimaa._aei.player import AEIPlayer
 from arimaa._base.errors import ForfeitError
 from arimaa._base.types import Seed
-from arimaa._matches.contest import Contest, ask
-from arimaa._matches.terms import Terms
+from arimaa._matches.config import MatchConfig
+from arimaa._matches.live_game import LiveGame, ask
 from arimaa._searchers.engine import Engine
 from arimaa._searchers.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
 from arimaa._searchers.turns import TurnPlayer
@@ -26,7 +26,7 @@ _FIRST_WIDTH = 10
 # enough games for the processor's cores; other players may need large batches, and soon.
 _GROWTH_IN_CORE = 1 / 8, 64
 _GROWTH_FOR_BATCHES = 4, 256
-_MOST_THREADS = 1024
+_MAX_THREADS = 1024
 
 
 def _calls_python(player: Player) -> bool:
@@ -38,31 +38,31 @@ def _runs_in_core(player: Player) -> bool:
     return type(player) in (GreedyPlayer, RandomPlayer, SearchPlayer) and not _calls_python(player)
 
 
-def _widths(players: Sequence[Player], terms: Terms) -> Iterator[int]:
+def _widths(players: Sequence[Player], config: MatchConfig) -> Iterator[int]:
     """How many games run side by side once 0, 1, 2... have ended.
 
     They depend on no clock and no machine, because batches decide a seed's games.
     """
     growth, most = _GROWTH_IN_CORE if all(map(_runs_in_core, players)) else _GROWTH_FOR_BATCHES
-    most = min(most, max(terms.games // 4, _FIRST_WIDTH))
+    most = min(most, max(config.games // 4, _FIRST_WIDTH))
     for ended in itertools.count():
-        yield terms.concurrency or min(_FIRST_WIDTH + int(growth * ended), most)
+        yield config.concurrency or min(_FIRST_WIDTH + int(growth * ended), most)
 
 
 def play(
     players: Sequence[Player],
     names: tuple[str, str],
     indices: Iterable[int],
-    terms: Terms,
+    config: MatchConfig,
     seed: Seed,
-) -> Generator[Contest]:
+) -> Generator[LiveGame]:
     """Gives each game as it ends. Close it to give up the rest."""
-    contests = (Contest(index, names, terms) for index in indices)
+    contests = (LiveGame(index, names, config) for index in indices)
     needs_batches = any(isinstance(p, SearchPlayer) and _calls_python(p) for p in players)
     thinks_in_turns = (AEIPlayer,) if needs_batches else (AEIPlayer, Engine)
-    if not (terms.control or any(isinstance(player, thinks_in_turns) for player in players)):
-        yield from _side_by_side(players, contests, _widths(players, terms), seed)
-    elif (threads := min(terms.concurrency or 1, terms.games, _MOST_THREADS)) > 1:
+    if not (config.control or any(isinstance(player, thinks_in_turns) for player in players)):
+        yield from _side_by_side(players, contests, _widths(players, config), seed)
+    elif (threads := min(config.concurrency or 1, config.games, _MAX_THREADS)) > 1:
         yield from _in_threads(players, contests, threads, seed)
     else:
         lane = _Lane(players, threading.Lock(), seed)
@@ -70,9 +70,9 @@ def play(
 
 
 def _side_by_side(
-    players: Sequence[Player], contests: Iterator[Contest], widths: Iterator[int], seed: Seed
-) -> Iterator[Contest]:
-    going, calls, width = list[Contest](), itertools.count(), next(widths)
+    players: Sequence[Player], contests: Iterator[LiveGame], widths: Iterator[int], seed: Seed
+) -> Iterator[LiveGame]:
+    going, calls, width = list[LiveGame](), itertools.count(), next(widths)
     while going := [*going, *itertools.islice(contests, width - len(going))]:
         # A player finishes all its turns before the other begins, which keeps batches full.
         for number, player in enumerate(players):
@@ -112,7 +112,7 @@ class _Lane:
         for player in self.own:
             player._abort()
 
-    def play(self, contest: Contest) -> Contest:
+    def play(self, contest: LiveGame) -> LiveGame:
         for call in itertools.count():
             if contest.game is not None or self._is_stopped:
                 break
@@ -132,11 +132,11 @@ class _Lane:
 
 
 def _in_threads(
-    players: Sequence[Player], contests: Iterator[Contest], threads: int, seed: Seed
-) -> Iterator[Contest]:
+    players: Sequence[Player], contests: Iterator[LiveGame], threads: int, seed: Seed
+) -> Iterator[LiveGame]:
     lock, lanes = threading.Lock(), list[tuple[_Lane, threading.Thread]]()
-    to_play = queue.SimpleQueue[Contest | None]()
-    played = queue.SimpleQueue[Contest | BaseException]()
+    to_play = queue.SimpleQueue[LiveGame | None]()
+    played = queue.SimpleQueue[LiveGame | BaseException]()
 
     def work(lane: _Lane) -> None:
         try:

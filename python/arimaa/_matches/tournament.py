@@ -17,17 +17,17 @@ from arimaa._base.public import public
 from arimaa._base.types import Path, Seed
 from arimaa._core import Board
 from arimaa._matches import ratings
+from arimaa._matches.config import MatchConfig
 from arimaa._matches.game_log import GameLog
 from arimaa._matches.match import Match, Pairing
-from arimaa._matches.pairs import Tally
-from arimaa._matches.terms import Terms
+from arimaa._matches.pairs import PairCounts
 from arimaa._records.game import Game
 from arimaa._searchers.options import MAX_TURNS
 from arimaa._searchers.players import GreedyPlayer, Player, name_of
 
 # Every pairing plays this share of its games before any goes on, so a partial table is balanced.
 _PASSES = 4
-_LEAST_PAIRS_IN_A_PASS = 10
+_MIN_PAIRS_IN_A_PASS = 10
 
 
 @public
@@ -53,17 +53,21 @@ class Tournament(Versioned):
         return wins
 
     def _fitted(self) -> list[tuple[str, float, float]]:
-        wins, tallies = np.zeros((len(self.players),) * 2), dict[tuple[int, int], Tally]()
+        wins, counts_of = np.zeros((len(self.players),) * 2), dict[tuple[int, int], PairCounts]()
         for match in filter(lambda match: match.games, self.matches):
             first, second = map(self.players.index, match.players)
             tally = match._tally()
             # Repetitions of a game count once.
             wins[first, second] = tally.distinct * tally.wins / tally.games
             wins[second, first] = tally.distinct - wins[first, second]
-            tallies[first, second] = tally.padded()
+            counts_of[first, second] = tally.padded()
 
         def variance(i: int, j: int, score: float) -> float:
-            return tallies[i, j].variance(score) if (i, j) in tallies else variance(j, i, 1 - score)
+            return (
+                counts_of[i, j].variance(score)
+                if (i, j) in counts_of
+                else variance(j, i, 1 - score)
+            )
 
         elos, errors = ratings.fit(wins, self.players.index(self.anchor), variance)
         order = np.argsort(-elos, kind="stable")
@@ -155,18 +159,18 @@ def tournament(
     if gauntlet is not None:
         checks.choice("gauntlet", gauntlet, *names)
         meetings = [(gauntlet, name) for name in names if name != gauntlet]
-    terms = Terms(games, seed, start, max_turns, time_control, concurrency)
+    config = MatchConfig(games, seed, start, max_turns, time_control, concurrency)
     pairings = [Pairing([players[name] for name in pair], pair) for pair in meetings]
 
     def result() -> Tournament:
         return Tournament(names, tuple(pairing.result() for pairing in pairings), anchor)
 
     with closing(GameLog(out)) as log:
-        log.resume(terms, players, meetings)
+        log.resume(config, players, meetings)
         for pairing in pairings:
-            pairing.resume(log, terms.games)
-        total, done = terms.games * len(pairings), sum(len(p.games) for p in pairings)
-        size = 2 * max(math.ceil(terms.games / 2 / _PASSES), _LEAST_PAIRS_IN_A_PASS)
+            pairing.resume(log, config.games)
+        total, done = config.games * len(pairings), sum(len(p.games) for p in pairings)
+        size = 2 * max(math.ceil(config.games / 2 / _PASSES), _MIN_PAIRS_IN_A_PASS)
         try:
             with progress_bar(progress, total, "tournament", initial=done) as bar:
 
@@ -174,10 +178,10 @@ def tournament(
                     log.add(game)
                     bar.update()
 
-                for first in range(0, terms.games, size):
-                    indices = range(first, min(first + size, terms.games))
+                for first in range(0, config.games, size):
+                    indices = range(first, min(first + size, config.games))
                     for number, pairing in enumerate(pairings):
-                        pairing.play(indices, terms, (terms.key, number), keep)
+                        pairing.play(indices, config, (config.key, number), keep)
         except BaseException as error:
             vars(error).update(tournament=(table := result()), games=list(table.games))
             error.add_note(f"So far, in this exception's `tournament` attribute:\n{table}")

@@ -1,10 +1,10 @@
-"""Many games of an agent against a player, whose turns pass unseen. It runs on VecEnv."""
+"""A VecEnv in which a Player takes one side, so that an RL agent sees only its own turns."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,22 +15,34 @@ from arimaa._base.types import NUM_ACTIONS, Array, Color
 from arimaa._core import Board, VecEnv
 from arimaa._searchers.players import Player, RandomPlayer, name_of
 
+# How often in a row a new game may end before the agent's first action.
+_MAX_RESTARTS = 100
 
-class Result(NamedTuple):
-    """What became of each game in one step. `finals` has the boards of those that ended."""
+
+class StepResult(NamedTuple):
+    """The result of one step, with a row for each game and rewards for the agent."""
 
     reward: Array
     terminated: Array
     truncated: Array
     illegal: Array
+    # The agent's colour in the game that the step was taken in.
     colors: Array
+    # The final board of each game that ended, by its index.
     finals: dict[int, Board]
 
+    @property
+    def ended(self) -> Array:
+        return self.terminated | self.truncated
 
-class Duels(Versioned):
-    """After `reset` or `step` the agent is to move in every game, which `now` describes."""
 
-    __module__ = "arimaa._duels"  # the path that pickles name
+class AgentVsOpponent(Versioned):
+    """After `reset` or `step` the agent is to move in every game, as `time_step` shows them."""
+
+    # Pickles name this class `arimaa._duels.Duels`.
+    __module__ = "arimaa._duels"
+    __qualname__ = "Duels"
+    _FORMAT = 2
 
     def __init__(
         self,
@@ -46,95 +58,109 @@ class Duels(Versioned):
         self._raises = checks.choice("on_illegal", on_illegal, "lose", "raise") == "raise"
         self._color = None if color is None else Color(color)
         self.env = VecEnv(games, start=start, max_turns=max_turns)
-        self.now = self.env.reset()
+        self.time_step = self.env.reset()
         self._colors = np.zeros(games, np.int8)
         # None before the first reset, and after the opponent failed in the middle of a turn.
         self._rng: np.random.Generator | None = None
 
+    def _upgrade(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
+        state["time_step"] = state.pop("now")
+        return state
+
     def reset(self, rng: np.random.Generator, *, seeded: bool) -> None:
         self._rng = None
-        self.now = self.env.reset(seed=int(rng.integers(2**63)) if seeded else None)
-        self._open(np.ones(len(self.env), bool), rng)
+        self.time_step = self.env.reset(seed=int(rng.integers(2**63)) if seeded else None)
+        self._start_games(np.ones(len(self.env), bool), rng)
         self._rng = rng
 
-    def _blank(self) -> Result:
-        flags = np.zeros((3, len(self.env)), bool)
-        return Result(
-            np.zeros(len(self.env), np.float32),
-            flags[0],
-            flags[1],
-            flags[2],
-            self._colors.copy(),
-            {},
+    def _empty_result(self) -> StepResult:
+        games = len(self.env)
+        return StepResult(
+            reward=np.zeros(games, np.float32),
+            terminated=np.zeros(games, bool),
+            truncated=np.zeros(games, bool),
+            illegal=np.zeros(games, bool),
+            colors=self._colors.copy(),
+            finals={},
         )
 
-    def step(self, actions: Array, idle: Array | bool = False, cut: Array | bool = False) -> Result:
-        """The games in `idle` ignore their actions. Those in `cut` are truncated afterwards."""
+    def step(
+        self, actions: Array, idle: Array | bool = False, cut: Array | bool = False
+    ) -> StepResult:
+        """Plays the agent's actions and the opponent's replies, and restarts finished games.
+
+        The games in the mask `idle` ignore their actions. Those in `cut` are truncated afterwards.
+        """
         if (rng := self._rng) is None:
             raise RuntimeError("the environment needs a reset")
         if actions.shape != (len(self.env),) or actions.dtype.kind not in "iu":
             raise ValueError(f"actions must be {len(self.env)} integers")
-        result, clipped = self._blank(), actions.astype(np.int64).clip(0, NUM_ACTIONS - 1)
-        legal = self.now.action_mask[np.arange(len(actions)), clipped] & (clipped == actions)
+        result = self._empty_result()
+        clipped = actions.astype(np.int64).clip(0, NUM_ACTIONS - 1)
+        legal = self.time_step.action_mask[np.arange(len(actions)), clipped] & (clipped == actions)
         acting = np.ones(len(actions), bool) ^ idle
         result.illegal[:] = acting & ~legal
         if not self._raises and result.illegal.any():
             warnings.warn("an illegal action lost a game; choose by action_masks()", stacklevel=3)
         self._act(np.where(acting, actions, 0), acting & (legal | self._raises), result)
         self._rng = None
-        self._give_up(result.illegal, -1, result)
-        self._answer(~(result.terminated | result.truncated), result, rng)
-        self._give_up(cut & ~(result.terminated | result.truncated), 0, result)
-        self._open(result.terminated | result.truncated, rng)
+        self._end_games(result.illegal, -1, result)
+        self._play_opponent(~result.ended, result, rng)
+        self._end_games(cut & ~result.ended, 0, result)
+        self._start_games(result.ended, rng)
         self._rng = rng
         return result
 
-    def _act(self, actions: Array, where: Array, result: Result) -> None:
-        t = self.now = self.env.step(actions, where)
+    def _act(self, actions: Array, where: Array, result: StepResult) -> None:
+        t = self.time_step = self.env.step(actions, where)
         result.reward[t.terminated] = np.where(t.winner == self._colors, 1, -1)[t.terminated]
         result.terminated[t.terminated] = True
         result.truncated[t.truncated] = True
         for game in np.flatnonzero(t.terminated | t.truncated).tolist():
             result.finals[game] = self.env.final_board(game) or self.env.board(game)
 
-    def _give_up(self, where: Array, reward: int, result: Result) -> None:
-        """Without a reward, the games are truncated."""
+    def _end_games(self, where: Array, reward: int, result: StepResult) -> None:
+        """Ends games that the rules have not ended: terminated with `reward`, or truncated if 0."""
         if where.any():
             result.reward[where] = reward
             (result.terminated if reward else result.truncated)[where] = True
             result.finals.update(
                 (game, self.env.board(game)) for game in np.flatnonzero(where).tolist()
             )
-            self.now = self.env.reset(where)
+            self.time_step = self.env.reset(where)
 
-    def _answer(self, where: Array, result: Result, rng: np.random.Generator) -> None:
-        """Has the opponent act in these games until each is over or the agent's."""
-        while (
-            due := where
-            & ~(result.terminated | result.truncated)
-            & (self.now.to_move != self._colors)
-        ).any():
+    def _play_opponent(self, where: Array, result: StepResult, rng: np.random.Generator) -> None:
+        """Lets the opponent act in these games until each is over or it is the agent's turn."""
+        while True:
+            waiting = where & ~result.ended & (self.time_step.to_move != self._colors)
+            if not waiting.any():
+                return
             if type(self._opponent) is RandomPlayer:
-                self._act(self.env.sample(), due, result)
+                self._act(self.env.sample(), waiting, result)
                 continue
-            games, actions = np.flatnonzero(due), np.zeros(len(due), np.int64)
+            games, actions = np.flatnonzero(waiting), np.zeros(len(waiting), np.int64)
             try:
                 boards = [self.env.board(game) for game in games]
                 chosen = np.asarray(self._opponent.choose(boards, seed=int(rng.integers(2**63))))
                 actions[games] = chosen.astype(np.int64, casting="same_kind").reshape(games.shape)
             except ForfeitError as forfeit:
-                self._give_up(np.arange(len(due)) == games[forfeit.index], 1, result)
+                self._end_games(np.arange(len(waiting)) == games[forfeit.index], 1, result)
             else:
-                self._act(actions, due, result)
+                self._act(actions, waiting, result)
 
-    def _open(self, where: Array, rng: np.random.Generator) -> None:
-        """Begins these games. One that ends before the agent can act is replaced."""
-        for _ in range(100):
+    def _start_games(self, where: Array, rng: np.random.Generator) -> None:
+        """Draws colours and plays up to the agent's first turn. A game that ends sooner restarts."""
+        for _ in range(_MAX_RESTARTS):
             if not where.any():
                 return
             self._colors[where] = (
                 rng.integers(2, size=where.sum()) if self._color is None else self._color
             )
-            self._answer(where, result := self._blank(), rng)
-            where = result.terminated | result.truncated
+            result = self._empty_result()
+            self._play_opponent(where, result, rng)
+            where = result.ended
         raise RuntimeError("games keep ending before the agent's first action")
+
+
+# The name under which pickles look the class up.
+Duels = AgentVsOpponent

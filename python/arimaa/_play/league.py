@@ -11,7 +11,7 @@ from arimaa._searchers.players import Player, name_of
 from arimaa._searchers.turns import TurnPlayer
 
 # So many forfeits in a row, beyond one for each game under way, show that it cannot play at all.
-_MOST_FORFEITS = 10
+_MAX_FORFEITS = 10
 
 
 class League:
@@ -35,7 +35,7 @@ class League:
             actions = self._player.choose(list(boards), seed=seed)
         except ForfeitError as forfeit:
             self._forfeits_in_a_row += 1
-            if self._forfeits_in_a_row >= _MOST_FORFEITS + len(boards):
+            if self._forfeits_in_a_row >= _MAX_FORFEITS + len(boards):
                 raise ForfeitError(f"{self._name} forfeits every game: {forfeit}") from None
             logging.getLogger("arimaa").warning("%s forfeited a game: %s", self._name, forfeit)
             driver.forfeit(indices[forfeit.index])

@@ -17,7 +17,7 @@ from arimaa._play.run import Run
 
 
 def record_settings(run: Run, settings: Settings, writer: ShardWriter) -> None:
-    """Has the writer put into each footer what `Earlier` reads."""
+    """Has the writer put into each footer what `PreviousRuns` reads."""
 
     def describe(games: list[GameEntry]) -> dict[str, Any]:
         indices = sorted(game.game_id - run.first_id for game in games)
@@ -54,7 +54,7 @@ def _indices(source: str, about: About) -> Ranges:
     return ranges
 
 
-class Earlier:
+class PreviousRuns:
     """The games that a folder holds from a run's seed."""
 
     def __init__(self, run: Run, folder: str | None) -> None:
@@ -72,7 +72,7 @@ class Earlier:
             self.held += (ranges := _indices(source, about))
             if about.job["settings"] not in self._settings:
                 self._settings.append(about.job["settings"])
-            run.starts.reach(ranges[-1][1])
+            run.starts.read_up_to(ranges[-1][1])
             starts = run.starts.checksum(indices_in(ranges))
             self._has_other_starts |= starts != about.job.get("starts")
 
@@ -88,7 +88,7 @@ class Earlier:
 
 
 @contextmanager
-def resuming(run: Run, folder: str | None) -> Iterator[Earlier]:
+def resuming(run: Run, folder: str | None) -> Iterator[PreviousRuns]:
     """Keeps other runs with this seed out of the folder, and tells what earlier ones played."""
     with jobs.exclusive(folder, seed_mark(run.seed), f"self-play with seed {run.seed}"):
-        yield Earlier(run, folder)
+        yield PreviousRuns(run, folder)

@@ -35,7 +35,7 @@ from arimaa._searchers.fingerprints import (
     search_fingerprint,
 )
 from arimaa._searchers.options import (
-    BATCHES_AT_ONCE,
+    BATCHES_IN_FLIGHT,
     DEFAULT,
     MAX_TURNS,
     Options,
@@ -151,8 +151,8 @@ class Run:
         options = replace(self.options, batch_size=batch_size)
         jobs, (last_first, end) = options.jobs(any(map(callable, seats))), ranges[-1]
         # In each run of the driver that may be under way, every job can begin another game.
-        spare = (BATCHES_AT_ONCE + 2) * jobs
-        self.starts.reach(min(last_first + spare, end))
+        spare = (BATCHES_IN_FLIGHT + 2) * jobs
+        self.starts.read_up_to(min(last_first + spare, end))
         driver, given = self.driver(evaluate, ranges, options), len(self.starts.boards)
         is_unbroken = min(jobs, size_of(ranges)) > batch_size and not league
         errands, finished, reported = Errands("arimaa-writer" if is_unbroken else None), 0, 0
@@ -182,7 +182,7 @@ class Run:
                 if not is_unbroken:
                     chores()
                 reported += (new := finished - reported)
-                self.starts.reach(min(last_first + reported + spare, end))
+                self.starts.read_up_to(min(last_first + reported + spare, end))
                 yield new
                 if league:
                     league.answer(driver)

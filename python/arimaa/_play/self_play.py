@@ -114,13 +114,13 @@ def record_games(
     games = checks.count("games", games, 0, 2**40)
     check_evaluator(evaluate)
     writer, played = ShardWriter(out, run.seed), 0
-    with resuming(run, writer.folder) as earlier:
+    with resuming(run, writer.folder) as previous:
         if writer.folder is not None:
             with collecting(writer):
                 settings = run.settings(evaluate)
-            earlier.check(settings)
+            previous.check(settings)
             record_settings(run, settings, writer)
-        missing = earlier.missing(games)
+        missing = previous.missing(games)
         with (
             collecting(writer),
             progress_bar(progress, size_of(missing), "self-play") as bar,

@@ -47,7 +47,7 @@ class Starts:
             digest.update(f"{start}|{moves}|{steps}|".encode())
         return digest.hexdigest()
 
-    def reach(self, count: int) -> list[Board]:
+    def read_up_to(self, count: int) -> list[Board]:
         """Reads on until it has this many or there are no more, and returns the new ones."""
         if self._more is None or (missing := count - len(self.boards)) <= 0:
             return []
@@ -59,6 +59,6 @@ class Starts:
 
     def settle(self, count: int) -> list[Board]:
         """Reads all that this many games need, after which it can be pickled."""
-        self.reach(count)
+        self.read_up_to(count)
         self._more = None
         return self.boards

@@ -25,13 +25,13 @@ def _seconds(field: str, unit: str) -> float:
 
 
 class TimeControl(NamedTuple):
-    """Times are in seconds. From `most_reserve` on, 0 is no limit."""
+    """Times are in seconds. From `max_reserve` on, 0 is no limit."""
 
     move: float = 0
     reserve: float = 0
     # How much of a turn's unused time joins the reserve.
     percent: float = 100
-    most_reserve: float = 0
+    max_reserve: float = 0
     game: float = 0
     turn: float = 0
     # Each side's moves, set-ups included.
@@ -68,7 +68,7 @@ class TimeControl(NamedTuple):
     def reserve_after(self, reserve: float, taken: float) -> float:
         unused = self.move - taken
         changed = reserve + unused * (self.percent / 100 if unused > 0 else 1)
-        return min(changed, self.most_reserve or math.inf)
+        return min(changed, self.max_reserve or math.inf)
 
 
 class Clock(NamedTuple):
@@ -100,12 +100,10 @@ class Clock(NamedTuple):
         usual, longer = (max(0, min(time - self.turn_used, most)) for time in (usual, longer))
         return usual, longer
 
-    def after(
-        self, side: int, seconds: float, *, ends_turn: bool, is_set_up: bool = False
-    ) -> Clock:
+    def after(self, side: int, seconds: float, *, ends_turn: bool, is_setup: bool = False) -> Clock:
         """A set-up may take as long as any turn, but leaves the reserve as it was."""
         reserves, used = list(self.reserves), self.turn_used + seconds
-        if ends_turn and not is_set_up:
+        if ends_turn and not is_setup:
             reserves[side] = self.control.reserve_after(reserves[side], used)
         used = 0 if ends_turn else used
         return Clock(self.control, (reserves[0], reserves[1]), self.game_used + seconds, used)

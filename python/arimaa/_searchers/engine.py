@@ -27,8 +27,8 @@ from arimaa._searchers.evaluators import (
 )
 from arimaa._searchers.fingerprints import evaluator_fingerprint
 from arimaa._searchers.options import DEFAULT, Options
-from arimaa._searchers.search import Searching
-from arimaa._searchers.turns import Plans, TurnPlayer
+from arimaa._searchers.search import StepSearch
+from arimaa._searchers.turns import PendingActions, TurnPlayer
 from arimaa._searchers.weights import NativeNetwork
 
 if TYPE_CHECKING:
@@ -38,18 +38,18 @@ _ANY_NODES = 2**62
 _SETUP_TEMPERATURE = 0.5
 
 
-class _Unless(float):
+class _DefaultTime(float):
     """A default that holds only if no other limit is given."""
 
 
-DEFAULT_TIME = _Unless(1.0)
+DEFAULT_TIME = _DefaultTime(1.0)
 
 
 class Limits(NamedTuple):
     nodes: int = _ANY_NODES
     seconds: float = math.inf
     # What `seconds` may grow to, if the position turns out worse than expected.
-    most_seconds: float = 0
+    max_seconds: float = 0
 
     @staticmethod
     def checked(time: float | None, nodes: int | None) -> Limits:
@@ -59,7 +59,7 @@ class Limits(NamedTuple):
         )
 
 
-class Thinking:
+class TurnSearch:
     """A search under way. Iterating over it does the work, with frequent chances to stop."""
 
     def __init__(
@@ -139,26 +139,26 @@ class Engine(TurnPlayer):
 
     def close(self) -> None:
         """Free its nodes. It can still be used."""
-        self._plans = Plans()
+        self._pending = PendingActions()
         # Its search and that search's identity. A call takes them out, so no two share them.
-        self._idle: list[tuple[object, _core.Engine]] = []
+        self._kept: list[tuple[object, _core.Engine]] = []
 
     def _configure(self, *, threads: int | None = None, memory: float | None = None) -> None:
         self._options = replace(self._options, threads=threads or self._options.threads)
         self._memory = checks.real("memory", memory or self._memory, 1, 2**18)
         self.close()
 
-    def _under(self, seconds: float, most_seconds: float) -> Limits:
+    def _under(self, seconds: float, max_seconds: float) -> Limits:
         """Its limits when a clock allows this much."""
         own = math.inf if self._is_timed_by_default and seconds < math.inf else self._seconds
-        return Limits(self._nodes, min(own, seconds), min(own, most_seconds))
+        return Limits(self._nodes, min(own, seconds), min(own, max_seconds))
 
     @contextmanager
     def _thinking(
         self, board: Board, limits: Limits, excluded: Sequence[Move] = ()
-    ) -> Iterator[Thinking]:
+    ) -> Iterator[TurnSearch]:
         began, made_for = monotonic(), self._search_identity()
-        kept_for, core = self._idle.pop() if self._idle else (None, None)
+        kept_for, core = self._kept.pop() if self._kept else (None, None)
         if core is None or kept_for != made_for:
             del core  # its nodes must be freed before new ones are made
             size = int(self._memory * 2**20)
@@ -168,11 +168,11 @@ class Engine(TurnPlayer):
         board = board.copy()
         core.begin(board, limits, excluded)
         work = rounds(core, self._options, self._evaluate, overlap=False)
-        thinking = Thinking(core, work, board, began)
+        thinking = TurnSearch(core, work, board, began)
         yield thinking
         # After an exception, or with leaves in flight, it is dropped.
         if core.done and has_known_weights(self._evaluate):
-            self._idle = [(made_for, core)]
+            self._kept = [(made_for, core)]
 
     def _search_identity(self) -> tuple[object, ...]:
         """All that a search with kept nodes must still agree with."""
@@ -223,7 +223,7 @@ class Engine(TurnPlayer):
         """Drawn from the policy, so that games differ."""
         board, ply, actions = board.copy(), board.ply, list[int]()
         while board.ply == ply:
-            searching = Searching(
+            searching = StepSearch(
                 board, self._evaluate, self._options, _SETUP_TEMPERATURE, (seed, len(actions))
             )
             actions.append(int(searching.result().action[0]))
@@ -245,7 +245,7 @@ class Engine(TurnPlayer):
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
         """An action for each board. It thinks once a turn, on one board at a time."""
         key = _core.seed_key(seed)
-        return self._plans.choose(boards, lambda board, i: self._turn(board, (key, i)))
+        return self._pending.choose(boards, lambda board, i: self._turn(board, (key, i)))
 
     def _fingerprint(self) -> Settings:
         own: Settings = {
@@ -262,7 +262,7 @@ class Engine(TurnPlayer):
         return evaluator_fingerprint(self._evaluate, self._options) | own
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in super().__getstate__().items() if k not in ("_plans", "_idle")}
+        return {k: v for k, v in super().__getstate__().items() if k not in ("_pending", "_kept")}
 
     def __setstate__(self, state: object) -> None:
         super().__setstate__(state)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from arimaa import _core
 from arimaa._base.pipeline import Pipeline
 from arimaa._base.types import Evaluator
-from arimaa._searchers.options import BATCHES_AT_ONCE, LEAST_TO_OVERLAP, Options
+from arimaa._searchers.options import BATCHES_IN_FLIGHT, MIN_ROWS_TO_OVERLAP, Options
 from arimaa._searchers.weights import NativeNetwork, builtin_weights
 
 # What `evaluate` may be. None is the built-in network.
@@ -76,7 +76,7 @@ def rounds(
         while not driver.done:
             if batch is None:
                 batch, answered = driver.run(answered, least_rows), None
-            elif answered is None and not (overlap and batch.rows >= LEAST_TO_OVERLAP):
+            elif answered is None and not (overlap and batch.rows >= MIN_ROWS_TO_OVERLAP):
                 batch = driver.run(_ask(seats, batch), least_rows)
             else:
                 ahead = helper.submit(driver.run, answered, least_rows)
@@ -100,12 +100,12 @@ def unbroken_rounds(
         return batch, driver.done
 
     with Pipeline(step, "arimaa-search") as steps:
-        for _ in range(BATCHES_AT_ONCE):
+        for _ in range(BATCHES_IN_FLIGHT):
             steps.send(None)
         while steps:
             batch, is_done = steps.receive()
             yield
             if batch is not None:
-                is_large = _ask(seats, batch).rows >= LEAST_TO_OVERLAP
+                is_large = _ask(seats, batch).rows >= MIN_ROWS_TO_OVERLAP
             if not is_done:
                 (steps.send if is_large else steps.do_here)(batch)

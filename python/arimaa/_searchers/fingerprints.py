@@ -22,7 +22,7 @@ from arimaa._base.types import NUM_ACTIONS
 from arimaa._core import Board
 from arimaa._searchers.evaluators import AnyEvaluator, evaluator_name
 from arimaa._searchers.options import PUCT, Gumbel, Options
-from arimaa._searchers.search import Searching
+from arimaa._searchers.search import StepSearch
 from arimaa._searchers.weights import NativeNetwork
 
 # An opening, two middle games with unequal material, and an ending.
@@ -32,7 +32,7 @@ _PROBES = (
     "g [rr.r.rrr.cd..c.rh...m.h....E.e..R.....d..H.D...R.C....R.R..R..R.]",
     "s [..r...r..c......R...e......E..d.r....D...H.....r....R....R....R.]",
 )
-_LEAST_PROBABILITY = 1e-9
+_MIN_PROBABILITY = 1e-9
 # How far `object_fingerprint` follows attributes and containers.
 _MAX_DEPTH = 4
 
@@ -56,8 +56,8 @@ def evaluator_fingerprint(evaluate: AnyEvaluator, options: Options) -> Settings:
 def _probe(evaluate: AnyEvaluator, options: Options) -> Settings:
     """Each position's value, and a projection of its log-policy."""
     plain = replace(options, simulations=0, algorithm="gumbel", threads=1)
-    found = Searching(list(map(Board.parse, _PROBES)), evaluate, plain, 1.0, 0).result()
-    log_policy = np.log(np.maximum(found.policy, _LEAST_PROBABILITY, dtype=np.float64))
+    found = StepSearch(list(map(Board.parse, _PROBES)), evaluate, plain, 1.0, 0).result()
+    log_policy = np.log(np.maximum(found.policy, _MIN_PROBABILITY, dtype=np.float64))
     answers = [*found.value, *log_policy @ np.cos(np.arange(NUM_ACTIONS)) / 4]
     return {"evaluator weights": [round(float(answer), 5) for answer in answers]}
 
@@ -121,7 +121,7 @@ def _describe(name: str, value: Any, is_argument: bool, depth: int) -> Settings:
         tensors = (each for each in value.state_dict().values() if hasattr(each, "detach"))
         return {name: _checksum(*(each.detach().cpu().float().numpy() for each in tensors))}
     if isinstance(value, str | os.PathLike):
-        return {name: concealed(str(value))} if is_argument else {}
+        return {name: redacted(str(value))} if is_argument else {}
     if isinstance(value, int | float | np.generic | None):
         return {name: str(value)} if is_argument else {}
     if hasattr(value, "__array__"):
@@ -136,7 +136,7 @@ def _describe(name: str, value: Any, is_argument: bool, depth: int) -> Settings:
     return prefixed(name, object_fingerprint(value, depth)) if is_argument or is_ours else {}
 
 
-def concealed(text: str) -> str:
+def redacted(text: str) -> str:
     """A number as it is, and other text as a checksum, since it may be a password."""
     if re.fullmatch(r"[-+]?[0-9.]{1,12}", text):
         return text

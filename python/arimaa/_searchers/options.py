@@ -19,12 +19,12 @@ MAX_SIMULATIONS = 2**20
 # A node takes about a kilobyte, so this bounds the trees of one call to a few gigabytes.
 _MAX_NODES = 2**22
 # A game in progress takes up to 100 kB. A native network gains nothing from many.
-_MOST_JOBS = 2**14
-_MOST_NATIVE_JOBS = 2**10
+_MAX_JOBS = 2**14
+_MAX_NATIVE_JOBS = 2**10
 # For smaller batches, handing work to another thread costs more than it gains.
-LEAST_TO_OVERLAP = 64
+MIN_ROWS_TO_OVERLAP = 64
 # One is evaluated, one is ready, and one is being made.
-BATCHES_AT_ONCE = 3
+BATCHES_IN_FLIGHT = 3
 
 
 @public
@@ -83,9 +83,9 @@ class Options(Versioned):
     def jobs(self, is_called: bool) -> int:
         """How many searches run side by side."""
         size = int(self.batch_size)
-        batches = BATCHES_AT_ONCE if size >= LEAST_TO_OVERLAP else 1
-        wanted = size * batches if is_called else min(size, _MOST_NATIVE_JOBS)
-        return min(wanted, _MOST_JOBS, _MAX_NODES // (int(self.simulations) + 1))
+        batches = BATCHES_IN_FLIGHT if size >= MIN_ROWS_TO_OVERLAP else 1
+        wanted = size * batches if is_called else min(size, _MAX_NATIVE_JOBS)
+        return min(wanted, _MAX_JOBS, _MAX_NODES // (int(self.simulations) + 1))
 
     def typed(self, is_called: bool = False) -> _core.SearchOptions:
         """Checks them, and gives them as the core takes them."""
@@ -99,7 +99,7 @@ class Options(Versioned):
             simulations=simulations,
             max_considered=algorithm.max_considered if isinstance(algorithm, Gumbel) else 0,
             puct=astuple(algorithm) if isinstance(algorithm, PUCT) else None,
-            sizes=(self.jobs(is_called), min(int(self.batch_size), _MOST_JOBS)),
+            sizes=(self.jobs(is_called), min(int(self.batch_size), _MAX_JOBS)),
             cache_size=checks.count("cache_size", self.cache_size, 0),
             layout=(self.dtype, self.channels_last),
             threads=self.threads,

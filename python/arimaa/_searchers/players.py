@@ -15,7 +15,7 @@ from arimaa._core import Board
 from arimaa._searchers.evaluators import check_evaluator, short_name
 from arimaa._searchers.fingerprints import search_fingerprint
 from arimaa._searchers.options import DEFAULT, PUCT, Gumbel, Options, checked_temperature
-from arimaa._searchers.search import Searching
+from arimaa._searchers.search import StepSearch
 from arimaa._searchers.weights import NativeNetwork
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def checked_names(names: Sequence[str] | None) -> tuple[str, str] | None:
     raise ValueError(f"names must be two different strings, not {names!r}")
 
 
-class Closing(Versioned):
+class BasePlayer(Versioned):
     """Lets a player be used in a `with` block."""
 
     def close(self) -> None:
@@ -67,7 +67,7 @@ class Closing(Versioned):
 
 
 @public
-class RandomPlayer(Closing):
+class RandomPlayer(BasePlayer):
     """Draws each action uniformly from the legal ones."""
 
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
@@ -76,7 +76,7 @@ class RandomPlayer(Closing):
 
 
 @public
-class GreedyPlayer(Closing):
+class GreedyPlayer(BasePlayer):
     """Plays the whole turn that a hand-written score likes best.
 
     It takes a goal or any other immediate win, and allows a goal only if every turn does. Its
@@ -89,7 +89,7 @@ class GreedyPlayer(Closing):
 
 
 @public
-class SearchPlayer(Closing):
+class SearchPlayer(BasePlayer):
     """Searches for each action. The arguments are as for `search`, with no noise by default.
 
     With `simulations=0` it plays the evaluator's policy as it is.
@@ -125,14 +125,16 @@ class SearchPlayer(Closing):
 
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
         """An action for each board."""
-        return Searching(boards, self._evaluate, self._options, self._temperature, seed).result()[0]
+        return StepSearch(boards, self._evaluate, self._options, self._temperature, seed).result()[
+            0
+        ]
 
     def _deepen(self, board: Board, seed: Seed) -> Iterator[int | None]:
         """Ever better actions, for a caller with a clock. None is a chance to stop in between."""
         for shrink in (4096, 512, 64, 8, 1):
             options = replace(self._options, simulations=self._options.simulations // shrink)
             if options.simulations >= 8 or shrink == 1:
-                searching = Searching(board, self._evaluate, options, self._temperature, seed)
+                searching = StepSearch(board, self._evaluate, options, self._temperature, seed)
                 yield from searching
                 yield int(searching.result().action[0])
 

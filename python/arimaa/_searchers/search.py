@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 
-class Searching:
+class StepSearch:
     """A search under way. Iterating over it does the work, with frequent chances to stop."""
 
     def __init__(
@@ -78,4 +78,4 @@ def search(
         cache_size=cache_size,
         threads=threads,
     )
-    return Searching(boards, evaluate, options, checked_temperature(temperature), seed).result()
+    return StepSearch(boards, evaluate, options, checked_temperature(temperature), seed).result()

@@ -12,13 +12,13 @@ from arimaa._base.errors import ForfeitError
 from arimaa._base.types import Array
 from arimaa._core import Board
 from arimaa._searchers.clock import Clock
-from arimaa._searchers.players import Closing
+from arimaa._searchers.players import BasePlayer
 
-# Plans for games that never came back are dropped beyond this many.
+# PendingActions for games that never came back are dropped beyond this many.
 _MOST = 2**20
 
 
-class Plans:
+class PendingActions:
     """What is left of each decided turn, under the game so far. Equal games have a plan each."""
 
     def __init__(self) -> None:
@@ -53,7 +53,7 @@ class Plans:
         self._left.setdefault(key, []).append(plan)
 
 
-class TurnPlayer(Closing):
+class TurnPlayer(BasePlayer):
     """What a match needs of an engine. A copy of one shares nothing with it that changes."""
 
     _clock: Clock | None = None

@@ -12,15 +12,15 @@ from arimaa._base.types import Path
 
 _BUILTIN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "builtin.safetensors")
 # Far more than a network file, so that another kind of file is not read whole.
-_MOST_BYTES = 2**26
+_MAX_BYTES = 2**26
 
 
 def read_weights(path: Path) -> _core.Weights:
     (name,) = checks.paths([path])
     with open(name, "rb") as file:
-        data = file.read(_MOST_BYTES + 1)
+        data = file.read(_MAX_BYTES + 1)
     try:
-        if len(data) > _MOST_BYTES:
+        if len(data) > _MAX_BYTES:
             raise ValueError("it is far too large to be an arimaa.Network")
         return _core.Weights.from_bytes(data)
     except ValueError as error:

@@ -25,7 +25,7 @@ def is_pushing(board: Board) -> bool:
     return bool(board.to_numpy()[_PUSH_PLANE].any())
 
 
-def against(board: Board, action: int) -> str:
+def why_illegal(board: Board, action: int) -> str:
     """Why it is illegal, or nothing."""
     try:
         board.copy().step(action)
@@ -34,10 +34,10 @@ def against(board: Board, action: int) -> str:
     return ""
 
 
-def against_step(board: Board, origin: str, target: str) -> str:
+def why_step_is_illegal(board: Board, origin: str, target: str) -> str:
     if (action := STEPS[board.to_move].get((origin, target))) is None:
         return "Not allowed: a step goes one square forward, back, left or right."
-    reason, mine, theirs = against(board, action), board[origin], board[target]
+    reason, mine, theirs = why_illegal(board, action), board[origin], board[target]
     if (
         mine
         and theirs
@@ -48,12 +48,12 @@ def against_step(board: Board, origin: str, target: str) -> str:
     return reason
 
 
-def against_piece(board: Board, square: str) -> str:
+def why_piece_is_stuck(board: Board, square: str) -> str:
     """Why the piece there has no step, or nothing."""
     ways = {to: action for (origin, to), action in STEPS[board.to_move].items() if origin == square}
     if not ways or not (piece := board[square]):
         return ""
-    reasons = [against(board, action) for to, action in ways.items() if not board[to]]
+    reasons = [why_illegal(board, action) for to, action in ways.items() if not board[to]]
     if not all(reasons):
         return ""
     return max(
@@ -82,10 +82,10 @@ def describe(board: Board, color: Color, own_last_steps: Iterable[Step]) -> str:
         return f"{news}Finish the push: step into the square that the enemy left."
     if board.steps_so_far is None:
         return f"{news}Your move, after {last}." if last and not last.is_setup else "Your move."
-    said = f"{news}So far: {last}."
+    text = f"{news}So far: {last}."
     if END_TURN in board.legal_actions():
         (ended := board.copy()).step(END_TURN)
         if outcome := ended.outcome():
             verdict = "wins" if outcome.winner == color else "loses"
-            said += f" Ending the turn now {verdict} by {outcome.termination}."
-    return said
+            text += f" Ending the turn now {verdict} by {outcome.termination}."
+    return text

@@ -57,12 +57,14 @@ class BoardWidget(anywidget.AnyWidget):
             **view,
         }
 
-    def _still(self) -> str:
+    def _static_svg(self) -> str:
         return str(self._view["svg"])
 
     def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:
         """Adds a still picture, for viewers that have no kernel."""
         bundle = super()._repr_mimebundle_(**options)
         if bundle is not None:
-            bundle[0].update({"image/svg+xml": self._still(), "text/plain": type(self).__name__})
+            bundle[0].update(
+                {"image/svg+xml": self._static_svg(), "text/plain": type(self).__name__}
+            )
         return bundle

@@ -14,7 +14,7 @@ from arimaa._searchers.engine import Engine
 from arimaa._searchers.players import Player
 from arimaa.notebook import _advice
 from arimaa.notebook._base import BoardWidget, printable, script
-from arimaa.notebook._sitting import Sitting
+from arimaa.notebook._play_session import PlaySession
 
 # The engine's nodes at each strength, from 1.
 _NODES = (8, 64, 1024, 16_384, 262_144)
@@ -67,90 +67,92 @@ class PlayWidget(BoardWidget):
         color, self._strength = _color(color), 0
         if opponent is None:
             opponent = self._engine(_DEFAULT_STRENGTH if strength is None else strength)
-        self._sitting = Sitting(opponent, board or Board(), color, seed)
+        self._session = PlaySession(opponent, board or Board(), color, seed)
         # What went wrong when the opponent was last asked, if its move is still due.
         self._failure = ""
         super().__init__(size, color == Color.SILVER if flipped is None else flipped, style)
-        self._go_on()
+        self._reply_and_refresh()
 
     @property
     def board(self) -> Board:
         """A copy of the game so far."""
-        return self._sitting.board.copy()
+        return self._session.board.copy()
 
     @property
     def game(self) -> Game:
         """The finished turns, as a Game."""
-        return self._sitting.game()
+        return self._session.game()
 
     def _engine(self, strength: int) -> Engine:
         self._strength = checks.count("strength", strength, 1, len(_NODES))
         return Engine(nodes=_NODES[self._strength - 1])
 
     def _receive(self, message: dict[str, Any]) -> None:
-        sitting, said, selected = self._sitting, "", None
+        session, text, selected = self._session, "", None
         match message:
             case {"do": "move", "from": str(origin), "to": str(target)}:
-                said = sitting.move(origin, target)
-                if not said and not sitting.board.in_setup and sitting.board.steps_so_far:
+                text = session.move(origin, target)
+                if not text and not session.board.in_setup and session.board.steps_so_far:
                     selected = target
             case {"do": "why", "square": str(square)}:
-                said = sitting.why_stuck(square)
+                text = session.why_stuck(square)
             case {"do": "end"}:
-                said = sitting.end_turn()
+                text = session.end_turn()
             case {"do": "undo"}:
-                sitting.undo()
+                session.undo()
                 self._failure = ""
             case {"do": "new"}:
-                said, self._failure = sitting.restart(), ""
-                self._go_on(lambda: f"{said} {self._describe()}")
+                text, self._failure = session.restart(), ""
+                self._reply_and_refresh(lambda: f"{text} {self._describe()}")
                 return
             case {"do": "retry"}:
                 self._failure = ""
-            case {"do": "hint"} if sitting.is_my_turn and not sitting.is_arranging:
+            case {"do": "hint"} if session.is_my_turn and not session.is_arranging:
                 self._refresh("Looking for a move\u2026")
-                move = Engine(nodes=_HINT_NODES).analyse(sitting.board).move
+                move = Engine(nodes=_HINT_NODES).analyse(session.board).move
                 self._refresh(f"Hint: {move if move.steps else 'end the turn'}.", hint=move)
                 return
             case {"do": "strength", "strength": int(strength)} if self._strength:
-                sitting.opponent = self._engine(strength)
+                session.opponent = self._engine(strength)
             case {"do": "flip"}:
                 self._flipped = not self._flipped
-        self._go_on(lambda: said or self._describe(), selected)
+        self._reply_and_refresh(lambda: text or self._describe(), selected)
 
     def _describe(self) -> str:
-        sitting = self._sitting
-        return _advice.describe(sitting.board, sitting.color, sitting.own_last_steps())
+        session = self._session
+        return _advice.describe(session.board, session.color, session.own_last_steps())
 
-    def _go_on(self, caption: Callable[[], str] | None = None, selected: str | None = None) -> None:
+    def _reply_and_refresh(
+        self, caption: Callable[[], str] | None = None, selected: str | None = None
+    ) -> None:
         """Lets the opponent answer if it is to move, and shows the result."""
-        if self._sitting.awaits_reply and not self._failure:
+        if self._session.awaits_reply and not self._failure:
             self._refresh("The opponent is thinking\u2026")
             try:
-                self._sitting.reply()
+                self._session.reply()
             except (Exception, KeyboardInterrupt) as error:
                 self._failure = printable(f"The opponent failed: {error!r}")
         self._refresh(self._failure or (caption or self._describe)(), selected=selected)
 
     def _refresh(self, caption: str, hint: Move | None = None, selected: str | None = None) -> None:
-        sitting, board = self._sitting, self._sitting.board
+        session, board = self._session, self._session.board
         overlays = {
             "next_move": hint,
             "last_move": hint is None,
-            "earlier": sitting.own_last_steps(),
+            "earlier": session.own_last_steps(),
         }
         self._show(
-            self._picture(sitting.preview(), heading_of=board, **overlays),
+            self._picture(session.preview(), heading_of=board, **overlays),
             [*board.moves, board.steps_so_far],
             squares=_SQUARES,
-            pieces={at: f"{p.color} {p.animal}" for at, p in sitting.preview().pieces().items()},
-            targets=sitting.targets(),
+            pieces={at: f"{p.color} {p.animal}" for at, p in session.preview().pieces().items()},
+            targets=session.targets(),
             selected=selected,
             caption=caption,
-            end_label="Finish set-up" if sitting.is_arranging else "End turn",
-            can_end=sitting.can_end,
-            can_undo=sitting.can_undo,
-            can_hint=sitting.is_my_turn and not sitting.is_arranging,
+            end_label="Finish set-up" if session.is_arranging else "End turn",
+            can_end=session.can_end,
+            can_undo=session.can_undo,
+            can_hint=session.is_my_turn and not session.is_arranging,
             can_retry=bool(self._failure),
             strength=self._strength,
             strengths=len(_NODES),

@@ -44,10 +44,10 @@ class ReplayWidget(BoardWidget):
             raise TypeError(f"game must be a Game or a Board, not {type(game).__name__}")
         self._list = MoveList(game := copy.copy(game))
         super().__init__(size, flipped, style)
-        seats = [str(tagging.Seat.of(game.tags, side)) for side in Color]
-        title = " \u2014 ".join(f"{str(side).title()}: {seats[side] or '?'}" for side in Color)
+        players = [str(tagging.Seat.of(game.tags, side)) for side in Color]
+        title = " \u2014 ".join(f"{str(side).title()}: {players[side] or '?'}" for side in Color)
         self._about = {
-            "title": printable(title) if any(seats) else "",
+            "title": printable(title) if any(players) else "",
             "entries": self._list.entries,
             "values": [None, *(note.value for note in game.annotations)],
             "marks": ["", *(shown_mark(note.mark) for note in game.annotations)],
@@ -55,14 +55,14 @@ class ReplayWidget(BoardWidget):
         # The line that the slider moves along.
         self._line, self._game = 0, game
         # A moment is a ply, and how many steps of it have been taken.
-        self._moment = (0, 0)
+        self._stop = (0, 0)
         self._set_unit(by_step)
         self._refresh()
 
     @property
     def board(self) -> Board:
         """A copy of the position shown."""
-        ply, steps = self._moment
+        ply, steps = self._stop
         board = self._game.board(ply)
         for action in board.move_to_actions(self._game.moves[ply])[:steps] if steps else ():
             board.step(action)
@@ -70,23 +70,23 @@ class ReplayWidget(BoardWidget):
 
     def _set_unit(self, by_step: bool) -> None:
         moves, playable = self._game.moves, range(*self._game._record.playable())
-        self._by_step, self._moments = by_step, []
+        self._by_step, self._stops = by_step, []
         for ply, move in enumerate(moves):
             stops = len(move.steps) if by_step and ply in playable and not move.is_setup else 1
-            self._moments += [(ply, steps) for steps in range(stops)]
-        self._moments.append((len(moves), 0))
+            self._stops += [(ply, steps) for steps in range(stops)]
+        self._stops.append((len(moves), 0))
         if not by_step:
-            self._moment = (self._moment[0], 0)
+            self._stop = (self._stop[0], 0)
 
     def _receive(self, message: dict[str, Any]) -> None:
         match message:
-            case {"do": "show", "index": int(index)} if 0 <= index < len(self._moments):
-                self._moment = self._moments[index]
+            case {"do": "show", "index": int(index)} if 0 <= index < len(self._stops):
+                self._stop = self._stops[index]
             case {"do": "go", "line": int(line), "ply": int(ply)}:
                 if 0 <= line < len(self._list.lines) and 0 <= ply <= len(
                     self._list.lines[line][0].moves
                 ):
-                    self._line, self._game, self._moment = line, self._list.lines[line][0], (ply, 0)
+                    self._line, self._game, self._stop = line, self._list.lines[line][0], (ply, 0)
                     self._set_unit(self._by_step)
             case {"do": "unit", "by_step": bool(by_step)}:
                 self._set_unit(by_step)
@@ -95,7 +95,7 @@ class ReplayWidget(BoardWidget):
         self._refresh(message.get("serial", 0))
 
     def _refresh(self, serial: int = 0) -> None:
-        (ply, steps), game, board = self._moment, self._game, self.board
+        (ply, steps), game, board = self._stop, self._game, self.board
         shown = ply if steps else ply - 1
         caption = game._record.text(shown, shown + 1).strip() if shown >= 0 else "Start"
         line = self._list.owner(self._line, shown + 1)
@@ -116,13 +116,13 @@ class ReplayWidget(BoardWidget):
             line=line,
             ply=shown + 1,
             caption=caption,
-            index=self._moments.index(self._moment),
-            last=len(self._moments) - 1,
+            index=self._stops.index(self._stop),
+            last=len(self._stops) - 1,
             by_step=self._by_step,
             serial=serial,
         )
 
-    def _still(self) -> str:
+    def _static_svg(self) -> str:
         """The game's end says more than its empty board."""
         game = self._list.lines[0][0]
         return self._picture(game.board(), outcome=game.outcome)

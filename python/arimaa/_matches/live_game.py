@@ -9,7 +9,7 @@ import numpy as np
 from arimaa._base.errors import ForfeitError, IllegalMoveError
 from arimaa._base.types import Outcome, Seed, Termination
 from arimaa._core import Board
-from arimaa._matches.terms import Terms
+from arimaa._matches.config import MatchConfig
 from arimaa._play.observing import turns_played
 from arimaa._records import tagging
 from arimaa._records.game import Game, whole_turns
@@ -32,15 +32,15 @@ def start_tags(board: Board) -> dict[str, str]:
     return tagging.for_start(board.ply) | ({} if steps is None else {GIVEN_STEPS_TAG: str(steps)})
 
 
-class Contest:
+class LiveGame:
     """Player `index % 2` has gold. `game` is None until it is over."""
 
-    def __init__(self, index: int, names: tuple[str, str], terms: Terms) -> None:
-        self.index, self.board, self._names = index, terms.board(index), names
-        self._last_turn = turns_played(self.board) + terms.max_turns
-        seats = {"White": names[index % 2], "Black": names[1 - index % 2]}
-        self._tags = terms.tags | {ROUND_TAG: str(index + 1)} | seats | start_tags(self.board)
-        control = terms.control
+    def __init__(self, index: int, names: tuple[str, str], config: MatchConfig) -> None:
+        self.index, self.board, self._names = index, config.board(index), names
+        self._last_turn = turns_played(self.board) + config.max_turns
+        players = {"White": names[index % 2], "Black": names[1 - index % 2]}
+        self._tags = config.tags | {ROUND_TAG: str(index + 1)} | players | start_tags(self.board)
+        control = config.control
         self.clock = control and Clock(control, (control.reserve, control.reserve))
         self.game: Game | None = None
 
@@ -51,7 +51,7 @@ class Contest:
 
     def act(self, action: int, seconds: float = 0) -> None:
         board, side, ply = self.board, self.board.to_move, self.board.ply
-        is_set_up = board.in_setup
+        is_setup = board.in_setup
         if self.clock and self.clock.game_left < min(seconds, self.clock.allowed(side)):
             # The game's time ran out during this turn, which therefore does not count.
             before = whole_turns(board)
@@ -72,7 +72,7 @@ class Contest:
         is_cut_off = turns_played(board) >= self._last_turn
         if self.clock:
             self.clock = self.clock.after(
-                side, seconds, ends_turn=board.ply > ply, is_set_up=is_set_up
+                side, seconds, ends_turn=board.ply > ply, is_setup=is_setup
             )
             is_cut_off |= board.ply > ply and self.clock.ends_game(board.move_number)
         if board.outcome() or is_cut_off:
@@ -88,7 +88,7 @@ class Contest:
         )
 
 
-def ask(player: Player, contests: Sequence[Contest], seed: Seed) -> list[int]:
+def ask(player: Player, contests: Sequence[LiveGame], seed: Seed) -> list[int]:
     """An action for each; or none, and one of the games is forfeited."""
     try:
         actions = np.asarray(player.choose([contest.board for contest in contests], seed=seed))

@@ -20,7 +20,7 @@ from arimaa._searchers.players import GreedyPlayer, Player, SearchPlayer
 _LAST_CALL = 0.1
 
 
-class Task(NamedTuple):
+class GoRequest(NamedTuple):
     board: Board
     seed: int
     # As a clock allots them, and all that it allows.
@@ -32,15 +32,15 @@ class Task(NamedTuple):
     is_endless: bool = False
 
 
-class Turn:
+class MoveSearch:
     """The player works in one thread. Another waits for it, for the clock or for `stop`, and
     answers. Steps that the player has not chosen by then are GreedyPlayer's, and the log says so.
     """
 
     def __init__(
-        self, player: Player, lock: threading.Lock, send: Callable[[str], None], task: Task
+        self, player: Player, lock: threading.Lock, send: Callable[[str], None], request: GoRequest
     ) -> None:
-        self._player, self._lock, self._send, self.task = player, lock, send, task
+        self._player, self._lock, self._send, self.request = player, lock, send, request
         self._began = time.monotonic()
         self._actions: list[int] = []
         self._is_wanted = True
@@ -54,29 +54,29 @@ class Turn:
             with self._lock:
                 if not isinstance(self._player, Engine):
                     self._by_steps()
-                elif self.task.board.in_setup:
-                    self._actions = self._player._set_up(self.task.board, self.task.seed)
+                elif self.request.board.in_setup:
+                    self._actions = self._player._set_up(self.request.board, self.request.seed)
                 else:
                     self._by_engine(self._player)
         except Exception as error:
             self._send(f"log Error: the player failed: {error!r}")
         finally:
             self._ready.set()
-            if not self.task.is_endless:
+            if not self.request.is_endless:
                 self._due.set()
 
     def _by_engine(self, engine: Engine) -> None:
-        task, waited = self.task, time.monotonic() - self._began
-        usual, most = (max(0, seconds - waited) for seconds in task.seconds)
-        if task.is_endless:
+        request, waited = self.request, time.monotonic() - self._began
+        usual, most = (max(0, seconds - waited) for seconds in request.seconds)
+        if request.is_endless:
             limits = Limits()
-        elif task.nodes is None:
+        elif request.nodes is None:
             limits = engine._under(usual, most)
         else:
             # Nodes kept from earlier searches would make the result depend on them.
             engine.close()
-            limits = Limits(task.nodes, usual, most)
-        with engine._thinking(task.board, limits) as thinking:
+            limits = Limits(request.nodes, usual, most)
+        with engine._thinking(request.board, limits) as thinking:
             next_report = 0.1
             for _ in thinking:
                 taken = time.monotonic() - self._began
@@ -88,23 +88,23 @@ class Turn:
             self._publish(thinking.so_far(), is_final=True)
 
     def _publish(self, analysis: Analysis, *, is_final: bool) -> None:
-        self._actions = self.task.board.move_to_actions(analysis.move)
+        self._actions = self.request.board.move_to_actions(analysis.move)
         for line in info.lines(analysis, is_final=is_final):
             if self._is_wanted:
                 self._send(line)
 
     def _candidates(self, board: Board) -> Iterator[int | None]:
-        seed = self.task.seed, board.steps_left
+        seed = self.request.seed, board.steps_left
         if isinstance(self._player, SearchPlayer):
             yield from self._player._deepen(board, seed)
         else:
             yield int(np.asarray(self._player.choose([board.copy()], seed=seed))[0])
 
     def _by_steps(self) -> None:
-        board, taken = self.task.board.copy(), list[int]()
-        while board.ply == self.task.board.ply and not self._due.is_set():
+        board, taken = self.request.board.copy(), list[int]()
+        while board.ply == self.request.board.ply and not self._due.is_set():
             now = time.monotonic()
-            due = now + 0.9 * (self._began + self.task.seconds[0] - now) / board.steps_left
+            due = now + 0.9 * (self._began + self.request.seconds[0] - now) / board.steps_left
             for action in self._candidates(board):
                 if action is not None:
                     board.copy().step(action)
@@ -117,19 +117,19 @@ class Turn:
             board.step(taken[-1])
 
     def _answer(self) -> None:
-        task, most = self.task, self.task.seconds[1]
+        request, most = self.request, self.request.seconds[1]
         self._due.wait(None if most > threading.TIMEOUT_MAX else most)
         self._due.set()
-        spare = task.allowed - (time.monotonic() - self._began)
+        spare = request.allowed - (time.monotonic() - self._began)
         self._ready.wait(max(0, min(_LAST_CALL, spare / 2)))
         is_wanted, self._is_wanted = self._is_wanted, False
         if not is_wanted:
             return
-        board, missing = task.board.copy(), 0
+        board, missing = request.board.copy(), 0
         for action in self._actions:
             board.step(action)
-        while board.ply == task.board.ply:
-            board.step(GreedyPlayer().choose([board], seed=task.seed)[0])
+        while board.ply == request.board.ply:
+            board.step(GreedyPlayer().choose([board], seed=request.seed)[0])
             missing += 1
         if missing:
             self._send(
@@ -139,7 +139,7 @@ class Turn:
 
     @property
     def owes_a_move(self) -> bool:
-        return self._is_wanted and not self.task.is_endless
+        return self._is_wanted and not self.request.is_endless
 
     def stop(self, after: float = 0) -> None:
         """Answers within about so many seconds."""

@@ -14,12 +14,12 @@ from arimaa._searchers.players import Player, name_of
 from arimaa.notebook import _advice
 
 
-class _Moment(NamedTuple):
+class _Snapshot(NamedTuple):
     board: Board
     arrangement: dict[str, str]
 
 
-class Sitting:
+class PlaySession:
     """A request that does not fit the moment changes nothing, and gets the reason as its answer."""
 
     def __init__(self, opponent: Player, start: Board, color: Color, seed: Seed) -> None:
@@ -28,10 +28,10 @@ class Sitting:
         self._start, self._seed = start.copy(), _core.seed_key(seed)
         self.board, self._arrangement = start.copy(), dict[str, str]()
         # How things stood before each of the person's decisions, for undo.
-        self._earlier: list[_Moment] = []
+        self._undo_stack: list[_Snapshot] = []
 
     def _remember(self) -> None:
-        self._earlier.append(_Moment(self.board.copy(), dict(self._arrangement)))
+        self._undo_stack.append(_Snapshot(self.board.copy(), dict(self._arrangement)))
 
     def restart(self) -> str:
         self._remember()
@@ -39,13 +39,13 @@ class Sitting:
         return "New game; Undo brings back the last."
 
     def undo(self) -> None:
-        if self._earlier:
-            self.board, self._arrangement = self._earlier.pop()
+        if self._undo_stack:
+            self.board, self._arrangement = self._undo_stack.pop()
 
     def game(self) -> Game:
         names = ["Human", name_of(self.opponent)]
-        seats = {"White": names[self.color], "Black": names[1 - self.color]}
-        return Game.from_board(whole_turns(self.board), seats)
+        players = {"White": names[self.color], "Black": names[1 - self.color]}
+        return Game.from_board(whole_turns(self.board), players)
 
     @property
     def is_my_turn(self) -> bool:
@@ -67,7 +67,7 @@ class Sitting:
 
     @property
     def can_undo(self) -> bool:
-        return bool(self._earlier)
+        return bool(self._undo_stack)
 
     def _arranged(self) -> dict[str, str]:
         """The set-up in hand, by square. It begins as a common one."""
@@ -91,7 +91,7 @@ class Sitting:
             if squares[origin] != squares[target]:
                 self._remember()
                 squares[origin], squares[target] = squares[target], squares[origin]
-        elif not (reason := _advice.against_step(self.board, origin, target)):
+        elif not (reason := _advice.why_step_is_illegal(self.board, origin, target)):
             self._remember()
             self.board.step(_advice.STEPS[self.color][origin, target])
         else:
@@ -100,12 +100,12 @@ class Sitting:
 
     def why_stuck(self, square: str) -> str:
         is_playing = self.is_my_turn and not self.is_arranging
-        return _advice.against_piece(self.board, square) if is_playing else ""
+        return _advice.why_piece_is_stuck(self.board, square) if is_playing else ""
 
     def end_turn(self) -> str:
         if not self.is_my_turn:
             return ""
-        if not self.board.in_setup and (reason := _advice.against(self.board, END_TURN)):
+        if not self.board.in_setup and (reason := _advice.why_illegal(self.board, END_TURN)):
             return reason
         self._remember()
         self.board.play(self._set_up() if self.board.in_setup else "pass")

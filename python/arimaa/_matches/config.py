@@ -13,12 +13,12 @@ from arimaa._play.starts import Starts
 from arimaa._searchers.clock import TimeControl
 from arimaa._searchers.players import GreedyPlayer
 
-MOST_GAMES = 2**20
+MAX_GAMES = 2**20
 SEED_TAG = "MatchSeed"
 _SET_UPS_AT_ONCE = 32
 
 
-class Terms:
+class MatchConfig:
     """`games` is for each pair of players. Games `2 * n` and `2 * n + 1` begin alike."""
 
     def __init__(
@@ -30,13 +30,13 @@ class Terms:
         time_control: str | None,
         concurrency: int | None,
     ) -> None:
-        self.games = checks.count("games", games, 1, MOST_GAMES)
+        self.games = checks.count("games", games, 1, MAX_GAMES)
         self.key, self.is_seeded = _core.seed_key(seed), seed is not None
         self.max_turns = math.inf if max_turns is None else checks.count("max_turns", max_turns, 1)
         self.control = None if time_control is None else TimeControl.parse(time_control)
         self._time_control = time_control and "".join(time_control.split())
         self.concurrency = (
-            None if concurrency is None else checks.count("concurrency", concurrency, 1, MOST_GAMES)
+            None if concurrency is None else checks.count("concurrency", concurrency, 1, MAX_GAMES)
         )
         self._starts = None if start is None else Starts(start)
         self._set_ups: dict[int, list[Board]] = {}
@@ -49,7 +49,7 @@ class Terms:
 
     def board(self, index: int) -> Board:
         if self._starts is not None:
-            self._starts.reach(index // 2 + 1)
+            self._starts.read_up_to(index // 2 + 1)
             return self._starts.boards[index // 2 % len(self._starts.boards)].copy()
         block, place = divmod(index // 2, _SET_UPS_AT_ONCE)
         if block not in self._set_ups:
