@@ -203,11 +203,18 @@ def test_the_next_batch_is_made_while_one_is_evaluated(monkeypatch):
 
     made, threads, waited = threading.Semaphore(0), set(), []
 
-    class Watched(evaluators.ThreadPoolExecutor):
-        def submit(self, *arguments):
-            future = super().submit(*arguments)
-            future.add_done_callback(lambda done: done.result() and made.release())
-            return future
+    class Watched(evaluators.BackgroundQueue):
+        def __class_getitem__(cls, _):
+            return cls
+
+        def submit(self, run, evaluated):
+            def watched():
+                request, is_done = run(evaluated)
+                if request:
+                    made.release()
+                return request, is_done
+
+            super().submit(watched)
 
     def evaluate(planes):
         threads.add(threading.current_thread())
@@ -215,7 +222,7 @@ def test_the_next_batch_is_made_while_one_is_evaluated(monkeypatch):
             waited.append(made.acquire(timeout=20))
         return zeros(planes)
 
-    monkeypatch.setattr(evaluators, "ThreadPoolExecutor", Watched)
+    monkeypatch.setattr(evaluators, "BackgroundQueue", Watched)
     boards = self_play(games=8, simulations=0, seed=0).sample_boards(200, seed=0)
     arimaa.search(boards, evaluate, simulations=2, batch_size=64)
     assert (waited, threads) == ([True], {threading.current_thread()})

@@ -1,12 +1,14 @@
-"""Doing jobs on a second thread before their results are needed."""
+"""Running a reader's jobs on a second thread before their results are needed."""
 
 from __future__ import annotations
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
 from typing import Generic, NamedTuple, TypeVar
+
+from arimaa._base.background import BackgroundQueue
 
 T = TypeVar("T")
 
@@ -16,39 +18,24 @@ class Job(NamedTuple, Generic[T]):
     size: int
 
 
-def _done_here(job: Job[T]) -> Future[T]:
-    """An error is kept until the job's turn comes."""
-    future = Future[T]()
-    try:
-        future.set_result(job.run())
-    except Exception as error:
-        future.set_exception(error)
-    return future
-
-
 def read_ahead(jobs: Iterable[Job[T]], room: int) -> Iterator[T]:
-    """The results in order. Jobs are begun until the sizes of those waiting add up to `room`."""
-    helper, process = ThreadPoolExecutor(1, "arimaa-reader"), os.getpid()
-    waiting, to_come = deque[tuple[Job[T], Future[T]]](), iter(jobs)
+    """The jobs' results in order. Jobs are queued until their sizes add up to `room`."""
+    results, process = BackgroundQueue[T]("arimaa-reader"), os.getpid()
+    queued, remaining = deque[Job[T]](), iter(jobs)
     try:
-        # A forked child has no such thread.
         while process == os.getpid():
-            while room > 0 and (job := next(to_come, None)):
-                waiting.append((job, helper.submit(job.run)))
+            while room > 0 and (job := next(remaining, None)):
+                results.submit(job.run)
+                queued.append(job)
                 room -= job.size
-            if not waiting:
+            if not queued:
                 return
-            job, future = waiting.popleft()
-            room += job.size
-            # Rather than wait, this thread takes on jobs that the other has not begun.
-            for place in range(len(waiting)):
-                if future.done():
-                    break
-                later, queued = waiting[place]
-                if queued.cancel():
-                    waiting[place] = later, _done_here(later)
-            yield future.result()
-        yield from (job.run() for job, _ in waiting)
-        yield from (job.run() for job in to_come)
+            room += queued.popleft().size
+            results.steal_work()
+            yield results.take()
+        # A forked child has no reader thread, and the queue's locks may be held for ever.
+        yield from (job.run() for job in chain(queued, remaining))
     finally:
-        helper.shutdown(wait=False, cancel_futures=process == os.getpid())
+        if process == os.getpid():
+            results.cancel()
+            results.close(timeout=0)

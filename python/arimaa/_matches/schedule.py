@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import copy
 import itertools
-import queue
 import threading
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack
+from typing import Any
 
 from arimaa._aei.player import AEIPlayer
+from arimaa._base.background import BackgroundQueue, close_all, wait_for_any
 from arimaa._base.errors import ForfeitError
 from arimaa._base.types import Seed
 from arimaa._matches.config import MatchConfig
@@ -134,43 +135,23 @@ class _Lane:
 def _in_threads(
     players: Sequence[Player], contests: Iterator[LiveGame], threads: int, seed: Seed
 ) -> Iterator[LiveGame]:
-    lock, lanes = threading.Lock(), list[tuple[_Lane, threading.Thread]]()
-    to_play = queue.SimpleQueue[LiveGame | None]()
-    played = queue.SimpleQueue[LiveGame | BaseException]()
-
-    def work(lane: _Lane) -> None:
-        try:
-            with ExitStack() as stack:
-                for player in lane.own:
-                    stack.enter_context(closing(player))
-                for contest in iter(to_play.get, None):
-                    played.put(lane.play(contest))
-        except BaseException as error:
-            played.put(error)
-
+    lock = threading.Lock()
+    lanes: dict[BackgroundQueue[Any], _Lane] = {}
     try:
         for contest in itertools.islice(contests, threads):
-            to_play.put(contest)
-            (lane := _Lane(players, lock, seed)).copy_players()
-            lanes.append((lane, thread := threading.Thread(target=work, args=[lane], daemon=True)))
-            thread.start()
-        going = len(lanes)
-        while going:
-            # In short spells, because on Windows Ctrl-C cannot interrupt one.
-            try:
-                result = played.get(timeout=0.2)
-            except queue.Empty:
-                continue
-            if isinstance(result, BaseException):
-                raise result
-            yield result
-            to_play.put(following := next(contests, None))
-            going -= following is None
+            queue = BackgroundQueue[Any]("arimaa-match")
+            lanes[queue] = lane = _Lane(players, lock, seed)
+            lane.copy_players()
+            queue.submit(lane.play, contest)
+        while busy := [queue for queue in lanes if queue]:
+            wait_for_any(busy)
+            for queue in filter(BackgroundQueue.is_ready, busy):
+                yield queue.take()
+                if following := next(contests, None):
+                    queue.submit(lanes[queue].play, following)
     finally:
-        for lane, _ in lanes:
-            to_play.put(None)
+        for queue, lane in lanes.items():
             lane.stop()
-        deadline = time.monotonic() + 3
-        for _, thread in lanes:
-            with suppress(RuntimeError):
-                thread.join(max(0, deadline - time.monotonic()))
+            for player in lane.own:
+                queue.submit(player.close)
+        close_all(lanes)

@@ -1,4 +1,4 @@
-"""A run of self-play: what decides its games, and playing some of them into a writer."""
+"""A run of self-play: the settings that decide its games, and playing them into a writer."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import json
 import math
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from arimaa import _core
 from arimaa._base import checks
-from arimaa._base.errands import Errands
 from arimaa._base.settings import Settings, prefixed
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Color, Outcome, Seed, Termination
@@ -20,15 +20,10 @@ from arimaa._data.shard_writer import ShardWriter, fresh_id, now
 from arimaa._play.league import League
 from arimaa._play.network import Network
 from arimaa._play.ranges import Ranges, size_of
+from arimaa._play.recorder import FinishedGame, Recorder
 from arimaa._play.starts import Starts
 from arimaa._records import tagging
-from arimaa._searchers.evaluators import (
-    AnyEvaluator,
-    evaluator_name,
-    native,
-    rounds,
-    unbroken_rounds,
-)
+from arimaa._searchers.evaluators import AnyEvaluator, evaluator_name, native, rounds
 from arimaa._searchers.fingerprints import (
     evaluator_fingerprint,
     object_fingerprint,
@@ -45,7 +40,7 @@ from arimaa._searchers.players import Player, checked_names, name_of
 
 
 class _Plan(NamedTuple):
-    """As the core takes it."""
+    """A run's validated settings, in the form that `_core.SelfPlay` reads."""
 
     temperatures: list[float]
     full_search_share: float
@@ -60,7 +55,7 @@ class _Plan(NamedTuple):
 
 @dataclass(kw_only=True)
 class Run:
-    """All that decides a run's games but the network. Any process can play any part of it."""
+    """Everything but the evaluator that decides a run's games. Any process can play any of them."""
 
     options: Options = DEFAULT
     seed: Seed = None
@@ -77,13 +72,15 @@ class Run:
 
     @staticmethod
     def of(**arguments: Any) -> Run:
-        """From any of the keywords of `self_play` that decide the games."""
-        searching = {f.name: arguments.pop(f.name) for f in fields(Options) if f.name in arguments}
-        return Run(options=Options(**searching), **arguments)
+        """Builds a run from keywords of `self_play`, which has the search's options among them."""
+        option_names = {option.name for option in fields(Options)}
+        others = {name: value for name, value in arguments.items() if name not in option_names}
+        return Run(options=Options.pick(arguments), **others)
 
     def __post_init__(self) -> None:
         """Bad arguments fail here, before a folder is made."""
-        self.seed, self.names = checks.plain_seed(self.seed), checked_names(self.names)
+        self.seed = checks.plain_seed(self.seed)
+        self.names = checked_names(self.names)
         given = self.temperature if isinstance(self.temperature, Iterable) else [self.temperature]
         self.temperature = temperatures = list(map(checked_temperature, given))
         if not temperatures:
@@ -94,11 +91,13 @@ class Run:
         elif not (callable(self.opponent) or isinstance(self.opponent, Network | None)):
             kind = type(self.opponent).__name__
             raise TypeError(f"opponent must be an evaluator, a Network or a Player, not {kind}")
-        limit, most, resign = self.max_turns, self.options.simulations, self.resign
+        limit, resign = self.max_turns, self.resign
         self._plan = _Plan(
             temperatures=temperatures,
             full_search_share=checks.real("full_search_share", self.full_search_share, 0, 1),
-            cheap_simulations=checks.count("cheap_simulations", self.cheap_simulations, 0, most),
+            cheap_simulations=checks.count(
+                "cheap_simulations", self.cheap_simulations, 0, self.options.simulations
+            ),
             max_turns=None if limit is None else checks.count("max_turns", limit, 1),
             against_player=isinstance(self.opponent, Player),
             resign_below=-math.inf if resign is None else checks.real("resign", resign, -1, 0),
@@ -106,10 +105,11 @@ class Run:
             seed=_core.seed_key(self.seed),
             first_id=self.first_id,
         )
-        self.starts, self.start = Starts(self.start), None
+        self.starts = Starts(self.start)
+        self.start = None  # it may be an iterator, which cannot be pickled
 
     def settings(self, evaluate: AnyEvaluator) -> Settings:
-        """All that decides the games but the seed and the starts. It calls the evaluators."""
+        """The run's fingerprint, without the seed and the starts. Taking it calls the evaluators."""
         plan, opponent = self._plan, self.opponent
         found = search_fingerprint(evaluate, self.options) | {
             "temperature": ", ".join(map(str, plan.temperatures)),
@@ -126,95 +126,94 @@ class Run:
             found |= prefixed("opponent", evaluator_fingerprint(opponent, self.options))
         return found
 
-    def _seats(self, evaluate: AnyEvaluator) -> list[AnyEvaluator]:
-        opponent = self.opponent
-        return (
-            [evaluate] if opponent is None or isinstance(opponent, Player) else [evaluate, opponent]
-        )
+    def _evaluators(self, evaluate: AnyEvaluator) -> list[AnyEvaluator]:
+        """The learner's evaluator, and the opponent's if that is an evaluator too."""
+        if self.opponent is None or isinstance(self.opponent, Player):
+            return [evaluate]
+        return [evaluate, self.opponent]
 
     def driver(
         self, evaluate: AnyEvaluator, ranges: Ranges, options: Options | None = None
     ) -> _core.SelfPlay:
-        seats = self._seats(evaluate)
-        typed = (options or self.options).typed(any(map(callable, seats)))
-        return _core.SelfPlay(typed, [*map(native, seats)], self._plan, self.starts.boards, ranges)
+        """The core's self-play of the games with these indices."""
+        evaluators = self._evaluators(evaluate)
+        typed = (options or self.options).typed(any(map(callable, evaluators)))
+        models = [native(evaluator) for evaluator in evaluators]
+        return _core.SelfPlay(typed, models, self._plan, self.starts.boards, ranges)
 
     def play(self, evaluate: AnyEvaluator, ranges: Ranges, writer: ShardWriter) -> Generator[int]:
-        """Plays the games with these indices, and often yields how many more have finished.
+        """Plays the games with these indices. After each round it yields how many more have ended.
 
-        Other threads may use the writer until this ends or is closed, in its pauses too.
+        Background threads may use the writer until this generator ends or is closed.
         """
         if not ranges:
             return
-        seats, names, league = self._seats(evaluate), self._names(evaluate), self.league
+        evaluators, league = self._evaluators(evaluate), self.league
         batch_size = 1 if league and league.follows_one_game else self.options.batch_size
         options = replace(self.options, batch_size=batch_size)
-        jobs, (last_first, end) = options.jobs(any(map(callable, seats))), ranges[-1]
-        # In each run of the driver that may be under way, every job can begin another game.
-        spare = (BATCHES_IN_FLIGHT + 2) * jobs
-        self.starts.read_up_to(min(last_first + spare, end))
-        driver, given = self.driver(evaluate, ranges, options), len(self.starts.boards)
-        is_unbroken = min(jobs, size_of(ranges)) > batch_size and not league
-        errands, finished, reported = Errands("arimaa-writer" if is_unbroken else None), 0, 0
+        parallel = options.parallel_searches(any(map(callable, evaluators)))
+        # A league's opponent acts on the driver between rounds, so the driver must then be idle.
+        runs_ahead = min(parallel, size_of(ranges)) > batch_size and not league
 
-        def collect() -> None:
-            nonlocal finished
-            if driver.finished:
-                with uninterrupted():
-                    finished += len(games := list(iter(driver.take_finished, None)))
-                    errands.send(self._add, games, writer, names)
+        def read_starts(finished: int) -> None:
+            # In each run of the driver that may be in flight, every search can begin a new game.
+            first, end = ranges[-1]
+            self.starts.read_up_to(min(first + finished + (BATCHES_IN_FLIGHT + 2) * parallel, end))
 
-        def chores() -> None:
-            nonlocal given
-            collect()
-            if writer.is_due():
-                errands.send(writer.commit_if_due)
-            if boards := self.starts.boards[given:]:
+        read_starts(0)
+        driver = self.driver(evaluate, ranges, options)
+        starts_given = len(self.starts.boards)
+        store = partial(self._store, writer, self._names(evaluate))
+        recorder = Recorder(driver, writer, store, in_background=runs_ahead)
+
+        def after_run() -> None:
+            nonlocal starts_given
+            recorder.collect()
+            if boards := self.starts.boards[starts_given:]:
                 driver.add_starts(boards)
-                given += len(boards)
+                starts_given += len(boards)
 
-        if is_unbroken:
-            work = unbroken_rounds(driver, self.options, chores, *seats)
-        else:
-            work = rounds(driver, self.options, *seats)
+        work = rounds(driver, self.options, *evaluators, runs_ahead=runs_ahead, after_run=after_run)
+        reported = 0
         try:
             for _ in work:
-                if not is_unbroken:
-                    chores()
-                reported += (new := finished - reported)
-                self.starts.read_up_to(min(last_first + reported + spare, end))
-                yield new
+                newly_finished = recorder.finished - reported
+                reported += newly_finished
+                read_starts(reported)
+                yield newly_finished
                 if league:
                     league.answer(driver)
         finally:
             with uninterrupted():
                 work.close()
-                errands.wait()
-                collect()
-        errands.check()
+                recorder.close()
+        recorder.raise_errors()
 
     def _names(self, evaluate: AnyEvaluator) -> tuple[str, str] | None:
+        """What the games' tags call the learner and its opponent."""
         if self.names or (opponent := self.opponent) is None:
             return self.names
         own = evaluator_name(evaluate)
         other = name_of(opponent) if isinstance(opponent, Player) else evaluator_name(opponent)
         return own, f"{other} (opponent)" if other == own else other
 
-    def _add(self, games: list[Any], writer: ShardWriter, names: tuple[str, str] | None) -> None:
-        with writer.lock:
-            for index, rows, plies, (winner, ending), resigner in games:
-                if self.league and not len(rows):
-                    self.league.left_out.append(index)
-                    continue
-                outcome = Outcome(Color(winner), Termination(ending))
-                tags = {"seed": str(self.seed), "index": str(index), **tagging.for_outcome(outcome)}
-                if names:
-                    tags |= {"White": names[index % 2], "Black": names[1 - index % 2]}
-                if self.opponent is not None:
-                    tags["Learner"] = str(Color(index % 2))
-                if resigner is not None:
-                    tags[tagging.WOULD_RESIGN] = str(Color(resigner))
-                writer.add(rows, [self._entry(index, len(rows), plies, outcome, tags)])
+    def _store(
+        self, writer: ShardWriter, names: tuple[str, str] | None, game: FinishedGame
+    ) -> None:
+        """Adds a finished game to the writer, with its tags."""
+        index, rows, plies, (winner, termination), resigner = game
+        if self.league and not len(rows):
+            self.league.left_out.append(index)
+            return
+        outcome = Outcome(Color(winner), Termination(termination))
+        tags = {"seed": str(self.seed), "index": str(index), **tagging.for_outcome(outcome)}
+        if names:
+            tags |= {"White": names[index % 2], "Black": names[1 - index % 2]}
+        if self.opponent is not None:
+            tags["Learner"] = str(Color(index % 2))
+        if resigner is not None:
+            tags[tagging.WOULD_RESIGN] = str(Color(resigner))
+        writer.add(rows, [self._entry(index, len(rows), plies, outcome, tags)])
 
     def _entry(
         self, index: int, rows: int, plies: int, outcome: Outcome, tags: dict[str, str]

@@ -84,33 +84,16 @@ def self_play(
     If anything is raised, Ctrl-C included, the finished games are kept and the exception's
     `dataset` attribute holds them.
     """
-    run = Run.of(
-        simulations=simulations,
-        seed=seed,
-        start=start,
-        max_turns=max_turns,
-        temperature=temperature,
-        algorithm=algorithm,
-        full_search_share=full_search_share,
-        cheap_simulations=cheap_simulations,
-        opponent=opponent,
-        names=names,
-        resign=resign,
-        played_out_share=played_out_share,
-        batch_size=batch_size,
-        pad=pad,
-        dtype=dtype,
-        channels_last=channels_last,
-        cache_size=cache_size,
-        threads=threads,
-    )
-    return record_games(run, evaluate, games, out, progress)[0]
+    arguments = dict(locals())
+    for name in ("evaluate", "games", "out", "progress"):
+        del arguments[name]
+    return record_games(Run.of(**arguments), evaluate, games, out, progress)[0]
 
 
 def record_games(
     run: Run, evaluate: AnyEvaluator, games: int, out: Path | None, progress: bool | None
 ) -> tuple[Dataset, int]:
-    """Returns all that `out` then holds, and how many games this call added."""
+    """Plays the games that `out` lacks. Returns all that it then holds, and how many were added."""
     games = checks.count("games", games, 0, 2**40)
     check_evaluator(evaluate)
     writer, played = ShardWriter(out, run.seed), 0

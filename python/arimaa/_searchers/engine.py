@@ -127,14 +127,7 @@ class Engine(TurnPlayer):
         unlimited = time is DEFAULT_TIME and nodes is not None
         self._nodes, self._seconds, _ = Limits.checked(None if unlimited else time, nodes)
         self._memory = checks.real("memory", memory, 1, 2**18)
-        self._options = Options(
-            simulations=0,
-            batch_size=batch_size,
-            pad=pad,
-            dtype=dtype,
-            channels_last=channels_last,
-            threads=threads,
-        )
+        self._options = Options.pick(locals(), simulations=0)
         self.close()
 
     def close(self) -> None:

@@ -1,13 +1,12 @@
-"""The two kinds of evaluator: one that the core runs itself, and one that Python must call."""
+"""Evaluators, which the core runs natively or Python calls, and the loop that serves a search."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 from arimaa import _core
-from arimaa._base.pipeline import Pipeline
+from arimaa._base.background import BackgroundQueue
 from arimaa._base.types import Evaluator
 from arimaa._searchers.options import BATCHES_IN_FLIGHT, MIN_ROWS_TO_OVERLAP, Options
 from arimaa._searchers.weights import NativeNetwork, builtin_weights
@@ -23,7 +22,7 @@ def check_evaluator(evaluate: AnyEvaluator) -> None:
 
 
 def native(evaluate: AnyEvaluator) -> _core.Model | None:
-    """What the core runs in its place, or None if it has to be called."""
+    """The model that the core runs for this evaluator, or None if Python has to call it."""
     check_evaluator(evaluate)
     if evaluate is None:
         return builtin_weights().native()
@@ -33,7 +32,7 @@ def native(evaluate: AnyEvaluator) -> _core.Model | None:
 
 
 def has_known_weights(evaluate: AnyEvaluator) -> bool:
-    """Whether a change of its weights would be noticed, so that its answers may be kept."""
+    """Whether the evaluator's weights cannot change unnoticed, so that its outputs may be kept."""
     return not callable(evaluate) or hasattr(evaluate, "_checksum")
 
 
@@ -45,67 +44,72 @@ def evaluator_name(evaluate: AnyEvaluator) -> str:
 
 
 def short_name(evaluate: AnyEvaluator) -> str:
-    """For a player's repr."""
+    """The evaluator's name in a player's repr."""
     if isinstance(evaluate, NativeNetwork):
         return evaluator_name(evaluate).lower()
     return f"network {getattr(evaluate, '_checksum', '')}".strip()
 
 
-def _ask(seats: Sequence[Any], questions: _core.EvalRequest) -> _core.EvalRequest:
-    answer = seats[questions.seat](questions.observations)
-    if not isinstance(answer, tuple | list) or len(answer) != 2:
-        kind = type(answer).__name__
+def _evaluate(evaluators: Sequence[Any], request: _core.EvalRequest) -> None:
+    """Calls the evaluator that the request is for, and stores its outputs in the request."""
+    outputs = evaluators[request.seat](request.observations)
+    if not isinstance(outputs, tuple | list) or len(outputs) != 2:
+        kind = type(outputs).__name__
         raise TypeError(f"evaluate must return a pair (logits, values), not a {kind}")
-    questions.answer(*answer)
-    return questions
+    request.answer(*outputs)
 
 
 def rounds(
-    driver: _core.Driver, options: Options, *seats: AnyEvaluator, overlap: bool = True
+    driver: _core.Driver,
+    options: Options,
+    *evaluators: AnyEvaluator,
+    overlap: bool = True,
+    runs_ahead: bool = False,
+    after_run: Callable[[], None] = lambda: None,
 ) -> Generator[None]:
-    """Runs a driver to its end, pausing often, and always before a call of a network.
+    """Runs a search to its end, and yields after each round so that the caller can stop it.
 
-    Networks are called on the caller's thread, while another prepares the next batch. What the
-    driver is asked, and in what order, never depends on which of the two is quicker.
+    A round is one run of the driver, and the evaluation of the batch that it asks for, if any.
+    Evaluators are called on the caller's thread. The order of runs and batches never depends on
+    timing.
+
+    overlap: while a large batch is evaluated, a background thread prepares the next.
+    runs_ahead: that thread also works during a yield, which keeps a device busier. Only
+        `after_run` may then touch the driver.
+    after_run: called after each run of the driver, on the thread that ran it.
     """
-    least_rows = options.batch_size if options.pad else 0
-    overlap &= options.jobs(True) > options.batch_size
-    batch: _core.EvalRequest | None = None
-    answered: _core.EvalRequest | None = None
-    with ThreadPoolExecutor(1, "arimaa-search") as helper:
-        while not driver.done:
-            if batch is None:
-                batch, answered = driver.run(answered, least_rows), None
-            elif answered is None and not (overlap and batch.rows >= MIN_ROWS_TO_OVERLAP):
-                batch = driver.run(_ask(seats, batch), least_rows)
-            else:
-                ahead = helper.submit(driver.run, answered, least_rows)
-                answered = _ask(seats, batch)
-                batch = ahead.result()
+    padded_rows = options.batch_size if options.pad else 0
+    overlap = overlap and options.parallel_searches(is_called=True) > options.batch_size
+    max_prepared = BATCHES_IN_FLIGHT - 1 if runs_ahead else 1
+    has_failed = False
+
+    def run(evaluated: _core.EvalRequest | None) -> tuple[_core.EvalRequest | None, bool]:
+        """The driver's next request, and whether it is done. Nothing runs after an error."""
+        nonlocal has_failed
+        if has_failed:
+            return None, True
+        try:
+            request = driver.run(evaluated, padded_rows)
+            after_run()
+        except BaseException:
+            has_failed = True
+            raise
+        return request, driver.done
+
+    with BackgroundQueue[tuple[_core.EvalRequest | None, bool]]("arimaa-search") as runs:
+        if not driver.done:
+            runs.run_here(run, None)
+        while runs:
+            request, is_done = runs.take()
+            is_overlapped = overlap and request is not None and request.rows >= MIN_ROWS_TO_OVERLAP
+            while is_overlapped and len(runs) < max_prepared:
+                runs.submit(run, None)
+            if request is not None:
+                _evaluate(evaluators, request)
+            if not runs_ahead:
+                runs.wait()
             yield
-
-
-def unbroken_rounds(
-    driver: _core.Driver, options: Options, chores: Callable[[], None], *seats: AnyEvaluator
-) -> Generator[None]:
-    """As `rounds`, but the other thread does not stop for the pauses, so the network need not.
-
-    Only `chores` may touch the driver meanwhile. It is called after each of the driver's runs.
-    """
-    least_rows, is_large = options.batch_size if options.pad else 0, True
-
-    def step(answered: _core.EvalRequest | None) -> tuple[_core.EvalRequest | None, bool]:
-        batch = driver.run(answered, least_rows)
-        chores()
-        return batch, driver.done
-
-    with Pipeline(step, "arimaa-search") as steps:
-        for _ in range(BATCHES_IN_FLIGHT):
-            steps.send(None)
-        while steps:
-            batch, is_done = steps.receive()
-            yield
-            if batch is not None:
-                is_large = _ask(seats, batch).rows >= MIN_ROWS_TO_OVERLAP
-            if not is_done:
-                (steps.send if is_large else steps.do_here)(batch)
+            if is_overlapped:
+                runs.submit(run, request)
+            elif request is not None or not (runs or is_done):
+                runs.run_here(run, request)

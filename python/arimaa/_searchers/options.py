@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,12 +19,12 @@ if TYPE_CHECKING:
 MAX_SIMULATIONS = 2**20
 # A node takes about a kilobyte, so this bounds the trees of one call to a few gigabytes.
 _MAX_NODES = 2**22
-# A game in progress takes up to 100 kB. A native network gains nothing from many.
-_MAX_JOBS = 2**14
-_MAX_NATIVE_JOBS = 2**10
+# The most searches in parallel. Each takes up to 100 kB, and a native network needs only a few.
+_MAX_PARALLEL = 2**14
+_MAX_PARALLEL_NATIVE = 2**10
 # For smaller batches, handing work to another thread costs more than it gains.
 MIN_ROWS_TO_OVERLAP = 64
-# One is evaluated, one is ready, and one is being made.
+# While batches overlap, one is being evaluated, one is ready, and one is being prepared.
 BATCHES_IN_FLIGHT = 3
 
 
@@ -80,15 +81,21 @@ class Options(Versioned):
     def __post_init__(self) -> None:
         self.typed()
 
-    def jobs(self, is_called: bool) -> int:
-        """How many searches run side by side."""
+    @staticmethod
+    def pick(arguments: Mapping[str, Any], **overrides: Any) -> Options:
+        """The options among a function's arguments, which it passes as `locals()`."""
+        given = {f.name: arguments[f.name] for f in fields(Options) if f.name in arguments}
+        return Options(**given | overrides)
+
+    def parallel_searches(self, is_called: bool) -> int:
+        """How many searches run side by side. `is_called`: the evaluator is a Python callable."""
         size = int(self.batch_size)
         batches = BATCHES_IN_FLIGHT if size >= MIN_ROWS_TO_OVERLAP else 1
-        wanted = size * batches if is_called else min(size, _MAX_NATIVE_JOBS)
-        return min(wanted, _MAX_JOBS, _MAX_NODES // (int(self.simulations) + 1))
+        wanted = size * batches if is_called else min(size, _MAX_PARALLEL_NATIVE)
+        return min(wanted, _MAX_PARALLEL, _MAX_NODES // (int(self.simulations) + 1))
 
     def typed(self, is_called: bool = False) -> _core.SearchOptions:
-        """Checks them, and gives them as the core takes them."""
+        """Validates the options, and converts them to the core's type."""
         algorithm = self.algorithm
         if not isinstance(algorithm, Gumbel | PUCT):
             is_puct = checks.choice("algorithm", algorithm, "gumbel", "puct") == "puct"
@@ -99,7 +106,7 @@ class Options(Versioned):
             simulations=simulations,
             max_considered=algorithm.max_considered if isinstance(algorithm, Gumbel) else 0,
             puct=astuple(algorithm) if isinstance(algorithm, PUCT) else None,
-            sizes=(self.jobs(is_called), min(int(self.batch_size), _MAX_JOBS)),
+            sizes=(self.parallel_searches(is_called), min(int(self.batch_size), _MAX_PARALLEL)),
             cache_size=checks.count("cache_size", self.cache_size, 0),
             layout=(self.dtype, self.channels_last),
             threads=self.threads,

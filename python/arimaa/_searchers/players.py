@@ -112,16 +112,9 @@ class SearchPlayer(BasePlayer):
         check_evaluator(evaluate)
         self._evaluate = evaluate
         self._temperature = checked_temperature(temperature)
-        self._options = Options(
-            simulations=simulations,
-            algorithm=PUCT(noise_fraction=0) if algorithm == "puct" else algorithm,
-            batch_size=batch_size,
-            pad=pad,
-            dtype=dtype,
-            channels_last=channels_last,
-            cache_size=cache_size,
-            threads=threads,
-        )
+        if algorithm == "puct":
+            algorithm = PUCT(noise_fraction=0)
+        self._options = Options.pick(locals())
 
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
         """An action for each board."""

@@ -1,4 +1,4 @@
-"""Searching positions."""
+"""`search`: Gumbel or PUCT tree search for the next step of many boards at once."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class StepSearch:
-    """A search under way. Iterating over it does the work, with frequent chances to stop."""
+    """A tree search in progress. Each iteration does a little of the work, and `result` the rest."""
 
     def __init__(
         self,
@@ -68,14 +68,5 @@ def search(
     `temperature` scales the noise behind the choice; pass 0 for the strongest play. The result has
     a batch axis even for a single Board. A finished game is a ValueError.
     """
-    options = Options(
-        simulations=simulations,
-        algorithm=algorithm,
-        batch_size=batch_size,
-        pad=pad,
-        dtype=dtype,
-        channels_last=channels_last,
-        cache_size=cache_size,
-        threads=threads,
-    )
+    options = Options.pick(locals())
     return StepSearch(boards, evaluate, options, checked_temperature(temperature), seed).result()
