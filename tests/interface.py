@@ -200,12 +200,13 @@ def record_files(folder):
     arimaa.self_play(Tilted(), 2, folder / "self-play", simulations=2, **TERMS)
     # Patterned weights that learn next to nothing keep the run's networks small when packed.
     pattern = Path(__file__).parent / "fixtures" / "network-v1" / "network.pickle.xz"
-    network, learn = pickle.loads(lzma.decompress(pattern.read_bytes())), arimaa.Network._learn
+    network = pickle.loads(lzma.decompress(pattern.read_bytes()))
+    fit = importlib.import_module("arimaa._train.loop").fit_rows
     sizes = {"_ROUND_ROWS": (50, 50), "_SIMULATIONS": 2, "_MAX_TURNS": 2}
     with (
         tempfile.TemporaryDirectory() as run,
         mock.patch.multiple("arimaa._train.loop", **sizes),
-        mock.patch.object(arimaa.Network, "_learn", lambda *a: learn(*a[:4], 1e-9, *a[5:])),
+        mock.patch("arimaa._train.loop.fit_rows", lambda *a: fit(*a[:4], 1e-9, *a[5:])),
     ):
         for _ in range(2):
             arimaa.train(run, 0, network, threads=1, seed=7)

@@ -23,6 +23,7 @@ from arimaa import (
     tournament,
 )
 from arimaa._searchers.clock import Clock, TimeControl
+from arimaa._searchers.turns import on_the_clock
 
 TWO = RandomPlayer(), RandomPlayer()
 
@@ -71,7 +72,7 @@ def test_an_interrupted_match_keeps_its_games_and_resumes(tmp_path):
     with pytest.raises(KeyboardInterrupt) as caught:
         play_match(Counting(0.4 * whole.actions), Counting(), 100, names=names, out=out)
     partial = caught.value.match
-    assert 20 < len(partial.games) == len(caught.value.games) < 50
+    assert 20 < len(partial.games) < 50
     assert partial.wins == sum(
         game.tags[["White", "Black"][game.outcome.winner]] == "a" for game in partial.games
     )
@@ -306,7 +307,7 @@ def test_an_engine_with_swapped_colours_is_told_its_own_reserve(tmp_path, monkey
     monkeypatch.setattr(
         player, "_think", lambda b, given, _: (told.append(given), (b.legal_moves()[0], {}))[1]
     )
-    with player, player._timed_by(Clock(TimeControl.parse("1s/9s"), (3, 7))):
+    with player, on_the_clock(player, board, Clock(TimeControl.parse("1s/9s"), (3, 7))):
         player.choose([board])
     assert (told[0]["greserve"], told[0]["sreserve"]) == (7, 3)
 

@@ -84,7 +84,7 @@ def test_a_faulty_player_is_named_and_finished_games_are_kept():
         arimaa.IllegalMoveError, match=r"Faulty\(\), in game \d: action 256"
     ) as caught:
         play_match(GreedyPlayer(), Faulty(), games=4, seed=0)
-    assert caught.value.games
+    assert caught.value.match.games
     with pytest.raises(TypeError, match="choose and close"):
         play_match(RandomPlayer, RandomPlayer())
 

@@ -72,10 +72,8 @@ def test_beginning_from_a_network(tmp_path, small):
 
 
 def fit_each_round_at(rate, patch):
-    learn = Network._learn
-    patch.setattr(
-        Network, "_learn", lambda n, d, _, s, r, *rest: learn(n, d, [9000], s, rate, *rest)
-    )
+    fit = loop.fit_rows
+    patch.setattr(loop, "fit_rows", lambda n, d, _, s, r, *rest: fit(n, d, [9000], s, rate, *rest))
 
 
 def test_a_short_run_changes_an_old_network(tmp_path, small):

@@ -1,29 +1,41 @@
-"""An engine's search for one move, which answers in time whatever its player does."""
+"""Answering one `go`: the player searches, and `bestmove` is sent in time whatever it does."""
 
 from __future__ import annotations
 
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
-
-import numpy as np
 
 from arimaa._aei import info
 from arimaa._core import Board
 from arimaa._searchers.analysis import Analysis
-from arimaa._searchers.engine import Engine, Limits
-from arimaa._searchers.players import GreedyPlayer, Player, SearchPlayer
+from arimaa._searchers.engine import Engine, choose_setup, limits_of, searching
+from arimaa._searchers.players import (
+    GreedyPlayer,
+    Player,
+    choose_actions,
+    deepening_actions,
+    play_turn,
+)
+from arimaa._searchers.turn_search import Limits
 
-# How long a player has to hand in what it has, once it must stop.
-_LAST_CALL = 0.1
+# The seconds that a player has to hand in its best move so far, once it must stop.
+_STOP_GRACE = 0.1
+# A player that searches step by step spreads this share of the time left over the steps left.
+_STEP_TIME_SHARE = 0.9
+# The seconds until the first `info` lines. The interval then doubles, up to the maximum.
+_FIRST_REPORT = 0.1
+_MAX_REPORT_INTERVAL = 1
 
 
 class GoRequest(NamedTuple):
+    """The position and the limits of one search."""
+
     board: Board
     seed: int
-    # As a clock allots them, and all that it allows.
+    # The usual and the longest time to think, from `Clock.allot`, and the time until a loss.
     seconds: tuple[float, float] = math.inf, math.inf
     allowed: float = math.inf
     # For a fixed depth, the nodes that an Engine searches in place of its own limits.
@@ -33,8 +45,10 @@ class GoRequest(NamedTuple):
 
 
 class MoveSearch:
-    """The player works in one thread. Another waits for it, for the clock or for `stop`, and
-    answers. Steps that the player has not chosen by then are GreedyPlayer's, and the log says so.
+    """Runs the player on one thread, while another sends `bestmove` when that is due.
+
+    It is due when the player has finished, the time is up, or `stop` comes. GreedyPlayer chooses
+    any steps that the player has not chosen by then, and the log says so.
     """
 
     def __init__(
@@ -42,6 +56,7 @@ class MoveSearch:
     ) -> None:
         self._player, self._lock, self._send, self.request = player, lock, send, request
         self._began = time.monotonic()
+        # The best turn so far, which may be unfinished.
         self._actions: list[int] = []
         self._is_wanted = True
         self._due, self._ready = threading.Event(), threading.Event()
@@ -53,9 +68,11 @@ class MoveSearch:
         try:
             with self._lock:
                 if not isinstance(self._player, Engine):
-                    self._by_steps()
+                    play_turn(self.request.board.copy(), self._next_step)
                 elif self.request.board.in_setup:
-                    self._actions = self._player._set_up(self.request.board, self.request.seed)
+                    self._actions = choose_setup(
+                        self._player, self.request.board, self.request.seed
+                    )
                 else:
                     self._by_engine(self._player)
         except Exception as error:
@@ -71,21 +88,21 @@ class MoveSearch:
         if request.is_endless:
             limits = Limits()
         elif request.nodes is None:
-            limits = engine._under(usual, most)
+            limits = limits_of(engine, usual, most)
         else:
             # Nodes kept from earlier searches would make the result depend on them.
             engine.close()
             limits = Limits(request.nodes, usual, most)
-        with engine._thinking(request.board, limits) as thinking:
-            next_report = 0.1
-            for _ in thinking:
+        with searching(engine, request.board, limits) as search:
+            next_report = _FIRST_REPORT
+            for _ in search:
                 taken = time.monotonic() - self._began
                 if self._due.is_set():
-                    thinking.hurry()
+                    search.hurry()
                 elif taken >= next_report:
-                    self._publish(thinking.so_far(), is_final=False)
-                    next_report = taken + min(taken, 1)
-            self._publish(thinking.so_far(), is_final=True)
+                    self._publish(search.so_far(), is_final=False)
+                    next_report = taken + min(taken, _MAX_REPORT_INTERVAL)
+            self._publish(search.so_far(), is_final=True)
 
     def _publish(self, analysis: Analysis, *, is_final: bool) -> None:
         self._actions = self.request.board.move_to_actions(analysis.move)
@@ -93,47 +110,39 @@ class MoveSearch:
             if self._is_wanted:
                 self._send(line)
 
-    def _candidates(self, board: Board) -> Iterator[int | None]:
+    def _next_step(self, board: Board) -> int | None:
+        """Searches one step for its share of the time. None means that the move is due."""
+        if self._due.is_set():
+            return None
+        now, earlier, best = time.monotonic(), self._actions, None
+        time_left = self._began + self.request.seconds[0] - now
+        deadline = now + _STEP_TIME_SHARE * time_left / board.steps_left
         seed = self.request.seed, board.steps_left
-        if isinstance(self._player, SearchPlayer):
-            yield from self._player._deepen(board, seed)
-        else:
-            yield int(np.asarray(self._player.choose([board.copy()], seed=seed))[0])
-
-    def _by_steps(self) -> None:
-        board, taken = self.request.board.copy(), list[int]()
-        while board.ply == self.request.board.ply and not self._due.is_set():
-            now = time.monotonic()
-            due = now + 0.9 * (self._began + self.request.seconds[0] - now) / board.steps_left
-            for action in self._candidates(board):
-                if action is not None:
-                    board.copy().step(action)
-                    self._actions = [*taken, action]
-                if self._due.is_set():
-                    return
-                if len(self._actions) > len(taken) and time.monotonic() > due:
-                    break
-            taken = self._actions
-            board.step(taken[-1])
+        for action in deepening_actions(self._player, board.copy(), seed):
+            if action is not None:
+                board.copy().step(action)  # raises for an illegal one, which must not be kept
+                best = action
+                self._actions = [*earlier, action]
+            if self._due.is_set() or (best is not None and time.monotonic() > deadline):
+                break
+        return best
 
     def _answer(self) -> None:
         request, most = self.request, self.request.seconds[1]
         self._due.wait(None if most > threading.TIMEOUT_MAX else most)
         self._due.set()
         spare = request.allowed - (time.monotonic() - self._began)
-        self._ready.wait(max(0, min(_LAST_CALL, spare / 2)))
+        self._ready.wait(max(0, min(_STOP_GRACE, spare / 2)))
         is_wanted, self._is_wanted = self._is_wanted, False
         if not is_wanted:
             return
-        board, missing = request.board.copy(), 0
+        board = request.board.copy()
         for action in self._actions:
             board.step(action)
-        while board.ply == request.board.ply:
-            board.step(GreedyPlayer().choose([board], seed=request.seed)[0])
-            missing += 1
-        if missing:
+        if board.ply == request.board.ply:
+            added = play_turn(board, lambda b: choose_actions(GreedyPlayer(), [b], request.seed)[0])
             self._send(
-                f"log Warning: the player was not ready; GreedyPlayer chose {missing} actions"
+                f"log Warning: the player was not ready; GreedyPlayer chose {len(added)} actions"
             )
         self._send(f"bestmove {board.moves[-1]}")
 
@@ -142,11 +151,12 @@ class MoveSearch:
         return self._is_wanted and not self.request.is_endless
 
     def stop(self, after: float = 0) -> None:
-        """Answers within about so many seconds."""
+        """Lets the search go on for up to `after` seconds, and returns once it has answered."""
         self._answerer.join(after)
         self._due.set()
         self._answerer.join()
 
     def cancel(self) -> None:
+        """Stops the search without an answer."""
         self._is_wanted = False
         self.stop()

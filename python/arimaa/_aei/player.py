@@ -25,17 +25,21 @@ from arimaa._core import Board, Move
 from arimaa._searchers.analysis import Analysis
 from arimaa._searchers.clock import Clock, TimeControl
 from arimaa._searchers.fingerprints import redacted
-from arimaa._searchers.players import GreedyPlayer
+from arimaa._searchers.players import GreedyPlayer, Traits
 from arimaa._searchers.turns import PendingActions, TurnPlayer
 
 if TYPE_CHECKING:
     from arimaa._aei.process import Process
 
+# Under a clock, `stop` is sent this share of the allowed time early, but at most so many seconds.
+_STOP_MARGIN_SHARE = 0.05
+_MAX_STOP_MARGIN = 0.5
+# A step, capture or placement: its piece, file, rank and direction.
 _TOKEN = re.compile(r"(?<!\S)([a-zA-Z]?)([a-h])([1-8])([neswx]?)(?!\S)")
 
 
 def _swapped(moves: str) -> str:
-    """As the other colour would play them, on the board turned over."""
+    """The moves with the colours swapped and the ranks reversed."""
 
     def swap(token: re.Match[str]) -> str:
         direction = {"n": "s", "s": "n"}.get(token[4], token[4])
@@ -45,18 +49,17 @@ def _swapped(moves: str) -> str:
 
 
 def _messages(board: Board) -> tuple[tuple[str, ...], bool]:
-    """What tells an engine of the game's finished turns, and whether colours are swapped in it.
+    """The messages that give an engine the game's finished turns, and whether they swap colours.
 
     Some engines ignore the side in `setposition`, so that is always gold.
     """
     first, moves = _core.Record.of(board).board(0), list(map(str, board.moves))
-    swap, start = first.to_move == Color.SILVER and not first.in_setup, []
+    swap = first.to_move == Color.SILVER and not first.in_setup
+    start = []
     if swap:
         ranks = re.findall(".{8}", first.short()[3:-1])
-        start, moves = (
-            [f"setposition g [{''.join(ranks[::-1]).swapcase()}]"],
-            [*map(_swapped, moves)],
-        )
+        start = [f"setposition g [{''.join(ranks[::-1]).swapcase()}]"]
+        moves = [_swapped(move) for move in moves]
     elif not first.in_setup:
         start = [f"setposition {first.short()}"]
     elif placed := [f"{piece}{square}" for square, piece in first.pieces().items()]:
@@ -138,7 +141,7 @@ class AEIPlayer(TurnPlayer):
         if not all(line.isprintable() for line in self._settings):
             raise ValueError("an option's name and value must be one line of text")
         self._pending = PendingActions()
-        # The game that the engine is in. It is empty until the process has shaken hands.
+        # The messages of the game that the engine is following. Empty before the handshake.
         self._sent: tuple[str, ...] = ()
         self._has_answered = False
         self._engine: Process | None = self._start()
@@ -156,7 +159,7 @@ class AEIPlayer(TurnPlayer):
         self._pending = PendingActions()
 
     def _user_options(self) -> dict[str, str]:
-        """The user's, which `_settings` has as lines after one for `move_time`."""
+        """The `options` argument, recovered from the `setoption` lines in `_settings`."""
         default = _option_lines({"tcmove": self._move_time})
         lines = (line for line in self._settings if line not in default)
         parts = (line.removeprefix("setoption name ").partition(" value ") for line in lines)
@@ -188,7 +191,10 @@ class AEIPlayer(TurnPlayer):
         return Process(self._command, self._cwd)
 
     def _ready(self) -> Process:
-        """An engine that has never shaken hands is a mistake in the command, not a lost game."""
+        """The engine's process, started and past the handshake.
+
+        If no handshake has ever succeeded, the command is wrong: an OSError, not a forfeit.
+        """
         engine = self._engine = self._engine or self._start()
         if not self._sent:
             try:
@@ -201,18 +207,19 @@ class AEIPlayer(TurnPlayer):
             self._sent, self._has_answered = ("aei",), True
         return engine
 
-    def _prepare(self) -> None:
+    def _traits(self) -> Traits:
+        return Traits(searches_turns=True, is_external=True)
+
+    def _prepare(self, board: Board) -> None:
         with self._killing_on_error():
             self._ready()
-
-    def _catch_up(self, board: Board) -> None:
-        if board.steps_so_far is None:
-            with self._killing_on_error():
+            if board.steps_so_far is None:
                 self._tell(board)
 
     def _tell(self, board: Board) -> bool:
-        """Sends what the engine lacks of this game. Returns whether colours are swapped in it."""
-        (game, swap), engine = _messages(board), self._ready()
+        """Sends the moves of this game that the engine lacks. Returns whether they swap colours."""
+        game, swap = _messages(board)
+        engine = self._ready()
         goes_on = game[: len(self._sent)] == self._sent
         if news := game[len(self._sent) if goes_on else 0 :]:
             engine.ask([*news, "isready"], "readyok", self._grace)
@@ -239,8 +246,13 @@ class AEIPlayer(TurnPlayer):
         waits: tuple[float, float],
         nodes: float = math.inf,
     ) -> tuple[Move, dict[str, str]]:
-        """Its move and latest `info`. `waits` are the seconds until `stop` and until a forfeit."""
-        swap, engine, latest_info = self._tell(board), self._ready(), dict[str, str]()
+        """Sends `go`, and returns the engine's move and its latest `info` of each kind.
+
+        `waits` are the seconds until `stop` and until a forfeit. `stop` is also sent at `nodes`.
+        """
+        swap = self._tell(board)
+        engine = self._ready()
+        latest_info: dict[str, str] = {}
         engine.ask([*_option_lines(options), "isready"], "readyok", self._grace)
 
         def listen(text: str) -> bool:
@@ -267,7 +279,7 @@ class AEIPlayer(TurnPlayer):
         else:
             options = _clock_options(clock, swap=_messages(board)[1])
             allowed = min(clock.allowed(board.to_move), clock.game_left)
-            hurry = allowed - min(0.05 * allowed, 0.5)
+            hurry = allowed - min(_STOP_MARGIN_SHARE * allowed, _MAX_STOP_MARGIN)
         with self._killing_on_error():
             move, _ = self._think(board, options, (hurry, hurry + self._grace))
         return board.move_to_actions(move)
@@ -284,7 +296,7 @@ class AEIPlayer(TurnPlayer):
         It is stopped after `time` seconds, by default `move_time`, or once it reports `nodes`. The
         protocol has one line, whatever `lines` is. Without a score from it, `value` is NaN.
         """
-        _core.game_keys([board])
+        _core.game_keys([board])  # raises for anything but a Board of an unfinished game
         if board.steps_so_far is not None:
             raise ValueError("an AEI engine cannot analyse a turn in progress")
         checks.count("lines", lines, 1)

@@ -20,13 +20,15 @@ from arimaa._base.types import Seed
 from arimaa._core import Board, Move
 from arimaa._records.game import Game
 from arimaa._searchers.clock import Clock, TimeControl
-from arimaa._searchers.engine import Engine
+from arimaa._searchers.engine import Engine, memory_of, reconfigure
 from arimaa._searchers.players import Player
 
-_CONTROL = ("tcmove", "tcreserve", "tctotal", "tcturntime")
-# These hold for one game, and the last two for one turn.
+_TIME_CONTROL = ("tcmove", "tcreserve", "tctotal", "tcturntime")
+# The options that `newgame` resets. Each new position also resets the last two.
 _GAME_STATE = ("greserve", "sreserve", "moveused", "lastmoveused")
-_OF_ENGINES = ("threads", "hash", "depth")
+# The options that only an Engine takes.
+_ENGINE_OPTIONS = ("threads", "hash", "depth")
+# What earlier versions of the protocol called some options.
 _OLD_NAMES = {
     **{"wreserve": "greserve", "breserve": "sreserve", "wused": "gused", "bused": "sused"},
     **{"tcmoveused": "moveused", "tclastmoveused": "lastmoveused"},
@@ -35,21 +37,24 @@ _IGNORED = (
     *("tcpercent", "tcmax", "tcturns", "gused", "sused"),
     *("opponent", "opponent_rating", "rating", "rated", "event"),
 )
-# How long a search may go on after the input has closed, as it has at once in a pipeline.
+# The seconds that a search may go on after the input closes, which in a shell pipeline is at once.
 _AFTER_INPUT = 1.0
 
 
 class _Session:
+    """The engine's side of the protocol. `handlers` has a function for each kind of message."""
+
     def __init__(self, load: Callable[[], Player], output: TextIO, name: str, seed: Seed) -> None:
         self.player, self.player_lock = functools.cache(load), threading.Lock()
         self._board = Board()
         self._search: MoveSearch | None = None
         self._output, self._output_lock = output, threading.Lock()
         self._name, self._seed = name, _core.seed_key(seed)
-        self._options = dict.fromkeys([*_CONTROL, *_OF_ENGINES], 0.0)
+        self._options = dict.fromkeys([*_TIME_CONTROL, *_ENGINE_OPTIONS], 0.0)
         self._game_state: dict[str, float] = {}
         # When the game's clock started. A controller may wait for an opponent after `newgame`.
         self._began = math.inf
+        # The engine's memory before any `hash` option, which a hash of 0 restores.
         self._own_memory: float | None = None
         self._pondering = False
         self.handlers: dict[str, Callable[[str], None]] = {
@@ -76,6 +81,7 @@ class _Session:
         self._search, self._pondering = None, False
 
     def finish(self) -> None:
+        """At the end of the input, lets a search in progress send its move."""
         if self._search is not None and not self._pondering:
             self._search.stop(_AFTER_INPUT)
 
@@ -112,25 +118,32 @@ class _Session:
         self._began = min(self._began, time.monotonic())
 
     def _set_option(self, text: str) -> None:
-        name, value, *_ = *re.split(r"\s+value\b", re.sub(r"^name\s*", "", text), maxsplit=1), ""
-        name, player = _OLD_NAMES.get(name, name), self.player()
-        if name in _IGNORED:
-            return
-        if name not in (*_CONTROL, *_GAME_STATE, *_OF_ENGINES * isinstance(player, Engine)):
-            return self.send(f"log Warning: unrecognized option {name}")
+        words = re.split(r"\s+value\b", re.sub(r"^name\s*", "", text), maxsplit=1)
+        name = _OLD_NAMES.get(words[0], words[0])
+        value = words[1].strip() if len(words) > 1 else ""
+        player = self.player()
         try:
-            number = max(0.0, float(value))
-            if name == "threads" and isinstance(player, Engine):
-                player._configure(threads=int(number) or _core.count_threads(None))
-            elif name == "hash" and isinstance(player, Engine):
-                self._own_memory = self._own_memory or player._memory
-                player._configure(memory=number or self._own_memory)
-            (self._game_state if name in _GAME_STATE else self._options)[name] = number
+            if name in _TIME_CONTROL:
+                self._options[name] = max(0.0, float(value))
+            elif name in _GAME_STATE:
+                self._game_state[name] = max(0.0, float(value))
+            elif isinstance(player, Engine) and name in _ENGINE_OPTIONS:
+                self._set_engine_option(player, name, max(0.0, float(value)))
+            elif name not in _IGNORED:
+                self.send(f"log Warning: unrecognized option {name}")
         except (ValueError, OverflowError) as error:
-            self.send(f"log Warning: {name} cannot be {value.strip()!r}: {error}")
+            self.send(f"log Warning: {name} cannot be {value!r}: {error}")
+
+    def _set_engine_option(self, engine: Engine, name: str, number: float) -> None:
+        if name == "threads":
+            reconfigure(engine, threads=int(number) or _core.count_threads(None))
+        elif name == "hash":
+            self._own_memory = self._own_memory or memory_of(engine)
+            reconfigure(engine, memory=number or self._own_memory)
+        self._options[name] = number
 
     def _clock(self) -> Clock:
-        """At the start of a search for a move, by which time the game has begun."""
+        """The clock as a search for a move starts. The game's time runs from now at the latest."""
         given, state, now = self._options, self._game_state, time.monotonic()
         control = TimeControl(
             given["tcmove"], given["tcreserve"], game=given["tctotal"], turn=given["tcturntime"]
@@ -175,7 +188,7 @@ class _Session:
 
 
 def _messages() -> Iterator[list[str]]:
-    """Each one's kind and the rest. Players' names come in any encoding."""
+    """Each input line as [kind, rest]. Bad bytes, as in a player's name, are replaced."""
     for line in getattr(sys.stdin, "buffer", sys.stdin):
         text = line.decode(errors="replace") if isinstance(line, bytes) else line
         if words := text.strip().removeprefix("\ufeff").split(None, 1):
@@ -183,7 +196,10 @@ def _messages() -> Iterator[list[str]]:
 
 
 def serve(load: Callable[[], Player], name: str, seed: Seed) -> int:
-    """A controller waits only seconds for `aeiok`, so the player is loaded after that."""
+    """Runs a session on standard input and output, and returns an exit status.
+
+    The player is loaded only after `aeiok`, because a controller waits just seconds for that.
+    """
     session = _Session(load, sys.stdout, name, seed)
     with redirect_stdout(sys.stderr):
         try:

@@ -1,4 +1,4 @@
-"""What every game of a match or tournament is played under."""
+"""The settings that all games of a match or tournament share, and their starting boards."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _SET_UPS_AT_ONCE = 32
 
 
 class MatchConfig:
-    """`games` is for each pair of players. Games `2 * n` and `2 * n + 1` begin alike."""
+    """Validated arguments of `play_match`. `games` is the number for each two players."""
 
     def __init__(
         self,
@@ -31,6 +31,7 @@ class MatchConfig:
         concurrency: int | None,
     ) -> None:
         self.games = checks.count("games", games, 1, MAX_GAMES)
+        # Unless a seed was given, resuming a file replaces the key with the file's.
         self.key, self.is_seeded = _core.seed_key(seed), seed is not None
         self.max_turns = math.inf if max_turns is None else checks.count("max_turns", max_turns, 1)
         self.control = None if time_control is None else TimeControl.parse(time_control)
@@ -43,11 +44,12 @@ class MatchConfig:
 
     @property
     def tags(self) -> dict[str, str]:
-        """Those that must agree for a file to be resumed. The seed comes first in each game."""
+        """The tags that a file's games must match to be resumed. The seed's is always first."""
         tags = {SEED_TAG: str(self.key), "MaxTurns": str(self.max_turns)}
         return tags | ({"TimeControl": self._time_control} if self._time_control else {})
 
     def board(self, index: int) -> Board:
+        """The starting board of a game. Games `2 * n` and `2 * n + 1` share one."""
         if self._starts is not None:
             self._starts.read_up_to(index // 2 + 1)
             return self._starts.boards[index // 2 % len(self._starts.boards)].copy()
@@ -57,7 +59,7 @@ class MatchConfig:
         return self._set_ups[block][place].copy()
 
     def _draw(self, block: int) -> list[Board]:
-        """Varied and sensible, as GreedyPlayer draws them."""
+        """A block of boards after both set-ups, which GreedyPlayer draws."""
         boards = [Board() for _ in range(_SET_UPS_AT_ONCE)]
         for placement in range(16):
             actions = GreedyPlayer().choose(boards, seed=(self.key, block, placement))

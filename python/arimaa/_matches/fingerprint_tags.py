@@ -11,12 +11,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from arimaa._aei.player import AEIPlayer
 from arimaa._base.settings import Settings, difference
 from arimaa._matches.live_game import as_written
 from arimaa._records.game import Game
 from arimaa._searchers.fingerprints import object_fingerprint
-from arimaa._searchers.players import Player
+from arimaa._searchers.players import Player, traits_of
 
 # For each colour, the tags of the player's name, the checksum and the fingerprint.
 _TAGS = [(side, f"{side}Fingerprint", f"{side}Settings") for side in ("White", "Black")]
@@ -29,7 +28,8 @@ def has_fingerprints(game: Game) -> bool:
 
 def _fingerprint(player: Player, *, is_timed: bool) -> Settings:
     settings = object_fingerprint(player)
-    if is_timed and isinstance(player, AEIPlayer):
+    if is_timed and traits_of(player).is_external:
+        # The clock takes the place of an outside engine's own time.
         settings.pop("move_time", None)
     return settings
 
@@ -43,7 +43,7 @@ def _checksum(settings: Settings) -> str:
 
 
 class FingerprintTags:
-    """Compares today's players with those of a file's games, and tags the new games."""
+    """Compares the current players with those of a file's games, and tags the new games."""
 
     def __init__(self, players: Mapping[str, Player], *, is_timed: bool) -> None:
         self._current = {
@@ -69,7 +69,7 @@ class FingerprintTags:
                     self._stored[checksum] = settings
 
     def changed_player(self) -> str | None:
-        """Such as "a with simulations 8, not 16", if the file has a name for another player."""
+        """How a player differs from its namesake in the file: "a with simulations 8, not 16"."""
         for name, current in self._current.items():
             for checksum in sorted(self._used.get(name, set()) - {self._checksums[name]}):
                 if checksum not in self._stored:

@@ -21,8 +21,9 @@ from arimaa._searchers.players import Player
 def _begins_with(game: Game, board: Board) -> bool:
     """Whether this was the game's starting board, with neither more moves given nor fewer."""
     opening, given = Game.from_board(whole_turns(board)), start_tags(board)
-    # The tag of the steps is as new as the fingerprints.
-    names = [tagging.GIVEN_MOVES, *[GIVEN_STEPS_TAG] * has_fingerprints(game)]
+    names = [tagging.GIVEN_MOVES]
+    if has_fingerprints(game):  # older files have no tag for the steps
+        names.append(GIVEN_STEPS_TAG)
     return (
         all(game.tags.get(name) == given.get(name) for name in names)
         and game._record.start() == opening._record.start()
@@ -31,7 +32,10 @@ def _begins_with(game: Game, board: Board) -> bool:
 
 
 class GameLog:
-    """A file has each game once, under its players' names and the number of its pair."""
+    """A match file's games, by their players' names and the number of their pair.
+
+    With `out=None` it holds and saves nothing.
+    """
 
     def __init__(self, out: Path | None) -> None:
         self._path = None if out is None else checks.paths([out])[0]
@@ -45,7 +49,7 @@ class GameLog:
         players: Mapping[str, Player],
         meetings: Iterable[tuple[str, str]],
     ) -> None:
-        """Reads the file, and changes nothing in one that it refuses.
+        """Opens the file and reads its games. One from another match is refused, unchanged.
 
         The seed is taken from the file, unless one was given. `meetings` are the names of each two
         players that are to meet.
@@ -62,7 +66,7 @@ class GameLog:
         self._log = PgnLog(self._path, SEED_TAG, "a match", take)
 
     def _check_players(self, meetings: Iterable[tuple[str, str]]) -> None:
-        """A file of other players' games is refused, as is one in which ours were different."""
+        """Refuses a file of other players' games, or one in which a player had other settings."""
         wanted = [set(map(as_written, names)) for names in meetings]
         stored = [{white, black} for white, black, _ in self._games]
         # A match needs games of its two players; a tournament may bring new opponents.
@@ -76,13 +80,14 @@ class GameLog:
             warnings.warn(
                 f"{self._path} is from before players had fingerprints, so the games of "
                 f"{' and '.join(names)} in it are recognised by name alone",
-                stacklevel=7,
+                stacklevel=9,
             )
 
     def _refusal(self, content: str) -> ValueError:
         return refusal(str(self._path), content)
 
     def _take(self, game: Game, config: MatchConfig) -> None:
+        """Keeps a game from the file, after checking that it was played under `config`."""
         tags = game.tags
         seed, number, white, black = (
             tags.get(n, "") for n in (SEED_TAG, ROUND_TAG, "White", "Black")
@@ -102,7 +107,7 @@ class GameLog:
         if not _begins_with(game, config.board(int(number) - 1)):
             raise self._refusal("games from other starting boards")
         self._fingerprints.read(game)
-        # As it was before it became PGN.
+        # Without the tags that writing PGN adds, so that it equals the game as it was played.
         game = Game.from_board(game.board(), game._other_tags(), game.outcome)
         self._games.setdefault((white, black, (int(number) - 1) // 2), game)
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from arimaa._base.errors import ForfeitError, IllegalMoveError
 from arimaa._base.types import Outcome, Seed, Termination
 from arimaa._core import Board
@@ -14,10 +12,10 @@ from arimaa._play.observing import turns_played
 from arimaa._records import tagging
 from arimaa._records.game import Game, whole_turns
 from arimaa._searchers.clock import Clock
-from arimaa._searchers.players import Player, name_of
+from arimaa._searchers.players import Player, choose_actions
 
 ROUND_TAG = "Round"
-# The steps that a starting board had already taken of its turn.
+# The tag for the steps of a turn in progress that the starting board already had.
 GIVEN_STEPS_TAG = "GivenSteps"
 
 
@@ -27,13 +25,13 @@ def as_written(name: str) -> str:
 
 
 def start_tags(board: Board) -> dict[str, str]:
-    """How much of a game came with its starting board."""
+    """The tags that say which of a game's moves and steps came with its starting board."""
     steps = board.steps_so_far
     return tagging.for_start(board.ply) | ({} if steps is None else {GIVEN_STEPS_TAG: str(steps)})
 
 
 class LiveGame:
-    """Player `index % 2` has gold. `game` is None until it is over."""
+    """A game in progress, in which player `index % 2` has gold. `record` is set when it ends."""
 
     def __init__(self, index: int, names: tuple[str, str], config: MatchConfig) -> None:
         self.index, self.board, self._names = index, config.board(index), names
@@ -42,26 +40,25 @@ class LiveGame:
         self._tags = config.tags | {ROUND_TAG: str(index + 1)} | players | start_tags(self.board)
         control = config.control
         self.clock = control and Clock(control, (control.reserve, control.reserve))
-        self.game: Game | None = None
+        self.record: Game | None = None
 
     @property
     def player(self) -> int:
-        """Whose action is due."""
+        """Which of the match's players is to move: 0 or 1."""
         return (self.index + self.board.to_move) % 2
 
     def act(self, action: int, seconds: float = 0) -> None:
+        """Plays an action that took so many seconds, and ends the game if it is over."""
         board, side, ply = self.board, self.board.to_move, self.board.ply
         is_setup = board.in_setup
         if self.clock and self.clock.game_left < min(seconds, self.clock.allowed(side)):
             # The game's time ran out during this turn, which therefore does not count.
             before = whole_turns(board)
-            self.game = Game.from_board(before, self._tags, before.score())
+            self.record = Game.from_board(before, self._tags, before.score())
             return
         if self.clock and seconds > self.clock.allowed(side):
-            taken, allowed = (
-                self.clock.turn_used + seconds,
-                self.clock.control.allowed(self.clock.reserves[side]),
-            )
+            taken = self.clock.turn_used + seconds
+            allowed = self.clock.control.allowed(self.clock.reserves[side])
             self._lose(Termination.TIME, f"a turn took {taken:.3f} s of {allowed:.3f} s")
             return
         try:
@@ -76,27 +73,22 @@ class LiveGame:
             )
             is_cut_off |= board.ply > ply and self.clock.ends_game(board.move_number)
         if board.outcome() or is_cut_off:
-            self.game = Game.from_board(board, self._tags, board.score())
+            self.record = Game.from_board(board, self._tags, board.score())
 
     def forfeit(self, reason: str) -> None:
         self._lose(Termination.FORFEIT, reason)
 
     def _lose(self, termination: Termination, reason: str) -> None:
         outcome = Outcome(self.board.to_move.opponent, termination)
-        self.game = Game.from_board(
+        self.record = Game.from_board(
             whole_turns(self.board), self._tags | {"Reason": reason}, outcome
         )
 
 
-def ask(player: Player, contests: Sequence[LiveGame], seed: Seed) -> list[int]:
-    """An action for each; or none, and one of the games is forfeited."""
+def choose_or_forfeit(player: Player, games: Sequence[LiveGame], seed: Seed) -> list[int]:
+    """The player's action in each game. A forfeit ends its game, and gives no actions."""
     try:
-        actions = np.asarray(player.choose([contest.board for contest in contests], seed=seed))
+        return choose_actions(player, [game.board for game in games], seed)
     except ForfeitError as forfeit:
-        contests[forfeit.index].forfeit(forfeit.reason)
+        games[forfeit.index].forfeit(forfeit.reason)
         return []
-    if actions.shape != (len(contests),):
-        raise ValueError(
-            f"{name_of(player)} chose actions of shape {actions.shape} for {len(contests)} boards"
-        )
-    return list(actions.tolist())

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from arimaa._base.pickles import Versioned
-from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
-from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Path, Seed
 from arimaa._core import Board
-from arimaa._matches import schedule
 from arimaa._matches.config import MatchConfig
-from arimaa._matches.game_log import GameLog
-from arimaa._matches.pairs import PairCounts, identity
+from arimaa._matches.pairing import Pairing, logging_games
+from arimaa._matches.pairs import PairCounts
 from arimaa._matches.ratings import elo_of
 from arimaa._matches.sequential import SequentialTest
 from arimaa._records.game import Game
@@ -59,11 +56,8 @@ class Match(Versioned):
     @property
     def elo_interval(self) -> tuple[float, float]:
         """The 95% interval of `elo`, from the pairs of games. Repetitions of a game count once."""
-        low, high = self._tally().score_interval()
+        low, high = pair_counts(self).score_interval()
         return elo_of(low), elo_of(high)
-
-    def _tally(self) -> PairCounts:
-        return PairCounts.of(self.players[0], self.games)
 
     def _repr_html_(self) -> str:
         from arimaa._drawing import tables
@@ -76,69 +70,40 @@ class Match(Versioned):
             ("Elo", elo.replace("inf", "\u221e")),
             ("Endings", tables.shares(dict(endings.most_common()))),
         ]
-        distinct = self._tally().distinct
-        rows += [("Distinct games", str(distinct))] * (distinct < len(self.games))
-        rows += [("Sequential test", self._test)] * (self.llr is not None)
+        if (distinct := pair_counts(self).distinct) < len(self.games):
+            rows.append(("Distinct games", str(distinct)))
+        if self.llr is not None:
+            rows.append(("Sequential test", self._test_summary()))
         return tables.table(" against ".join(self.players), rows)
 
-    @property
-    def _test(self) -> str:
-        said = {"H1": "H1 accepted", "H0": "H0 accepted"}.get(self.verdict or "", "undecided")
-        return f"{said}, LLR {self.llr or 0:.2f}"
+    def _test_summary(self) -> str:
+        verdict = f"{self.verdict} accepted" if self.verdict else "undecided"
+        return f"{verdict}, LLR {self.llr or 0:.2f}"
 
     def __repr__(self) -> str:
         if not self.games:
             return f"{self.players[0]} against {self.players[1]}: no games"
-        (low, high), distinct = self.elo_interval, self._tally().distinct
+        low, high = self.elo_interval
+        distinct = pair_counts(self).distinct
         text = (
             f"{self.players[0]} against {self.players[1]}: {self.wins}-{self.losses}, "
             f"{self.score:.1%}, Elo {self.elo:+.0f} (95%: {low:+.0f} to {high:+.0f})"
         )
         if distinct < len(self.games):
             text += f"; {distinct} distinct games"
-        return text if self.llr is None else f"{text}; {self._test}"
+        return text if self.llr is None else f"{text}; {self._test_summary()}"
 
 
-class Pairing:
-    """Two players, and their games so far by index."""
+def pair_counts(match: Match) -> PairCounts:
+    return PairCounts.of(match.players[0], match.games)
 
-    def __init__(
-        self,
-        players: Sequence[Player],
-        names: tuple[str, str],
-        test: SequentialTest | None = None,
-    ) -> None:
-        self._players, self._names, self._test = players, names, test
-        self.games: dict[int, Game] = {}
-        self._wins = 0
 
-    def _count(self, index: int, game: Game) -> None:
-        is_won = game.outcome is not None and game.outcome.winner == index % 2
-        self.games[index], self._wins = game, self._wins + is_won
-        if self._test:
-            self._test.add(index, is_won, identity(game, index % 2))
-
-    def resume(self, log: GameLog, games: int) -> None:
-        for index in range(games):
-            if (game := log.find(self._names, index)) is not None:
-                self._count(index, game)
-
-    def play(
-        self, indices: range, config: MatchConfig, seed: Seed, keep: Callable[[Game], object]
-    ) -> None:
-        """Those of these games that are missing, until the test has a verdict."""
-        missing = (index for index in indices if index not in self.games)
-        with closing(schedule.play(self._players, self._names, missing, config, seed)) as contests:
-            while not (self._test and self._test.verdict) and (contest := next(contests, None)):
-                assert contest.game is not None
-                with uninterrupted():
-                    self._count(contest.index, contest.game)
-                    keep(contest.game)
-
-    def result(self) -> Match:
-        games = tuple(game for _, game in sorted(self.games.items()))
-        test = (self._test.verdict, self._test.llr) if self._test else (None, None)
-        return Match(self._names, games, self._wins, *test)
+def result_of(pairing: Pairing) -> Match:
+    """The pairing's games so far, as a Match."""
+    games = tuple(game for _, game in sorted(pairing.games.items()))
+    if pairing.test is None:
+        return Match(pairing.names, games, pairing.wins)
+    return Match(pairing.names, games, pairing.wins, pairing.test.verdict, pairing.test.llr)
 
 
 def run_match(
@@ -149,28 +114,15 @@ def run_match(
     out: Path | None,
     progress: bool | None,
 ) -> tuple[Match, int]:
-    """The match, and how many of its games were in `out` already."""
+    """Plays a match. Returns it, and how many of its games were in `out` already."""
     first, second = map(name_of, players)
     own = (f"{first} (first)", f"{second} (second)") if first == second else (first, second)
-    named = checked_names(names) or own
-    pairing = Pairing(players, named, None if sprt is None else SequentialTest(sprt))
-    with closing(GameLog(out)) as log:
-        log.resume(config, dict(zip(named, players, strict=True)), [named])
-        pairing.resume(log, config.games)
-        resumed = len(pairing.games)
-        try:
-            with progress_bar(progress, config.games, "match", initial=resumed) as bar:
-
-                def keep(game: Game) -> None:
-                    log.add(game)
-                    bar.update()
-
-                pairing.play(range(config.games), config, config.key, keep)
-        except BaseException as error:
-            vars(error).update(match=(match := pairing.result()), games=list(match.games))
-            error.add_note(f"So far, in this exception's `match` and `games` attributes: {match}")
-            raise
-    return pairing.result(), resumed
+    test = None if sprt is None else SequentialTest(sprt)
+    pairing = Pairing(players, checked_names(names) or own, test)
+    result = partial(result_of, pairing)
+    with logging_games("match", [pairing], config, out, progress, result) as save:
+        pairing.play(range(config.games), config, config.key, save)
+    return result(), pairing.resumed
 
 
 @public
@@ -199,12 +151,12 @@ def play_match(
         The match stops as soon as one of the two is clearly nearer the first player's lead.
     time_control: as arimaa.com writes it, such as "2s/10s". A player that oversteps it loses.
     out: a PGN file that gets each game as it ends. A second call plays only those that it lacks,
-        and is refused if a player or a term of the match has changed.
+        and is refused if a player or a setting of the match has changed.
     concurrency: the games in progress at once, which `choose` gets as a batch. By default it is 10,
         and grows as games end. With an engine or a clock it is 1, and more are played in threads,
         each with its own copy of the engine.
 
-    After any exception, its `match` attribute is the result so far, and `games` has its games.
+    After any exception, its `match` attribute is the result so far.
     """
     config = MatchConfig(games, seed, start, max_turns, time_control, concurrency)
     return run_match((first, second), names, config, sprt, out, progress)[0]

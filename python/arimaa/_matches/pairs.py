@@ -17,8 +17,10 @@ from arimaa._records.game import Game
 
 def pair_chances(pairs: Sequence[float], score: float) -> tuple[float, float, float]:
     """The maximum-likelihood chances of a lost, split and won pair, given their mean score."""
-    (lost, split, won), rest = pairs, 1 - score
-    # Half the chance of a split, at which the derivative is 0, is a root of a quadratic.
+    lost, split, won = pairs
+    rest = 1 - score
+    # With chances (rest - h, 2h, score - h), the log-likelihood is greatest at the smaller root of
+    # sum(pairs) * h^2 - linear * h + constant.
     linear, constant = split + lost * score + won * rest, split * score * rest
     root = math.sqrt(max(linear**2 - 4 * sum(pairs) * constant, 0))
     half = 2 * constant / (linear + root) if constant else 0
@@ -26,12 +28,12 @@ def pair_chances(pairs: Sequence[float], score: float) -> tuple[float, float, fl
 
 
 def identity(game: Game, side: int) -> Hashable:
-    """Equal for a game and its repetitions. `side` is the colour of the match's first player."""
+    """A key that a game shares with its repetitions. `side` is the first player's colour."""
     return side, game._record.start(), game.moves, game.outcome
 
 
 class PairCounts(NamedTuple):
-    """The first player's results."""
+    """The first player's results in a match, counted by pairs of games."""
 
     # How many pairs it lost, split and won.
     pairs: tuple[float, float, float]
@@ -42,7 +44,10 @@ class PairCounts(NamedTuple):
 
     @staticmethod
     def of(first: str, games: Sequence[Game]) -> PairCounts:
-        """From a Match. Its first format had no `Round` tags, and could name both players alike."""
+        """Counts the games of the player called `first`.
+
+        A Match pickled by release 0.1 has no `Round` tags, and may give both players one name.
+        """
         results, seen = list[tuple[int, bool]](), set[Hashable]()
         for place, game in enumerate(games):
             white, black = (as_written(game.tags.get(name, "")) for name in ("White", "Black"))
@@ -74,7 +79,8 @@ class PairCounts(NamedTuple):
 
     def padded(self) -> PairCounts:
         """With one more distinct pair of each kind, so that equal results have a variance too."""
-        (lost, split, won), copies = self.pairs, self.games / self.distinct
+        lost, split, won = self.pairs
+        copies = self.games / self.distinct
         return self._replace(pairs=(lost + copies, split + copies, won + copies))
 
     def score_interval(self) -> tuple[float, float]:
@@ -87,6 +93,7 @@ class PairCounts(NamedTuple):
         observed = self.wins / self.games
 
         def bound(rejected: float) -> float:
+            """Bisects between the observed score and one that the test rejects."""
             accepted = observed
             for _ in range(50):
                 score = (accepted + rejected) / 2

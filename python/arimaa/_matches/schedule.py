@@ -1,4 +1,4 @@
-"""Playing two players' games: side by side in batches, or one at a time in each of some threads."""
+"""Scheduling two players' games: many in batches, or one at a time on each of some threads."""
 
 from __future__ import annotations
 
@@ -10,44 +10,22 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from arimaa._aei.player import AEIPlayer
 from arimaa._base.background import BackgroundQueue, close_all, wait_for_any
 from arimaa._base.errors import ForfeitError
 from arimaa._base.types import Seed
 from arimaa._matches.config import MatchConfig
-from arimaa._matches.live_game import LiveGame, ask
-from arimaa._searchers.engine import Engine
-from arimaa._searchers.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
-from arimaa._searchers.turns import TurnPlayer
+from arimaa._matches.live_game import LiveGame, choose_or_forfeit
+from arimaa._searchers.players import Player, traits_of
+from arimaa._searchers.turns import abort, on_the_clock
 
-# Games that run side by side end at about the same time, and a kill loses them all. So by default
-# only a few begin, and each game that ends makes room for more, up to a quarter of the match.
-_FIRST_WIDTH = 10
-# The room that a finished game adds, and the greatest width. The core's own players need only
-# enough games for the processor's cores; other players may need large batches, and soon.
-_GROWTH_IN_CORE = 1 / 8, 64
-_GROWTH_FOR_BATCHES = 4, 256
+# Games in a batch end at about the same time, and a kill loses them all. So by default the batch
+# starts small, and grows with each finished game, up to a quarter of the match.
+_FIRST_BATCH = 10
+# The growth for each finished game, and the largest batch. Native players need only enough games
+# to fill the cores. Other players may need large batches, and soon.
+_NATIVE_GROWTH = 1 / 8, 64
+_OTHER_GROWTH = 4, 256
 _MAX_THREADS = 1024
-
-
-def _calls_python(player: Player) -> bool:
-    return isinstance(player, SearchPlayer | Engine) and callable(player._evaluate)
-
-
-def _runs_in_core(player: Player) -> bool:
-    """Whether it is a built-in player without state, that calls no Python while it chooses."""
-    return type(player) in (GreedyPlayer, RandomPlayer, SearchPlayer) and not _calls_python(player)
-
-
-def _widths(players: Sequence[Player], config: MatchConfig) -> Iterator[int]:
-    """How many games run side by side once 0, 1, 2... have ended.
-
-    They depend on no clock and no machine, because batches decide a seed's games.
-    """
-    growth, most = _GROWTH_IN_CORE if all(map(_runs_in_core, players)) else _GROWTH_FOR_BATCHES
-    most = min(most, max(config.games // 4, _FIRST_WIDTH))
-    for ended in itertools.count():
-        yield config.concurrency or min(_FIRST_WIDTH + int(growth * ended), most)
 
 
 def play(
@@ -57,101 +35,122 @@ def play(
     config: MatchConfig,
     seed: Seed,
 ) -> Generator[LiveGame]:
-    """Gives each game as it ends. Close it to give up the rest."""
-    contests = (LiveGame(index, names, config) for index in indices)
-    needs_batches = any(isinstance(p, SearchPlayer) and _calls_python(p) for p in players)
-    thinks_in_turns = (AEIPlayer,) if needs_batches else (AEIPlayer, Engine)
-    if not (config.control or any(isinstance(player, thinks_in_turns) for player in players)):
-        yield from _side_by_side(players, contests, _widths(players, config), seed)
-    elif (threads := min(config.concurrency or 1, config.games, _MAX_THREADS)) > 1:
-        yield from _in_threads(players, contests, threads, seed)
+    """Yields each game as it ends. Closing the generator abandons the rest."""
+    games = (LiveGame(index, names, config) for index in indices)
+    threads = min(config.concurrency or 1, config.games, _MAX_THREADS)
+    if _plays_in_batches(players, config):
+        yield from _in_batches(players, games, _batch_sizes(players, config), seed)
+    elif threads > 1:
+        yield from _in_threads(players, games, threads, seed)
     else:
-        lane = _Lane(players, threading.Lock(), seed)
-        yield from map(lane.play, contests)
+        yield from map(_Worker(players, threading.Lock(), seed).play, games)
 
 
-def _side_by_side(
-    players: Sequence[Player], contests: Iterator[LiveGame], widths: Iterator[int], seed: Seed
+def _plays_in_batches(players: Sequence[Player], config: MatchConfig) -> bool:
+    """Clocks and outside engines need one game at a time. An Engine prefers it, unless its
+    opponent needs batches for a Python evaluator."""
+    traits = [traits_of(player) for player in players]
+    if config.control or any(each.is_external for each in traits):
+        return False
+    needs_batches = any(each.calls_python and not each.searches_turns for each in traits)
+    return needs_batches or not any(each.searches_turns for each in traits)
+
+
+def _batch_sizes(players: Sequence[Player], config: MatchConfig) -> Iterator[int]:
+    """How many games are in progress once 0, 1, 2... have ended.
+
+    The sizes depend on no clock and no machine, because batches decide a seed's games.
+    """
+    are_native = all(traits_of(player).is_stateless for player in players)
+    growth, largest = _NATIVE_GROWTH if are_native else _OTHER_GROWTH
+    largest = min(largest, max(config.games // 4, _FIRST_BATCH))
+    for ended in itertools.count():
+        yield config.concurrency or min(_FIRST_BATCH + int(growth * ended), largest)
+
+
+def _in_batches(
+    players: Sequence[Player], games: Iterator[LiveGame], sizes: Iterator[int], seed: Seed
 ) -> Iterator[LiveGame]:
-    going, calls, width = list[LiveGame](), itertools.count(), next(widths)
-    while going := [*going, *itertools.islice(contests, width - len(going))]:
+    calls, size = itertools.count(), next(sizes)
+    active: list[LiveGame] = []
+    while active := [*active, *itertools.islice(games, size - len(active))]:
         # A player finishes all its turns before the other begins, which keeps batches full.
         for number, player in enumerate(players):
-            while due := [contest for contest in going if contest.player == number]:
-                actions = ask(player, due, (seed, due[0].index, next(calls)))
-                for contest, action in itertools.zip_longest(due, actions):
+            while batch := [game for game in active if game.player == number]:
+                actions = choose_or_forfeit(player, batch, (seed, batch[0].index, next(calls)))
+                for game, action in itertools.zip_longest(batch, actions):
                     if actions:
-                        contest.act(action)
-                    if contest.game is not None:
-                        width = next(widths)
-                        yield contest
-                going = [contest for contest in going if contest.game is None]
+                        game.act(action)
+                    if game.record is not None:
+                        size = next(sizes)
+                        yield game
+                active = [game for game in active if game.record is None]
 
 
-class _Lane:
-    """Plays one game after another. Players that it shares with other lanes take the lock."""
+class _Worker:
+    """Plays one game after another. It holds `shared_lock` while it uses a shared player."""
 
-    def __init__(self, players: Sequence[Player], lock: threading.Lock, seed: Seed) -> None:
-        self._players, self._locks, self._seed = list(players), [lock, lock], seed
-        self.own: list[TurnPlayer] = []
+    def __init__(self, players: Sequence[Player], shared_lock: threading.Lock, seed: Seed) -> None:
+        self._players = list(players)
+        self._locks = [shared_lock, shared_lock]
+        self._seed = seed
         self._is_stopped = False
+        self.copies: list[Player] = []
 
-    def copy_players(self) -> None:
+    def copy_engines(self) -> None:
+        """Takes its own copy of each engine, and stops locking the players that need no lock."""
         for number, player in enumerate(self._players):
-            if _calls_python(player):
-                continue
-            if isinstance(player, TurnPlayer):
-                self._players[number] = twin = copy.copy(player)
-                self.own.append(twin)
-            elif not _runs_in_core(player):
-                continue
-            self._locks[number] = threading.Lock()
+            traits = traits_of(player)
+            is_copied = traits.searches_turns and not traits.calls_python
+            if is_copied:
+                self._players[number] = copy.copy(player)
+                self.copies.append(self._players[number])
+            if is_copied or traits.is_stateless:
+                self._locks[number] = threading.Lock()
 
     def stop(self) -> None:
-        """From another thread. The game in progress ends with no result that could be used."""
+        """Abandons the game in progress. It is called from another thread."""
         self._is_stopped = True
-        for player in self.own:
-            player._abort()
+        for player in self.copies:
+            abort(player)
 
-    def play(self, contest: LiveGame) -> LiveGame:
+    def play(self, game: LiveGame) -> LiveGame:
         for call in itertools.count():
-            if contest.game is not None or self._is_stopped:
+            if game.record is not None or self._is_stopped:
                 break
-            player = self._players[contest.player]
-            with self._locks[contest.player], ExitStack() as stack:
+            player = self._players[game.player]
+            with self._locks[game.player], ExitStack() as stack:
                 try:
-                    if isinstance(player, TurnPlayer):
-                        stack.enter_context(player._timed_by(contest.clock))
-                        player._catch_up(contest.board)
+                    stack.enter_context(on_the_clock(player, game.board, game.clock))
                 except ForfeitError as forfeit:
-                    contest.forfeit(forfeit.reason)
+                    game.forfeit(forfeit.reason)
                     break
                 began = time.monotonic()
-                for action in ask(player, [contest], (self._seed, contest.index, call)):
-                    contest.act(action, time.monotonic() - began)
-        return contest
+                for action in choose_or_forfeit(player, [game], (self._seed, game.index, call)):
+                    game.act(action, time.monotonic() - began)
+        return game
 
 
 def _in_threads(
-    players: Sequence[Player], contests: Iterator[LiveGame], threads: int, seed: Seed
+    players: Sequence[Player], games: Iterator[LiveGame], threads: int, seed: Seed
 ) -> Iterator[LiveGame]:
-    lock = threading.Lock()
-    lanes: dict[BackgroundQueue[Any], _Lane] = {}
+    shared_lock = threading.Lock()
+    workers: dict[BackgroundQueue[Any], _Worker] = {}
     try:
-        for contest in itertools.islice(contests, threads):
+        for game in itertools.islice(games, threads):
             queue = BackgroundQueue[Any]("arimaa-match")
-            lanes[queue] = lane = _Lane(players, lock, seed)
-            lane.copy_players()
-            queue.submit(lane.play, contest)
-        while busy := [queue for queue in lanes if queue]:
+            workers[queue] = worker = _Worker(players, shared_lock, seed)
+            worker.copy_engines()
+            queue.submit(worker.play, game)
+        while busy := [queue for queue in workers if queue]:
             wait_for_any(busy)
             for queue in filter(BackgroundQueue.is_ready, busy):
                 yield queue.take()
-                if following := next(contests, None):
-                    queue.submit(lanes[queue].play, following)
+                if next_game := next(games, None):
+                    queue.submit(workers[queue].play, next_game)
     finally:
-        for queue, lane in lanes.items():
-            lane.stop()
-            for player in lane.own:
+        for queue, worker in workers.items():
+            worker.stop()
+            for player in worker.copies:
                 queue.submit(player.close)
-        close_all(lanes)
+        close_all(workers)

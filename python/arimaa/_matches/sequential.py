@@ -1,4 +1,4 @@
-"""A sequential probability ratio test, on pairs of games."""
+"""The generalised sequential probability ratio test (GSPRT), on pairs of games."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from arimaa._matches.ratings import expected_score
 
 
 def _log_likelihood(pairs: Sequence[int], score: float) -> float:
-    """Of pairs lost, split and won, under the likeliest chances that have this mean score."""
+    """The greatest log-likelihood of so many lost, split and won pairs, given the mean score."""
     chances = pair_chances(pairs, score)
     return sum(count * math.log(p) for count, p in zip(pairs, chances, strict=True) if count)
 
@@ -33,17 +33,20 @@ class SequentialTest:
         alpha, beta = (checks.real("an error rate", p, 1e-9, 0.4) for p in sprt[2:] or (0.05, 0.05))
         self._scores = expected_score(low), expected_score(high)
         self._bounds = math.log(beta / (1 - alpha)), math.log((1 - beta) / alpha)
-        self._pairs, self._waiting = [0, 0, 0], dict[int, tuple[bool, Hashable]]()
+        # The pairs lost, split and won, and the games that wait for an earlier one or a partner.
+        self._pairs = [0, 0, 0]
+        self._waiting: dict[int, tuple[bool, Hashable]] = {}
         self._distinct: set[Hashable] = set()
         self.llr = 0.0
         self.verdict: str | None = None
 
     def add(self, index: int, is_won: bool, identity: Hashable) -> None:
+        """Takes a game's result, and updates `llr` and `verdict` for each pair that is now due."""
         self._waiting[index] = is_won, identity
-        while (
-            not self.verdict
-            and {(first := 2 * sum(self._pairs)), first + 1} <= self._waiting.keys()
-        ):
+        while not self.verdict:
+            first = 2 * sum(self._pairs)
+            if first not in self._waiting or first + 1 not in self._waiting:
+                return
             wins, identities = zip(*map(self._waiting.pop, (first, first + 1)), strict=True)
             self._pairs[sum(wins)] += 1
             self._distinct.update(identities)

@@ -5,27 +5,25 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 
 from arimaa._base import checks
 from arimaa._base.pickles import Versioned
-from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.types import Path, Seed
 from arimaa._core import Board
 from arimaa._matches import ratings
 from arimaa._matches.config import MatchConfig
-from arimaa._matches.game_log import GameLog
-from arimaa._matches.match import Match, Pairing
+from arimaa._matches.match import Match, pair_counts, result_of
+from arimaa._matches.pairing import Pairing, logging_games
 from arimaa._matches.pairs import PairCounts
 from arimaa._records.game import Game
 from arimaa._searchers.options import MAX_TURNS
 from arimaa._searchers.players import GreedyPlayer, Player, name_of
 
-# Every pairing plays this share of its games before any goes on, so a partial table is balanced.
+# The pairings take turns, in this many passes, so that the table of a stopped run is balanced.
 _PASSES = 4
 _MIN_PAIRS_IN_A_PASS = 10
 
@@ -45,6 +43,7 @@ class Tournament(Versioned):
         return tuple(game for match in self.matches for game in match.games)
 
     def _wins(self) -> np.ndarray:
+        """The matrix of each player's wins over each other."""
         wins = np.zeros((len(self.players),) * 2, np.int64)
         for match in self.matches:
             first, second = map(self.players.index, match.players)
@@ -53,21 +52,19 @@ class Tournament(Versioned):
         return wins
 
     def _fitted(self) -> list[tuple[str, float, float]]:
-        wins, counts_of = np.zeros((len(self.players),) * 2), dict[tuple[int, int], PairCounts]()
+        """Each player's name, Elo and the radius of its 95% interval, from the strongest down."""
+        wins = np.zeros((len(self.players),) * 2)
+        padded: dict[tuple[int, int], PairCounts] = {}
         for match in filter(lambda match: match.games, self.matches):
             first, second = map(self.players.index, match.players)
-            tally = match._tally()
+            counts = pair_counts(match)
             # Repetitions of a game count once.
-            wins[first, second] = tally.distinct * tally.wins / tally.games
-            wins[second, first] = tally.distinct - wins[first, second]
-            counts_of[first, second] = tally.padded()
+            wins[first, second] = counts.distinct * counts.wins / counts.games
+            wins[second, first] = counts.distinct - wins[first, second]
+            padded[first, second] = counts.padded()
 
         def variance(i: int, j: int, score: float) -> float:
-            return (
-                counts_of[i, j].variance(score)
-                if (i, j) in counts_of
-                else variance(j, i, 1 - score)
-            )
+            return padded[i, j].variance(score) if (i, j) in padded else variance(j, i, 1 - score)
 
         elos, errors = ratings.fit(wins, self.players.index(self.anchor), variance)
         order = np.argsort(-elos, kind="stable")
@@ -87,6 +84,7 @@ class Tournament(Versioned):
         return {name: (elo - radius, elo + radius) for name, elo, radius in self._fitted()}
 
     def _cells(self) -> list[list[str]]:
+        """The cross table as text, with its header row first."""
         fitted, wins = self._fitted(), self._wins()
         order = [self.players.index(name) for name, _, _ in fitted]
         rows = [["", "Player", "Elo", "95%", "Games", "Score", *map(str, range(1, len(order) + 1))]]
@@ -144,7 +142,7 @@ def tournament(
         also for more games or further players. It is refused if a player has changed.
 
     The other arguments are as for `play_match`. After any exception, its `tournament` attribute is
-    the result so far, and `games` has its games.
+    the result so far.
     """
     if not isinstance(players, Mapping) or not all(isinstance(name, str) for name in players):
         raise TypeError("players must be a dict from names to players")
@@ -163,27 +161,12 @@ def tournament(
     pairings = [Pairing([players[name] for name in pair], pair) for pair in meetings]
 
     def result() -> Tournament:
-        return Tournament(names, tuple(pairing.result() for pairing in pairings), anchor)
+        return Tournament(names, tuple(map(result_of, pairings)), anchor)
 
-    with closing(GameLog(out)) as log:
-        log.resume(config, players, meetings)
-        for pairing in pairings:
-            pairing.resume(log, config.games)
-        total, done = config.games * len(pairings), sum(len(p.games) for p in pairings)
-        size = 2 * max(math.ceil(config.games / 2 / _PASSES), _MIN_PAIRS_IN_A_PASS)
-        try:
-            with progress_bar(progress, total, "tournament", initial=done) as bar:
-
-                def keep(game: Game) -> None:
-                    log.add(game)
-                    bar.update()
-
-                for first in range(0, config.games, size):
-                    indices = range(first, min(first + size, config.games))
-                    for number, pairing in enumerate(pairings):
-                        pairing.play(indices, config, (config.key, number), keep)
-        except BaseException as error:
-            vars(error).update(tournament=(table := result()), games=list(table.games))
-            error.add_note(f"So far, in this exception's `tournament` attribute:\n{table}")
-            raise
+    games_in_a_pass = 2 * max(math.ceil(config.games / 2 / _PASSES), _MIN_PAIRS_IN_A_PASS)
+    with logging_games("tournament", pairings, config, out, progress, result) as save:
+        for first in range(0, config.games, games_in_a_pass):
+            indices = range(first, min(first + games_in_a_pass, config.games))
+            for number, pairing in enumerate(pairings):
+                pairing.play(indices, config, (config.key, number), save)
     return result()

@@ -13,7 +13,7 @@ from arimaa._base.errors import ForfeitError
 from arimaa._base.pickles import Versioned
 from arimaa._base.types import NUM_ACTIONS, Array, Color
 from arimaa._core import Board, VecEnv
-from arimaa._searchers.players import Player, RandomPlayer, name_of
+from arimaa._searchers.players import Player, RandomPlayer, choose_actions, name_of
 
 # How often in a row a new game may end before the agent's first action.
 _MAX_RESTARTS = 100
@@ -141,15 +141,14 @@ class AgentVsOpponent(Versioned):
             games, actions = np.flatnonzero(waiting), np.zeros(len(waiting), np.int64)
             try:
                 boards = [self.env.board(game) for game in games]
-                chosen = np.asarray(self._opponent.choose(boards, seed=int(rng.integers(2**63))))
-                actions[games] = chosen.astype(np.int64, casting="same_kind").reshape(games.shape)
+                actions[games] = choose_actions(self._opponent, boards, int(rng.integers(2**63)))
             except ForfeitError as forfeit:
                 self._end_games(np.arange(len(waiting)) == games[forfeit.index], 1, result)
             else:
                 self._act(actions, waiting, result)
 
     def _start_games(self, where: Array, rng: np.random.Generator) -> None:
-        """Draws colours and plays up to the agent's first turn. A game that ends sooner restarts."""
+        """Draws colours, and plays to the agent's first turn. A game that ends first restarts."""
         for _ in range(_MAX_RESTARTS):
             if not where.any():
                 return

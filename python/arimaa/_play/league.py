@@ -6,21 +6,18 @@ import logging
 
 from arimaa import _core
 from arimaa._base.errors import ForfeitError
-from arimaa._searchers.engine import Engine
-from arimaa._searchers.players import Player, name_of
-from arimaa._searchers.turns import TurnPlayer
+from arimaa._searchers.players import Player, choose_actions, name_of, traits_of
 
-# So many forfeits in a row, beyond one for each game under way, show that it cannot play at all.
+# A player cannot play at all if it forfeits so often in a row, beyond once for each waiting game.
 _MAX_FORFEITS = 10
 
 
 class League:
-    """A forfeited game is stored as far as it went, with a result that trains no value."""
+    """Plays a Player's side. A game that it forfeits is stored, but trains no value."""
 
     def __init__(self, player: Player, seed: int) -> None:
         self._player, self._name, self._seed = player, name_of(player), seed
-        # An outside engine follows one game, and must be told any other from its beginning.
-        self.follows_one_game = isinstance(player, TurnPlayer) and not isinstance(player, Engine)
+        self.follows_one_game = traits_of(player).is_external
         # The indices of games that were forfeited before they had a row.
         self.left_out: list[int] = []
         self._forfeits_in_a_row = 0
@@ -32,7 +29,7 @@ class League:
         indices, boards = zip(*paused, strict=True)
         seed = _core.seed_key((self._seed, indices[0], boards[0].ply, boards[0].steps_left))
         try:
-            actions = self._player.choose(list(boards), seed=seed)
+            actions = choose_actions(self._player, list(boards), seed)
         except ForfeitError as forfeit:
             self._forfeits_in_a_row += 1
             if self._forfeits_in_a_row >= _MAX_FORFEITS + len(boards):

@@ -1,4 +1,4 @@
-"""The native network."""
+"""`Network`: the native network's files, evaluation and fitting."""
 
 from __future__ import annotations
 
@@ -22,9 +22,12 @@ from arimaa._data.epochs import Run
 from arimaa._data.streaming import Streaming
 from arimaa._searchers.weights import NativeNetwork, builtin_weights, read_weights
 
+# A fit has diverged if its mean squared error reaches this. An untrained network's is at most 1.
+_DIVERGED_VALUE_LOSS = 3
+
 
 def _holds_something_else(path: str) -> bool:
-    """A network's header has our key, even if the rest of its file is damaged."""
+    """Whether a file is there that is no network. A damaged network still has our header."""
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
@@ -41,27 +44,21 @@ class Network(NativeNetwork):
     it began with.
     """
 
-    # What fitting keeps from one call to the next. It is neither saved nor pickled.
+    # The optimiser's state, kept from one fit to the next. It is neither saved nor pickled.
     _learner: _core.Learner | None = None
 
     def __init__(self, seed: Seed = None) -> None:
         self._weights = _core.Weights(_core.seed_key(seed))
 
     @staticmethod
-    def _of(weights: _core.Weights) -> Network:
-        network = Network.__new__(Network)
-        network._weights = weights
-        return network
-
-    @staticmethod
     def builtin() -> Network:
         """A copy of the trained network that `evaluate=None` means."""
-        return Network._of(builtin_weights())
+        return network_with(builtin_weights())
 
     @staticmethod
     def load(path: Path) -> Network:
         """Read a file that `save` or `train` wrote. Raises ValueError for any other."""
-        return Network._of(read_weights(path))
+        return network_with(read_weights(path))
 
     def save(self, path: Path) -> None:
         """Write a safetensors file. An earlier Network's is replaced once the new one is whole, and
@@ -104,32 +101,7 @@ class Network(NativeNetwork):
             raise ValueError("the dataset has no rows to learn from")
         with progress_bar(progress, epochs * len(data), "fit", "rows") as bar:
             passes = itertools.repeat(len(data), epochs)
-            return self._learn(data, passes, key, learning_rate, threads, bar.update)
-
-    def _learn(
-        self,
-        data: Dataset,
-        passes: Iterable[int],
-        seed: Seed,
-        rate: float | None,
-        threads: int | None,
-        report: Callable[[int], object],
-    ) -> list[Losses]:
-        """Each pass is about that many rows, which goes round the data again if it has fewer."""
-        rate = None if rate is None else checks.real("learning_rate", rate, 1e-9, 1e3)
-        # It is put back only if all goes well.
-        learner, self._learner = self._learner or _core.Learner(self._weights), None
-        learner.configure(rate, threads)
-        rng, losses = np.random.default_rng(_core.seed_key(seed)), []
-        manner = Streaming(batch_size=learner.BATCH, td_lambda=None, mirror=False)
-        for wanted in passes:
-            rows = manner.open_window([], [], int(rng.integers(2**63)))
-            readings = manner.readings(rows, _sample(data, wanted, rng))
-            for _ in manner.refill(rows, (reading.run() for reading in readings)):
-                report(learner.step(rows))
-            losses.append(_checked(*learner.take_losses()))
-        self._weights, self._learner = learner.weights(), learner
-        return losses
+            return fit_rows(self, data, passes, key, learning_rate, threads, bar.update)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Network):
@@ -153,8 +125,45 @@ class Network(NativeNetwork):
             raise ValueError(f"cannot load this pickled Network: {error}") from None
 
 
+def network_with(weights: _core.Weights) -> Network:
+    """A Network with these weights and a fresh optimiser."""
+    network = Network.__new__(Network)
+    network._weights = weights
+    return network
+
+
+def fit_rows(
+    network: Network,
+    data: Dataset,
+    passes: Iterable[int],
+    seed: Seed,
+    rate: float | None,
+    threads: int | None,
+    report: Callable[[int], object],
+) -> list[Losses]:
+    """Fits the network to about so many rows in each pass, and returns each pass's losses.
+
+    A pass repeats the data if that has fewer rows. `report` gets the size of each batch.
+    """
+    rate = None if rate is None else checks.real("learning_rate", rate, 1e-9, 1e3)
+    learner = network._learner or _core.Learner(network._weights)
+    network._learner = None  # a failed fit must not leave its optimiser behind
+    learner.configure(rate, threads)
+    rng = np.random.default_rng(_core.seed_key(seed))
+    streaming = Streaming(batch_size=learner.BATCH, td_lambda=None, mirror=False)
+    losses = []
+    for rows in passes:
+        window = streaming.open_window([], [], int(rng.integers(2**63)))
+        readings = streaming.readings(window, _sample(data, rows, rng))
+        for _ in streaming.refill(window, (reading.run() for reading in readings)):
+            report(learner.step(window))
+        losses.append(_checked(*learner.take_losses()))
+    network._weights, network._learner = learner.weights(), learner
+    return losses
+
+
 def _sample(data: Dataset, rows: int, rng: np.random.Generator) -> Iterator[Run]:
-    """One epoch after another, until there have been this many rows."""
+    """Runs of rows from one shuffled epoch after another, until there have been this many rows."""
     while len(data):
         for run in data._epoch(int(rng.integers(2**63)), shuffle=True):
             if rows <= 0:
@@ -164,8 +173,9 @@ def _sample(data: Dataset, rows: int, rng: np.random.Generator) -> Iterator[Run]
 
 
 def _checked(policy: float, uniform_policy: float, value: float) -> Losses:
-    """An untrained network's policy is nearly uniform, and its squared error at most about 1."""
-    if not (math.isfinite(policy + value) and policy <= 2 * uniform_policy + 1 and value < 3):
+    """The losses, unless they are far worse than those of a uniform policy and a value of 0."""
+    is_sane = policy <= 2 * uniform_policy + 1 and value < _DIVERGED_VALUE_LOSS
+    if not (math.isfinite(policy + value) and is_sane):
         raise FloatingPointError(
             f"the loss diverged, to {policy:.3g} for the policy and {value:.3g} for the value; "
             "lower the learning rate, or look for bad values in the data"

@@ -109,7 +109,7 @@ class Run:
         self.start = None  # it may be an iterator, which cannot be pickled
 
     def settings(self, evaluate: AnyEvaluator) -> Settings:
-        """The run's fingerprint, without the seed and the starts. Taking it calls the evaluators."""
+        """The run's fingerprint, without the seed and the starts. It calls the evaluators."""
         plan, opponent = self._plan, self.opponent
         found = search_fingerprint(evaluate, self.options) | {
             "temperature": ", ".join(map(str, plan.temperatures)),

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from time import monotonic
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from arimaa import _core
 from arimaa._base import checks
@@ -27,68 +28,25 @@ from arimaa._searchers.evaluators import (
 )
 from arimaa._searchers.fingerprints import evaluator_fingerprint
 from arimaa._searchers.options import DEFAULT, Options
+from arimaa._searchers.players import Traits, play_turn
 from arimaa._searchers.search import StepSearch
+from arimaa._searchers.turn_search import NO_NODE_LIMIT, Limits, TurnSearch
 from arimaa._searchers.turns import PendingActions, TurnPlayer
-from arimaa._searchers.weights import NativeNetwork
+from arimaa._searchers.weights import NativeNetwork, weights_of
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-_ANY_NODES = 2**62
+# Set-ups are drawn from the policy at this temperature, so that games differ.
 _SETUP_TEMPERATURE = 0.5
+_MAX_MEGABYTES = 2**18
 
 
 class _DefaultTime(float):
-    """A default that holds only if no other limit is given."""
+    """The type of the default `time`, which gives way to a node limit or a clock."""
 
 
 DEFAULT_TIME = _DefaultTime(1.0)
-
-
-class Limits(NamedTuple):
-    nodes: int = _ANY_NODES
-    seconds: float = math.inf
-    # What `seconds` may grow to, if the position turns out worse than expected.
-    max_seconds: float = 0
-
-    @staticmethod
-    def checked(time: float | None, nodes: int | None) -> Limits:
-        return Limits(
-            _ANY_NODES if nodes is None else checks.count("nodes", nodes, 1),
-            math.inf if time is None else checks.real("time", time, 0, 1e9),
-        )
-
-
-class TurnSearch:
-    """A search under way. Iterating over it does the work, with frequent chances to stop."""
-
-    def __init__(
-        self, core: _core.Engine, work: Iterator[None], board: Board, began: float
-    ) -> None:
-        self._core, self._work, self._board, self._began = core, work, board, began
-
-    def __iter__(self) -> Iterator[None]:
-        return self._work
-
-    def hurry(self) -> None:
-        """The search ends as soon as it has a whole turn."""
-        self._core.hurry()
-
-    def so_far(self) -> Analysis:
-        line, value, win_in, nodes, depth = self._core.report()
-        taken = monotonic() - self._began
-        return Analysis(self._board, tuple(line), value, win_in, nodes, depth, taken)
-
-    def result(self) -> Analysis:
-        for _ in self:
-            pass
-        return self.so_far()
-
-    def played(self, move: Move) -> None:
-        """Frees the nodes of every other move."""
-        board = self._board.copy()
-        board.play(move)
-        self._core.follow(board)
 
 
 @public
@@ -97,11 +55,11 @@ class Engine(TurnPlayer):
 
     evaluate: as for `search`; None is the built-in network. A function's weights may change between
         two calls, so with one no nodes are kept.
-    time, nodes: the limits for a turn, in seconds and in positions judged. With `nodes`, time is
-        no limit unless it is given too. With nodes alone and one thread, play is reproducible.
+    time, nodes: the limits for a turn, in seconds and in positions evaluated. With `nodes`, time
+        is no limit unless it is given too. With nodes alone and one thread, play is reproducible.
     threads: for a Network. None is one for each core.
-    memory: the most megabytes that its nodes take, over all its games. There it drops the least
-        visited and goes on.
+    memory: the most megabytes that its nodes take, over all its games. At that limit it drops the
+        least visited nodes and goes on.
     batch_size, pad, dtype, channels_last: for any other `evaluate`, which gets up to that many
         leaves at a time.
     """
@@ -124,52 +82,22 @@ class Engine(TurnPlayer):
             raise ValueError("an Engine needs a limit: give time or nodes")
         self._evaluate = evaluate
         self._is_timed_by_default = time is DEFAULT_TIME and nodes is None
-        unlimited = time is DEFAULT_TIME and nodes is not None
-        self._nodes, self._seconds, _ = Limits.checked(None if unlimited else time, nodes)
-        self._memory = checks.real("memory", memory, 1, 2**18)
+        if time is DEFAULT_TIME and nodes is not None:
+            time = None
+        self._nodes, self._seconds, _ = Limits.checked(time, nodes)
+        self._memory = checks.real("memory", memory, 1, _MAX_MEGABYTES)
         self._options = Options.pick(locals(), simulations=0)
         self.close()
 
     def close(self) -> None:
         """Free its nodes. It can still be used."""
         self._pending = PendingActions()
-        # Its search and that search's identity. A call takes them out, so no two share them.
+        # The last search's nodes, and the settings that they are valid for. A search pops the one
+        # entry, so that two threads never share it.
         self._kept: list[tuple[object, _core.Engine]] = []
 
-    def _configure(self, *, threads: int | None = None, memory: float | None = None) -> None:
-        self._options = replace(self._options, threads=threads or self._options.threads)
-        self._memory = checks.real("memory", memory or self._memory, 1, 2**18)
-        self.close()
-
-    def _under(self, seconds: float, max_seconds: float) -> Limits:
-        """Its limits when a clock allows this much."""
-        own = math.inf if self._is_timed_by_default and seconds < math.inf else self._seconds
-        return Limits(self._nodes, min(own, seconds), min(own, max_seconds))
-
-    @contextmanager
-    def _thinking(
-        self, board: Board, limits: Limits, excluded: Sequence[Move] = ()
-    ) -> Iterator[TurnSearch]:
-        began, made_for = monotonic(), self._search_identity()
-        kept_for, core = self._kept.pop() if self._kept else (None, None)
-        if core is None or kept_for != made_for:
-            del core  # its nodes must be freed before new ones are made
-            size = int(self._memory * 2**20)
-            core = _core.Engine(
-                self._options.typed(), native(self._evaluate), size, _core.SearchParams({})
-            )
-        board = board.copy()
-        core.begin(board, limits, excluded)
-        work = rounds(core, self._options, self._evaluate, overlap=False)
-        thinking = TurnSearch(core, work, board, began)
-        yield thinking
-        # After an exception, or with leaves in flight, it is dropped.
-        if core.done and has_known_weights(self._evaluate):
-            self._kept = [(made_for, core)]
-
-    def _search_identity(self) -> tuple[object, ...]:
-        """All that a search with kept nodes must still agree with."""
-        return getattr(self._evaluate, "_weights", None), self._options, self._memory
+    def _traits(self) -> Traits:
+        return Traits(calls_python=callable(self._evaluate), searches_turns=True)
 
     def analyse(
         self, board: Board, time: float | None = None, nodes: int | None = None, lines: int = 1
@@ -182,16 +110,14 @@ class Engine(TurnPlayer):
         if not isinstance(board, Board):
             raise TypeError(f"board must be a Board, not {type(board).__name__}")
         is_own = time is None and nodes is None
-        limits = self._under(math.inf, math.inf) if is_own else Limits.checked(time, nodes)
+        limits = limits_of(self) if is_own else Limits.checked(time, nodes)
         if checks.count("lines", lines, 1) > 1:
             lines = 1 if board.in_setup else max(1, min(lines, len(board.legal_moves())))
-        each, found = (
-            Limits(max(1, limits.nodes // lines), limits.seconds / lines),
-            list[Analysis](),
-        )
+        each = Limits(max(1, limits.nodes // lines), limits.seconds / lines)
+        found: list[Analysis] = []
         for _ in range(lines):
-            with self._thinking(board, each, [other.move for other in found]) as thinking:
-                found.append(thinking.result())
+            with searching(self, board, each, [other.move for other in found]) as search:
+                found.append(search.result())
         return best_first(found)
 
     def annotate(
@@ -212,27 +138,16 @@ class Engine(TurnPlayer):
         Engine.close(self)
         return annotate(game, lambda board: self.analyse(board, time, nodes), progress)
 
-    def _set_up(self, board: Board, seed: Seed) -> list[int]:
-        """Drawn from the policy, so that games differ."""
-        board, ply, actions = board.copy(), board.ply, list[int]()
-        while board.ply == ply:
-            searching = StepSearch(
-                board, self._evaluate, self._options, _SETUP_TEMPERATURE, (seed, len(actions))
-            )
-            actions.append(int(searching.result().action[0]))
-            board.step(actions[-1])
-        return actions
-
     def _turn(self, board: Board, seed: Seed) -> list[int]:
         if board.in_setup:
-            return self._set_up(board, seed)
-        limits = self._under(*(self._clock.allot(board.to_move) if self._clock else [math.inf] * 2))
-        with self._thinking(board, limits) as thinking:
-            for _ in thinking:
+            return choose_setup(self, board, seed)
+        allotted = self._clock.allot(board.to_move) if self._clock else (math.inf, math.inf)
+        with searching(self, board, limits_of(self, *allotted)) as search:
+            for _ in search:
                 if self._is_aborted:
-                    thinking.hurry()
-            move = thinking.result().move
-            thinking.played(move)
+                    search.hurry()
+            move = search.result().move
+            search.advance_root(move)
         return board.move_to_actions(move)
 
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
@@ -243,7 +158,7 @@ class Engine(TurnPlayer):
     def _fingerprint(self) -> Settings:
         own: Settings = {
             "time": f"{self._seconds:g}" if self._seconds < math.inf else "None",
-            "nodes": str(self._nodes if self._nodes < _ANY_NODES else None),
+            "nodes": str(self._nodes if self._nodes < NO_NODE_LIMIT else None),
             "memory": f"{self._memory:g}",
         }
         if self._is_timed_by_default:
@@ -262,11 +177,67 @@ class Engine(TurnPlayer):
         Engine.close(self)
 
     def __repr__(self) -> str:
-        nodes, seconds = self._nodes, self._seconds
-        parts = {
-            short_name(self._evaluate): self._evaluate is not None,
-            f"time={seconds:g}": seconds < math.inf,
-            f"nodes={nodes}": nodes < _ANY_NODES,
-            f"threads={self._options.threads}": self._options.threads != 1,
-        }
-        return f"Engine({', '.join(part for part, is_shown in parts.items() if is_shown)})"
+        parts = [] if self._evaluate is None else [short_name(self._evaluate)]
+        if self._seconds < math.inf:
+            parts.append(f"time={self._seconds:g}")
+        if self._nodes < NO_NODE_LIMIT:
+            parts.append(f"nodes={self._nodes}")
+        if self._options.threads != 1:
+            parts.append(f"threads={self._options.threads}")
+        return f"Engine({', '.join(parts)})"
+
+
+# The functions below are how the rest of the library drives an Engine, beyond its public methods.
+
+
+def memory_of(engine: Engine) -> float:
+    """The engine's limit on memory, in megabytes."""
+    return engine._memory
+
+
+def reconfigure(engine: Engine, *, threads: int | None = None, memory: float | None = None) -> None:
+    """Changes the given settings from the next search on, and frees the engine's nodes."""
+    if threads is not None:
+        engine._options = replace(engine._options, threads=threads)
+    if memory is not None:
+        engine._memory = checks.real("memory", memory, 1, _MAX_MEGABYTES)
+    engine.close()
+
+
+def limits_of(engine: Engine, seconds: float = math.inf, max_seconds: float = math.inf) -> Limits:
+    """The engine's own limits, cut down to the time that a clock allots."""
+    own = math.inf if engine._is_timed_by_default and seconds < math.inf else engine._seconds
+    return Limits(engine._nodes, min(own, seconds), min(own, max_seconds))
+
+
+def choose_setup(engine: Engine, board: Board, seed: Seed) -> list[int]:
+    """The actions that finish the mover's set-up, drawn from the policy."""
+    placements = itertools.count()
+
+    def place(board: Board) -> int:
+        key = seed, next(placements)
+        search = StepSearch(board, engine._evaluate, engine._options, _SETUP_TEMPERATURE, key)
+        return int(search.result().action[0])
+
+    return play_turn(board.copy(), place)
+
+
+@contextmanager
+def searching(
+    engine: Engine, board: Board, limits: Limits, excluded: Sequence[Move] = ()
+) -> Iterator[TurnSearch]:
+    """Starts a search for the best turn other than the `excluded`, reusing earlier nodes."""
+    began = monotonic()
+    evaluate, options, memory = engine._evaluate, engine._options, engine._memory
+    weights = weights_of(evaluate) if isinstance(evaluate, NativeNetwork) else None
+    settings = weights, options, memory
+    kept_settings, core = engine._kept.pop() if engine._kept else (None, None)
+    if core is None or kept_settings != settings:
+        del core  # its nodes must be freed before new ones are allocated
+        core = _core.Engine(options.typed(), native(evaluate), int(memory * 2**20))
+    board = board.copy()
+    core.begin(board, limits, excluded)
+    yield TurnSearch(core, rounds(core, options, evaluate, overlap=False), board, began)
+    # After an exception, or with leaves still waiting for their evaluation, the nodes are dropped.
+    if core.done and has_known_weights(evaluate):
+        engine._kept = [(settings, core)]

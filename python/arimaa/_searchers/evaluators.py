@@ -9,7 +9,7 @@ from arimaa import _core
 from arimaa._base.background import BackgroundQueue
 from arimaa._base.types import Evaluator
 from arimaa._searchers.options import BATCHES_IN_FLIGHT, MIN_ROWS_TO_OVERLAP, Options
-from arimaa._searchers.weights import NativeNetwork, builtin_weights
+from arimaa._searchers.weights import NativeNetwork, weights_of
 
 # What `evaluate` may be. None is the built-in network.
 AnyEvaluator: TypeAlias = Evaluator | NativeNetwork | _core.Model | None
@@ -24,10 +24,8 @@ def check_evaluator(evaluate: AnyEvaluator) -> None:
 def native(evaluate: AnyEvaluator) -> _core.Model | None:
     """The model that the core runs for this evaluator, or None if Python has to call it."""
     check_evaluator(evaluate)
-    if evaluate is None:
-        return builtin_weights().native()
-    if isinstance(evaluate, NativeNetwork):
-        return evaluate._weights.native()
+    if isinstance(evaluate, NativeNetwork | None):
+        return weights_of(evaluate).native()
     return evaluate if isinstance(evaluate, _core.Model) else None
 
 
@@ -37,9 +35,8 @@ def has_known_weights(evaluate: AnyEvaluator) -> bool:
 
 
 def evaluator_name(evaluate: AnyEvaluator) -> str:
-    if evaluate is None or isinstance(evaluate, NativeNetwork):
-        weights = builtin_weights() if evaluate is None else evaluate._weights
-        return f"Network {weights.checksum()[:8]}"
+    if isinstance(evaluate, NativeNetwork | None):
+        return f"Network {weights_of(evaluate).checksum()[:8]}"
     return str(getattr(evaluate, "__name__", type(evaluate).__name__))
 
 

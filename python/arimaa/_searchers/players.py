@@ -1,10 +1,13 @@
-"""The built-in players."""
+"""The Player protocol, what other packages need of any player, and the simple built-in players."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Protocol, Self, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self, runtime_checkable
+
+import numpy as np
 
 from arimaa import _core
 from arimaa._base.pickles import Versioned
@@ -20,6 +23,11 @@ from arimaa._searchers.weights import NativeNetwork
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
+
+# Under a clock, a SearchPlayer searches with its simulations divided by each of these in turn,
+# skipping searches smaller than the minimum.
+_DEEPENING_DIVISORS = (4096, 512, 64, 8, 1)
+_MIN_DEEPENING_SIMULATIONS = 8
 
 
 @public
@@ -50,8 +58,57 @@ def checked_names(names: Sequence[str] | None) -> tuple[str, str] | None:
     raise ValueError(f"names must be two different strings, not {names!r}")
 
 
+def choose_actions(player: Player, boards: Sequence[Board], seed: Seed) -> list[int]:
+    """Calls `player.choose`, and checks that it gave an integer for each board."""
+    actions = np.asarray(player.choose(boards, seed=seed))
+    if actions.size != len(boards):
+        raise ValueError(
+            f"{name_of(player)} chose actions of shape {actions.shape} for {len(boards)} boards"
+        )
+    try:
+        return [operator.index(action) for action in actions.ravel().tolist()]
+    except TypeError:
+        raise TypeError(f"{name_of(player)} chose {actions.dtype} actions, not integers") from None
+
+
+def play_turn(board: Board, next_action: Callable[[Board], int | None]) -> list[int]:
+    """Steps `board` until its turn ends, or `next_action` gives None. Returns the actions.
+
+    `next_action` gets a copy of the board.
+    """
+    ply, actions = board.ply, []
+    while board.ply == ply and (action := next_action(board.copy())) is not None:
+        board.step(action)
+        actions.append(action)
+    return actions
+
+
+class Traits(NamedTuple):
+    """What a scheduler may assume of a player. The defaults are safe for any player."""
+
+    # It calls a Python evaluator, which two threads must not do at once.
+    calls_python: bool = False
+    # It keeps no state and runs in the core, so threads may share it.
+    is_stateless: bool = False
+    # It searches whole turns, one board at a time, and a copy of it is independent.
+    searches_turns: bool = False
+    # It is another program, which follows one game and must be told any other from its start.
+    is_external: bool = False
+
+
+def traits_of(player: Player) -> Traits:
+    if not isinstance(player, BasePlayer):
+        return Traits()
+    traits = player._traits()
+    # A subclass of a public player may add state.
+    return traits if type(player).__module__ == "arimaa" else traits._replace(is_stateless=False)
+
+
 class BasePlayer(Versioned):
-    """Lets a player be used in a `with` block."""
+    """The base of the built-in players, which can be used in a `with` block."""
+
+    def _traits(self) -> Traits:
+        return Traits(is_stateless=True)
 
     def close(self) -> None:
         """Release whatever the player holds."""
@@ -118,18 +175,12 @@ class SearchPlayer(BasePlayer):
 
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
         """An action for each board."""
-        return StepSearch(boards, self._evaluate, self._options, self._temperature, seed).result()[
-            0
-        ]
+        search = StepSearch(boards, self._evaluate, self._options, self._temperature, seed)
+        return search.result().action
 
-    def _deepen(self, board: Board, seed: Seed) -> Iterator[int | None]:
-        """Ever better actions, for a caller with a clock. None is a chance to stop in between."""
-        for shrink in (4096, 512, 64, 8, 1):
-            options = replace(self._options, simulations=self._options.simulations // shrink)
-            if options.simulations >= 8 or shrink == 1:
-                searching = StepSearch(board, self._evaluate, options, self._temperature, seed)
-                yield from searching
-                yield int(searching.result().action[0])
+    def _traits(self) -> Traits:
+        calls_python = callable(self._evaluate)
+        return Traits(calls_python=calls_python, is_stateless=not calls_python)
 
     def _fingerprint(self) -> Settings:
         temperature: Settings = {"temperature": f"{self._temperature:g}"}
@@ -138,3 +189,19 @@ class SearchPlayer(BasePlayer):
     def __repr__(self) -> str:
         network = "" if self._evaluate is None else f"{short_name(self._evaluate)}, "
         return f"SearchPlayer({network}simulations={self._options.simulations})"
+
+
+def deepening_actions(player: Player, board: Board, seed: Seed) -> Iterator[int | None]:
+    """Iterative deepening, for a caller with a clock: yields ever better actions for the board.
+
+    None is a chance to stop during a search. Any player but a SearchPlayer gives just one action.
+    """
+    if not isinstance(player, SearchPlayer):
+        yield from choose_actions(player, [board], seed)
+        return
+    for divisor in _DEEPENING_DIVISORS:
+        options = replace(player._options, simulations=player._options.simulations // divisor)
+        if options.simulations >= _MIN_DEEPENING_SIMULATIONS or divisor == 1:
+            search = StepSearch(board, player._evaluate, options, player._temperature, seed)
+            yield from search
+            yield int(search.result().action[0])

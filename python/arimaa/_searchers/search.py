@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class StepSearch:
-    """A tree search in progress. Each iteration does a little of the work, and `result` the rest."""
+    """A tree search in progress. Each iteration does some of the work, and `result` the rest."""
 
     def __init__(
         self,

@@ -12,68 +12,87 @@ from arimaa._base.errors import ForfeitError
 from arimaa._base.types import Array
 from arimaa._core import Board
 from arimaa._searchers.clock import Clock
-from arimaa._searchers.players import BasePlayer
+from arimaa._searchers.players import BasePlayer, Player
 
-# PendingActions for games that never came back are dropped beyond this many.
-_MOST = 2**20
+# Beyond this many games, pending actions are dropped: most are of games that were abandoned.
+_MAX_GAMES = 2**20
 
 
 class PendingActions:
-    """What is left of each decided turn, under the game so far. Equal games have a plan each."""
+    """The rest of each turn that has been decided, keyed by the game so far.
+
+    Identical games each have their own entry, so they can go on differently.
+    """
 
     def __init__(self) -> None:
-        self._left: dict[int, list[list[int]]] = {}
+        self._by_game: dict[int, list[list[int]]] = {}
 
     def choose(self, boards: Sequence[Board], decide: Callable[[Board, int], list[int]]) -> Array:
-        """`decide` gets a board that has no plan and its index, and gives at least one action."""
+        """The next action for each board.
+
+        For a board with nothing pending, `decide(board, index)` gives one action or more.
+        """
         boards = [boards] if isinstance(boards, Board) else list(boards)
-        keys, taken = _core.game_keys(boards), list[list[int]]()
+        keys = _core.game_keys(boards)
+        turns: list[list[int]] = []
         try:
             for index, (key, board) in enumerate(zip(keys, boards, strict=True)):
-                waiting = self._left.get(key)
-                taken.append(waiting.pop(0) if waiting else decide(board, index))
-                if not waiting:
-                    self._left.pop(key, None)
+                pending = self._by_game.get(key)
+                turns.append(pending.pop(0) if pending else decide(board, index))
+                if not pending:
+                    self._by_game.pop(key, None)
         except BaseException as error:
-            for key, plan in zip(keys, taken, strict=False):
-                self._keep(key, plan)
+            # No action will be played, so the turns decided so far stay pending.
+            for key, actions in zip(keys, turns, strict=False):
+                self._keep(key, actions)
             if isinstance(error, ForfeitError):
-                raise ForfeitError(error.reason, len(taken)) from None
+                raise ForfeitError(error.reason, len(turns)) from None
             raise
-        for board, (action, *rest) in zip(boards, taken, strict=True):
+        for board, (action, *rest) in zip(boards, turns, strict=True):
             if rest:
                 after = board.copy()
                 after.step(action)
                 self._keep(_core.game_keys(after)[0], rest)
-        return np.array([plan[0] for plan in taken], np.int64)
+        return np.array([actions[0] for actions in turns], np.int64)
 
-    def _keep(self, key: int, plan: list[int]) -> None:
-        if len(self._left) >= _MOST:
-            self._left.clear()
-        self._left.setdefault(key, []).append(plan)
+    def _keep(self, key: int, actions: list[int]) -> None:
+        if len(self._by_game) >= _MAX_GAMES:
+            self._by_game.clear()
+        self._by_game.setdefault(key, []).append(actions)
 
 
 class TurnPlayer(BasePlayer):
-    """What a match needs of an engine. A copy of one shares nothing with it that changes."""
+    """The base of players that search whole turns and manage their time by a clock.
+
+    Subclasses read `_clock` and `_is_aborted`, and may override the two hooks.
+    """
 
     _clock: Clock | None = None
     _is_aborted = False
 
-    def _prepare(self) -> None:
-        """Does what no clock should be charged for."""
-
-    def _catch_up(self, board: Board) -> None:
-        """Takes in the game so far, before the clock starts for its turn."""
-
-    @contextmanager
-    def _timed_by(self, clock: Clock | None) -> Iterator[None]:
-        self._prepare()
-        self._clock = clock
-        try:
-            yield
-        finally:
-            del self._clock
+    def _prepare(self, board: Board) -> None:
+        """Hook: gets ready to play on this board, before the clock starts."""
 
     def _abort(self) -> None:
-        """Makes its thinking in another thread end soon. It is of no use afterwards."""
+        """Hook: makes a search on another thread end soon."""
         self._is_aborted = True
+
+
+@contextmanager
+def on_the_clock(player: Player, board: Board, clock: Clock | None) -> Iterator[None]:
+    """Lets a player prepare for this board, and shows it the clock for the length of the block."""
+    if not isinstance(player, TurnPlayer):
+        yield
+        return
+    player._prepare(board)
+    player._clock = clock
+    try:
+        yield
+    finally:
+        del player._clock
+
+
+def abort(player: Player) -> None:
+    """Makes the player's search on another thread end soon. It can then only be closed."""
+    if isinstance(player, TurnPlayer):
+        player._abort()

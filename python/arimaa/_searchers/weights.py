@@ -11,7 +11,7 @@ from arimaa._base.pickles import Versioned
 from arimaa._base.types import Path
 
 _BUILTIN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "builtin.safetensors")
-# Far more than a network file, so that another kind of file is not read whole.
+# Far larger than any network file. It keeps a wrong path from reading a huge file into memory.
 _MAX_BYTES = 2**26
 
 
@@ -33,6 +33,11 @@ def builtin_weights() -> _core.Weights:
 
 
 class NativeNetwork(Versioned):
-    """The base of `Network`, which adds fitting to it."""
+    """Holds the weights that a search runs. Its subclass `Network` adds files and fitting."""
 
     _weights: _core.Weights
+
+
+def weights_of(network: NativeNetwork | None) -> _core.Weights:
+    """The network's current weights, which are immutable. None is the built-in network."""
+    return builtin_weights() if network is None else network._weights

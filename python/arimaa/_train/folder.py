@@ -5,6 +5,7 @@ Nothing in the folder that the run did not write is ever replaced, deleted or le
 
 from __future__ import annotations
 
+import enum
 import json
 import os
 import re
@@ -22,7 +23,8 @@ from arimaa._data import row_groups, storage
 from arimaa._data.dataset import Dataset
 from arimaa._data.shard import Shard, read_about
 from arimaa._data.shard_writer import ShardWriter, seed_mark
-from arimaa._play.network import Network
+from arimaa._play.network import Network, network_with
+from arimaa._searchers.weights import weights_of
 from arimaa._train import curve
 
 _VERSION = 2
@@ -31,14 +33,25 @@ _CHECKPOINTS_KEPT = 3
 _RUN_KEY = "training run"
 
 
+class Purpose(enum.IntEnum):
+    """The parts of a round that each have their own seed. Shards store that of GAMES."""
+
+    GAMES = 0
+    STARTS = 1
+    FIT = 2
+    RATING = 3
+
+
 @dataclass
 class State:
+    """What state.json holds. Its keys are these names, so they never change."""
+
     seed: Any
     # The checksum of the network that the run began from, if it was given one.
     origin: str | None
     # Tells the run's shards from those of any other, even with the same seed.
     run_id: str = field(default_factory=lambda: os.urandom(8).hex())
-    # How many starts were under format 1, whose shards have no run id and are known by their seeds.
+    # How often the run was started in format 1. Those shards have no run id, only the run's seed.
     starts_without_id: int = 0
     # How often the run has been started, and its rounds in all.
     starts: int = 0
@@ -49,16 +62,18 @@ class State:
     rows: int = 0
     points: list[curve.Point] = field(default_factory=list)
 
-    def seed_for(self, purpose: int) -> Seed:
-        """A seed of the round under way. Its games have purpose 0."""
-        return self.seed, self.starts, self.rounds, purpose
+    def seed_for(self, purpose: Purpose) -> Seed:
+        """The seed of one part of the current round."""
+        return self.seed, self.starts, self.rounds, int(purpose)
 
     def has_written(self, shard: str) -> bool:
         if not storage.NAME.fullmatch(storage.shard_name(shard)):
             return False
         about = read_about(shard)
         match about.seed:
-            case (seed, int(start), _, 0) if not about.job and start <= self.starts_without_id:
+            case (seed, int(start), _, Purpose.GAMES) if (
+                not about.job and start <= self.starts_without_id
+            ):
                 return bool(seed == self.seed)
         return about.job.get(_RUN_KEY) == self.run_id
 
@@ -70,6 +85,8 @@ def _in_the_way(path: Path) -> FileExistsError:
 
 
 class Folder:
+    """A run's folder: its state, network, games, checkpoints and curve."""
+
     def __init__(self, path: str) -> None:
         if "://" in path:
             raise ValueError(f"a training run needs a local folder, not {path}")
@@ -86,10 +103,9 @@ class Folder:
             self._read()
         else:
             curves = (self.path / name for name in curve.FILES)
-            for path in filter(
-                os.path.lexists, [self.games, self.network, self._checkpoints, *curves]
-            ):
-                raise _in_the_way(path)
+            for path in [self.games, self.network, self._checkpoints, *curves]:
+                if os.path.lexists(path):
+                    raise _in_the_way(path)
         self.path.mkdir(parents=True, exist_ok=True)
         with self._lock.open("a") as lock:
             if try_lock(lock.fileno()) is False:
@@ -98,7 +114,7 @@ class Folder:
 
     def resume(self, network: Network | None, seed: Seed) -> tuple[State, Network]:
         """The run that the folder holds, or else a new one that begins from `network`."""
-        origin = None if network is None else network._weights.checksum()
+        origin = None if network is None else weights_of(network).checksum()
         state = self._read() if self._state.exists() else State(checks.plain_seed(seed), origin)
         if seed is not None and seed != state.seed:
             raise ValueError(
@@ -108,7 +124,7 @@ class Folder:
         self._check_own_files(state)
         if self.network.exists():
             current = Network.load(self.network)
-            if origin not in (None, state.origin, current._weights.checksum()):
+            if origin not in (None, state.origin, weights_of(current).checksum()):
                 raise ValueError(
                     f"{self.path} holds a run that began from another network; give none to "
                     "resume it, or choose another folder"
@@ -117,9 +133,9 @@ class Folder:
             raise FileNotFoundError(f"{self.network} is missing, so the run cannot be resumed")
         else:
             state.origin = origin
-            current = Network(state.seed) if network is None else Network._of(network._weights)
+            current = Network(state.seed) if network is None else network_with(weights_of(network))
         if self.games.is_dir():
-            storage.clear_staged(str(self.games), "", seed_mark(state.seed_for(0)))
+            storage.clear_staged(str(self.games), "", seed_mark(state.seed_for(Purpose.GAMES)))
         state.starts += 1
         self.write_state(state)
         self.save(state, current)
@@ -162,7 +178,7 @@ class Folder:
         self.write_state(state)
 
     def checkpoint(self, number: int) -> Path:
-        """Where the network of a point of the curve is, while it is among the last few."""
+        """The path of the network that this point of the curve rated. Only the last few exist."""
         return self._checkpoints / f"{number:04}.safetensors"
 
     def add_point(self, state: State, network: Network, point: curve.Point) -> None:
@@ -178,13 +194,13 @@ class Folder:
             self.checkpoint(len(state.points) - _CHECKPOINTS_KEPT - 1).unlink(missing_ok=True)
 
     def writer(self, state: State) -> ShardWriter:
-        """For the games of the round under way."""
-        writer = ShardWriter(self.games, state.seed_for(0))
+        """A writer for the current round's games, which marks its shards as this run's."""
+        writer = ShardWriter(self.games, state.seed_for(Purpose.GAMES))
         writer.describe_job = lambda _: {_RUN_KEY: state.run_id}
         return writer
 
     def window(self, state: State, rows: int) -> Dataset:
-        """The run's newest shards that make up this many rows. Its older ones are deleted."""
+        """The replay buffer: the run's newest shards, up to `rows`. Older ones are deleted."""
         kept = []
         for path in reversed(storage.list_shards(str(self.games))):
             with suppress(FileNotFoundError):
@@ -198,7 +214,7 @@ class Folder:
         return Dataset._of(kept)
 
     def _is_own(self, state: State, shard: str) -> bool:
-        """A file whose footer cannot be read may be anyone's."""
+        """Whether this run wrote the shard. One whose footer is unreadable counts as foreign."""
         with suppress(DatasetError):
             if shard not in self._foreign_shards and state.has_written(shard):
                 return True

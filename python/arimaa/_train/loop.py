@@ -1,4 +1,4 @@
-"""Self-play, fit, repeat."""
+"""The training loop. Each round plays games and fits the network, and some also rate it."""
 
 from __future__ import annotations
 
@@ -13,12 +13,13 @@ from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Losses, Path, Seed
-from arimaa._play.network import Network
+from arimaa._play.network import Network, fit_rows, network_with
 from arimaa._play.run import Run
 from arimaa._searchers.options import Gumbel
+from arimaa._searchers.weights import weights_of
 from arimaa._train import rating
 from arimaa._train.curve import Point
-from arimaa._train.folder import Folder, State
+from arimaa._train.folder import Folder, Purpose, State
 
 _SIMULATIONS = 32
 # So few simulations are better spent on a few actions than spread over many.
@@ -26,15 +27,26 @@ _ALGORITHM = Gumbel(max_considered=4)
 _MAX_TURNS = 200
 # With fewer games at once, threads wait for each other. With more, the trees outgrow the caches.
 _GAMES_PER_THREAD = 16
-# Until it has learnt from this many rows, a network plays worse than the hand-written score.
-_FIRST_ROWS = 400_000
-# How often a row is learnt from, on average.
+_MIN_GAMES_PER_THREAD = 8
+# The rows that a game is assumed to have, until the run has played some.
+_GUESSED_ROWS_PER_GAME = 200
+# Until it has been fitted to this many rows, a network plays worse than the hand-written score,
+# which therefore plays the games in its place.
+_WARM_UP_ROWS = 400_000
+# How often a row is trained on, on average.
 _REUSE = 2
-# The least and the most rows of a round, and of the window. Both grow with the network's age.
-_ROUND_ROWS = 20_000, 200_000
-_WINDOW_ROWS = 100_000, 3_000_000
-# The least and the most seconds between two rated checkpoints.
+# A round's rows and the replay buffer's are the network's age divided by these, within the bounds.
+_ROUND_DIVISOR, _ROUND_ROWS = 25, (20_000, 200_000)
+_WINDOW_DIVISOR, _WINDOW_ROWS = 3, (100_000, 3_000_000)
+# The time between two ratings is the run's time at the last one, within these bounds.
 _RATING_SECONDS = 30, 1800
+# A rating plays each opponent one pair of games for so many thread-seconds since the last rating,
+# within the bounds.
+_THREAD_SECONDS_PER_PAIR, _RATING_PAIRS = 12, (5, 200)
+# About how long a rating takes, as a share of the time since the last.
+_RATING_TIME_SHARE = 0.05
+# A rating plays GreedyPlayer, and this many of the latest checkpoints.
+_RATED_CHECKPOINTS = 2
 
 
 def _within(bounds: tuple[int, int], value: float) -> int:
@@ -47,15 +59,20 @@ class _Trainer:
     ) -> None:
         self._folder, self._state, self._network = folder, state, network
         self._threads, self._bar = threads, bar
-        self._began = self._clocks = time.monotonic(), time.process_time()
+        self._began = time.monotonic()
+        # The wall clock and the processor clock at the last `_tick`.
+        self._last_tick = self._began, time.process_time()
         self._rows_before = state.rows
-        self._losses, self._turns, self._fit_seconds = Losses(0, 0), 0.0, 0.0
+        # Figures of the latest round.
+        self._losses = Losses(0, 0)
+        self._turns_per_game = 0.0
+        self._fit_seconds = 0.0
 
     def run(self, seconds: float) -> None:
-        end = self._began[0] + seconds
+        end = self._began + seconds
         while True:
             # The last round stops early, to leave time for its fit and its rating.
-            stop = end - self._fit_seconds - 0.05 * self._unrated_seconds()
+            stop = end - self._fit_seconds - _RATING_TIME_SHARE * self._unrated_seconds()
             self._fit(self._play(stop))
             is_last = time.monotonic() >= stop
             last_rated = self._state.seconds - self._unrated_seconds()
@@ -65,13 +82,18 @@ class _Trainer:
                 return
 
     def _unrated_seconds(self) -> float:
-        return self._state.seconds - sum(60 * point.minutes for point in self._state.points[-1:])
+        """The run's time since its last rating."""
+        points = self._state.points
+        return self._state.seconds - (60 * points[-1].minutes if points else 0)
 
     def _tick(self, doing: str) -> None:
-        state, now = self._state, (time.monotonic(), time.process_time())
-        state.seconds += now[0] - self._clocks[0]
-        state.core_seconds += now[1] - self._clocks[1]
-        self._clocks, taken = now, now[0] - self._began[0]
+        """Adds the time since the last call to the run's totals, and updates the progress bar."""
+        state = self._state
+        wall, processor = time.monotonic(), time.process_time()
+        state.seconds += wall - self._last_tick[0]
+        state.core_seconds += processor - self._last_tick[1]
+        self._last_tick = wall, processor
+        taken = wall - self._began
         if int(taken) > self._bar.n:
             speed = (state.rows - self._rows_before) / taken
             about = f"{doing}, {state.games:,} games, {speed:,.0f} rows/s"
@@ -79,48 +101,54 @@ class _Trainer:
             self._bar.update(min(int(taken), self._bar.total or math.inf) - self._bar.n)
 
     def _age(self) -> float:
-        """The rows of self-play behind the network, in this run or any before."""
-        return self._network._weights.rows_fitted / _REUSE
+        """The rows of self-play that the network has learnt from, in this run and any before."""
+        return weights_of(self._network).rows_fitted / _REUSE
 
     def _play(self, stop: float) -> int:
-        """Plays a round, or until the time is up and a game has finished. Returns its rows."""
-        state, rows = self._state, _within(_ROUND_ROWS, self._age() / 25)
-        games = max(8 * self._threads, round(rows * (state.games + 1) / (state.rows + 200)))
-        is_new = self._network._weights.rows_fitted < _FIRST_ROWS
+        """Plays a round, or until `stop` once a game has finished. Returns the new rows."""
+        state = self._state
+        rows = _within(_ROUND_ROWS, self._age() / _ROUND_DIVISOR)
+        games = round(rows * (state.games + 1) / (state.rows + _GUESSED_ROWS_PER_GAME))
+        games = max(games, _MIN_GAMES_PER_THREAD * self._threads)
+        is_warming_up = weights_of(self._network).rows_fitted < _WARM_UP_ROWS
         run = Run.of(
             simulations=_SIMULATIONS,
             algorithm=_ALGORITHM,
-            seed=self._state.seed_for(0),
-            start=_core.training_starts(games, _core.seed_key(self._state.seed_for(1))),
+            seed=state.seed_for(Purpose.GAMES),
+            start=_core.training_starts(games, _core.seed_key(state.seed_for(Purpose.STARTS))),
             max_turns=_MAX_TURNS,
             batch_size=_GAMES_PER_THREAD * self._threads,
             threads=self._threads,
         )
         writer = self._folder.writer(state)
-        before = state.games, state.rows
+        games_before, rows_before = state.games, state.rows
         try:
-            evaluate = _core.Model.heuristic() if is_new else self._network
+            evaluate = _core.Model.heuristic() if is_warming_up else self._network
             with closing(run.play(evaluate, [(0, games)], writer)) as play:
                 for finished in play:
-                    state.games, state.rows = state.games + finished, before[1] + writer.total_rows
+                    state.games += finished
+                    state.rows = rows_before + writer.total_rows
                     self._tick("playing")
-                    if time.monotonic() >= stop and state.games > before[0]:
+                    if time.monotonic() >= stop and state.games > games_before:
                         break
         finally:
             writer.commit()
-        self._turns = writer.total_plies / (state.games - before[0])
-        return state.rows - before[1]
+        self._turns_per_game = writer.total_plies / (state.games - games_before)
+        return state.rows - rows_before
 
     def _fit(self, new_rows: int) -> None:
         began = time.monotonic()
-        data = self._folder.window(self._state, _within(_WINDOW_ROWS, self._age() / 3))
-        # A run that begins from a trained network must not dwell on its first few games.
+        data = self._folder.window(
+            self._state, _within(_WINDOW_ROWS, self._age() / _WINDOW_DIVISOR)
+        )
+        # The cap keeps a run that begins from a trained network from overfitting its first games.
         rows = min(_REUSE * new_rows, max(len(data), _ROUND_ROWS[0] * _REUSE))
         try:
-            (self._losses,) = self._network._learn(
+            (self._losses,) = fit_rows(
+                self._network,
                 data,
                 [rows],
-                self._state.seed_for(2),
+                self._state.seed_for(Purpose.FIT),
                 None,
                 self._threads,
                 lambda _: self._tick("fitting"),
@@ -136,13 +164,13 @@ class _Trainer:
     def _rate(self) -> None:
         state, folder = self._state, self._folder
         self._tick("rating")
-        last_two = list(enumerate(state.points))[:-3:-1]
-        paths = [(folder.checkpoint(number), point.elo) for number, point in last_two]
+        newest_first = list(enumerate(state.points))[::-1][:_RATED_CHECKPOINTS]
+        paths = [(folder.checkpoint(number), point.elo) for number, point in newest_first]
         earlier = [(Network.load(path), elo) for path, elo in paths if path.exists()]
-        games = 2 * _within((5, 200), self._unrated_seconds() * self._threads / 12)
-        elo, scores = rating.rate(
-            self._network, earlier, games, self._state.seed_for(3), self._threads
-        )
+        thread_seconds = self._unrated_seconds() * self._threads
+        games = 2 * _within(_RATING_PAIRS, thread_seconds / _THREAD_SECONDS_PER_PAIR)
+        seed = state.seed_for(Purpose.RATING)
+        elo, scores = rating.rate(self._network, earlier, games, seed, self._threads)
         self._tick("rating")
         point = Point(
             minutes=state.seconds / 60,
@@ -151,7 +179,7 @@ class _Trainer:
             rows=state.rows,
             policy_loss=self._losses.policy,
             value_loss=self._losses.value,
-            turns_per_game=self._turns,
+            turns_per_game=self._turns_per_game,
             elo=elo,
             games_per_opponent=games,
             score_against_greedy=scores[0],
@@ -188,7 +216,8 @@ def train(
     seconds = 60 * checks.real("minutes", minutes, 0, math.inf)
     if not isinstance(network, Network | None):
         raise TypeError(f"network must be a Network or None, not {type(network).__name__}")
-    threads, seed = _core.count_threads(threads), None if seed is None else checks.plain_seed(seed)
+    threads = _core.count_threads(threads)
+    seed = None if seed is None else checks.plain_seed(seed)
     folder = Folder(checks.paths([out])[0])
     total = None if math.isinf(seconds) else math.ceil(seconds)
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
@@ -199,4 +228,4 @@ def train(
         finally:
             folder.write_state(state)
     # Without the run's optimiser, so that it fits as one loaded from the folder would.
-    return Network._of(network._weights)
+    return network_with(weights_of(network))

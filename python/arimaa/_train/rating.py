@@ -1,13 +1,16 @@
-"""Placing a checkpoint on a ladder whose foot is GreedyPlayer."""
+"""Rating a checkpoint in Elo above GreedyPlayer, by matches against it and earlier checkpoints."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from arimaa import _core
 from arimaa._base.types import Array, Seed
 from arimaa._core import Board
 from arimaa._matches.match import play_match
+from arimaa._matches.ratings import likeliest_elos
 from arimaa._play.network import Network
 from arimaa._searchers.players import GreedyPlayer, Player, SearchPlayer
 
@@ -16,7 +19,7 @@ _MAX_TURNS = 200
 
 
 class _Greedy(GreedyPlayer):
-    """Keeps to the run's threads."""
+    """A GreedyPlayer that uses no more threads than the run was given."""
 
     def __init__(self, threads: int) -> None:
         self._threads = threads
@@ -26,22 +29,23 @@ class _Greedy(GreedyPlayer):
 
 
 def likeliest_elo(results: Sequence[tuple[float, int, int]]) -> float:
-    """From each opponent's Elo, the wins against it and the games. Half a win and half a loss
-    against the strongest are added, which keeps it finite."""
-    strongest = max(elo for elo, _, _ in results)
-    counted = [*results, (strongest, 0.5, 1)]
-    low, high = strongest - 4000, strongest + 4000
-    for _ in range(40):
-        guess = (low + high) / 2
-        surplus = sum(wins - n / (1 + 10 ** ((elo - guess) / 400)) for elo, wins, n in counted)
-        low, high = (guess, high) if surplus > 0 else (low, guess)
-    return low
+    """A player's Elo, from (opponent's Elo, wins, games) for each opponent.
+
+    Half a win and half a loss against the strongest are added, which keeps the result finite.
+    """
+    elos, won, games = np.array(results, float).T
+    prior = 0.5 * (np.arange(len(results)) == elos.argmax())
+    # The player is the last row and column.
+    wins = np.zeros((len(results) + 1,) * 2)
+    wins[-1, :-1] = won + prior
+    wins[:-1, -1] = games - won + prior
+    return float(likeliest_elos(wins, dict(enumerate(elos.tolist())))[-1])
 
 
 def rate(
     network: Network, earlier: Sequence[tuple[Network, float]], games: int, seed: Seed, threads: int
 ) -> tuple[float, list[float]]:
-    """Its Elo, and its scores against GreedyPlayer and each earlier network with its Elo."""
+    """The network's Elo, and its scores against GreedyPlayer and each (network, Elo) given."""
 
     def player(network: Network) -> Player:
         return SearchPlayer(network, SIMULATIONS, threads=threads)

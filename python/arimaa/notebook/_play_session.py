@@ -1,16 +1,14 @@
-"""A person's game against a player: what they may do, and what follows. It needs no widget."""
+"""The state of a person's game against a player, apart from the widget that shows it."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from arimaa import _core
 from arimaa._base.types import END_TURN, Color, Seed, Step
 from arimaa._core import Board, Move
 from arimaa._records.game import Game, whole_turns
-from arimaa._searchers.players import Player, name_of
+from arimaa._searchers.players import Player, choose_actions, name_of, play_turn
 from arimaa.notebook import _advice
 
 
@@ -20,14 +18,16 @@ class _Snapshot(NamedTuple):
 
 
 class PlaySession:
-    """A request that does not fit the moment changes nothing, and gets the reason as its answer."""
+    """A game with undo. A move that is not allowed changes nothing, and returns the reason."""
 
     def __init__(self, opponent: Player, start: Board, color: Color, seed: Seed) -> None:
         name_of(opponent)
         self.opponent, self.color = opponent, color
         self._start, self._seed = start.copy(), _core.seed_key(seed)
-        self.board, self._arrangement = start.copy(), dict[str, str]()
-        # How things stood before each of the person's decisions, for undo.
+        self.board = start.copy()
+        # The set-up that the person is arranging: a piece's letter for each square.
+        self._arrangement: dict[str, str] = {}
+        # The state before each of the person's decisions.
         self._undo_stack: list[_Snapshot] = []
 
     def _remember(self) -> None:
@@ -61,7 +61,7 @@ class PlaySession:
 
     @property
     def can_end(self) -> bool:
-        """Also where the rules forbid it for a reason that nothing on the screen shows."""
+        """Whether to offer "End turn". It is offered for a repetition too, to explain the rule."""
         has_stepped = self.board.steps_so_far is not None and not _advice.is_pushing(self.board)
         return self.is_my_turn and (self.board.in_setup or has_stepped)
 
@@ -70,7 +70,7 @@ class PlaySession:
         return bool(self._undo_stack)
 
     def _arranged(self) -> dict[str, str]:
-        """The set-up in hand, by square. It begins as a common one."""
+        """The set-up being arranged, which starts as the standard one if that is legal."""
         if not self._arrangement:
             common, moves = Board.standard().moves[self.color], self.board.legal_moves()
             steps = (common if common in moves else moves[0]).steps
@@ -113,21 +113,24 @@ class PlaySession:
 
     def reply(self) -> None:
         """Plays the opponent's turn, or none of it if that raises."""
-        board = self.board.copy()
-        while board.ply == self.board.ply:
+
+        def next_action(board: Board) -> int:
             self._seed = _core.seed_key((self._seed, 1))
-            board.step(np.asarray(self.opponent.choose([board.copy()], seed=self._seed))[0])
+            return choose_actions(self.opponent, [board], self._seed)[0]
+
+        board = self.board.copy()
+        play_turn(board, next_action)
         self.board = board
 
     def preview(self) -> Board:
-        """The board with any set-up in hand on it."""
+        """The board to draw, which includes a set-up that is still being arranged."""
         board = self.board.copy()
         if self.is_arranging:
             board.play(self._set_up())
         return board
 
     def own_last_steps(self) -> tuple[Step, ...]:
-        """Those of the person's last turn, while the opponent's answer to it is the last move."""
+        """The steps of the person's last turn, if the opponent has just replied to it."""
         is_answered = self.board.to_move == self.color and self.board.steps_so_far is None
         return self.board.moves[-2].steps if is_answered and self.board.ply > 1 else ()
 

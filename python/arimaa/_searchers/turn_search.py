@@ -1,0 +1,63 @@
+"""One search for a whole turn, as an Engine runs it, and its limits."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from time import monotonic
+from typing import NamedTuple
+
+from arimaa import _core
+from arimaa._base import checks
+from arimaa._core import Board, Move
+from arimaa._searchers.analysis import Analysis
+
+NO_NODE_LIMIT = 2**62
+
+
+class Limits(NamedTuple):
+    """When a search stops."""
+
+    nodes: int = NO_NODE_LIMIT
+    seconds: float = math.inf
+    # What `seconds` may be extended to, if the position turns out worse than expected.
+    max_seconds: float = 0
+
+    @staticmethod
+    def checked(time: float | None, nodes: int | None) -> Limits:
+        return Limits(
+            NO_NODE_LIMIT if nodes is None else checks.count("nodes", nodes, 1),
+            math.inf if time is None else checks.real("time", time, 0, 1e9),
+        )
+
+
+class TurnSearch:
+    """A search in progress. Each iteration does a little of the work, and `result` the rest."""
+
+    def __init__(
+        self, core: _core.Engine, rounds: Iterator[None], board: Board, began: float
+    ) -> None:
+        self._core, self._rounds, self._board, self._began = core, rounds, board, began
+
+    def __iter__(self) -> Iterator[None]:
+        return self._rounds
+
+    def hurry(self) -> None:
+        """Makes the search end as soon as it has a whole turn to play."""
+        self._core.hurry()
+
+    def so_far(self) -> Analysis:
+        line, value, win_in, nodes, depth = self._core.report()
+        taken = monotonic() - self._began
+        return Analysis(self._board, tuple(line), value, win_in, nodes, depth, taken)
+
+    def result(self) -> Analysis:
+        for _ in self:
+            pass
+        return self.so_far()
+
+    def advance_root(self, move: Move) -> None:
+        """Keeps the nodes below this move for the next search, and frees the others."""
+        board = self._board.copy()
+        board.play(move)
+        self._core.follow(board)
