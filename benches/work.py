@@ -36,7 +36,7 @@ def env_steps(boards: list[arimaa.Board], seconds: float, games: int, **options:
         env.step(env.sample(), out=t)
         return games
 
-    # Lets the games fall out of step with each other, as they are in a long run.
+    # A warm-up, after which the games are at different stages, as they are in a long run.
     for _ in range(100):
         step()
     return rate(step, seconds)

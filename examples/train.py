@@ -83,7 +83,7 @@ def learn(
         logits, value = network(batch["observation"])
         log_policy = logits.masked_fill(~batch["action_mask"], -1e4).log_softmax(1)
         policy_loss = (batch["policy_weight"] * -(batch["policy"] * log_policy).sum(1)).mean()
-        # A few thousand results alone would be learnt by heart; td_value has the searches' too.
+        # Game results alone would be overfitted. TD(lambda) mixes in the searches' values.
         value_loss = (batch["value_weight"] * (value - batch["td_value"]) ** 2).mean()
         optimizer.zero_grad()
         (policy_loss + 2 * value_loss).backward()
@@ -92,7 +92,7 @@ def learn(
     return {"policy": totals[0].item(), "value": totals[1].item()}
 
 
-def lessons(args: argparse.Namespace, generation: int) -> arimaa.Dataset:
+def teacher_games(args: argparse.Namespace, generation: int) -> arimaa.Dataset:
     """Games of the built-in network, about as many rows as a generation learns from."""
     if args.warm_start:
         return arimaa.Dataset(args.warm_start)
@@ -101,8 +101,8 @@ def lessons(args: argparse.Namespace, generation: int) -> arimaa.Dataset:
     return arimaa.Dataset(folder, newest=4 * games)
 
 
-def experience(args: argparse.Namespace, network: Network, generation: int) -> arimaa.Dataset:
-    """The network's own newest games, mixed with the lessons for as long as they are few."""
+def replay_buffer(args: argparse.Namespace, network: Network, generation: int) -> arimaa.Dataset:
+    """The network's own newest games, mixed with the teacher's for as long as they are few."""
     taught = args.warm_start or args.out / "lessons"
     earlier = arimaa.Dataset(taught if Path(taught).exists() else [])
     own = arimaa.self_play(
@@ -190,9 +190,9 @@ def main() -> None:
         else:
             is_taught = (generation - 1) * steps < args.warm_steps
         if is_taught:
-            data = lessons(args, generation)
+            data = teacher_games(args, generation)
         else:
-            data, steps = experience(args, network, generation), max(1, steps // 2)
+            data, steps = replay_buffer(args, network, generation), max(1, steps // 2)
         for group in optimizer.param_groups:
             group["lr"] = 4e-3 * max(1 - used, 0.05)
         losses = learn(network, optimizer, data, steps, generation)

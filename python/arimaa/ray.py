@@ -1,7 +1,7 @@
 """Self-play over a Ray cluster that you have connected to. Needs the `ray` extra.
 
-Actors write shards under hidden names, and the driver renames those that an actor reports. An actor
-that is given up for lost is never heard again, so even if it lives on, no game can appear twice.
+Actors stage shards under hidden names, and the driver publishes those that an actor reports. The
+driver ignores an actor that it has counted as lost, so no game appears twice even if it lives.
 """
 
 from __future__ import annotations
@@ -34,8 +34,9 @@ with needing("ray", "arimaa.ray"):
 
 __all__ = ["self_play"]
 
-# An actor's batches thin out at the end of each assignment, which is this many batches of games.
+# An assignment is this many batches of games. It is large, as batches run half empty at its end.
 _ASSIGNMENT_BATCHES = 16
+# The run fails after this many lost actors for each worker, with no game written in between.
 _LOSSES_PER_WORKER = 3
 _EvaluatorFactory: TypeAlias = Callable[[], Evaluator | Network] | Network | None
 _LOST = (
@@ -46,16 +47,20 @@ _LOST = (
 
 
 class _Report(NamedTuple):
+    """What an actor returns from a call."""
+
     # Each hidden shard's name, and the indices of its games.
     shards: list[tuple[str, list[int]]]
     error: Exception | None = None
     # The games that the opponent forfeited before they had a row.
     left_out: Sequence[int] = ()
-    # In an actor's first report. Only an actor has the evaluator that they describe.
+    # The run's fingerprint, in an actor's first report. Only actors have the evaluator.
     settings: Settings | None = None
 
 
 class _StagingWriter(ShardWriter):
+    """Stages shards without publishing them, and lists them for the driver."""
+
     def __init__(self, folder: str, run: Run) -> None:
         super().__init__(folder, run.seed)
         self._first_id = run.first_id
@@ -66,11 +71,13 @@ class _StagingWriter(ShardWriter):
         self.staged.append((name, [game.game_id - self._first_id for game in games]))
 
     def take_staged(self) -> list[tuple[str, list[int]]]:
-        """Safe while another thread stages more."""
+        """Removes and returns the list so far. Another thread may be adding to it."""
         return [self.staged.popleft() for _ in range(len(self.staged))]
 
 
 class _Actor:
+    """The Ray actor, which plays the games that it is assigned."""
+
     def __init__(self) -> None:
         self._stopping = threading.Event()
 
@@ -84,7 +91,7 @@ class _Actor:
         return _Report([], settings=settings)
 
     def play(self, indices: list[int] | None) -> _Report:
-        """Takes an assignment or goes on with the last, until there is a shard to report."""
+        """Plays these games, or with None continues the last ones, until a shard is staged."""
         writer, error = self._writer, None
         if indices is not None:
             self._playing.close()
@@ -94,7 +101,7 @@ class _Actor:
                 if self._stopping.is_set():
                     self._playing.close()
                 elif writer.staged:
-                    # Until the rounds end, their own threads use the writer: no commit here.
+                    # No commit here: the run's background threads are still using the writer.
                     return _Report(writer.take_staged())
         except Exception as failure:
             error = failure
@@ -107,7 +114,7 @@ class _Actor:
 
 
 class _ActorPool:
-    """Hands out games, and counts one as played only once its shard has its final name."""
+    """Assigns games to actors and replaces lost ones. A game counts once its shard is published."""
 
     def __init__(
         self,
@@ -118,12 +125,17 @@ class _ActorPool:
         start_actor: Callable[[], tuple[Any, Any]],
     ) -> None:
         missing = previous.missing(games)
-        self.missing, self._folder, self._start_actor = size_of(missing), folder, start_actor
-        self._unassigned, self._size = indices_in(missing), size
+        self.missing = size_of(missing)
+        self._unassigned = indices_in(missing)
+        self._assignment_size = size
+        self._folder = folder
+        self._start_actor = start_actor
+        self._previous = previous
         # Even a folder that lacks no game is refused if its games are of another evaluator.
-        self._previous, self.needs_check = previous, bool(previous.held)
+        self.needs_check = bool(previous.held)
+        # The unpublished games of lost actors.
         self._to_replay = deque[set[int]]()
-        # For each call under way, its actor and the games that it still owes.
+        # For each call under way, its actor and its games that are not yet published.
         self._calls: dict[Any, tuple[Any, set[int]]] = {}
         self._idle: list[Any] = []
         self._actors: list[Any] = []
@@ -135,6 +147,7 @@ class _ActorPool:
         self._calls[call] = actor, set()
 
     def _accept(self, call: Any, pending: set[int]) -> None:
+        """Publishes the shards of a finished call, and removes their games from `pending`."""
         report = ray.get(call)
         if report.settings is not None:
             self._previous.check(report.settings)
@@ -146,7 +159,8 @@ class _ActorPool:
                 with uninterrupted():
                     storage.publish_shard(self._folder, name)
                     pending.difference_update(indices)
-                    self.missing, self.losses_since_progress = self.missing - len(indices), 0
+                    self.missing -= len(indices)
+                    self.losses_since_progress = 0
             except FileNotFoundError as error:
                 error.add_note(f"Every node of the cluster must see the same {self._folder}.")
                 raise
@@ -157,7 +171,7 @@ class _ActorPool:
         return list(ray.wait(list(self._calls), num_returns=len(self._calls), timeout=timeout)[0])
 
     def poll(self) -> None:
-        """Deals with the answers that come within a moment."""
+        """Handles the calls that finish within a moment, and assigns games to idle actors."""
         for call in self._finished_calls(0.1):
             actor, pending = self._calls[call]
             try:
@@ -165,7 +179,8 @@ class _ActorPool:
             except _LOST:
                 ray.kill(actor)
                 self.losses_since_progress += 1
-                self._to_replay.extend(filter(None, [pending]))
+                if pending:
+                    self._to_replay.append(pending)
                 self.add_worker()
             else:
                 if pending:
@@ -180,10 +195,10 @@ class _ActorPool:
     def _next_assignment(self) -> set[int]:
         if self._to_replay:
             return self._to_replay.popleft()
-        return set(itertools.islice(self._unassigned, self._size))
+        return set(itertools.islice(self._unassigned, self._assignment_size))
 
     def shut_down(self) -> None:
-        """Keeps what the actors can hand in quickly, and ends them."""
+        """Publishes the games that the actors can report quickly, and kills the actors."""
         try:
             self._calls = {call: work for call, work in self._calls.items() if work[1]}
             for actor, _ in self._calls.values():

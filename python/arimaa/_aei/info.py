@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from arimaa._core import Board, Move
 from arimaa._searchers.analysis import Analysis
 
-# The protocol's score is in hundredths of the first rabbit to be captured. Taking one from a set-up
-# moves the inverse tanh of the built-in network's value by about 0.21, which this makes 100.
+# score = _SCALE * atanh(value). In the protocol, the first rabbit captured is worth 100, and it
+# moves the atanh of the built-in network's value by about 0.21.
 _SCALE = 475
 # The score of a proven win is this, less the turns that it takes.
 _WIN = 30_000
@@ -31,6 +31,7 @@ def _depth(analysis: Analysis) -> int:
 
 
 def lines(analysis: Analysis, *, is_final: bool) -> list[str]:
+    """The `info` messages for an analysis: depth, time, score, nodes and pv."""
     if analysis.win_in is None:
         score = round(_SCALE * math.atanh(max(-0.9999, min(analysis.value, 0.9999))))
     else:
@@ -43,14 +44,15 @@ def lines(analysis: Analysis, *, is_final: bool) -> list[str]:
 
 
 def number(text: str) -> float:
-    """What the text begins with, as engines write 12+ for a depth under way; or NaN."""
+    """The number that the text begins with, or NaN. Engines write "12+" for an unfinished depth."""
     found = re.match(r"\s*[-+]?\d{1,18}(\.\d+)?", text)
     return float(found[0]) if found else math.nan
 
 
 def analysis(board: Board, best: Move, latest_info: Mapping[str, str], seconds: float) -> Analysis:
-    """`latest_info` has the latest line of each kind. A variation is read as far as it is legal."""
-    end, played, line = board.copy(), board.copy(), list[Move]()
+    """An Analysis from an engine's latest `info` of each kind. Its pv is read while it is legal."""
+    end, played = board.copy(), board.copy()
+    line: list[Move] = []
     played.play(best)
     for text in filter(str.strip, _SIDE.split(latest_info.get("pv", ""))):
         try:

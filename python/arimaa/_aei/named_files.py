@@ -22,7 +22,7 @@ def _possible_paths(word: str) -> Iterator[str]:
 def named_files(
     command: Sequence[str], options: Mapping[str, str], cwd: str | None
 ) -> dict[str, str]:
-    """The path of the program and of each other file but logs, under the name that it was given."""
+    """The paths of the program and of the files that it is given, except logs, by their names."""
     program, folder = command[0], cwd or ""
     found = shutil.which(os.path.join(folder, program) if os.path.dirname(program) else program)
     files = {program: found} if found else {}

@@ -16,21 +16,20 @@ from contextlib import suppress
 from arimaa._base.errors import ForfeitError
 
 _MAX_LINE = 2**16
-# Gets the rest of each `info` line, and tells whether the engine should stop.
+# Called with the text of each `info` message. It returns True to stop the engine.
 _Listener = Callable[[str], bool]
 
 
 def _start_guard(process: subprocess.Popen[bytes]) -> subprocess.Popen[bytes] | None:
-    """A shell that kills the engine once its input closes, as it does however we die."""
+    """Starts a watchdog shell that kills the engine when our process ends, even by SIGKILL."""
     if sys.platform == "win32":
         return None
-    script, nowhere = f"read line; kill -s KILL -- -{process.pid}", subprocess.DEVNULL
     return subprocess.Popen(
-        script,
+        f"read line; kill -s KILL -- -{process.pid}",
         shell=True,
         stdin=subprocess.PIPE,
-        stdout=nowhere,
-        stderr=nowhere,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
 
@@ -53,16 +52,17 @@ def _kill(
 
 
 class Process:
-    """Every wait has a deadline, and happens in a thread, as even a write can block for ever."""
+    """A running engine. All I/O is on threads, with a deadline, as even a write can block."""
 
     def __init__(self, command: list[str], cwd: str | None) -> None:
-        pipe, self.started = subprocess.PIPE, time.time()
+        self.started = time.time()
         self._process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, cwd=cwd, start_new_session=True
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=cwd, start_new_session=True
         )
         guard = _start_guard(self._process)
         self.kill = weakref.finalize(self, _kill, self._process, guard, os.getpid())
-        self._name, self._last_log = os.path.basename(command[0]), ""
+        self._name = os.path.basename(command[0])
+        self._last_log = ""
         self._reader: threading.Thread | None = None
 
     def _send(self, *lines: str) -> None:
@@ -74,6 +74,7 @@ class Process:
     def _exchange(
         self, lines: list[str], awaited: str, answer: list[str], listen: _Listener | None
     ) -> None:
+        """Sends the lines, and reads until the awaited message, whose text goes into `answer`."""
         assert self._process.stdout
         self._send(*lines)
         stopped = False
@@ -102,7 +103,8 @@ class Process:
 
         After `hurry` seconds the engine is told to stop. Raises ForfeitError.
         """
-        answer, deadline = list[str](), time.monotonic() + timeout
+        answer: list[str] = []
+        deadline = time.monotonic() + timeout
         self._reader = threading.Thread(
             target=self._exchange, args=(lines, awaited, answer, listen), daemon=True
         )
@@ -115,20 +117,22 @@ class Process:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)
             if self._process.returncode in (-signal.SIGTERM, 128 + signal.SIGTERM):
-                # A scheduler signals every process of a job. If ours is next, this is no lost game.
+                # A job scheduler may be about to signal us too. Wait, so as to record no forfeit.
                 time.sleep(1)
             said = f"; its last log was: {self._last_log}" if self._last_log else ""
             raise ForfeitError(f"the engine died (exit status {self._process.returncode}){said}")
         return answer[0]
 
     def _wait(self, deadline: float) -> bool:
+        """Waits for the reader thread, and returns whether it ended before the deadline."""
         assert self._reader
-        # In short spells, because on Windows Ctrl-C cannot interrupt one.
+        # The waits are short, because on Windows Ctrl-C cannot interrupt one.
         while self._reader.is_alive() and (left := deadline - time.monotonic()) > 0:
             self._reader.join(min(left, 0.2))
         return not self._reader.is_alive()
 
     def close(self, *, politely: bool) -> None:
+        """Kills the engine. With `politely`, it is first sent `quit` and given a second."""
         try:
             if politely:
                 threading.Thread(target=self._send, args=("quit",), daemon=True).start()

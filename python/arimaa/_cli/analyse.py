@@ -56,7 +56,7 @@ def _checksum(game: Game) -> str:
 
 
 def _mismatch(stored: Game, number: int, games: list[Game], settings: Settings) -> str | None:
-    """What a file holds instead, if `stored` is not this job's annotation of `games[number]`."""
+    """Why `stored` is not this job's annotation of `games[number]`, or None if it is."""
     try:
         job = json.loads(stored.tags[JOB_TAG])
     except json.JSONDecodeError:
@@ -72,7 +72,7 @@ def _mismatch(stored: Game, number: int, games: list[Game], settings: Settings) 
 
 
 def _annotate(engine: Engine, games: list[Game], out: str) -> None:
-    """Adds the games that the file lacks. It holds them in the input's order."""
+    """Annotates the games that `out` lacks, and appends them to it in the input's order."""
     settings = object_fingerprint(engine)
     # For each game in the file, how many of its moves are marked as mistakes.
     mistakes: list[int] = []
@@ -106,9 +106,8 @@ def run(args: Namespace) -> None:
     engine = Engine(load_evaluator(args.network), time, args.nodes, args.threads)
     items = _read(args.file)
     if args.out is not None:
-        if args.ply is not None or not (
-            games := [item for item in items if isinstance(item, Game)]
-        ):
+        games = [item for item in items if isinstance(item, Game)]
+        if args.ply is not None or not games:
             raise ValueError("--out annotates whole games, not positions")
         if common.is_stream(args.out):
             common.write_games(map(engine.annotate, games), args.out, pgn=True)

@@ -65,6 +65,7 @@ def open_datasets(args: Namespace) -> Dataset:
 
 
 def starts(args: Namespace) -> list[Board] | None:
+    """The boards of `--start`."""
     if args.start is None:
         return None
     items = read_games_or_positions(args.start)
@@ -86,7 +87,7 @@ def check_target(path: str | None) -> None:
 
 
 def _is_standard_output(path: str) -> bool:
-    """Also under another name, such as /dev/stdout while that is redirected to a file."""
+    """Whether the path is "-" or another name for standard output, such as /dev/stdout."""
     with suppress(OSError):
         return path == "-" or os.path.samestat(os.stat(path), os.fstat(sys.stdout.fileno()))
     return False
@@ -98,7 +99,7 @@ def is_stream(path: str) -> bool:
 
 
 def _extending(path: str, texts: Iterable[bytes]) -> Iterator[bytes]:
-    """Passes the texts on, and raises unless they begin with all that the file holds."""
+    """Yields the texts, and raises unless the file's content is a prefix of them."""
     refusal = FileExistsError(
         f"{path} holds something else; choose another file, or replace it with --overwrite"
     )
@@ -115,8 +116,10 @@ def _extending(path: str, texts: Iterable[bytes]) -> Iterator[bytes]:
 def write_games(
     games: Iterable[Game], path: str | None, *, pgn: bool, overwrite: bool = False
 ) -> None:
-    """Writes UTF-8, to standard output for None. A file is replaced once the new one is whole, and
-    without `overwrite` only if that loses nothing."""
+    """Writes games as UTF-8 to a file, or to standard output if `path` is None.
+
+    A file is replaced atomically, and without `overwrite` only if that loses none of its content.
+    """
     texts = ((game.pgn() if pgn else str(game)) + "\n" for game in games)
     encoded = (text.encode(errors="backslashreplace") for text in texts)
     if path is None or _is_standard_output(path):

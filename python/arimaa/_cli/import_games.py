@@ -28,7 +28,7 @@ def _endings(text: str) -> list[Termination]:
 
 
 def _failed_filter(game: Game, args: Namespace) -> str | None:
-    """A game that lacks the tag for a filter fails it."""
+    """The flag of the first filter that rejects the game. A missing tag fails its filter."""
     players = [
         tagging.Seat.of(game.tags, side)
         for side in (0, 1)
@@ -62,7 +62,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     reader = read_games(args.files, errors="raise" if args.strict else "skip")
-    filtered, writer = Counter[str](), ShardWriter(args.out)
+    filtered = Counter[str]()
+    writer = ShardWriter(args.out)
 
     def wanted() -> Iterator[Game]:
         for game in reader:

@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             status: int = args.run(args) or 0
             sys.stdout.flush()
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain again on exit.
+        # A reader such as `head` closed the pipe. Without this, Python reports it again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (KeyboardInterrupt, OSError, ValueError, FloatingPointError, MemoryError) as error:
@@ -68,6 +68,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _say(message: str) -> None:
-    # After a hang-up there is no terminal.
+    """Prints to standard error, unless that is gone, as after a hang-up."""
     with suppress(OSError):
         print(f"arimaa: {message}", file=sys.stderr)

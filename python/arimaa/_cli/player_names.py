@@ -44,6 +44,7 @@ def load_evaluator(name: str | None) -> Evaluator | Network | None:
 
 
 def _load(source: str, name: str) -> object:
+    """What a .py file or a module defines under this name."""
     sys.path.insert(0, os.path.dirname(os.path.abspath(source)))
     try:
         names = (
@@ -68,7 +69,7 @@ def _users_player(spec: str, source: str, name: str, argument: str | None) -> Pl
 
 
 def loader(spec: str, move_time: float = 1.0) -> Callable[[], Player]:
-    """Checks the name now, and leaves whatever is slow to the function that it returns."""
+    """Validates a player's name now, and returns the function that does the slow loading."""
     kind, _, detail = spec.partition(":")
     if spec in _SIMPLE:
         return _SIMPLE[spec]

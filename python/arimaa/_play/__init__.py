@@ -1,1 +1,1 @@
-"""Games that teach: self-play, leagues, and the `Network` that learns from them."""
+"""Self-play, the `Network` that learns from it, and what the RL environments share."""

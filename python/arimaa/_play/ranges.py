@@ -1,4 +1,4 @@
-"""Sets of games' indices, as sorted half-open ranges, since a run may ask for billions."""
+"""Sets of game indices as sorted half-open ranges, since a run may ask for billions of games."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def size_of(ranges: Ranges) -> int:
 
 
 def without(ranges: Ranges, removed: Ranges) -> Ranges:
-    """`removed` may be in any order, and may overlap."""
+    """The set difference. The ranges in `removed` may be in any order, and may overlap."""
     kept: Ranges = []
     gaps = sorted(removed, reverse=True)
     for first, end in ranges:

@@ -17,7 +17,7 @@ from arimaa._play.run import Run
 
 
 def record_settings(run: Run, settings: Settings, writer: ShardWriter) -> None:
-    """Has the writer put into each footer what `PreviousRuns` reads."""
+    """Makes the writer record the run's settings and game indices in each shard's footer."""
 
     def describe(games: list[GameEntry]) -> dict[str, Any]:
         indices = sorted(game.game_id - run.first_id for game in games)
@@ -32,17 +32,18 @@ def record_settings(run: Run, settings: Settings, writer: ShardWriter) -> None:
 
 
 def _shards_of_seed(folder: str, mark: str) -> dict[str, About]:
-    """Names tell which shards to open, except of those that have been renamed."""
-    names = {
-        s: storage.NAME.fullmatch(storage.shard_name(s)) for s in storage.written_shards(folder)
-    }
-    footers = jobs.read_footers(
-        [s for s, name in names.items() if not name or name["mark"] == mark]
-    )
+    """The footers of the folder's shards from one seed. File names rule most others out unread."""
+    candidates = []
+    for source in storage.written_shards(folder):
+        name = storage.NAME.fullmatch(storage.shard_name(source))
+        if name is None or name["mark"] == mark:  # a renamed shard may be from any seed
+            candidates.append(source)
+    footers = jobs.read_footers(candidates)
     return {source: about for source, about in footers.items() if seed_mark(about.seed) == mark}
 
 
 def _indices(source: str, about: About) -> Ranges:
+    """The indices of a shard's games, from its footer."""
     stored = about.job.get("indices")
     ranges: Ranges = []
     for pair in stored if isinstance(stored, list) else ():
@@ -55,7 +56,7 @@ def _indices(source: str, about: About) -> Ranges:
 
 
 class PreviousRuns:
-    """The games that a folder holds from a run's seed."""
+    """The games that a folder already holds from a run's seed. `held` has their indices."""
 
     def __init__(self, run: Run, folder: str | None) -> None:
         self._refusal = f"{folder} holds games from seed {run.seed}"
@@ -69,7 +70,8 @@ class PreviousRuns:
                     f"{self._refusal} without their settings, as `train` and releases before 0.2 "
                     "write them, so this may be another run; give another seed or folder"
                 )
-            self.held += (ranges := _indices(source, about))
+            ranges = _indices(source, about)
+            self.held += ranges
             if about.job["settings"] not in self._settings:
                 self._settings.append(about.job["settings"])
             run.starts.read_up_to(ranges[-1][1])
@@ -79,7 +81,9 @@ class PreviousRuns:
     def check(self, settings: Settings) -> None:
         """Raises ValueError unless a run with these settings would have played those games."""
         for stored in self._settings:
-            found = [difference(stored, settings), "another start" * self._has_other_starts]
+            found = [difference(stored, settings)]
+            if self._has_other_starts:
+                found.append("another start")
             if named := "; ".join(filter(None, found)):
                 raise ValueError(f"{self._refusal} with {named}; give another seed or folder")
 
@@ -89,6 +93,6 @@ class PreviousRuns:
 
 @contextmanager
 def resuming(run: Run, folder: str | None) -> Iterator[PreviousRuns]:
-    """Keeps other runs with this seed out of the folder, and tells what earlier ones played."""
+    """Locks other runs with this seed out of the folder, and reads what earlier ones played."""
     with jobs.exclusive(folder, seed_mark(run.seed), f"self-play with seed {run.seed}"):
         yield PreviousRuns(run, folder)

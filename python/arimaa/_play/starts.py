@@ -21,7 +21,7 @@ class Opening(NamedTuple):
 
 
 class Starts:
-    """A list is checked whole. Any other iterable is read only as far as games need it."""
+    """The `start` argument: boards that games use in turn. An iterator is read lazily."""
 
     def __init__(self, start: Board | Iterable[Board] | None) -> None:
         self._more: Iterator[Board] | None = None
@@ -32,7 +32,7 @@ class Starts:
         self._openings: dict[int, Opening] = {}
 
     def opening(self, index: int) -> Opening:
-        """Of the game with this index, whose board must have been reached."""
+        """The opening of the game with this index, whose board must already have been read."""
         if (number := index % len(self.boards)) not in self._openings:
             board = self.boards[number]
             record, steps = _core.Record.of(board), str(board.steps_so_far or "")
@@ -41,24 +41,24 @@ class Starts:
         return self._openings[number]
 
     def checksum(self, indices: Iterable[int]) -> str:
-        """Of where these games begin. Shards store it, so its definition never changes."""
+        """A checksum of these games' openings. Shards store it, so it must never change."""
         digest = hashlib.blake2b(digest_size=8)
         for start, moves, steps, _ in map(self.opening, indices):
             digest.update(f"{start}|{moves}|{steps}|".encode())
         return digest.hexdigest()
 
-    def read_up_to(self, count: int) -> list[Board]:
-        """Reads on until it has this many or there are no more, and returns the new ones."""
-        if self._more is None or (missing := count - len(self.boards)) <= 0:
-            return []
+    def read_up_to(self, count: int) -> None:
+        """Reads boards until there are this many, or the iterator ends."""
+        missing = count - len(self.boards)
+        if self._more is None or missing <= 0:
+            return
         new = list(itertools.islice(self._more, missing))
         if len(new) < missing:
             self._more = None
-        self.boards += (new := _core.start_boards(new) if new else [])
-        return new
+        if new:
+            self.boards += _core.start_boards(new)
 
-    def settle(self, count: int) -> list[Board]:
-        """Reads all that this many games need, after which it can be pickled."""
+    def settle(self, count: int) -> None:
+        """Reads the boards for this many games and drops the iterator, so that it can pickle."""
         self.read_up_to(count)
         self._more = None
-        return self.boards

@@ -21,7 +21,7 @@ class Analysis(Versioned):
     line: whole moves, from the best one here on. Mid-turn the first is the remaining steps.
     value: from -1 to 1, for the side to move.
     win_in: the turns to a proven win, or with a minus sign the opponent's to a proven loss.
-    nodes: how many positions were judged.
+    nodes: how many positions were evaluated.
     depth: the length of the line that was searched, in steps, at four to a turn.
     time: the seconds taken.
     """
@@ -73,15 +73,16 @@ class Analysis(Versioned):
 
 
 def best_first(lines: Sequence[Analysis]) -> Analysis:
-    """Joins the results of searches that each excluded the moves of those before it."""
+    """One multi-line Analysis, from searches that each excluded the earlier ones' moves."""
     first = lines[0]
     if first.win_in is not None and first.win_in < 0:
-        # The position is lost, and so is every move, at least as soon.
+        # If the best move loses, so does every other, and no later.
         lines = [replace(line, value=-1.0, win_in=line.win_in or first.win_in) for line in lines]
 
     def rank(line: Analysis) -> tuple[float, float]:
         return -line.value, line.win_in or math.copysign(math.inf, line.value)
 
     best, *others = sorted(lines, key=rank)
-    nodes, time = sum(line.nodes for line in lines), sum(line.time for line in lines)
+    nodes = sum(line.nodes for line in lines)
+    time = sum(line.time for line in lines)
     return replace(best, nodes=nodes, time=time, _others=tuple(others))

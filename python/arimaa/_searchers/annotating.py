@@ -1,4 +1,4 @@
-"""Finding where a game was won and lost."""
+"""Annotating a game with an engine's values, marks on mistakes, and better lines."""
 
 from __future__ import annotations
 
@@ -24,12 +24,17 @@ def _after(board: Board, move: Move) -> Board:
     return board
 
 
-def _judge(board: Board, analyse: Callable[[Board], Analysis]) -> tuple[float, Analysis | None]:
-    """The value for gold."""
+def _for_gold(value: float, mover: Color) -> float:
+    """Converts a value between the mover's view and gold's. It never gives -0.0."""
+    return (value if mover == Color.GOLD else -value) + 0.0
+
+
+def _evaluate(board: Board, analyse: Callable[[Board], Analysis]) -> tuple[float, Analysis | None]:
+    """The board's value for gold, and its analysis unless the game is over."""
     if outcome := board.outcome():
         return (1 if outcome.winner == Color.GOLD else -1), None
     found = analyse(board)
-    return found.value * (1 - 2 * board.to_move) + 0.0, found
+    return _for_gold(found.value, board.to_move), found
 
 
 def _boards(game: Game, plies: range) -> Iterator[Board]:
@@ -45,22 +50,24 @@ def _mark(loss: float) -> str:
     return next((mark for mark, least in _MARKS.items() if loss >= least), "")
 
 
-def _criticise(
+def _grade(
     best: Analysis, played: Board, value: float, analyse: Callable[[Board], Analysis]
 ) -> tuple[str, float]:
-    """The mark of the move that led to `played`, and the value of the best move. Both values are
-    for gold."""
-    sign, better = 1 - 2 * best.board.to_move, _after(best.board, best.move)
-    expected = best.value
-    if better != played and _mark(expected - sign * value):
-        # The better move must stand the same test as the one played, a turn deeper.
-        expected = min(expected, sign * _judge(better, analyse)[0])
-        return _mark(expected - sign * value), sign * expected + 0.0
-    return "", value
+    """Compares the move that led to `played`, whose value is `value`, with the best move.
+
+    Returns the played move's mark, and the best move's value. Values are for gold.
+    """
+    mover, better = best.board.to_move, _after(best.board, best.move)
+    achieved = _for_gold(value, mover)
+    if better == played or not _mark(best.value - achieved):
+        return "", value
+    # The best move is searched a turn deeper too, as the played one was.
+    expected = min(best.value, _for_gold(_evaluate(better, analyse)[0], mover))
+    return _mark(expected - achieved), _for_gold(expected, mover)
 
 
 def _better_line(game: Game, ply: int, best: Analysis, value: float) -> Game | None:
-    """The engine's line as a variation, unless a person's begins with the same move."""
+    """The engine's line as a variation, unless a person's variation has the same first move."""
     better = _after(best.board, best.move)
     if any(other.board(ply + 1) == better for other in game._notes[ply].variations):
         return None
@@ -70,21 +77,24 @@ def _better_line(game: Game, ply: int, best: Analysis, value: float) -> Game | N
 
 
 def annotate(game: Game, analyse: Callable[[Board], Analysis], progress: bool | None) -> Game:
+    """An annotated copy of the game, in which an engine's earlier notes are replaced."""
     if not isinstance(game, Game):
         raise TypeError(f"game must be a Game, not {type(game).__name__}")
-    game, (first, end) = copy.copy(game), game._record.playable()
+    game = copy.copy(game)
+    first, end = game._record.playable()
     while first <= end and game.board(first).in_setup:
         first += 1
     remove_engine_notes(game, range(max(first - 1, 0), end))
-    plies, best = range(first, end + 1), None
+    plies = range(first, end + 1)
+    best = None  # the analysis of the previous position
     if not plies:
         return game
     with progress_bar(progress, len(plies), "annotate", "positions") as bar:
         for ply, board in zip(plies, _boards(game, plies), strict=True):
-            value, found = _judge(board, analyse)
+            value, found = _evaluate(board, analyse)
             mark, line = "", None
             if best is not None:
-                mark, expected = _criticise(best, board, value, analyse)
+                mark, expected = _grade(best, board, value, analyse)
                 line = _better_line(game, ply - 1, best, expected) if mark else None
             if ply:
                 add_engine_notes(game, ply - 1, value, mark, line)

@@ -9,13 +9,27 @@ from typing import NamedTuple
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _NUMBER = r"\d{1,9}(?:\.\d{1,9})?"
 
+# Time management. A usual turn spends this share of the move time, and this part of the reserve.
+_MOVE_SHARE = 0.9
+_RESERVE_DIVISOR = 20
+# A turn that goes badly may take this many times as long, using at most this part of the reserve.
+_EXTENSION_FACTOR = 2.5
+_EXTENSION_RESERVE_DIVISOR = 4
+# No turn takes more than this part of the time until the game's limit.
+_GAME_DIVISOR = 30
+# The time kept back for the move to reach the controller: seconds plus a share, up to a maximum.
+_LAG_SECONDS = 0.01
+_LAG_SHARE = 0.15
+_MAX_LAG_SECONDS = 1
+
 
 def _seconds(field: str, unit: str) -> float:
-    """Such as 1m30s or 1:30. The first bare number is in `unit`, the next in a smaller one."""
+    """Parses a time such as 1m30s or 1:30. Bare numbers are in `unit`, then each smaller unit."""
     field = f"0{field}" if field.startswith(":") else field
     if not re.fullmatch(rf"({_NUMBER}[dhms:]){{0,4}}({_NUMBER})?", field):
         raise ValueError(field)
-    bare_units, parts = iter("dhms"["dhms".index(unit) :]), dict[str, float]()
+    bare_units = iter("dhms"["dhms".index(unit) :])
+    parts: dict[str, float] = {}
     for number, letter in re.findall(rf"({_NUMBER})([dhms]?)", field):
         letter = letter or next(bare_units, "")
         if not letter or letter in parts:
@@ -25,21 +39,22 @@ def _seconds(field: str, unit: str) -> float:
 
 
 class TimeControl(NamedTuple):
-    """Times are in seconds. From `max_reserve` on, 0 is no limit."""
+    """A time control, in seconds. For `max_reserve` and the fields after it, 0 is no limit."""
 
     move: float = 0
     reserve: float = 0
     # How much of a turn's unused time joins the reserve.
     percent: float = 100
     max_reserve: float = 0
+    # The limits on the whole game, and on any one turn.
     game: float = 0
     turn: float = 0
-    # Each side's moves, set-ups included.
+    # The limit on each side's moves, set-ups included.
     moves: int = 0
 
     @staticmethod
     def parse(text: str) -> TimeControl:
-        """As arimaa.com writes it: move/reserve/percent/most reserve/game/turn."""
+        """Parses arimaa.com's notation: move/reserve/percent/max reserve/game/turn."""
         if not isinstance(text, str):
             raise TypeError(f"time_control must be text, not {type(text).__name__}")
         fields = "".join(text.lower().split()).split("/")
@@ -47,8 +62,12 @@ class TimeControl(NamedTuple):
             move, reserve, percent, most, game, turn = fields + [""] * (6 - len(fields))
             moves = int(game[:-1]) if re.fullmatch(r"\d{1,9}t", game) else 0
             control = TimeControl(
-                *(_seconds(move, "m"), _seconds(reserve, "m"), int(percent or 100)),
-                *(_seconds(most, "m"), 0 if moves else _seconds(game, "h"), _seconds(turn, "m")),
+                move=_seconds(move, "m"),
+                reserve=_seconds(reserve, "m"),
+                percent=int(percent or 100),
+                max_reserve=_seconds(most, "m"),
+                game=0 if moves else _seconds(game, "h"),
+                turn=_seconds(turn, "m"),
                 moves=moves,
             )
             if 0 <= control.percent <= 100 and control.move + control.reserve > 0:
@@ -61,11 +80,12 @@ class TimeControl(NamedTuple):
         )
 
     def allowed(self, reserve: float) -> float:
-        """How long a turn may take."""
+        """The seconds that a turn may take, given the mover's reserve."""
         is_timed = self.move or self.reserve
         return min(self.move + reserve if is_timed else math.inf, self.turn or math.inf)
 
     def reserve_after(self, reserve: float, taken: float) -> float:
+        """The reserve after a turn that took so many seconds."""
         unused = self.move - taken
         changed = reserve + unused * (self.percent / 100 if unused > 0 else 1)
         return min(changed, self.max_reserve or math.inf)
@@ -85,23 +105,25 @@ class Clock(NamedTuple):
         return (self.control.game or math.inf) - self.game_used
 
     def allowed(self, side: int) -> float:
+        """The seconds until this side would lose on time."""
         return self.control.allowed(self.reserves[side]) - self.turn_used
 
     def allot(self, side: int) -> tuple[float, float]:
-        """The seconds to think, and how many if the position turns out worse than expected."""
+        """The usual seconds to think, and the longest if the position turns out badly."""
         control, reserve, allowed = self.control, self.reserves[side], self.allowed(side)
-        # The rest is for the answer to be made and to arrive.
-        most = allowed - min(0.01 + 0.15 * allowed, 1)
-        # A controller that asks for a move after the game's limit has stopped its clock at times.
+        limit = allowed - min(_LAG_SECONDS + _LAG_SHARE * allowed, _MAX_LAG_SECONDS)
+        # If a controller asks for a move after the game's limit, it must have paused its clock.
         if self.game_left > 0:
-            most = min(most, self.game_left / 30)
-        usual = 0.9 * control.move + reserve / 20 if control.move or control.reserve else math.inf
-        longer = min(2.5 * usual, usual + reserve / 4)
-        usual, longer = (max(0, min(time - self.turn_used, most)) for time in (usual, longer))
-        return usual, longer
+            limit = min(limit, self.game_left / _GAME_DIVISOR)
+        usual = math.inf
+        if control.move or control.reserve:
+            usual = _MOVE_SHARE * control.move + reserve / _RESERVE_DIVISOR
+        longest = min(_EXTENSION_FACTOR * usual, usual + reserve / _EXTENSION_RESERVE_DIVISOR)
+        usual, longest = (max(0, min(time - self.turn_used, limit)) for time in (usual, longest))
+        return usual, longest
 
     def after(self, side: int, seconds: float, *, ends_turn: bool, is_setup: bool = False) -> Clock:
-        """A set-up may take as long as any turn, but leaves the reserve as it was."""
+        """The clock after an action that took so many seconds. A set-up changes no reserve."""
         reserves, used = list(self.reserves), self.turn_used + seconds
         if ends_turn and not is_setup:
             reserves[side] = self.control.reserve_after(reserves[side], used)

@@ -1,4 +1,4 @@
-"""What tells one evaluator or player from another, whatever they are called.
+"""Fingerprints: the settings that identify an evaluator or a player, whatever its name.
 
 Files store these fingerprints, so the probe positions and the names of the settings never change.
 """
@@ -40,21 +40,21 @@ _MAX_DEPTH = 4
 def evaluator_fingerprint(evaluate: AnyEvaluator, options: Options) -> Settings:
     """A Network's checksum, or else what the evaluator answers for four fixed positions.
 
-    `options` say how it takes its observations. One whose answers are random is known by the
-    weights and arguments that it holds.
+    `options` give the layout of its observations. An evaluator with random outputs is identified
+    by the weights and arguments that it holds instead.
     """
     if isinstance(evaluate, _core.Model):
         return {"evaluator": "hand-written"}
     if evaluate is None or isinstance(evaluate, NativeNetwork):
         return {"evaluator": evaluator_name(evaluate)}
     first, second = (_probe(evaluate, options) for _ in range(2))
-    return (
-        prefixed("evaluator", object_fingerprint(evaluate)) if difference(first, second) else first
-    )
+    if difference(first, second):
+        return prefixed("evaluator", object_fingerprint(evaluate))
+    return first
 
 
 def _probe(evaluate: AnyEvaluator, options: Options) -> Settings:
-    """Each position's value, and a projection of its log-policy."""
+    """The evaluator's value for each probe position, and a fixed projection of its log-policy."""
     plain = replace(options, simulations=0, algorithm="gumbel", threads=1)
     found = StepSearch(list(map(Board.parse, _PROBES)), evaluate, plain, 1.0, 0).result()
     log_policy = np.log(np.maximum(found.policy, _MIN_PROBABILITY, dtype=np.float64))
@@ -70,11 +70,11 @@ def search_fingerprint(evaluate: AnyEvaluator, options: Options) -> Settings:
 
 
 def object_fingerprint(value: object, depth: int = _MAX_DEPTH) -> Settings:
-    """For a player, or any other object of a user's. None of its methods for playing is called.
+    """The fingerprint of a player or any other object, taken without letting it play.
 
-    One of ours gives its own `_fingerprint()`. Any other is known by its class, by the attributes
-    that are named after its constructor's parameters, and by all the weights that it holds. Other
-    attributes, such as counters and caches, change as it plays, and are left out.
+    A built-in player gives its own `_fingerprint()`. Any other object is identified by its class,
+    the attributes named after its constructor's parameters, and all the weights that it holds.
+    Other attributes, such as counters and caches, change as it plays, and are left out.
     """
     found: Settings = {"class": getattr(value, "__qualname__", type(value).__qualname__)}
     if own := getattr(value, "_fingerprint", None):
@@ -90,7 +90,7 @@ def object_fingerprint(value: object, depth: int = _MAX_DEPTH) -> Settings:
 
 
 def _attributes(value: Any) -> dict[str, object]:
-    """Those of an object, or the variables that a function reads from around it."""
+    """An object's attributes, or the global and closure variables that a function uses."""
     if isinstance(value, functools.partial):
         return {"func": value.func, "args": value.args, "keywords": value.keywords}
     if inspect.ismethod(value):
@@ -103,6 +103,7 @@ def _attributes(value: Any) -> dict[str, object]:
 
 
 def _argument_names(value: object) -> set[str]:
+    """The names of the attributes that hold what the object was constructed from."""
     if isinstance(value, functools.partial):
         return {"func", "args", "keywords"}
     if inspect.ismethod(value):
@@ -113,6 +114,7 @@ def _argument_names(value: object) -> set[str]:
 
 
 def _describe(name: str, value: Any, is_argument: bool, depth: int) -> Settings:
+    """The settings for one attribute. Weights always count, and plain values only in arguments."""
     if isinstance(value, NativeNetwork):
         return {name: evaluator_name(value)}
     if isinstance(value, type) or inspect.ismodule(value):

@@ -15,7 +15,7 @@ from arimaa._base.extras import needing
 from arimaa._base.pickles import Versioned
 from arimaa._base.types import NUM_ACTIONS, OBSERVATION_SHAPE, Array, Path
 
-# Newer releases of onnxruntime report to their maker from the moment that they are imported.
+# Newer releases of onnxruntime send telemetry as soon as they are imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 with needing("onnx", "arimaa.onnx"):
     import onnxruntime
@@ -46,7 +46,7 @@ class Evaluator(Versioned):
         self._load()
 
     def _load(self) -> None:
-        # With the weights that an export may have put beside it.
+        # The checksum includes the external weights file that an export may have written.
         files = [self._path, *filter(os.path.exists, [f"{self._path}.data"])]
         checksum = 0
         for name in files:
@@ -57,13 +57,13 @@ class Evaluator(Versioned):
         options = onnxruntime.SessionOptions()
         # Given no count, onnxruntime pins a thread to every core of the machine.
         options.intra_op_num_threads = self._threads or _core.count_threads(None)
-        # Between two calls, the search needs the cores.
+        # Spinning threads would take the cores that the search needs between two calls.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._session = onnxruntime.InferenceSession(
                 self._path, options, self._providers or ["CPUExecutionProvider"]
             )
-        # Its own exceptions share no base but this.
+        # The exceptions of onnxruntime have no narrower common base.
         except Exception as error:
             raise ValueError(f"cannot load the ONNX model {self._path}: {error}") from None
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
@@ -81,7 +81,8 @@ class Evaluator(Versioned):
             )
 
     def __call__(self, observations: Array) -> tuple[Array, Array]:
-        (wanted,), rows = self._session.get_inputs(), len(observations)
+        (wanted,) = self._session.get_inputs()
+        rows = len(observations)
         if observations.shape[1:] not in (OBSERVATION_SHAPE, _CHANNELS_LAST) or not rows:
             raise ValueError(
                 f"observations must have shape (N, 24, 8, 8), not {observations.shape}"

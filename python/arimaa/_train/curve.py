@@ -13,7 +13,10 @@ _TITLE = "Arimaa: training"
 
 
 class Point(NamedTuple):
-    """Times and counts are totals. Losses and the length of games are of the latest round."""
+    """One rated checkpoint. Times and counts are totals; the rest is of the latest round.
+
+    state.json stores the fields by position.
+    """
 
     minutes: float
     core_hours: float
@@ -54,5 +57,5 @@ def as_svg(points: Sequence[Point]) -> str:
     return charts(_TITLE, "minutes", [point.minutes for point in points], lines)
 
 
-# For each of a run's files, what makes it, and what shows that a run wrote it.
+# For each curve file: the function that renders it, and text by which to recognise one of ours.
 FILES = {"curve.csv": (as_csv, as_csv([])), "curve.svg": (as_svg, f"<title>{_TITLE}</title>")}

@@ -26,7 +26,7 @@ def is_pushing(board: Board) -> bool:
 
 
 def why_illegal(board: Board, action: int) -> str:
-    """Why it is illegal, or nothing."""
+    """A sentence on why the action is illegal, or "" if it is legal."""
     try:
         board.copy().step(action)
     except IllegalMoveError as error:
@@ -35,9 +35,11 @@ def why_illegal(board: Board, action: int) -> str:
 
 
 def why_step_is_illegal(board: Board, origin: str, target: str) -> str:
+    """As `why_illegal`, for a move between two squares, with a hint on how to push."""
     if (action := STEPS[board.to_move].get((origin, target))) is None:
         return "Not allowed: a step goes one square forward, back, left or right."
-    reason, mine, theirs = why_illegal(board, action), board[origin], board[target]
+    reason = why_illegal(board, action)
+    mine, theirs = board[origin], board[target]
     if (
         mine
         and theirs
@@ -49,7 +51,7 @@ def why_step_is_illegal(board: Board, origin: str, target: str) -> str:
 
 
 def why_piece_is_stuck(board: Board, square: str) -> str:
-    """Why the piece there has no step, or nothing."""
+    """A sentence on why the piece on this square cannot move, or "" if it can."""
     ways = {to: action for (origin, to), action in STEPS[board.to_move].items() if origin == square}
     if not ways or not (piece := board[square]):
         return ""
@@ -71,7 +73,7 @@ def _captures(steps: Iterable[Step], color: Color) -> str:
 
 
 def describe(board: Board, color: Color, own_last_steps: Iterable[Step]) -> str:
-    """How things stand for the person who plays `color`."""
+    """The caption for the person who plays `color`: any captures, and what to do next."""
     last = board.steps_so_far or next(reversed(board.moves), None)
     news = _captures([*own_last_steps, *(last.steps if last else ())], color)
     if outcome := board.outcome():
@@ -84,7 +86,8 @@ def describe(board: Board, color: Color, own_last_steps: Iterable[Step]) -> str:
         return f"{news}Your move, after {last}." if last and not last.is_setup else "Your move."
     text = f"{news}So far: {last}."
     if END_TURN in board.legal_actions():
-        (ended := board.copy()).step(END_TURN)
+        ended = board.copy()
+        ended.step(END_TURN)
         if outcome := ended.outcome():
             verdict = "wins" if outcome.winner == color else "loses"
             text += f" Ending the turn now {verdict} by {outcome.termination}."

@@ -21,7 +21,7 @@ def script(name: str) -> str:
 
 
 def printable(text: str) -> str:
-    """A lone surrogate cannot be sent to the browser."""
+    """The text without lone surrogates, which cannot be sent to the browser."""
     return text.encode(errors="replace").decode()
 
 
@@ -45,7 +45,7 @@ class BoardWidget(anywidget.AnyWidget):
         return str(board_svg(board, self._size, self._flipped, self._style, **overlays))
 
     def _show(self, svg: str, moves: Iterable[Move | None], **view: object) -> None:
-        """`moves` are those that led to the picture."""
+        """Sends a view to the browser, with the pieces that `moves` captured."""
         lost = [step.captured for move in moves if move for step in move.steps if step.captured]
         self._views += 1
         self._view = {

@@ -23,7 +23,11 @@ def shown_mark(mark: str) -> str:
 
 
 class MoveList:
-    """`lines` has the game, then each variation, with its first ply and the line that it left."""
+    """A game flattened for the browser.
+
+    `entries` are the moves and comments in reading order. `lines` has (game, first ply, parent
+    line) for the main line and then for each variation.
+    """
 
     def __init__(self, game: Game) -> None:
         self.lines: list[tuple[Game, int, int]] = []
@@ -51,7 +55,7 @@ class MoveList:
                 yield from self._entries(other, begins, line, depth + 1)
 
     def owner(self, line: int, ply: int) -> int:
-        """The line whose own move leads to this ply."""
+        """The line that holds the move before this ply: `line` itself, or one of its ancestors."""
         while line and ply <= self.lines[line][1]:
             line = self.lines[line][2]
         return line

@@ -64,11 +64,12 @@ class PlayWidget(BoardWidget):
             raise TypeError(f"board must be a Board, not {type(board).__name__}")
         if opponent is not None and strength is not None:
             raise ValueError("strength is for the default opponent; give one or the other")
-        color, self._strength = _color(color), 0
+        color = _color(color)
+        self._strength = 0  # stays 0 for an opponent that the user gave
         if opponent is None:
             opponent = self._engine(_DEFAULT_STRENGTH if strength is None else strength)
         self._session = PlaySession(opponent, board or Board(), color, seed)
-        # What went wrong when the opponent was last asked, if its move is still due.
+        # The error message from the opponent's last attempt to move, until it is retried.
         self._failure = ""
         super().__init__(size, color == Color.SILVER if flipped is None else flipped, style)
         self._reply_and_refresh()
@@ -88,7 +89,8 @@ class PlayWidget(BoardWidget):
         return Engine(nodes=_NODES[self._strength - 1])
 
     def _receive(self, message: dict[str, Any]) -> None:
-        session, text, selected = self._session, "", None
+        session = self._session
+        text, selected = "", None
         match message:
             case {"do": "move", "from": str(origin), "to": str(target)}:
                 text = session.move(origin, target)
@@ -102,7 +104,8 @@ class PlayWidget(BoardWidget):
                 session.undo()
                 self._failure = ""
             case {"do": "new"}:
-                text, self._failure = session.restart(), ""
+                text = session.restart()
+                self._failure = ""
                 self._reply_and_refresh(lambda: f"{text} {self._describe()}")
                 return
             case {"do": "retry"}:

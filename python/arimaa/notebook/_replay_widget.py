@@ -26,7 +26,7 @@ class ReplayWidget(BoardWidget):
     """
 
     _esm = script("replay.js")
-    # What stays the same from one view to the next.
+    # The title, move list and values, which are sent to the browser only once.
     _about: Any = traitlets.Dict().tag(sync=True)
 
     def __init__(
@@ -42,7 +42,8 @@ class ReplayWidget(BoardWidget):
             game = Game.from_board(whole_turns(game))
         if not isinstance(game, Game):
             raise TypeError(f"game must be a Game or a Board, not {type(game).__name__}")
-        self._list = MoveList(game := copy.copy(game))
+        game = copy.copy(game)
+        self._list = MoveList(game)
         super().__init__(size, flipped, style)
         players = [str(tagging.Seat.of(game.tags, side)) for side in Color]
         title = " \u2014 ".join(f"{str(side).title()}: {players[side] or '?'}" for side in Color)
@@ -54,7 +55,7 @@ class ReplayWidget(BoardWidget):
         }
         # The line that the slider moves along.
         self._line, self._game = 0, game
-        # A moment is a ply, and how many steps of it have been taken.
+        # The slider's stop: a ply, and how many of its steps have been taken.
         self._stop = (0, 0)
         self._set_unit(by_step)
         self._refresh()
@@ -69,8 +70,10 @@ class ReplayWidget(BoardWidget):
         return board
 
     def _set_unit(self, by_step: bool) -> None:
+        """Lists the slider's stops: one for each turn, or with `by_step` for each step."""
         moves, playable = self._game.moves, range(*self._game._record.playable())
-        self._by_step, self._stops = by_step, []
+        self._by_step = by_step
+        self._stops: list[tuple[int, int]] = []
         for ply, move in enumerate(moves):
             stops = len(move.steps) if by_step and ply in playable and not move.is_setup else 1
             self._stops += [(ply, steps) for steps in range(stops)]
@@ -79,14 +82,15 @@ class ReplayWidget(BoardWidget):
             self._stop = (self._stop[0], 0)
 
     def _receive(self, message: dict[str, Any]) -> None:
+        lines = self._list.lines
         match message:
             case {"do": "show", "index": int(index)} if 0 <= index < len(self._stops):
                 self._stop = self._stops[index]
-            case {"do": "go", "line": int(line), "ply": int(ply)}:
-                if 0 <= line < len(self._list.lines) and 0 <= ply <= len(
-                    self._list.lines[line][0].moves
-                ):
-                    self._line, self._game, self._stop = line, self._list.lines[line][0], (ply, 0)
+            case {"do": "go", "line": int(line), "ply": int(ply)} if 0 <= line < len(lines):
+                game = lines[line][0]
+                if 0 <= ply <= len(game.moves):
+                    self._line, self._game = line, game
+                    self._stop = ply, 0
                     self._set_unit(self._by_step)
             case {"do": "unit", "by_step": bool(by_step)}:
                 self._set_unit(by_step)
@@ -95,16 +99,19 @@ class ReplayWidget(BoardWidget):
         self._refresh(message.get("serial", 0))
 
     def _refresh(self, serial: int = 0) -> None:
-        (ply, steps), game, board = self._stop, self._game, self.board
+        ply, steps = self._stop
+        game, board = self._game, self.board
+        # The ply of the move that the caption describes, or -1 at the start.
         shown = ply if steps else ply - 1
         caption = game._record.text(shown, shown + 1).strip() if shown >= 0 else "Start"
         line = self._list.owner(self._line, shown + 1)
         owner, outcome = self._list.lines[line][0], None
-        comment = owner.comment if shown < 0 else "" if steps else owner.annotations[shown].comment
+        comment = owner.comment if shown < 0 else ""
         if steps:
             caption = f"{caption.split()[0]} {board.steps_so_far} \u2026"
         elif shown >= 0:
             note = owner.annotations[shown]
+            comment = note.comment
             caption = f"{caption} {shown_mark(note.mark)}".strip()
             caption += "" if note.value is None else f" ({note.value:+.2f} for gold)"
         if not steps and ply == len(game.moves) and (outcome := game.outcome):
@@ -123,6 +130,6 @@ class ReplayWidget(BoardWidget):
         )
 
     def _static_svg(self) -> str:
-        """The game's end says more than its empty board."""
+        """The final position, which says more in a still picture than the empty board does."""
         game = self._list.lines[0][0]
         return self._picture(game.board(), outcome=game.outcome)
