@@ -43,7 +43,7 @@ def test_evaluate_is_what_a_search_is_given(boards):
 def test_none_is_the_builtin_network_which_loads_on_first_use(boards):
     assert BUILTIN.stat().st_size <= 4_000_000
     ours, default = (arimaa.search(boards, e, seed=0) for e in (Network.builtin(), None))
-    assert all(map(np.array_equal, ours, default))
+    np.testing.assert_equal(vars(ours), vars(default))
     loaded = "import arimaa, sys; print([m for m in sys.modules if 'network' in m or 'arrow' in m])"
     assert subprocess.check_output([sys.executable, "-c", loaded], text=True).strip() == "[]"
 

@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -261,7 +262,7 @@ def test_minus_infinity_excludes_an_action():
 
 
 def test_shapes_and_refusals():
-    assert [field.shape for field in search([])] == [(0,), (0, 273), (0,), (0, 273)]
+    assert [field.shape for field in astuple(search([]))] == [(0,), (0, 273)] * 2 + [(0, 273), (0,)]
     with pytest.raises(ValueError, match=r"boards\[1\]: the game is over"):
         search([Board(), position("Ra8")])
     with pytest.raises(ValueError, match="algorithm must be"):
@@ -309,7 +310,8 @@ def test_the_search_s_controls_and_counts():
     for algorithm, most in [("gumbel", 16), (arimaa.Gumbel(4), 4), (arimaa.Gumbel(273), 273)]:
         result = search(board, simulations=400, algorithm=algorithm)
         assert (result.visits > 0).sum() == min(most, len(board.legal_actions()))
-    _, _, value, visits = result = search(board, counting, cache_size=0)
+    result = search(board, counting, cache_size=0)
+    value, visits = result.value, result.visits
     assert result.evaluations.tolist() == [len(counting.seen)]
     assert np.array_equal(np.isfinite(result.q), visits > 0)
     own = hashed(board.to_numpy()[None])[1]

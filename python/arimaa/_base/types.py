@@ -6,7 +6,7 @@ import enum
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Final, NamedTuple, SupportsIndex, TypeAlias
+from typing import Any, Final, NamedTuple, Self, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -203,27 +203,43 @@ class Losses(NamedTuple):
     value: float
 
 
-class _Found(NamedTuple):
-    action: Array
-    policy: Array
-    value: Array
-    visits: Array
-
-
 @public
-class SearchResult(_Found):
+@dataclass(frozen=True, init=False, eq=False)
+class SearchResult:
     """What `search` found, a row for each board, in the frame of its side to move.
 
     action: int64, the action to play.
     policy: (N, 273) float32, the improved policy, which is the target for training.
     value: float32, from -1 to 1; exactly one of those if the search proved it.
     visits: (N, 273) int32, the simulations spent on each action.
-
-    It unpacks into those four. Two more come by name, and are None unless `search` made it:
-
     q: (N, 273) float32, each action's value for the mover, and NaN where none is known.
     evaluations: int32, how many positions were evaluated, or found in the cache.
+
+    The last two are None in a result that release 0.1 pickled.
     """
 
-    q: Array | None = None
-    evaluations: Array | None = None
+    action: Array
+    policy: Array
+    value: Array
+    visits: Array
+    q: Array | None
+    evaluations: Array | None
+
+    # Stored pickles pass the first four fields to `__new__`, and never call `__init__`.
+    def __new__(
+        cls,
+        action: Array,
+        policy: Array,
+        value: Array,
+        visits: Array,
+        q: Array | None = None,
+        evaluations: Array | None = None,
+    ) -> Self:
+        result = super().__new__(cls)
+        vars(result).update(
+            action=action, policy=policy, value=value, visits=visits, q=q, evaluations=evaluations
+        )
+        return result
+
+    def __getnewargs__(self) -> tuple[Array, ...]:
+        return self.action, self.policy, self.value, self.visits

@@ -41,10 +41,7 @@ class StepSearch:
     def result(self) -> SearchResult:
         for _ in self:
             pass
-        *four, q, evaluations = self._driver.results()
-        result = SearchResult(*four)
-        result.q, result.evaluations = q, evaluations
-        return result
+        return SearchResult(*self._driver.results())
 
 
 @public
