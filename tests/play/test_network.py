@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import command, everything, position, random_board, shared, table, texts
+from helpers import command, everything, named, position, random_board, shared, table, texts
 
 import arimaa
 from arimaa import Board, Dataset, GreedyPlayer, Network, SearchPlayer, play_match, self_play
@@ -104,6 +104,15 @@ def test_fitting_learns_and_leaves_other_copies_alone(data):
     assert (after[0] < before[0] - 0.05, after[1] < before[1]) == (True, True)
     assert twin == Network(seed=0) != network
     assert f"{4 * len(training):,} rows" in repr(network)
+
+
+def test_the_value_target_is_the_datasets_default_td_value(data):
+    rows = named(data, ["td_value", "value_weight"])
+    network = Network(seed=0)
+    _, values = network.evaluate(arimaa.rows_to_boards({"state": states(data)}))
+    (losses,) = network.fit(data, learning_rate=1e-9)
+    expected = np.average((values - rows["td_value"]) ** 2, weights=rows["value_weight"])
+    assert losses.value == pytest.approx(expected, rel=0.02)
 
 
 def test_an_old_network_learns_from_a_few_games_however_often_it_is_saved():

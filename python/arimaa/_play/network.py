@@ -19,7 +19,7 @@ from arimaa._base.types import Array, Losses, Path, Seed
 from arimaa._core import Board
 from arimaa._data.dataset import Dataset
 from arimaa._data.epochs import Run
-from arimaa._data.streaming import Streaming
+from arimaa._data.streaming import TD_LAMBDA, Streaming
 from arimaa._searchers.weights import NativeNetwork, builtin_weights, read_weights
 
 # A fit has diverged if its mean squared error reaches this. An untrained network's is at most 1.
@@ -150,10 +150,11 @@ def fit_rows(
     network._learner = None  # a failed fit must not leave its optimiser behind
     learner.configure(rate, threads)
     rng = np.random.default_rng(_core.seed_key(seed))
-    streaming = Streaming(batch_size=learner.BATCH, td_lambda=None, mirror=False)
+    streaming = Streaming(batch_size=learner.BATCH, td_lambda=TD_LAMBDA, mirror=False)
     losses = []
     for rows in passes:
-        window = streaming.open_window([], [], int(rng.integers(2**63)))
+        # The value target is `td_value`, which a window derives only if it is among its fields.
+        window = streaming.open_window(["td_value"], [], int(rng.integers(2**63)))
         readings = streaming.readings(window, _sample(data, rows, rng))
         for _ in streaming.refill(window, (reading.run() for reading in readings)):
             report(learner.step(window))
