@@ -1,8 +1,10 @@
-"""Running the `arimaa` command in the test's own process, which is far quicker than a new one."""
+"""Running commands and doomed jobs without the cost of starting Python again."""
 
 import io
+import multiprocessing
 import os
 import subprocess
+import sys
 import threading
 import warnings
 from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
@@ -36,6 +38,18 @@ def command(*arguments, input=None):
     stdin = nullcontext() if input is None else _piped_to_stdin(input)
     with stdin, redirect_stdout(out), redirect_stderr(err), warnings.catch_warnings():
         warnings.simplefilter("default")
-        status = main(list(map(str, arguments)))
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as stopped:
+            status = stopped.code
     texts = (stream.buffer.getvalue().decode() for stream in (out, err))
     return subprocess.CompletedProcess(arguments, status, *texts)
+
+
+def forked(function):
+    """Starts a copy of this process, which exits with the status that the function returns."""
+    process = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(function()), daemon=True
+    )
+    process.start()
+    return process

@@ -3,10 +3,10 @@
 import contextlib
 import inspect
 import io
+import itertools
 import os
 import shutil
 import signal
-import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,7 +16,8 @@ from unittest import mock
 import interface
 import numpy as np
 import pytest
-from helpers import ROOT, everything, hashed, position, zeros
+from helpers import everything, hashed, position, zeros
+from in_process import forked
 
 import arimaa
 from arimaa import Board, Dataset, GreedyPlayer, Network, RandomPlayer, SearchPlayer
@@ -30,7 +31,9 @@ SMALL = {
     "arimaa._train.loop._ROUND_ROWS": (50, 50),
     "arimaa._train.loop._SIMULATIONS": 2,
     "arimaa._train.loop._MAX_TURNS": 2,
+    "arimaa._train.loop._RATING_PAIRS": (1, 1),
     "arimaa._train.rating._MAX_TURNS": 1,
+    "arimaa._train.rating.SIMULATIONS": 2,
 }
 START = position("Ed4 Cc2 ed7 cf7")
 
@@ -375,27 +378,26 @@ def test_a_foreign_file_survives(tmp_path, name):
             assert (path.read_text(), len(job.read(out)) > 0) == ("my notes\n", True)
 
 
-KILLED = """
-import itertools, os, signal, sys
-from test_writers import JOBS
-job, calls, fsync = JOBS[sys.argv[1]], itertools.count(1), os.fsync
-def fatal(file):
-    if next(calls) == job.killed_at:
-        os.kill(os.getpid(), signal.SIGKILL)
-    fsync(file)
-os.fsync = fatal
-job.run(sys.argv[2])
-"""
+def run_until_killed(job, out):
+    calls, fsync = itertools.count(1), os.fsync
+
+    def fatal(file):
+        if next(calls) == job.killed_at:
+            os.kill(os.getpid(), signal.SIGKILL)
+        fsync(file)
+
+    os.fsync = fatal
+    job.run(out)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
 @each_job
 def test_a_kill_loses_only_what_was_in_progress(tmp_path, name):
     job, out = JOBS[name], tmp_path / "killed"
-    path = os.pathsep.join([str(ROOT / "tests"), *sys.path])
-    line = [sys.executable, "-c", KILLED, name, out]
-    assert subprocess.run(line, env=os.environ | {"PYTHONPATH": path}).returncode == -signal.SIGKILL
     job.run(tmp_path / "unbroken")
+    process = forked(lambda: run_until_killed(job, out))
+    process.join()
+    assert process.exitcode == -signal.SIGKILL
     kept, whole = job.read(out), job.read(tmp_path / "unbroken")
     # What is written in one piece is there whole or not at all.
     assert (0 < len(kept) <= len(whole)) if job.killed_at > 1 else kept == []

@@ -1,12 +1,11 @@
-"""A match's file is resumed by the same match only, and gets its games steadily."""
+"""A match's file is resumed by the same match only."""
 
 import re
 import sys
 import warnings
 
-import numpy as np
 import pytest
-from helpers import command, hashed, position, stepped, zeros
+from helpers import hashed, position, stepped, zeros
 
 from arimaa import (
     AEIPlayer,
@@ -19,11 +18,54 @@ from arimaa import (
     read_games,
     tournament,
 )
-from arimaa._matches.game_log import GameLog
-from arimaa._matches.live_game import LiveGame
 from arimaa._searchers.fingerprints import object_fingerprint
 
 TWO = RandomPlayer(), RandomPlayer()
+
+
+def test_a_file_cut_off_anywhere_resumes(tmp_path):
+    out, options = tmp_path / "match.pgn", {"max_turns": 1, "start": position("Ed4 ed7"), "seed": 0}
+    play_match(*TWO, 2, out=out, **options)
+    whole = out.read_bytes()
+    resaved = b"\xef\xbb\xbf" + whole.replace(b"\n", b"\r\n")
+    for data in [*(whole[:end] for end in range(len(whole))), whole[:-30] + bytes(30), resaved]:
+        out.write_bytes(data)
+        match = play_match(*TWO, 3, out=out, **options)
+        assert sorted(game.pgn() for game in read_games(out, errors="raise")) == [
+            g.pgn() for g in match.games
+        ]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"seed": 1}, "another seed"),
+        ({"names": ("a", "c")}, "games of . against ."),
+        ({"max_turns": 3}, "MaxTurns 2, not 3"),
+        ({"time_control": "1s"}, "TimeControl None, not 1s"),
+        ({"start": Board.standard()}, "other starting boards"),
+        ("my notes", "something other than"),
+        ('[MatchSeed "a"]\n1g Ra1\n1-0\n', "not from a match"),
+    ],
+)
+def test_another_file_is_refused_and_left_alone(tmp_path, change, reason):
+    options = {"seed": 0, "names": ("a", "b"), "max_turns": 2, "out": tmp_path / "match.pgn"}
+    play_match(*TWO, 2, **options)
+    if isinstance(change, str):
+        options["out"].write_text(change)
+    before = options["out"].read_bytes()
+    with pytest.raises(ValueError, match=reason):
+        play_match(*TWO, 4, **options | ({} if isinstance(change, str) else change))
+    assert options["out"].read_bytes() == before
+
+
+def test_two_runs_cannot_share_a_file(tmp_path):
+    class Nested(RandomPlayer):
+        def choose(self, boards, *, seed=None):
+            play_match(*TWO, 1, out=tmp_path / "a.pgn")
+
+    with pytest.raises(BlockingIOError, match="another process"):
+        play_match(Nested(), RandomPlayer(), 1, out=tmp_path / "a.pgn")
 
 
 @pytest.fixture
@@ -153,14 +195,6 @@ def test_what_a_match_did_not_write_is_never_cut_off(options, edit):
     assert_refused("something other than", as_match, RandomPlayer(), 4, **options)
 
 
-def test_the_command_resumes_and_replaces_nothing(tmp_path):
-    line = ["match", "random", "random", "--max-turns", 1, "--games"]
-    command(*line, 2, "--out", out := tmp_path / "a.pgn")
-    assert f"2 of the games were in {out} already" in command(*line, 4, "--out", out).stdout
-    assert command(*line, 2, "--pgn", out).returncode == 2
-    assert len(list(read_games(out))) == 4
-
-
 ENGINE = """
 import sys, arimaa
 open("engine.txt", "a").write("started")
@@ -206,42 +240,3 @@ def test_an_engine_that_loaded_an_older_file_is_restarted(tmp_path):
             net.write_text("2")
         object_fingerprint(player)
         assert player._engine is None
-
-
-@pytest.mark.parametrize("play", [as_match, as_tournament])
-def test_a_long_match_never_has_much_work_unsaved(monkeypatch, options, play):
-    """Work is counted in actions, of which each of these games has about as many as the next."""
-    actions, saved = [0], []
-
-    def act(contest, action, act=LiveGame.act):
-        actions[0] += 1
-        act(contest, action)
-
-    def add(log, game, add=GameLog.add):
-        add(log, game)
-        saved.append(actions[0])
-        if len(saved) == 200:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(LiveGame, "act", act)
-    monkeypatch.setattr(GameLog, "add", add)
-    with pytest.raises(KeyboardInterrupt):
-        play(RandomPlayer(), 2000, **options | {"max_turns": 10})
-    unsaved = np.array(saved) / 40 - np.arange(200)
-    assert (unsaved[0] <= 10, unsaved.max() <= 35) == (True, True)
-    assert len(list(read_games(options["out"]))) == 200
-
-
-def test_a_python_evaluator_soon_gets_full_batches_and_the_same_games(options):
-    sizes = []
-
-    def evaluate(planes):
-        sizes.append(len(planes))
-        return zeros(planes)
-
-    player = SearchPlayer(evaluate, 0, cache_size=0)
-    match = as_match(player, 1200, seed=0, max_turns=4)
-    assert (sizes[0] <= 10, max(sizes) > 192) == (True, True)
-    assert np.average(sizes, weights=sizes) > 128
-    again = as_match(player, 1200, **options | {"max_turns": 4})
-    assert [game.moves for game in again.games] == [game.moves for game in match.games]

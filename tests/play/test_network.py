@@ -1,7 +1,6 @@
 import copy
 import json
 import pickle
-import re
 import struct
 import subprocess
 import sys
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import command, everything, named, position, random_board, shared, table, texts
+from helpers import everything, named, position, random_board, shared, table
 
 import arimaa
 from arimaa import Board, Dataset, GreedyPlayer, Network, SearchPlayer, play_match, self_play
@@ -214,16 +213,3 @@ def test_a_bad_file_is_refused_by_name_and_cause(tmp_path, spoil, reason):
     (tmp_path / "bad.safetensors").write_bytes(spoil(BUILTIN.read_bytes()))
     with pytest.raises(ValueError, match=f"bad.safetensors: .*{reason}"):
         Network.load(tmp_path / "bad.safetensors")
-
-
-def test_networks_on_the_command_line(tmp_path):
-    file = tmp_path / "a:b.safetensors"
-    Network(seed=0).save(file)
-    options = "--games", 2, "--seed", 0, "--max-turns", 5
-    assert (
-        command("self-play", "--network", file, "--out", tmp_path / "a", *options).returncode == 0
-    )
-    assert texts(Dataset(tmp_path / "a")) == texts(self_play(Network(0), 2, seed=0, max_turns=5))
-    shown = command("match", "search:16", f"search:2:{file}", "--games", 4, "--seed", 0).stdout
-    assert re.search(r"=16\) against SearchPlayer\(network \w{8}, simulations=2\): 4-0", shown)
-    assert "No such file" in command("match", "search:absent.safetensors", "random").stderr

@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import random
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -12,11 +11,11 @@ from helpers import everything, hashed, network, position, start_writer, stepped
 
 import arimaa
 from arimaa import Dataset, DatasetError, self_play
-from arimaa._cli.main import main
 from arimaa._data import jobs, reanalysis, shard_writer
-from arimaa._play import ranges
 
 QUICK = {"simulations": 0, "max_turns": 6, "seed": 0}
+
+
 BOARDS = [position(f"E{file}{rank}") for file in "abdeg" for rank in "2457"]
 
 
@@ -28,16 +27,6 @@ def edit_footer(file, edit):
     table = pq.read_table(file)
     edit(about := json.loads(table.schema.metadata[b"arimaa"]))
     pq.write_table(table.replace_schema_metadata({"arimaa": json.dumps(about)}), file)
-
-
-def test_ranges_agree_with_sets():
-    rng = random.Random(0)
-    for _ in range(200):
-        kept, *gone = (set(rng.sample(range(20), rng.randrange(20))) for _ in range(3))
-        removed = [each for indices in gone for each in ranges.ranges_of(indices)]
-        left = ranges.without(ranges.ranges_of(kept), removed)
-        assert left == ranges.ranges_of(kept.difference(*gone))
-        assert list(ranges.indices_in(left)) == sorted(kept.difference(*gone))
 
 
 @pytest.mark.parametrize(
@@ -137,15 +126,6 @@ def test_only_the_seeds_own_footers_are_read(tmp_path, monkeypatch):
     monkeypatch.setattr(jobs, "read_about", lambda source: read.append(source) or original(source))
     self_play(None, 2, tmp_path, **QUICK)
     assert read == [str(min(tmp_path.iterdir()))]
-
-
-def test_the_command_counts_what_it_played(tmp_path, capsys):
-    line = ["self-play", "--out", str(tmp_path), "--seed", "1", "--simulations", "0", "--games"]
-    for games, played in [(3, 3), (3, 0), (5, 2)]:
-        assert main([*line, str(games)]) == 0
-        assert f"played {played} games; {tmp_path} holds {games} games" in capsys.readouterr().out
-    assert main([*line, "5", "--max-turns", "9"]) == 1
-    assert "max_turns 400, not 9" in capsys.readouterr().err
 
 
 def test_a_resumed_reanalysis_has_the_targets_of_an_unbroken_one(tmp_path, monkeypatch):

@@ -1,10 +1,24 @@
 import numpy as np
 import pytest
-from helpers import everything, network, played, position, shared, stepped, table, texts, zeros
+from helpers import (
+    everything,
+    hashed,
+    network,
+    played,
+    position,
+    shared,
+    stepped,
+    table,
+    texts,
+    zeros,
+)
+from in_process import command
 from pyrimaa import board as pyrimaa
 
 from arimaa import Board, Dataset, search, self_play
 from arimaa._cli.main import main
+from arimaa._play.run import Run
+from arimaa._searchers.evaluators import rounds
 
 
 def replay_in_pyrimaa(game):
@@ -213,3 +227,66 @@ def test_bad_arguments_make_no_folder(tmp_path, options):
 def test_the_progress_bar(capsys):
     self_play(games=3, simulations=0, progress=True)
     assert "3/3" in capsys.readouterr().err
+
+
+def test_playout_cap_randomisation():
+    data = self_play(games=30, simulations=8, full_search_share=0.25, cheap_simulations=2, seed=0)
+    rows = everything(data)
+    assert rows.policy_weight[rows.action_mask.sum(1) > 1].mean() == pytest.approx(0.25, abs=0.03)
+
+
+def test_the_temperature_schedule_counts_turns():
+    options = {"games": 12, "simulations": 2, "start": Board.standard(), "max_turns": 3, "seed": 0}
+    games = list(self_play(hashed, temperature=[0, 0, 1], **options).games())
+    assert [len({game.moves[ply] for game in games}) > 1 for ply in (2, 3, 4)] == [
+        False,
+        False,
+        True,
+    ]
+
+
+def test_cheap_decisions_keep_the_goal_solver():
+    data = self_play(zeros, 30, start=position("Rb4"), full_search_share=0.25, seed=0)
+    assert data.info()["plies"]["max"] == 1
+
+
+def test_self_play_reuses_the_evaluations_of_the_step_before():
+    run = Run.of(start=Board.standard(), max_turns=6, temperature=0)
+    driver = run.driver(None, [(0, 1)])
+    list(rounds(driver, run.options, None))
+    assert driver.stats()["cached"] > 0.05 * driver.stats()["evaluated"]
+    rows = everything(self_play(games=1, start=Board.standard(), max_turns=6, temperature=0))
+    board = Board.standard()
+    for chosen, weight, value in zip(
+        rows.action, rows.policy_weight, rows.search_value, strict=True
+    ):
+        result = search(board, temperature=0)
+        assert not weight or (result.action[0], result.value[0]) == (chosen, value)
+        board.step(chosen)
+
+
+def test_resigning_and_how_often_it_is_wrong(tmp_path):
+    options = {"games": 60, "simulations": 4, "seed": 0}
+    whole = {game.tags["index"]: game for game in self_play(**options).games()}
+    data = self_play(out=tmp_path, resign=-0.4, played_out_share=0.5, **options)
+    resigned, wrong = 0, []
+    for game in data.games():
+        full = whole[game.tags["index"]]
+        assert game.moves == full.moves[: len(game.moves)]
+        if game.outcome.termination == "resignation":
+            resigned += 1
+            assert game.outcome.winner == game.board().to_move.opponent
+        else:
+            assert game.moves == full.moves
+        if side := game.tags.get("WouldResign"):
+            wrong.append(side == str(full.outcome.winner))
+    assert 15 < resigned < 45
+    assert 0 < sum(wrong) < len(wrong) / 2
+    rate = sum(wrong) / len(wrong)
+    counts = {"played_out": len(wrong), "false": sum(wrong), "false_rate": rate}
+    assert data.info()["resignations"] == counts
+    assert f"wrong in {sum(wrong)} of {len(wrong)} games" in command("info", tmp_path).stdout
+    rows = everything(data)
+    assert set(np.abs(rows.value)) == set(rows.value_weight) == {1}
+    with pytest.raises(ValueError, match="resign must be from -1 to 0"):
+        self_play(resign=0.95)

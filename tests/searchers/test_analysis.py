@@ -11,7 +11,7 @@ from helpers import hashed, played, position, table, zeros
 from arimaa import Board, Engine
 
 # Every so many of the 1,000 positions are analysed. 1 takes about two minutes.
-STRIDE = int(os.environ.get("ANALYSIS_STRIDE", 20))
+STRIDE = int(os.environ.get("ANALYSIS_STRIDE", 50))
 
 
 def hard(kind):

@@ -1,18 +1,14 @@
-"""Annotating a game again, the work that it takes, and `arimaa analyse --out`."""
+"""Annotating a game again, and the work that it takes."""
 
 import copy
 import pickle
 import random
 import re
-import signal
-import subprocess
-import sys
 
 import pytest
 from helpers import played, position
 
-from arimaa import Analysis, Board, Dataset, Engine, Game, Network, read_games
-from arimaa._cli.main import main
+from arimaa import Analysis, Board, Dataset, Engine, Game
 from arimaa._searchers.annotating import annotate
 
 
@@ -51,6 +47,8 @@ def annotated(game, value):
 
 
 GAME = random_game(6)
+
+
 WAYS = {
     "memory": lambda game: game,
     "pgn": lambda game: Game.parse(game.pgn().replace('[Result "*"]\n', "").removesuffix("*\n")),
@@ -156,99 +154,3 @@ def test_a_games_notes_do_not_depend_on_earlier_games():
     engine = Engine(nodes=200)
     engine.analyse(GAME.board(2), nodes=5000)
     assert engine.annotate(GAME) == Engine(nodes=200).annotate(GAME)
-
-
-@pytest.fixture
-def job(tmp_path, capsys):
-    """Runs `analyse --out` on three games, and gives its status and all that it said."""
-    games = [random_game(4, seed) for seed in range(3)]
-    games[2].annotations[2].comment = 'A } and\n1-0\n\n[AnalysisJob "x"]\n{ more'
-    (tmp_path / "in").write_text("".join(game.pgn() for game in games), encoding="utf-8")
-
-    def run(*changes, source="in", out="out"):
-        line = [tmp_path / source, "--out", tmp_path / out, "--nodes", 20, *changes]
-        return main(["analyse", *map(str, line)]), "".join(capsys.readouterr())
-
-    return run
-
-
-def test_a_file_cut_anywhere_resumes_to_the_same_file(job, tmp_path):
-    assert job()[0] == 0
-    whole = (out := tmp_path / "out").read_bytes()
-    assert "3 of the games were in" in job()[1]
-    ends = [found.end() for found in re.finditer(rb"\n\*", whole)]
-    in_comment = whole.index(b"1-0") + 9
-    for size in [*range(1, len(whole), 97), *ends, ends[1] - 1, ends[1] + 1, in_comment]:
-        out.write_bytes(whole[:size] + b"\0" * (size % 2))
-        status, said = job()
-        assert (status, out.read_bytes()) == (0, whole), size
-        earlier = sum(end <= size for end in ends)
-        assert (f"{earlier} of the games were in" in said) == bool(earlier)
-
-
-def test_another_job_is_refused_with_the_difference(job, tmp_path):
-    job()
-    (out := tmp_path / "out").write_bytes(torn := out.read_bytes()[:-20])
-    Network(0).save(tmp_path / "net")
-    (tmp_path / "other").write_bytes((tmp_path / "in").read_bytes().replace(b"\xa9 1", b"\xa9 7"))
-    (tmp_path / "fewer").write_text(random_game(4).pgn(), encoding="utf-8")
-    for (status, said), reason in [
-        (job("--nodes", 21), "nodes 20, not 21"),
-        (job("--time", 5), "time None, not 5"),
-        (job("--network", tmp_path / "net"), "annotated with evaluator"),
-        (job(source="other"), "another input (game 2 differs)"),
-        (job(source="fewer"), "more games than the input's 1"),
-    ]:
-        assert (status, reason in said, out.read_bytes()) == (1, True, torn), said
-
-
-def test_a_file_that_is_not_its_own_is_refused_untouched(job, tmp_path):
-    job()
-    ours, games = (tmp_path / "out").read_bytes(), (tmp_path / "in").read_bytes()
-    resaved = ours.replace(b'[Result "*"]\n', b"").replace(b"\n*\n", b"\n")
-    one_resaved = resaved[: resaved.index(b"\n\n[Analysis")]
-    unclosed = ours[:-3] + b"{my note\n*\n"
-    for text in [b"notes", games, ours + b"notes", ours + games, resaved, one_resaved, unclosed]:
-        (tmp_path / "out").write_bytes(text)
-        status, said = job()
-        assert (status, "cannot be resumed" in said) == (1, True)
-        assert (tmp_path / "out").read_bytes() == text
-    (tmp_path / "out").unlink()
-    assert "part of the input" in job(out="in")[1]
-    assert "part of the input" in job(source=".")[1]
-    assert (tmp_path / "in").read_bytes() == games
-
-
-def test_its_own_output_is_an_input_like_any_other(job, tmp_path):
-    job("--nodes", 5, out="weak")
-    job(source="weak", out="again")
-    job()
-    again, fresh = (list(read_games(tmp_path / name)) for name in ("again", "out"))
-    assert [game.annotations for game in again] == [game.annotations for game in fresh]
-
-
-STALLING = """
-import sys, time, arimaa
-from arimaa._cli.main import main
-annotate = arimaa.Engine.annotate
-def stall(engine, game):
-    if game.tags["Event"].endswith("1"):
-        print(flush=True)
-        time.sleep(200)
-    return annotate(engine, game)
-arimaa.Engine.annotate = stall
-main(sys.argv[1:])
-"""
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
-def test_a_second_run_is_locked_out_and_a_kill_keeps_the_finished_games(job, tmp_path):
-    line = ["analyse", tmp_path / "in", "--out", tmp_path / "out", "--nodes", "20"]
-    with subprocess.Popen([sys.executable, "-c", STALLING, *line], stdout=subprocess.PIPE) as first:
-        first.stdout.readline()
-        _, said = job()
-        first.send_signal(signal.SIGKILL)
-    assert "another process is adding games" in said
-    assert "1 of the games were in" in job()[1]
-    job(out="whole")
-    assert (tmp_path / "out").read_bytes() == (tmp_path / "whole").read_bytes()

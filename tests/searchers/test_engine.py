@@ -2,9 +2,8 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import command, hashed, played, position, stepped, table, zeros
+from helpers import hashed, played, position, stepped, table, zeros
 
-import arimaa
 from arimaa import Board, Engine, GreedyPlayer, Network, play_match
 
 MIDDLE = played(Board.standard(), "Ee2n Ee3n Md2n Hb2n", "ed7s ed6s hg7s hb7s")
@@ -173,16 +172,3 @@ def test_as_a_player():
     assert play_match(engine, GreedyPlayer(), games=6, seed=0, start=Board()).wins >= 5
     assert play_match(Engine(nodes=512), Engine(nodes=16), games=10, seed=0).wins >= 7
     assert len(set(engine.choose([Board()] * 30, seed=0))) > 1
-
-
-def test_the_command(tmp_path):
-    (tmp_path / "a").write_text(str(MIDDLE))
-    (tmp_path / "b").write_text(str(arimaa.Game.from_board(MIDDLE)))
-    best = Engine(nodes=300).analyse(MIDDLE, lines=3).move
-    for source in (tmp_path / "a", tmp_path / "b", f"3{MIDDLE.short()}"):
-        shown = command("analyse", source, "--nodes", 300).stdout
-        assert (shown.count("  3g "), f"3g {best}" in shown) == (3, True)
-    assert "  2s " in command("analyse", tmp_path / "b", "--ply", 3, "--nodes", 9).stdout
-    assert "beyond the game's 4 moves" in command("analyse", tmp_path / "b", "--ply", 9).stderr
-    shown = command("match", "engine:9", "engine:0.001s", "--games", 1, "--max-turns", 2).stdout
-    assert "Engine(nodes=9) against Engine(time=0.001)" in shown

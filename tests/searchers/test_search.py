@@ -20,8 +20,6 @@ from helpers import (
 
 import arimaa
 from arimaa import PUCT, Board, search, self_play
-from arimaa._play.run import Run
-from arimaa._searchers.evaluators import rounds
 from arimaa._searchers.options import Options
 from arimaa._searchers.search import StepSearch
 
@@ -234,22 +232,6 @@ def test_puct_follows_its_visits_and_noise():
     assert shares.var() == pytest.approx((1 / 8) * (7 / 8) / (8 * 0.3 + 1), rel=0.15)
 
 
-def test_playout_cap_randomisation():
-    data = self_play(games=30, simulations=8, full_search_share=0.25, cheap_simulations=2, seed=0)
-    rows = everything(data)
-    assert rows.policy_weight[rows.action_mask.sum(1) > 1].mean() == pytest.approx(0.25, abs=0.03)
-
-
-def test_the_temperature_schedule_counts_turns():
-    options = {"games": 12, "simulations": 2, "start": Board.standard(), "max_turns": 3, "seed": 0}
-    games = list(self_play(hashed, temperature=[0, 0, 1], **options).games())
-    assert [len({game.moves[ply] for game in games}) > 1 for ply in (2, 3, 4)] == [
-        False,
-        False,
-        True,
-    ]
-
-
 def test_minus_infinity_excludes_an_action():
     def no_horses(observations):
         logits, values = zeros(observations)
@@ -276,11 +258,6 @@ def test_refuted_moves_do_not_count_in_a_value(algorithm):
     assert result.value[0] == 0
     q = result.q[0, board.legal_actions()]
     assert (sorted(set(q)), (q == 0).sum()) == ([-1, 0], 1)
-
-
-def test_cheap_decisions_keep_the_goal_solver():
-    data = self_play(zeros, 30, start=position("Rb4"), full_search_share=0.25, seed=0)
-    assert data.info()["plies"]["max"] == 1
 
 
 def test_temperature_0_has_no_noise_outside_self_play():
@@ -319,18 +296,3 @@ def test_the_search_s_controls_and_counts():
     assert np.array_equal(pickle.loads(pickle.dumps(result)).q, result.q, equal_nan=True)
     with pytest.raises(ValueError, match="max_considered must be at least 2"):
         arimaa.Gumbel(1)
-
-
-def test_self_play_reuses_the_evaluations_of_the_step_before():
-    run = Run.of(start=Board.standard(), max_turns=6, temperature=0)
-    driver = run.driver(None, [(0, 1)])
-    list(rounds(driver, run.options, None))
-    assert driver.stats()["cached"] > 0.05 * driver.stats()["evaluated"]
-    rows = everything(self_play(games=1, start=Board.standard(), max_turns=6, temperature=0))
-    board = Board.standard()
-    for chosen, weight, value in zip(
-        rows.action, rows.policy_weight, rows.search_value, strict=True
-    ):
-        result = search(board, temperature=0)
-        assert not weight or (result.action[0], result.value[0]) == (chosen, value)
-        board.step(chosen)

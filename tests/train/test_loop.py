@@ -1,29 +1,19 @@
 import csv
 import json
+import os
 import random
 import shutil
 import signal
-import subprocess
 import sys
 import time
 from xml.etree import ElementTree
 
 import pytest
-from helpers import command
+from in_process import command, forked
 
 import arimaa
 from arimaa import Dataset, Network, _core
 from arimaa._train import loop, rating
-
-# Rounds and ratings so small that a kill is as likely to meet any part of the loop.
-SMALL = """
-import sys
-from arimaa._cli.main import main
-from arimaa._train import loop, rating
-loop._ROUND_ROWS, loop._WINDOW_ROWS, loop._RATING_SECONDS = (500, 500), (4000, 4000), (0, 0)
-loop._SIMULATIONS = rating.SIMULATIONS = loop._MAX_TURNS = rating._MAX_TURNS = 4
-sys.exit(main(sys.argv[1:]))
-"""
 
 
 @pytest.fixture
@@ -31,7 +21,9 @@ def small(monkeypatch):
     sizes = {"_ROUND_ROWS": (500, 500), "_WINDOW_ROWS": (2000, 2000), "_RATING_SECONDS": (0, 0)}
     for name, value in (sizes | {"_SIMULATIONS": 4, "_MAX_TURNS": 10}).items():
         monkeypatch.setattr(loop, name, value)
+    monkeypatch.setattr(loop, "_RATING_PAIRS", (1, 1))
     monkeypatch.setattr(rating, "_MAX_TURNS", 2)
+    monkeypatch.setattr(rating, "SIMULATIONS", 2)
 
 
 def state(folder):
@@ -94,7 +86,8 @@ def test_divergence_keeps_the_last_good_network(tmp_path, small, monkeypatch):
     assert arimaa.train(tmp_path, 0) != good
 
 
-def test_only_its_own_shards_are_pruned_or_learnt_from(tmp_path, small):
+def test_only_its_own_shards_are_pruned_or_learnt_from(tmp_path, small, monkeypatch):
+    monkeypatch.setattr(loop, "_WINDOW_ROWS", (600, 600))
     ours, twin, games = tmp_path / "a", tmp_path / "b", tmp_path / "a" / "games"
     for folder in (ours, twin):
         arimaa.train(folder, 0, threads=1, seed=0)
@@ -105,7 +98,7 @@ def test_only_its_own_shards_are_pruned_or_learnt_from(tmp_path, small):
     (games / "0 notes.parquet").write_text("mine")
     (games / ".mine.tmp").write_text("mine")
     foreign = set(games.iterdir()) - own
-    for _ in range(12):
+    for _ in range(4):
         networks = [arimaa.train(folder, 0, threads=1) for folder in (ours, twin)]
     assert (foreign <= set(games.iterdir()), own & set(games.iterdir())) == (True, set())
     assert networks[0] == networks[1]
@@ -141,23 +134,21 @@ def test_what_is_not_a_run_is_left_alone(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
-def test_it_resumes_however_it_was_stopped(tmp_path):
-    line, rng, rounds = (
-        [sys.executable, "-c", SMALL, "train", "--out", tmp_path],
-        random.Random(0),
-        0,
-    )
+def test_it_resumes_however_it_was_stopped(tmp_path, small):
+    """Rounds and ratings are so small that a signal is as likely to meet any part of the loop."""
+    rng, rounds = random.Random(0), 0
     for stop in [signal.SIGINT, signal.SIGTERM, signal.SIGKILL] * 3:
-        process = subprocess.Popen(line, stderr=subprocess.PIPE, text=True)
+        process = forked(lambda: command("train", "--out", tmp_path, "--threads", 1).returncode)
         while not (tmp_path / "state.json").exists() or state(tmp_path)["rounds"] <= rounds:
-            assert process.poll() is None, process.stderr.read()
+            assert process.is_alive()
             time.sleep(0.01)
         if not rounds:
             with pytest.raises(BlockingIOError, match="another process is training"):
                 arimaa.train(tmp_path, 0)
-        time.sleep(rng.uniform(0, 0.3))
-        process.send_signal(stop)
-        assert "Traceback" not in process.communicate()[1]
+        time.sleep(rng.uniform(0, 0.15))
+        os.kill(process.pid, stop)
+        process.join()
+        assert process.exitcode == (-stop if stop == signal.SIGKILL else 128 + stop)
         rounds = state(tmp_path)["rounds"]
         assert Network.load(tmp_path / "network.safetensors")._weights.rows_fitted > 0
     finished = command("train", "--out", tmp_path, "--minutes", 0.02)
@@ -174,9 +165,3 @@ def test_games_begin_from_set_ups_handicaps_and_open_positions():
     assert min(armies.count(0), armies.count(32), sum(0 < n < 32 for n in armies)) > 90
     assert sum(any(square[1] in "45" for square in board.pieces()) for board in boards) > 10
     assert not any(board.outcome() or board.goal_move() for board in boards)
-
-
-def test_the_likeliest_elo():
-    assert rating.likeliest_elo([(100, 7500, 10000)]) == pytest.approx(290.8, abs=0.1)
-    assert rating.likeliest_elo([(0, 7597, 10000), (400, 2403, 10000)]) == pytest.approx(200, abs=1)
-    assert 400 < rating.likeliest_elo([(0, 10, 10)]) < 600

@@ -34,11 +34,10 @@ def _failed_filter(game: Game, args: Namespace) -> str | None:
         for side in (0, 1)
         if args.min_rating is not None or args.players
     ]
-    if (
-        args.min_rating is not None
-        and min(s.rating or -math.inf for s in players) < args.min_rating
-    ):
-        return "--min-rating"
+    if args.min_rating is not None:
+        lowest = min(player.rating or -math.inf for player in players)
+        if lowest < args.min_rating:
+            return "--min-rating"
     if args.rated and tagging.find(game.tags, "rated").lower() not in ("1", "1.0", "true", "yes"):
         return "--rated"
     kinds = {"humans": {"human"}, "bots": {"bot"}, "mixed": {"human", "bot"}}

@@ -157,6 +157,7 @@ class Folder:
             saved = json.loads(self._state.read_bytes())
         except ValueError as error:
             raise damaged from error
+        rest: dict[Any, Any]
         match saved:
             case {"version": int(version)} if version > _VERSION:
                 raise ValueError(f"{self._state} has format {version}, which needs a newer release")

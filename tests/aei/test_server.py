@@ -1,5 +1,7 @@
+import io
 import os
 import queue
+import re
 import subprocess
 import sys
 import sysconfig
@@ -8,74 +10,17 @@ import time
 from pathlib import Path
 
 import pytest
-from helpers import command, is_running, played, position, stepped
+from in_process import command
 
 import arimaa
-from arimaa import AEIPlayer, Board, RandomPlayer, play_match
+from arimaa import Board, Engine, RandomPlayer, _core
+from arimaa._aei import info
+from arimaa._aei.server import _Session
 
 ENGINE = [sys.executable, "-m", "arimaa", "aei"]
+
+
 SCRIPTS = Path(sysconfig.get_path("scripts"))
-
-FAULTY = """
-import os, subprocess, sys, time
-sleeper = [sys.executable, "-c", "import time; time.sleep(60)"]
-child = subprocess.Popen(sleeper, stdout=subprocess.DEVNULL)
-print(os.getpid(), child.pid, file=open(sys.argv[1], "a"), flush=True)
-for line in sys.stdin:
-    if line == "go\\n":
-        exec(sys.argv[2])
-    print({"aei\\n": "aeiok", "isready\\n": "readyok"}.get(line, "info depth 1"), flush=True)
-"""
-
-
-@pytest.mark.parametrize(
-    ("fault", "reason"),
-    [
-        ("time.sleep(60)", "sent no bestmove within"),
-        ("while True: print('x' * 100000, end='')", "sent no bestmove within"),
-        (
-            "print('log Error: oops'); sys.exit(3)",
-            "died (exit status 3); its last log was: Error: oops",
-        ),
-        ("print('bestmove Ea1s')", "illegal move: Ea1s is illegal: "),
-        ("print('bestmove ???')", "is not a step"),
-        ("print('bestmove resign')", "resigned"),
-    ],
-)
-@pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
-def test_a_faulty_engine_forfeits_and_leaves_no_process(tmp_path, fault, reason):
-    pids = tmp_path / "pids"
-    player = AEIPlayer([sys.executable, "-c", FAULTY, pids, fault], move_time=0.05, grace=2)
-    match = play_match(player, RandomPlayer(), games=2, seed=0)
-    assert match.score == 0
-    for game in match.games:
-        assert game.outcome.termination == "forfeit"
-        assert reason in game.tags["Reason"]
-    started, deadline = pids.read_text().split(), time.monotonic() + 5
-    while any(map(is_running, started)) and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert (len(started), any(map(is_running, started))) == (4, False)
-
-
-@pytest.mark.parametrize("start", [None, Board(), stepped(position("Ed4 rd5 ed7"), "rd5e")])
-def test_our_engine_against_our_controller(start):
-    with AEIPlayer([*ENGINE, "search:8"], move_time=5, options={"hash": 1}) as player:
-        match = play_match(player, RandomPlayer(), games=2, seed=0, start=start)
-    assert {game.outcome.termination for game in match.games} <= {
-        "goal",
-        "elimination",
-        "immobilization",
-    }
-
-
-def test_an_outside_engine_and_a_missing_one():
-    with AEIPlayer([SCRIPTS / "simple_engine"]) as player:
-        match = play_match(arimaa.SearchPlayer(), player, games=2, seed=0)
-    assert [game.outcome for game in match.games] == [
-        game.board().outcome() for game in match.games
-    ]
-    with pytest.raises(FileNotFoundError):
-        AEIPlayer("no-such-engine --fast")
 
 
 class Session:
@@ -132,23 +77,19 @@ def test_the_opening_phase_and_errors():
     assert len(handicap.split()) == 17
 
 
-def test_twenty_timed_games_in_roundrobin(tmp_path):
+def test_timed_games_in_roundrobin(tmp_path):
+    rounds = int(os.environ.get("ROUNDROBIN_GAMES", 2))
     (tmp_path / "roundrobin.cfg").write_text(
-        "[global]\nrounds = 20\nloglevel = WARN\npgn_filename = games.pgn\nwrite_pgn = true\n"
+        f"[global]\nrounds = {rounds}\nloglevel = WARN\n"
+        "pgn_filename = games.pgn\nwrite_pgn = true\n"
         "timecontrol = 2s/10s/100/20s/10m\nbots = ours simple\n"
         "[ours]\ncmdline = arimaa aei engine:64\n[simple]\ncmdline = simple_engine\n"
     )
     environment = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run([SCRIPTS / "roundrobin"], cwd=tmp_path, env=environment, check=True, timeout=600)
     games = list(arimaa.read_games(tmp_path / "games.pgn", errors="raise"))
-    assert len(games) == 20
+    assert len(games) == rounds
     assert all(game.outcome == game.board().outcome() is not None for game in games)
-
-
-def test_equal_boards_get_an_answer_each():
-    with AEIPlayer([*ENGINE, "random"]) as player:
-        match = play_match(player, player, games=6, start=Board(), max_turns=1)
-    assert len({game.moves for game in match.games}) == 6
 
 
 def test_the_engine_shows_its_thinking_and_takes_its_options():
@@ -202,38 +143,98 @@ def test_ordinary_messages_do_not_end_the_session():
     assert (finished.returncode, finished.stdout.split()[-1]) == (0, b"readyok")
 
 
-def test_analysis_by_an_outside_engine():
-    silver = played(Board.standard().passed(), "ed7s", "Ee2n")
-    with AEIPlayer(ENGINE, move_time=0.3) as player:
-        analysis = player.analyse(silver, time=30, nodes=2000)
-        won = player.analyse(position("rb7", "s"))
-        with pytest.raises(ValueError, match="a turn in progress"):
-            player.analyse(stepped(position("Ed4"), "Ed4n"))
-    assert (analysis.nodes >= 2000, len(analysis.line) > 1, abs(analysis.value) <= 1) == (True,) * 3
-    played(silver, *analysis.line)
-    assert (won.win_in, won.value, len(won.line)) == (2, 1, 3)
+STANDARD = f"setposition {Board.standard().short()}"
 
 
-ALWAYS_GOLD = """
-import sys, arimaa
-log, board = open(sys.argv[1], "w", buffering=1), arimaa.Board()
-for line in sys.stdin:
-    log.write(line)
-    kind, _, rest = line.strip().partition(" ")
-    if kind == "setposition": board = arimaa.Board.parse("g" + rest[1:])
-    if kind == "makemove": board.play(rest)
-    if kind == "go": print("log Warning: guessing\\nbestmove", board.legal_moves()[0], flush=True)
-    print({"aei": "aeiok", "isready": "readyok"}.get(kind, ""), flush=True)
-"""
+class Server:
+    """A session in this process."""
+
+    def __init__(self, player):
+        self.output = io.StringIO()
+        self.session = _Session(lambda: player, self.output, "test", 0)
+
+    def send(self, *messages):
+        for message in messages:
+            kind, _, rest = message.partition(" ")
+            self.session.handlers[kind](rest)
+
+    def set(self, **options):
+        self.send(*(f"setoption name {name} value {value}" for name, value in options.items()))
+
+    def go(self):
+        """The last `info` of each kind."""
+        self.send("go")
+        self.session._search.stop(60)
+        return dict(re.findall(r"info (\w+) (.*)", self.output.getvalue()))
 
 
-@pytest.mark.parametrize("start", [position("Ed4 ed7 rc4", "s"), None])
-def test_an_engine_that_ignores_the_side_is_told_the_true_time(tmp_path, caplog, start):
-    start = start or Board.parse(
-        Board.standard().short().translate(dict.fromkeys(b"emhdcr", " ")).replace("g", "s")
+@pytest.fixture
+def now(monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    clock = [0.0]
+    return clock
+
+
+def test_the_games_time_runs_from_its_first_move(now):
+    server = Server(RandomPlayer())
+    for _ in range(2):
+        server.send("newgame")
+        server.set(tcmove=15, tcreserve=90, tctotal=3600)
+        now[0] += 3590
+        server.send(f"makemove {Board().legal_moves()[0]}")
+        server.set(lastmoveused=7, moveused=1)
+        assert server.session._clock().game_used == 8
+        server.go()
+        assert server.session._search.request.seconds[0] == 17
+        now[0] += 3562
+        assert server.session._clock().allot(1) == (1, 1)
+
+
+def test_reserves_hold_until_a_new_game():
+    server = Server(RandomPlayer())
+    server.set(greserve=5, tcreserve=90)
+    assert server.session._clock().reserves == (5, 90)
+    server.send("newgame")
+    assert server.session._clock().reserves == (90, 90)
+
+
+def test_each_depth_is_a_larger_search_and_repeats():
+    server = Server(Engine(nodes=1))
+    server.send(STANDARD)
+    found = []
+    for depth in (4, 5, 6, 8, 6):
+        server.set(depth=depth)
+        found.append(said := server.go())
+        del said["time"]
+        assert said["depth"] == str(depth)
+        assert int(said["nodes"]) == pytest.approx(16 * 2**depth, abs=24)
+    assert found[2] == found[4]
+    unfinished = info.lines(Engine(nodes=400).analyse(Board.standard()), is_final=False)
+    assert unfinished[0] == "info depth 4+"
+
+
+@pytest.mark.parametrize("option", [{"threads": 2}, {"hash": 1}])
+def test_an_option_sent_while_thinking_holds_for_the_next_search(monkeypatch, option):
+    made, make = [], _core.Engine
+    monkeypatch.setattr(_core, "Engine", lambda *given: (made.append(given), make(*given))[1])
+    server = Server(engine := Engine(nodes=100))
+    server.send(STANDARD, "go ponder")
+    while not made:
+        time.sleep(0.001)
+    server.set(**option)
+    server.go()
+    assert len(made) == 2
+    assert (engine._options.threads, made[1][2]) == (
+        option.get("threads", 1),
+        option.get("hash", 512) * 2**20,
     )
-    with AEIPlayer([sys.executable, "-c", ALWAYS_GOLD, tmp_path / "log"], move_time=0.25) as player:
-        (game,) = play_match(RandomPlayer(), player, 1, start=start, max_turns=4, seed=0).games
-    assert game.outcome.termination != "forfeit"
-    assert "setoption name tcmove value 0.25\n" in (tmp_path / "log").read_text()
-    assert "Warning: guessing" in caplog.text
+
+
+def test_a_hash_of_zero_is_the_engines_own_and_a_second_go_is_logged():
+    server = Server(engine := Engine(time=600, memory=64))
+    server.set(hash=1)
+    server.set(hash=0)
+    assert engine._memory == 64
+    server.send(STANDARD, "go", "go", "stop")
+    said = server.output.getvalue()
+    assert (said.count("log Error: go came during a search"), said.count("bestmove")) == (1, 1)

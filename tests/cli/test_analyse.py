@@ -1,0 +1,147 @@
+import random
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+from helpers import played
+from in_process import command
+
+import arimaa
+from arimaa import (
+    Board,
+    Engine,
+    Game,
+    Network,
+    read_games,
+)
+from arimaa._cli.main import main
+
+MIDDLE = played(Board.standard(), "Ee2n Ee3n Md2n Hb2n", "ed7s ed6s hg7s hb7s")
+
+
+def test_the_command(tmp_path):
+    (tmp_path / "a").write_text(str(MIDDLE))
+    (tmp_path / "b").write_text(str(arimaa.Game.from_board(MIDDLE)))
+    best = Engine(nodes=300).analyse(MIDDLE, lines=3).move
+    for source in (tmp_path / "a", tmp_path / "b", f"3{MIDDLE.short()}"):
+        shown = command("analyse", source, "--nodes", 300).stdout
+        assert (shown.count("  3g "), f"3g {best}" in shown) == (3, True)
+    assert "  2s " in command("analyse", tmp_path / "b", "--ply", 3, "--nodes", 9).stdout
+    assert "beyond the game's 4 moves" in command("analyse", tmp_path / "b", "--ply", 9).stderr
+    shown = command("match", "engine:9", "engine:0.001s", "--games", 1, "--max-turns", 2).stdout
+    assert "Engine(nodes=9) against Engine(time=0.001)" in shown
+
+
+def random_game(plies, seed=0):
+    """Without captures or rabbits' steps, so that it lasts."""
+    rng, board = random.Random(seed), Board.standard()
+    while board.ply < plies:
+        board.play(quiet_move(board, rng))
+    return Game.from_board(board, {"Event": f"caf\xe9 {seed}"})
+
+
+def quiet_move(board, rng):
+    while True:
+        after = board.copy()
+        while after.ply == board.ply:
+            after.step(rng.choice(after.legal_actions()))
+        if not re.search("[Rrx]", str(move := after.undo())):
+            return move
+
+
+@pytest.fixture
+def job(tmp_path, capsys):
+    """Runs `analyse --out` on three games, and gives its status and all that it said."""
+    games = [random_game(4, seed) for seed in range(3)]
+    games[2].annotations[2].comment = 'A } and\n1-0\n\n[AnalysisJob "x"]\n{ more'
+    (tmp_path / "in").write_text("".join(game.pgn() for game in games), encoding="utf-8")
+
+    def run(*changes, source="in", out="out"):
+        line = [tmp_path / source, "--out", tmp_path / out, "--nodes", 20, *changes]
+        return main(["analyse", *map(str, line)]), "".join(capsys.readouterr())
+
+    return run
+
+
+def test_a_file_cut_anywhere_resumes_to_the_same_file(job, tmp_path):
+    assert job()[0] == 0
+    whole = (out := tmp_path / "out").read_bytes()
+    assert "3 of the games were in" in job()[1]
+    ends = [found.end() for found in re.finditer(rb"\n\*", whole)]
+    in_comment = whole.index(b"1-0") + 9
+    for size in [*range(1, len(whole), 97), *ends, ends[1] - 1, ends[1] + 1, in_comment]:
+        out.write_bytes(whole[:size] + b"\0" * (size % 2))
+        status, said = job()
+        assert (status, out.read_bytes()) == (0, whole), size
+        earlier = sum(end <= size for end in ends)
+        assert (f"{earlier} of the games were in" in said) == bool(earlier)
+
+
+def test_another_job_is_refused_with_the_difference(job, tmp_path):
+    job()
+    (out := tmp_path / "out").write_bytes(torn := out.read_bytes()[:-20])
+    Network(0).save(tmp_path / "net")
+    (tmp_path / "other").write_bytes((tmp_path / "in").read_bytes().replace(b"\xa9 1", b"\xa9 7"))
+    (tmp_path / "fewer").write_text(random_game(4).pgn(), encoding="utf-8")
+    for (status, said), reason in [
+        (job("--nodes", 21), "nodes 20, not 21"),
+        (job("--time", 5), "time None, not 5"),
+        (job("--network", tmp_path / "net"), "annotated with evaluator"),
+        (job(source="other"), "another input (game 2 differs)"),
+        (job(source="fewer"), "more games than the input's 1"),
+    ]:
+        assert (status, reason in said, out.read_bytes()) == (1, True, torn), said
+
+
+def test_a_file_that_is_not_its_own_is_refused_untouched(job, tmp_path):
+    job()
+    ours, games = (tmp_path / "out").read_bytes(), (tmp_path / "in").read_bytes()
+    resaved = ours.replace(b'[Result "*"]\n', b"").replace(b"\n*\n", b"\n")
+    one_resaved = resaved[: resaved.index(b"\n\n[Analysis")]
+    unclosed = ours[:-3] + b"{my note\n*\n"
+    for text in [b"notes", games, ours + b"notes", ours + games, resaved, one_resaved, unclosed]:
+        (tmp_path / "out").write_bytes(text)
+        status, said = job()
+        assert (status, "cannot be resumed" in said) == (1, True)
+        assert (tmp_path / "out").read_bytes() == text
+    (tmp_path / "out").unlink()
+    assert "part of the input" in job(out="in")[1]
+    assert "part of the input" in job(source=".")[1]
+    assert (tmp_path / "in").read_bytes() == games
+
+
+def test_its_own_output_is_an_input_like_any_other(job, tmp_path):
+    job("--nodes", 5, out="weak")
+    job(source="weak", out="again")
+    job()
+    again, fresh = (list(read_games(tmp_path / name)) for name in ("again", "out"))
+    assert [game.annotations for game in again] == [game.annotations for game in fresh]
+
+
+STALLING = """
+import sys, time, arimaa
+from arimaa._cli.main import main
+annotate = arimaa.Engine.annotate
+def stall(engine, game):
+    if game.tags["Event"].endswith("1"):
+        print(flush=True)
+        time.sleep(200)
+    return annotate(engine, game)
+arimaa.Engine.annotate = stall
+main(sys.argv[1:])
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
+def test_a_second_run_is_locked_out_and_a_kill_keeps_the_finished_games(job, tmp_path):
+    line = ["analyse", tmp_path / "in", "--out", tmp_path / "out", "--nodes", "20"]
+    with subprocess.Popen([sys.executable, "-c", STALLING, *line], stdout=subprocess.PIPE) as first:
+        first.stdout.readline()
+        _, said = job()
+        first.send_signal(signal.SIGKILL)
+    assert "another process is adding games" in said
+    assert "1 of the games were in" in job()[1]
+    job(out="whole")
+    assert (tmp_path / "out").read_bytes() == (tmp_path / "whole").read_bytes()
