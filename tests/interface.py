@@ -42,6 +42,7 @@ def members(cls):
     """Those that the package defines, whichever of its classes holds them."""
     ours = [base for base in cls.__mro__ if base.__module__.startswith("arimaa")]
     names = {name for base in ours for name in vars(base)}
+    names |= set(getattr(cls, "__dataclass_fields__", ()))
     return sorted(name for name in names if not name.startswith("_") or name in _SPECIAL)
 
 
