@@ -157,17 +157,19 @@ class Folder:
             saved = json.loads(self._state.read_bytes())
         except ValueError as error:
             raise damaged from error
-        rest: dict[Any, Any]
         match saved:
             case {"version": int(version)} if version > _VERSION:
                 raise ValueError(f"{self._state} has format {version}, which needs a newer release")
-            case {"version": int(version), "starts": int(starts), "points": list(points), **rest}:
+            case {"version": int(version), "starts": int(starts), "points": list(points)}:
+                fields: dict[Any, Any] = dict(saved)
+                del fields["version"]
                 if version == 1:
-                    rest["starts_without_id"] = starts
+                    fields["starts_without_id"] = starts
                 # Only the file's own names and values can cause these errors.
                 with suppress(TypeError, KeyError):
-                    rest["seed"] = checks.plain_seed(rest["seed"])
-                    return State(**rest, starts=starts, points=[curve.Point(*p) for p in points])
+                    fields["seed"] = checks.plain_seed(fields["seed"])
+                    fields["points"] = [curve.Point(*point) for point in points]
+                    return State(**fields)
         raise damaged
 
     def write_state(self, state: State) -> None:
