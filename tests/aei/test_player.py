@@ -32,7 +32,7 @@ for line in sys.stdin:
     ("fault", "reason"),
     [
         ("time.sleep(60)", "sent no bestmove within"),
-        ("while True: print('x' * 100000, end='')", "sent no bestmove within"),
+        ("while True: print('x' * 100000, end=''); time.sleep(0.01)", "sent no bestmove within"),
         (
             "print('log Error: oops'); sys.exit(3)",
             "died (exit status 3); its last log was: Error: oops",

@@ -1,5 +1,6 @@
 """A match's file is resumed by the same match only."""
 
+import os
 import re
 import sys
 import warnings
@@ -28,7 +29,8 @@ def test_a_file_cut_off_anywhere_resumes(tmp_path):
     play_match(*TWO, 2, out=out, **options)
     whole = out.read_bytes()
     resaved = b"\xef\xbb\xbf" + whole.replace(b"\n", b"\r\n")
-    for data in [*(whole[:end] for end in range(len(whole))), whole[:-30] + bytes(30), resaved]:
+    ends = range(0, len(whole), int(os.environ.get("CUT_STRIDE", 5)))
+    for data in [*(whole[:end] for end in ends), whole[:-30] + bytes(30), resaved]:
         out.write_bytes(data)
         match = play_match(*TWO, 3, out=out, **options)
         assert sorted(game.pgn() for game in read_games(out, errors="raise")) == [

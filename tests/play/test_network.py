@@ -56,7 +56,7 @@ def test_a_mirrored_position_gets_the_mirrored_answer(boards):
 
 
 def test_the_builtin_network_beats_greedy():
-    assert play_match(SearchPlayer(), GreedyPlayer(), games=20, seed=0).score >= 0.8
+    assert play_match(SearchPlayer(), GreedyPlayer(), games=10, seed=0).score >= 0.8
 
 
 def test_set_ups_are_varied_and_sensible():

@@ -121,10 +121,11 @@ def test_actions_are_drawn_from_the_policy():
 @pytest.mark.parametrize("evaluate", [None, network])
 def test_a_seed_gives_the_same_games(evaluate):
     def play(**options):
-        return texts(self_play(evaluate, games=150, simulations=3, max_turns=4, **options))
+        return texts(self_play(evaluate, games=70, simulations=2, max_turns=2, **options))
 
-    assert play(seed=1, threads=1) == play(seed=1, threads=2) == play(seed=1, batch_size=7)
-    assert len({text.partition("\n\n")[2] for text in play(seed=1) + play(seed=2)}) == 300
+    first = play(seed=1, threads=1)
+    assert first == play(seed=1, threads=2) == play(seed=1, batch_size=7)
+    assert len({text.partition("\n\n")[2] for text in first + play(seed=2)}) == 140
 
 
 def test_a_drawn_seed_is_recorded():

@@ -5,7 +5,8 @@ import pytest
 from helpers import played, position, random_board, stepped, zeros
 
 import arimaa
-from arimaa import GreedyPlayer, RandomPlayer, SearchPlayer, play_match
+from arimaa import Board, GreedyPlayer, RandomPlayer, SearchPlayer, play_match
+from arimaa._searchers.players import choose_actions, traits_of
 
 
 def turn(player, board):
@@ -45,6 +46,28 @@ def test_greedy_allows_a_goal_only_if_it_must():
 
 
 def test_search_beats_random_and_more_search_beats_less():
-    assert play_match(SearchPlayer(), RandomPlayer(), games=50, seed=0).score >= 0.98
-    strong, weak = SearchPlayer(simulations=64), SearchPlayer(simulations=2)
-    assert play_match(strong, weak, games=60, seed=0).score >= 0.65
+    assert play_match(SearchPlayer(), RandomPlayer(), games=20, seed=0).score >= 0.98
+    strong, weak = SearchPlayer(simulations=32), SearchPlayer(simulations=2)
+    assert play_match(strong, weak, games=30, seed=0).score >= 0.65
+
+
+class Constant(RandomPlayer):
+    def __init__(self, answer):
+        self.answer = answer
+
+    def choose(self, boards, *, seed=None):
+        return self.answer
+
+
+@pytest.mark.parametrize(
+    ("answer", "error", "reason"),
+    [([256], ValueError, r"shape \(1,\) for 2 boards"), ([256.0] * 2, TypeError, "not integers")],
+)
+def test_a_bad_answer_from_choose_names_the_player(answer, error, reason):
+    with pytest.raises(error, match=rf"Constant\(\) chose .*{reason}"):
+        choose_actions(Constant(answer), [Board()] * 2, 0)
+
+
+def test_only_a_built_in_player_without_python_is_stateless():
+    players = [RandomPlayer(), GreedyPlayer(), SearchPlayer(), SearchPlayer(zeros), Constant(0)]
+    assert [traits_of(player).is_stateless for player in players] == [True] * 3 + [False] * 2

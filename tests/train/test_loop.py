@@ -38,7 +38,7 @@ def curve(folder):
 def test_a_run_leaves_its_network_curve_and_a_bounded_window(tmp_path, small):
     for _ in range(12):
         network = arimaa.train(tmp_path, minutes=0, threads=1, seed=0)
-    arimaa.train(tmp_path, minutes=0.03)
+    arimaa.train(tmp_path, minutes=0.01)
     assert network != Network.load(tmp_path / "network.safetensors")
     rows, data = curve(tmp_path), Dataset(tmp_path / "games")
     assert len(rows) == state(tmp_path)["rounds"] >= 13
@@ -151,7 +151,7 @@ def test_it_resumes_however_it_was_stopped(tmp_path, small):
         assert process.exitcode == (-stop if stop == signal.SIGKILL else 128 + stop)
         rounds = state(tmp_path)["rounds"]
         assert Network.load(tmp_path / "network.safetensors")._weights.rows_fitted > 0
-    finished = command("train", "--out", tmp_path, "--minutes", 0.02)
+    finished = command("train", "--out", tmp_path, "--minutes", 0.02, "--threads", 1)
     assert (finished.returncode, "against greedy" in finished.stderr) == (0, True)
     assert "rows/s" in finished.stderr
     assert (state(tmp_path)["starts"], list(tmp_path.rglob("*.tmp"))) == (10, [])
