@@ -1,4 +1,3 @@
-import random
 import re
 import signal
 import subprocess
@@ -7,12 +6,12 @@ import sys
 import pytest
 from helpers import played
 from in_process import command
+from stand_ins import random_game
 
 import arimaa
 from arimaa import (
     Board,
     Engine,
-    Game,
     Network,
     read_games,
 )
@@ -32,23 +31,6 @@ def test_the_command(tmp_path):
     assert "beyond the game's 4 moves" in command("analyse", tmp_path / "b", "--ply", 9).stderr
     shown = command("match", "engine:9", "engine:0.001s", "--games", 1, "--max-turns", 2).stdout
     assert "Engine(nodes=9) against Engine(time=0.001)" in shown
-
-
-def random_game(plies, seed=0):
-    """Without captures or rabbits' steps, so that it lasts."""
-    rng, board = random.Random(seed), Board.standard()
-    while board.ply < plies:
-        board.play(quiet_move(board, rng))
-    return Game.from_board(board, {"Event": f"caf\xe9 {seed}"})
-
-
-def quiet_move(board, rng):
-    while True:
-        after = board.copy()
-        while after.ply == board.ply:
-            after.step(rng.choice(after.legal_actions()))
-        if not re.search("[Rrx]", str(move := after.undo())):
-            return move
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import warnings
 
 import pytest
 from helpers import hashed, position, stepped, zeros
+from stand_ins import as_match, as_tournament
 
 from arimaa import (
     AEIPlayer,
@@ -73,14 +74,6 @@ def test_two_runs_cannot_share_a_file(tmp_path):
 @pytest.fixture
 def options(tmp_path):
     return {"seed": 0, "max_turns": 2, "out": tmp_path / "games.pgn"}
-
-
-def as_match(player, games, **options):
-    return play_match(player, RandomPlayer(), games, names=("a", "b"), **options)
-
-
-def as_tournament(player, games, **options):
-    return tournament({"b": RandomPlayer(), "a": player, "c": RandomPlayer()}, games, **options)
 
 
 def assert_refused(reason, play, *arguments, **options):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from in_process import command
+from stand_ins import Counting
 
 import arimaa
 from arimaa import (
@@ -13,19 +14,6 @@ from arimaa import (
 )
 
 TWO = RandomPlayer(), RandomPlayer()
-
-
-class Counting(RandomPlayer):
-    """Is interrupted after so many actions. That is no setting, so its fingerprint stays."""
-
-    def __init__(self, actions_allowed=None):
-        self.actions, self.most = 0, actions_allowed
-
-    def choose(self, boards, *, seed=None):
-        self.actions += len(boards)
-        if self.most is not None and self.actions > self.most:
-            raise KeyboardInterrupt
-        return super().choose(boards, seed=seed)
 
 
 def test_players_have_names():

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from helpers import is_running, position, zeros
 from in_process import command
+from stand_ins import Counting, as_match, as_tournament
 
 import arimaa
 from arimaa import (
@@ -16,25 +17,11 @@ from arimaa import (
     SearchPlayer,
     play_match,
     read_games,
-    tournament,
 )
 from arimaa._matches.game_log import GameLog
 from arimaa._matches.live_game import LiveGame
 from arimaa._searchers.clock import Clock, TimeControl
 from arimaa._searchers.turns import on_the_clock
-
-
-class Counting(RandomPlayer):
-    """Is interrupted after so many actions. That is no setting, so its fingerprint stays."""
-
-    def __init__(self, actions_allowed=None):
-        self.actions, self.most = 0, actions_allowed
-
-    def choose(self, boards, *, seed=None):
-        self.actions += len(boards)
-        if self.most is not None and self.actions > self.most:
-            raise KeyboardInterrupt
-        return super().choose(boards, seed=seed)
 
 
 def test_engines_play_the_same_games_in_threads():
@@ -121,14 +108,6 @@ def test_an_engine_with_swapped_colours_is_told_its_own_reserve(tmp_path, monkey
 @pytest.fixture
 def options(tmp_path):
     return {"seed": 0, "max_turns": 2, "out": tmp_path / "games.pgn"}
-
-
-def as_match(player, games, **options):
-    return play_match(player, RandomPlayer(), games, names=("a", "b"), **options)
-
-
-def as_tournament(player, games, **options):
-    return tournament({"b": RandomPlayer(), "a": player, "c": RandomPlayer()}, games, **options)
 
 
 @pytest.mark.parametrize("play", [as_match, as_tournament])

@@ -5,6 +5,7 @@ import time
 
 import pytest
 from in_process import command, forked
+from stand_ins import Counting
 
 from arimaa import (
     GreedyPlayer,
@@ -15,19 +16,6 @@ from arimaa import (
 )
 
 TWO = RandomPlayer(), RandomPlayer()
-
-
-class Counting(RandomPlayer):
-    """Is interrupted after so many actions. That is no setting, so its fingerprint stays."""
-
-    def __init__(self, actions_allowed=None):
-        self.actions, self.most = 0, actions_allowed
-
-    def choose(self, boards, *, seed=None):
-        self.actions += len(boards)
-        if self.most is not None and self.actions > self.most:
-            raise KeyboardInterrupt
-        return super().choose(boards, seed=seed)
 
 
 def test_a_tournament(tmp_path):

@@ -7,26 +7,10 @@ import re
 
 import pytest
 from helpers import played, position
+from stand_ins import quiet_move, random_game
 
-from arimaa import Analysis, Board, Dataset, Engine, Game
+from arimaa import Analysis, Dataset, Engine, Game
 from arimaa._searchers.annotating import annotate
-
-
-def random_game(plies, seed=0):
-    """Without captures or rabbits' steps, so that it lasts."""
-    rng, board = random.Random(seed), Board.standard()
-    while board.ply < plies:
-        board.play(quiet_move(board, rng))
-    return Game.from_board(board, {"Event": f"caf\xe9 {seed}"})
-
-
-def quiet_move(board, rng):
-    while True:
-        after = board.copy()
-        while after.ply == board.ply:
-            after.step(rng.choice(after.legal_actions()))
-        if not re.search("[Rrx]", str(move := after.undo())):
-            return move
 
 
 def judge(value):
