@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from arimaa._base.background import BackgroundQueue, wait_for_any
+from arimaa._base.background import BackgroundQueue
 
 
 def test_results_and_errors_come_in_order():
@@ -31,13 +31,13 @@ def test_a_waiting_caller_steals_later_calls_and_keeps_their_errors():
             queue.take()
 
 
-def test_the_first_ready_queue_ends_the_wait_and_cancelled_calls_never_run():
-    released, ran = threading.Event(), []
-    with BackgroundQueue("slow") as slow, BackgroundQueue("quick") as quick:
+def test_a_finished_call_is_announced_and_cancelled_calls_never_run():
+    released, done, ran = threading.Event(), threading.Event(), []
+    with BackgroundQueue("slow") as slow, BackgroundQueue("quick", done.set) as quick:
         slow.submit(released.wait, 20)
         slow.submit(ran.append, 1)
         quick.submit(int)
-        wait_for_any([slow, quick])
+        assert done.wait(20)
         assert (slow.is_ready(), quick.is_ready()) == (False, True)
         slow.cancel()
         released.set()

@@ -3,47 +3,68 @@
 from __future__ import annotations
 
 import atexit
+import itertools
 import threading
 import time
 import weakref
 from collections import deque
-from collections.abc import Callable, Collection, Iterable
-from concurrent import futures
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
 from queue import SimpleQueue
 from typing import Any, Generic, Self, TypeVar
 
 _T = TypeVar("_T")
-_Entry = tuple[futures.Future[_T], Callable[[], _T]]
 
 # How long `close_all` waits for calls that do not return.
 _CLOSE_SECONDS = 3
-# On Windows, Ctrl-C cannot interrupt a wait, so a long one is made of waits this short.
-_POLL_SECONDS = 0.2
 
 
-def _run(future: futures.Future[_T], call: Callable[[], _T], caught: type[BaseException]) -> None:
-    try:
-        future.set_result(call())
-    except caught as error:
-        future.set_exception(error)
+class _Task(Generic[_T]):
+    """A call and its outcome. A Future does the same, but slowly enough to keep a GPU waiting."""
+
+    result: _T
+    error: BaseException | None = None
+    is_done = False
+
+    def __init__(self, function: Callable[..., _T], arguments: tuple[Any, ...]) -> None:
+        self._function, self._arguments = function, arguments
+        self._claim = threading.Lock()
+        self._unfinished = threading.Lock()
+        self._unfinished.acquire()
+
+    def claim(self) -> bool:
+        """True for the first caller only, who must then run the task or drop it."""
+        return self._claim.acquire(False)
+
+    def run(self, caught: type[BaseException] | tuple[()] = BaseException) -> None:
+        """Makes the call. Errors of the `caught` type are kept, and others are raised."""
+        try:
+            self.result = self._function(*self._arguments)
+        except caught as error:
+            self.error = error
+        self.is_done = True
+        self._unfinished.release()
+
+    def wait(self) -> None:
+        if not self.is_done:
+            self._unfinished.acquire()
 
 
 class BackgroundQueue(Generic[_T]):
     """Runs calls one after another on its own thread. Its length is the results not yet taken.
 
     The thread starts with the first `submit`. It is a daemon, because ThreadPoolExecutor waits for
-    its threads at exit, so that a stuck player would make Ctrl-C hang.
+    its threads at exit, so that a stuck player would make Ctrl-C hang. It calls `on_done` after
+    each call.
     """
 
-    def __init__(self, thread_name: str) -> None:
-        self._thread_name = thread_name
+    def __init__(self, thread_name: str, on_done: Callable[[], object] = lambda: None) -> None:
+        self._thread_name, self._on_done = thread_name, on_done
         self._thread: threading.Thread | None = None
         self._is_closed = False
-        self._pending: deque[_Entry[_T]] = deque()
+        self._pending: deque[_Task[_T]] = deque()
         # The calls for the thread, which ends at None.
-        self._inbox: SimpleQueue[_Entry[_T] | None] = SimpleQueue()
+        self._inbox: SimpleQueue[_Task[_T] | None] = SimpleQueue()
 
     def __len__(self) -> int:
         return len(self._pending)
@@ -55,9 +76,10 @@ class BackgroundQueue(Generic[_T]):
         self.close()
 
     def _serve(self) -> None:
-        for future, call in iter(self._inbox.get, None):
-            if future.set_running_or_notify_cancel():
-                _run(future, call, BaseException)
+        for task in iter(self._inbox.get, None):
+            if task.claim():
+                task.run()
+                self._on_done()
 
     def _start(self) -> None:
         _started.add(self)
@@ -73,45 +95,46 @@ class BackgroundQueue(Generic[_T]):
             return self.run_here(function, *arguments)
         if self._thread is None:
             self._start()
-        entry: _Entry[_T] = futures.Future(), partial(function, *arguments)
-        self._inbox.put(entry)
-        self._pending.append(entry)
+        task = _Task(function, arguments)
+        self._inbox.put(task)
+        self._pending.append(task)
 
     def run_here(self, function: Callable[..., _T], *arguments: Any) -> None:
         """Makes a call on this thread once the earlier ones are done, and queues its result."""
         self.wait()
-        call = partial(function, *arguments)
-        future: futures.Future[_T] = futures.Future()
-        future.set_result(call())
-        self._pending.append((future, call))
+        task = _Task(function, arguments)
+        task.run(caught=())
+        self._pending.append(task)
 
     def wait(self) -> None:
         """Waits until every queued call is done, without raising its error."""
-        for future, _ in self._pending:
-            future.exception()
+        for task in self._pending:
+            task.wait()
 
     def is_ready(self) -> bool:
         """Whether `take` would return at once."""
-        return bool(self._pending) and self._pending[0][0].done()
+        return bool(self._pending) and self._pending[0].is_done
 
     def take(self) -> _T:
         """The result of the oldest call."""
-        return self._pending.popleft()[0].result()
+        task = self._pending.popleft()
+        task.wait()
+        if task.error is not None:
+            raise task.error
+        return task.result
 
     def steal_work(self) -> None:
         """Runs later calls on this thread until the oldest is done. They must be independent."""
-        for index in range(1, len(self._pending)):
+        for task in itertools.islice(self._pending, 1, None):
             if self.is_ready():
                 return
-            future, call = self._pending[index]
-            if future.cancel():
-                self._pending[index] = futures.Future(), call
-                _run(*self._pending[index], Exception)
+            if task.claim():
+                task.run(caught=Exception)
 
     def cancel(self) -> None:
         """Drops all results, and the calls that have not begun."""
         while self._pending:
-            self._pending.pop()[0].cancel()
+            self._pending.pop().claim()
 
     def close(self, timeout: float | None = None) -> None:
         """Ends the thread after the queued calls, and waits up to `timeout` seconds for that."""
@@ -121,13 +144,6 @@ class BackgroundQueue(Generic[_T]):
             # Ctrl-C may have kept it from starting, or the garbage collector may call this from it.
             with suppress(RuntimeError):
                 self._thread.join(timeout)
-
-
-def wait_for_any(queues: Collection[BackgroundQueue[Any]]) -> None:
-    """Waits until at least one of these queues, of which none is empty, is ready."""
-    oldest = [queue._pending[0][0] for queue in queues]
-    while not futures.wait(oldest, _POLL_SECONDS, futures.FIRST_COMPLETED).done:
-        pass
 
 
 def close_all(queues: Iterable[BackgroundQueue[Any]]) -> None:

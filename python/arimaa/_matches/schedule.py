@@ -10,7 +10,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from arimaa._base.background import BackgroundQueue, close_all, wait_for_any
+from arimaa._base.background import BackgroundQueue, close_all
 from arimaa._base.errors import ForfeitError
 from arimaa._base.types import Seed
 from arimaa._matches.config import MatchConfig
@@ -26,6 +26,8 @@ _FIRST_BATCH = 10
 _NATIVE_GROWTH = 1 / 8, 64
 _OTHER_GROWTH = 4, 256
 _MAX_THREADS = 1024
+# On Windows, Ctrl-C cannot interrupt a wait, so a long one is made of waits this short.
+_POLL_SECONDS = 0.2
 
 
 def play(
@@ -135,15 +137,17 @@ def _in_threads(
     players: Sequence[Player], games: Iterator[LiveGame], threads: int, seed: Seed
 ) -> Iterator[LiveGame]:
     shared_lock = threading.Lock()
+    game_ended = threading.Event()
     workers: dict[BackgroundQueue[Any], _Worker] = {}
     try:
         for game in itertools.islice(games, threads):
-            queue = BackgroundQueue[Any]("arimaa-match")
+            queue = BackgroundQueue[Any]("arimaa-match", on_done=game_ended.set)
             workers[queue] = worker = _Worker(players, shared_lock, seed)
             worker.copy_engines()
             queue.submit(worker.play, game)
         while busy := [queue for queue in workers if queue]:
-            wait_for_any(busy)
+            game_ended.wait(_POLL_SECONDS)
+            game_ended.clear()
             for queue in filter(BackgroundQueue.is_ready, busy):
                 yield queue.take()
                 if next_game := next(games, None):
