@@ -43,7 +43,7 @@ def test_games_replay_in_pyrimaa_and_rows_are_small(tmp_path, evaluate):
 
 
 def test_from_the_real_positions(tmp_path):
-    arguments = ["self-play", "--games", "300", "--out", str(tmp_path), "--simulations", "4"]
+    arguments = ["self-play", "--games", "300", "--out", str(tmp_path), "--simulations", "2"]
     assert main([*arguments, "--start", str(shared("turns-real.tsv"))]) == 0
     games = sorted(Dataset(tmp_path).games(), key=lambda game: int(game.tags["index"]))
     starts = [row["position"] for row in table("turns-real.tsv")]

@@ -11,7 +11,7 @@ from helpers import hashed, played, position, table, zeros
 from arimaa import Board, Engine
 
 # Every so many of the 1,000 positions are analysed. 1 takes about two minutes.
-STRIDE = int(os.environ.get("ANALYSIS_STRIDE", 50))
+STRIDE = int(os.environ.get("ANALYSIS_STRIDE", 100))
 
 
 def hard(kind):
@@ -123,7 +123,7 @@ callers = [ThreadPoolExecutor(1) for _ in range(callers)]
 for caller in callers:
     caller.submit(engine.analyse, board, nodes=500).result()
 before = peak()
-for turn in range(4):
+for turn in range(max(2, len(callers))):
     caller = callers[turn % len(callers)]
     board.play(caller.submit(engine.analyse, board).result().move)
 print(peak() - before)

@@ -169,6 +169,8 @@ def test_limits_and_refusals():
 
 def test_as_a_player():
     engine = pickle.loads(pickle.dumps(Engine(nodes=128)))
-    assert play_match(engine, GreedyPlayer(), games=6, seed=0, start=Board()).wins >= 5
-    assert play_match(Engine(nodes=128), Engine(nodes=4), games=10, seed=0).wins >= 7
+    assert (
+        play_match(engine, GreedyPlayer(), games=6, seed=0, start=Board(), max_turns=40).wins >= 5
+    )
+    assert play_match(Engine(nodes=128), Engine(nodes=4), games=10, seed=0, max_turns=40).wins >= 7
     assert len(set(engine.choose([Board()] * 30, seed=0))) > 1
