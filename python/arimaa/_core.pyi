@@ -22,6 +22,7 @@ __all__ = [
     "Rows",
     "Search",
     "SearchOptions",
+    "SearchParams",
     "SelfPlay",
     "ShuffledChunk",
     "VecEnv",
@@ -37,6 +38,7 @@ __all__ = [
     "mirror_actions",
     "random_actions",
     "restore_env",
+    "search_params",
     "seed_key",
     "start_boards",
     "to_numpy",
@@ -286,6 +288,10 @@ class SearchOptions:
     ) -> Self: ...
 
 @final
+class SearchParams:
+    def __new__(cls, values: dict[str, float]) -> Self: ...
+
+@final
 class EvalRequest:
     @property
     def seat(self) -> int: ...
@@ -317,7 +323,9 @@ class Search(Driver):
 
 @final
 class Engine(Driver):
-    def __new__(cls, options: SearchOptions, native: Model | None, bytes: int) -> Self: ...
+    def __new__(
+        cls, options: SearchOptions, native: Model | None, bytes: int, params: SearchParams
+    ) -> Self: ...
     def begin(
         self, board: Board, limits: tuple[int, float, float], excluded: Sequence[Move]
     ) -> None: ...
@@ -371,5 +379,6 @@ def lots(numbers: Array, seed: int) -> Array: ...
 def mirror_actions() -> list[int]: ...
 def random_actions(boards: Board | Iterable[Board], seed: int) -> Array: ...
 def restore_env(version: int, saved: object) -> VecEnv: ...
+def search_params() -> list[tuple[str, float, float, float, str]]: ...
 def seed_key(seed: Seed) -> int: ...
 def start_boards(start: Board | Iterable[Board] | None) -> list[Board]: ...

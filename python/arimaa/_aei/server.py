@@ -26,7 +26,7 @@ from arimaa._searchers.players import Player
 _TIME_CONTROL = ("tcmove", "tcreserve", "tctotal", "tcturntime")
 # The options that `newgame` resets. Each new position also resets the last two.
 _GAME_STATE = ("greserve", "sreserve", "moveused", "lastmoveused")
-# The options that only an Engine takes.
+# The options that only an Engine takes, besides its search parameters.
 _ENGINE_OPTIONS = ("threads", "hash", "depth")
 # What earlier versions of the protocol called some options.
 _OLD_NAMES = {
@@ -129,6 +129,8 @@ class _Session:
                 self._game_state[name] = max(0.0, float(value))
             elif isinstance(player, Engine) and name in _ENGINE_OPTIONS:
                 self._set_engine_option(player, name, max(0.0, float(value)))
+            elif isinstance(player, Engine) and name in player.params:
+                reconfigure(player, params={name: float(value)})
             elif name not in _IGNORED:
                 self.send(f"log Warning: unrecognized option {name}")
         except (ValueError, OverflowError) as error:
@@ -229,8 +231,9 @@ def serve(load: Callable[[], Player], name: str, seed: Seed) -> int:
 def serve_aei(player: Player, *, name: str = "arimaa", seed: Seed = None) -> int:
     """Run a player as an AEI engine on standard input and output, and return an exit status.
 
-    It answers within the time control, and at once on `stop`. An Engine also ponders and sends
-    `info` lines. A SearchPlayer's `simulations` is an upper limit. What the player prints goes to
-    standard error. An unknown message, an illegal move or a bad position ends the session.
+    It answers within the time control, and at once on `stop`. An Engine also ponders, sends
+    `info` lines, and takes its `params` by `setoption`. A SearchPlayer's `simulations` is an upper
+    limit. What the player prints goes to standard error. An unknown message, an illegal move or a
+    bad position ends the session.
     """
     return serve(lambda: player, name, seed)

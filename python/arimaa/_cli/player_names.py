@@ -14,6 +14,7 @@ from arimaa._base.types import Evaluator
 from arimaa._play.network import Network
 from arimaa._searchers.engine import DEFAULT_TIME, Engine
 from arimaa._searchers.options import DEFAULT
+from arimaa._searchers.params import changed_params
 from arimaa._searchers.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
 
 _SIMPLE: dict[str, type[Player]] = {
@@ -21,12 +22,14 @@ _SIMPLE: dict[str, type[Player]] = {
     "greedy": GreedyPlayer,
 }
 HELP = (
-    "A player is random, greedy, engine[:NODES or SECONDSs][:NETWORK], "
+    "A player is random, greedy, engine[:NODES or SECONDSs][:NETWORK][:PARAMS], "
     "search[:SIMULATIONS][:NETWORK], aei:COMMAND, or "
     "FILE.py:NAME[:ARG] or MODULE:NAME[:ARG] for a player or a function that returns one. "
-    "NETWORK is a .safetensors or .onnx file, which alone is short for search:NETWORK."
+    "NETWORK is a .safetensors or .onnx file, which alone is short for search:NETWORK. "
+    "PARAMS are search parameters, such as cpuct=0.4,fpu_reduction=0.2."
 )
 _NETWORK = r"(?::(builtin|.+\.(?:safetensors|onnx)))?"
+_PARAMS = r"(?::(\w+=[^:]*))?"
 
 
 def load_network(name: str) -> Network:
@@ -68,6 +71,18 @@ def _users_player(spec: str, source: str, name: str, argument: str | None) -> Pl
     return found
 
 
+def _parse_params(text: str | None) -> dict[str, float]:
+    """Search parameters from text such as "cpuct=0.4,fpu_reduction=0.2"."""
+    params = {}
+    for item in text.split(",") if text else ():
+        name, _, value = item.partition("=")
+        try:
+            params[name.strip()] = float(value)
+        except ValueError:
+            raise ValueError(f"the search parameter {item!r} is not NAME=NUMBER") from None
+    return changed_params(params)
+
+
 def loader(spec: str, move_time: float = 1.0) -> Callable[[], Player]:
     """Validates a player's name now, and returns the function that does the slow loading."""
     kind, _, detail = spec.partition(":")
@@ -76,11 +91,11 @@ def loader(spec: str, move_time: float = 1.0) -> Callable[[], Player]:
     if search := re.fullmatch(rf"search(?::(\d+))?{_NETWORK}", spec):
         simulations = int(search[1] or DEFAULT.simulations)
         return lambda: SearchPlayer(load_evaluator(search[2]), simulations)
-    if engine := re.fullmatch(rf"engine(?::(\d*\.?\d+)s|:(\d+))?{_NETWORK}", spec):
+    if engine := re.fullmatch(rf"engine(?::(\d*\.?\d+)s|:(\d+))?{_NETWORK}{_PARAMS}", spec):
         time = float(engine[1]) if engine[1] else DEFAULT_TIME
-        return lambda: Engine(
-            load_evaluator(engine[3]), time, int(engine[2]) if engine[2] else None
-        )
+        nodes = int(engine[2]) if engine[2] else None
+        params = _parse_params(engine[4])
+        return lambda: Engine(load_evaluator(engine[3]), time, nodes, params=params)
     if kind == "aei":
         return lambda: AEIPlayer(detail, move_time=move_time)
     if spec.endswith((".safetensors", ".onnx")) and (":" not in spec or os.path.exists(spec)):

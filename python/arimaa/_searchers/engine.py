@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from time import monotonic
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from arimaa import _core
@@ -28,6 +29,7 @@ from arimaa._searchers.evaluators import (
 )
 from arimaa._searchers.fingerprints import evaluator_fingerprint
 from arimaa._searchers.options import DEFAULT, Options
+from arimaa._searchers.params import changed_params, default_params, stored_params
 from arimaa._searchers.players import Traits, play_turn
 from arimaa._searchers.search import StepSearch
 from arimaa._searchers.turn_search import NO_NODE_LIMIT, Limits, TurnSearch
@@ -62,7 +64,11 @@ class Engine(TurnPlayer):
         least visited nodes and goes on.
     batch_size, pad, dtype, channels_last: for any other `evaluate`, which gets up to that many
         leaves at a time.
+    params: search parameters to change, such as `{"cpuct": 0.4}`. `Engine().params` has them all.
+        Their names may change from release to release, as the search does.
     """
+
+    _FORMAT = 2
 
     def __init__(
         self,
@@ -76,6 +82,7 @@ class Engine(TurnPlayer):
         pad: bool = DEFAULT.pad,
         dtype: DTypeLike = DEFAULT.dtype,
         channels_last: bool = DEFAULT.channels_last,
+        params: Mapping[str, float] | None = None,
     ) -> None:
         check_evaluator(evaluate)
         if time is None and nodes is None:
@@ -87,7 +94,13 @@ class Engine(TurnPlayer):
         self._nodes, self._seconds, _ = Limits.checked(time, nodes)
         self._memory = checks.real("memory", memory, 1, _MAX_MEGABYTES)
         self._options = Options.pick(locals(), simulations=0)
+        self._params = changed_params({} if params is None else params)
         self.close()
+
+    @property
+    def params(self) -> Mapping[str, float]:
+        """Every search parameter with its value, read-only."""
+        return MappingProxyType(default_params() | self._params)
 
     def close(self) -> None:
         """Free its nodes. It can still be used."""
@@ -167,13 +180,18 @@ class Engine(TurnPlayer):
             own["batch_size"] = str(self._options.batch_size)
         else:
             own["threads"] = str(_core.count_threads(self._options.threads))
+        own |= {f"param {name}": str(value) for name, value in self._params.items()}
         return evaluator_fingerprint(self._evaluate, self._options) | own
+
+    def _upgrade(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
+        return state | {"_params": {}}
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if k not in ("_pending", "_kept")}
 
     def __setstate__(self, state: object) -> None:
         super().__setstate__(state)
+        self._params = stored_params(self._params)
         Engine.close(self)
 
     def __repr__(self) -> str:
@@ -184,6 +202,8 @@ class Engine(TurnPlayer):
             parts.append(f"nodes={self._nodes}")
         if self._options.threads != 1:
             parts.append(f"threads={self._options.threads}")
+        if self._params:
+            parts.append(f"params={self._params}")
         return f"Engine({', '.join(parts)})"
 
 
@@ -195,12 +215,20 @@ def memory_of(engine: Engine) -> float:
     return engine._memory
 
 
-def reconfigure(engine: Engine, *, threads: int | None = None, memory: float | None = None) -> None:
+def reconfigure(
+    engine: Engine,
+    *,
+    threads: int | None = None,
+    memory: float | None = None,
+    params: Mapping[str, float] | None = None,
+) -> None:
     """Changes the given settings from the next search on, and frees the engine's nodes."""
     if threads is not None:
         engine._options = replace(engine._options, threads=threads)
     if memory is not None:
         engine._memory = checks.real("memory", memory, 1, _MAX_MEGABYTES)
+    if params is not None:
+        engine._params = changed_params({**engine._params, **params})
     engine.close()
 
 
@@ -228,13 +256,15 @@ def searching(
 ) -> Iterator[TurnSearch]:
     """Starts a search for the best turn other than the `excluded`, reusing earlier nodes."""
     began = monotonic()
-    evaluate, options, memory = engine._evaluate, engine._options, engine._memory
+    evaluate, options = engine._evaluate, engine._options
+    memory, params = engine._memory, engine._params
     weights = weights_of(evaluate) if isinstance(evaluate, NativeNetwork) else None
-    settings = weights, options, memory
+    settings = weights, options, memory, params
     kept_settings, core = engine._kept.pop() if engine._kept else (None, None)
     if core is None or kept_settings != settings:
         del core  # its nodes must be freed before new ones are allocated
-        core = _core.Engine(options.typed(), native(evaluate), int(memory * 2**20))
+        size = int(memory * 2**20)
+        core = _core.Engine(options.typed(), native(evaluate), size, _core.SearchParams(params))
     board = board.copy()
     core.begin(board, limits, excluded)
     yield TurnSearch(core, rounds(core, options, evaluate, overlap=False), board, began)
