@@ -20,7 +20,7 @@ from arimaa._base.settings import Settings
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Evaluator, Path
 from arimaa._data import storage
-from arimaa._data.dataset import Dataset, collecting
+from arimaa._data.dataset import Dataset, collecting, written_by
 from arimaa._data.schema import GameEntry
 from arimaa._data.shard_writer import ShardWriter
 from arimaa._play.network import Network
@@ -285,4 +285,4 @@ def self_play(
                         )
             finally:
                 pool.shut_down()
-    return Dataset._written_by(writer)
+    return written_by(writer)

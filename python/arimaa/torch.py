@@ -17,7 +17,7 @@ from arimaa._base.pickles import Versioned
 from arimaa._base.types import Array, Batch, Seed
 from arimaa._data import epochs
 from arimaa._data.dataset import Dataset, selection_of
-from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, Streaming
+from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, SamplerConfig
 
 with needing("torch", "arimaa.torch"):
     import torch
@@ -134,7 +134,7 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
         self._is_named = fields is not None or unroll is not None
         fields = Batch._fields if fields is None else fields
         # A plain dict, so that pickles name no private class.
-        self._options = dict(vars(Streaming.from_arguments(locals())))
+        self._options = dict(vars(SamplerConfig.from_arguments(locals())))
         del self._options["batch_size"]
         # In shared memory, so that persistent workers see it change.
         self._epoch = torch.zeros((), dtype=torch.int64).share_memory_()  # type: ignore[no-untyped-call]
@@ -153,7 +153,7 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
 
     def _read(self, worker: int, workers: int) -> Iterator[dict[str, Array]]:
         """The batches of one worker of this rank, in the current epoch."""
-        config = Streaming(batch_size=self._batch_size, **self._options)
+        config = SamplerConfig(batch_size=self._batch_size, **self._options)
         selection = selection_of(self._data)
         size, ranks, total = self._batch_size, self._ranks, selection.rows
         key = _core.seed_key((self._seed, int(self._epoch)))

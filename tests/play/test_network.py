@@ -12,6 +12,7 @@ from helpers import everything, named, position, random_board, shared, table
 
 import arimaa
 from arimaa import Board, Dataset, GreedyPlayer, Network, SearchPlayer, play_match, self_play
+from arimaa._data.dataset import selection_of
 
 BUILTIN = Path(arimaa.__file__).with_name("builtin.safetensors")
 
@@ -128,7 +129,7 @@ def test_an_old_network_learns_from_a_few_games_however_often_it_is_saved():
 def states(data):
     return [
         state
-        for part in data._parts
+        for part in selection_of(data).parts
         for state in part.read(["game_id", "state"])["state"].to_pylist()
     ]
 

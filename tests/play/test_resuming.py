@@ -122,8 +122,8 @@ def test_a_shard_that_cannot_tell_its_run_is_refused(tmp_path, edit, error, reas
 def test_only_the_seeds_own_footers_are_read(tmp_path, monkeypatch):
     for seed in range(3):
         self_play(None, 1, tmp_path, **QUICK | {"seed": seed})
-    read, original = [], jobs.read_about
-    monkeypatch.setattr(jobs, "read_about", lambda source: read.append(source) or original(source))
+    read, original = [], jobs.read_footer
+    monkeypatch.setattr(jobs, "read_footer", lambda source: read.append(source) or original(source))
     self_play(None, 2, tmp_path, **QUICK)
     assert read == [str(min(tmp_path.iterdir()))]
 

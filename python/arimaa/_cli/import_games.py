@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from arimaa._base.types import Termination
 from arimaa._cli import common
 from arimaa._data import importing
-from arimaa._data.dataset import Dataset, collecting
+from arimaa._data.dataset import collecting, selection_of, written_by
 from arimaa._data.shard_writer import ShardWriter
 from arimaa._records import tagging
 from arimaa._records.game import Game
@@ -72,9 +72,9 @@ def run(args: Namespace) -> None:
                 yield game
 
     with reader, collecting(writer):
-        stored = Dataset._written_by(writer)._parts
+        stored = selection_of(written_by(writer)).parts
         added, empty, again = importing.add_games(wanted(), writer, stored, None)
-    print(f"imported {added:,} games; {common.holds(args.out, Dataset._written_by(writer))}")
+    print(f"imported {added:,} games; {common.holds(args.out, written_by(writer))}")
     print(f"skipped {reader.skipped:,} that do not read or replay, and {empty:,} without moves")
     if again:
         print(f"left out {again:,} that {args.out} already holds")

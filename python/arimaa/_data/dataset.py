@@ -15,13 +15,12 @@ from arimaa._base.errors import DatasetError
 from arimaa._base.public import public
 from arimaa._base.types import Array, Batch, Path, Seed
 from arimaa._core import Board
-from arimaa._data import epochs, importing, row_groups, sampling, summary
+from arimaa._data import importing, row_groups, sampling, summary
 from arimaa._data.reanalysis import Reanalysis
-from arimaa._data.row_groups import Part
 from arimaa._data.selection import Selection, WriterSelection
 from arimaa._data.shard import Shard
 from arimaa._data.shard_writer import ShardWriter
-from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, Streaming
+from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, SamplerConfig
 from arimaa._records.game import Game
 
 if TYPE_CHECKING:
@@ -57,21 +56,6 @@ class Dataset:
     def skipped(self) -> list[DatasetError]:
         """What is wrong with each shard that was left out."""
         return self._selection.skipped
-
-    @property
-    def _parts(self) -> list[Part]:
-        return self._selection.parts
-
-    @staticmethod
-    def _of(parts: Iterable[Part]) -> Dataset:
-        return dataset_of(Selection(parts))
-
-    @staticmethod
-    def _written_by(writer: ShardWriter) -> Dataset:
-        return written_by(writer)
-
-    def _epoch(self, key: int, shuffle: bool) -> list[epochs.Run]:
-        return self._selection.epoch(key, shuffle)
 
     @staticmethod
     def from_games(
@@ -200,7 +184,7 @@ class Dataset:
         half of the rows, and by default follows `shuffle`. The last batch may be short, unless
         `drop_last` leaves it out.
         """
-        config = Streaming.from_arguments(locals())
+        config = SamplerConfig.from_arguments(locals())
         return (Batch(**arrays) for arrays in config.one_epoch(self._selection, seed))
 
     def arrays(
@@ -235,7 +219,7 @@ class Dataset:
         With `unroll`, each field has a second axis of that many consecutive rows of a game, and
         `valid` marks those before its end. The others are zero.
         """
-        return Streaming.from_arguments(locals()).one_epoch(self._selection, seed)
+        return SamplerConfig.from_arguments(locals()).one_epoch(self._selection, seed)
 
     def _repr_html_(self) -> str:
         title = f"Dataset of {self.num_games:,} games, {len(self):,} rows"

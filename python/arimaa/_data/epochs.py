@@ -13,7 +13,7 @@ from arimaa._base.types import Array
 from arimaa._data.row_groups import Part
 
 
-class Run(NamedTuple):
+class Span(NamedTuple):
     """Consecutive rows of a part."""
 
     part: Part
@@ -35,7 +35,7 @@ def quotas(parts: Sequence[Part], shares: Sequence[float]) -> Array:
     return np.asarray(np.diff(ends, prepend=0), np.int64)
 
 
-def _take_rows(parts: list[Part], rows: int, rng: np.random.Generator | None) -> Iterator[Run]:
+def _take_rows(parts: list[Part], rows: int, rng: np.random.Generator | None) -> Iterator[Span]:
     """This many rows of the parts, which come round again only when all have been taken.
 
     A part that is taken only in part begins at a random row, and wraps round.
@@ -46,15 +46,15 @@ def _take_rows(parts: list[Part], rows: int, rng: np.random.Generator | None) ->
             first = 0 if rng is None or count == part.rows else int(rng.integers(part.rows))
             before_end = min(count, part.rows - first)
             if before_end:
-                yield Run(part, first, before_end)
+                yield Span(part, first, before_end)
             if count > before_end:
-                yield Run(part, 0, count - before_end)
+                yield Span(part, 0, count - before_end)
             rows -= count
 
 
 def epoch(
     parts: Sequence[Part], shares: Sequence[float], rng: np.random.Generator | None
-) -> list[Run]:
+) -> list[Span]:
     """The spans of one epoch, with a mixture's components spread evenly over it.
 
     Without `rng`, each component's are in the order stored.
@@ -70,10 +70,10 @@ def epoch(
     return [span for _, span in heapq.merge(*streams, key=lambda placed: placed[0])]
 
 
-def between(spans: Sequence[Run], first: int, end: int) -> Iterator[Run]:
+def between(spans: Sequence[Span], first: int, end: int) -> Iterator[Span]:
     """The rows from `first` up to, but not including, `end`, counted over all the spans."""
     for span in spans:
         rows = min(end, span.rows) - max(first, 0)
         if rows > 0:
-            yield Run(span.part, span.first + max(first, 0), rows)
+            yield Span(span.part, span.first + max(first, 0), rows)
         first, end = first - span.rows, end - span.rows

@@ -12,7 +12,7 @@ from arimaa._base.public import public
 from arimaa._base.types import Array, Batch
 from arimaa._core import Board
 from arimaa._data import schema
-from arimaa._data.streaming import Streaming
+from arimaa._data.streaming import SamplerConfig
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -37,7 +37,7 @@ def rows_to_batch(
 ) -> Batch:
     """Decode rows of a dataset, in order, from pandas, polars, DuckDB or any Arrow table."""
     checked = _extract_from(rows, schema.training_columns(1), schema.training_rows)
-    config = Streaming(batch_size=1, shuffle=False, dtype=dtype, channels_last=channels_last)
+    config = SamplerConfig(batch_size=1, shuffle=False, dtype=dtype, channels_last=channels_last)
     window = config.open_window(Batch._fields, [], 0)
     chunk = window.new_chunk()
     chunk.fill(checked, (0, len(checked)), [], {}, [])

@@ -10,18 +10,18 @@ from arimaa._base.errors import DatasetError
 from arimaa._base.files import lock_file
 from arimaa._data import storage
 from arimaa._data.opening import map_concurrently
-from arimaa._data.shard import About, read_about
+from arimaa._data.shard import Footer, read_footer
 
 
-def read_footers(sources: Sequence[str]) -> dict[str, About]:
+def read_footers(sources: Sequence[str]) -> dict[str, Footer]:
     """The footer of each shard.
 
     Shards that are gone are left out, as are files that are neither shards nor named like one.
     """
 
-    def read(source: str) -> About | None:
+    def read(source: str) -> Footer | None:
         try:
-            return read_about(source)
+            return read_footer(source)
         except FileNotFoundError:
             return None
         except DatasetError:

@@ -59,7 +59,7 @@ class Selection:
     def rows(self) -> int:
         return sum(part.rows for part in self.parts)
 
-    def epoch(self, seed: int, shuffle: bool) -> list[epochs.Run]:
+    def epoch(self, seed: int, shuffle: bool) -> list[epochs.Span]:
         """The rows of one epoch, in the order in which they are read."""
         rng = np.random.default_rng(seed) if shuffle else None
         return epochs.epoch(self.parts, self.shares, rng)

@@ -77,7 +77,7 @@ class Shard(NamedTuple):
         return table
 
 
-class About(NamedTuple):
+class Footer(NamedTuple):
     """The JSON in a shard's footer."""
 
     version: int
@@ -90,12 +90,12 @@ class About(NamedTuple):
     job: dict[str, Any]
 
 
-def read_about(source: str) -> About:
+def read_footer(source: str) -> Footer:
     with naming_shard(source), _parquet(source) as file:
         return _parse_footer(file.metadata)
 
 
-def _parse_footer(parquet: Any) -> About:
+def _parse_footer(parquet: Any) -> Footer:
     if METADATA_KEY not in (parquet.metadata or {}):
         raise DatasetError("it is a Parquet file, but not one that arimaa wrote")
     stored = json.loads(parquet.metadata[METADATA_KEY])
@@ -119,7 +119,7 @@ def _parse_footer(parquet: Any) -> About:
             and all(isinstance(rule, str) for rule in mirror.values())
         ):
             seed = None if seed is None else plain_seed(seed)
-            return About(version, rows, games, seed, mirror, job)
+            return Footer(version, rows, games, seed, mirror, job)
     raise DatasetError("its footer is damaged")
 
 

@@ -79,7 +79,7 @@ def _stored_rule(columns: Sequence[OwnColumn]) -> str:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Streaming:
+class SamplerConfig:
     """How rows become batches: the arguments of `Dataset.arrays`, except for the seed."""
 
     batch_size: int
@@ -102,9 +102,9 @@ class Streaming:
             checks.count("unroll", self.unroll, 1, max(1, min(2**12, 2**24 // size)))
 
     @staticmethod
-    def from_arguments(arguments: Mapping[str, Any]) -> Streaming:
+    def from_arguments(arguments: Mapping[str, Any]) -> SamplerConfig:
         """From the `locals()` of a public function, whose parameters are named like the fields."""
-        names = {field.name for field in dataclasses.fields(Streaming)}
+        names = {field.name for field in dataclasses.fields(SamplerConfig)}
         options = {name: value for name, value in arguments.items() if name in names}
         if "fields" in options:
             options["fields"] = _field_names(options["fields"])
@@ -112,7 +112,7 @@ class Streaming:
             options["td_lambda"] = checks.real("td_lambda", options["td_lambda"], 0, 1)
         if isinstance(options["mirror"], Mapping):
             options["mirror"] = dict(options["mirror"])
-        return Streaming(**options)
+        return SamplerConfig(**options)
 
     @property
     def _is_mirroring(self) -> bool:
@@ -135,7 +135,7 @@ class Streaming:
         return self.batches(selection.epoch(key, self.shuffle), selection.parts, (key, 0))
 
     def batches(
-        self, spans: Iterable[epochs.Run], parts: Sequence[Part], seed: Seed
+        self, spans: Iterable[epochs.Span], parts: Sequence[Part], seed: Seed
     ) -> Iterator[dict[str, Array]]:
         """The rows of `spans`, which are from `parts`. Bad arguments raise at once."""
         names = self.fields if self.unroll is None else (*self.fields, "valid")
@@ -165,7 +165,7 @@ class Streaming:
 
         # The next window's rows are read while this one's are drawn.
         ahead = min(self.window, WINDOW_ROWS) if self.shuffle else 1
-        chunks = read_ahead(self.readings(window, spans, own), ahead)
+        chunks = read_ahead(self.chunk_jobs(window, spans, own), ahead)
         return (draw() for _ in self.refill(window, chunks))
 
     def open_window(self, fields: Sequence[str], own: list[OwnColumn], seed: Seed) -> _core.Window:
@@ -191,8 +191,8 @@ class Streaming:
         while len(window) >= (self.batch_size if self.drop_last else 1):
             yield
 
-    def readings(
-        self, window: _core.Window, spans: Iterable[epochs.Run], own: Sequence[OwnColumn] = ()
+    def chunk_jobs(
+        self, window: _core.Window, spans: Iterable[epochs.Span], own: Sequence[OwnColumn] = ()
     ) -> Iterator[Job[_core.ShuffledChunk]]:
         """For each span, a job that reads it into a new chunk, on any thread."""
         for span in spans:
@@ -200,13 +200,15 @@ class Streaming:
             yield Job(read, size=max(span.rows, span.part.rows))
 
     def _read(
-        self, chunk: _core.ShuffledChunk, span: epochs.Run, own: Sequence[OwnColumn]
+        self, chunk: _core.ShuffledChunk, span: epochs.Span, own: Sequence[OwnColumn]
     ) -> _core.ShuffledChunk:
         with naming_shard(span.part.shard.source):
             self._fill(chunk, span, own)
         return chunk
 
-    def _fill(self, chunk: _core.ShuffledChunk, span: epochs.Run, own: Sequence[OwnColumn]) -> None:
+    def _fill(
+        self, chunk: _core.ShuffledChunk, span: epochs.Span, own: Sequence[OwnColumn]
+    ) -> None:
         """Reads a span's rows, with what derived fields need to know of their whole games."""
         part = span.part
         plies = []

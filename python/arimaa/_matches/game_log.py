@@ -13,7 +13,7 @@ from arimaa._matches.config import MAX_GAMES, SEED_TAG, MatchConfig
 from arimaa._matches.fingerprint_tags import FingerprintTags, has_fingerprints
 from arimaa._matches.live_game import GIVEN_STEPS_TAG, ROUND_TAG, as_written, start_tags
 from arimaa._records import tagging
-from arimaa._records.game import Game, whole_turns
+from arimaa._records.game import Game, record_of, whole_turns
 from arimaa._records.pgn_log import PgnLog, refusal
 from arimaa._searchers.players import Player
 
@@ -26,7 +26,7 @@ def _begins_with(game: Game, board: Board) -> bool:
         names.append(GIVEN_STEPS_TAG)
     return (
         all(game.tags.get(name) == given.get(name) for name in names)
-        and game._record.start() == opening._record.start()
+        and record_of(game).start() == record_of(opening).start()
         and game.moves[: board.ply] == opening.moves
     )
 
@@ -108,7 +108,7 @@ class GameLog:
             raise self._refusal("games from other starting boards")
         self._fingerprints.read(game)
         # Without the tags that writing PGN adds, so that it equals the game as it was played.
-        game = Game.from_board(game.board(), game._other_tags(), game.outcome)
+        game = Game.from_board(game.board(), tagging.without_outcome(game.tags), game.outcome)
         self._games.setdefault((white, black, (int(number) - 1) // 2), game)
 
     def find(self, names: tuple[str, str], index: int) -> Game | None:

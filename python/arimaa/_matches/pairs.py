@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from arimaa._matches.live_game import ROUND_TAG, as_written
 from arimaa._matches.ratings import Z_95
-from arimaa._records.game import Game
+from arimaa._records.game import Game, record_of
 
 
 def pair_chances(pairs: Sequence[float], score: float) -> tuple[float, float, float]:
@@ -29,7 +29,7 @@ def pair_chances(pairs: Sequence[float], score: float) -> tuple[float, float, fl
 
 def identity(game: Game, side: int) -> Hashable:
     """A key that a game shares with its repetitions. `side` is the first player's colour."""
-    return side, game._record.start(), game.moves, game.outcome
+    return side, record_of(game).start(), game.moves, game.outcome
 
 
 class PairCounts(NamedTuple):

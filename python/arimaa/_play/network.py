@@ -17,9 +17,9 @@ from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.types import Array, Losses, Path, Seed
 from arimaa._core import Board
-from arimaa._data.dataset import Dataset
-from arimaa._data.epochs import Run
-from arimaa._data.streaming import TD_LAMBDA, Streaming
+from arimaa._data.dataset import Dataset, selection_of
+from arimaa._data.epochs import Span
+from arimaa._data.streaming import TD_LAMBDA, SamplerConfig
 from arimaa._searchers.weights import NativeNetwork, builtin_weights, read_weights
 
 # A fit has diverged if its mean squared error reaches this. An untrained network's is at most 1.
@@ -150,12 +150,12 @@ def fit_rows(
     network._learner = None  # a failed fit must not leave its optimiser behind
     learner.configure(rate, threads)
     rng = np.random.default_rng(_core.seed_key(seed))
-    streaming = Streaming(batch_size=learner.BATCH, td_lambda=TD_LAMBDA, mirror=False)
+    streaming = SamplerConfig(batch_size=learner.BATCH, td_lambda=TD_LAMBDA, mirror=False)
     losses = []
     for rows in passes:
         # The value target is `td_value`, which a window derives only if it is among its fields.
         window = streaming.open_window(["td_value"], [], int(rng.integers(2**63)))
-        readings = streaming.readings(window, _sample(data, rows, rng))
+        readings = streaming.chunk_jobs(window, _sample(data, rows, rng))
         for _ in streaming.refill(window, (reading.run() for reading in readings)):
             report(learner.step(window))
         losses.append(_checked(*learner.take_losses()))
@@ -163,10 +163,10 @@ def fit_rows(
     return losses
 
 
-def _sample(data: Dataset, rows: int, rng: np.random.Generator) -> Iterator[Run]:
+def _sample(data: Dataset, rows: int, rng: np.random.Generator) -> Iterator[Span]:
     """Runs of rows from one shuffled epoch after another, until there have been this many rows."""
     while len(data):
-        for run in data._epoch(int(rng.integers(2**63)), shuffle=True):
+        for run in selection_of(data).epoch(int(rng.integers(2**63)), shuffle=True):
             if rows <= 0:
                 return
             rows -= run.rows

@@ -10,7 +10,7 @@ from arimaa._base.errors import DatasetError
 from arimaa._base.settings import Settings, difference
 from arimaa._data import jobs, storage
 from arimaa._data.schema import GameEntry
-from arimaa._data.shard import About
+from arimaa._data.shard import Footer
 from arimaa._data.shard_writer import ShardWriter, seed_mark
 from arimaa._play.ranges import Ranges, indices_in, ranges_of, size_of, without
 from arimaa._play.run import Run
@@ -31,7 +31,7 @@ def record_settings(run: Run, settings: Settings, writer: ShardWriter) -> None:
     writer.describe_job = describe
 
 
-def _shards_of_seed(folder: str, mark: str) -> dict[str, About]:
+def _shards_of_seed(folder: str, mark: str) -> dict[str, Footer]:
     """The footers of the folder's shards from one seed. File names rule most others out unread."""
     candidates = []
     for source in storage.written_shards(folder):
@@ -42,7 +42,7 @@ def _shards_of_seed(folder: str, mark: str) -> dict[str, About]:
     return {source: about for source, about in footers.items() if seed_mark(about.seed) == mark}
 
 
-def _indices(source: str, about: About) -> Ranges:
+def _indices(source: str, about: Footer) -> Ranges:
     """The indices of a shard's games, from its footer."""
     stored = about.job.get("indices")
     ranges: Ranges = []

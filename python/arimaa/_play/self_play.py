@@ -11,7 +11,7 @@ from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.types import Evaluator, Path, Seed
 from arimaa._core import Board
-from arimaa._data.dataset import Dataset, collecting
+from arimaa._data.dataset import Dataset, collecting, written_by
 from arimaa._data.shard_writer import ShardWriter
 from arimaa._play.network import Network
 from arimaa._play.ranges import size_of
@@ -112,4 +112,4 @@ def record_games(
             for finished in play:
                 played += finished
                 bar.update(finished)
-    return Dataset._written_by(writer), played
+    return written_by(writer), played

@@ -100,18 +100,6 @@ class Game:
                 other._fork = _Fork(self._record, ply, moves_from(other, ply))
         return self
 
-    def _variation(self, ply: int, moves: list[str]) -> Game:
-        return new_variation(self, ply, moves)
-
-    def _moves_from(self, ply: int) -> list[str]:
-        return moves_from(self, ply)
-
-    def _branches(self, ply: int, depth: int) -> Iterator[tuple[Game, int]]:
-        return variations_at(self, ply, depth)
-
-    def _other_tags(self) -> dict[str, str]:
-        return tagging.without_outcome(self.tags)
-
     @cached_property
     def _record(self) -> Record:
         """The record of a game from `new_variation`, replayed on first use. Others set theirs."""

@@ -10,7 +10,7 @@ from arimaa._base.types import Color
 from arimaa._core import Board, Move
 from arimaa._records.authorship import add_engine_notes, remove_engine_notes
 from arimaa._records.branches import labelled
-from arimaa._records.game import Game
+from arimaa._records.game import Game, annotation_at, new_variation, record_of
 from arimaa._searchers.analysis import Analysis
 
 # The least that a move loses, on the scale from -1 to 1, to get each mark.
@@ -69,10 +69,10 @@ def _grade(
 def _better_line(game: Game, ply: int, best: Analysis, value: float) -> Game | None:
     """The engine's line as a variation, unless a person's variation has the same first move."""
     better = _after(best.board, best.move)
-    if any(other.board(ply + 1) == better for other in game._notes[ply].variations):
+    if any(other.board(ply + 1) == better for other in annotation_at(game, ply).variations):
         return None
-    line = game._variation(ply, [*labelled(best.board, best.line[:_VARIATION_PLIES])])
-    line._notes[ply].value = value
+    line = new_variation(game, ply, [*labelled(best.board, best.line[:_VARIATION_PLIES])])
+    annotation_at(line, ply).value = value
     return line
 
 
@@ -81,7 +81,7 @@ def annotate(game: Game, analyse: Callable[[Board], Analysis], progress: bool | 
     if not isinstance(game, Game):
         raise TypeError(f"game must be a Game, not {type(game).__name__}")
     game = copy.copy(game)
-    first, end = game._record.playable()
+    first, end = record_of(game).playable()
     while first <= end and game.board(first).in_setup:
         first += 1
     remove_engine_notes(game, range(max(first - 1, 0), end))

@@ -20,8 +20,9 @@ from arimaa._base.errors import DatasetError
 from arimaa._base.files import replacing, try_lock
 from arimaa._base.types import Seed
 from arimaa._data import row_groups, storage
-from arimaa._data.dataset import Dataset
-from arimaa._data.shard import Shard, read_about
+from arimaa._data.dataset import Dataset, dataset_of
+from arimaa._data.selection import Selection
+from arimaa._data.shard import Shard, read_footer
 from arimaa._data.shard_writer import ShardWriter, seed_mark
 from arimaa._play.network import Network, network_with
 from arimaa._searchers.weights import weights_of
@@ -69,7 +70,7 @@ class State:
     def has_written(self, shard: str) -> bool:
         if not storage.NAME.fullmatch(storage.shard_name(shard)):
             return False
-        about = read_about(shard)
+        about = read_footer(shard)
         match about.seed:
             case (seed, int(start), _, Purpose.GAMES) if (
                 not about.job and start <= self.starts_without_id
@@ -214,7 +215,7 @@ class Folder:
                     rows -= sum(shard.group_rows)
                 else:
                     os.remove(path)
-        return Dataset._of(kept)
+        return dataset_of(Selection(kept))
 
     def _is_own(self, state: State, shard: str) -> bool:
         """Whether this run wrote the shard. One whose footer is unreadable counts as foreign."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from arimaa._records import comments
-from arimaa._records.game import Game
+from arimaa._records.game import Game, annotation_at, moves_from, variations_at
 from arimaa.notebook._base import printable
 
 _LONGEST_COMMENT = 2000
@@ -38,8 +38,8 @@ class MoveList:
         self.lines.append((game, first, parent))
         if comment := shown_comment(game.comment):
             yield {"depth": depth, "comment": comment}
-        for ply, text in enumerate(game._moves_from(first), first):
-            note = game._notes[ply]
+        for ply, text in enumerate(moves_from(game, first), first):
+            note = annotation_at(game, ply)
             label, token, *_ = text.split()
             move = f"{label} set-up" if token[-1].isdigit() else text
             yield {
@@ -51,7 +51,7 @@ class MoveList:
                 "mark": shown_mark(note.mark),
                 "comment": shown_comment(note.comment),
             }
-            for other, begins in game._branches(ply, depth):
+            for other, begins in variations_at(game, ply, depth):
                 yield from self._entries(other, begins, line, depth + 1)
 
     def owner(self, line: int, ply: int) -> int:

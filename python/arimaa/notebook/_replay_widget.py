@@ -9,7 +9,7 @@ from arimaa._base.extras import needing
 from arimaa._base.types import Color
 from arimaa._core import Board
 from arimaa._records import tagging
-from arimaa._records.game import Game, whole_turns
+from arimaa._records.game import Game, record_of, whole_turns
 from arimaa.notebook._base import BoardWidget, printable, script
 from arimaa.notebook._move_list import MoveList, shown_comment, shown_mark
 
@@ -71,7 +71,7 @@ class ReplayWidget(BoardWidget):
 
     def _set_unit(self, by_step: bool) -> None:
         """Lists the slider's stops: one for each turn, or with `by_step` for each step."""
-        moves, playable = self._game.moves, range(*self._game._record.playable())
+        moves, playable = self._game.moves, range(*record_of(self._game).playable())
         self._by_step = by_step
         self._stops: list[tuple[int, int]] = []
         for ply, move in enumerate(moves):
@@ -103,7 +103,7 @@ class ReplayWidget(BoardWidget):
         game, board = self._game, self.board
         # The ply of the move that the caption describes, or -1 at the start.
         shown = ply if steps else ply - 1
-        caption = game._record.text(shown, shown + 1).strip() if shown >= 0 else "Start"
+        caption = record_of(game).text(shown, shown + 1).strip() if shown >= 0 else "Start"
         line = self._list.owner(self._line, shown + 1)
         owner, outcome = self._list.lines[line][0], None
         comment = owner.comment if shown < 0 else ""
