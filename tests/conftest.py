@@ -1,16 +1,18 @@
 import os
 import signal
 
+# Tests run side by side, and the idle threads of NumPy's BLAS would spin in each process.
+# NumPy reads this when it is imported.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Whatever imports onnxruntime first, it must contact nobody.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 from helpers import NO_SHARED_DATA
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# Whatever imports onnxruntime first, it must contact nobody.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-# Tests run side by side, and the idle threads of NumPy's BLAS would spin in each process.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # A shell starts a background job with Ctrl-C ignored.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

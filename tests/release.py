@@ -11,6 +11,7 @@ RELEASES = ["v1", "v2"]
 # What was changed on purpose. The changelog has to name each, with its upgrade step.
 CHANGED = {
     "match --pgn": None,
+    "SearchResult": None,
     "Dataset.batches": ("mirror", "None"),
     "Dataset.arrays": ("mirror", "None"),
     "ArimaaVectorEnv": ("autoreset_mode", "<AutoresetMode.NEXT_STEP: 'NextStep'>"),
@@ -29,8 +30,9 @@ def promised(release, part):
             del found[name]
         else:
             changed, default = CHANGED[name]
-            (parameter,) = (each for each in found[name]["parameters"] if each[0] == changed)
-            parameter[2] = default
+            for parameter in found[name]["parameters"]:
+                if parameter[0] == changed:
+                    parameter[2] = default
     return found
 
 

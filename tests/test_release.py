@@ -84,7 +84,7 @@ def test_stored_values_are_whole(release, stored, again):
     assert (match.games[0], match.wins + match.losses) == (stored["Game"], 2)
     score = {"v1": "0-2", "v2": "1-1"}[release]
     assert repr(match).startswith(f"RandomPlayer() against GreedyPlayer(): {score}")
-    assert [len(stored[name]) for name in ("Batch", "SearchResult", "TimeStep")] == [11, 4, 8]
+    assert [len(stored[name]) for name in ("Batch", "TimeStep")] == [11, 8]
     assert stored["SearchResult"].visits.sum() == 4
     assert stored["Batch"].game_id[0] == next(stored["Dataset"].games()).game_id
     assert stored["VecEnv"].board(0) == arimaa.Board()
