@@ -22,8 +22,7 @@ pub struct SamplerConfig {
 
 impl SamplerConfig {
     /// The configuration of a window that decodes these fields. Deriving targets takes time, so it
-    /// is done only for a derived field, for an unroll, or when there are no fields, as in a window
-    /// whose rows go undecoded to training.
+    /// is done only for a derived field or an unroll.
     pub fn new(
         fields: &[Field],
         shuffle: bool,
@@ -31,8 +30,7 @@ impl SamplerConfig {
         td_lambda: f32,
         unroll: usize,
     ) -> Self {
-        let derives =
-            unroll > 1 || fields.is_empty() || fields.iter().any(|field| field.is_derived());
+        let derives = unroll > 1 || fields.iter().any(|field| field.is_derived());
         Self { shuffle, mirror, lambda: derives.then_some(td_lambda), unroll: unroll.max(1) }
     }
 }

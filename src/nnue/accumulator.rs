@@ -9,7 +9,8 @@
 //!
 //! The difference comes from comparing the two positions' features, not from the action between
 //! them, so the earlier position can be any. The arithmetic wraps, which makes the result exactly
-//! that of a full refresh.
+//! that of a full refresh. An i16 holds sums within ±32, which is four times the clipped ReLU's
+//! bound; a final sum beyond that would wrap, and clipping the weights does not rule it out.
 
 use super::architecture::{AlignedVec, Block, CLIP, HIDDEN, Parameters, TRUNK, Width, zero_blocks};
 use super::features::{ActiveFeatures, FeatureContext, RowList};

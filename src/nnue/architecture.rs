@@ -2,8 +2,9 @@
 //!
 //! # The forward pass
 //!
-//! The first layer, the trunk, is NNUE's feature transformer (Nasu, "Efficiently Updatable
-//! Neural-Network-based Evaluation Functions for Computer Shogi", 2018). With the clipped ReLU
+//! Both heads share one layer, the trunk. It is NNUE's feature transformer, with the weights
+//! `TRUNK` and the activations `trunk` (Nasu, "Efficiently Updatable Neural-Network-based
+//! Evaluation Functions for Computer Shogi", 2018). With the clipped ReLU
 //! `crelu(x) = clamp(x, 0, CLIP)`, and `s` the number of steps used in the turn:
 //!
 //! ```text
@@ -15,7 +16,7 @@
 //!
 //! context     = POLICY_CONTEXT * trunk                                       (HIDDEN)
 //! hidden(a)   = crelu(context + sum of POLICY_HIDDEN[f] over the features f of action a)
-//! logit(a)    = POLICY_OUT . hidden(a) + POLICY_POINTER[a] . trunk
+//! logit(a)    = POLICY_OUT . hidden(a) + POLICY_SKIP[a] . trunk
 //! ```
 //!
 //! The value's hidden unit 0 skips the ReLU, which gives the value a linear path from the trunk.
@@ -115,10 +116,10 @@ pub const VALUE_HIDDEN: Tensor =
 pub const VALUE_BIAS: Tensor = VALUE_HIDDEN.then("value.bias", VALUE_BUCKETS, Columns::Narrow, 0.0);
 pub const VALUE_OUT: Tensor = VALUE_BIAS.then("value.out", VALUE_BUCKETS, Columns::Narrow, 0.2);
 pub const POLICY_CONTEXT: Tensor = VALUE_OUT.then("policy.context", HIDDEN, Columns::Wide, 0.08);
-pub const POLICY_POINTER: Tensor =
+pub const POLICY_SKIP: Tensor =
     POLICY_CONTEXT.then("policy.pointer", NUM_ACTIONS, Columns::Wide, 0.0);
 pub const POLICY_HIDDEN: Tensor =
-    POLICY_POINTER.then("policy.hidden", POLICY_ROWS, Columns::Narrow, 0.06);
+    POLICY_SKIP.then("policy.hidden", POLICY_ROWS, Columns::Narrow, 0.06);
 pub const POLICY_OUT: Tensor = POLICY_HIDDEN.then("policy.out", 1, Columns::Narrow, 0.4);
 
 /// All the tensors, in their order in memory.
@@ -128,7 +129,7 @@ pub const TENSORS: [Tensor; 8] = [
     VALUE_BIAS,
     VALUE_OUT,
     POLICY_CONTEXT,
-    POLICY_POINTER,
+    POLICY_SKIP,
     POLICY_HIDDEN,
     POLICY_OUT,
 ];

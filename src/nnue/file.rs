@@ -89,7 +89,7 @@ impl Network {
         });
         let version = if width.units() == VERSION_1_WIDTH { 1 } else { 2 };
         let metadata =
-            json!({"version": version, "rows": self.rows_fitted, "checksum": self.checksum()});
+            json!({"version": version, "rows": self.samples_trained, "checksum": self.checksum()});
         safetensors::serialize(views, Some([(KEY.to_owned(), metadata.to_string())].into()))
             .expect("the tensors are well formed")
     }
@@ -100,15 +100,17 @@ impl Network {
         let metadata =
             header.metadata().as_ref().and_then(|all| all.get(KEY)).ok_or(BadFile::Foreign)?;
         let metadata: Value = serde_json::from_str(metadata).unwrap_or_default();
-        let (version, rows_fitted) = match (metadata["version"].as_u64(), metadata["rows"].as_u64())
-        {
-            (Some(version), _) if version > NEWEST_VERSION => return Err(BadFile::Newer(version)),
-            (Some(version @ 1..), Some(rows)) => (version, rows),
-            _ => return Err(BadFile::Damaged("its metadata cannot be read".to_owned())),
-        };
+        let (version, samples_trained) =
+            match (metadata["version"].as_u64(), metadata["rows"].as_u64()) {
+                (Some(version), _) if version > NEWEST_VERSION => {
+                    return Err(BadFile::Newer(version));
+                }
+                (Some(version @ 1..), Some(rows)) => (version, rows),
+                _ => return Err(BadFile::Damaged("its metadata cannot be read".to_owned())),
+            };
         let file = SafeTensors::deserialize(bytes).map_err(|error| diagnose(error, bytes))?;
         let weights = read_weights(&file, read_width(&file, version)?)?;
-        let network = Self { weights, rows_fitted };
+        let network = Self { weights, samples_trained };
         if metadata["checksum"] != network.checksum() {
             return Err(BadFile::Damaged("its weights do not match their checksum".to_owned()));
         }

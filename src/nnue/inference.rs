@@ -117,7 +117,7 @@ impl<'a> InferenceSession<'a> {
         let feature_rows = self.weights.tensor(POLICY_HIDDEN);
         let out = self.weights.row(POLICY_OUT, 0);
         let trunk = self.trunk();
-        let pointers = self.weights.tensor(POLICY_POINTER);
+        let skip_weights = self.weights.tensor(POLICY_SKIP);
         let outputs = self.dense(POLICY_CONTEXT, 0, isa);
         let mut from_trunk = [0; HIDDEN];
         for unit in 0..HIDDEN {
@@ -138,15 +138,15 @@ impl<'a> InferenceSession<'a> {
             // lanes past the last action are computed and ignored.
             let mut logits = [0.0; LANES];
             for group in 0..actions.len().div_ceil(8).min(LANES / 8) {
-                let (mut hidden_rows, mut pointer_rows) = ([out; 8], [trunk; 8]);
+                let (mut hidden_rows, mut skip_rows) = ([out; 8], [trunk; 8]);
                 for i in 0..8 {
                     let lane = 8 * group + i;
                     hidden_rows[i] = std::slice::from_ref(&hidden[lane]);
                     let action = usize::from(features.actions[lane]);
-                    pointer_rows[i] = &pointers[action * trunk.len()..][..trunk.len()];
+                    skip_rows[i] = &skip_weights[action * trunk.len()..][..trunk.len()];
                 }
                 let deep = isa.dot_i16x8(out, hidden_rows);
-                let direct = isa.dot_i16x8(trunk, pointer_rows);
+                let direct = isa.dot_i16x8(trunk, skip_rows);
                 for i in 0..8 {
                     logits[8 * group + i] =
                         (deep[i] as f32 + direct[i] as f32) / (QUANT_SCALE * QUANT_SCALE);

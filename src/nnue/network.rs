@@ -33,7 +33,7 @@ pub const QUANT_SCALE: f32 = 1024.0;
 /// ```
 pub struct Network {
     pub(super) weights: Parameters<i16>,
-    pub(super) rows_fitted: u64,
+    pub(super) samples_trained: u64,
 }
 
 impl Network {
@@ -48,20 +48,20 @@ impl Network {
                 (weight * QUANT_SCALE + 0.5_f32.copysign(weight)) as i16
             });
         }
-        Self { weights, rows_fitted: 0 }
+        Self { weights, samples_trained: 0 }
     }
 
     /// Quantises float weights by stochastic rounding (Gupta et al., "Deep Learning with Limited
     /// Numerical Precision", 2015): `floor(float * QUANT_SCALE + u)`, with `u` uniform in `[0, 1)`.
     /// Rounding to the nearest would undo all of a fit that moved no weight by half a unit.
-    pub fn quantised(weights: &Parameters<f32>, rows_fitted: u64) -> Self {
-        let mut rng = random::stream(rows_fitted, 0);
+    pub fn quantised(weights: &Parameters<f32>, samples_trained: u64) -> Self {
+        let mut rng = random::stream(samples_trained, 0);
         // The offset makes the number positive, so that the cast, which truncates, rounds down.
         let weights = weights.map(|weight| {
             let shifted = f64::from(weight * QUANT_SCALE) + 32768.0 + f64::from(rng.f32());
             (shifted as i32 - 32768) as i16
         });
-        Self { weights, rows_fitted }
+        Self { weights, samples_trained }
     }
 
     pub fn dequantised(&self) -> Parameters<f32> {
@@ -73,7 +73,7 @@ impl Network {
     }
 
     /// How many rows the network has been fitted to in its life, counting repeats.
-    pub fn rows_fitted(&self) -> u64 {
-        self.rows_fitted
+    pub fn samples_trained(&self) -> u64 {
+        self.samples_trained
     }
 }

@@ -42,8 +42,8 @@ impl PyWeights {
     }
 
     #[getter]
-    fn rows_fitted(&self) -> u64 {
-        self.0.rows_fitted()
+    fn samples_trained(&self) -> u64 {
+        self.0.samples_trained()
     }
 
     fn native(&self) -> PyModel {

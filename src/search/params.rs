@@ -2,6 +2,7 @@
 //!
 //! A new parameter is a line in this table and a use of its field. `Engine(params=...)` and AEI's
 //! `setoption` take their names from here, and a test compares the manual's table with it.
+//! Each takes exactly one `///` line, which is its meaning, and literals with a decimal point.
 
 use std::fmt;
 
@@ -62,9 +63,9 @@ params! {
     cpuct_stdev_scale: f32 = 0.74, 0.0..=10.0;
     /// The power of a node's visits with which exploration grows; AlphaZero has 0.5.
     cpuct_visit_exponent: f32 = 0.57, 0.0..=1.0;
-    /// The share by which `cpuct` and first play urgency shrink as a value nears a win or a loss.
+    /// The share by which `cpuct` and the FPU reduction shrink as a value nears a win or a loss.
     decisive_damping: f32 = 0.5, 0.0..=0.99;
-    /// First play urgency: how far below its node's value an unvisited action is taken to be.
+    /// First play urgency (FPU): how far below its node's value an unvisited action is taken to be.
     fpu_reduction: f32 = 0.125, 0.0..=2.0;
     /// What is added to that, times the square root of the visited actions' priors.
     fpu_visited_reduction: f32 = 0.07, 0.0..=2.0;
@@ -74,16 +75,18 @@ params! {
     policy_temperature: f32 = 1.5, 0.1..=10.0;
     /// The value that each visit in flight takes from an edge, so that the next goes elsewhere.
     virtual_loss: f32 = 0.3, 0.0..=10.0;
-    /// One descent gives an edge one more visit for every so many that it has.
+    /// A descent gives an edge with n visits `1 + floor(n / this)` more at once.
     visits_per_extra_visit: f32 = 8.0, 1.0..=1e6;
 
     // Backup: the formula is in graph/backup.rs.
-    /// How strongly a node's value leans to its best edges; 0 gives a mean by visits.
+    /// How strongly a node's value leans to its best edges; with the next at 0 too, 0 gives a mean by visits.
     backup_sharpness: f32 = 2.8, 0.0..=20.0;
     /// How strongly it leans to its most visited edges, beyond their visits.
     backup_visit_bias: f32 = 0.2, 0.0..=10.0;
     /// How many visits the node's own evaluation counts as.
     backup_eval_weight: f32 = 0.4, 0.01..=100.0;
+
+    // The final choice: see `best_edge` in graph/select.rs.
     /// The move is chosen by its lower confidence bound: its value less this over the root of its visits.
     lcb_scale: f32 = 0.35, 0.0..=10.0;
 
@@ -116,7 +119,7 @@ params! {
     blunder_check_2: f64 = 0.85, 0.0..=1.0;
     /// The visits that the root needs for any check before the end.
     blunder_check_visits: f64 = 4096.0, 0.0..=1e9;
-    /// How many runs' worth of boards all checks but the last two may look at.
+    /// All checks but the last two stop once they have used this many budgets of a solver.
     blunder_check_runs: f64 = 2.0, 0.0..=1e6;
 }
 

@@ -29,7 +29,8 @@ pub struct Decision {
     pub visits: Vec<u32>,
     /// NaN for an action whose value is unknown.
     pub q: Vec<f32>,
-    /// The root's value, from which the value target is made.
+    /// The value that the value target is made from: the root's mean in the tree, and the Q at the
+    /// end of the best turn in the graph.
     pub value: f32,
     pub proof: Proof,
     /// The cost: how many positions' evaluations the search used.

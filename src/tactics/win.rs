@@ -15,7 +15,8 @@ pub enum Effort {
     Exact,
     /// Only if the enemy has hardly a step already.
     Quick,
-    Never,
+    /// Only goals and elimination.
+    SkipImmobilization,
 }
 
 impl Position {
@@ -72,7 +73,7 @@ impl Position {
         let looks = match effort {
             Effort::Exact => true,
             Effort::Quick => enemy_room(self.pieces()) <= LITTLE_ROOM,
-            Effort::Never => false,
+            Effort::SkipImmobilization => false,
         };
         if found.is_none() && looks {
             found = self.walk(

@@ -72,7 +72,7 @@ fn crelu_backward(mut gradients: Block<f32>, outputs: Block<f32>) -> Block<f32> 
 
 /// What the policy's forward pass keeps of one action for the backward pass.
 struct ActionActivations {
-    /// The action's row of `POLICY_POINTER`.
+    /// The action's row of `POLICY_SKIP`.
     action: usize,
     features: [u16; FEATURES_PER_ACTION],
     hidden: Block<f32>,
@@ -246,7 +246,7 @@ impl Gradients {
             }
             crelu(&mut hidden);
             action.hidden = hidden;
-            let direct = isa.dot_f32(&self.trunk, weights.row(POLICY_POINTER, action.action));
+            let direct = isa.dot_f32(&self.trunk, weights.row(POLICY_SKIP, action.action));
             logits.push(isa.dot_f32(from_ref(&hidden), out) + direct);
         }
 
@@ -255,7 +255,7 @@ impl Gradients {
 
         let mut context_gradients = [0.0; HIDDEN];
         for (action, &gradient) in actions.iter().zip(logit_gradients) {
-            self.dot_backward(weights, POLICY_POINTER, action.action, gradient);
+            self.dot_backward(weights, POLICY_SKIP, action.action, gradient);
             self.by_weight.add(POLICY_OUT, 0, gradient, from_ref(&action.hidden));
             // The logit's derivative by each hidden unit's input.
             let derivatives = crelu_backward(out[0], action.hidden);

@@ -34,7 +34,7 @@ pub struct Learner {
     steps: u64,
     /// The value of `steps` at the last update of `average`.
     averaged_steps: u64,
-    rows_fitted: u64,
+    samples_trained: u64,
 }
 
 impl Learner {
@@ -49,14 +49,14 @@ impl Learner {
             losses: Losses::default(),
             steps: 0,
             averaged_steps: 0,
-            rows_fitted: network.rows_fitted(),
+            samples_trained: network.samples_trained(),
         }
     }
 
     /// The fitted network: the weight average, quantised.
     pub fn network(&mut self) -> Network {
         self.update_average();
-        Network::quantised(&self.average, self.rows_fitted)
+        Network::quantised(&self.average, self.samples_trained)
     }
 
     /// The losses of the batches since the last call, each measured before its own step.
@@ -89,10 +89,10 @@ impl Learner {
         }
         self.losses += batch_losses;
 
-        let learning_rate = learning_rate.unwrap_or(scheduled_learning_rate(self.rows_fitted));
+        let learning_rate = learning_rate.unwrap_or(scheduled_learning_rate(self.samples_trained));
         self.optimiser.step(&mut self.weights, &mut self.gradients, learning_rate, workers);
         self.steps += 1;
-        self.rows_fitted = self.rows_fitted.saturating_add(count as u64);
+        self.samples_trained = self.samples_trained.saturating_add(count as u64);
         if self.steps.is_multiple_of(AVERAGE_INTERVAL) {
             self.update_average();
         }
@@ -111,7 +111,7 @@ impl Learner {
     /// The span is long because the noise in a weight fades only as fast as weight decay removes
     /// it. It is at most this learner's steps, or a short fit would leave an old network as it was.
     fn update_average(&mut self) {
-        let life = self.rows_fitted as f32 / Self::BATCH_SIZE as f32;
+        let life = self.samples_trained as f32 / Self::BATCH_SIZE as f32;
         let span = (AVERAGE_SPAN_FRACTION * life).min(self.steps as f32).min(MAX_AVERAGE_SPAN);
         let new_steps = (self.steps - self.averaged_steps) as f32;
         let blend = new_steps / span.max(new_steps).max(1.0);

@@ -37,8 +37,8 @@ const SHARD_BLOCKS: usize = 2048;
 ///
 /// It falls so that further training does not upset a trained network. Once it falls as `1 / rows`,
 /// weight decay makes the network forget all but a constant fraction of its rows.
-pub fn scheduled_learning_rate(rows_fitted: u64) -> f32 {
-    let rows = rows_fitted as f32;
+pub fn scheduled_learning_rate(samples_trained: u64) -> f32 {
+    let rows = samples_trained as f32;
     let decay = (1.0 + rows / SQRT_DECAY_ROWS) * (1.0 + rows / LINEAR_DECAY_ROWS);
     INITIAL_LEARNING_RATE / decay.sqrt()
 }

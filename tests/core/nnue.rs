@@ -288,5 +288,5 @@ fn a_network_of_another_width_learns() {
     let refused = learner.step(&mut window_of_one_game(None), None, &mut workers);
     assert_eq!(refused, Err(NoValueTargets));
     let network = learner.network();
-    assert_eq!((network.width(), network.rows_fitted()), (width, 800));
+    assert_eq!((network.width(), network.samples_trained()), (width, 800));
 }

@@ -150,7 +150,7 @@ def test_it_resumes_however_it_was_stopped(tmp_path, small):
         process.join()
         assert process.exitcode == (-stop if stop == signal.SIGKILL else 128 + stop)
         rounds = state(tmp_path)["rounds"]
-        assert Network.load(tmp_path / "network.safetensors")._weights.rows_fitted > 0
+        assert Network.load(tmp_path / "network.safetensors")._weights.samples_trained > 0
     finished = command("train", "--out", tmp_path, "--minutes", 0.02, "--threads", 1)
     assert (finished.returncode, "against greedy" in finished.stderr) == (0, True)
     assert "rows/s" in finished.stderr

@@ -110,7 +110,7 @@ class Network(NativeNetwork):
 
     def __repr__(self) -> str:
         weights = self._weights
-        return f"<Network {weights.checksum()[:8]}: fitted to {weights.rows_fitted:,} rows>"
+        return f"<Network {weights.checksum()[:8]}: fitted to {weights.samples_trained:,} rows>"
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

@@ -47,9 +47,9 @@ class Gumbel(Versioned):
 class PUCT(Versioned):
     """AlphaZero's search, to pass as `algorithm` in place of the default Gumbel search.
 
-    `exploration` weighs priors against values. `noise_fraction` of the root's priors is replaced
-    by a draw from a Dirichlet distribution with parameter `noise_alpha`. Outside `self_play`, a
-    temperature of 0 turns that noise off.
+    `exploration` (cpuct) weighs priors against values. `noise_fraction` of the root's priors is
+    replaced by a draw from a Dirichlet distribution with parameter `noise_alpha`. Outside
+    `self_play`, a temperature of 0 turns that noise off.
     """
 
     exploration: float = 1.25

@@ -102,7 +102,7 @@ class _Trainer:
 
     def _age(self) -> float:
         """The rows of self-play that the network has learnt from, in this run and any before."""
-        return weights_of(self._network).rows_fitted / _REUSE
+        return weights_of(self._network).samples_trained / _REUSE
 
     def _play(self, stop: float) -> int:
         """Plays a round, or until `stop` once a game has finished. Returns the new rows."""
@@ -110,7 +110,7 @@ class _Trainer:
         rows = _within(_ROUND_ROWS, self._age() / _ROUND_DIVISOR)
         games = round(rows * (state.games + 1) / (state.rows + _GUESSED_ROWS_PER_GAME))
         games = max(games, _MIN_GAMES_PER_THREAD * self._threads)
-        is_warming_up = weights_of(self._network).rows_fitted < _WARM_UP_ROWS
+        is_warming_up = weights_of(self._network).samples_trained < _WARM_UP_ROWS
         run = Run.of(
             simulations=_SIMULATIONS,
             algorithm=_ALGORITHM,

@@ -11,8 +11,8 @@ use crate::rules::{Direction, Kind, Square};
 use crate::simd::{Isa, LANES};
 
 // Each group's comment lists its indices, in the order of its sizes. `context.rs` defines most of
-// their terms. A piece's "tempo" is 0 if it is the mover's, and otherwise 1 more than the steps
-// used, so it tells how many steps its enemy has to attack it with.
+// their terms. A piece's "attack phase" is 0 if it is the mover's, and otherwise 1 more than the
+// steps used, so it tells how many steps its enemy has to attack it with.
 groups! {
     TRUNK_ROWS = 0;
     /// The turn so far: steps used, or 4 in set-up; whether nothing, a pull or a push is under way;
@@ -24,28 +24,30 @@ groups! {
     PIECE: [2, CLASSES, 64],
     /// Each piece beside a stronger enemy: side, class, square, whether it is frozen.
     THREATENED: [2, CLASSES, 64, 2],
-    /// Each piece in danger: tempo, tier, danger, steps to the nearest trap, cover, whether a
-    /// friend is beside it.
+    /// Each piece in danger: attack phase, tier, danger, steps to the nearest trap, cover, whether
+    /// a friend is beside it.
     ENDANGERED: [5, 4, 3, 4, 4, 2],
-    /// Each advanced rabbit: side, row, enemies in the cone ahead, whether it is frozen, whether it
-    /// is blocked, whether a friend is within two steps.
-    RUNNER: [2, 4, 6, 2, 2, 2],
-    /// Each advanced rabbit's way to goal: its enemy's tempo, row, steps beyond those of a straight
-    /// run, whether it is frozen, whether a friend is within two steps.
-    ROUTE: [5, 4, 5, 2, 2],
+    /// Each rabbit on its fourth rank or beyond: side, row, enemies in the cone ahead, whether it
+    /// is frozen, whether it is blocked, whether a friend is within two steps.
+    ADVANCED_RABBIT: [2, 4, 6, 2, 2, 2],
+    /// Each advanced rabbit's way to goal: its enemy's attack phase, row, steps beyond those of a
+    /// straight run, whether it is frozen, whether a friend is within two steps.
+    GOAL_DISTANCE: [5, 4, 5, 2, 2],
     /// Each trap: which, the mover's guards, the enemy's, its occupant's side, which sides have a
     /// leader beside it.
     TRAP: [4, 4, 4, 3, 4],
-    /// Each trap: which, the mover's guards, the enemy's, and for each side the rank of its
-    /// strongest piece within two steps that is no leader.
+    /// Each trap: which, the mover's guards, the enemy's, and for each side the class of its
+    /// strongest piece within two steps that is no leader, in five buckets. No such piece counts as
+    /// a rabbit.
     CONTROL: [4, 3, 3, 5, 5],
     /// Material in each kind of officer: kind, the mover's number, the enemy's, the mover's lead in
     /// stronger pieces.
     OFFICERS: [5, 3, 3, 5],
     /// Material in rabbits: side, its number of rabbits, its enemy's number of pieces.
     RABBITS: [2, 9, 17],
-    /// Each elephant's mobility: side, the squares that it can reach in three steps, its row.
-    ROOM: [2, 12, 8],
+    /// Each elephant's mobility: side, the squares that it can reach in three steps (those beyond
+    /// four count half), its row.
+    ELEPHANT_MOBILITY: [2, 12, 8],
     /// Each side's mobility, which matters near immobilization: side, the empty squares beside its
     /// unfrozen pieces.
     MOBILITY: [2, 12],
@@ -64,8 +66,10 @@ pub struct ActiveFeatures {
     slots: [[[u16; LANES]; 2]; 4],
 }
 
+const SLOTS: usize = size_of::<ActiveFeatures>() / size_of::<u16>();
+
 /// A buffer with room for a row index from every slot.
-pub type RowList = [u16; 256];
+pub type RowList = [u16; SLOTS];
 
 impl ActiveFeatures {
     pub const EMPTY: Self = Self { slots: [[[NONE; LANES]; 2]; 4] };
@@ -88,7 +92,7 @@ impl ActiveFeatures {
             let high = isa.movemask(isa.eq_u16(new[1], old[1]));
             for slot in squares(!(u64::from(high) << 32 | u64::from(low))).map(Square::index) {
                 let (new, old) = (new.as_flattened()[slot], old.as_flattened()[slot]);
-                (added[added_count % 256], removed[removed_count % 256]) = (new, old);
+                (added[added_count % SLOTS], removed[removed_count % SLOTS]) = (new, old);
                 added_count += usize::from(new != NONE);
                 removed_count += usize::from(old != NONE);
             }
@@ -118,11 +122,11 @@ impl FeatureContext<'_> {
     #[inline(always)]
     fn global_features(&self) -> [[u16; LANES]; 2] {
         let mut rows = [[NONE; LANES]; 2];
-        let [fixed, runners] = &mut rows;
+        let [fixed, advanced_rabbits] = &mut rows;
         [fixed[0], fixed[1]] = self.turn();
         for side in 0..2 {
             [fixed[2 + side], fixed[4 + side], fixed[6 + side]] = self.army(side);
-            self.runners(side, &mut runners.as_chunks_mut().0[8 * side..][..8]);
+            self.advanced_rabbits(side, &mut advanced_rabbits.as_chunks_mut().0[8 * side..][..8]);
         }
         fixed[8..16].copy_from_slice(self.traps().as_flattened());
         fixed[16..21].copy_from_slice(&self.officers());
@@ -138,7 +142,7 @@ impl FeatureContext<'_> {
         let (danger, [own, enemy]) = (self.dangers.half(isa, index), self.sides);
         let supported = own & neighbours(own) | enemy & neighbours(enemy);
         let endangered = [
-            side * self.tempo(1) as u8,
+            side * self.attack_phase(1) as u8,
             class.lookup(TIER),
             danger - 1,
             trap_distance(at).min(3),
@@ -167,14 +171,14 @@ impl FeatureContext<'_> {
     }
 
     #[inline(always)]
-    fn tempo(&self, side: usize) -> usize {
+    fn attack_phase(&self, side: usize) -> usize {
         side * (1 + self.steps_used())
     }
 
-    /// Writes [`RUNNER`] and [`ROUTE`] for each advanced rabbit of `side`. The board is flipped for
+    /// Writes [`ADVANCED_RABBIT`] and [`GOAL_DISTANCE`] for each advanced rabbit of `side`. The board is flipped for
     /// the enemy's, so that the goal is always row 7.
     #[inline(always)]
-    fn runners(&self, side: usize, out: &mut [[u16; 2]]) {
+    fn advanced_rabbits(&self, side: usize, out: &mut [[u16; 2]]) {
         let seen = |bits: u64| if side == 0 { bits } else { bits.swap_bytes() };
         let (own, enemy) = (seen(self.sides[side]), seen(self.sides[1 - side]));
         let rabbits = seen(self.pieces.of_kind(Kind::Rabbit));
@@ -183,8 +187,8 @@ impl FeatureContext<'_> {
             return;
         }
         // Entering a square costs a step, another if a friend must make way, and another if an
-        // enemy would freeze the rabbit there. `within[n + 2]` has the squares that are at most `n`
-        // steps from the goal.
+        // enemy would freeze the rabbit there. An enemy's square costs three. `within[n + 2]` has
+        // the squares that are at most `n` steps from the goal.
         let officers = enemy & !rabbits;
         let (freezing, empty) = (neighbours(officers) & !GOAL_ROW, !(own | enemy));
         let mut within = [0, 0, GOAL_ROW, 0, 0, 0, 0, 0, 0, 0, 0];
@@ -197,21 +201,21 @@ impl FeatureContext<'_> {
         }
         let frozen = seen(self.frozen);
         // The mover's rabbits have the steps that are left in this turn, and the enemy's all four.
-        let tempo = self.tempo(1 - side);
+        let attack_phase = self.attack_phase(1 - side);
         for (square, out) in squares(advanced).zip(out) {
             let (row, frozen) = ((square.index() / 8).clamp(3, 6) - 3, square.is_in(frozen).into());
             let helped = (own & !square.bit() & AROUND[square.index()][1] != 0).into();
             let blocked = (square.bit() << 8 & !empty != 0).into();
             let defenders = count(enemy & CONES[square.index()]).min(5);
-            out[0] = RUNNER.row([side, row, defenders, frozen, blocked, helped]);
+            out[0] = ADVANCED_RABBIT.row([side, row, defenders, frozen, blocked, helped]);
             let straight = 4 - row;
             let detour =
                 within[2 + straight..][..4].iter().filter(|&&bits| !square.is_in(bits)).count();
-            out[1] = ROUTE.row([tempo, row, detour, frozen, helped]);
+            out[1] = GOAL_DISTANCE.row([attack_phase, row, detour, frozen, helped]);
         }
     }
 
-    /// [`RABBITS`], [`MOBILITY`] and [`ROOM`].
+    /// [`RABBITS`], [`MOBILITY`] and [`ELEPHANT_MOBILITY`].
     #[inline(always)]
     fn army(&self, side: usize) -> [u16; 3] {
         let (own, empty) = (self.sides[side], !self.pieces.occupied());
@@ -225,7 +229,7 @@ impl FeatureContext<'_> {
         [
             RABBITS.row([side, count(rabbits).min(8), count(self.sides[1 - side]).min(16)]),
             MOBILITY.row([side, count(targets).min(11)]),
-            if elephant == 0 { NONE } else { ROOM.row([side, room, row]) },
+            if elephant == 0 { NONE } else { ELEPHANT_MOBILITY.row([side, room, row]) },
         ]
     }
 

@@ -16,7 +16,8 @@ use super::node::{Edge, Node, NodeValue};
 use crate::search::params::SearchParams;
 use crate::search::proof::Proof;
 
-/// About `2^exponent`, from the bits of a float. It is the same on every platform.
+/// `2^exponent`, linear between whole exponents, and so up to 6% high (Schraudolph, 1999). It is
+/// the same on every platform.
 #[inline(always)]
 fn fast_exp2(exponent: f32) -> f32 {
     f32::from_bits(((127.0 + exponent) * (1 << 23) as f32) as u32)

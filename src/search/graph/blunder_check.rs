@@ -1,4 +1,4 @@
-//! The blunder check: the exact solvers look at the position after the best turn.
+//! The blunder check: the quick solver looks for a reply to the best turn that wins in two.
 //!
 //! To the policy, all the replies of a side that is far behind look hopeless. The search spreads
 //! its visits thinly over them, and can miss the one that wins.

@@ -4,7 +4,8 @@
 //! - A descent carries a budget of visits. An edge with many visits is given several more at once,
 //!   as one more would hardly change the selection. That spares most of the way down from the root,
 //!   which is also where threads would meet.
-//! - A position's first visit takes only its value. It gets a node and a policy with its second.
+//! - With a native evaluator, a position's first visit takes only its value. It gets a node and a
+//!   policy with its second.
 
 use std::ops::Range;
 
@@ -144,7 +145,7 @@ impl<'a, 'm> Descent<'a, 'm> {
             // A transposition has been here more often, and its visits serve this edge too.
             visits = node.visits.saturating_sub(via.visits).min(budget);
         }
-        if node.stage == Stage::Waiting {
+        if node.stage == Stage::Waiting || self.evaluator.is_none() && node.awaits_forced_child() {
             return Visited { value: node.node_value(), visits: 1, in_flight: 1 };
         } else if at.committed.is_empty() && node.proof.is_known() || at.depth == MAX_DEPTH {
             return Visited::once(node.node_value());
@@ -176,7 +177,8 @@ impl<'a, 'm> Descent<'a, 'm> {
             edge.visits -= share;
             edge.in_flight -= share;
             let Some(below) = below.filter(|below| below.visits > 0) else {
-                // It counts as one visit, or the edge would look for ever as if it were in flight.
+                // Memory is full, or all below waits. This counts as one visit with the Q that the
+                // edge has, or a new edge would look for ever as if it were in flight.
                 edge.visits += 1;
                 break;
             };

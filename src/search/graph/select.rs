@@ -16,6 +16,7 @@
 //! ```
 //!
 //! All unvisited actions share one FPU, so only the one with the highest prior is ever scored.
+//! An edge with no finished visit is skipped, and one that is proven to lose comes last.
 
 use super::node::{Edge, Node};
 use crate::rules::Action;
@@ -24,7 +25,8 @@ use crate::search::params::SearchParams;
 /// An edge that is proven to lose is selected only if nothing else can be.
 const LOST_SCORE: f32 = -1e9;
 
-/// About `base.powf(exponent)`, from the bits of a float. It is the same on every platform.
+/// `base.powf(exponent)`, piecewise linear and within about 6% (Schraudolph, 1999). It is the same on
+/// every platform.
 #[inline(always)]
 fn fast_pow(base: f32, exponent: f32) -> f32 {
     let one = 1f32.to_bits() as f32;
@@ -58,6 +60,7 @@ impl Node {
                 * damping;
         if fpu + exploration * self.priors.probability(unvisited) > best_score {
             self.priors.take_best_unvisited();
+            // This Q is a placeholder, which the first backup replaces.
             return Some(self.add_edge(unvisited, self.value - params.fpu_reduction));
         }
         best

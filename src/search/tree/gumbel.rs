@@ -1,5 +1,6 @@
 //! Gumbel AlphaZero (Danihelka et al., 2022, "Policy improvement by planning with Gumbel"), with the
-//! constants and the normalisation that mctx has as defaults.
+//! constants and the normalisation that mctx has as defaults. An action has value `Q`, prior `P`
+//! and `n` visits, and `N` is the sum of `n` over its node's actions.
 //!
 //! ```text
 //! completed Q(a)  = Q(a) if a was visited, else the mixed value

@@ -125,7 +125,8 @@ impl Mcts {
         for (place, action) in state.legal().iter().enumerate() {
             let next = action.step().map(|step| state.position().stepped(step));
             if action == winning
-                || next.is_some_and(|next| next.can_win(self.tree.line(), Effort::Never))
+                || next
+                    .is_some_and(|next| next.can_win(self.tree.line(), Effort::SkipImmobilization))
             {
                 (decision.policy[place], decision.q[place]) = (0.0, 1.0);
             }
@@ -185,7 +186,8 @@ impl Searcher for Mcts {
         (self.winning_action, self.forced_proof) = (None, Proof::UNKNOWN);
         if self.config.solves_root {
             let position = state.position();
-            if let Some(path) = position.winning_path(self.tree.line(), Effort::Never) {
+            if let Some(path) = position.winning_path(self.tree.line(), Effort::SkipImmobilization)
+            {
                 self.winning_action = position.turn_of(path).next();
             } else if state.legal().len() == 1 {
                 let budget = Budget::new(SearchParams::default().solver_boards as u64, None);

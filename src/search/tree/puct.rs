@@ -4,6 +4,7 @@
 //! score = Q + cpuct * P * sqrt(N + 1) / (n + 1)
 //! ```
 //!
+//! An edge has value `Q`, prior `P` and `n` visits, and `N` is the sum of `n` over its node's edges.
 //! The first play urgency (FPU), which is the `Q` of an unvisited edge, is its node's mean value.
 
 use super::priors::PackedLogit;

@@ -354,7 +354,7 @@ impl Tree {
             });
         }
         // A position that the search before evaluated has no win in one.
-        let solver = self.previous_node(index).is_none().then_some(Effort::Never);
+        let solver = self.previous_node(index).is_none().then_some(Effort::SkipImmobilization);
         let status = legal_or_proof(position, &self.line, solver);
         let above = &mut self.arena.nodes[parent];
         above.priors.take_next_unvisited();
