@@ -24,14 +24,15 @@ def quiet_move(board, rng):
 
 
 class Counting(RandomPlayer):
-    """Is interrupted after so many actions. That is no setting, so its fingerprint stays."""
+    """Is interrupted after so many actions. The limit is in a list, to be in no fingerprint."""
 
     def __init__(self, actions_allowed=None):
-        self.actions, self.most = 0, actions_allowed
+        self.actions = 0
+        self.limits = [] if actions_allowed is None else [actions_allowed]
 
     def choose(self, boards, *, seed=None):
         self.actions += len(boards)
-        if self.most is not None and self.actions > self.most:
+        if any(self.actions > limit for limit in self.limits):
             raise KeyboardInterrupt
         return super().choose(boards, seed=seed)
 

@@ -2,6 +2,9 @@
 
 import functools
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -89,3 +92,70 @@ def test_text_is_not_stored():
 def test_how_a_search_is_batched_does_not_count():
     other = SearchPlayer(hashed, batch_size=3, pad=True, dtype=np.uint8, threads=1, cache_size=0)
     assert changed(SearchPlayer(hashed), other) is None
+
+
+SOURCE = """
+SIMULATIONS = 8
+asked = 0
+
+def bonus(name):
+    global asked
+    asked += 1
+    return name in {"a", "b", "c", "d", "e"}
+
+class Mine:
+    WIDTH = (2, 3)
+
+    def __init__(self):
+        self._temp, self.calls, self.seen = 0.5, 0, []
+
+    def choose(self, boards, *, seed=None, margin=4):
+        self.calls += 1
+        self.seen.append(asked)
+        return [SIMULATIONS * self.WIDTH[0] + self._temp + bonus(board) for board in boards]
+"""
+
+
+def player_from(source):
+    names = {"__name__": "arimaa_bot"}
+    exec(source, names)
+    return names["Mine"]()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("= 8", "= 64", "SIMULATIONS 8, not 64"),
+        ("(2, 3)", "(2, 4)", "WIDTH[1] 3, not 4"),
+        ("0.5", "5", "temp 0.5, not 5"),
+        ("margin=4", "margin=5", "default margin of choose 4, not 5"),
+        ("+ bonus", "- bonus", "code "),
+        ('"e"', '"f"', "code "),
+    ],
+)
+def test_an_edit_to_a_users_player_is_named(old, new, named):
+    assert changed(player_from(SOURCE), player_from(SOURCE.replace(old, new))).startswith(named)
+
+
+def test_comments_and_play_leave_a_users_player_the_same():
+    commented = SOURCE.replace("):\n        ", "):\n        'Words.'\n\n        # More.\n        ")
+    player = player_from(f"\n\n{commented}")
+    player.choose(["a"])
+    assert changed(player_from(SOURCE), player) is None
+
+
+def test_a_users_player_is_the_same_in_a_new_process():
+    show = "from arimaa._searchers.fingerprints import *; print(object_fingerprint(Mine()))"
+    environment = os.environ | {"PYTHONHASHSEED": "1"}
+    shown = subprocess.check_output([sys.executable, "-c", SOURCE + show], env=environment)
+    assert shown.decode().strip() == str(object_fingerprint(player_from(SOURCE)))
+
+
+@pytest.mark.parametrize("kind", [str, lambda path: path])
+@pytest.mark.parametrize(("name", "counts"), [("logits.bin", True), ("moves.log", False)])
+def test_the_contents_of_a_named_file_count_unless_it_is_a_log(tmp_path, kind, name, counts):
+    (tmp_path / name).write_text("old")
+    player = Own(kind(tmp_path / name))
+    before = object_fingerprint(player)
+    (tmp_path / name).write_text("new")
+    assert ("checksum of depth" in str(difference(before, object_fingerprint(player)))) == counts

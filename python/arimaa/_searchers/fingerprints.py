@@ -5,6 +5,7 @@ Files store these fingerprints, so the probe positions and the names of the sett
 
 from __future__ import annotations
 
+import enum
 import functools
 import hashlib
 import inspect
@@ -23,6 +24,7 @@ from arimaa._core import Board
 from arimaa._searchers.evaluators import AnyEvaluator, evaluator_name
 from arimaa._searchers.options import PUCT, Gumbel, Options
 from arimaa._searchers.search import StepSearch
+from arimaa._searchers.user_code import UserCode, package_of
 from arimaa._searchers.weights import NativeNetwork
 
 # An opening, two middle games with unequal material, and an ending.
@@ -35,13 +37,16 @@ _PROBES = (
 _MIN_PROBABILITY = 1e-9
 # How far `object_fingerprint` follows attributes and containers.
 _MAX_DEPTH = 4
+_SCALAR = int | float | np.generic | enum.Enum | None
+# Matches the name of a log, or of the attribute that holds its path. A log grows during play.
+_LOG = re.compile(r"(?<![a-z])log(s|file|path)?(?![a-z])", re.IGNORECASE)
 
 
 def evaluator_fingerprint(evaluate: AnyEvaluator, options: Options) -> Settings:
     """A Network's checksum, or else what the evaluator answers for four fixed positions.
 
     `options` give the layout of its observations. An evaluator with random outputs is identified
-    by the weights and arguments that it holds instead.
+    by `object_fingerprint` instead.
     """
     if isinstance(evaluate, _core.Model):
         return {"evaluator": "hand-written"}
@@ -72,21 +77,35 @@ def search_fingerprint(evaluate: AnyEvaluator, options: Options) -> Settings:
 def object_fingerprint(value: object, depth: int = _MAX_DEPTH) -> Settings:
     """The fingerprint of a player or any other object, taken without letting it play.
 
-    A built-in player gives its own `_fingerprint()`. Any other object is identified by its class,
-    the attributes named after its constructor's parameters, and all the weights that it holds.
-    Other attributes, such as counters and caches, change as it plays, and are left out.
+    A built-in player gives its own `_fingerprint()`. Any other object is identified by its class
+    and code, the attributes named after its constructor's parameters, the constants that its code
+    uses, and all the weights that it holds. Counters and caches change as it plays, and are left
+    out.
     """
     found: Settings = {"class": getattr(value, "__qualname__", type(value).__qualname__)}
     if own := getattr(value, "_fingerprint", None):
         found |= own()
-        if type(value).__module__.startswith("arimaa"):
+        if package_of(type(value)) == "arimaa":
             return found
-    arguments = _argument_names(value)
-    for name, held in _attributes(value).items():
+    code, arguments = UserCode(value), _argument_names(value)
+    attributes = _attributes(value)
+    for name, held in attributes.items():
         if own and name.startswith("_") and name[1:] not in arguments:
             continue
         found |= _describe(name.lstrip("_"), held, name.lstrip("_") in arguments, depth - 1)
+    used = {name: held for name, held in attributes.items() if name in code.attributes}
+    for name, held in (code.variables | used).items():
+        if _is_immutable(held) and name not in code.state and not name.startswith("__"):
+            found |= _describe(name.lstrip("_"), held, True, depth - 1)
+    if checksum := code.checksum():
+        found["code"] = checksum
     return found
+
+
+def _is_immutable(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_immutable, value))
+    return isinstance(value, _SCALAR | str | os.PathLike)
 
 
 def _attributes(value: Any) -> dict[str, object]:
@@ -113,8 +132,8 @@ def _argument_names(value: object) -> set[str]:
     return {name for signature in signatures for name in signature.parameters}
 
 
-def _describe(name: str, value: Any, is_argument: bool, depth: int) -> Settings:
-    """The settings for one attribute. Weights always count, and plain values only in arguments."""
+def _describe(name: str, value: Any, is_setting: bool, depth: int) -> Settings:
+    """The settings for one attribute. Weights always count, and plain values only in a setting."""
     if isinstance(value, NativeNetwork):
         return {name: evaluator_name(value)}
     if isinstance(value, type) or inspect.ismodule(value):
@@ -123,19 +142,27 @@ def _describe(name: str, value: Any, is_argument: bool, depth: int) -> Settings:
         tensors = (each for each in value.state_dict().values() if hasattr(each, "detach"))
         return {name: _checksum(*(each.detach().cpu().float().numpy() for each in tensors))}
     if isinstance(value, str | os.PathLike):
-        return {name: redacted(str(value))} if is_argument else {}
-    if isinstance(value, int | float | np.generic | None):
-        return {name: str(value)} if is_argument else {}
+        return {name: redacted(str(value))} | _file_checksum(name, value) if is_setting else {}
+    if isinstance(value, _SCALAR):
+        return {name: str(value)} if is_setting else {}
     if hasattr(value, "__array__"):
-        return {name: _checksum(value)} if is_argument else {}
+        return {name: _checksum(value)} if is_setting else {}
     if depth <= 0:
         return {}
     if isinstance(value, Mapping | list | tuple):
         items = value.items() if isinstance(value, Mapping) else enumerate(value)
-        parts = (_describe(f"{name}[{key}]", item, is_argument, depth - 1) for key, item in items)
+        parts = (_describe(f"{name}[{key}]", item, is_setting, depth - 1) for key, item in items)
         return {key: text for part in parts for key, text in part.items()}
-    is_ours = type(value).__module__.startswith("arimaa")
-    return prefixed(name, object_fingerprint(value, depth)) if is_argument or is_ours else {}
+    is_ours = package_of(type(value)) == "arimaa"
+    return prefixed(name, object_fingerprint(value, depth)) if is_setting or is_ours else {}
+
+
+def _file_checksum(name: str, path: str | os.PathLike[str]) -> Settings:
+    """The contents of the file that a setting names, such as weights. Empty for any other text."""
+    if not os.path.isfile(path) or _LOG.search(f"{name} {os.path.basename(path)}"):
+        return {}
+    with open(path, "rb") as file:
+        return {f"checksum of {name}": hashlib.file_digest(file, "sha256").hexdigest()[:8]}
 
 
 def redacted(text: str) -> str:
