@@ -82,10 +82,24 @@ def test_a_persons_notes_stay_where_the_engine_agreed():
     note = game.annotations[2]
     note.mark, note.value, note.variations = "??", 0.4, [Game.from_board(better.board())]
     agreed = annotated(game, 0.4)
-    assert agreed.annotations[2] == annotated(agreed, 0).annotations[2] == note
+    for found in (agreed.annotations[2], annotated(agreed, 0).annotations[2]):
+        assert (found.mark, found.variations) == (note.mark, note.variations)
+        assert found.comment.startswith("[%oldvalue +0.400]")
 
 
-def test_of_unsigned_notes_only_a_whole_set_of_values_is_replaced():
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("plies", [[3], range(1, 6)])
+def test_an_unsigned_value_stays_in_the_comment_once(way, plies):
+    game = copy.copy(GAME)
+    for ply in plies:
+        game.annotations[ply].comment = "Mine [%value 0.12345]"
+    once = annotated(game, 0)
+    expected = "Mine [%oldvalue 0.12345] [%value +0.000] [%auto value=+0.000]"
+    assert {once.annotations[ply].comment for ply in plies} == {expected}
+    assert annotated(annotated(WAYS[way](once), 0.4), 0) == once
+
+
+def test_of_unsigned_notes_only_the_values_are_replaced():
     old = Game.parse(re.sub(r" \[%auto.*?\]", "", str(annotated(GAME, 0.4))))
     for before, after in zip(old.annotations[1:], annotated(old, 0).annotations[1:], strict=True):
         assert (after.value, after.mark, after.variations) == (0, before.mark, before.variations)

@@ -11,6 +11,7 @@ from __future__ import annotations
 import re
 import zlib
 
+from arimaa._records import comments
 from arimaa._records.annotation import Annotation
 from arimaa._records.game import Game, has_annotations, moves_from
 
@@ -63,12 +64,11 @@ def remove_engine_notes(game: Game, judged: range) -> None:
     """Removes the engine's annotations. `judged` are the plies that the engine gives values."""
     game.tags.pop(JOB_TAG, None)
     notes = [game._notes[ply] for ply in judged]
-    # Release 0.1 signed nothing, and gave every move a value, though a person may since have
-    # written over a few. Its marks and variations cannot be told from a person's, so they stay.
-    valued = sum(note.value is not None for note in notes)
-    if valued > max(0.75 * len(notes), 1) and not any(map(_signature, notes)):
+    # Unsigned values may be a person's, or those of release 0.1, which signed nothing. They make
+    # way for the new values, but stay in the comments.
+    if not any(map(_signature, notes)):
         for note in notes:
-            note.value = None
+            note.comment = comments.with_value_set_aside(note.comment)
     _remove_signed(game)
 
 

@@ -75,3 +75,8 @@ def with_value(comment: str, value: float | None) -> str:
     """A comment with its `[%value ...]` command replaced, or removed for None."""
     command = "" if value is None else f"[%value {checks.real('value', value, -1, 1):+.3f}]"
     return f"{_VALUE.sub('', comment).strip()} {command}".strip()
+
+
+def with_value_set_aside(comment: str) -> str:
+    """A comment with its `[%value ...]` command renamed to `[%oldvalue ...]`."""
+    return _VALUE.sub(r"[%oldvalue \1]", comment)

@@ -144,7 +144,8 @@ class Engine(TurnPlayer):
         """A copy of a game with a value after each move, marks on mistakes, and better lines.
 
         `time` and `nodes` are for each position, as in `analyse`. What an earlier run wrote is
-        replaced, and what a person wrote or edited stays.
+        replaced, and what a person wrote or edited stays. Values from before the first run stay
+        in the comments, as `[%oldvalue ...]`.
         """
         Limits.checked(time, nodes)
         # Nodes kept from other games would change this one's notes.
