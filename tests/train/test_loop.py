@@ -116,6 +116,65 @@ def test_a_foreign_file_is_not_replaced(tmp_path, small, is_run, name):
     assert path.read_text() == "mine"
 
 
+def test_a_replaced_network_is_refused(tmp_path, small):
+    own, path = arimaa.train(tmp_path, 0, seed=0), tmp_path / "network.safetensors"
+    before = state(tmp_path)
+    Network(3).save(path)
+    with pytest.raises(FileExistsError, match="not the network that this training run saved"):
+        arimaa.train(tmp_path, 0)
+    assert (Network.load(path), state(tmp_path)) == (Network(3), before)
+    own.save(path)
+    assert arimaa.train(tmp_path, 0) != own
+
+
+def test_a_network_replaced_during_a_round_is_kept(tmp_path, small, monkeypatch):
+    fit, path = loop.fit_rows, tmp_path / "network.safetensors"
+    monkeypatch.setattr(loop, "fit_rows", lambda *given: Network(3).save(path) or fit(*given))
+    with pytest.raises(FileExistsError, match="not the network that this training run saved"):
+        arimaa.train(tmp_path, 0, seed=0)
+    assert Network.load(path) == Network(3)
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_it_resumes_from_either_side_of_saving_the_network(tmp_path, small, monkeypatch, is_saved):
+    save, snapshot = Network.save, tmp_path / "killed"
+
+    def save_and_copy(network, path):
+        if is_saved:
+            save(network, path)
+        if network != Network(0) and not snapshot.exists():
+            shutil.copytree(tmp_path / "run", snapshot)
+        save(network, path)
+
+    monkeypatch.setattr(Network, "save", save_and_copy)
+    arimaa.train(tmp_path / "run", 0, Network(0))
+    assert (Network.load(snapshot / "network.safetensors") != Network(0)) == is_saved
+    arimaa.train(snapshot, 0)
+    assert state(snapshot)["starts"] == 2
+
+
+def test_a_run_of_format_1_has_no_checksum_and_resumes(tmp_path, small):
+    arimaa.train(tmp_path, 0)
+    added = ("networks", "run_id", "starts_without_id")
+    old = {key: value for key, value in state(tmp_path).items() if key not in added}
+    (tmp_path / "state.json").write_text(json.dumps(old | {"version": 1}))
+    arimaa.train(tmp_path, 0)
+    assert (state(tmp_path)["rounds"], len(state(tmp_path)["networks"])) == (2, 1)
+
+
+def test_an_edited_curve_is_refused_and_a_short_one_completed(tmp_path, small):
+    arimaa.train(tmp_path, 0)
+    path = tmp_path / "curve.csv"
+    own = path.read_text()
+    path.write_text(own + "my note\n")
+    with pytest.raises(FileExistsError, match=r"curve\.csv has changed"):
+        arimaa.train(tmp_path, 0)
+    assert path.read_text() == own + "my note\n"
+    path.write_text(own.splitlines(keepends=True)[0])
+    arimaa.train(tmp_path, 0)
+    assert (path.read_text().startswith(own), len(curve(tmp_path))) == (True, 2)
+
+
 def test_what_is_not_a_run_is_left_alone(tmp_path):
     arimaa.self_play(games=1, out=tmp_path / "games", simulations=0)
     with pytest.raises(FileExistsError, match="not from this training run"):

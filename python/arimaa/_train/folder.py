@@ -17,7 +17,7 @@ from typing import Any
 
 from arimaa._base import checks
 from arimaa._base.errors import DatasetError
-from arimaa._base.files import replacing, try_lock
+from arimaa._base.files import lock_file, replacing
 from arimaa._base.types import Seed
 from arimaa._data import row_groups, storage
 from arimaa._data.dataset import Dataset, dataset_of
@@ -62,6 +62,8 @@ class State:
     games: int = 0
     rows: int = 0
     points: list[curve.Point] = field(default_factory=list)
+    # The checksums that network.safetensors may have: two while it is replaced, none in format 1.
+    networks: list[str] = field(default_factory=list)
 
     def seed_for(self, purpose: Purpose) -> Seed:
         """The seed of one part of the current round."""
@@ -108,9 +110,7 @@ class Folder:
                 if os.path.lexists(path):
                     raise _in_the_way(path)
         self.path.mkdir(parents=True, exist_ok=True)
-        with self._lock.open("a") as lock:
-            if try_lock(lock.fileno()) is False:
-                raise BlockingIOError(f"another process is training in {self.path}")
+        with lock_file(str(self._lock), f"another process is training in {self.path}"):
             yield
 
     def resume(self, network: Network | None, seed: Seed) -> tuple[State, Network]:
@@ -124,7 +124,7 @@ class Folder:
             )
         self._check_own_files(state)
         if self.network.exists():
-            current = Network.load(self.network)
+            current = self._load_own_network(state)
             if origin not in (None, state.origin, weights_of(current).checksum()):
                 raise ValueError(
                     f"{self.path} holds a run that began from another network; give none to "
@@ -138,9 +138,17 @@ class Folder:
         if self.games.is_dir():
             storage.clear_staged(str(self.games), "", seed_mark(state.seed_for(Purpose.GAMES)))
         state.starts += 1
-        self.write_state(state)
         self.save(state, current)
         return state, current
+
+    def _load_own_network(self, state: State) -> Network:
+        network = Network.load(self.network)
+        if state.networks and weights_of(network).checksum() not in state.networks:
+            raise FileExistsError(
+                f"{self.network} is not the network that this training run saved; put that one "
+                "back, or begin from this one in another folder"
+            )
+        return network
 
     def _check_own_files(self, state: State) -> None:
         """Refuses someone else's file under a name that the run is yet to write."""
@@ -148,6 +156,14 @@ class Folder:
             path = self.path / name
             if path.exists() and signature not in path.read_text("utf-8", "replace"):
                 raise _in_the_way(path)
+        # After a kill, the table may lack the last points.
+        table = self.path / "curve.csv"
+        written = table.read_text("utf-8", "replace") if table.exists() else ""
+        if not curve.as_csv(state.points).startswith(written):
+            raise FileExistsError(
+                f"{table} has changed since this training run wrote it; move it, and the run "
+                "will write its own again"
+            )
         for path in self._checkpoints.glob("*.safetensors"):
             if re.fullmatch("[0-9]{4,}", path.stem) and int(path.stem) >= len(state.points):
                 raise _in_the_way(path)
@@ -178,7 +194,12 @@ class Folder:
             file.write(json.dumps({"version": _VERSION, **asdict(state)}).encode())
 
     def save(self, state: State, network: Network) -> None:
+        """The state lists both networks while the file is replaced, so a kill leaves it valid."""
+        old = [self._load_own_network(state)] if self.network.exists() else []
+        state.networks = [weights_of(each).checksum() for each in [*old, network]]
+        self.write_state(state)
         network.save(self.network)
+        state.networks = state.networks[-1:]
         self.write_state(state)
 
     def checkpoint(self, number: int) -> Path:
