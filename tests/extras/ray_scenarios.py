@@ -120,8 +120,7 @@ def a_round_of_the_manuals_training_loop():
     manual = (ROOT / "docs" / "ray.md").read_text(encoding="utf-8")
     (code,) = re.findall(r"^```python\n([^`]*\.fit\([^`]*)```", manual, re.M)
     os.chdir(SCRATCH)
-    # At an old network's own rate, so few games may round to no change.
-    names, code = {}, code.replace(".fit(recent,", ".fit(recent, learning_rate=0.001,")
+    names = {}
     exec(code.replace("range(100)", "range(1)").replace("games=10_000", "games=6"), names)
     assert arimaa.Network.load("runs/network.safetensors") == names["network"]
     assert names["network"] != arimaa.Network.builtin()

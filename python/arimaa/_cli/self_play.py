@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import ArgumentParser, Namespace
 
 from arimaa._cli import common
@@ -41,5 +42,7 @@ def run(args: Namespace) -> None:
         resign=args.resign,
         threads=args.threads,
     )
+    if args.seed is None:
+        print(f"arimaa: to resume this run, add --seed {job.seed}", file=sys.stderr)
     data, played = record_games(job, evaluate, args.games, args.out, None)
     print(f"played {played:,} games; {common.holds(args.out, data)}")
