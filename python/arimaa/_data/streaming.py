@@ -84,8 +84,7 @@ class SamplerConfig:
 
     batch_size: int
     fields: tuple[str, ...] = Batch._fields
-    # None stands for the lambda that the core uses to train the native network.
-    td_lambda: float | None = TD_LAMBDA
+    td_lambda: float = TD_LAMBDA
     unroll: int | None = None
     shuffle: bool = True
     mirror: bool | Mapping[str, str] | None = None

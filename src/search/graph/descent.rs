@@ -145,7 +145,7 @@ impl<'a, 'm> Descent<'a, 'm> {
             // A transposition has been here more often, and its visits serve this edge too.
             visits = node.visits.saturating_sub(via.visits).min(budget);
         }
-        if node.stage == Stage::Waiting || self.evaluator.is_none() && node.awaits_forced_child() {
+        if node.stage == Stage::Waiting {
             return Visited { value: node.node_value(), visits: 1, in_flight: 1 };
         } else if at.committed.is_empty() && node.proof.is_known() || at.depth == MAX_DEPTH {
             return Visited::once(node.node_value());

@@ -127,13 +127,6 @@ impl Node {
         self.priors = ChildPriors::forced(action);
     }
 
-    /// Whether it has one legal action and no value yet, because that action's visit is in flight.
-    #[inline(always)]
-    pub fn awaits_forced_child(&self) -> bool {
-        self.evaluation.is_nan()
-            && self.edges.first().is_some_and(|edge| !edge.has_finished_visit())
-    }
-
     /// Makes it as it was before its first visit.
     pub fn reset(&mut self) {
         *self = Self { key: self.key, ..Self::default() };
