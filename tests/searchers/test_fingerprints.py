@@ -159,3 +159,24 @@ def test_the_contents_of_a_named_file_count_unless_it_is_a_log(tmp_path, kind, n
     before = object_fingerprint(player)
     (tmp_path / name).write_text("new")
     assert ("checksum of depth" in str(difference(before, object_fingerprint(player)))) == counts
+
+
+def test_what_a_constructor_loads_counts(tmp_path, monkeypatch):
+    class Loading:
+        def __init__(self):
+            with open("book.json") as file:
+                self.book = json.load(file)
+            self.table = np.load(os.environ["TABLE"])
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TABLE", "table.npy")
+
+    def loaded(book, table):
+        (tmp_path / "book.json").write_text(book)
+        np.save("table.npy", table)
+        return object_fingerprint(Loading())
+
+    first = loaded("{}", [1])
+    assert difference(first, loaded("{}", [1])) is None
+    assert difference(first, loaded("[]", [1])).startswith("checksum of book.json")
+    assert difference(first, loaded("{}", [2])).startswith("table")

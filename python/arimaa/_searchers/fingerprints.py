@@ -95,17 +95,20 @@ def object_fingerprint(value: object, depth: int = _MAX_DEPTH) -> Settings:
         found |= _describe(name.lstrip("_"), held, name.lstrip("_") in arguments, depth - 1)
     used = {name: held for name, held in attributes.items() if name in code.attributes}
     for name, held in (code.variables | used).items():
-        if _is_immutable(held) and name not in code.state and not name.startswith("__"):
+        if _can_be_setting(held) and name not in code.state and not name.startswith("__"):
             found |= _describe(name.lstrip("_"), held, True, depth - 1)
+    for text in code.constructor_strings:
+        found |= _file_checksum(os.path.basename(text), text)
     if checksum := code.checksum():
         found["code"] = checksum
     return found
 
 
-def _is_immutable(value: object) -> bool:
+def _can_be_setting(value: object) -> bool:
+    """Lists, dicts and other objects cannot, as they are often caches that fill during play."""
     if isinstance(value, tuple):
-        return all(map(_is_immutable, value))
-    return isinstance(value, _SCALAR | str | os.PathLike)
+        return all(map(_can_be_setting, value))
+    return isinstance(value, _SCALAR | str | os.PathLike | np.ndarray)
 
 
 def _attributes(value: Any) -> dict[str, object]:

@@ -62,6 +62,8 @@ class UserCode:
         self.state: set[str] = set()
         # The globals, closure variables, default arguments and class attributes that it uses.
         self.variables: dict[str, object] = {}
+        # The string literals of its constructors, which may name files that they load.
+        self.constructor_strings: list[str] = []
         self._texts: dict[FunctionType, str] = {}
         classes = filter(_is_users, reversed(type(value).__mro__))
         members = [item for cls in classes for item in vars(cls).items()]
@@ -87,6 +89,9 @@ class UserCode:
             is_store = operation in ("STORE_ATTR", "STORE_GLOBAL", "STORE_DEREF")
             if is_store and function.__name__ not in _CONSTRUCTORS:
                 self.state.add(name)
+            is_string = operation == "LOAD_CONST" and isinstance(name, str)
+            if is_string and function.__name__ in _CONSTRUCTORS:
+                self.constructor_strings.append(name)
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         for name, cell in cells:
             with suppress(ValueError):  # the variable has no value yet
