@@ -202,12 +202,12 @@ def record_files(folder):
     # Patterned weights that learn next to nothing keep the run's networks small when packed.
     pattern = Path(__file__).parent / "fixtures" / "network-v1" / "network.pickle.xz"
     network = pickle.loads(lzma.decompress(pattern.read_bytes()))
-    fit = importlib.import_module("arimaa._train.loop").fit_rows
+    fitting = importlib.import_module("arimaa._train.loop").Fitting
     sizes = {"_ROUND_ROWS": (50, 50), "_SIMULATIONS": 2, "_MAX_TURNS": 2}
     with (
         tempfile.TemporaryDirectory() as run,
         mock.patch.multiple("arimaa._train.loop", **sizes),
-        mock.patch("arimaa._train.loop.fit_rows", lambda *a: fit(*a[:4], 1e-9, *a[5:])),
+        mock.patch("arimaa._train.loop.Fitting", lambda *a: fitting(*a[:2], 1e-9, *a[3:])),
     ):
         for _ in range(2):
             arimaa.train(run, 0, network, threads=1, seed=7)

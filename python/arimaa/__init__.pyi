@@ -18,12 +18,14 @@ from arimaa._base.types import Batch as Batch
 from arimaa._base.types import Color as Color
 from arimaa._base.types import Evaluator as Evaluator
 from arimaa._base.types import Losses as Losses
+from arimaa._base.types import Metrics as Metrics
 from arimaa._base.types import Outcome as Outcome
 from arimaa._base.types import Piece as Piece
 from arimaa._base.types import SearchResult as SearchResult
 from arimaa._base.types import Step as Step
 from arimaa._base.types import Termination as Termination
 from arimaa._base.types import TimeStep as TimeStep
+from arimaa._base.types import ValidatedLosses as ValidatedLosses
 from arimaa._core import Board as Board
 from arimaa._core import LegalMoves as LegalMoves
 from arimaa._core import Move as Move
@@ -40,6 +42,8 @@ from arimaa._matches.tournament import Tournament as Tournament
 from arimaa._matches.tournament import tournament as tournament
 from arimaa._play.network import Network as Network
 from arimaa._play.self_play import self_play as self_play
+from arimaa._play.starts import training_starts as training_starts
+from arimaa._play.validation import validate as validate
 from arimaa._records.annotation import Annotation as Annotation
 from arimaa._records.game import Game as Game
 from arimaa._records.reading import GameReader as GameReader

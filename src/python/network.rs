@@ -11,6 +11,7 @@ use super::arrays::Layout;
 use super::evaluator::PyModel;
 use super::window::PyWindow;
 use super::{args, boards};
+use crate::nnue::architecture::HIDDEN;
 use crate::nnue::{Network, Width};
 use crate::rules::NUM_ACTIONS;
 use crate::runtime::Workers;
@@ -21,9 +22,19 @@ pub struct PyWeights(Arc<Network>);
 
 #[pymethods]
 impl PyWeights {
+    #[classattr]
+    const DEFAULT_WIDTH: usize = Width::DEFAULT.units();
+
     #[new]
-    fn new(seed: u64) -> Self {
-        Self(Arc::new(Network::untrained(seed, Width::DEFAULT)))
+    fn new(seed: u64, width: &Bound<PyAny>) -> PyResult<Self> {
+        let width = Width::new(args::count("width", width, HIDDEN..=Width::MAX)?);
+        let width = width.map_err(|bad| PyValueError::new_err(bad.to_string()))?;
+        Ok(Self(Arc::new(Network::untrained(seed, width))))
+    }
+
+    #[getter]
+    fn width(&self) -> usize {
+        self.0.width().units()
     }
 
     #[staticmethod]
@@ -100,7 +111,7 @@ impl PyLearner {
         (losses.policy.mean(), losses.uniform_policy.mean(), losses.value_error.mean())
     }
 
-    fn weights(&mut self) -> PyWeights {
+    fn weights(&self) -> PyWeights {
         PyWeights(Arc::new(self.learner.network()))
     }
 }

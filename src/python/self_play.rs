@@ -120,6 +120,10 @@ impl PySelfPlay {
 
 /// Varied boards for training games to begin from.
 #[pyfunction]
-pub fn training_starts(count: u64, seed: u64) -> Vec<PyBoard> {
-    (0..count).map(|index| PyBoard(training_start(&mut random::stream(seed, index)))).collect()
+pub fn training_starts(py: Python, count: u64, seed: u64) -> PyResult<Vec<PyBoard>> {
+    let board = |index| {
+        py.check_signals()?;
+        Ok(PyBoard(training_start(&mut random::stream(seed, index))))
+    };
+    (0..count).map(board).collect()
 }

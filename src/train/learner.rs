@@ -53,10 +53,11 @@ impl Learner {
         }
     }
 
-    /// The fitted network: the weight average, quantised.
-    pub fn network(&mut self) -> Network {
-        self.update_average();
-        Network::quantised(&self.average, self.samples_trained)
+    /// The fitted network: the weight average, quantised. Asking for it does not change training.
+    pub fn network(&self) -> Network {
+        let mut average = self.average.map(|weight| weight);
+        blend(&mut average, &self.weights, self.average_share());
+        Network::quantised(&average, self.samples_trained)
     }
 
     /// The losses of the batches since the last call, each measured before its own step.
@@ -94,14 +95,16 @@ impl Learner {
         self.steps += 1;
         self.samples_trained = self.samples_trained.saturating_add(count as u64);
         if self.steps.is_multiple_of(AVERAGE_INTERVAL) {
-            self.update_average();
+            let share = self.average_share();
+            blend(&mut self.average, &self.weights, share);
+            self.averaged_steps = self.steps;
         }
         Ok(count)
     }
 
-    /// Updates the weight average, an exponential moving average whose span grows with the
-    /// network's life (after Polyak and Juditsky, 1992). With `life` and `new_steps` counted in
-    /// steps:
+    /// The share of the present weights in the next update of the weight average. That is an
+    /// exponential moving average whose span grows with the network's life (after Polyak and
+    /// Juditsky, 1992). With `life` and `new_steps` counted in steps:
     ///
     /// ```text
     /// span     = min(AVERAGE_SPAN_FRACTION * life, this learner's steps, MAX_AVERAGE_SPAN)
@@ -110,14 +113,17 @@ impl Learner {
     ///
     /// The span is long because the noise in a weight fades only as fast as weight decay removes
     /// it. It is at most this learner's steps, or a short fit would leave an old network as it was.
-    fn update_average(&mut self) {
+    fn average_share(&self) -> f32 {
         let life = self.samples_trained as f32 / Self::BATCH_SIZE as f32;
         let span = (AVERAGE_SPAN_FRACTION * life).min(self.steps as f32).min(MAX_AVERAGE_SPAN);
         let new_steps = (self.steps - self.averaged_steps) as f32;
-        let blend = new_steps / span.max(new_steps).max(1.0);
-        for (average, weight) in self.average.iter_mut().zip(&*self.weights) {
-            *average += blend * (weight - *average);
-        }
-        self.averaged_steps = self.steps;
+        new_steps / span.max(new_steps).max(1.0)
+    }
+}
+
+/// Moves `average` toward `weights`, by this share of the way.
+fn blend(average: &mut [f32], weights: &[f32], share: f32) {
+    for (average, weight) in average.iter_mut().zip(weights) {
+        *average += share * (weight - *average);
     }
 }

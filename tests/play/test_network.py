@@ -106,11 +106,12 @@ def test_fitting_learns_and_leaves_other_copies_alone(data):
     assert f"{4 * len(training):,} rows" in repr(network)
 
 
-def test_the_value_target_is_the_datasets_default_td_value(data):
-    rows = named(data, ["td_value", "value_weight"])
+@pytest.mark.parametrize("options", [{}, {"td_lambda": 0}, {"td_lambda": 1}])
+def test_the_value_target_is_the_datasets_td_value(data, options):
+    rows = named(data, ["td_value", "value_weight"], **options)
     network = Network(seed=0)
     _, values = network.evaluate(arimaa.rows_to_boards({"state": states(data)}))
-    (losses,) = network.fit(data, learning_rate=1e-9)
+    (losses,) = network.fit(data, learning_rate=1e-9, **options)
     expected = np.average((values - rows["td_value"]) ** 2, weights=rows["value_weight"])
     assert losses.value == pytest.approx(expected, rel=0.02)
 
@@ -161,6 +162,8 @@ def test_a_failed_fit_changes_nothing(data):
         ({"epochs": 0}, "epochs"),
         ({"threads": 0}, "threads"),
         ({"learning_rate": 0}, "learning_rate"),
+        ({"td_lambda": 1.5}, "td_lambda"),
+        ({"validation": Dataset([])}, "validation has no rows"),
     ]:
         with pytest.raises((TypeError, ValueError), match=reason):
             network.fit(**{"data": data} | options)
@@ -168,12 +171,29 @@ def test_a_failed_fit_changes_nothing(data):
     assert (network.fit(data), network) == (twin.fit(data), twin)
 
 
-def test_saving_and_pickling(tmp_path, data, boards):
-    network = Network(seed=1)
+def test_validation_follows_each_epoch_and_changes_no_weight(data):
+    training, held_out = data.split(0.1)
+    network, twin, shorter = (Network(seed=0, width=32) for _ in range(3))
+    first, second = network.fit(training, 2, validation=held_out)
+    assert ([first[:2], second[:2]], network) == (twin.fit(training, 2), twin)
+    shorter.fit(training)
+    assert first.validation == arimaa.validate(shorter, held_out)
+    assert second.validation == arimaa.validate(network, held_out) != first.validation
+
+
+@pytest.mark.parametrize("width", [0, 100, 4096, -32, 64.0, "64"])
+def test_a_bad_width_is_named(width):
+    with pytest.raises((TypeError, ValueError), match="width must be"):
+        Network(width=width)
+
+
+@pytest.mark.parametrize("width", [64, 160])
+def test_saving_and_pickling(tmp_path, data, boards, width):
+    network = Network(seed=1, width=width)
     network.fit(data)
     network.save(tmp_path / "a.safetensors")
     for again in (Network.load(tmp_path / "a.safetensors"), pickle.loads(pickle.dumps(network))):
-        assert repr(again) == repr(network)
+        assert (repr(again), again.width) == (repr(network), width)
         assert all(map(np.array_equal, again.evaluate(boards), network.evaluate(boards)))
     player = pickle.loads(pickle.dumps(SearchPlayer(network)))
     assert np.array_equal(player.choose(boards), SearchPlayer(network).choose(boards))

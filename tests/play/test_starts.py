@@ -32,3 +32,14 @@ def test_starts_arrive_in_time_while_batches_overlap():
     whole = texts(self_play(zeros, 1500, start=boards, **LONG_RUN))
     assert len(whole) == 1500
     assert texts(self_play(zeros, 1500, start=iter(boards), **LONG_RUN)) == whole
+
+
+def test_training_starts_are_varied_playable_and_seeded():
+    boards = arimaa.training_starts(300, seed=0)
+    assert not any(board.outcome() or board.goal_move() for board in boards)
+    assert sum(board.in_setup for board in boards) == pytest.approx(90, abs=25)
+    assert len({board.key() for board in boards}) > 150
+    assert boards[:20] == arimaa.training_starts(20, seed=0) != arimaa.training_starts(20, seed=1)
+    assert arimaa.training_starts(0) == []
+    with pytest.raises(ValueError, match="count must be"):
+        arimaa.training_starts(-1)

@@ -64,8 +64,14 @@ def test_beginning_from_a_network(tmp_path, small):
 
 
 def fit_each_round_at(rate, patch):
-    fit = loop.fit_rows
-    patch.setattr(loop, "fit_rows", lambda n, d, _, s, r, *rest: fit(n, d, [9000], s, rate, *rest))
+    class AtRate(loop.Fitting):
+        def __init__(self, network, seed, _, *rest):
+            super().__init__(network, seed, rate, *rest)
+
+        def learn(self, data, _, report):
+            return super().learn(data, 9000, report)
+
+    patch.setattr(loop, "Fitting", AtRate)
 
 
 def test_a_short_run_changes_an_old_network(tmp_path, small):
@@ -127,9 +133,16 @@ def test_a_replaced_network_is_refused(tmp_path, small):
     assert arimaa.train(tmp_path, 0) != own
 
 
+def test_a_run_keeps_its_networks_width(tmp_path, small):
+    first = arimaa.train(tmp_path, 0, Network(seed=0, width=32), seed=0)
+    second = arimaa.train(tmp_path, 0)
+    assert (first.width, second.width) == (32, 32)
+    assert Network(seed=0, width=32) != first != second
+
+
 def test_a_network_replaced_during_a_round_is_kept(tmp_path, small, monkeypatch):
-    fit, path = loop.fit_rows, tmp_path / "network.safetensors"
-    monkeypatch.setattr(loop, "fit_rows", lambda *given: Network(3).save(path) or fit(*given))
+    fit, path = loop.Fitting, tmp_path / "network.safetensors"
+    monkeypatch.setattr(loop, "Fitting", lambda *given: Network(3).save(path) or fit(*given))
     with pytest.raises(FileExistsError, match="not the network that this training run saved"):
         arimaa.train(tmp_path, 0, seed=0)
     assert Network.load(path) == Network(3)

@@ -204,6 +204,29 @@ class Losses(NamedTuple):
 
 
 @public
+class Metrics(NamedTuple):
+    """How well an evaluator predicts a dataset. Each is a weighted mean, or NaN with no weight.
+
+    policy_loss: the cross-entropy with the rows' policies, in nats.
+    policy_accuracy: the share of rows in which its likeliest action is one of the row's likeliest.
+    value_error: the squared error of its value against the row's `value`, the game's result.
+    """
+
+    policy_loss: float
+    policy_accuracy: float
+    value_error: float
+
+
+@public
+class ValidatedLosses(NamedTuple):
+    """An epoch's `Losses`, and the `Metrics` on the held-out data at its end."""
+
+    policy: float
+    value: float
+    validation: Metrics
+
+
+@public
 @dataclass(frozen=True, init=False, eq=False)
 class SearchResult:
     """What `search` found, a row for each board, in the frame of its side to move.

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -15,11 +14,12 @@ from arimaa._base import checks
 from arimaa._base.files import replacing
 from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
-from arimaa._base.types import Array, Losses, Path, Seed
+from arimaa._base.types import Array, Losses, Path, Seed, ValidatedLosses
 from arimaa._core import Board
 from arimaa._data.dataset import Dataset, selection_of
 from arimaa._data.epochs import Span
 from arimaa._data.streaming import TD_LAMBDA, SamplerConfig
+from arimaa._play.validation import check_has_rows, validate
 from arimaa._searchers.weights import NativeNetwork, builtin_weights, read_weights
 
 # A fit has diverged if its mean squared error reaches this. An untrained network's is at most 1.
@@ -40,6 +40,7 @@ class Network(NativeNetwork):
     """A small network for policy and value, which runs and learns natively on a CPU.
 
     `Network(seed)` is untrained, and `Network.builtin()` is the one that comes with the package.
+    `width` is the size of the accumulator: a multiple of 32, up to 2,048.
     Pass one wherever `evaluate` is taken. A search or a run of self-play keeps the weights that
     it began with.
     """
@@ -47,8 +48,13 @@ class Network(NativeNetwork):
     # The optimiser's state, kept from one fit to the next. It is neither saved nor pickled.
     _learner: _core.Learner | None = None
 
-    def __init__(self, seed: Seed = None) -> None:
-        self._weights = _core.Weights(_core.seed_key(seed))
+    def __init__(self, seed: Seed = None, *, width: int = _core.Weights.DEFAULT_WIDTH) -> None:
+        self._weights = _core.Weights(_core.seed_key(seed), width)
+
+    @property
+    def width(self) -> int:
+        """The number of units in the accumulator."""
+        return self._weights.width
 
     @staticmethod
     def builtin() -> Network:
@@ -77,6 +83,32 @@ class Network(NativeNetwork):
         logits, values = self._weights.evaluate(boards)
         return logits, values
 
+    @overload
+    def fit(
+        self,
+        data: Dataset,
+        epochs: int = ...,
+        seed: Seed = ...,
+        *,
+        learning_rate: float | None = ...,
+        td_lambda: float = ...,
+        validation: None = ...,
+        threads: int | None = ...,
+        progress: bool | None = ...,
+    ) -> list[Losses]: ...
+    @overload
+    def fit(
+        self,
+        data: Dataset,
+        epochs: int = ...,
+        seed: Seed = ...,
+        *,
+        learning_rate: float | None = ...,
+        td_lambda: float = ...,
+        validation: Dataset,
+        threads: int | None = ...,
+        progress: bool | None = ...,
+    ) -> list[ValidatedLosses]: ...
     def fit(
         self,
         data: Dataset,
@@ -84,24 +116,39 @@ class Network(NativeNetwork):
         seed: Seed = 0,
         *,
         learning_rate: float | None = None,
+        td_lambda: float = TD_LAMBDA,
+        validation: Dataset | None = None,
         threads: int | None = None,
         progress: bool | None = None,
-    ) -> list[Losses]:
+    ) -> list[Losses] | list[ValidatedLosses]:
         """Learn from a dataset's rows, in random order, and return the Losses of each epoch.
 
-        By default `learning_rate` falls with the rows that the network has learnt from in its life.
-        `threads` defaults to the number of cores; the same seed and threads give the same weights.
+        learning_rate: by default it falls with the rows that the network has learnt from in its
+            life.
+        td_lambda: the value target is the `td_value` of `Dataset.arrays`. At 1 it is the game's
+            result, and at 0 the search's value.
+        validation: held-out data to `validate` on after each epoch, which changes no weight. Each
+            epoch then gives ValidatedLosses.
+        threads: by default one for each core. The same seed and threads give the same weights.
+
         If the loss diverges, FloatingPointError is raised. After any exception, Ctrl-C included,
         the network is as it was.
         """
-        if not isinstance(data, Dataset):
-            raise TypeError(f"data must be a Dataset, not {type(data).__name__}")
-        epochs, key = checks.count("epochs", epochs, 1), _core.seed_key(seed)
-        if not len(data):
-            raise ValueError("the dataset has no rows to learn from")
+        check_has_rows("data", data)
+        if validation is not None:
+            check_has_rows("validation", validation)
+        epochs = checks.count("epochs", epochs, 1)
+        fitting = Fitting(self, _core.seed_key(seed), learning_rate, td_lambda, threads)
+        losses, validated = [], []
         with progress_bar(progress, epochs * len(data), "fit", "rows") as bar:
-            passes = itertools.repeat(len(data), epochs)
-            return fit_rows(self, data, passes, key, learning_rate, threads, bar.update)
+            for _ in range(epochs):
+                losses.append(fitting.learn(data, len(data), bar.update))
+                if validation is not None:
+                    fitted = fitting.so_far()
+                    metrics = validate(fitted, validation, threads=threads, progress=False)
+                    validated.append(ValidatedLosses(*losses[-1], metrics))
+        fitting.commit()
+        return losses if validation is None else validated
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Network):
@@ -132,35 +179,47 @@ def network_with(weights: _core.Weights) -> Network:
     return network
 
 
-def fit_rows(
-    network: Network,
-    data: Dataset,
-    passes: Iterable[int],
-    seed: Seed,
-    rate: float | None,
-    threads: int | None,
-    report: Callable[[int], object],
-) -> list[Losses]:
-    """Fits the network to about so many rows in each pass, and returns each pass's losses.
+class Fitting:
+    """A fit in progress. The network is unchanged until `commit`."""
 
-    A pass repeats the data if that has fewer rows. `report` gets the size of each batch.
-    """
-    rate = None if rate is None else checks.real("learning_rate", rate, 1e-9, 1e3)
-    learner = network._learner or _core.Learner(network._weights)
-    network._learner = None  # a failed fit must not leave its optimiser behind
-    learner.configure(rate, threads)
-    rng = np.random.default_rng(_core.seed_key(seed))
-    streaming = SamplerConfig(batch_size=learner.BATCH, td_lambda=TD_LAMBDA, mirror=False)
-    losses = []
-    for rows in passes:
+    def __init__(
+        self,
+        network: Network,
+        seed: Seed,
+        rate: float | None,
+        td_lambda: float,
+        threads: int | None,
+    ) -> None:
+        rate = None if rate is None else checks.real("learning_rate", rate, 1e-9, 1e3)
+        td_lambda = checks.real("td_lambda", td_lambda, 0, 1)
+        self._network = network
+        self._learner = network._learner or _core.Learner(network._weights)
+        self._learner.configure(rate, threads)
+        network._learner = None  # a failed fit must not leave its optimiser behind
+        self._rng = np.random.default_rng(_core.seed_key(seed))
+        self._sampler = SamplerConfig(
+            batch_size=self._learner.BATCH, td_lambda=td_lambda, mirror=False
+        )
+
+    def learn(self, data: Dataset, rows: int, report: Callable[[int], object]) -> Losses:
+        """Learns from about this many rows, repeating the data if that has fewer.
+
+        `report` gets the size of each batch.
+        """
         # The value target is `td_value`, which a window derives only if it is among its fields.
-        window = streaming.open_window(["td_value"], [], int(rng.integers(2**63)))
-        readings = streaming.chunk_jobs(window, _sample(data, rows, rng))
-        for _ in streaming.refill(window, (reading.run() for reading in readings)):
-            report(learner.step(window))
-        losses.append(_checked(*learner.take_losses()))
-    network._weights, network._learner = learner.weights(), learner
-    return losses
+        window = self._sampler.open_window(["td_value"], [], int(self._rng.integers(2**63)))
+        jobs = self._sampler.chunk_jobs(window, _sample(data, rows, self._rng))
+        for _ in self._sampler.refill(window, (job.run() for job in jobs)):
+            report(self._learner.step(window))
+        return _checked(*self._learner.take_losses())
+
+    def so_far(self) -> Network:
+        """A new Network with the weights that `commit` would give now."""
+        return network_with(self._learner.weights())
+
+    def commit(self) -> None:
+        """Gives the network its new weights, and the optimiser for its next fit."""
+        self._network._weights, self._network._learner = self._learner.weights(), self._learner
 
 
 def _sample(data: Dataset, rows: int, rng: np.random.Generator) -> Iterator[Span]:

@@ -8,7 +8,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from arimaa import _core
+from arimaa._base import checks
+from arimaa._base.public import public
+from arimaa._base.types import Seed
 from arimaa._core import Board
+
+_MAX_TRAINING_STARTS = 2**20
+
+
+@public
+def training_starts(count: int, seed: Seed = None) -> list[Board]:
+    """Varied boards, as `train` begins its games from. Pass them to `self_play` as `start`.
+
+    30% are the empty board, 33% follow two set-ups, 27% have pieces removed, and 10% have pieces
+    scattered. With one seed, a longer list begins with the shorter one.
+    """
+    count = checks.count("count", count, 0, _MAX_TRAINING_STARTS)
+    return _core.training_starts(count, _core.seed_key(seed))
 
 
 class Opening(NamedTuple):

@@ -13,8 +13,10 @@ from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Losses, Path, Seed
-from arimaa._play.network import Network, fit_rows, network_with
+from arimaa._data.streaming import TD_LAMBDA
+from arimaa._play.network import Fitting, Network, network_with
 from arimaa._play.run import Run
+from arimaa._play.starts import training_starts
 from arimaa._searchers.options import Gumbel
 from arimaa._searchers.weights import weights_of
 from arimaa._train import rating
@@ -115,7 +117,7 @@ class _Trainer:
             simulations=_SIMULATIONS,
             algorithm=_ALGORITHM,
             seed=state.seed_for(Purpose.GAMES),
-            start=_core.training_starts(games, _core.seed_key(state.seed_for(Purpose.STARTS))),
+            start=training_starts(games, state.seed_for(Purpose.STARTS)),
             max_turns=_MAX_TURNS,
             batch_size=_GAMES_PER_THREAD * self._threads,
             threads=self._threads,
@@ -143,19 +145,14 @@ class _Trainer:
         )
         # The cap keeps a run that begins from a trained network from overfitting its first games.
         rows = min(_REUSE * new_rows, max(len(data), _ROUND_ROWS[0] * _REUSE))
+        seed = self._state.seed_for(Purpose.FIT)
+        fitting = Fitting(self._network, seed, None, TD_LAMBDA, self._threads)
         try:
-            (self._losses,) = fit_rows(
-                self._network,
-                data,
-                [rows],
-                self._state.seed_for(Purpose.FIT),
-                None,
-                self._threads,
-                lambda _: self._tick("fitting"),
-            )
+            self._losses = fitting.learn(data, rows, lambda _: self._tick("fitting"))
         except FloatingPointError as error:
             kept = f"{self._folder.network} is the last good network"
             raise FloatingPointError(f"training stopped: {error}. {kept}") from None
+        fitting.commit()
         with uninterrupted():
             self._state.rounds += 1
             self._folder.save(self._state, self._network)

@@ -1,0 +1,88 @@
+import math
+
+import numpy as np
+import pytest
+from helpers import everything, network, zeros
+
+from arimaa import Board, Dataset, Game, Network, self_play, training_starts, validate
+from arimaa._play import validation
+
+
+@pytest.fixture(scope="module")
+def data():
+    return self_play(games=8, simulations=4, seed=0, start=training_starts(8, 0), max_turns=40)
+
+
+def by_hand(logits, values, rows):
+    logits = np.where(rows.action_mask, logits, -np.inf).astype(np.float64)
+    log_policy = logits - np.log(np.exp(logits).sum(1, keepdims=True))
+    loss = -(rows.policy * np.where(rows.action_mask, log_policy, 0)).sum(1)
+    is_right = rows.policy[np.arange(len(logits)), logits.argmax(1)] == rows.policy.max(1)
+    return (
+        np.average(loss, weights=rows.policy_weight),
+        np.average(is_right, weights=rows.policy_weight),
+        np.average((values - rows.value) ** 2, weights=rows.value_weight),
+    )
+
+
+def test_a_function_is_compared_with_every_row(data, monkeypatch):
+    monkeypatch.setattr(validation, "_SLICE_ROWS", 100)
+    rows = everything(data)
+    assert (rows.action_mask.sum(1) == 1).any()
+    expected = by_hand(*network(rows.observation), rows)
+    assert validate(network, data, batch_size=64) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_network_is_compared_with_every_row(data):
+    rows, boards = everything(data), []
+    for game in data.games():
+        board = game.board(0)
+        without_rows = len(game.actions) - (rows.game_id == game.game_id).sum()
+        for index, action in enumerate(game.actions):
+            if index >= without_rows:
+                boards.append(board.copy())
+            board.step(action)
+    expected = by_hand(*Network.builtin().evaluate(boards), rows)
+    assert validate(None, data) == pytest.approx(expected, rel=1e-5)
+    assert validate(Network(seed=0), data).policy_loss > expected[0]
+
+
+def test_the_layout_is_the_callers(data):
+    def evaluate(observations):
+        assert (observations.shape, observations.dtype) == ((32, 8, 8, 24), np.uint8)
+        return network(observations.transpose(0, 3, 1, 2))
+
+    found = validate(evaluate, data, batch_size=32, pad=True, dtype="uint8", channels_last=True)
+    assert found == validate(network, data)
+
+
+def test_a_game_without_a_result_has_no_value_error():
+    board = Board.standard()
+    board.play("Ee2n")
+    metrics = validate(zeros, Dataset.from_games([Game.from_board(board)]))
+    assert math.isnan(metrics.value_error)
+    assert metrics.policy_loss > 0
+
+
+def test_ruling_out_a_target_is_an_infinite_loss(data):
+    def never_ends_early(observations):
+        logits, values = zeros(observations)
+        logits[:, 272] = -np.inf
+        return logits, values
+
+    assert validate(never_ends_early, data).policy_loss == math.inf
+
+
+@pytest.mark.parametrize(
+    ("evaluate", "rows", "reason"),
+    [
+        (zeros, Dataset([]), "data has no rows"),
+        (zeros, "runs/first", "data must be a Dataset"),
+        ("net.onnx", None, "evaluate must be callable"),
+        (lambda x: (zeros(x)[0], np.full(len(x), np.nan)), None, "the value is NaN"),
+        (lambda x: zeros(x)[0], None, "must return a pair"),
+    ],
+)
+def test_bad_arguments_are_named(data, evaluate, rows, reason):
+    with pytest.raises((TypeError, ValueError), match=reason):
+        validate(evaluate, data if rows is None else rows)
