@@ -12,27 +12,13 @@
 //! that of a full refresh. An i16 holds sums within ±32, which is four times the clipped ReLU's
 //! bound; a final sum beyond that would wrap, and clipping the weights does not rule it out.
 
-use super::architecture::{AlignedVec, Block, CLIP, HIDDEN, Parameters, TRUNK, Width, zero_blocks};
+use super::architecture::{AlignedVec, Block, CLIP, Parameters, TRUNK, Width, zero_blocks};
 use super::features::{ActiveFeatures, FeatureContext, RowList};
 use super::network::QUANT_SCALE;
 use crate::simd::Isa;
 
 /// The number of blocks that stay in registers while the changed rows are applied to them.
 const TILE: usize = 5;
-
-#[inline(always)]
-pub fn add(sums: &mut Block<i16>, row: &Block<i16>) {
-    for i in 0..HIDDEN {
-        sums[i] = sums[i].wrapping_add(row[i]);
-    }
-}
-
-#[inline(always)]
-fn subtract(sums: &mut Block<i16>, row: &Block<i16>) {
-    for i in 0..HIDDEN {
-        sums[i] = sums[i].wrapping_sub(row[i]);
-    }
-}
 
 /// The clipped ReLU of quantised numbers.
 #[inline(always)]
@@ -69,11 +55,11 @@ impl Accumulator {
         let changes = self.features.update(context, scratch, isa);
         let mut first = 0;
         while first + TILE <= trunk.len() {
-            self.update_tile::<TILE>(weights, changes, first, trunk);
+            self.update_tile::<TILE>(weights, changes, first, trunk, isa);
             first += TILE;
         }
         for block in first..trunk.len() {
-            self.update_tile::<1>(weights, changes, block, trunk);
+            self.update_tile::<1>(weights, changes, block, trunk, isa);
         }
     }
 
@@ -85,6 +71,7 @@ impl Accumulator {
         [added, removed]: [&[u16]; 2],
         first: usize,
         trunk: &mut [Block<i16>],
+        isa: impl Isa,
     ) {
         let columns = &weights.tensor(TRUNK)[first..];
         let stride = weights.width().blocks();
@@ -93,13 +80,13 @@ impl Accumulator {
         for &feature in added {
             let row = &columns[usize::from(feature) * stride..][..N];
             for i in 0..N {
-                add(&mut tile[i], &row[i]);
+                tile[i] = isa.add_i16(tile[i], &row[i]);
             }
         }
         for &feature in removed {
             let row = &columns[usize::from(feature) * stride..][..N];
             for i in 0..N {
-                subtract(&mut tile[i], &row[i]);
+                tile[i] = isa.sub_i16(tile[i], &row[i]);
             }
         }
         *stored = tile;

@@ -1,7 +1,7 @@
 //! Inference: the forward pass of [`architecture`](super::architecture) on quantised weights.
 //! The sums are in integers, so every processor gives the same answer.
 
-use super::accumulator::{Accumulator, add, crelu};
+use super::accumulator::{Accumulator, crelu};
 use super::architecture::*;
 use super::features::{FeatureContext, PolicyContext, RowList};
 use super::network::{Network, QUANT_SCALE};
@@ -130,7 +130,7 @@ impl<'a> InferenceSession<'a> {
             for lane in 0..actions.len().min(LANES) {
                 let mut sums = from_trunk;
                 for feature in &features.rows {
-                    add(&mut sums, &feature_rows[usize::from(feature[lane])]);
+                    sums = isa.add_i16(sums, &feature_rows[usize::from(feature[lane])]);
                 }
                 hidden[lane] = crelu(sums);
             }

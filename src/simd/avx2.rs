@@ -58,6 +58,24 @@ impl Isa for Avx2 {
     }
 
     #[inline(always)]
+    fn add_i16(self, a: [i16; 32], b: &[i16; 32]) -> [i16; 32] {
+        let ([a_low, a_high], [b_low, b_high]) = (bytemuck::cast(a), bytemuck::cast(*b));
+        // SAFETY: `self` proves AVX2.
+        bytemuck::cast(unsafe {
+            [_mm256_add_epi16(a_low, b_low), _mm256_add_epi16(a_high, b_high)]
+        })
+    }
+
+    #[inline(always)]
+    fn sub_i16(self, a: [i16; 32], b: &[i16; 32]) -> [i16; 32] {
+        let ([a_low, a_high], [b_low, b_high]) = (bytemuck::cast(a), bytemuck::cast(*b));
+        // SAFETY: `self` proves AVX2.
+        bytemuck::cast(unsafe {
+            [_mm256_sub_epi16(a_low, b_low), _mm256_sub_epi16(a_high, b_high)]
+        })
+    }
+
+    #[inline(always)]
     fn dot_i16x8(self, vector: &[[i16; 32]], rows: [&[[i16; 32]]; 8]) -> [i32; 8] {
         // SAFETY: `self` proves AVX2.
         unsafe {

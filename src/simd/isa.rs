@@ -18,6 +18,19 @@ pub trait Isa: Bytewise + Send + Sync {
         }
     }
 
+    /// The element-wise sum, wrapping on overflow. With link-time optimisation the compiler does not
+    /// reliably vectorise a plain loop for it, which halves the network's speed.
+    #[inline(always)]
+    fn add_i16(self, a: [i16; 32], b: &[i16; 32]) -> [i16; 32] {
+        std::array::from_fn(|i| a[i].wrapping_add(b[i]))
+    }
+
+    /// The element-wise difference, wrapping on overflow.
+    #[inline(always)]
+    fn sub_i16(self, a: [i16; 32], b: &[i16; 32]) -> [i16; 32] {
+        std::array::from_fn(|i| a[i].wrapping_sub(b[i]))
+    }
+
     /// The dot product of `vector` with each of eight rows of its length, wrapping on overflow.
     #[inline(always)]
     fn dot_i16x8(self, vector: &[[i16; 32]], rows: [&[[i16; 32]]; 8]) -> [i32; 8] {
