@@ -1,5 +1,6 @@
 import os
 import signal
+import time
 
 # Tests run side by side, and the idle threads of NumPy's BLAS would spin in each process.
 # NumPy reads this when it is imported.
@@ -7,6 +8,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Whatever imports onnxruntime first, it must contact nobody.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+import pytest
 from helpers import NO_SHARED_DATA
 from hypothesis import settings
 
@@ -15,6 +17,14 @@ settings.load_profile("seeded")
 
 # A shell starts a background job with Ctrl-C ignored.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def now(monkeypatch):
+    """Stops `time.monotonic`, which then gives the one item of this list."""
+    clock = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    return clock
 
 
 def pytest_addoption(parser):

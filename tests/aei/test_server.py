@@ -168,13 +168,6 @@ class Server:
         return dict(re.findall(r"info (\w+) (.*)", self.output.getvalue()))
 
 
-@pytest.fixture
-def now(monkeypatch):
-    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
-    clock = [0.0]
-    return clock
-
-
 def test_the_games_time_runs_from_its_first_move(now):
     server = Server(RandomPlayer())
     for _ in range(2):

@@ -52,13 +52,6 @@ def test_an_engine_takes_its_time_from_the_clock():
     assert match.games[0].outcome.termination == "score"
 
 
-@pytest.fixture
-def now(monkeypatch):
-    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
-    clock = [0.0]
-    return clock
-
-
 class Clocked(Engine):
     """Takes a second for each turn, and notes its reserve."""
 
