@@ -40,9 +40,8 @@ class Network(NativeNetwork):
     """A small network for policy and value, which runs and learns natively on a CPU.
 
     `Network(seed)` is untrained, and `Network.builtin()` is the one that comes with the package.
-    `width` is the size of the accumulator: a multiple of 32, up to 2,048.
     Pass one wherever `evaluate` is taken. A search or a run of self-play keeps the weights that
-    it began with.
+    it began with. `width` is the size of the accumulator: a multiple of 32, up to 2,048.
     """
 
     # The optimiser's state, kept from one fit to the next. It is neither saved nor pickled.
