@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import runpy
 import signal
 import subprocess
 import sys
@@ -22,17 +21,13 @@ from arimaa._searchers.evaluators import rounds
 
 
 def network_share(scratch: Path) -> Iterator[tuple[str, str]]:
-    """Self-play with the training example's network, untrained."""
-    if not (find_spec("torch") and find_spec("matplotlib")):
-        yield "Self-play with a network", "not measured: it needs torch and matplotlib"
+    """Self-play with an untrained ResNet."""
+    if not find_spec("torch"):
+        yield "Self-play with a network", "not measured: it needs torch"
         return
-    import torch
+    from arimaa.torch import Evaluator, ResNet
 
-    from arimaa.torch import Evaluator
-
-    torch.manual_seed(0)
-    example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "train.py"))
-    network, inside, rows = Evaluator(example["Network"]()), 0.0, 0
+    network, inside, rows = Evaluator(ResNet()), 0.0, 0
 
     def timed(observations: Any) -> Any:
         nonlocal inside, rows
@@ -73,9 +68,14 @@ def device_share() -> Iterator[tuple[str, str]]:
         share, rate = _on_device(start, give)
         yield f"Share of self-play's time inside a stand-in device that returns {answer}", share
         yield "Evaluations a second on it", rate
+    share, rate = _on_device(start, np.copy, nodes=128)
+    yield "The same share with an Engine as teacher, and a new array", share
+    yield "Evaluations a second on it", rate
 
 
-def _on_device(start: list[arimaa.Board], give: Callable[[Any], Any]) -> tuple[str, str]:
+def _on_device(
+    start: list[arimaa.Board], give: Callable[[Any], Any], nodes: int | None = None
+) -> tuple[str, str]:
     rng, inside, rows = np.random.default_rng(0), 0.0, 0
     logits, values = rng.standard_normal((1024, 273), "f4"), rng.random(1024, "f4") - 0.5
 
@@ -88,8 +88,11 @@ def _on_device(start: list[arimaa.Board], give: Callable[[Any], Any]) -> tuple[s
         return answer
 
     options: dict[str, Any] = {"batch_size": 1024, "dtype": np.uint8, "max_turns": 8, "seed": 0}
+    teacher = device if nodes is None else arimaa.Engine(device, nodes=nodes)
+    if nodes is None:
+        options["simulations"] = 32
     began = time.perf_counter()
-    arimaa.self_play(device, 24_576, start=start, progress=False, **options)
+    arimaa.self_play(teacher, 24_576, start=start, progress=False, **options)
     taken = time.perf_counter() - began
     return f"{inside / taken:.1%}", f"{rows / taken:,.0f}"
 

@@ -13,6 +13,17 @@ import arimaa
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
 NO_SHARED_DATA = "the optional outside data in ../shared/data is absent"
+# A recipe whose rounds and ratings take a few milliseconds.
+SMALL_RUN = arimaa.TrainConfig(
+    simulations=2,
+    max_turns=10,
+    max_round_rows=500,
+    min_window_rows=2000,
+    max_window_rows=2000,
+    rating_simulations=2,
+    max_rating_games=2,
+    max_rating_seconds=0,
+)
 
 
 def shared(name):

@@ -202,15 +202,10 @@ def record_files(folder):
     # Patterned weights that learn next to nothing keep the run's networks small when packed.
     pattern = Path(__file__).parent / "fixtures" / "network-v1" / "network.pickle.xz"
     network = pickle.loads(lzma.decompress(pattern.read_bytes()))
-    fitting = importlib.import_module("arimaa._train.loop").Fitting
-    sizes = {"_ROUND_ROWS": (50, 50), "_SIMULATIONS": 2, "_MAX_TURNS": 2}
-    with (
-        tempfile.TemporaryDirectory() as run,
-        mock.patch.multiple("arimaa._train.loop", **sizes),
-        mock.patch("arimaa._train.loop.Fitting", lambda *a: fitting(*a[:2], 1e-9, *a[3:])),
-    ):
+    config = arimaa.TrainConfig(max_round_rows=50, simulations=2, max_turns=2, learning_rate=1e-9)
+    with tempfile.TemporaryDirectory() as run:
         for _ in range(2):
-            arimaa.train(run, 0, network, threads=1, seed=7)
+            arimaa.train(run, 0, network, threads=1, seed=7, config=config)
         shutil.make_archive(folder / "run", "xztar", run)
 
 

@@ -12,27 +12,29 @@ RELEASES = ["v1", "v2"]
 CHANGED = {
     "match --pgn": None,
     "SearchResult": None,
-    "Dataset.batches": ("mirror", "None"),
-    "Dataset.arrays": ("mirror", "None"),
-    "ArimaaVectorEnv": ("autoreset_mode", "<AutoresetMode.NEXT_STEP: 'NextStep'>"),
-    "Batches": ("mirror", "None"),
+    "Dataset.batches": {"mirror": "None"},
+    "Dataset.arrays": {"mirror": "None", "td_lambda": "0.8"},
+    "ArimaaVectorEnv": {"autoreset_mode": "<AutoresetMode.NEXT_STEP: 'NextStep'>"},
+    "Batches": {"mirror": "None", "td_lambda": "0.8"},
+    "self_play": {"simulations": "12"},
+    "self-play --simulations": {"default": "12"},
 }
 # The private paths that pickles may name, which therefore never change.
 FIXED = {"arimaa._core", "arimaa._drawing.canvas", "arimaa._driving", "arimaa._duels"}
 
 
 def promised(release, part):
-    """A release's promises, with the changes above: a removal, or a parameter's new default."""
+    """A release's promises, with the changes above: a removal, or new defaults."""
     rows = map(json.loads, (FIXTURES / release / "interface.jsonl").read_text().splitlines())
     found = {name: promise for owner, name, promise in rows if owner == part}
     for name in found.keys() & CHANGED:
         if CHANGED[name] is None:
             del found[name]
-        else:
-            changed, default = CHANGED[name]
+        elif "parameters" in found[name]:
             for parameter in found[name]["parameters"]:
-                if parameter[0] == changed:
-                    parameter[2] = default
+                parameter[2] = CHANGED[name].get(parameter[0], parameter[2])
+        else:
+            found[name] |= CHANGED[name]
     return found
 
 

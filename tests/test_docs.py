@@ -15,7 +15,15 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").g
 BLOCK = re.compile(r"^(?:<!-- (needs|not run): (.*?) -->\n)?```(\w+)\n(.*?)^```", re.M | re.S)
 # The pages show useful sizes. These are the largest that the tests run: in a flag (--games 2), an
 # argument (games=2) or a player's name (search:2).
-LARGEST = {"games": 2, "minutes": 0.001, "nodes": 100, "simulations": 2, "search": 2, "engine": 8}
+LARGEST = {
+    "total_timesteps": 1,
+    "games": 2,
+    "minutes": 0.001,
+    "nodes": 100,
+    "simulations": 2,
+    "search": 2,
+    "engine": 8,
+}
 SIZE = re.compile(rf"\b({'|'.join(LARGEST)})([ =:])(\d[\d_]*)(?![.\w])")
 
 

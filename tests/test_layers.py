@@ -33,6 +33,7 @@ PACKAGE = [
     "_play",
     "_aei",
     "_matches",
+    "_torch",
     "_train",
     "_cli",
 ]

@@ -28,12 +28,6 @@ SMALL = {
     "arimaa._data.shard_writer.SHARD_GAMES": 1,
     "arimaa._data.reanalysis._LEAST_ROWS": 1,
     "arimaa._records.pgn_log._SYNC_SECONDS": 0,
-    "arimaa._train.loop._ROUND_ROWS": (50, 50),
-    "arimaa._train.loop._SIMULATIONS": 2,
-    "arimaa._train.loop._MAX_TURNS": 2,
-    "arimaa._train.loop._RATING_PAIRS": (1, 1),
-    "arimaa._train.rating._MAX_TURNS": 1,
-    "arimaa._train.rating.SIMULATIONS": 2,
 }
 START = position("Ed4 Cc2 ed7 cf7")
 
@@ -52,7 +46,7 @@ class Job:
     refused: dict = field(default_factory=dict)
     # Other values of the rest. They add to what the path holds, or leave it as it is.
     accepted: dict = field(default_factory=dict)
-    # What a second run after a kill must give: "the same" as an unbroken run, "as many" or "more".
+    # What a second run after a kill must give: "the same" as an unbroken run, or "as many".
     resumes_to: str = "the same"
     # The kill comes at this call of fsync.
     killed_at: int = 5
@@ -135,6 +129,7 @@ def save(out):
     Network(0).save(out)
 
 
+RECIPE = {"max_round_rows": 50, "simulations": 2, "max_turns": 2, "max_rating_games": 2}
 DATASET = ("notes.txt", "table.parquet", ".mine.tmp", "inner/a.parquet")
 RUN = ("notes.txt", "curve.csv", "curve.svg", "state.json", "network.safetensors", "games/a")
 TERMS = {
@@ -226,22 +221,31 @@ JOBS = {
     "Network.save": Job(save, {}, saved_network, killed_at=1),
     "train": Job(
         arimaa.train,
-        {"minutes": 0, "seed": 0, "threads": 1},
+        {"games": 4, "seed": 0, "config": arimaa.TrainConfig(**RECIPE)},
         games_of_run,
         RUN,
-        refused={"seed": (1, "seed 0, not 1"), "network": (Network(1), "another network")},
-        accepted={"minutes": 0.001, "threads": 2, "progress": False},
-        resumes_to="more",
+        refused={
+            "seed": (1, "seed 0, not 1"),
+            "network": (Network(1), "another network"),
+            "config": (arimaa.TrainConfig(**RECIPE, reuse=7), "reuse .*, not 7"),
+        },
+        accepted={"games": 6, "minutes": 9, "threads": 2, "progress": False}
+        | {"reconfigure": True, "callback": len},
         killed_at=10,
     ),
     "arimaa train": Job(
         "train",
-        {"--minutes": 0, "--seed": 0, "--threads": 1},
+        {"--games": 4, "--seed": 0, "--config": "recipe.toml"},
         games_of_run,
         RUN,
-        refused={"--seed": (1, "seed 0, not 1"), "--from": ("builtin", "another network")},
-        accepted={"--minutes": 0.001, "--threads": 2},
-        resumes_to="more",
+        refused={
+            "--seed": (1, "seed 0, not 1"),
+            "--from": ("builtin", "another network"),
+            "--width": (32, "another network"),
+            "--config": ("other.toml", "reuse .*, not 7"),
+            "--set": ("reuse=7", "reuse .*, not 7"),
+        },
+        accepted={"--games": 6, "--minutes": 9, "--threads": 2, "--reconfigure": True},
         killed_at=10,
     ),
     "play_match": Job(
@@ -330,6 +334,8 @@ def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     for name, some in [("games", games()), ("more", games(6)), ("reversed", games()[::-1])]:
         (folder / f"{name}.pgn").write_text("\n".join(game.pgn() for game in some))
+    for name, settings in [("recipe", RECIPE), ("other", RECIPE | {"reuse": 7})]:
+        (folder / f"{name}.toml").write_text("".join(f"{k} = {v}\n" for k, v in settings.items()))
     (folder / "start.txt").write_text(str(START))
     Network(1).save(folder / "other.safetensors")
     with mock.patch("arimaa._data.shard_writer.SHARD_GAMES", 1):
@@ -407,7 +413,6 @@ def test_a_kill_loses_only_what_was_in_progress(tmp_path, name):
     assert {
         "the same": resumed == whole,
         "as many": len(resumed) == len(whole),
-        "more": len(resumed) > len(whole),
     }[job.resumes_to]
 
 
@@ -424,6 +429,6 @@ def test_a_changed_job_is_refused_by_name_or_keeps_what_is_there(tmp_path, name)
         (shutil.copy if out.is_file() else shutil.copytree)(out, copy := tmp_path / str(number))
         job.run(copy, **changes)
         now = job.read(copy)
-        adds = job.resumes_to == "more" or {"games", "--games", "seed", "--seed", "#0"} & {*changes}
+        adds = {"games", "--games", "seed", "--seed", "#0"} & {*changes}
         assert set(first) < set(now) if adds else now == first, changes
         assert len(set(now)) == len(now), changes

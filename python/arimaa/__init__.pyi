@@ -57,7 +57,8 @@ from arimaa._searchers.players import Player as Player
 from arimaa._searchers.players import RandomPlayer as RandomPlayer
 from arimaa._searchers.players import SearchPlayer as SearchPlayer
 from arimaa._searchers.search import search as search
-from arimaa._train.loop import train as train
+from arimaa._train.config import TrainConfig as TrainConfig
+from arimaa._train.training import train as train
 
 __version__: str
 MIRROR_ACTIONS: Final[Array]

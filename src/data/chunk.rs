@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::Rows;
 use super::derived::{Derived, GameFacts, derive};
 use super::fields::{Field, Sample};
+use super::{RowHistory, Rows};
 use crate::runtime::random::Rng;
 
 /// How a window samples its rows.
@@ -40,7 +40,11 @@ impl SamplerConfig {
 pub struct ChunkExtras<'a> {
     /// The range of rows to draw, if not all. The others only complete their games.
     pub wanted: Option<Range<usize>>,
+    /// How many of those to draw, if only some. With a shuffle they are a random sample.
+    pub sampled: Option<usize>,
     pub games: &'a [GameFacts],
+    /// One for each row, if boards are to be drawn.
+    pub histories: &'a [RowHistory],
     /// The user's own columns, each with its values end to end. Every chunk has the same ones.
     pub own: &'a [&'a [u8]],
 }
@@ -50,6 +54,7 @@ pub struct ChunkExtras<'a> {
 pub struct ShuffledChunk {
     rows: Rows,
     derived: Vec<Derived>,
+    pub(super) histories: Vec<RowHistory>,
     own: Vec<Vec<u8>>,
     /// The indices of the rows still to be drawn, the next one last.
     pub(super) pending: Vec<usize>,
@@ -64,10 +69,11 @@ impl ShuffledChunk {
         let wanted = extras.wanted.clone().unwrap_or(0..usize::MAX);
         let pending = (wanted.start..wanted.end.min(rows.len())).rev().collect();
         let own = extras.own.iter().map(|values| values.to_vec()).collect();
-        let mut chunk = Self { rows, derived, own, pending };
+        let mut chunk = Self { rows, derived, histories: extras.histories.to_vec(), own, pending };
         if config.shuffle {
             rng.shuffle(&mut chunk.pending);
         }
+        chunk.pending.truncate(extras.sampled.unwrap_or(usize::MAX));
         // Compacting puts the rows in drawing order, but an unroll needs them in game order.
         if config.shuffle && config.unroll == 1 { chunk.compacted(1) } else { chunk }
     }
@@ -84,6 +90,11 @@ impl ShuffledChunk {
         Self {
             rows: self.rows.select(&copied),
             derived: copied.iter().map_while(|&index| self.derived.get(index)).copied().collect(),
+            histories: copied
+                .iter()
+                .map_while(|&index| self.histories.get(index))
+                .cloned()
+                .collect(),
             own: (0..self.own.len()).map(own).collect(),
             pending,
         }

@@ -9,7 +9,7 @@
 //!
 //! `sign` is -1 if the other side moves in row `t + 1`, and otherwise 1. For the last row, the
 //! game's result stands in for `sign * td_value[t + 1]`. So `lambda = 1` gives the result, and
-//! `lambda = 0` the search's value. A row is one action, so a lambda of 0.9 is about 0.66 for a turn
+//! `lambda = 0` the search's value. A row is one action, so a lambda of 0.8 is about 0.41 for a turn
 //! of four steps. A game whose result says nothing of its positions has no weight (`ending.rs`).
 
 use super::{PackedState, Row};

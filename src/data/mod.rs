@@ -19,6 +19,6 @@ pub use ending::Ending;
 pub use fields::{Element, Field, Sample};
 pub use packed::{PackedState, unpack_legal};
 pub use recorded::{BadTargets, Targets};
-pub use replay::replay_rows;
+pub use replay::{RowHistory, replay_rows};
 pub use rows::{Rows, Stored};
 pub use window::Window;

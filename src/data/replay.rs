@@ -1,6 +1,8 @@
 //! Replaying a stored game from its rows.
 
-use super::PackedState;
+use std::sync::Arc;
+
+use super::{PackedState, Rows};
 use crate::notation::Record;
 use crate::rules::{Action, Board};
 
@@ -17,4 +19,47 @@ pub fn replay_rows(before: &Record, first_state: PackedState, actions: &[i16]) -
         board.step(Action::new(number)?).ok()?;
     }
     Some(board)
+}
+
+/// The game up to a row, from which its board can be made.
+#[derive(Clone)]
+pub struct RowHistory {
+    /// The board after the game's last row.
+    game: Arc<Board>,
+    /// How many of its actions came before this row.
+    actions: usize,
+}
+
+impl RowHistory {
+    /// One for each row of some whole games, whose first rows are at `starts`. `visit` is shown each
+    /// row's board. `None` if the actions do not replay.
+    pub fn of_rows(
+        rows: &Rows,
+        starts: &[Board],
+        mut visit: impl FnMut(&Board),
+    ) -> Option<Vec<Self>> {
+        let (mut histories, mut starts) = (Vec::with_capacity(rows.len()), starts.iter());
+        for game_rows in rows.rows.chunk_by(|a, b| a.game_id == b.game_id) {
+            let mut board = starts.next()?.clone();
+            let first = board.actions().len();
+            for row in game_rows {
+                visit(&board);
+                board.step(Action::new(row.action)?).ok()?;
+            }
+            let game = Arc::new(board);
+            let history = |actions| Self { game: Arc::clone(&game), actions };
+            histories.extend((first..first + game_rows.len()).map(history));
+        }
+        Some(histories)
+    }
+
+    pub fn board(&self, mirror: bool) -> Board {
+        let mut board = self.game.root();
+        let actions = self.game.actions()[..self.actions].iter();
+        if mirror {
+            board = board.mirrored();
+        }
+        actions.for_each(|&action| board.act(if mirror { action.mirrored() } else { action }));
+        board
+    }
 }

@@ -3,6 +3,7 @@
 use super::fields::Sample;
 use super::{Field, SamplerConfig, ShuffledChunk};
 use crate::encode::Format;
+use crate::rules::Board;
 use crate::runtime::random::{self, Rng};
 use crate::simd::Isa;
 
@@ -88,14 +89,14 @@ impl Window {
 
     /// Takes `count` rows, at most [`Self::remaining`], and decodes them into an array for each
     /// field and for each of the user's columns. An unroll is padded with zeros past its game's
-    /// end.
+    /// end. If the chunks have histories, it gives each row's board, and `None` for padding.
     pub fn draw(
         &mut self,
         count: usize,
         format: Format,
         out: &mut [(Field, &mut [u8])],
         own: &mut [&mut [u8]],
-    ) {
+    ) -> Vec<Option<Board>> {
         let unroll = self.config.unroll;
         let mut picks = Vec::with_capacity(count * unroll);
         // The padded rows are decoded as copies of their game's last, and zeroed afterwards.
@@ -121,6 +122,14 @@ impl Window {
             let width = out.len() / picks.len().max(1);
             padding.iter().for_each(|row| out[row * width..][..width].fill(0));
         }
+        let boards = picks
+            .iter()
+            .map_while(|&(chunk, row, mirror)| Some(chunk.histories.get(row)?.board(mirror)));
+        let mut boards: Vec<_> = boards.map(Some).collect();
+        if !boards.is_empty() {
+            padding.iter().for_each(|&row| boards[row] = None);
+        }
+        boards
     }
 }
 

@@ -74,14 +74,21 @@ pub enum Backend {
     Native(Arc<dyn Model>),
     /// The caller evaluates a batch of positions at a time, and this many evaluations are cached.
     Caller { cache_size: usize },
+    /// The caller evaluates boards with their history, so no two positions share an evaluation. Its
+    /// jobs must keep their boards.
+    CallerWithBoards,
 }
 
 impl Backend {
     pub fn evaluator(&self) -> Option<NativeEvaluator<'_>> {
         match self {
             Self::Native(model) => Some(NativeEvaluator::new(&**model)),
-            Self::Caller { .. } => None,
+            Self::Caller { .. } | Self::CallerWithBoards => None,
         }
+    }
+
+    pub fn takes_boards(&self) -> bool {
+        matches!(self, Self::CallerWithBoards)
     }
 }
 

@@ -4,9 +4,10 @@ use std::any::Any;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyDict};
+use pyo3::types::{IntoPyDict, PyDict, PyList};
 
 use super::arrays::{self, Layout};
+use super::board::PyBoard;
 use super::evaluator::PyModel;
 use super::options::PySearchOptions;
 use crate::encode::Format;
@@ -24,8 +25,9 @@ pub struct PyEvalRequest {
     /// The index of that evaluator.
     #[pyo3(get)]
     seat: usize,
+    /// An array of observations, or a list of boards.
     #[pyo3(get)]
-    observations: Py<PyAny>,
+    inputs: Py<PyAny>,
     /// With the padding.
     #[pyo3(get)]
     rows: usize,
@@ -85,7 +87,7 @@ impl PyDriver {
     }
 
     /// Takes in the oldest request, which has been answered, and works briefly. If positions then
-    /// wait, it gives a request for those, with the observations padded to `least_rows`.
+    /// wait, it gives a request for those, with the inputs padded to `least_rows`.
     fn run(
         &mut self,
         py: Python,
@@ -98,14 +100,19 @@ impl PyDriver {
             return Ok(None);
         }
         let rows = self.driver.batch().len().max(least_rows);
-        let mut out = Layout::observations(py, self.format, Some(rows))?.fresh()?;
-        let bytes = out.slice::<u8>();
-        let request = py.detach(|| {
-            self.driver.write_batch(self.format, bytes);
-            Some(EvalRequest::new(self.driver.batch()))
-        });
-        let (seat, observations) = (self.driver.lend(), out.into_any().unbind());
-        Ok(Some(PyEvalRequest { seat, observations, rows, request, evaluations: None }))
+        let request = Some(py.detach(|| EvalRequest::new(self.driver.batch())));
+        let mut boards = self.driver.take_boards();
+        let inputs = if let Some(first) = boards.first().cloned() {
+            boards.resize(rows, first);
+            PyList::new(py, boards.into_iter().map(PyBoard))?.into_any()
+        } else {
+            let mut out = Layout::observations(py, self.format, Some(rows))?.fresh()?;
+            let bytes = out.slice::<u8>();
+            py.detach(|| self.driver.write_batch(self.format, bytes));
+            out.into_any()
+        };
+        let (seat, inputs) = (self.driver.lend(), inputs.unbind());
+        Ok(Some(PyEvalRequest { seat, inputs, rows, request, evaluations: None }))
     }
 
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

@@ -1,6 +1,4 @@
-//! The engine's search, and its parameters.
-
-use std::collections::BTreeMap;
+//! The engine's search.
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -10,33 +8,9 @@ use super::driver::PyDriver;
 use super::evaluator::PyModel;
 use super::moves::PyMove;
 use super::options::PySearchOptions;
+use super::params::PySearchParams;
 use crate::search::graph::{GraphConfig, Limits, Report};
-use crate::search::{Engine, EngineSource, PARAMS, SearchParams};
-
-/// Each parameter's name, default, lowest and highest value, and meaning.
-#[pyfunction]
-pub fn search_params() -> Vec<(&'static str, f64, f64, f64, &'static str)> {
-    PARAMS
-        .iter()
-        .map(|param| (param.name, param.default, param.min, param.max, param.meaning))
-        .collect()
-}
-
-#[pyclass(name = "SearchParams", module = "arimaa._core", frozen)]
-pub struct PySearchParams(SearchParams);
-
-#[pymethods]
-impl PySearchParams {
-    /// The defaults, with these values in their place.
-    #[new]
-    fn new(values: BTreeMap<String, f64>) -> PyResult<Self> {
-        let mut params = SearchParams::default();
-        for (name, value) in values {
-            params.set(&name, value).map_err(|bad| PyValueError::new_err(bad.to_string()))?;
-        }
-        Ok(Self(params))
-    }
-}
+use crate::search::{Engine, EngineSource};
 
 #[pyclass(name = "Engine", module = "arimaa._core", extends = PyDriver)]
 pub struct PyEngine;

@@ -12,10 +12,12 @@ mod env;
 mod errors;
 mod evaluator;
 mod geometry;
+mod learner;
 mod legal_moves;
 mod moves;
 mod network;
 mod options;
+mod params;
 mod players;
 mod reanalysis;
 mod record;
@@ -33,20 +35,22 @@ mod _core {
         board::PyBoard,
         boards::{game_keys, start_boards, to_numpy},
         driver::{PyDriver, PyEvalRequest},
-        engine::{PyEngine, PySearchParams, search_params},
+        engine::PyEngine,
         env::{PyVecEnv, restore_env},
         evaluator::PyModel,
         geometry::{action_squares, mirror_actions},
+        learner::{PyLearner, fit_defaults, learning_rate_after},
         legal_moves::PyLegalMoves,
         moves::PyMove,
-        network::{PyLearner, PyWeights},
+        network::PyWeights,
         options::PySearchOptions,
+        params::{PySearchParams, search_params},
         players::{greedy_actions, random_actions},
         reanalysis::PyReanalysis,
         record::PyRecord,
         rows::{PyRows, boards_of_rows, columns, lots},
         search::PySearch,
-        self_play::{PySelfPlay, training_starts},
+        self_play::{PySelfPlay, start_shares, training_starts},
         window::{PyChunk, PyWindow},
     };
 

@@ -1,4 +1,4 @@
-//! The native network's weights, and fitting them.
+//! The native network's weights.
 
 use std::sync::Arc;
 
@@ -9,16 +9,14 @@ use pyo3::types::PyBytes;
 
 use super::arrays::Layout;
 use super::evaluator::PyModel;
-use super::window::PyWindow;
 use super::{args, boards};
+use crate::eval::Backend;
 use crate::nnue::architecture::HIDDEN;
 use crate::nnue::{Network, Width};
 use crate::rules::NUM_ACTIONS;
-use crate::runtime::Workers;
-use crate::train::Learner;
 
 #[pyclass(name = "Weights", module = "arimaa._core", frozen)]
-pub struct PyWeights(Arc<Network>);
+pub struct PyWeights(pub Arc<Network>);
 
 #[pymethods]
 impl PyWeights {
@@ -58,7 +56,7 @@ impl PyWeights {
     }
 
     fn native(&self) -> PyModel {
-        PyModel(self.0.clone())
+        PyModel(Backend::Native(self.0.clone()))
     }
 
     /// Logits, which are -inf for illegal actions, and values.
@@ -70,48 +68,5 @@ impl PyWeights {
         let rows = out.slice::<[f32; NUM_ACTIONS]>();
         let values = py.detach(|| self.0.evaluate_masked(&games, rows));
         Ok([out.into_any(), values.into_pyarray(py).into_any()])
-    }
-}
-
-#[pyclass(name = "Learner", module = "arimaa._core")]
-pub struct PyLearner {
-    learner: Learner,
-    workers: Workers,
-    learning_rate: Option<f32>,
-}
-
-#[pymethods]
-impl PyLearner {
-    #[classattr]
-    const BATCH: usize = Learner::BATCH_SIZE;
-
-    #[new]
-    fn new(weights: &PyWeights) -> Self {
-        let learner = Learner::new(&weights.0);
-        Self { learner, workers: Workers::new(Some(1)), learning_rate: None }
-    }
-
-    fn configure(&mut self, rate: Option<f32>, threads: Option<&Bound<PyAny>>) -> PyResult<()> {
-        self.workers = args::workers(threads)?;
-        self.learning_rate = rate;
-        Ok(())
-    }
-
-    /// Learns from a batch of the window's rows, and returns how many that was.
-    fn step(&mut self, py: Python, window: &mut PyWindow) -> PyResult<usize> {
-        let count = py.detach(|| {
-            self.learner.step(&mut window.window, self.learning_rate, &mut self.workers)
-        });
-        count.map_err(|error| PyValueError::new_err(error.to_string()))
-    }
-
-    /// Since the last call, the mean losses of the policy, of a uniform policy and of the value.
-    fn take_losses(&mut self) -> (f64, f64, f64) {
-        let losses = self.learner.take_losses();
-        (losses.policy.mean(), losses.uniform_policy.mean(), losses.value_error.mean())
-    }
-
-    fn weights(&self) -> PyWeights {
-        PyWeights(Arc::new(self.learner.network()))
     }
 }

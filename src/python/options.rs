@@ -3,16 +3,17 @@
 use pyo3::prelude::*;
 
 use super::evaluator::PyModel;
+use super::params::PySearchParams;
 use super::{args, arrays};
 use crate::encode::{Dtype, Format};
 use crate::eval::Backend;
 use crate::runtime::Workers;
-use crate::search::DriverConfig;
 use crate::search::tree::{Algorithm, TreeConfig};
+use crate::search::{DriverConfig, EitherConfig};
 
 #[pyclass(name = "SearchOptions", module = "arimaa._core", frozen)]
 pub struct PySearchOptions {
-    pub tree: TreeConfig,
+    pub searcher: EitherConfig,
     pub simulations: u32,
     pub driver: DriverConfig,
     cache_size: usize,
@@ -23,7 +24,7 @@ pub struct PySearchOptions {
 impl PySearchOptions {
     pub fn backend(&self, model: Option<&PyModel>) -> Backend {
         match model {
-            Some(model) => Backend::Native(model.0.clone()),
+            Some(model) => model.0.clone(),
             None => Backend::Caller { cache_size: self.cache_size },
         }
     }
@@ -31,14 +32,17 @@ impl PySearchOptions {
 
 #[pymethods]
 impl PySearchOptions {
-    /// `puct` is cpuct and the Dirichlet noise's alpha and fraction, or None for Gumbel. `sizes` are
-    /// the jobs that run side by side, and the most positions in a batch.
+    /// `puct` is cpuct and the Dirichlet noise's alpha and fraction, or None for Gumbel. With
+    /// `teacher` the graph searches instead. `sizes` are the jobs that run side by side, and the most
+    /// positions in a batch.
     #[new]
-    #[pyo3(signature = (*, simulations, max_considered, puct, sizes, cache_size, layout, threads))]
+    #[pyo3(signature = (*, simulations, max_considered, puct, teacher, sizes, cache_size, layout, threads))]
+    #[expect(clippy::too_many_arguments, reason = "Python passes them by name")]
     fn new(
         simulations: u32,
         max_considered: usize,
         puct: Option<(f32, f32, f32)>,
+        teacher: Option<&PySearchParams>,
         sizes: (usize, usize),
         cache_size: usize,
         layout: (Option<Bound<PyAny>>, bool),
@@ -51,7 +55,10 @@ impl PySearchOptions {
             None => Algorithm::Gumbel { max_considered },
         };
         Ok(Self {
-            tree: TreeConfig::new(algorithm, simulations),
+            searcher: match teacher {
+                Some(params) => EitherConfig::Graph(params.0),
+                None => EitherConfig::Tree(TreeConfig::new(algorithm, simulations)),
+            },
             simulations,
             driver: DriverConfig { jobs: sizes.0, batch_size: sizes.1 },
             cache_size,

@@ -8,8 +8,7 @@ use super::errors::DatasetError;
 use super::evaluator::PyModel;
 use super::options::PySearchOptions;
 use super::rows::PyRows;
-use crate::search::Queries;
-use crate::search::tree::Mcts;
+use crate::search::{EitherSearcher, Queries};
 use crate::self_play::Reanalysis;
 
 #[pyclass(name = "Reanalysis", module = "arimaa._core", extends = PyDriver)]
@@ -29,20 +28,24 @@ impl PyReanalysis {
     ) -> PyResult<PyClassInitializer<Self>> {
         let games = Reanalysis::new(rows.0.clone(), &boards::starts(Some(starts))?)
             .ok_or_else(|| DatasetError::new_err("a game's actions do not replay"))?;
-        let queries = Queries::<Mcts>::new(
+        let mut queries = Queries::<EitherSearcher>::new(
             games.queries(),
-            options.tree,
+            options.searcher,
             options.simulations,
             temperature,
             seed,
         );
+        if options.backend(native).takes_boards() {
+            queries.boards = games.query_boards();
+        }
         let driver = PyDriver::new(queries, options, &[native]);
         Ok(PyClassInitializer::from(driver).add_subclass(Self(games)))
     }
 
     /// The rows with their new targets, once the driver is done.
     fn rows(mut this: PyRefMut<Self>) -> PyRows {
-        let results = std::mem::take(&mut this.as_super().driver::<Queries<Mcts>>().source.results);
+        let results =
+            std::mem::take(&mut this.as_super().driver::<Queries<EitherSearcher>>().source.results);
         PyRows(this.0.rows(results.iter().map(|(_, decision)| decision)))
     }
 }

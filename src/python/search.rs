@@ -8,9 +8,8 @@ use super::boards;
 use super::driver::PyDriver;
 use super::evaluator::PyModel;
 use super::options::PySearchOptions;
-use crate::rules::{ActionSet, NUM_ACTIONS};
-use crate::search::tree::Mcts;
-use crate::search::{Decision, Queries};
+use crate::rules::{ActionSet, Board, NUM_ACTIONS};
+use crate::search::{Decision, EitherSearcher, Queries};
 
 #[pyclass(name = "Search", module = "arimaa._core", extends = PyDriver)]
 pub struct PySearch;
@@ -28,10 +27,19 @@ impl PySearch {
         seed: u64,
         noise: Option<&Bound<PyAny>>,
     ) -> PyResult<PyClassInitializer<Self>> {
-        let states = boards::live("boards", boards, |board| board.state().clone())?;
+        let keeps_boards = options.backend(native).takes_boards();
+        let read = |board: &Board| (board.state().clone(), keeps_boards.then(|| board.clone()));
+        let (states, kept): (Vec<_>, Vec<_>) =
+            boards::live("boards", boards, read)?.into_iter().unzip();
         let shape = [states.len(), NUM_ACTIONS];
-        let mut queries =
-            Queries::<Mcts>::new(states, options.tree, options.simulations, temperature, seed);
+        let mut queries = Queries::<EitherSearcher>::new(
+            states,
+            options.searcher,
+            options.simulations,
+            temperature,
+            seed,
+        );
+        queries.boards = kept.into_iter().flatten().collect();
         if let Some(noise) = noise {
             queries.gumbel_noise = arrays::floats("noise", noise, &shape)?.as_chunks().0.to_vec();
         }
@@ -41,7 +49,7 @@ impl PySearch {
     /// A finished search's actions, policies, values, visits, Q-values and evaluations.
     fn results<'py>(mut this: PyRefMut<'py, Self>) -> PyResult<[Bound<'py, PyAny>; 6]> {
         let py = this.py();
-        let results = &this.as_super().driver::<Queries<Mcts>>().source.results;
+        let results = &this.as_super().driver::<Queries<EitherSearcher>>().source.results;
         let decisions = || results.iter().map(|(_, decision)| decision);
         Ok([
             PyArray1::from_iter(py, decisions().map(|d| d.action.index() as i64)).into_any(),

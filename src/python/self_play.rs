@@ -12,9 +12,9 @@ use super::rows::PyRows;
 use super::{args, arrays, boards};
 use crate::rules::Action;
 use crate::runtime::random;
-use crate::search::tree::Mcts;
+use crate::search::EitherSearcher;
 use crate::self_play::{Finished, Game, Opponent, Plan, SelfPlay};
-use crate::train::training_start;
+use crate::train::{StartShares, training_start};
 
 #[pyclass(name = "SelfPlay", module = "arimaa._core", extends = PyDriver)]
 pub struct PySelfPlay;
@@ -57,13 +57,19 @@ impl PySelfPlay {
             cheap_simulations: plan.cheap_simulations,
             max_turns: args::max_turns(plan.max_turns)?,
             opponent: Opponent::new(natives.len(), plan.against_player),
+            keeps_boards: natives.iter().flatten().any(|model| model.0.takes_boards()),
             resign_below: plan.resign_below,
             played_out_share: plan.played_out_share,
             seed: plan.seed,
             first_id: plan.first_id,
         };
         let indices = ranges.into_iter().flat_map(|(from, to)| from..to);
-        let games = SelfPlay::<Mcts>::new(plan, options.tree, boards::starts(start)?, indices);
+        let games = SelfPlay::<EitherSearcher>::new(
+            plan,
+            options.searcher,
+            boards::starts(start)?,
+            indices,
+        );
         let natives: Vec<_> = natives.iter().map(Option::as_deref).collect();
         Ok(PyClassInitializer::from(PyDriver::new(games, options, &natives)).add_subclass(Self))
     }
@@ -71,25 +77,25 @@ impl PySelfPlay {
     /// Each must be here before its game begins.
     fn add_starts(mut this: PyRefMut<Self>, boards: &Bound<PyAny>) -> PyResult<()> {
         let starts = boards::starts(Some(boards))?;
-        this.as_super().driver::<SelfPlay<Mcts>>().source.starts.extend(starts);
+        this.as_super().driver::<SelfPlay<EitherSearcher>>().source.starts.extend(starts);
         Ok(())
     }
 
     /// The index and the board of each game that waits for the opposing player.
     fn paused(mut this: PyRefMut<Self>) -> Vec<(u64, PyBoard)> {
-        let games = this.as_super().driver::<SelfPlay<Mcts>>().paused();
+        let games = this.as_super().driver::<SelfPlay<EitherSearcher>>().paused();
         games.filter_map(|game| Some((game.index(), PyBoard(game.board()?.clone())))).collect()
     }
 
     /// The player gives one of them up. The others wait for it again after the next run.
     fn forfeit(mut this: PyRefMut<Self>, index: u64) {
-        let games = this.as_super().driver::<SelfPlay<Mcts>>().resume();
+        let games = this.as_super().driver::<SelfPlay<EitherSearcher>>().resume();
         games.filter(|game| game.index() == index).for_each(Game::forfeit);
     }
 
     /// Takes an action in each of them, or in none.
     fn act(mut this: PyRefMut<Self>, actions: &Bound<PyAny>) -> PyResult<()> {
-        let driver = this.as_super().driver::<SelfPlay<Mcts>>();
+        let driver = this.as_super().driver::<SelfPlay<EitherSearcher>>();
         let numbers = arrays::integers("the opponent's actions", actions, driver.paused().count())?;
         let checked =
             driver.paused().filter_map(Game::board).zip(numbers).map(|(board, number)| {
@@ -106,7 +112,7 @@ impl PySelfPlay {
     /// The next finished game's index, rows, plies, outcome, and the side that would have resigned.
     fn take_finished(mut this: PyRefMut<Self>) -> Option<Flat> {
         let Finished { index, rows, plies, outcome, would_resign } =
-            this.as_super().driver::<SelfPlay<Mcts>>().source.finished.pop_front()?;
+            this.as_super().driver::<SelfPlay<EitherSearcher>>().source.finished.pop_front()?;
         let outcome = (outcome.winner as u8, outcome.termination.name());
         Some((index, PyRows(rows), plies, outcome, would_resign.map(|side| side as u8)))
     }
@@ -114,16 +120,31 @@ impl PySelfPlay {
     /// How many games wait for that.
     #[getter]
     fn finished(mut this: PyRefMut<Self>) -> usize {
-        this.as_super().driver::<SelfPlay<Mcts>>().source.finished.len()
+        this.as_super().driver::<SelfPlay<EitherSearcher>>().source.finished.len()
     }
 }
 
-/// Varied boards for training games to begin from.
+/// The default shares of the kinds of start, in the order that `training_starts` takes.
 #[pyfunction]
-pub fn training_starts(py: Python, count: u64, seed: u64) -> PyResult<Vec<PyBoard>> {
+pub fn start_shares() -> [f32; 5] {
+    let StartShares { empty, greedy_setups, random_setups, thinned, scattered } =
+        Default::default();
+    [empty, greedy_setups, random_setups, thinned, scattered]
+}
+
+/// Varied boards for training games to begin from. One of the `shares` must be positive.
+#[pyfunction]
+pub fn training_starts(
+    py: Python,
+    count: u64,
+    seed: u64,
+    shares: [f32; 5],
+) -> PyResult<Vec<PyBoard>> {
+    let [empty, greedy_setups, random_setups, thinned, scattered] = shares;
+    let shares = StartShares { empty, greedy_setups, random_setups, thinned, scattered };
     let board = |index| {
         py.check_signals()?;
-        Ok(PyBoard(training_start(&mut random::stream(seed, index))))
+        Ok(PyBoard(training_start(&shares, &mut random::stream(seed, index))))
     };
     (0..count).map(board).collect()
 }

@@ -8,8 +8,11 @@ use pyo3::prelude::*;
 
 use super::arrays::{self, Layout, Output};
 use super::board::PyBoard;
+use super::errors::DatasetError;
 use super::rows::PyRows;
-use crate::data::{ChunkExtras, Element, Field, GameFacts, SamplerConfig, ShuffledChunk, Window};
+use crate::data::{
+    ChunkExtras, Element, Field, GameFacts, RowHistory, SamplerConfig, ShuffledChunk, Window,
+};
 use crate::encode::{Dtype, Format};
 use crate::rules::NUM_ACTIONS;
 use crate::runtime::random::Rng;
@@ -23,28 +26,43 @@ pub struct PyChunk {
 
 #[pymethods]
 impl PyChunk {
-    /// Moves `rows` into the chunk. `wanted` is the half-open range of those to draw. `plies` has
-    /// each game's length, and `last_boards` the final boards of the games that went on after their
-    /// rows.
+    /// Moves `rows` into the chunk. `wanted` is the half-open range of those to draw from, and how
+    /// many to draw. `plies` has each game's length, and `last_boards` the final boards of the games
+    /// that went on after their rows. With the board of each game's first row, boards are drawn too.
     fn fill(
         &mut self,
-        py: Python,
-        rows: &mut PyRows,
-        wanted: (usize, usize),
+        mut rows: PyRefMut<PyRows>,
+        wanted: (usize, usize, usize),
         plies: Vec<i32>,
         last_boards: HashMap<usize, PyRef<PyBoard>>,
+        first_boards: Vec<PyRef<PyBoard>>,
         own: Vec<PyReadonlyArray1<u8>>,
     ) -> PyResult<()> {
+        let (py, rows) = (rows.py(), std::mem::take(&mut rows.0));
+        let starts: Vec<_> = first_boards.iter().map(|board| board.0.clone()).collect();
+        let histories = if starts.is_empty() {
+            Vec::new()
+        } else {
+            py.detach(|| RowHistory::of_rows(&rows, &starts, |_| {}))
+                .ok_or_else(|| DatasetError::new_err("a game's actions do not replay"))?
+        };
         let last_board = |game| last_boards.get(&game).map(|board| board.0.position().written());
         let facts = |(game, plies)| GameFacts { plies, last_board: last_board(game) };
         let games: Vec<_> = plies.into_iter().enumerate().map(facts).collect();
         let own: Vec<_> = own.iter().map(|values| values.as_slice()).collect::<Result<_, _>>()?;
-        let extras = ChunkExtras { wanted: Some(wanted.0..wanted.1), games: &games, own: &own };
-        let rows = std::mem::take(&mut rows.0);
+        let extras = ChunkExtras {
+            wanted: Some(wanted.0..wanted.1),
+            sampled: Some(wanted.2),
+            games: &games,
+            histories: &histories,
+            own: &own,
+        };
         self.chunk = py.detach(|| ShuffledChunk::new(rows, &extras, self.config, &mut self.rng));
         Ok(())
     }
 }
+
+type Drawn<'py> = (Vec<Bound<'py, PyAny>>, Vec<Option<PyBoard>>);
 
 #[pyclass(name = "Window", module = "arimaa._core")]
 pub struct PyWindow {
@@ -132,8 +150,8 @@ impl PyWindow {
     }
 
     /// Draws up to `rows` samples. Returns an array for each field, and then one of bytes for each
-    /// of the user's columns, each with `unroll` rows for each sample.
-    fn draw<'py>(&mut self, py: Python<'py>, rows: usize) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    /// of the user's columns, each with `unroll` rows for each sample. Any boards come apart.
+    fn draw<'py>(&mut self, py: Python<'py>, rows: usize) -> PyResult<Drawn<'py>> {
         let rows = rows.min(self.window.remaining());
         let all = rows * self.window.config().unroll;
         let own = self.own_widths.iter().map(|&width| Layout::of::<u8>(py, &[all, width]).fresh());
@@ -145,7 +163,8 @@ impl PyWindow {
         let mut out: Vec<_> =
             self.fields.iter().map(|(field, _)| *field).zip(slices.by_ref()).collect();
         let mut own: Vec<_> = slices.collect();
-        py.detach(|| self.window.draw(rows, self.format, &mut out, &mut own));
-        Ok(arrays.into_iter().map(Output::into_any).collect())
+        let boards = py.detach(|| self.window.draw(rows, self.format, &mut out, &mut own));
+        let boards = boards.into_iter().map(|board| board.map(PyBoard)).collect();
+        Ok((arrays.into_iter().map(Output::into_any).collect(), boards))
     }
 }

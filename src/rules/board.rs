@@ -167,6 +167,13 @@ impl Board {
         }
     }
 
+    /// A copy in which these legal actions have been taken.
+    pub fn continued(&self, actions: &[Action]) -> Self {
+        let mut board = self.clone();
+        actions.iter().for_each(|&action| board.act(action));
+        board
+    }
+
     pub fn step(&mut self, action: Action) -> Result<(), Illegal> {
         self.state.check(action)?;
         self.act(action);

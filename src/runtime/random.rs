@@ -26,6 +26,12 @@ fn open_unit(rng: &mut Rng) -> f32 {
     ((rng.u32(..) >> 9) as f32 + 0.5) / (1 << 23) as f32
 }
 
+/// Gumbel noise at this temperature. At 0 it is never -0.0, whose sign would break ties at random.
+#[inline]
+pub fn scaled_gumbel(temperature: f32, rng: &mut Rng) -> f32 {
+    temperature * gumbel(rng) + 0.0
+}
+
 /// A draw from the standard Gumbel distribution: `-ln(-ln(u))`, with `u` uniform.
 #[inline]
 pub fn gumbel(rng: &mut Rng) -> f32 {

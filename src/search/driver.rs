@@ -14,7 +14,7 @@ use crate::dispatch;
 use crate::encode::Format;
 use crate::eval::cache::{Cache, Key, KeyIndex};
 use crate::eval::{Backend, BadEvaluation, EvalBatch, Evaluation, NativeEvaluator};
-use crate::rules::Position;
+use crate::rules::{Board, Position};
 use crate::runtime::Workers;
 use crate::simd::{prefetch_all, prefetch_span};
 
@@ -39,6 +39,8 @@ struct Batch {
     number: u64,
     backend: usize,
     positions: Vec<Position>,
+    /// The same with their history, if the backend takes boards.
+    boards: Vec<Board>,
     keys: KeyIndex,
 }
 
@@ -192,10 +194,10 @@ pub struct Driver<S: Source> {
 impl<S: Source> Driver<S> {
     pub fn new(source: S, backends: Vec<Backend>, config: DriverConfig, workers: Workers) -> Self {
         let with_cache = |backend| match backend {
-            Backend::Native(_) => CachedBackend { backend, cache: Cache::new(0) },
             Backend::Caller { cache_size } => {
                 CachedBackend { backend, cache: Cache::new(cache_size) }
             }
+            _ => CachedBackend { backend, cache: Cache::new(0) },
         };
         let mut driver = Self {
             source,
@@ -268,7 +270,7 @@ impl<S: Source> Driver<S> {
         let chunk_size = match self.backends[0].backend {
             Backend::Native(_) => self.slots.len().div_ceil(8 * self.workers.threads()),
             // Each job soon waits, so it takes many to be worth waking a thread.
-            Backend::Caller { .. } => 64,
+            Backend::Caller { .. } | Backend::CallerWithBoards => 64,
         };
         let chunks = self.slots.chunks_mut(chunk_size);
         let chunks: Vec<_> = chunks.filter(|slots| slots.iter().any(Slot::is_running)).collect();
@@ -335,7 +337,9 @@ impl<S: Source> Driver<S> {
         let (waiting, backend): (usize, _) = counts.max().unwrap_or_default();
         let size = self.config.batch_size.min(waiting);
         let (positions, keys) = (Vec::with_capacity(size), KeyIndex::with_capacity(size));
-        let mut batch = Batch { number: self.batches_made, backend, positions, keys };
+        let mut batch =
+            Batch { number: self.batches_made, backend, positions, boards: Vec::new(), keys };
+        let takes_boards = self.backends[backend].backend.takes_boards();
         for index in 0..self.slots.len() {
             if let Some(later) = self.slots.get(index + 8).filter(|slot| slot.unbatched > 0) {
                 prefetch_span(&later.pending, 1);
@@ -346,7 +350,7 @@ impl<S: Source> Driver<S> {
             }
             for leaf in slot.pending.iter_mut().filter(|leaf| leaf.ticket.is_none()) {
                 let batches = self.batches.iter().chain([&batch]);
-                leaf.ticket = (batches.filter(|batch| batch.backend == backend))
+                leaf.ticket = (batches.filter(|batch| batch.backend == backend && !takes_boards))
                     .find_map(|batch| Some((batch.number, batch.keys.find(&leaf.key)?)));
                 if leaf.ticket.is_some() {
                     self.stats.cached += 1;
@@ -354,6 +358,11 @@ impl<S: Source> Driver<S> {
                     leaf.ticket = Some((batch.number, batch.positions.len()));
                     batch.keys.push(leaf.key, ());
                     batch.positions.push(leaf.position);
+                    if takes_boards {
+                        batch
+                            .boards
+                            .push(slot.job.leaf_board(leaf.index).expect("it keeps its board"));
+                    }
                 }
                 slot.unbatched -= usize::from(leaf.ticket.is_some());
             }
@@ -393,6 +402,9 @@ pub trait AnyDriver: Any + Send + Sync {
     /// Writes the batch's observations, and fills the rest of `out` with copies of the first.
     fn write_batch(&mut self, format: Format, out: &mut [u8]);
 
+    /// Takes the batch's boards. There are none unless its backend takes boards.
+    fn take_boards(&mut self) -> Vec<Board>;
+
     /// Lets the other jobs go on while the batch is away, and tells which backend it is for.
     fn lend(&mut self) -> usize;
 
@@ -420,6 +432,12 @@ impl<S: Source> AnyDriver for Driver<S> {
         self.workers.for_each(parts, |(positions, out)| format.write_all(positions, out));
         let first = &written[..format.bytes()];
         padding.chunks_exact_mut(first.len()).for_each(|row| row.copy_from_slice(first));
+    }
+
+    fn take_boards(&mut self) -> Vec<Board> {
+        self.batches
+            .get_mut(self.lent)
+            .map_or_else(Vec::new, |batch| std::mem::take(&mut batch.boards))
     }
 
     fn lend(&mut self) -> usize {

@@ -3,12 +3,9 @@
 use super::driver::{Driver, DriverConfig};
 use super::graph::{GraphConfig, GraphSearch, Limits, Report};
 use super::job::Source;
-use super::queries::Query;
-use super::searcher::Searcher;
 use crate::eval::Backend;
 use crate::rules::{Board, Illegal, Move};
 use crate::runtime::Workers;
-use crate::runtime::random::Rng;
 
 /// Searches one game at a time, and keeps what it found for as many games as its memory allows.
 ///
@@ -32,12 +29,12 @@ pub type Engine = Driver<EngineSource>;
 
 /// Holds the engine's one job between its searches.
 pub struct EngineSource {
-    idle: Option<Query<GraphSearch>>,
+    idle: Option<GraphSearch>,
     has_begun: bool,
 }
 
 impl Source for EngineSource {
-    type Job = Query<GraphSearch>;
+    type Job = GraphSearch;
 
     fn exchange(&mut self, finished: Option<Self::Job>) -> Option<Self::Job> {
         self.idle = finished.or(self.idle.take());
@@ -52,11 +49,10 @@ impl Engine {
             Backend::Caller { .. } => {
                 (Backend::Caller { cache_size: 0 }, GraphConfig { threads: 1, ..config })
             }
+            Backend::CallerWithBoards => (backend, GraphConfig { threads: 1, ..config }),
             native => (native, config),
         };
-        let (state, searcher) = (Board::default().state().clone(), GraphSearch::new(&config));
-        let query = Query { index: 0, state, searcher, rng: Rng::with_seed(0) };
-        let source = EngineSource { idle: Some(query), has_begun: false };
+        let source = EngineSource { idle: Some(GraphSearch::new(&config)), has_begun: false };
         let sizes = DriverConfig { jobs: 1, batch_size: config.batch_size };
         Driver::new(source, vec![backend], sizes, Workers::new(Some(1)))
     }
@@ -75,9 +71,7 @@ impl Engine {
         }
         let end_of = |mv| state.resolve(mv).map(|(_, next)| next.pieces().turned());
         let excluded = excluded.iter().map(end_of).collect::<Result<_, _>>()?;
-        let query = self.query();
-        query.searcher.begin_game(board, limits, excluded);
-        query.state.copy_from(state);
+        self.search().begin_game(board, limits, excluded);
         self.source.has_begun = true;
         self.fill_slots();
         Ok(())
@@ -85,25 +79,25 @@ impl Engine {
 
     /// Frees the nodes that no longer matter once the game has come to `board`.
     pub fn follow(&mut self, board: &Board) {
-        self.query().searcher.follow_game(board);
+        self.search().follow_game(board);
     }
 
     /// Ends the search as soon as it has a whole turn.
     pub fn hurry(&mut self) {
-        self.query().searcher.hurry();
+        self.search().hurry();
     }
 
     /// The memory that the nodes of all its games take.
     pub fn bytes(&mut self) -> usize {
-        self.query().searcher.bytes()
+        self.search().bytes()
     }
 
     /// The best line so far.
     pub fn report(&mut self) -> Report {
-        self.query().searcher.report()
+        self.search().report()
     }
 
-    fn query(&mut self) -> &mut Query<GraphSearch> {
+    fn search(&mut self) -> &mut GraphSearch {
         let (source, mut running) = self.source_and_jobs();
         source.idle.as_mut().or(running.next()).expect("its job is idle or running")
     }

@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use crate::encode::BadLogits;
 use crate::eval::{Evaluation, NativeEvaluator};
-use crate::rules::Position;
+use crate::rules::{Board, Position};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
@@ -27,9 +27,12 @@ pub trait Job: Send + Sync {
 
     fn leaves(&self) -> &[Position];
 
+    /// One of those leaves with its history, if the job keeps its game's board.
+    fn leaf_board(&self, leaf: usize) -> Option<Board>;
+
     fn supply(&mut self, leaf: usize, evaluation: Evaluation) -> Result<(), BadLogits>;
 
-    fn prefetch(&self);
+    fn prefetch(&self) {}
 
     /// The index of the driver's backend that evaluates for it now.
     fn backend(&self) -> usize {

@@ -2,11 +2,14 @@
 //!
 //! - [`tree`] searches each step with a small tree, which suits thousands of games at once.
 //! - [`graph`] searches a whole turn with a graph that threads share, which suits one deep search.
+//!   As a teacher, it shares a turn's nodes among the steps.
 //!
 //! Both mask priors, propagate proofs and solve their roots with the code in this folder, and both
 //! run as jobs of one [`Driver`], which batches their evaluations.
 
+mod completed_q;
 mod driver;
+mod either;
 mod engine;
 pub mod graph;
 mod greedy;
@@ -20,6 +23,7 @@ mod searcher;
 pub mod tree;
 
 pub use driver::{AnyDriver, Driver, DriverConfig};
+pub use either::{EitherConfig, EitherSearcher};
 pub use engine::{Engine, EngineSource};
 pub use greedy::{greedy_action, greedy_actions, random_action};
 pub use job::{Job, Progress, Source, Stats};

@@ -121,6 +121,25 @@ params! {
     blunder_check_visits: f64 = 4096.0, 0.0..=1e9;
     /// All checks but the last two stop once they have used this many budgets of a solver.
     blunder_check_runs: f64 = 2.0, 0.0..=1e6;
+
+    // The engine as a teacher, in self-play and reanalysis: see graph/teacher.rs.
+    /// The share of a turn's nodes that a teacher spends on the first step; the others share the rest.
+    teacher_first_step_share: f32 = 0.45, 0.0..=1.0;
+    /// How many actions, by logit plus Gumbel noise, a teacher visits before it searches freely.
+    teacher_root_actions: f32 = 8.0, 0.0..=273.0;
+    /// What a unit of logit plus noise adds to an action's value, when a teacher chooses what to play.
+    teacher_choice_noise: f32 = 0.03, 0.0..=10.0;
+    /// How far Q-values move a teacher's policy target, as a multiple of Gumbel AlphaZero's scale.
+    teacher_target_scale: f32 = 1.0, 0.0..=100.0;
+    /// The nodes of a turn from which a teacher also runs the quick solver at the root.
+    teacher_solver_nodes: f64 = 1024.0, 0.0..=1e15;
+}
+
+impl SearchParams {
+    /// The boards that one run of a solver may look at, under this limit of nodes.
+    pub fn solver_boards_for(&self, nodes: f64) -> f64 {
+        self.solver_boards + self.solver_boards_per_node * nodes
+    }
 }
 
 impl fmt::Display for BadParam {

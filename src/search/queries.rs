@@ -4,15 +4,16 @@ use super::job::{Job, Progress, Source, Stats};
 use super::searcher::{Decision, SearchRequest, Searcher};
 use crate::encode::BadLogits;
 use crate::eval::{Evaluation, NativeEvaluator};
-use crate::rules::{ActionSet, GameState, NUM_ACTIONS, Position};
+use crate::rules::{ActionSet, Board, GameState, NUM_ACTIONS, Position};
 use crate::runtime::random::{self, Rng};
 
 /// The search of one position, as a job.
 pub struct Query<S> {
-    pub(super) index: usize,
-    pub(super) state: GameState,
-    pub(super) searcher: S,
-    pub(super) rng: Rng,
+    index: usize,
+    state: GameState,
+    board: Option<Box<Board>>,
+    searcher: S,
+    rng: Rng,
 }
 
 impl<S: Searcher> Job for Query<S> {
@@ -28,6 +29,10 @@ impl<S: Searcher> Job for Query<S> {
     #[inline(always)]
     fn leaves(&self) -> &[Position] {
         self.searcher.leaves()
+    }
+
+    fn leaf_board(&self, leaf: usize) -> Option<Board> {
+        Some(self.board.as_ref()?.continued(&self.searcher.path_to(leaf)))
     }
 
     #[inline(always)]
@@ -49,6 +54,8 @@ pub struct Queries<S: Searcher> {
     seed: u64,
     /// Gumbel noise for each position, in place of the seed's.
     pub gumbel_noise: Vec<[f32; NUM_ACTIONS]>,
+    /// Each position's game, for a backend that takes boards.
+    pub boards: Vec<Board>,
     /// Each position's legal actions and decision, complete once the driver is done.
     pub results: Vec<(ActionSet, Decision)>,
 }
@@ -70,6 +77,7 @@ impl<S: Searcher> Queries<S> {
             temperature,
             seed,
             gumbel_noise: Vec::new(),
+            boards: Vec::new(),
         }
     }
 }
@@ -93,6 +101,7 @@ impl<S: Searcher> Source for Queries<S> {
             gumbel_noise: self.gumbel_noise.get(index),
         };
         searcher.begin(&state, request, &mut rng);
-        Some(Query { index, state, searcher, rng })
+        let board = self.boards.get(index).cloned().map(Box::new);
+        Some(Query { index, state, board, searcher, rng })
     }
 }

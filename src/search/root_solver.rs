@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use super::greedy::scored_turns;
 use super::proof::Proof;
+use super::searcher::Decision;
 use crate::dispatch;
-use crate::rules::{GameState, Line, Path, Pieces};
+use crate::rules::{Action, GameState, Line, Path, Pieces};
 use crate::runtime::Workers;
 use crate::tactics::{Budget, Defender, Effort, WinInTwo};
 
@@ -15,6 +16,24 @@ use crate::tactics::{Budget, Defender, Effort, WinInTwo};
 pub struct Solution {
     pub path: Path,
     pub proof: Proof,
+}
+
+impl Solution {
+    /// Fills in a decision that has been reset, with policy logits. With a win in this turn, the
+    /// target is uniform over the actions that keep it.
+    pub(super) fn decide(&self, state: &GameState, decision: &mut Decision) {
+        let (position, line) = (state.position(), Line::after(state.history()));
+        decision.action = position.turn_of(self.path).next().unwrap_or(Action::END_TURN);
+        (decision.value, decision.proof) = (self.proof.value(), self.proof);
+        let wins_too = |step| position.stepped(step).can_win(&line, Effort::SkipImmobilization);
+        for (place, action) in state.legal().iter().enumerate() {
+            if action == decision.action
+                || self.proof == Proof::WIN_IN_ONE && action.step().is_some_and(wins_too)
+            {
+                (decision.policy[place], decision.q[place]) = (0.0, decision.value);
+            }
+        }
+    }
 }
 
 /// Finds a win in one, a loss in one or a win in two. It can be left off between any two calls.

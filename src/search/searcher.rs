@@ -10,7 +10,7 @@ use crate::runtime::random::Rng;
 /// What may differ from one search to the next within a game.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SearchRequest<'a> {
-    /// The tree's simulations, or the graph's nodes.
+    /// The tree's simulations for this step, or the graph's nodes for a whole turn.
     pub simulations: u32,
     /// Scales the Gumbel noise behind the choice of an action. At 0 the best one is played.
     pub temperature: f32,
@@ -29,8 +29,7 @@ pub struct Decision {
     pub visits: Vec<u32>,
     /// NaN for an action whose value is unknown.
     pub q: Vec<f32>,
-    /// The value that the value target is made from: the root's mean in the tree, and the Q at the
-    /// end of the best turn in the graph.
+    /// The value that the value target is made from: the root's searched value.
     pub value: f32,
     pub proof: Proof,
     /// The cost: how many positions' evaluations the search used.
@@ -73,6 +72,9 @@ pub trait Searcher: Send + Sync + 'static {
 
     /// After [`Progress::Waiting`], the positions to [supply](Self::supply) before it advances.
     fn leaves(&self) -> &[Position];
+
+    /// The actions from the root to one of those leaves.
+    fn path_to(&self, leaf: usize) -> Vec<Action>;
 
     fn supply(
         &mut self,

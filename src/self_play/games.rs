@@ -42,6 +42,8 @@ pub struct Plan {
     pub cheap_simulations: u32,
     pub max_turns: Option<u32>,
     pub opponent: Opponent,
+    /// Whether a backend takes boards, so that games must keep theirs.
+    pub keeps_boards: bool,
     /// A side resigns if a full search at the start of its turn gives less than this.
     pub resign_below: f32,
     /// The share of games that go on even so.
@@ -55,7 +57,7 @@ pub struct Game<S> {
     plan: Arc<Plan>,
     index: u64,
     state: GameState,
-    /// The same game, for an [`Opponent::Player`].
+    /// The same game, for an [`Opponent::Player`] or a backend that takes boards.
     board: Option<Box<Board>>,
     first_turn: u32,
     ply: usize,
@@ -175,7 +177,7 @@ impl<S: Searcher> Job for Game<S> {
             self.finish_search(full);
         } else if self.outcome().is_some() {
             return Ok(Progress::Done);
-        } else if self.board.is_some() && self.is_opponents_turn() {
+        } else if self.plan.opponent == Opponent::Player && self.is_opponents_turn() {
             return Ok(Progress::Paused);
         } else if let (1, Some(forced)) =
             (self.state.legal().len(), self.state.legal().iter().next())
@@ -195,6 +197,10 @@ impl<S: Searcher> Job for Game<S> {
     #[inline(always)]
     fn leaves(&self) -> &[Position] {
         self.searcher.leaves()
+    }
+
+    fn leaf_board(&self, leaf: usize) -> Option<Board> {
+        Some(self.board.as_ref()?.continued(&self.searcher.path_to(leaf)))
     }
 
     #[inline(always)]
@@ -266,7 +272,8 @@ impl<S: Searcher> Source for SelfPlay<S> {
             plan: Arc::clone(plan),
             index,
             state: start.state().clone(),
-            board: (plan.opponent == Opponent::Player).then(|| Box::new(start.clone())),
+            board: (plan.keeps_boards || plan.opponent == Opponent::Player)
+                .then(|| Box::new(start.clone())),
             first_turn: start.state().turns(),
             ply: start.ply(),
             rng: random::stream(plan.seed, index),

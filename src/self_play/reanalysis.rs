@@ -1,38 +1,38 @@
 //! Reanalysis: new policy and value targets for stored games, from any search's decisions.
 
-use crate::data::{Ending, Rows};
+use crate::data::{Ending, RowHistory, Rows};
 use crate::rules::{Action, Board, GameState};
 use crate::search::Decision;
+
+fn has_choice(state: &GameState) -> bool {
+    state.legal().len() > 1
+}
 
 /// Some whole games' rows, each with its true history.
 pub struct Reanalysis {
     old: Rows,
+    histories: Vec<RowHistory>,
     states: Vec<GameState>,
 }
 
 impl Reanalysis {
     /// `starts` has the board of each game's first row. `None` if the actions do not replay.
     pub fn new(old: Rows, starts: &[Board]) -> Option<Self> {
-        let (mut starts, mut states) = (starts.iter(), Vec::<GameState>::with_capacity(old.len()));
-        for index in 0..old.len() {
-            let before = index.checked_sub(1).map(|index| old.get(index).0);
-            let state = match before.filter(|before| before.game_id == old.get(index).0.game_id) {
-                Some(before) => {
-                    let mut state = states[index - 1].clone();
-                    state.act(Action::new(before.action)?);
-                    state
-                }
-                None => starts.next()?.state().clone(),
-            };
-            state.check(Action::new(old.get(index).0.action)?).ok()?;
-            states.push(state);
-        }
-        Some(Self { old, states })
+        let mut states = Vec::with_capacity(old.len());
+        let histories =
+            RowHistory::of_rows(&old, starts, |board| states.push(board.state().clone()))?;
+        Some(Self { old, histories, states })
     }
 
     /// The positions to search, which are those with a choice.
     pub fn queries(&self) -> Vec<GameState> {
-        self.states.iter().filter(|state| state.legal().len() > 1).cloned().collect()
+        self.states.iter().filter(|state| has_choice(state)).cloned().collect()
+    }
+
+    /// The same as boards.
+    pub fn query_boards(&self) -> Vec<Board> {
+        let rows = self.histories.iter().zip(&self.states).filter(|(_, state)| has_choice(state));
+        rows.map(|(history, _)| history.board(false)).collect()
     }
 
     /// The same rows, with the targets of a decision for each query.
@@ -40,7 +40,7 @@ impl Reanalysis {
         let mut rows = Rows::default();
         for (index, state) in self.states.iter().enumerate() {
             let (old, _) = self.old.get(index);
-            let found = if state.legal().len() > 1 { decisions.next() } else { None };
+            let found = if has_choice(state) { decisions.next() } else { None };
             let policy = found.map_or(&[1.0][..], |decision| &decision.policy).iter().copied();
             let (action, value) =
                 (Action::new(old.action).unwrap_or_default(), found.map(|d| d.value));

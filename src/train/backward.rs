@@ -25,11 +25,11 @@ const PREFETCH_DISTANCE: usize = 4;
 
 /// Prefetches a row. Weights and gradients outgrow the nearer caches, so loads dominate the time.
 #[inline(always)]
-fn prefetch_row(parameters: &Parameters<f32>, tensor: Tensor, row: u16) {
+fn prefetch_row<T: Copy + Default>(parameters: &Parameters<T>, tensor: Tensor, row: u16) {
     let width = parameters.width();
     let first = parameters.blocks().as_ptr().wrapping_add(tensor.first_block(width, row.into()));
     for block in 0..tensor.blocks_per_row(width) {
-        // A block of floats is two cache lines.
+        // A block of 32-bit numbers is two cache lines.
         prefetch(first.wrapping_add(block));
         prefetch(first.wrapping_add(block).wrapping_byte_add(64));
     }
@@ -78,9 +78,27 @@ struct ActionActivations {
     hidden: Block<f32>,
 }
 
+/// Gradients are summed in fixed point, with this unit. Unlike floats, integers have the same sum in
+/// any order, so the weights do not depend on the number of threads.
+pub(super) const GRADIENT_UNIT: f32 = 1.0 / 8192.0;
+
+/// `scale * terms` in units, rounded to the nearest. It is right for products within 512 of zero.
+#[inline(always)]
+fn in_units(scale: f32, terms: Block<f32>) -> Block<i32> {
+    // The last bit of a float this large is worth one unit, so adding to it rounds. That
+    // vectorises, which a cast does not.
+    const OFFSET: f32 = GRADIENT_UNIT * (3 << 22) as f32;
+    let mut units = [0; HIDDEN];
+    for i in 0..HIDDEN {
+        units[i] = (scale * terms[i] + OFFSET).to_bits().wrapping_sub(OFFSET.to_bits()) as i32;
+    }
+    units
+}
+
 /// A gradient for each weight. A batch leaves most rows at zero, so it marks those that it touches.
 pub(super) struct SparseGradients {
-    pub sums: Parameters<f32>,
+    /// In [`GRADIENT_UNIT`]s.
+    pub sums: Parameters<i32>,
     /// For each block, whether its sums may differ from zero.
     pub touched: Vec<bool>,
 }
@@ -89,13 +107,38 @@ impl SparseGradients {
     /// Adds `scale * terms` to the gradients of one row.
     #[inline(always)]
     fn add(&mut self, tensor: Tensor, row: usize, scale: f32, terms: &[Block<f32>]) {
+        self.add_units(
+            tensor,
+            row,
+            terms.len(),
+            #[inline(always)]
+            |block| in_units(scale, terms[block]),
+        );
+    }
+
+    /// Adds what `units` gives for each of a row's blocks.
+    #[inline(always)]
+    fn add_units(
+        &mut self,
+        tensor: Tensor,
+        row: usize,
+        blocks: usize,
+        units: impl Fn(usize) -> Block<i32>,
+    ) {
         let first = tensor.first_block(self.sums.width(), row);
-        let sums = &mut self.sums.blocks_mut()[first..][..terms.len()];
-        let touched = &mut self.touched[first..][..terms.len()];
-        for block in 0..terms.len() {
-            add_scaled(&mut sums[block], scale, terms[block]);
+        let sums = &mut self.sums.blocks_mut()[first..][..blocks];
+        let touched = &mut self.touched[first..][..blocks];
+        for block in 0..blocks {
+            add_wrapping(&mut sums[block], units(block));
             touched[block] = true;
         }
+    }
+}
+
+#[inline(always)]
+pub(super) fn add_wrapping(sums: &mut Block<i32>, terms: Block<i32>) {
+    for i in 0..HIDDEN {
+        sums[i] = sums[i].wrapping_add(terms[i]);
     }
 }
 
@@ -107,6 +150,8 @@ pub struct Gradients {
     trunk: AlignedVec<Block<f32>>,
     /// The gradient of its loss by each of them.
     trunk_gradients: AlignedVec<Block<f32>>,
+    /// The gradient by each of their inputs, in units.
+    input_gradients: AlignedVec<Block<i32>>,
     /// Memory that the policy head reuses.
     actions: Vec<ActionActivations>,
 }
@@ -119,13 +164,14 @@ impl Gradients {
             losses: Losses::default(),
             trunk: zero_blocks(width.blocks()),
             trunk_gradients: zero_blocks(width.blocks()),
+            input_gradients: zero_blocks(width.blocks()),
             actions: Vec::new(),
         }
     }
 
     /// For each weight, the sum of the examples' gradients.
-    pub fn sums(&self) -> &Parameters<f32> {
-        &self.by_weight.sums
+    pub fn sums(&self) -> Parameters<f32> {
+        self.by_weight.sums.map(|units| units as f32 * GRADIENT_UNIT)
     }
 
     /// Runs the forward and the backward pass for one example, and adds its gradients and losses.
@@ -152,12 +198,14 @@ impl Gradients {
             self.policy_head(weights, example, &context, isa);
         }
 
-        for (block, gradients) in self.trunk_gradients.iter_mut().enumerate() {
-            *gradients = crelu_backward(*gradients, self.trunk[block]);
+        for (block, gradients) in self.input_gradients.iter_mut().enumerate() {
+            *gradients =
+                in_units(1.0, crelu_backward(self.trunk_gradients[block], self.trunk[block]));
         }
+        let units = &*self.input_gradients;
         for (i, &feature) in features.iter().enumerate() {
             prefetch_row(&self.by_weight.sums, TRUNK, upcoming(i));
-            self.by_weight.add(TRUNK, feature.into(), 1.0, &self.trunk_gradients);
+            self.by_weight.add_units(TRUNK, feature.into(), units.len(), |block| units[block]);
         }
     }
 
@@ -260,8 +308,9 @@ impl Gradients {
             // The logit's derivative by each hidden unit's input.
             let derivatives = crelu_backward(out[0], action.hidden);
             add_scaled(&mut context_gradients, gradient, derivatives);
+            let units = in_units(gradient, derivatives);
             for feature in action.features {
-                self.by_weight.add(POLICY_HIDDEN, feature.into(), gradient, &[derivatives]);
+                self.by_weight.add_units(POLICY_HIDDEN, feature.into(), 1, |_| units);
             }
         }
         for (unit, gradient) in context_gradients.into_iter().enumerate() {

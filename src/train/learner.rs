@@ -1,8 +1,9 @@
 //! The training step, and the weight average that becomes the fitted network.
 
 use super::backward::Gradients;
+use super::config::FitConfig;
 use super::loss::Losses;
-use super::optimiser::{RmsProp, scheduled_learning_rate};
+use super::optimiser::RmsProp;
 use super::targets::Example;
 use crate::data::Window;
 use crate::dispatch;
@@ -13,8 +14,6 @@ use crate::runtime::Workers;
 const MAX_THREADS: usize = 8;
 /// The number of steps between two updates of the weight average.
 const AVERAGE_INTERVAL: u64 = 16;
-/// The fraction of the network's life that the weight average spans.
-const AVERAGE_SPAN_FRACTION: f32 = 1.0 / 8.0;
 /// The longest span of the weight average, in steps. Beyond it, rounding would swallow an update.
 const MAX_AVERAGE_SPAN: f32 = 400_000.0;
 
@@ -22,8 +21,18 @@ const MAX_AVERAGE_SPAN: f32 = 400_000.0;
 #[error("this window derives no value targets; open it with the field td_value")]
 pub struct NoValueTargets;
 
+/// All that a [`Learner`] needs besides its network, in order to go on as if it had never stopped.
+pub struct LearnerState {
+    pub weights: Vec<f32>,
+    pub average: Vec<f32>,
+    pub mean_squares: Vec<f32>,
+    pub bias_corrections: Vec<f32>,
+    pub steps: u64,
+}
+
 /// The state of training: the weights in floats, their average and the optimiser.
 pub struct Learner {
+    pub config: FitConfig,
     weights: Parameters<f32>,
     /// A moving average of `weights`, which has less of the noise of single batches.
     average: Parameters<f32>,
@@ -32,31 +41,51 @@ pub struct Learner {
     gradients: Vec<Gradients>,
     losses: Losses,
     steps: u64,
-    /// The value of `steps` at the last update of `average`.
-    averaged_steps: u64,
     samples_trained: u64,
 }
 
 impl Learner {
-    pub const BATCH_SIZE: usize = 512;
-
-    pub fn new(network: &Network) -> Self {
+    pub fn new(network: &Network, config: FitConfig) -> Self {
         Self {
+            config,
             weights: network.dequantised(),
             average: network.dequantised(),
             optimiser: RmsProp::new(network.width()),
             gradients: Vec::new(),
             losses: Losses::default(),
             steps: 0,
-            averaged_steps: 0,
             samples_trained: network.samples_trained(),
         }
+    }
+
+    pub fn state(&self) -> LearnerState {
+        LearnerState {
+            weights: self.weights.to_vec(),
+            average: self.average.to_vec(),
+            mean_squares: self.optimiser.mean_squares.to_vec(),
+            bias_corrections: self.optimiser.bias_corrections.clone(),
+            steps: self.steps,
+        }
+    }
+
+    /// Takes another learner's state. `None` if that has another width, and then nothing is changed.
+    pub fn restore(&mut self, state: &LearnerState) -> Option<()> {
+        let parts: [(&mut [f32], &[f32]); 4] = [
+            (&mut self.weights, &state.weights),
+            (&mut self.average, &state.average),
+            (&mut self.optimiser.mean_squares, &state.mean_squares),
+            (&mut self.optimiser.bias_corrections, &state.bias_corrections),
+        ];
+        parts.iter().all(|(own, stored)| own.len() == stored.len()).then_some(())?;
+        parts.into_iter().for_each(|(own, stored)| own.copy_from_slice(stored));
+        self.steps = state.steps;
+        Some(())
     }
 
     /// The fitted network: the weight average, quantised. Asking for it does not change training.
     pub fn network(&self) -> Network {
         let mut average = self.average.map(|weight| weight);
-        blend(&mut average, &self.weights, self.average_share());
+        blend(&mut average, &self.weights, self.average_share(self.steps % AVERAGE_INTERVAL));
         Network::quantised(&average, self.samples_trained)
     }
 
@@ -66,22 +95,21 @@ impl Learner {
     }
 
     /// Takes one optimiser step on the window's next batch, and returns the number of its rows.
-    /// Without a `learning_rate`, it follows the schedule.
     pub fn step(
         &mut self,
         window: &mut Window,
-        learning_rate: Option<f32>,
         workers: &mut Workers,
     ) -> Result<usize, NoValueTargets> {
         window.config().lambda.ok_or(NoValueTargets)?;
-        let count = window.remaining().min(Self::BATCH_SIZE);
+        let config = self.config;
+        let count = window.remaining().min(config.batch_size);
         let sample = window.samples(count);
         let threads = workers.threads().min(MAX_THREADS);
         self.gradients.resize_with(threads, || Gradients::new(self.weights.width()));
         workers.for_each(self.gradients.iter_mut().enumerate(), |(thread, gradients)| {
             let indices = count * thread / threads..count * (thread + 1) / threads;
             dispatch!(|isa| for index in indices {
-                gradients.add(&self.weights, &Example::new(&sample(index)), isa);
+                gradients.add(&self.weights, &Example::new(&sample(index), &config), isa);
             })
         });
         let mut batch_losses = Losses::default();
@@ -90,14 +118,19 @@ impl Learner {
         }
         self.losses += batch_losses;
 
-        let learning_rate = learning_rate.unwrap_or(scheduled_learning_rate(self.samples_trained));
-        self.optimiser.step(&mut self.weights, &mut self.gradients, learning_rate, workers);
-        self.steps += 1;
+        let learning_rate = config.learning_rate_after(self.samples_trained);
+        self.optimiser.step(
+            &mut self.weights,
+            &mut self.gradients,
+            learning_rate,
+            &config,
+            workers,
+        );
+        self.steps = self.steps.saturating_add(1);
         self.samples_trained = self.samples_trained.saturating_add(count as u64);
         if self.steps.is_multiple_of(AVERAGE_INTERVAL) {
-            let share = self.average_share();
+            let share = self.average_share(AVERAGE_INTERVAL);
             blend(&mut self.average, &self.weights, share);
-            self.averaged_steps = self.steps;
         }
         Ok(count)
     }
@@ -107,16 +140,16 @@ impl Learner {
     /// Juditsky, 1992). With `life` and `new_steps` counted in steps:
     ///
     /// ```text
-    /// span     = min(AVERAGE_SPAN_FRACTION * life, this learner's steps, MAX_AVERAGE_SPAN)
+    /// span     = min(average_span * life, this learner's steps, MAX_AVERAGE_SPAN)
     /// average += min(new_steps / span, 1) * (weights - average)
     /// ```
     ///
     /// The span is long because the noise in a weight fades only as fast as weight decay removes
     /// it. It is at most this learner's steps, or a short fit would leave an old network as it was.
-    fn average_share(&self) -> f32 {
-        let life = self.samples_trained as f32 / Self::BATCH_SIZE as f32;
-        let span = (AVERAGE_SPAN_FRACTION * life).min(self.steps as f32).min(MAX_AVERAGE_SPAN);
-        let new_steps = (self.steps - self.averaged_steps) as f32;
+    fn average_share(&self, new_steps: u64) -> f32 {
+        let life = self.samples_trained as f32 / self.config.batch_size as f32;
+        let span = (self.config.average_span * life).min(self.steps as f32).min(MAX_AVERAGE_SPAN);
+        let new_steps = new_steps as f32;
         new_steps / span.max(new_steps).max(1.0)
     }
 }

@@ -1,7 +1,7 @@
 //! The loss that training minimises, and its derivative by the network's outputs.
 //!
 //! ```text
-//! loss = policy_weight * policy_loss + VALUE_LOSS_WEIGHT * value_weight * value_loss
+//! loss = policy_weight * policy_loss + value_weight * value_loss
 //! ```
 //!
 //! The policy loss is AlphaZero's (Silver et al., 2018). The value loss is a cross-entropy in place
@@ -11,8 +11,6 @@ use std::ops::AddAssign;
 
 use super::targets::Example;
 
-/// How much the value loss counts beside the policy loss, in the trunk that the two heads share.
-const VALUE_LOSS_WEIGHT: f32 = 6.0;
 /// The floor on a log-probability in a gradient. It avoids subnormal numbers, which are slow.
 const MIN_LOG_PROBABILITY: f32 = -20.0;
 
@@ -75,11 +73,11 @@ impl Losses {
     /// ```
     #[inline(always)]
     pub(super) fn add_value(&mut self, example: &Example, x: f32) -> f32 {
-        let weight = VALUE_LOSS_WEIGHT * example.value_weight;
+        let weight = example.value_weight;
         let error = x.tanh() - example.value;
         let cross_entropy = x.abs() + (-2.0 * x.abs()).exp().ln_1p() - example.value * x;
         self.total += f64::from(weight * cross_entropy);
-        self.value_error.add(example.value_weight, example.value_weight * error * error);
+        self.value_error.add(weight, weight * error * error);
         weight * error
     }
 

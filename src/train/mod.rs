@@ -1,13 +1,15 @@
 //! Training the native network.
 //!
+//! - `config`: the constants of fitting, and the learning rate schedule.
 //! - `targets`: the policy target and the value target of a stored row.
 //! - `loss`: the loss functions.
 //! - `backward`: the forward pass in floats, and the backward pass that gives the gradients.
-//! - `optimiser`: RMSProp, and the learning rate schedule.
+//! - `optimiser`: RMSProp.
 //! - `learner`: the training step, and the weight average that becomes the fitted network.
 //! - `starts`: the positions from which training games begin.
 
 mod backward;
+mod config;
 mod learner;
 mod loss;
 mod optimiser;
@@ -15,7 +17,8 @@ mod starts;
 mod targets;
 
 pub use backward::Gradients;
-pub use learner::{Learner, NoValueTargets};
+pub use config::FitConfig;
+pub use learner::{Learner, LearnerState, NoValueTargets};
 pub use loss::{Losses, WeightedMean};
-pub use starts::training_start;
+pub use starts::{StartShares, training_start};
 pub use targets::Example;

@@ -7,22 +7,56 @@ use crate::runtime::random::Rng;
 use crate::search::greedy_action;
 use crate::simd::Portable;
 
+/// How often each kind of start is drawn. The shares need not sum to 1, but one must be positive.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct StartShares {
+    /// The empty board.
+    pub empty: f32,
+    /// After the greedy player's set-ups, and after random ones.
+    pub greedy_setups: f32,
+    pub random_setups: f32,
+    /// After set-ups from which pieces were removed.
+    pub thinned: f32,
+    /// Pieces scattered over the board.
+    pub scattered: f32,
+}
+
+impl Default for StartShares {
+    fn default() -> Self {
+        Self {
+            empty: 0.16,
+            greedy_setups: 0.14,
+            random_setups: 0.04,
+            thinned: 0.46,
+            scattered: 0.2,
+        }
+    }
+}
+
 /// A random starting position, in which the game is not over and the mover cannot goal at once.
-///
-/// 30% are the empty board, 25% follow the greedy player's set-ups and 8% random ones, 27% have
-/// pieces removed, and 10% have pieces scattered over the board.
-pub fn training_start(rng: &mut Rng) -> Board {
+pub fn training_start(shares: &StartShares, rng: &mut Rng) -> Board {
+    let StartShares { empty, greedy_setups, random_setups, thinned: thin, scattered: rest } =
+        *shares;
     loop {
-        let board = match rng.u8(..100) {
-            0..30 => Board::default(),
-            30..55 => set_up(rng, false),
-            55..63 => set_up(rng, true),
-            63..90 => {
-                let at_random = rng.u8(..4) == 0;
-                let full = *set_up(rng, at_random).position().pieces();
-                from_pieces(thinned(full, rng), rng)
-            }
-            _ => from_pieces(scattered(rng), rng),
+        let mut left = rng.f32() * (empty + greedy_setups + random_setups + thin + rest);
+        let mut is_drawn = |share: f32| {
+            left -= share;
+            left < 0.0
+        };
+        let board = if is_drawn(empty) {
+            Board::default()
+        } else if is_drawn(greedy_setups) {
+            set_up(rng, false)
+        } else if is_drawn(random_setups) {
+            set_up(rng, true)
+        } else if is_drawn(thin) {
+            let at_random = rng.u8(..4) == 0;
+            let full = *set_up(rng, at_random).position().pieces();
+            from_pieces(thinned(full, rng), rng)
+        } else if is_drawn(rest) {
+            from_pieces(scattered(rng), rng)
+        } else {
+            continue;
         };
         if board.state().outcome().is_none() && !board.position().can_goal() {
             return board;

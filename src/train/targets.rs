@@ -2,6 +2,7 @@
 
 use arrayvec::ArrayVec;
 
+use super::config::FitConfig;
 use crate::data::{PackedState, Sample};
 use crate::rules::{ActionSet, NUM_ACTIONS, Position};
 
@@ -14,19 +15,22 @@ pub struct Example {
     pub policy_weight: f32,
     /// The value target for the side to move: the TD(lambda) return of `data/derived.rs`.
     pub value: f32,
+    /// The row's weight times the config's `value_loss_weight`.
     pub value_weight: f32,
 }
 
 impl Example {
-    /// The policy target is the row's own, except in set-up, where it is `sqrt(p) / sum(sqrt(p))`.
-    /// Search sharpens the policy in each generation, until only one set-up would be left. The
-    /// square root flattens it again, so that set-ups stay varied.
+    /// The policy target is the row's own, except in set-up, where it is raised to
+    /// `setup_policy_power` and normalised. Search sharpens the policy in each generation, until only
+    /// one set-up would be left. A power below 1 flattens it again, so that set-ups stay varied.
     #[inline(always)]
-    pub fn new(sample: &Sample) -> Self {
+    pub fn new(sample: &Sample, config: &FitConfig) -> Self {
         let position = PackedState(sample.row.state).position(false);
         let mut policy: ArrayVec<f32, _> = sample.policy().collect();
         if position.in_setup() {
-            policy.iter_mut().for_each(|probability| *probability = probability.sqrt());
+            policy
+                .iter_mut()
+                .for_each(|probability| *probability = probability.powf(config.setup_policy_power));
             let total = policy.iter().sum::<f32>().max(f32::MIN_POSITIVE);
             policy.iter_mut().for_each(|probability| *probability /= total);
         }
@@ -36,7 +40,7 @@ impl Example {
             policy,
             policy_weight: sample.row.policy_weight,
             value: sample.derived.td_value,
-            value_weight: sample.row.value_weight,
+            value_weight: config.value_loss_weight * sample.row.value_weight,
         }
     }
 }

@@ -7,7 +7,7 @@ use arimaa::nnue::{BadFile, BadWidth, InferenceSession, Network, Parameters, TEN
 use arimaa::rules::{Action, Board, Color, Position};
 use arimaa::runtime::Workers;
 use arimaa::simd::{Isa, Portable};
-use arimaa::train::{Example, Gradients, Learner, NoValueTargets, training_start};
+use arimaa::train::{Example, FitConfig, Gradients, Learner, NoValueTargets, training_start};
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -29,7 +29,7 @@ fn evaluate(network: &Network, position: &Position, isa: impl Isa) -> (f32, Vec<
 
 /// An unfinished game, some random actions after one of training's starting positions.
 fn live_board(rng: &mut Rng) -> Board {
-    let mut board = training_start(rng);
+    let mut board = training_start(&Default::default(), rng);
     for _ in 0..rng.usize(..150) {
         board.act(walks::any_action(&board, rng).unwrap());
         if board.state().outcome().is_some() {
@@ -50,7 +50,7 @@ fn example(board: &Board, rng: &mut Rng) -> Example {
     let weights: Vec<f32> = legal.iter().map(|_| rng.f32().powi(4)).collect();
     let policy = weights.iter().map(|weight| weight / weights.iter().sum::<f32>()).collect();
     let value = 2.0 * rng.f32() - 1.0;
-    Example { position, legal, policy, policy_weight: 0.7, value, value_weight: 0.4 }
+    Example { position, legal, policy, policy_weight: 0.7, value, value_weight: 2.4 }
 }
 
 fn gradient(weights: &Parameters<f32>, example: &Example, isa: impl Isa) -> Gradients {
@@ -176,12 +176,12 @@ fn compare_with_finite_differences(network: &Network) {
     for _ in 0..12 {
         let example = example(&live_board(&mut rng), &mut rng);
         let (exact, mut scratch) =
-            (gradient(&weights, &example, Portable), Gradients::new(weights.width()));
+            (gradient(&weights, &example, Portable).sums(), Gradients::new(weights.width()));
         for (tensor, results) in TENSORS.iter().zip(&mut results) {
             // Weights with a large gradient, and their neighbours, whose gradient must not be
             // missed.
             let steep: Vec<_> =
-                tensor.range(network.width()).filter(|&i| exact.sums()[i].abs() > 0.02).collect();
+                tensor.range(network.width()).filter(|&i| exact[i].abs() > 0.02).collect();
             for index in rng.choose_multiple(steep, 6).into_iter().flat_map(|i| [i, i ^ 1]) {
                 let [below, above] = [-0.004, 0.004].map(|nudge| {
                     weights[index] = original[index] + nudge;
@@ -190,7 +190,7 @@ fn compare_with_finite_differences(network: &Network) {
                     scratch.losses.total as f32
                 });
                 weights[index] = original[index];
-                let (measured, gradient) = ((above - below) / 0.008, exact.sums()[index]);
+                let (measured, gradient) = ((above - below) / 0.008, exact[index]);
                 results.push((measured - gradient).abs() < 0.001 + 0.02 * gradient.abs());
             }
         }
@@ -276,16 +276,16 @@ fn window_of_one_game(lambda: Option<f32>) -> Window {
 #[test]
 fn a_network_of_another_width_learns() {
     let width = Width::new(64).unwrap();
-    let mut learner = Learner::new(&Network::untrained(0, width));
+    let mut learner = Learner::new(&Network::untrained(0, width), FitConfig::default());
     let mut workers = Workers::new(Some(2));
     let mut losses = Vec::new();
     for _ in 0..40 {
-        assert_eq!(learner.step(&mut window_of_one_game(Some(1.0)), None, &mut workers), Ok(20));
+        assert_eq!(learner.step(&mut window_of_one_game(Some(1.0)), &mut workers), Ok(20));
         losses.push(learner.take_losses());
     }
     assert!(losses[39].policy.mean() < losses[0].policy.mean() / 2.0);
     assert!(losses[39].value_error.mean() < losses[0].value_error.mean() / 2.0);
-    let refused = learner.step(&mut window_of_one_game(None), None, &mut workers);
+    let refused = learner.step(&mut window_of_one_game(None), &mut workers);
     assert_eq!(refused, Err(NoValueTargets));
     let network = learner.network();
     assert_eq!((network.width(), network.samples_trained()), (width, 800));

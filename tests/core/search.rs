@@ -4,10 +4,11 @@ use arimaa::encode::ObservationKey;
 use arimaa::eval::{Backend, EvalRequest, Evaluator, Heuristic, Logits};
 use arimaa::rules::{Board, Line, NUM_ACTIONS};
 use arimaa::runtime::Workers;
-use arimaa::search::graph::{GraphConfig, GraphSearch};
+use arimaa::search::graph::{GraphConfig, Limits, Teacher};
 use arimaa::search::tree::{Algorithm, Mcts, TreeConfig};
 use arimaa::search::{
-    BadParam, Decision, Driver, DriverConfig, PARAMS, Queries, SearchParams, Searcher, Source,
+    BadParam, Decision, Driver, DriverConfig, Engine, PARAMS, Queries, SearchParams, Searcher,
+    Source,
 };
 use arimaa::self_play::{Opponent, Plan, SelfPlay};
 use fastrand::Rng;
@@ -20,10 +21,9 @@ fn tree(is_puct: bool) -> TreeConfig {
     TreeConfig::new(if is_puct { puct } else { Algorithm::Gumbel { max_considered: 16 } }, 1)
 }
 
-/// Its solvers do little, so that the tests are quick. It asks for several leaves at a time.
-fn graph() -> GraphConfig {
-    let params = SearchParams { solver_boards: 2000.0, ..SearchParams::default() };
-    GraphConfig { params, batch_size: 8, ..GraphConfig::default() }
+/// Its solver does little, so that the tests are quick.
+fn graph() -> SearchParams {
+    SearchParams { solver_boards: 2000.0, teacher_solver_nodes: 100.0, ..SearchParams::default() }
 }
 
 fn live_games(rng: &mut Rng, count: usize) -> Vec<Board> {
@@ -90,6 +90,7 @@ fn self_play<S: Searcher>(
         cheap_simulations: 0,
         max_turns: Some(6),
         opponent: Opponent::Itself,
+        keeps_boards: false,
         resign_below: f32::NEG_INFINITY,
         played_out_share: 0.0,
         seed: 3,
@@ -121,7 +122,7 @@ fn either_searcher_plays_whole_games_whatever_the_batching() {
         }
     }
     plays::<Mcts>(tree(false));
-    plays::<GraphSearch>(graph());
+    plays::<Teacher>(graph());
 }
 
 #[test]
@@ -135,9 +136,18 @@ fn every_parameter_is_safe_at_both_ends_of_its_range() {
             assert!(matches!(params.set(param.name, bad), Err(BadParam::OutOfRange(..))));
         }
         for value in [param.min, param.max] {
-            let mut config = graph();
-            config.params.set(param.name, value).unwrap();
-            let decisions = search::<GraphSearch>(&boards, config, (200, 0.0), native(), (1, 1));
+            let mut params = graph();
+            params.set(param.name, value).unwrap();
+            let mut engine =
+                Engine::with_backend(native(), GraphConfig { params, ..Default::default() });
+            for board in &boards {
+                engine.begin(board, Limits::nodes(200), &[]).unwrap();
+                while !engine.is_done() {
+                    engine.run().unwrap();
+                }
+                board.clone().play(&engine.report().line[0]).unwrap();
+            }
+            let decisions = search::<Teacher>(&boards, params, (200, 0.0), native(), (1, 1));
             boards.iter().zip(&decisions).for_each(|(board, decision)| check(board, decision));
         }
     }
@@ -173,9 +183,9 @@ proptest! {
             }
         }
         let backend = if puct { native() } else { Backend::Caller { cache_size: 100 } };
-        for (board, decision) in boards.iter().zip(search::<GraphSearch>(&boards, graph(), (50, 1.0), backend, (8, 1))) {
+        for (board, decision) in boards.iter().zip(search::<Teacher>(&boards, graph(), (50, 1.0), backend, (8, 1))) {
             check(board, &decision);
-            prop_assert!(decision.evaluations <= 50 + 24);
+            prop_assert!(decision.evaluations <= 23);
         }
     }
 
@@ -200,7 +210,7 @@ proptest! {
         while board.state().outcome().is_none() && board.position().side() == side {
             let boards = [board.clone()];
             let decision = match is_graph {
-                true => search::<GraphSearch>(&boards, graph(), (4, 0.0), native(), (1, 1)),
+                true => search::<Teacher>(&boards, graph(), (4, 0.0), native(), (1, 1)),
                 false => search::<Mcts>(&boards, tree(false), (4, 0.0), native(), (1, 1)),
             }.remove(0);
             prop_assert_eq!((decision.value, decision.proof.win_in()), (1.0, Some(1)));

@@ -1,5 +1,6 @@
 """Run by test_ray.py, inside a network namespace."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -8,14 +9,17 @@ import socket
 import sys
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import pytest
 import ray
-from helpers import ROOT, network, texts, zeros
+from helpers import ROOT, SMALL_RUN, network, texts, zeros
 
 import arimaa
 import arimaa.ray
+import arimaa.torch
 
 OPTIONS = {"simulations": 0, "max_turns": 4, "batch_size": 4, "seed": 0}
 SCRATCH = Path(sys.argv[1])
@@ -116,15 +120,41 @@ def ctrl_c():
     assert arimaa.ray.self_play(None, 3, (SCRATCH / "uri").as_uri(), **OPTIONS).num_games == 3
 
 
-def a_round_of_the_manuals_training_loop():
+def an_engine_teaches():
+    engine, options = arimaa.Engine(nodes=8), {"max_turns": 2, "seed": 0}
+    data = arimaa.ray.self_play(engine, 4, SCRATCH / "taught", workers=1, **options)
+    assert texts(data) == texts(arimaa.self_play(engine, 4, **options))
+
+
+def training_survives_a_killed_worker():
+    config = replace(SMALL_RUN, simulations=200, warm_up_rows=1, max_rating_games=0)
+    options = {"network": arimaa.Network(0, width=32), "games": 40, "seed": 0, "config": config}
+    killed = []
+
+    def kill_a_worker_at_play():
+        while not killed:
+            # The workers of this cluster, which this script started, are among its descendants.
+            for process in psutil.Process().children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    if not killed and process.cmdline()[:1] == ["ray::_play"]:
+                        process.kill()
+                        killed.append(process.pid)
+
+    once_there_is(SCRATCH, "cluster/learner-*", kill_a_worker_at_play)
+    trained = arimaa.ray.train(SCRATCH / "cluster", workers=2, **options)
+    assert killed, "the run ended before a worker was killed"
+    assert trained == arimaa.train(SCRATCH / "local", **options)
+
+
+def the_manuals_training_and_a_module():
     manual = (ROOT / "docs" / "ray.md").read_text(encoding="utf-8")
-    (code,) = re.findall(r"^```python\n([^`]*\.fit\([^`]*)```", manual, re.M)
+    (code,) = re.findall(r"^```python\n([^`]*\.train\([^`]*)```", manual, re.M)
     os.chdir(SCRATCH)
-    names = {}
-    exec(code.replace("range(100)", "range(1)").replace("games=10_000", "games=6"), names)
-    assert arimaa.Network.load("runs/network.safetensors") == names["network"]
-    assert names["network"] != arimaa.Network.builtin()
-    assert texts(names["data"]) == texts(arimaa.self_play(None, 6, seed=0))
+    exec(re.sub(r"games=[\d_*]+", "games=2", code).replace("=200,", "=2,"), names := {})
+    assert arimaa.Network.load("runs/big/network.safetensors") == names["network"]
+    module, config = arimaa.torch.ResNet(0, 2), replace(SMALL_RUN, warm_up_rows=0, max_turns=1)
+    arimaa.ray.train("module", network=module, workers=1, games=2, config=config)
+    assert arimaa.Dataset("module/games").num_games == 2
 
 
 if __name__ == "__main__":
@@ -136,6 +166,8 @@ if __name__ == "__main__":
         a_forfeiting_opponent()
         a_failing_network()
         ctrl_c()
-        a_round_of_the_manuals_training_loop()
+        an_engine_teaches()
+        training_survives_a_killed_worker()
+        the_manuals_training_and_a_module()
     finally:
         ray.shutdown()

@@ -11,11 +11,14 @@ from helpers import ROOT, network, texts
 import arimaa.ray
 from arimaa._data import shard_writer, storage
 from arimaa._play.run import Run
+from arimaa.ray._self_play import _Actor
 
 
 def test_the_library_never_starts_ray(tmp_path):
     with pytest.raises(RuntimeError, match="connect to a Ray cluster first"):
         arimaa.ray.self_play(None, 1, tmp_path)
+    with pytest.raises(RuntimeError, match="connect to a Ray cluster first"):
+        arimaa.ray.train(tmp_path)
     assert not ray.is_initialized()
 
 
@@ -25,7 +28,7 @@ def test_an_actor_loses_no_game_that_ends_while_a_shard_is_written(tmp_path, mon
     monkeypatch.setattr(shard_writer, "FIRST_INTERVAL", 0.001)
     monkeypatch.setattr(shard_writer, "LONGEST_INTERVAL", 0.001)
     options = {"simulations": 0, "max_turns": 1, "batch_size": 64, "seed": 0}
-    run, actor, games = Run.of(**options), arimaa.ray._Actor(), 3000
+    run, actor, games = Run.of(**options), _Actor(), 3000
     run.starts.settle(games)
     actor.prepare(lambda: lambda x: (time.sleep(0.001), network(x))[1], run, str(tmp_path))
     report, reported, reports = actor.play(list(range(games))), [], 0

@@ -1,12 +1,11 @@
 import copy
-import subprocess
-import sys
+import pickle
 from collections import Counter
 
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, command, everything, named
+from helpers import everything, named
 
 import arimaa
 import arimaa.torch
@@ -156,19 +155,33 @@ def test_named_fields_and_unrolls_across_ranks():
         assert np.array_equal(torch.cat([batch[name] for batch in found]), wanted)
 
 
-def test_the_training_example_runs_resumes_and_plays(tmp_path, monkeypatch):
-    # On a busy machine, PyTorch's threads spend minutes waiting for each other.
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    script, out = ROOT / "examples" / "train.py", tmp_path / "run"
-    arimaa.self_play(games=2, out=tmp_path / "warm", simulations=0)
-    small = ["--games", "2", "--simulations", "2", "--steps", "2", "--match-games", "2"]
-    line = [sys.executable, script, "--out", out, *small, "--warm-steps", "2"]
-    first = subprocess.check_output(
-        [*line, "--minutes", "1e-9", "--warm-start", tmp_path / "warm"], text=True
-    )
-    minutes = torch.load(out / "checkpoint.pt")["curve"][-1]["minutes"]
-    second = subprocess.check_output([*line, "--minutes", str(minutes + 1e-9)], text=True)
-    assert (first[:21], second[:23]) == ("generation 1: lessons", "generation 2: self-play")
-    assert (out / "curve.png").stat().st_size > 5000
-    played = command("match", f"{script}:player:{out}", "random", "--games", 1, "--max-turns", 2)
-    assert "SearchPlayer(network" in played.stdout
+def test_the_loss_is_masked_and_weighted():
+    data = arimaa.self_play(games=1, simulations=4, max_turns=6, seed=0, full_search_share=0.5)
+    batch = everything(data)
+    logits = torch.where(torch.from_numpy(batch.action_mask), 0.0, 99.0).requires_grad_()
+    uniform = (batch.policy_weight * np.log(batch.action_mask.sum(axis=1))).mean()
+    values = torch.full((len(data), 1), 0.5)
+    for fields, target in [
+        (batch, batch.value),
+        (batch._asdict() | {"td_value": torch.zeros(len(data))}, 0),
+    ]:
+        fields = fields if isinstance(fields, dict) else fields._replace(value_weight=batch.ply % 2)
+        weight = fields["value_weight"] if isinstance(fields, dict) else fields.value_weight
+        found = arimaa.torch.loss(logits, values, fields, value_loss_weight=3)
+        wanted = uniform + 3 * (weight * (0.5 - target) ** 2).mean()
+        assert found.item() == pytest.approx(wanted, rel=1e-5)
+    found.backward()
+    assert not logits.grad[~batch.action_mask | (batch.policy_weight == 0)[:, None]].any()
+    with pytest.raises(ValueError, match="values must have shape"):
+        arimaa.torch.loss(logits, values.expand(-1, 2), batch)
+    with pytest.raises(ValueError, match="needs the field 'action_mask'"):
+        arimaa.torch.loss(logits, values, {"policy": batch.policy})
+
+
+def test_a_resnet_has_its_own_seed():
+    state = torch.get_rng_state()
+    first, same, other = (arimaa.torch.ResNet(1, 4, seed=seed) for seed in (0, 0, 1))
+    assert torch.equal(state, torch.get_rng_state())
+    assert (torch.equal(first.ranks, same.ranks), torch.equal(first.ranks, other.ranks)) == (1, 0)
+    logits, values = pickle.loads(pickle.dumps(first))(torch.zeros(3, 24, 8, 8))
+    assert (logits.shape, values.shape) == ((3, 273), (3,))

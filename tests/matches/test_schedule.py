@@ -119,8 +119,8 @@ def test_a_long_match_never_has_much_work_unsaved(monkeypatch, options, play):
         actions[0] += 1
         act(contest, action)
 
-    def add(log, game, add=GameLog.add):
-        add(log, game)
+    def add(*arguments, add=GameLog.add):
+        add(*arguments)
         saved.append(actions[0])
         if len(saved) == 200:
             raise KeyboardInterrupt

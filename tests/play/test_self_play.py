@@ -261,7 +261,7 @@ def test_self_play_reuses_the_evaluations_of_the_step_before():
     for chosen, weight, value in zip(
         rows.action, rows.policy_weight, rows.search_value, strict=True
     ):
-        result = search(board, temperature=0)
+        result = search(board, simulations=12, temperature=0)
         assert not weight or (result.action[0], result.value[0]) == (chosen, value)
         board.step(chosen)
 

@@ -37,7 +37,7 @@ def test_starts_arrive_in_time_while_batches_overlap():
 def test_training_starts_are_varied_playable_and_seeded():
     boards = arimaa.training_starts(300, seed=0)
     assert not any(board.outcome() or board.goal_move() for board in boards)
-    assert sum(board.in_setup for board in boards) == pytest.approx(90, abs=25)
+    assert sum(board.in_setup for board in boards) == pytest.approx(48, abs=20)
     assert len({board.key() for board in boards}) > 150
     assert boards[:20] == arimaa.training_starts(20, seed=0) != arimaa.training_starts(20, seed=1)
     assert arimaa.training_starts(0) == []

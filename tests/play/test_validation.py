@@ -1,5 +1,7 @@
 import math
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import everything, network, zeros
@@ -26,7 +28,7 @@ def by_hand(logits, values, rows):
 
 
 def test_a_function_is_compared_with_every_row(data, monkeypatch):
-    monkeypatch.setattr(validation, "_SLICE_ROWS", 100)
+    monkeypatch.setattr(validation, "_SAMPLER", replace(validation._SAMPLER, batch_size=100))
     rows = everything(data)
     assert (rows.action_mask.sum(1) == 1).any()
     expected = by_hand(*network(rows.observation), rows)

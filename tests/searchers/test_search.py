@@ -39,7 +39,7 @@ class Counting:
 def rerun(tree):
     board, counting, noise = Board.parse(tree["board"]), Counting(hashed), np.zeros((1, 273))
     noise[0, board.legal_actions()] = tree["noise"]
-    options = Options(simulations=tree["simulations"])
+    options = Options(simulations=tree["simulations"], algorithm=arimaa.Gumbel())
     return board, counting, StepSearch(board, counting, options, 1, 0, noise).result()
 
 
@@ -284,7 +284,7 @@ def test_a_forced_step_inside_a_proven_win_is_a_win():
 
 def test_the_search_s_controls_and_counts():
     board, counting = played(Board.standard(), "Ee2n Md2n Hb2n Hg2n", "ed7s"), Counting(hashed)
-    for algorithm, most in [("gumbel", 16), (arimaa.Gumbel(4), 4), (arimaa.Gumbel(273), 273)]:
+    for algorithm, most in [("gumbel", 14), (arimaa.Gumbel(), 16), (arimaa.Gumbel(4), 4), (arimaa.Gumbel(273), 273)]:
         result = search(board, simulations=400, algorithm=algorithm)
         assert (result.visits > 0).sum() == min(most, len(board.legal_actions()))
     result = search(board, counting, cache_size=0)
@@ -296,3 +296,12 @@ def test_the_search_s_controls_and_counts():
     assert np.array_equal(pickle.loads(pickle.dumps(result)).q, result.q, equal_nan=True)
     with pytest.raises(ValueError, match="max_considered must be at least 2"):
         arimaa.Gumbel(1)
+
+
+def test_at_temperature_0_the_seed_breaks_no_tie():
+    found = (search(Board.standard(), zeros, temperature=0, seed=seed) for seed in range(8))
+    assert len({result.visits.tobytes() for result in found}) == 1
+
+
+def test_few_simulations_go_to_few_actions():
+    assert (search(Board.standard(), hashed).visits > 0).sum() == 4

@@ -24,6 +24,7 @@ from arimaa._base.types import Array, Color, Path, Seed
 from arimaa._core import Board, Move
 from arimaa._searchers.analysis import Analysis
 from arimaa._searchers.clock import Clock, TimeControl
+from arimaa._searchers.counting import count_evaluations
 from arimaa._searchers.fingerprints import redacted
 from arimaa._searchers.players import GreedyPlayer, Traits
 from arimaa._searchers.turns import PendingActions, TurnPlayer
@@ -117,6 +118,9 @@ class AEIPlayer(TurnPlayer):
 
     _FORMAT = 3
 
+    # The processor time of its processes that have ended.
+    _earlier_seconds = 0.0
+
     def __init__(
         self,
         command: str | Sequence[Path],
@@ -208,7 +212,7 @@ class AEIPlayer(TurnPlayer):
         return engine
 
     def _traits(self) -> Traits:
-        return Traits(searches_turns=True, is_external=True)
+        return Traits(searches_turns=True, is_external=True, is_single_threaded=True)
 
     def _prepare(self, board: Board) -> None:
         with self._killing_on_error():
@@ -225,6 +229,9 @@ class AEIPlayer(TurnPlayer):
             engine.ask([*news, "isready"], "readyok", self._grace)
         self._sent = game
         return swap
+
+    def _outside_seconds(self) -> float:
+        return self._earlier_seconds + (self._engine.processor_seconds() if self._engine else 0)
 
     def _abort(self) -> None:
         super()._abort()
@@ -281,7 +288,9 @@ class AEIPlayer(TurnPlayer):
             allowed = min(clock.allowed(board.to_move), clock.game_left)
             hurry = allowed - min(_STOP_MARGIN_SHARE * allowed, _MAX_STOP_MARGIN)
         with self._killing_on_error():
-            move, _ = self._think(board, options, (hurry, hurry + self._grace))
+            move, latest_info = self._think(board, options, (hurry, hurry + self._grace))
+        if (nodes := info.number(latest_info.get("nodes", ""))) > 0:
+            count_evaluations(int(nodes))
         return board.move_to_actions(move)
 
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
@@ -313,6 +322,7 @@ class AEIPlayer(TurnPlayer):
     def _stop(self, *, politely: bool) -> None:
         engine, self._engine = self._engine, None
         if engine is not None:
+            self._earlier_seconds += engine.processor_seconds()
             engine.close(politely=politely)
 
     def close(self) -> None:

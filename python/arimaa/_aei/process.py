@@ -13,6 +13,8 @@ import weakref
 from collections.abc import Callable
 from contextlib import suppress
 
+import psutil
+
 from arimaa._base.errors import ForfeitError
 
 _MAX_LINE = 2**16
@@ -63,7 +65,18 @@ class Process:
         self.kill = weakref.finalize(self, _kill, self._process, guard, os.getpid())
         self._name = os.path.basename(command[0])
         self._last_log = ""
+        self._seconds = 0.0
         self._reader: threading.Thread | None = None
+
+    def processor_seconds(self) -> float:
+        """What it and the processes that it started have used so far, as last seen alive."""
+        with suppress(psutil.Error):
+            if self._process.returncode is None:
+                engine = psutil.Process(self._process.pid)
+                family = [engine, *engine.children(recursive=True)]
+                # The four times are its own and those of the children that it has waited for.
+                self._seconds = max(self._seconds, sum(sum(p.cpu_times()[:4]) for p in family))
+        return self._seconds
 
     def _send(self, *lines: str) -> None:
         assert self._process.stdin

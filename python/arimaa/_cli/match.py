@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 
 from arimaa._cli import common, player_names
 from arimaa._cli.player_names import make_player
 from arimaa._matches.config import MatchConfig
-from arimaa._matches.match import run_match
+from arimaa._matches.match import describe_seconds, run_match
 from arimaa._searchers.players import name_of
 
 NAME = "match"
@@ -44,5 +45,7 @@ def run(args: Namespace) -> None:
         result, resumed = run_match(players, names, config, args.sprt, args.out, None)
     print(result)
     common.print_endings(result.games)
+    if not math.isnan(sum(result.seconds)):
+        print(f"processor time: {describe_seconds(result)}")
     if resumed:
         print(f"{resumed:,} of the games were in {args.out} already")

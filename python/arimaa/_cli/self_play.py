@@ -9,7 +9,7 @@ from arimaa._cli import common
 from arimaa._cli.player_names import load_evaluator
 from arimaa._play.run import Run
 from arimaa._play.self_play import record_games
-from arimaa._searchers.options import DEFAULT
+from arimaa._searchers.options import SELF_PLAY
 
 NAME = "self-play"
 ABOUT = "record a network's games against itself"
@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
         help=".safetensors or .onnx (default: builtin)",
     )
     each = "for each step (default: %(default)s)"
-    add("--simulations", type=int, default=DEFAULT.simulations, metavar="N", help=each)
+    add("--simulations", type=int, default=SELF_PLAY.simulations, metavar="N", help=each)
     common.add_game_arguments(parser)
     add("--resign", type=float, metavar="VALUE", help="resign below this, such as -0.95")
     add("--threads", type=int, metavar="N", help="default: one for each core")

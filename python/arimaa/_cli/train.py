@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 import os
+import tomllib
 from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from typing import Any
 
+from arimaa._base import checks
 from arimaa._cli.player_names import load_network
-from arimaa._train.loop import train
+from arimaa._play.network import Network
+from arimaa._train.config import TrainConfig, from_dict
+from arimaa._train.folder import state_file
+from arimaa._train.state import State
+from arimaa._train.training import DEFAULT_MINUTES, train
 
 NAME = "train"
 ABOUT = "train a network by self-play, or go on with a run"
@@ -15,14 +23,58 @@ ABOUT = "train a network by self-play, or go on with a run"
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", required=True, metavar="DIR", help="the run's folder")
-    add("--minutes", type=float, default=10, metavar="N", help="how much longer (default: 10)")
+    longer = "how much longer (default: 10, or no limit with --games)"
+    add("--minutes", type=float, default=DEFAULT_MINUTES, metavar="N", help=longer)
+    add("--games", type=int, metavar="N", help="stop when the run has played this many in all")
+    network = parser.add_mutually_exclusive_group().add_argument
     origin = "a network to begin from, or builtin (default: an untrained one)"
-    add("--from", dest="network", metavar="FILE", help=origin)
+    network("--from", dest="network", metavar="FILE", help=origin)
+    network("--width", type=int, metavar="N", help="of an untrained network (default: 160)")
+    add("--config", metavar="FILE", help="a TOML file with settings of TrainConfig")
+    setting = "one more setting, such as td_lambda=0.85; it may be repeated"
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help=setting)
+    add("--reconfigure", action="store_true", help="let a run go on with other settings")
     add("--threads", type=int, metavar="N", help="default: one for each core")
     add("--seed", type=int, metavar="N", help="default: a fresh one")
 
 
+def _value(text: str) -> Any:
+    """A TOML value. A word needs no quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def _config(args: Namespace, state: State | None) -> TrainConfig | None:
+    """`--set` changes the file's settings, or else the run's own."""
+    config = None if args.config is None else TrainConfig.load(args.config)
+    if not args.set:
+        return config
+    settings = asdict(config or (state.config if state and state.history else TrainConfig()))
+    for item in args.set:
+        name, equals, text = (part.strip() for part in item.partition("="))
+        if not equals:
+            raise ValueError(f"--set takes NAME=VALUE, not {item!r}")
+        if (param := name.removeprefix("engine_params.")) != name:
+            settings["engine_params"] = {**settings["engine_params"], param: _value(text)}
+        else:
+            settings[name] = _value(text)
+    try:
+        return from_dict(settings)
+    except TypeError as error:
+        raise ValueError(str(error)) from None
+
+
 def run(args: Namespace) -> None:
+    (out,) = checks.paths([args.out])
+    state = State.read(state_file(out)) if state_file(out).exists() else None
+    config, seed = _config(args, state), args.seed
     start = None if args.network is None else load_network(args.network)
-    network = train(args.out, args.minutes, start, args.threads, args.seed, progress=True)
+    if args.width is not None:
+        if seed is None:
+            seed = checks.plain_seed(state.seed if state else None)
+        start = Network(seed, width=args.width)
+    options = {"games": args.games, "config": config, "reconfigure": args.reconfigure}
+    network = train(out, args.minutes, start, args.threads, seed, progress=True, **options)
     print(f"{os.path.join(args.out, 'network.safetensors')} holds {network}")

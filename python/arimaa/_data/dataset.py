@@ -211,6 +211,7 @@ class Dataset:
         reply: int64, the opponent's next action in the opponent's frame, or -1.
         final_pieces: (12, 8, 8), the pieces of the game's last board.
         mirrored: bool, whether the row was mirrored.
+        board: objects, the row's Board with its history. It is many times slower than the rest.
 
         Your own columns are mirrored with their rows, by the rules that their `Writer` was given.
         One that could be of actions or squares and has no rule is a ValueError. `mirror` may be a
@@ -245,6 +246,13 @@ class Dataset:
 
 def selection_of(data: Dataset) -> Selection:
     return data._selection
+
+
+def check_has_rows(name: str, data: Dataset) -> None:
+    if not isinstance(data, Dataset):
+        raise TypeError(f"{name} must be a Dataset, not {type(data).__name__}")
+    if not len(data):
+        raise ValueError(f"{name} has no rows")
 
 
 def dataset_of(selection: Selection) -> Dataset:

@@ -14,11 +14,12 @@ from arimaa._data.row_groups import Part
 
 
 class Span(NamedTuple):
-    """Consecutive rows of a part."""
+    """Consecutive rows of a part, or a random sample of them."""
 
     part: Part
     first: int
     rows: int
+    sampled: int | None = None
 
 
 def quotas(parts: Sequence[Part], shares: Sequence[float]) -> Array:
@@ -68,6 +69,19 @@ def epoch(
             [((end - span.rows / 2) / rows, span) for end, span in zip(ends, spans, strict=True)]
         )
     return [span for _, span in heapq.merge(*streams, key=lambda placed: placed[0])]
+
+
+def sample(parts: Sequence[Part], rows: int, rng: np.random.Generator) -> list[Span]:
+    """So many rows, drawn evenly from all the parts. None comes again until each has been drawn."""
+    sizes, spans = np.array([part.rows for part in parts]), []
+    while rows > 0 and (total := int(sizes.sum())):
+        order = rng.permutation(len(parts))
+        ends = np.round(np.cumsum(sizes[order]) * min(rows / total, 1)).astype(np.int64)
+        counts = np.diff(ends, prepend=0).tolist()
+        chosen = zip((parts[index] for index in order), counts, strict=True)
+        spans += [Span(part, 0, part.rows, count) for part, count in chosen if count]
+        rows -= total
+    return spans
 
 
 def between(spans: Sequence[Span], first: int, end: int) -> Iterator[Span]:

@@ -40,9 +40,9 @@ def rows_to_batch(
     config = SamplerConfig(batch_size=1, shuffle=False, dtype=dtype, channels_last=channels_last)
     window = config.open_window(Batch._fields, [], 0)
     chunk = window.new_chunk()
-    chunk.fill(checked, (0, len(checked)), [], {}, [])
+    chunk.fill(checked, (0, len(checked), len(checked)), [], {}, [], [])
     window.push(chunk)
-    return Batch(*window.draw(len(window)))
+    return Batch(*window.draw(len(window))[0])
 
 
 @public

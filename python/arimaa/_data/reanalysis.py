@@ -19,14 +19,15 @@ from arimaa._base.settings import Settings, difference
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Seed
 from arimaa._data import jobs, schema, storage
-from arimaa._data.row_groups import Part
+from arimaa._data.row_groups import Part, first_boards
 from arimaa._data.selection import Selection, WriterSelection
 from arimaa._data.shard import naming_shard
 from arimaa._data.shard_writer import ShardWriter
-from arimaa._records.game import stored_record
-from arimaa._searchers.evaluators import AnyEvaluator, native, rounds
+from arimaa._searchers.engine import Engine
+from arimaa._searchers.evaluators import AnyEvaluator, core_model, rounds
 from arimaa._searchers.fingerprints import search_fingerprint
-from arimaa._searchers.options import Options, checked_temperature
+from arimaa._searchers.options import DEFAULT, Options, checked_temperature
+from arimaa._searchers.teaching import unpack_teacher
 
 # Whole games are searched together, and then written, at least about this many rows at a time.
 _LEAST_ROWS = 2048
@@ -60,7 +61,7 @@ class Reanalysis:
     def __init__(
         self,
         selection: Selection,
-        evaluate: AnyEvaluator,
+        teacher: AnyEvaluator | Engine,
         temperature: float,
         seed: Seed,
         options: dict[str, Any],
@@ -68,9 +69,9 @@ class Reanalysis:
         if unknown := options.keys() - {field.name for field in fields(Options)}:
             raise TypeError(f"reanalyse() got an unexpected keyword argument {min(unknown)!r}")
         self._selection = selection
+        evaluate, self._options = unpack_teacher(teacher, Options(**options), DEFAULT)
         self._evaluate = evaluate
-        self._options = Options(**options)
-        self._model = native(evaluate)
+        self._model = core_model(evaluate)
         self._core_options = self._options.typed(callable(evaluate))
         self._temperature = checked_temperature(temperature)
         self._seed = checks.plain_seed(seed)
@@ -151,11 +152,7 @@ class Reanalysis:
         with naming_shard(part.shard.source):
             games = schema.game_entries(table)
             rows = schema.training_rows(table)
-            firsts = schema.first_rows(schema.column(table, "game_id"))
-            starts = [
-                stored_record(game.start, game.moves_before).first_board(state)
-                for game, state in zip(games, table["state"].take(firsts).to_pylist(), strict=True)
-            ]
+            starts = first_boards(table)
             own = {c.name: c.read(table) for c in part.shard.own if not table[c.name].null_count}
             driver = _core.Reanalysis(
                 self._core_options, self._model, rows, starts, self._temperature, seed

@@ -14,6 +14,8 @@ from arimaa._data import schema
 from arimaa._data.shard import SPLIT_GAME, Shard, naming_shard
 from arimaa._records.game import Game, stored_record
 
+FIRST_BOARD_COLUMNS = ["start", "moves_before", "state"]
+
 
 class Part(NamedTuple):
     """One row group of a shard, or some of its games. `rows` counts those that are kept."""
@@ -102,6 +104,13 @@ def select(parts: Sequence[Part], lengths: Sequence[Array], chosen: Array) -> It
         elif keep.any():
             kept = np.array(part.kept or range(len(rows)))[keep]
             yield part._replace(rows=int(rows[keep].sum()), kept=tuple(kept.tolist()))
+
+
+def first_boards(table: Any) -> list[_core.Board]:
+    """The board of each game's first row, with its history. The table needs FIRST_BOARD_COLUMNS."""
+    firsts = schema.first_rows(schema.column(table, "game_id"))
+    rows = table.select(FIRST_BOARD_COLUMNS).take(firsts).to_pylist()
+    return [stored_record(r["start"], r["moves_before"]).first_board(r["state"]) for r in rows]
 
 
 def _rebuild_game(first_row: dict[str, Any], actions: list[int]) -> Game:

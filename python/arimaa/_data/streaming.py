@@ -15,7 +15,7 @@ from arimaa._base.types import Array, Batch, Seed
 from arimaa._data import epochs, mirroring, schema
 from arimaa._data.own_columns import OwnColumn
 from arimaa._data.read_ahead import Job, read_ahead
-from arimaa._data.row_groups import Part
+from arimaa._data.row_groups import FIRST_BOARD_COLUMNS, Part, first_boards
 from arimaa._data.selection import Selection
 from arimaa._data.shard import naming_shard
 
@@ -23,9 +23,11 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 WINDOW_ROWS = 2**18
-TD_LAMBDA = 0.9
+TD_LAMBDA = 0.8
 # Each of the core's fields, and whether it needs the rest of the row's game.
 _IS_DERIVED = dict(_core.Window.fields())
+# The field that is no array of the core's, but a Board for each row.
+_BOARD = "board"
 
 
 def _field_names(fields: str | Iterable[str]) -> tuple[str, ...]:
@@ -50,7 +52,7 @@ def _own_column(name: str, parts: Sequence[Part], rules: Mapping[str, str] | Non
     columns = list(filter(None, found.values()))
     if not columns:
         own = (column.name for shard in shards for column in shard.own)
-        names = ", ".join(dict.fromkeys([*_IS_DERIVED, *own]))
+        names = ", ".join(dict.fromkeys([*_IS_DERIVED, _BOARD, *own]))
         raise ValueError(f"there is no field {name!r}; this dataset has {names}")
     types: dict[str, str] = {}
     for shard, column in found.items():
@@ -63,6 +65,11 @@ def _own_column(name: str, parts: Sequence[Part], rules: Mapping[str, str] | Non
     rule = "none" if rules is None else rules.get(name) or _stored_rule(columns)
     mirroring.check_fit(name, rule, columns[0].dtype, columns[0].shape)
     return columns[0]._replace(mirror=rule)
+
+
+def _has_own_board(parts: Sequence[Part]) -> bool:
+    """Whether a user's own column has the name of the field of boards, which it then hides."""
+    return any(column.name == _BOARD for part in parts for column in part.shard.own)
 
 
 def _stored_rule(columns: Sequence[OwnColumn]) -> str:
@@ -126,7 +133,9 @@ class SamplerConfig:
         known = {column.name for part in parts for column in part.shard.own} if rules else set()
         if unknown := rules.keys() - known:
             raise ValueError(f"mirror names {unknown.pop()!r}, which is no column of your own")
-        names = (name for name in self.fields if name not in _IS_DERIVED)
+        names = [name for name in self.fields if name not in _IS_DERIVED]
+        if not _has_own_board(parts):
+            names = [name for name in names if name != _BOARD]
         return [_own_column(name, parts, rules if self._is_mirroring else None) for name in names]
 
     def one_epoch(self, selection: Selection, seed: Seed) -> Iterator[dict[str, Array]]:
@@ -146,13 +155,10 @@ class SamplerConfig:
         window = self.open_window(core_fields, own, seed)
 
         def draw() -> dict[str, Array]:
-            arrays = dict(
-                zip(
-                    [*core_fields, *(c.name for c in own)],
-                    window.draw(self.batch_size),
-                    strict=True,
-                )
-            )
+            drawn, boards = window.draw(self.batch_size)
+            arrays = dict(zip([*core_fields, *(c.name for c in own)], drawn, strict=True))
+            if boards:
+                arrays[_BOARD] = np.fromiter(boards, object, len(boards))
             for name, dtype, shape, rule in own:
                 arrays[name] = arrays[name].view(dtype).reshape(-1, *shape)
                 if rule and rule != "none":
@@ -213,7 +219,10 @@ class SamplerConfig:
         plies = []
         last_boards = {}
         columns = [*schema.training_columns(part.shard.version), *(column.name for column in own)]
-        if self.unroll or any(_IS_DERIVED.get(name) for name in self.fields):
+        needs_boards = _BOARD in self.fields and all(column.name != _BOARD for column in own)
+        if needs_boards:
+            columns += FIRST_BOARD_COLUMNS
+        if needs_boards or self.unroll or any(_IS_DERIVED.get(name) for name in self.fields):
             needs_end = "final_pieces" in self.fields
             table, firsts = part.read_games([*columns, "moves_after"] if needs_end else columns)
             plies = table["plies"].take(firsts).to_pylist()
@@ -226,5 +235,6 @@ class SamplerConfig:
         else:
             table = part.read(columns)
         own_bytes = [column.read(table).reshape(-1).view(np.uint8) for column in own]
-        wanted = span.first, span.first + span.rows
-        chunk.fill(schema.training_rows(table), wanted, plies, last_boards, own_bytes)
+        wanted = span.first, span.first + span.rows, span.sampled or span.rows
+        starts = first_boards(table) if needs_boards else []
+        chunk.fill(schema.training_rows(table), wanted, plies, last_boards, starts, own_bytes)

@@ -10,6 +10,7 @@ from arimaa._base import checks
 from arimaa._base.types import Path
 from arimaa._core import Board
 from arimaa._matches.config import MAX_GAMES, SEED_TAG, MatchConfig
+from arimaa._matches.costs import Cost, as_tags, from_tags
 from arimaa._matches.fingerprint_tags import FingerprintTags, has_fingerprints
 from arimaa._matches.live_game import GIVEN_STEPS_TAG, ROUND_TAG, as_written, start_tags
 from arimaa._records import tagging
@@ -41,7 +42,7 @@ class GameLog:
         self._path = None if out is None else checks.paths([out])[0]
         self._log: PgnLog | None = None
         self._fingerprints = FingerprintTags({}, is_timed=False)
-        self._games: dict[tuple[str, str, int], Game] = {}
+        self._games: dict[tuple[str, str, int], tuple[Game, list[Cost]]] = {}
 
     def resume(
         self,
@@ -109,15 +110,17 @@ class GameLog:
         self._fingerprints.read(game)
         # Without the tags that writing PGN adds, so that it equals the game as it was played.
         game = Game.from_board(game.board(), tagging.without_outcome(game.tags), game.outcome)
-        self._games.setdefault((white, black, (int(number) - 1) // 2), game)
+        self._games.setdefault((white, black, (int(number) - 1) // 2), (game, from_tags(game.tags)))
 
-    def find(self, names: tuple[str, str], index: int) -> Game | None:
+    def find(self, names: tuple[str, str], index: int) -> tuple[Game, list[Cost]] | None:
+        """A stored game, with what it cost gold and silver."""
         white, black = as_written(names[index % 2]), as_written(names[1 - index % 2])
         return self._games.get((white, black, index // 2))
 
-    def add(self, game: Game) -> None:
+    def add(self, game: Game, costs: list[Cost]) -> None:
         if self._log is not None:
             self._fingerprints.write(game)
+            game.tags.update(as_tags(costs))
             self._log.add(game)
 
     def close(self) -> None:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from arimaa._base.errors import ForfeitError, IllegalMoveError
 from arimaa._base.types import Outcome, Seed, Termination
 from arimaa._core import Board
 from arimaa._matches.config import MatchConfig
+from arimaa._matches.costs import Cost
 from arimaa._play.observing import turns_played
 from arimaa._records import tagging
 from arimaa._records.game import Game, whole_turns
 from arimaa._searchers.clock import Clock
+from arimaa._searchers.counting import counting_evaluations
 from arimaa._searchers.players import Player, choose_actions
 
 ROUND_TAG = "Round"
@@ -41,6 +43,8 @@ class LiveGame:
         control = config.control
         self.clock = control and Clock(control, (control.reserve, control.reserve))
         self.record: Game | None = None
+        # Gold's and silver's.
+        self.costs = [Cost(), Cost()]
 
     @property
     def player(self) -> int:
@@ -85,10 +89,23 @@ class LiveGame:
         )
 
 
-def choose_or_forfeit(player: Player, games: Sequence[LiveGame], seed: Seed) -> list[int]:
-    """The player's action in each game. A forfeit ends its game, and gives no actions."""
-    try:
-        return choose_actions(player, [game.board for game in games], seed)
-    except ForfeitError as forfeit:
-        games[forfeit.index].forfeit(forfeit.reason)
-        return []
+def choose_or_forfeit(
+    player: Player, games: Sequence[LiveGame], seed: Seed, processor_time: Callable[[], float]
+) -> list[int]:
+    """The player's action in each game. A forfeit ends its game, and gives no actions.
+
+    The games share the call's cost equally.
+    """
+    began = processor_time()
+    with counting_evaluations() as counts:
+        try:
+            actions = choose_actions(player, [game.board for game in games], seed)
+        except ForfeitError as forfeit:
+            games[forfeit.index].forfeit(forfeit.reason)
+            actions = []
+    seconds, evaluations = processor_time() - began, sum(counts)
+    for place, game in enumerate(games):
+        cost = game.costs[game.board.to_move]
+        cost.seconds += seconds / len(games)
+        cost.evaluations += (evaluations + place) // len(games)
+    return actions

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from arimaa._base.pickles import Versioned
@@ -13,6 +13,7 @@ from arimaa._base.public import public
 from arimaa._base.types import Path, Seed
 from arimaa._core import Board
 from arimaa._matches.config import MatchConfig
+from arimaa._matches.costs import Cost
 from arimaa._matches.pairing import Pairing, logging_games
 from arimaa._matches.pairs import PairCounts
 from arimaa._matches.ratings import elo_of
@@ -30,6 +31,9 @@ class Match(Versioned):
     A forfeited game has the cause in its `Reason` tag. With `sprt`, `llr` is the log-likelihood
     ratio, and `verdict` is "H1" for the higher Elo, "H0" for the lower, or None if the games ran
     out first. A match that stopped early has the games that had ended, each with its `Round` tag.
+
+    `seconds` and `evaluations` are each player's processor time and evaluated positions in these
+    games. A figure is NaN if it is unknown, as for games that release 0.1 played.
     """
 
     players: tuple[str, str]
@@ -37,6 +41,8 @@ class Match(Versioned):
     wins: int
     verdict: str | None = None
     llr: float | None = None
+    seconds: tuple[float, float] = field(default=(math.nan, math.nan), compare=False)
+    evaluations: tuple[float, float] = field(default=(math.nan, math.nan), compare=False)
 
     @property
     def losses(self) -> int:
@@ -72,6 +78,8 @@ class Match(Versioned):
         ]
         if (distinct := pair_counts(self).distinct) < len(self.games):
             rows.append(("Distinct games", str(distinct)))
+        if self.games and not math.isnan(sum(self.seconds)):
+            rows.append(("Processor time", describe_seconds(self)))
         if self.llr is not None:
             rows.append(("Sequential test", self._test_summary()))
         return tables.table(" against ".join(self.players), rows)
@@ -94,6 +102,10 @@ class Match(Versioned):
         return text if self.llr is None else f"{text}; {self._test_summary()}"
 
 
+def describe_seconds(match: Match) -> str:
+    return " to ".join(f"{seconds:,.1f} s" for seconds in match.seconds)
+
+
 def pair_counts(match: Match) -> PairCounts:
     return PairCounts.of(match.players[0], match.games)
 
@@ -101,9 +113,17 @@ def pair_counts(match: Match) -> PairCounts:
 def result_of(pairing: Pairing) -> Match:
     """The pairing's games so far, as a Match."""
     games = tuple(game for _, game in sorted(pairing.games.items()))
-    if pairing.test is None:
-        return Match(pairing.names, games, pairing.wins)
-    return Match(pairing.names, games, pairing.wins, pairing.test.verdict, pairing.test.llr)
+    test = pairing.test
+    first, second = (Cost.total(both[player] for both in pairing.costs) for player in range(2))
+    return Match(
+        pairing.names,
+        games,
+        pairing.wins,
+        verdict=None if test is None else test.verdict,
+        llr=None if test is None else test.llr,
+        seconds=(first.seconds, second.seconds),
+        evaluations=(first.evaluations, second.evaluations),
+    )
 
 
 def run_match(

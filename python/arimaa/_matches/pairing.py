@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import TypeAlias
 
 from arimaa._base.progress import progress_bar
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Path, Seed
 from arimaa._matches import schedule
 from arimaa._matches.config import MatchConfig
+from arimaa._matches.costs import Cost
 from arimaa._matches.game_log import GameLog
 from arimaa._matches.pairs import identity
 from arimaa._matches.sequential import SequentialTest
 from arimaa._records.game import Game
 from arimaa._searchers.players import Player
+
+# Saves a game, with what it cost gold and silver.
+Save: TypeAlias = Callable[[Game, list[Cost]], None]
 
 
 class Pairing:
@@ -25,13 +30,16 @@ class Pairing:
     ) -> None:
         self.players, self.names, self.test = players, names, test
         self.games: dict[int, Game] = {}
+        # For each of those games, what it cost the first player and the second.
+        self.costs: list[tuple[Cost, Cost]] = []
         # The first player's wins, and the number of games that were read from the file.
         self.wins = 0
         self.resumed = 0
 
-    def _count(self, index: int, game: Game) -> None:
+    def _count(self, index: int, game: Game, costs: list[Cost]) -> None:
         is_won = game.outcome is not None and game.outcome.winner == index % 2
         self.games[index] = game
+        self.costs.append((costs[index % 2], costs[1 - index % 2]))
         self.wins += is_won
         if self.test:
             self.test.add(index, is_won, identity(game, index % 2))
@@ -39,21 +47,19 @@ class Pairing:
     def resume(self, log: GameLog, games: int) -> None:
         """Takes those of the first `games` games that the log has."""
         for index in range(games):
-            if (game := log.find(self.names, index)) is not None:
-                self._count(index, game)
+            if (found := log.find(self.names, index)) is not None:
+                self._count(index, *found)
         self.resumed = len(self.games)
 
-    def play(
-        self, indices: range, config: MatchConfig, seed: Seed, save: Callable[[Game], None]
-    ) -> None:
+    def play(self, indices: range, config: MatchConfig, seed: Seed, save: Save) -> None:
         """Plays those of these games that are missing, or until the sequential test decides."""
         missing = (index for index in indices if index not in self.games)
         with closing(schedule.play(self.players, self.names, missing, config, seed)) as ended:
             while not (self.test and self.test.verdict) and (live := next(ended, None)):
                 assert live.record is not None
                 with uninterrupted():
-                    self._count(live.index, live.record)
-                    save(live.record)
+                    self._count(live.index, live.record, live.costs)
+                    save(live.record, live.costs)
 
 
 @contextmanager
@@ -64,7 +70,7 @@ def logging_games(
     out: Path | None,
     progress: bool | None,
     result: Callable[[], object],
-) -> Iterator[Callable[[Game], None]]:
+) -> Iterator[Save]:
     """Resumes the pairings from `out`, and yields the function that saves each new game.
 
     `kind` is "match" or "tournament". It labels the progress bar, and is the attribute in which any
@@ -83,8 +89,8 @@ def logging_games(
         try:
             with progress_bar(progress, config.games * len(pairings), kind, initial=resumed) as bar:
 
-                def save(game: Game) -> None:
-                    log.add(game)
+                def save(game: Game, costs: list[Cost]) -> None:
+                    log.add(game, costs)
                     bar.update()
 
                 yield save

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
+import math
 import threading
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -16,7 +17,7 @@ from arimaa._base.types import Seed
 from arimaa._matches.config import MatchConfig
 from arimaa._matches.live_game import LiveGame, choose_or_forfeit
 from arimaa._searchers.players import Player, traits_of
-from arimaa._searchers.turns import abort, on_the_clock
+from arimaa._searchers.turns import abort, on_the_clock, outside_seconds
 
 # Games in a batch end at about the same time, and a kill loses them all. So by default the batch
 # starts small, and grows with each finished game, up to a quarter of the match.
@@ -79,7 +80,8 @@ def _in_batches(
         # A player finishes all its turns before the other begins, which keeps batches full.
         for number, player in enumerate(players):
             while batch := [game for game in active if game.player == number]:
-                actions = choose_or_forfeit(player, batch, (seed, batch[0].index, next(calls)))
+                key = seed, batch[0].index, next(calls)
+                actions = choose_or_forfeit(player, batch, key, time.process_time)
                 for game, action in itertools.zip_longest(batch, actions):
                     if actions:
                         game.act(action)
@@ -89,6 +91,10 @@ def _in_batches(
                 active = [game for game in active if game.record is None]
 
 
+def _unknown() -> float:
+    return math.nan
+
+
 class _Worker:
     """Plays one game after another. It holds `shared_lock` while it uses a shared player."""
 
@@ -96,13 +102,18 @@ class _Worker:
         self._players = list(players)
         self._locks = [shared_lock, shared_lock]
         self._seed = seed
+        self._timers = [time.process_time, time.process_time]
         self._is_stopped = False
         self.copies: list[Player] = []
 
     def copy_engines(self) -> None:
-        """Takes its own copy of each engine, and stops locking the players that need no lock."""
+        """Takes its own copy of each engine, and stops locking the players that need no lock.
+
+        Other games now use the process's time too, so only this thread's can be told apart.
+        """
         for number, player in enumerate(self._players):
             traits = traits_of(player)
+            self._timers[number] = time.thread_time if traits.is_single_threaded else _unknown
             is_copied = traits.searches_turns and not traits.calls_python
             if is_copied:
                 self._players[number] = copy.copy(player)
@@ -117,6 +128,7 @@ class _Worker:
             abort(player)
 
     def play(self, game: LiveGame) -> LiveGame:
+        before = list(map(outside_seconds, self._players))
         for call in itertools.count():
             if game.record is not None or self._is_stopped:
                 break
@@ -128,8 +140,14 @@ class _Worker:
                     game.forfeit(forfeit.reason)
                     break
                 began = time.monotonic()
-                for action in choose_or_forfeit(player, [game], (self._seed, game.index, call)):
+                key = self._seed, game.index, call
+                for action in choose_or_forfeit(player, [game], key, self._timers[game.player]):
                     game.act(action, time.monotonic() - began)
+        # An outside engine may also think on its opponent's time, so it is timed by the game.
+        for number, player in enumerate(self._players):
+            used = outside_seconds(player) - before[number]
+            is_shared = used and self._players[0] is self._players[1]
+            game.costs[(number + game.index) % 2].seconds += math.nan if is_shared else used
         return game
 
 

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, overload
-
-import numpy as np
 
 from arimaa import _core
 from arimaa._base import checks
@@ -16,14 +14,11 @@ from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.types import Array, Losses, Path, Seed, ValidatedLosses
 from arimaa._core import Board
-from arimaa._data.dataset import Dataset, selection_of
-from arimaa._data.epochs import Span
-from arimaa._data.streaming import TD_LAMBDA, SamplerConfig
-from arimaa._play.validation import check_has_rows, validate
+from arimaa._data.dataset import Dataset, check_has_rows, selection_of
+from arimaa._data.streaming import TD_LAMBDA
+from arimaa._play.fitting import Fitting
+from arimaa._play.validation import validate
 from arimaa._searchers.weights import NativeNetwork, builtin_weights, read_weights
-
-# A fit has diverged if its mean squared error reaches this. An untrained network's is at most 1.
-_DIVERGED_VALUE_LOSS = 3
 
 
 def _holds_something_else(path: str) -> bool:
@@ -128,7 +123,7 @@ class Network(NativeNetwork):
             result, and at 0 the search's value.
         validation: held-out data to `validate` on after each epoch, which changes no weight. Each
             epoch then gives ValidatedLosses.
-        threads: by default one for each core. The same seed and threads give the same weights.
+        threads: by default one for each core. The weights do not depend on it.
 
         If the loss diverges, FloatingPointError is raised. After any exception, Ctrl-C included,
         the network is as it was.
@@ -137,16 +132,23 @@ class Network(NativeNetwork):
         if validation is not None:
             check_has_rows("validation", validation)
         epochs = checks.count("epochs", epochs, 1)
-        fitting = Fitting(self, _core.seed_key(seed), learning_rate, td_lambda, threads)
+        constants = _core.fit_defaults()
+        if learning_rate is not None:
+            constants["learning_rate"] = checks.real("learning_rate", learning_rate, 1e-9, 1e3)
+            constants["sqrt_decay_rows"] = constants["linear_decay_rows"] = math.inf
+        key, learner = _core.seed_key(seed), self._learner or _core.Learner(self._weights)
+        fitting = Fitting(learner, constants, checks.real("td_lambda", td_lambda, 0, 1), threads)
+        self._learner = None  # a failed fit must not leave its optimiser behind
         losses, validated = [], []
         with progress_bar(progress, epochs * len(data), "fit", "rows") as bar:
-            for _ in range(epochs):
-                losses.append(fitting.learn(data, len(data), bar.update))
+            for epoch in range(epochs):
+                spans = selection_of(data).epoch(_core.seed_key((key, epoch)), shuffle=True)
+                losses.append(fitting.learn(spans, (key, epoch), bar.update))
                 if validation is not None:
-                    fitted = fitting.so_far()
+                    fitted = network_with(learner.weights())
                     metrics = validate(fitted, validation, threads=threads, progress=False)
                     validated.append(ValidatedLosses(*losses[-1], metrics))
-        fitting.commit()
+        self._weights, self._learner = learner.weights(), learner
         return losses if validation is None else validated
 
     def __eq__(self, other: object) -> bool:
@@ -176,67 +178,3 @@ def network_with(weights: _core.Weights) -> Network:
     network = Network.__new__(Network)
     network._weights = weights
     return network
-
-
-class Fitting:
-    """A fit in progress. The network is unchanged until `commit`."""
-
-    def __init__(
-        self,
-        network: Network,
-        seed: Seed,
-        rate: float | None,
-        td_lambda: float,
-        threads: int | None,
-    ) -> None:
-        rate = None if rate is None else checks.real("learning_rate", rate, 1e-9, 1e3)
-        td_lambda = checks.real("td_lambda", td_lambda, 0, 1)
-        self._network = network
-        self._learner = network._learner or _core.Learner(network._weights)
-        self._learner.configure(rate, threads)
-        network._learner = None  # a failed fit must not leave its optimiser behind
-        self._rng = np.random.default_rng(_core.seed_key(seed))
-        self._sampler = SamplerConfig(
-            batch_size=self._learner.BATCH, td_lambda=td_lambda, mirror=False
-        )
-
-    def learn(self, data: Dataset, rows: int, report: Callable[[int], object]) -> Losses:
-        """Learns from about this many rows, repeating the data if that has fewer.
-
-        `report` gets the size of each batch.
-        """
-        # The value target is `td_value`, which a window derives only if it is among its fields.
-        window = self._sampler.open_window(["td_value"], [], int(self._rng.integers(2**63)))
-        jobs = self._sampler.chunk_jobs(window, _sample(data, rows, self._rng))
-        for _ in self._sampler.refill(window, (job.run() for job in jobs)):
-            report(self._learner.step(window))
-        return _checked(*self._learner.take_losses())
-
-    def so_far(self) -> Network:
-        """A new Network with the weights that `commit` would give now."""
-        return network_with(self._learner.weights())
-
-    def commit(self) -> None:
-        """Gives the network its new weights, and the optimiser for its next fit."""
-        self._network._weights, self._network._learner = self._learner.weights(), self._learner
-
-
-def _sample(data: Dataset, rows: int, rng: np.random.Generator) -> Iterator[Span]:
-    """Runs of rows from one shuffled epoch after another, until there have been this many rows."""
-    while len(data):
-        for run in selection_of(data).epoch(int(rng.integers(2**63)), shuffle=True):
-            if rows <= 0:
-                return
-            rows -= run.rows
-            yield run
-
-
-def _checked(policy: float, uniform_policy: float, value: float) -> Losses:
-    """The losses, unless they are far worse than those of a uniform policy and a value of 0."""
-    is_sane = policy <= 2 * uniform_policy + 1 and value < _DIVERGED_VALUE_LOSS
-    if not (math.isfinite(policy + value) and is_sane):
-        raise FloatingPointError(
-            f"the loss diverged, to {policy:.3g} for the policy and {value:.3g} for the value; "
-            "lower the learning rate, or look for bad values in the data"
-        )
-    return Losses(policy, value)

@@ -3,18 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from arimaa import _core
 from arimaa._base.background import BackgroundQueue
 from arimaa._base.signals import uninterrupted
-from arimaa._data.shard_writer import ShardWriter
+from arimaa._data.schema import GameEntry
 
 # A game's index, rows, plies, (winner, termination), and the side that would have resigned.
 FinishedGame: TypeAlias = tuple[int, _core.Rows, int, tuple[int, str], int | None]
 
 # Self-play waits for the writer once this many writes are queued.
 _MAX_QUEUED_WRITES = 1000
+
+
+class GameSink(Protocol):
+    """What self-play needs of a ShardWriter."""
+
+    lock: Any
+
+    def add(self, rows: _core.Rows, games: list[GameEntry]) -> None: ...
+    def is_due(self) -> bool: ...
+    def commit_if_due(self) -> None: ...
 
 
 class Recorder:
@@ -26,7 +36,7 @@ class Recorder:
     def __init__(
         self,
         driver: _core.SelfPlay,
-        writer: ShardWriter,
+        writer: GameSink,
         store: Callable[[FinishedGame], None],
         *,
         in_background: bool,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import math
 from collections.abc import Generator, Iterable, Sequence
@@ -16,14 +17,15 @@ from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Color, Outcome, Seed, Termination
 from arimaa._core import Board
 from arimaa._data.schema import GameEntry
-from arimaa._data.shard_writer import ShardWriter, fresh_id, now
+from arimaa._data.shard_writer import fresh_id, now
 from arimaa._play.league import League
 from arimaa._play.network import Network
 from arimaa._play.ranges import Ranges, size_of
-from arimaa._play.recorder import FinishedGame, Recorder
+from arimaa._play.recorder import FinishedGame, GameSink, Recorder
 from arimaa._play.starts import Starts
 from arimaa._records import tagging
-from arimaa._searchers.evaluators import AnyEvaluator, evaluator_name, native, rounds
+from arimaa._searchers.engine import Engine
+from arimaa._searchers.evaluators import AnyEvaluator, core_model, evaluator_name, rounds
 from arimaa._searchers.fingerprints import (
     evaluator_fingerprint,
     object_fingerprint,
@@ -31,12 +33,13 @@ from arimaa._searchers.fingerprints import (
 )
 from arimaa._searchers.options import (
     BATCHES_IN_FLIGHT,
-    DEFAULT,
     MAX_TURNS,
+    SELF_PLAY,
     Options,
     checked_temperature,
 )
 from arimaa._searchers.players import Player, checked_names, name_of
+from arimaa._searchers.teaching import unpack_teacher
 
 
 class _Plan(NamedTuple):
@@ -57,7 +60,7 @@ class _Plan(NamedTuple):
 class Run:
     """Everything but the evaluator that decides a run's games. Any process can play any of them."""
 
-    options: Options = DEFAULT
+    options: Options = SELF_PLAY
     seed: Seed = None
     start: Board | Iterable[Board] | None = None
     max_turns: int | None = MAX_TURNS
@@ -75,7 +78,7 @@ class Run:
         """Builds a run from keywords of `self_play`, which has the search's options among them."""
         option_names = {option.name for option in fields(Options)}
         others = {name: value for name, value in arguments.items() if name not in option_names}
-        return Run(options=Options.pick(arguments), **others)
+        return Run(options=Options.pick(vars(SELF_PLAY) | arguments), **others)
 
     def __post_init__(self) -> None:
         """Bad arguments fail here, before a folder is made."""
@@ -95,9 +98,7 @@ class Run:
         self._plan = _Plan(
             temperatures=temperatures,
             full_search_share=checks.real("full_search_share", self.full_search_share, 0, 1),
-            cheap_simulations=checks.count(
-                "cheap_simulations", self.cheap_simulations, 0, self.options.simulations
-            ),
+            cheap_simulations=checks.count("cheap_simulations", self.cheap_simulations, 0),
             max_turns=None if limit is None else checks.count("max_turns", limit, 1),
             against_player=isinstance(self.opponent, Player),
             resign_below=-math.inf if resign is None else checks.real("resign", resign, -1, 0),
@@ -107,6 +108,18 @@ class Run:
         )
         self.starts = Starts(self.start)
         self.start = None  # it may be an iterator, which cannot be pickled
+
+    def on(self, **options: Any) -> Run:
+        """The same run with other options of its search."""
+        run = copy.copy(self)
+        run.options = replace(self.options, **options)
+        return run
+
+    def taught_by(self, teacher: AnyEvaluator | Engine) -> tuple[Run, AnyEvaluator]:
+        """The run with an Engine's search, if the teacher is one, and the evaluator."""
+        evaluate, options = unpack_teacher(teacher, self.options, SELF_PLAY)
+        checks.count("cheap_simulations", self.cheap_simulations, 0, options.simulations)
+        return self.on(**vars(options)), evaluate
 
     def settings(self, evaluate: AnyEvaluator) -> Settings:
         """The run's fingerprint, without the seed and the starts. It calls the evaluators."""
@@ -138,10 +151,10 @@ class Run:
         """The core's self-play of the games with these indices."""
         evaluators = self._evaluators(evaluate)
         typed = (options or self.options).typed(any(map(callable, evaluators)))
-        models = [native(evaluator) for evaluator in evaluators]
+        models = [core_model(evaluator) for evaluator in evaluators]
         return _core.SelfPlay(typed, models, self._plan, self.starts.boards, ranges)
 
-    def play(self, evaluate: AnyEvaluator, ranges: Ranges, writer: ShardWriter) -> Generator[int]:
+    def play(self, evaluate: AnyEvaluator, ranges: Ranges, writer: GameSink) -> Generator[int]:
         """Plays the games with these indices. After each round it yields how many more have ended.
 
         Background threads may use the writer until this generator ends or is closed.
@@ -197,9 +210,7 @@ class Run:
         other = name_of(opponent) if isinstance(opponent, Player) else evaluator_name(opponent)
         return own, f"{other} (opponent)" if other == own else other
 
-    def _store(
-        self, writer: ShardWriter, names: tuple[str, str] | None, game: FinishedGame
-    ) -> None:
+    def _store(self, writer: GameSink, names: tuple[str, str] | None, game: FinishedGame) -> None:
         """Adds a finished game to the writer, with its tags."""
         index, rows, plies, (winner, termination), resigner = game
         if self.league and not len(rows):

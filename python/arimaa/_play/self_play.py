@@ -17,8 +17,9 @@ from arimaa._play.network import Network
 from arimaa._play.ranges import size_of
 from arimaa._play.resuming import record_settings, resuming
 from arimaa._play.run import Run
-from arimaa._searchers.evaluators import AnyEvaluator, check_evaluator
-from arimaa._searchers.options import DEFAULT, MAX_TURNS, PUCT, Gumbel
+from arimaa._searchers.engine import Engine
+from arimaa._searchers.evaluators import AnyEvaluator
+from arimaa._searchers.options import DEFAULT, MAX_TURNS, PUCT, SELF_PLAY, Gumbel
 from arimaa._searchers.players import Player
 
 if TYPE_CHECKING:
@@ -27,11 +28,11 @@ if TYPE_CHECKING:
 
 @public
 def self_play(
-    evaluate: Evaluator | Network | None = None,
+    evaluate: Evaluator | Network | Engine | None = None,
     games: int = 100,
     out: Path | None = None,
     *,
-    simulations: int = DEFAULT.simulations,
+    simulations: int = SELF_PLAY.simulations,
     seed: Seed = None,
     start: Board | Iterable[Board] | None = None,
     max_turns: int | None = MAX_TURNS,
@@ -54,7 +55,8 @@ def self_play(
     """Play games and record a training row for each decision.
 
     evaluate: maps observations (N, 24, 8, 8) to (logits (N, 273), values (N,) from -1 to 1).
-        It may also be a Network, and None is `Network.builtin()`.
+        It may also be a Network, and None is `Network.builtin()`. An Engine with a limit of nodes
+        plays with its own evaluator and search, in the place of `simulations` and `algorithm`.
     out: a folder or URI to add the games to; the result is all that it then holds. None keeps
         them in memory. The same call again plays only the games that the folder lacks. The same
         seed with another evaluator or setting is a ValueError.
@@ -91,11 +93,11 @@ def self_play(
 
 
 def record_games(
-    run: Run, evaluate: AnyEvaluator, games: int, out: Path | None, progress: bool | None
+    run: Run, teacher: AnyEvaluator | Engine, games: int, out: Path | None, progress: bool | None
 ) -> tuple[Dataset, int]:
     """Plays the games that `out` lacks. Returns all that it then holds, and how many were added."""
     games = checks.count("games", games, 0, 2**40)
-    check_evaluator(evaluate)
+    run, evaluate = run.taught_by(teacher)
     writer, played = ShardWriter(out, run.seed), 0
     with resuming(run, writer.folder) as previous:
         if writer.folder is not None:

@@ -20,11 +20,11 @@ _MAX_TRAINING_STARTS = 2**20
 def training_starts(count: int, seed: Seed = None) -> list[Board]:
     """Varied boards, as `train` begins its games from. Pass them to `self_play` as `start`.
 
-    30% are the empty board, 33% follow two set-ups, 27% have pieces removed, and 10% have pieces
+    16% are the empty board, 18% follow two set-ups, 46% have pieces removed, and 20% have pieces
     scattered. With one seed, a longer list begins with the shorter one.
     """
     count = checks.count("count", count, 0, _MAX_TRAINING_STARTS)
-    return _core.training_starts(count, _core.seed_key(seed))
+    return _core.training_starts(count, _core.seed_key(seed), _core.start_shares())
 
 
 class Opening(NamedTuple):

@@ -27,7 +27,8 @@ class LongLineError(ParseError):
     """A line is longer than MAX_LINE, as in a file that is not text at all."""
 
 
-def _decode(block: bytes) -> str:
+def decode(block: bytes) -> str:
+    """Text from bytes in any common encoding."""
     # The default threshold would reject some move lists and diagrams as too unlike prose.
     matches = charset_normalizer.from_bytes(
         block, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
@@ -55,7 +56,7 @@ def _texts(stream: IO[Any]) -> Iterator[str]:
     """A stream's text in pieces, with every line ending as a line feed."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     for block in _blocks(stream):
-        yield newlines.decode(block if isinstance(block, str) else _decode(block))
+        yield newlines.decode(block if isinstance(block, str) else decode(block))
     yield newlines.decode("", final=True)
 
 

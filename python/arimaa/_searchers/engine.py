@@ -21,9 +21,10 @@ from arimaa._records.game import Game
 from arimaa._searchers.analysis import Analysis, best_first
 from arimaa._searchers.annotating import annotate
 from arimaa._searchers.evaluators import (
+    AnyEvaluator,
     check_evaluator,
+    core_model,
     has_known_weights,
-    native,
     rounds,
     short_name,
 )
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 # Set-ups are drawn from the policy at this temperature, so that games differ.
 _SETUP_TEMPERATURE = 0.5
 _MAX_MEGABYTES = 2**18
+DEFAULT_BATCH_SIZE = 64
 
 
 class _DefaultTime(float):
@@ -78,7 +80,7 @@ class Engine(TurnPlayer):
         threads: int | None = 1,
         *,
         memory: float = 512,
-        batch_size: int = 64,
+        batch_size: int = DEFAULT_BATCH_SIZE,
         pad: bool = DEFAULT.pad,
         dtype: DTypeLike = DEFAULT.dtype,
         channels_last: bool = DEFAULT.channels_last,
@@ -110,7 +112,9 @@ class Engine(TurnPlayer):
         self._kept: list[tuple[object, _core.Engine]] = []
 
     def _traits(self) -> Traits:
-        return Traits(calls_python=callable(self._evaluate), searches_turns=True)
+        calls_python = callable(self._evaluate)
+        is_single_threaded = not calls_python and self._options.threads == 1
+        return Traits(calls_python, searches_turns=True, is_single_threaded=is_single_threaded)
 
     def analyse(
         self, board: Board, time: float | None = None, nodes: int | None = None, lines: int = 1
@@ -216,6 +220,11 @@ def memory_of(engine: Engine) -> float:
     return engine._memory
 
 
+def settings_of(engine: Engine) -> tuple[AnyEvaluator, Options, dict[str, float]]:
+    """The engine's evaluator, how that is called, and the parameters that are not the defaults."""
+    return engine._evaluate, engine._options, engine._params
+
+
 def reconfigure(
     engine: Engine,
     *,
@@ -265,7 +274,7 @@ def searching(
     if core is None or kept_settings != settings:
         del core  # its nodes must be freed before new ones are allocated
         size = int(memory * 2**20)
-        core = _core.Engine(options.typed(), native(evaluate), size, _core.SearchParams(params))
+        core = _core.Engine(options.typed(), core_model(evaluate), size, _core.SearchParams(params))
     board = board.copy()
     core.begin(board, limits, excluded)
     yield TurnSearch(core, rounds(core, options, evaluate, overlap=False), board, began)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Sequence
 from typing import Any, TypeAlias
 
 from arimaa import _core
+from arimaa._base import checks
 from arimaa._base.background import BackgroundQueue
 from arimaa._base.types import Evaluator
 from arimaa._searchers.options import BATCHES_IN_FLIGHT, MIN_ROWS_TO_OVERLAP, Options
@@ -19,13 +20,25 @@ def check_evaluator(evaluate: AnyEvaluator) -> None:
     if not (callable(evaluate) or isinstance(evaluate, NativeNetwork | _core.Model | None)):
         kind = type(evaluate).__name__
         raise TypeError(f"evaluate must be callable, a Network or None, not {kind}")
+    takes_boards(evaluate)
 
 
-def native(evaluate: AnyEvaluator) -> _core.Model | None:
-    """The model that the core runs for this evaluator, or None if Python has to call it."""
+def takes_boards(evaluate: object) -> bool:
+    """Whether it asks for Boards with their history, in the place of observations."""
+    inputs = getattr(evaluate, "inputs", None)
+    # Models of other libraries have an attribute of this name that is no text.
+    return isinstance(inputs, str) and (
+        checks.choice("an evaluator's inputs", inputs, "boards", "observations") == "boards"
+    )
+
+
+def core_model(evaluate: AnyEvaluator) -> _core.Model | None:
+    """The evaluator as the core takes it. None stands for a function of observations."""
     check_evaluator(evaluate)
     if isinstance(evaluate, NativeNetwork | None):
         return weights_of(evaluate).native()
+    if takes_boards(evaluate):
+        return _core.Model.of_boards()
     return evaluate if isinstance(evaluate, _core.Model) else None
 
 
@@ -49,7 +62,7 @@ def short_name(evaluate: AnyEvaluator) -> str:
 
 def _evaluate(evaluators: Sequence[Any], request: _core.EvalRequest) -> None:
     """Calls the evaluator that the request is for, and stores its outputs in the request."""
-    outputs = evaluators[request.seat](request.observations)
+    outputs = evaluators[request.seat](request.inputs)
     if not isinstance(outputs, tuple | list) or len(outputs) != 2:
         kind = type(outputs).__name__
         raise TypeError(f"evaluate must return a pair (logits, values), not a {kind}")

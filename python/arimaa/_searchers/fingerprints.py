@@ -22,7 +22,7 @@ from arimaa._base.settings import Settings, difference, prefixed
 from arimaa._base.types import NUM_ACTIONS
 from arimaa._core import Board
 from arimaa._searchers.evaluators import AnyEvaluator, evaluator_name
-from arimaa._searchers.options import PUCT, Gumbel, Options
+from arimaa._searchers.options import Options
 from arimaa._searchers.search import StepSearch
 from arimaa._searchers.user_code import UserCode, package_of
 from arimaa._searchers.weights import NativeNetwork
@@ -69,7 +69,7 @@ def _probe(evaluate: AnyEvaluator, options: Options) -> Settings:
 
 def search_fingerprint(evaluate: AnyEvaluator, options: Options) -> Settings:
     """The evaluator, and those options of a tree search that decide its results."""
-    algorithm = {"gumbel": Gumbel(), "puct": PUCT()}.get(str(options.algorithm), options.algorithm)
+    algorithm = options.search_algorithm()
     search: Settings = {"simulations": str(options.simulations), "algorithm": repr(algorithm)}
     return evaluator_fingerprint(evaluate, options) | search
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, fields
 from typing import TYPE_CHECKING, Any
@@ -33,7 +34,8 @@ BATCHES_IN_FLIGHT = 3
 class Gumbel(Versioned):
     """The default search, to pass as `algorithm` with another constant.
 
-    At the root it visits only the `max_considered` likeliest actions; 273 means all.
+    At the root it visits only the `max_considered` likeliest actions; 273 means all. The name
+    "gumbel" stands for 4 of them up to 49 simulations, and for more after that, up to 16.
     """
 
     max_considered: int = 16
@@ -62,6 +64,16 @@ class PUCT(Versioned):
         checks.real("noise_fraction", self.noise_fraction, 0, 1)
 
 
+@dataclass(frozen=True)
+class GraphSearch:
+    """The `algorithm` of an Engine that teaches. `simulations` are then the nodes of a turn."""
+
+    params: dict[str, float]
+
+    def __repr__(self) -> str:
+        return f"Engine({self.params or ''})"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options(Versioned):
     """The arguments that everything which takes `evaluate` has in common, and their defaults."""
@@ -70,7 +82,8 @@ class Options(Versioned):
     _FORMAT = 3
 
     simulations: int = 32
-    algorithm: str | Gumbel | PUCT = "gumbel"
+    # Its name, a Gumbel, a PUCT or a GraphSearch.
+    algorithm: Any = "gumbel"
     batch_size: int = 256
     pad: bool = False
     dtype: DTypeLike = np.float32
@@ -94,18 +107,27 @@ class Options(Versioned):
         wanted = size * batches if is_called else min(size, _MAX_PARALLEL_NATIVE)
         return min(wanted, _MAX_PARALLEL, _MAX_NODES // (int(self.simulations) + 1))
 
+    def search_algorithm(self) -> Gumbel | PUCT | GraphSearch:
+        """The algorithm, with a name replaced by what it stands for."""
+        if isinstance(self.algorithm, Gumbel | PUCT | GraphSearch):
+            return self.algorithm
+        if checks.choice("algorithm", self.algorithm, "gumbel", "puct") == "puct":
+            return PUCT()
+        # Few simulations are better spent on a few actions than spread over many.
+        return Gumbel(min(max(math.isqrt(int(self.simulations) // 2), 4), 16))
+
     def typed(self, is_called: bool = False) -> _core.SearchOptions:
         """Validates the options, and converts them to the core's type."""
-        algorithm = self.algorithm
-        if not isinstance(algorithm, Gumbel | PUCT):
-            is_puct = checks.choice("algorithm", algorithm, "gumbel", "puct") == "puct"
-            algorithm = PUCT() if is_puct else Gumbel()
         simulations = checks.count("simulations", self.simulations, 0, MAX_SIMULATIONS)
+        algorithm = self.search_algorithm()
         checks.count("batch_size", self.batch_size, 1, 2**20)
         return _core.SearchOptions(
             simulations=simulations,
             max_considered=algorithm.max_considered if isinstance(algorithm, Gumbel) else 0,
             puct=astuple(algorithm) if isinstance(algorithm, PUCT) else None,
+            teacher=_core.SearchParams(algorithm.params)
+            if isinstance(algorithm, GraphSearch)
+            else None,
             sizes=(self.parallel_searches(is_called), min(int(self.batch_size), _MAX_PARALLEL)),
             cache_size=checks.count("cache_size", self.cache_size, 0),
             layout=(self.dtype, self.channels_last),
@@ -123,6 +145,8 @@ class Options(Versioned):
 
 
 DEFAULT = Options()
+# At equal cost, many games with small searches teach more than a few with large ones.
+SELF_PLAY = Options(simulations=12)
 MAX_TURNS = 400
 
 

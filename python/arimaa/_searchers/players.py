@@ -94,6 +94,8 @@ class Traits(NamedTuple):
     searches_turns: bool = False
     # It is another program, which follows one game and must be told any other from its start.
     is_external: bool = False
+    # Given one board, it works only on the thread that calls it.
+    is_single_threaded: bool = False
 
 
 def traits_of(player: Player) -> Traits:
@@ -108,7 +110,7 @@ class BasePlayer(Versioned):
     """The base of the built-in players, which can be used in a `with` block."""
 
     def _traits(self) -> Traits:
-        return Traits(is_stateless=True)
+        return Traits(is_stateless=True, is_single_threaded=True)
 
     def close(self) -> None:
         """Release whatever the player holds."""
@@ -180,7 +182,11 @@ class SearchPlayer(BasePlayer):
 
     def _traits(self) -> Traits:
         calls_python = callable(self._evaluate)
-        return Traits(calls_python=calls_python, is_stateless=not calls_python)
+        return Traits(
+            calls_python=calls_python,
+            is_stateless=not calls_python,
+            is_single_threaded=not calls_python,
+        )
 
     def _fingerprint(self) -> Settings:
         temperature: Settings = {"temperature": f"{self._temperature:g}"}

@@ -9,7 +9,8 @@ from arimaa import _core
 from arimaa._base.public import public
 from arimaa._base.types import Array, Evaluator, SearchResult, Seed
 from arimaa._core import Board
-from arimaa._searchers.evaluators import AnyEvaluator, native, rounds
+from arimaa._searchers.counting import count_evaluations
+from arimaa._searchers.evaluators import AnyEvaluator, core_model, rounds
 from arimaa._searchers.options import DEFAULT, PUCT, Gumbel, Options, checked_temperature
 from arimaa._searchers.weights import NativeNetwork
 
@@ -31,7 +32,7 @@ class StepSearch:
     ) -> None:
         key = _core.seed_key(seed)
         self._driver = _core.Search(
-            options.typed(callable(evaluate)), native(evaluate), boards, temperature, key, noise
+            options.typed(callable(evaluate)), core_model(evaluate), boards, temperature, key, noise
         )
         self._rounds = rounds(self._driver, options, evaluate)
 
@@ -41,7 +42,9 @@ class StepSearch:
     def result(self) -> SearchResult:
         for _ in self:
             pass
-        return SearchResult(*self._driver.results())
+        arrays = self._driver.results()
+        count_evaluations(int(arrays[-1].sum()))
+        return SearchResult(*arrays)
 
 
 @public

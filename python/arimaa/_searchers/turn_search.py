@@ -11,6 +11,7 @@ from arimaa import _core
 from arimaa._base import checks
 from arimaa._core import Board, Move
 from arimaa._searchers.analysis import Analysis
+from arimaa._searchers.counting import count_evaluations
 
 NO_NODE_LIMIT = 2**62
 
@@ -54,7 +55,9 @@ class TurnSearch:
     def result(self) -> Analysis:
         for _ in self:
             pass
-        return self.so_far()
+        analysis = self.so_far()
+        count_evaluations(analysis.nodes)
+        return analysis
 
     def advance_root(self, move: Move) -> None:
         """Keeps the nodes below this move for the next search, and frees the others."""

@@ -64,7 +64,7 @@ class PendingActions:
 class TurnPlayer(BasePlayer):
     """The base of players that search whole turns and manage their time by a clock.
 
-    Subclasses read `_clock` and `_is_aborted`, and may override the two hooks.
+    Subclasses read `_clock` and `_is_aborted`, and may override the hooks.
     """
 
     _clock: Clock | None = None
@@ -72,6 +72,10 @@ class TurnPlayer(BasePlayer):
 
     def _prepare(self, board: Board) -> None:
         """Hook: gets ready to play on this board, before the clock starts."""
+
+    def _outside_seconds(self) -> float:
+        """Hook: the processor time that its other processes have used so far."""
+        return 0.0
 
     def _abort(self) -> None:
         """Hook: makes a search on another thread end soon."""
@@ -90,6 +94,11 @@ def on_the_clock(player: Player, board: Board, clock: Clock | None) -> Iterator[
         yield
     finally:
         del player._clock
+
+
+def outside_seconds(player: Player) -> float:
+    """The processor time that an outside engine has used so far. It is 0 for any other player."""
+    return player._outside_seconds() if isinstance(player, TurnPlayer) else 0.0
 
 
 def abort(player: Player) -> None:

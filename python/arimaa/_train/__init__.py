@@ -1,1 +1,1 @@
-"""The loop that trains a Network by self-play, and its curve."""
+"""The loop that trains a Network or a PyTorch module by self-play, and its curve."""

@@ -1,228 +1,206 @@
-"""The training loop. Each round plays games and fits the network, and some also rate it."""
+"""The training loop. Each round plays games and fits the network, and some also rate it.
+
+A round's games and its fit depend only on the seed, the config and the rounds before it, and never
+on a clock, unless the time runs out. So a run that is resumed goes on as it would have.
+"""
 
 from __future__ import annotations
 
-import math
 import time
+from collections.abc import Callable
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from arimaa import _core
-from arimaa._base import checks
-from arimaa._base.progress import progress_bar
-from arimaa._base.public import public
 from arimaa._base.signals import uninterrupted
-from arimaa._base.types import Losses, Path, Seed
-from arimaa._data.streaming import TD_LAMBDA
-from arimaa._play.network import Fitting, Network, network_with
-from arimaa._play.run import Run
-from arimaa._play.starts import training_starts
-from arimaa._searchers.options import Gumbel
-from arimaa._searchers.weights import weights_of
+from arimaa._data import epochs
 from arimaa._train import rating
 from arimaa._train.curve import Point
-from arimaa._train.folder import Folder, Purpose, State
+from arimaa._train.folder import Folder
+from arimaa._train.replay import ReplayBuffer
+from arimaa._train.rounds import HANDWRITTEN, BlockPlayer, Round
+from arimaa._train.state import Purpose, State
+from arimaa._train.students import Student
 
-_SIMULATIONS = 32
-# So few simulations are better spent on a few actions than spread over many.
-_ALGORITHM = Gumbel(max_considered=4)
-_MAX_TURNS = 200
-# With fewer games at once, threads wait for each other. With more, the trees outgrow the caches.
-_GAMES_PER_THREAD = 16
-_MIN_GAMES_PER_THREAD = 8
+Callback: TypeAlias = Callable[[dict[str, float]], object]
+
 # The rows that a game is assumed to have, until the run has played some.
 _GUESSED_ROWS_PER_GAME = 200
-# Until it has been fitted to this many rows, a network plays worse than the hand-written score,
-# which therefore plays the games in its place.
-_WARM_UP_ROWS = 400_000
-# How often a row is trained on, on average.
-_REUSE = 2
-# A round's rows and the replay buffer's are the network's age divided by these, within the bounds.
-_ROUND_DIVISOR, _ROUND_ROWS = 25, (20_000, 200_000)
-_WINDOW_DIVISOR, _WINDOW_ROWS = 3, (100_000, 3_000_000)
-# The time between two ratings is the run's time at the last one, within these bounds.
-_RATING_SECONDS = 30, 1800
-# A rating plays each opponent one pair of games for so many thread-seconds since the last rating,
-# within the bounds.
-_THREAD_SECONDS_PER_PAIR, _RATING_PAIRS = 12, (5, 200)
+# A rating plays each opponent one game for so many processor seconds since the last rating.
+_CORE_SECONDS_PER_RATING_GAME = 12
 # About how long a rating takes, as a share of the time since the last.
-_RATING_TIME_SHARE = 0.05
+_RATING_TIME_SHARE = 0.02
 # A rating plays GreedyPlayer, and this many of the latest checkpoints.
 _RATED_CHECKPOINTS = 2
 
 
-def _within(bounds: tuple[int, int], value: float) -> int:
-    return int(min(max(value, bounds[0]), bounds[1]))
+class Budget(NamedTuple):
+    """The seconds of this call, and the games of the whole run. Either may be infinite."""
+
+    seconds: float
+    games: float
 
 
-class _Trainer:
+def _clamp(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+class Trainer:
     def __init__(
-        self, folder: Folder, state: State, network: Network, threads: int, bar: Any
+        self,
+        folder: Folder,
+        state: State,
+        student: Student,
+        player: BlockPlayer,
+        threads: int,
+        bar: Any,
     ) -> None:
-        self._folder, self._state, self._network = folder, state, network
-        self._threads, self._bar = threads, bar
+        self._folder, self._state, self._student = folder, state, student
+        self._player, self._threads, self._bar = player, threads, bar
+        self._config = state.config
+        self._buffer = ReplayBuffer(folder.games, state)
         self._began = time.monotonic()
         # The wall clock and the processor clock at the last `_tick`.
         self._last_tick = self._began, time.process_time()
         self._rows_before = state.rows
-        # Figures of the latest round.
-        self._losses = Losses(0, 0)
-        self._turns_per_game = 0.0
         self._fit_seconds = 0.0
 
-    def run(self, seconds: float) -> None:
-        end = self._began + seconds
-        while True:
+    def run(self, budget: Budget, callback: Callback | None) -> None:
+        state, end = self._state, self._began + budget.seconds
+        self._budget, is_last = budget, state.games >= budget.games
+        if is_last and state.games > sum(point.games for point in state.points[-1:]):
+            self._rate()
+        while not is_last:
             # The last round stops early, to leave time for its fit and its rating.
             stop = end - self._fit_seconds - _RATING_TIME_SHARE * self._unrated_seconds()
-            self._fit(self._play(stop))
-            is_last = time.monotonic() >= stop
-            last_rated = self._state.seconds - self._unrated_seconds()
-            if is_last or self._unrated_seconds() >= _within(_RATING_SECONDS, last_rated):
-                self._rate()
-            if is_last or time.monotonic() >= end:
-                return
+            self._play(stop)
+            figures = self._fit()
+            is_last = time.monotonic() >= stop or state.games >= budget.games
+            if is_last or self._is_rating_due():
+                figures |= self._rate()
+            if callback is not None:
+                callback(figures)
+            is_last |= time.monotonic() >= end
 
     def _unrated_seconds(self) -> float:
         """The run's time since its last rating."""
-        points = self._state.points
-        return self._state.seconds - (60 * points[-1].minutes if points else 0)
+        return self._state.seconds - sum(60 * point.minutes for point in self._state.points[-1:])
+
+    def _is_rating_due(self) -> bool:
+        unrated, config = self._unrated_seconds(), self._config
+        before = self._state.seconds - unrated
+        return unrated >= _clamp(before, config.min_rating_seconds, config.max_rating_seconds)
 
     def _tick(self, doing: str) -> None:
         """Adds the time since the last call to the run's totals, and updates the progress bar."""
         state = self._state
         wall, processor = time.monotonic(), time.process_time()
+        is_new_second = int(wall - self._began) > int(self._last_tick[0] - self._began)
         state.seconds += wall - self._last_tick[0]
         state.core_seconds += processor - self._last_tick[1]
         self._last_tick = wall, processor
-        taken = wall - self._began
-        if int(taken) > self._bar.n:
+        if is_new_second or doing == "saving":
+            taken = max(wall - self._began, 1e-9)
             speed = (state.rows - self._rows_before) / taken
             about = f"{doing}, {state.games:,} games, {speed:,.0f} rows/s"
             self._bar.set_postfix_str(about, refresh=False)
-            self._bar.update(min(int(taken), self._bar.total or math.inf) - self._bar.n)
+            done = max(taken / max(self._budget.seconds, 1e-9), state.games / self._budget.games)
+            self._bar.update(min(done, 1) - self._bar.n)
 
     def _age(self) -> float:
         """The rows of self-play that the network has learnt from, in this run and any before."""
-        return weights_of(self._network).samples_trained / _REUSE
+        return self._student.samples_trained / float(self._config.reuse)
 
-    def _play(self, stop: float) -> int:
-        """Plays a round, or until `stop` once a game has finished. Returns the new rows."""
-        state = self._state
-        rows = _within(_ROUND_ROWS, self._age() / _ROUND_DIVISOR)
-        games = round(rows * (state.games + 1) / (state.rows + _GUESSED_ROWS_PER_GAME))
-        games = max(games, _MIN_GAMES_PER_THREAD * self._threads)
-        is_warming_up = weights_of(self._network).samples_trained < _WARM_UP_ROWS
-        run = Run.of(
-            simulations=_SIMULATIONS,
-            algorithm=_ALGORITHM,
-            seed=state.seed_for(Purpose.GAMES),
-            start=training_starts(games, state.seed_for(Purpose.STARTS)),
-            max_turns=_MAX_TURNS,
-            batch_size=_GAMES_PER_THREAD * self._threads,
-            threads=self._threads,
+    def _play(self, stop: float) -> None:
+        """Plays the games that the round lacks, or until `stop` once a game has finished."""
+        state, config = self._state, self._config
+        rows = _clamp(
+            config.round_share * self._age(), config.min_round_rows, config.max_round_rows
         )
-        writer = self._folder.writer(state)
-        games_before, rows_before = state.games, state.rows
-        try:
-            evaluate = _core.Model.heuristic() if is_warming_up else self._network
-            with closing(run.play(evaluate, [(0, games)], writer)) as play:
-                for finished in play:
-                    state.games += finished
-                    state.rows = rows_before + writer.total_rows
-                    self._tick("playing")
-                    if time.monotonic() >= stop and state.games > games_before:
-                        break
-        finally:
-            writer.commit()
-        self._turns_per_game = writer.total_plies / (state.games - games_before)
-        return state.rows - rows_before
+        games = max(1, round(rows * (state.games + 1) / (state.rows + _GUESSED_ROWS_PER_GAME)))
+        games = int(min(games, self._budget.games - state.games))
+        firsts = range(self._buffer.next_index(), games, config.block_games)
+        blocks = [range(first, min(first + config.block_games, games)) for first in firsts]
+        teacher: Any = self._student.evaluator()
+        if self._student.samples_trained < config.warm_up_rows:
+            teacher = HANDWRITTEN if config.warm_up_teacher == HANDWRITTEN else None
+        seeds = state.seed_for(Purpose.GAMES), state.seed_for(Purpose.STARTS)
+        round_ = Round(config, teacher, games, seeds)
+        with closing(self._player(round_, blocks, stop, lambda: self._tick("playing"))) as results:
+            for block, played in zip(blocks, results, strict=False):
+                state.core_seconds += played.remote_seconds
+                self._buffer.add(block, played.games)
 
-    def _fit(self, new_rows: int) -> None:
-        began = time.monotonic()
-        data = self._folder.window(
-            self._state, _within(_WINDOW_ROWS, self._age() / _WINDOW_DIVISOR)
-        )
+    def _fit(self) -> dict[str, float]:
+        """Fits the network and ends the round. Returns the round's figures."""
+        state, config, began = self._state, self._config, time.monotonic()
+        games, new_rows, plies = self._buffer.round_totals()
+        window = config.window_share * self._age()
+        parts = self._buffer.newest(_clamp(window, config.min_window_rows, config.max_window_rows))
         # The cap keeps a run that begins from a trained network from overfitting its first games.
-        rows = min(_REUSE * new_rows, max(len(data), _ROUND_ROWS[0] * _REUSE))
-        seed = self._state.seed_for(Purpose.FIT)
-        fitting = Fitting(self._network, seed, None, TD_LAMBDA, self._threads)
+        most = max(sum(part.rows for part in parts), config.reuse * config.min_round_rows)
+        seed = state.seed_for(Purpose.FIT)
+        rng = np.random.default_rng(_core.seed_key(seed))
+        spans = epochs.sample(parts, max(1, round(min(config.reuse * new_rows, most))), rng)
         try:
-            self._losses = fitting.learn(data, rows, lambda _: self._tick("fitting"))
+            losses = self._student.learn(spans, config, seed, lambda: self._tick("fitting"))
         except FloatingPointError as error:
             kept = f"{self._folder.network} is the last good network"
             raise FloatingPointError(f"training stopped: {error}. {kept}") from None
-        fitting.commit()
         with uninterrupted():
-            self._state.rounds += 1
-            self._folder.save(self._state, self._network)
+            self._folder.end_round(state, self._student, games, new_rows, (*losses, plies / games))
         self._fit_seconds = time.monotonic() - began
+        self._tick("saving")
+        fitted = self._student.samples_trained
+        return {
+            "round": state.rounds,
+            **self._figures(),
+            "rows_fitted": fitted,
+            "learning_rate": _core.learning_rate_after(vars(config), fitted),
+        }
 
-    def _rate(self) -> None:
-        state, folder = self._state, self._folder
+    def _figures(self) -> dict[str, Any]:
+        """What both a round's figures and a point of the curve have."""
+        state = self._state
+        policy_loss, value_loss, turns_per_game = state.last_round
+        return {
+            "minutes": state.seconds / 60,
+            "core_hours": state.core_seconds / 3600,
+            "games": state.games,
+            "rows": state.rows,
+            "policy_loss": policy_loss,
+            "value_loss": value_loss,
+            "turns_per_game": turns_per_game,
+        }
+
+    def _rate(self) -> dict[str, float]:
+        """Adds a point to the curve, and returns its ratings."""
+        state, config, folder = self._state, self._config, self._folder
         self._tick("rating")
+        rated = sum(3600 * point.core_hours for point in state.points[-1:])
+        wanted = (state.core_seconds - rated) / _CORE_SECONDS_PER_RATING_GAME
+        games = int(_clamp(wanted // 2 * 2, config.min_rating_games, config.max_rating_games))
+        if not games:
+            return {}
         newest_first = list(enumerate(state.points))[::-1][:_RATED_CHECKPOINTS]
         paths = [(folder.checkpoint(number), point.elo) for number, point in newest_first]
-        earlier = [(Network.load(path), elo) for path, elo in paths if path.exists()]
-        thread_seconds = self._unrated_seconds() * self._threads
-        games = 2 * _within(_RATING_PAIRS, thread_seconds / _THREAD_SECONDS_PER_PAIR)
+        earlier = [(self._student.read_network(path), elo) for path, elo in paths if path.exists()]
+        terms = rating.Terms(games, config.rating_simulations, config.max_turns, self._threads)
         seed = state.seed_for(Purpose.RATING)
-        elo, scores = rating.rate(self._network, earlier, games, seed, self._threads)
+        elo, scores = rating.rate(self._student.evaluator(), earlier, terms, seed)
         self._tick("rating")
         point = Point(
-            minutes=state.seconds / 60,
-            core_hours=state.core_seconds / 3600,
-            games=state.games,
-            rows=state.rows,
-            policy_loss=self._losses.policy,
-            value_loss=self._losses.value,
-            turns_per_game=self._turns_per_game,
+            **self._figures(),
             elo=elo,
             games_per_opponent=games,
             score_against_greedy=scores[0],
             score_against_previous=scores[1] if earlier else None,
         )
         with uninterrupted():
-            folder.add_point(state, self._network, point)
+            folder.add_point(state, self._student, point)
         if not self._bar.disable:
             self._bar.write(str(point), file=self._bar.fp)
-
-
-@public
-def train(
-    out: Path,
-    minutes: float = 10,
-    network: Network | None = None,
-    threads: int | None = None,
-    seed: Seed = None,
-    *,
-    progress: bool | None = None,
-) -> Network:
-    """Train a Network by self-play for about this many minutes, and return it.
-
-    out: the run's folder. It gets network.safetensors, the curve as curve.csv and curve.svg, and
-        the newest games as a dataset in games. If it holds a run, that one goes on for `minutes`
-        more, however it was stopped.
-    network: where a new run begins; by default an untrained one. It is left unchanged.
-    threads: by default one for each core.
-    seed: None draws one, or resumes with the run's own. A run with another is refused.
-    progress: whether to show a bar and each rating; by default, in a terminal or notebook.
-
-    If the loss diverges, FloatingPointError is raised, and the folder keeps the last good network.
-    """
-    seconds = 60 * checks.real("minutes", minutes, 0, math.inf)
-    if not isinstance(network, Network | None):
-        raise TypeError(f"network must be a Network or None, not {type(network).__name__}")
-    threads = _core.count_threads(threads)
-    seed = None if seed is None else checks.plain_seed(seed)
-    folder = Folder(checks.paths([out])[0])
-    total = None if math.isinf(seconds) else math.ceil(seconds)
-    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-    with folder.claimed(), progress_bar(progress, total, "train", bar_format=layout) as bar:
-        state, network = folder.resume(network, seed)
-        try:
-            _Trainer(folder, state, network, threads, bar).run(seconds)
-        finally:
-            folder.write_state(state)
-    # Without the run's optimiser, so that it fits as one loaded from the folder would.
-    return network_with(weights_of(network))
+        ratings = {"elo": elo, "score_against_greedy": scores[0]}
+        return ratings | ({"score_against_previous": scores[1]} if earlier else {})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +12,11 @@ from arimaa._base.types import Array, Seed
 from arimaa._core import Board
 from arimaa._matches.match import play_match
 from arimaa._matches.ratings import likeliest_elos
-from arimaa._play.network import Network
+from arimaa._searchers.options import Gumbel
 from arimaa._searchers.players import GreedyPlayer, Player, SearchPlayer
 
-SIMULATIONS = 32
-_MAX_TURNS = 200
+# It never changes, so that the curves of all releases have one scale.
+_ALGORITHM = Gumbel(max_considered=16)
 
 
 class _Greedy(GreedyPlayer):
@@ -42,23 +43,33 @@ def likeliest_elo(results: Sequence[tuple[float, int, int]]) -> float:
     return float(likeliest_elos(wins, dict(enumerate(elos.tolist())))[-1])
 
 
-def rate(
-    network: Network, earlier: Sequence[tuple[Network, float]], games: int, seed: Seed, threads: int
-) -> tuple[float, list[float]]:
-    """The network's Elo, and its scores against GreedyPlayer and each (network, Elo) given."""
+class Terms(NamedTuple):
+    """How the matches are played. `games` is for each opponent."""
 
-    def player(network: Network) -> Player:
-        return SearchPlayer(network, SIMULATIONS, threads=threads)
+    games: int
+    simulations: int
+    max_turns: int
+    threads: int
+
+
+def rate(
+    evaluate: Any, earlier: Sequence[tuple[Any, float]], terms: Terms, seed: Seed
+) -> tuple[float, list[float]]:
+    """An evaluator's Elo, and its scores against GreedyPlayer and each (evaluator, Elo) given."""
+    games, simulations, max_turns, threads = terms
+
+    def player(evaluate: Any) -> Player:
+        return SearchPlayer(evaluate, simulations, algorithm=_ALGORITHM, threads=threads)
 
     opponents = [(_Greedy(threads), 0.0), *((player(other), elo) for other, elo in earlier)]
     results = []
     for number, (opponent, elo) in enumerate(opponents):
         match = play_match(
-            player(network),
+            player(evaluate),
             opponent,
             games,
             seed=(seed, number),
-            max_turns=_MAX_TURNS,
+            max_turns=max_turns,
             progress=False,
         )
         results.append((elo, match.wins, games))

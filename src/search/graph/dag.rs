@@ -209,16 +209,19 @@ impl Graph {
         if actions.is_empty() {
             return;
         }
-        self.store.reserve(actions.len() + BLOCK as usize);
         let mut free_ids = 0..0;
-        for &action in actions {
-            let from = *self.state.position();
-            self.state.act(action);
-            let transition = Transition::new(self.turn_start, &from, action, self.state.position());
-            self.root = self.find_or_add(&transition, &mut free_ids).expect("room was reserved");
-            self.turn_start = transition.turn_start(self.root);
-        }
+        actions.iter().for_each(|&action| self.move_root(action, &mut free_ids));
         self.prune(0);
+    }
+
+    /// Moves the root on by a legal action, and drops nothing.
+    pub fn move_root(&mut self, action: Action, free_ids: &mut Range<NodeId>) {
+        self.store.reserve(BLOCK as usize);
+        let from = *self.state.position();
+        self.state.act(action);
+        let transition = Transition::new(self.turn_start, &from, action, self.state.position());
+        self.root = self.find_or_add(&transition, free_ids).expect("room was reserved");
+        self.turn_start = transition.turn_start(self.root);
     }
 
     /// Drops the nodes that cannot be reached from the root, or have fewer visits.

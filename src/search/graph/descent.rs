@@ -15,6 +15,7 @@ use crate::dispatch;
 use crate::encode::BadLogits;
 use crate::eval::{Evaluation, Logits, NativeEvaluator};
 use crate::rules::{Action, ActionSet, Line, Pieces, Position};
+use crate::search::job::Progress;
 use crate::search::priors::MaskBuffer;
 use crate::search::proof::{Proof, legal_or_proof};
 use crate::tactics::Effort;
@@ -33,15 +34,37 @@ pub struct Worker {
     /// Since they were last collected: the positions evaluated, and the growth of the nodes' heap.
     pub nodes: u64,
     pub heap_bytes: usize,
-    /// The positions that wait for the caller, and their nodes and legal actions.
+    /// The positions that wait for the caller, and for each its node, its legal actions, and where in
+    /// `paths` the actions are that lead to it from the root.
     pub leaves: Vec<Position>,
-    leaf_nodes: Vec<(NodeId, ActionSet)>,
+    leaf_nodes: Vec<(NodeId, ActionSet, Range<usize>)>,
+    paths: Vec<Action>,
     /// The edges that lead to those leaves, each after the edges below it.
     edges_in_flight: Vec<(NodeId, usize)>,
-    pub failure: Option<BadLogits>,
+    failure: Option<BadLogits>,
 }
 
 impl Worker {
+    /// What a search has to do after this worker's descents, unless its evaluator has failed.
+    pub fn progress(&mut self) -> Result<Progress, BadLogits> {
+        let progress = if self.leaves.is_empty() { Progress::Running } else { Progress::Waiting };
+        self.failure.take().map_or(Ok(progress), Err)
+    }
+
+    pub fn path_to(&self, leaf: usize) -> &[Action] {
+        &self.paths[self.leaf_nodes[leaf].2.clone()]
+    }
+
+    #[inline(always)]
+    fn add_leaf(&mut self, at: &Cursor, legal: ActionSet) {
+        let first = self.paths.len();
+        let upward = std::iter::successors(at.parent, |(parent, _)| parent.parent);
+        self.paths.extend(upward.map(|(_, action)| action));
+        self.paths[first..].reverse();
+        self.leaves.push(*at.position);
+        self.leaf_nodes.push((at.id, legal, first..self.paths.len()));
+    }
+
     /// Expands one of the leaves with the caller's evaluation.
     pub fn supply(
         &mut self,
@@ -49,7 +72,7 @@ impl Worker {
         leaf: usize,
         evaluation: Evaluation,
     ) -> Result<(), BadLogits> {
-        let (id, legal) = &self.leaf_nodes[leaf];
+        let (id, legal, _) = &self.leaf_nodes[leaf];
         let (mut node, mut buffer) = (graph.store.node(*id), MaskBuffer::new());
         let policy = buffer.mask(&self.leaves[leaf], legal, evaluation.logits)?;
         node.set_evaluation(evaluation.value);
@@ -62,6 +85,7 @@ impl Worker {
     pub fn backup_leaves(&mut self, graph: &Graph) {
         self.leaves.clear();
         self.leaf_nodes.clear();
+        self.paths.clear();
         for (id, index) in self.edges_in_flight.drain(..) {
             let child = graph.store.node(id).edges[index].child;
             let child_value = graph.store.node(child).node_value();
@@ -77,6 +101,8 @@ impl Worker {
 struct Cursor<'a> {
     id: NodeId,
     position: &'a Position,
+    /// Where it was before, and the action that it took there.
+    parent: Option<(&'a Cursor<'a>, Action)>,
     turn_start: TurnStart,
     depth: usize,
     /// [`Graph::excluded`] within the root's turn, and empty after it.
@@ -124,8 +150,15 @@ impl<'a, 'm> Descent<'a, 'm> {
         let Graph { state, root, turn_start, excluded, .. } = self.graph;
         self.worker.line.follow(state.history());
         let position = state.position();
-        let root =
-            Cursor { id: *root, position, turn_start: *turn_start, depth: 0, excluded, committed };
+        let root = Cursor {
+            id: *root,
+            position,
+            parent: None,
+            turn_start: *turn_start,
+            depth: 0,
+            excluded,
+            committed,
+        };
         self.visit(&root, None, budget).visits >= budget
     }
 
@@ -145,7 +178,9 @@ impl<'a, 'm> Descent<'a, 'm> {
             // A transposition has been here more often, and its visits serve this edge too.
             visits = node.visits.saturating_sub(via.visits).min(budget);
         }
-        if node.stage == Stage::Waiting {
+        if node.stage == Stage::Waiting
+            || self.evaluator.is_none() && node.is_forced_and_in_flight()
+        {
             return Visited { value: node.node_value(), visits: 1, in_flight: 1 };
         } else if at.committed.is_empty() && node.proof.is_known() || at.depth == MAX_DEPTH {
             return Visited::once(node.node_value());
@@ -225,6 +260,7 @@ impl<'a, 'm> Descent<'a, 'm> {
         let mut child = Cursor {
             id: edge.child,
             position: &position,
+            parent: Some((at, edge.action())),
             turn_start: at.turn_start,
             depth: at.depth + 1,
             excluded: if ends_turn { &[] } else { at.excluded },
@@ -312,8 +348,7 @@ impl<'a, 'm> Descent<'a, 'm> {
             }
             (Ok(legal), None) => {
                 node.stage = Stage::Waiting;
-                self.worker.leaves.push(*at.position);
-                self.worker.leaf_nodes.push((at.id, legal));
+                self.worker.add_leaf(at, legal);
             }
         }
         self.worker.nodes += 1;

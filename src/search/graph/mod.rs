@@ -4,6 +4,7 @@
 //! child's, and a node's value is recomputed from its edges, as KataGo's `docs/GraphSearch.md`
 //! derives. One simulation is in `descent.rs`, with its two formulas in `select.rs` and `backup.rs`.
 //! `searcher.rs` runs rounds of them, between which the solvers and the time manager have their say.
+//! `teacher.rs` runs them for one step at a time, to make training targets.
 
 mod backup;
 mod blunder_check;
@@ -16,8 +17,10 @@ mod report;
 mod searcher;
 mod select;
 mod store;
+mod teacher;
 mod time;
 
 pub use report::Report;
 pub use searcher::{GraphConfig, GraphSearch};
+pub use teacher::Teacher;
 pub use time::Limits;

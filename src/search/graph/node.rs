@@ -100,6 +100,19 @@ impl Node {
         NodeValue { value: self.value, proof: self.proof }
     }
 
+    /// Its own evaluation, or for a node that has none its searched value.
+    #[inline(always)]
+    pub fn evaluation_or_value(&self) -> f32 {
+        if self.evaluation.is_nan() { self.value } else { self.evaluation }
+    }
+
+    /// Whether it has one legal action, and all its visits are in flight. It has no value yet.
+    #[inline(always)]
+    pub fn is_forced_and_in_flight(&self) -> bool {
+        self.evaluation.is_nan()
+            && self.edges.first().is_some_and(|only| only.in_flight > 0 && !only.has_value)
+    }
+
     /// The memory that its edges and priors take outside the node itself.
     #[inline(always)]
     pub fn heap_bytes(&self) -> usize {

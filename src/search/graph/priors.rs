@@ -27,6 +27,12 @@ impl PackedPrior {
         Action::new(self.0 & 511).unwrap_or_default()
     }
 
+    /// The logit that it was made from at this temperature, less that of the likeliest action.
+    pub fn logit(self, temperature: f32) -> f32 {
+        let halvings = f32::from(TOP_LEVEL - (self.0 >> 9)) / LEVELS_PER_HALVING;
+        -halvings * std::f32::consts::LN_2 * temperature
+    }
+
     /// The unnormalised prior, about `2^(level / 8)`: the level becomes a float's exponent and the
     /// top three bits of its mantissa.
     #[inline(always)]
@@ -96,6 +102,15 @@ impl ChildPriors {
     #[inline(always)]
     pub fn best_unvisited(&self) -> Option<PackedPrior> {
         (self.best_unvisited.0 != 0).then_some(self.best_unvisited)
+    }
+
+    /// Every action's prior, some of them twice, given those of the node's edges.
+    pub fn all(
+        &self,
+        of_edges: impl Iterator<Item = PackedPrior>,
+    ) -> impl Iterator<Item = PackedPrior> {
+        let packed = self.packed.iter().copied().chain([self.best_unvisited.0]);
+        packed.filter(|&prior| prior != 0).map(PackedPrior).chain(of_edges)
     }
 
     /// Whether every legal action has an edge.

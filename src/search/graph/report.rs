@@ -1,12 +1,10 @@
-//! Reading results off the graph: the best line for an analysis, and a decision for training.
+//! Reading results off the graph: the best line, for an analysis.
 
 use super::dag::Graph;
-use crate::eval::softmax;
 use crate::rules::{Action, GameState, Move, Position};
-use crate::runtime::random::{self, Rng};
+use crate::runtime::random::Rng;
 use crate::search::proof::Proof;
 use crate::search::root_solver::{RootSolver, Solution, safest_turn};
-use crate::search::searcher::Decision;
 use crate::simd::Portable;
 use crate::tactics::Budget;
 
@@ -89,42 +87,5 @@ impl Graph {
             line.state.position().turn_of(path).for_each(|action| line.act(action));
         }
         Report { line: line.moves, value, win_in: proof.win_in(), depth, nodes }
-    }
-
-    /// The policy target is the root's visits, among the edges that are as well proven as the best.
-    /// At temperature 0 the action is the best line's; otherwise it is drawn from that policy.
-    pub fn decide(
-        &self,
-        solved: Option<Solution>,
-        temperature: f32,
-        rng: &mut Rng,
-        decision: &mut Decision,
-    ) {
-        let (actions, value, proof) = self.outcome(solved);
-        let legal = self.state.legal();
-        decision.action = actions.first().copied().unwrap_or_else(|| legal.draw(rng, Portable));
-        (decision.value, decision.proof) = (value, proof);
-        decision.policy[legal.count_below(decision.action)] = 0.0;
-        if solved.is_some() {
-            decision.q[legal.count_below(decision.action)] = value;
-        } else {
-            let root = self.store.node(self.root);
-            let best_sign =
-                root.edge_index(decision.action).map_or(0, |i| root.edges[i].proof.sign());
-            for edge in root.edges.iter().filter(|edge| edge.has_value) {
-                let place = legal.count_below(edge.action());
-                (decision.visits[place], decision.q[place]) = (edge.visits, edge.value);
-                if edge.proof.sign() == best_sign {
-                    decision.policy[place] = (edge.visits as f32).ln();
-                }
-            }
-        }
-        if temperature > 0.0 {
-            let noisy =
-                decision.policy.iter().map(|logit| logit + temperature * random::gumbel(rng));
-            let drawn = legal.iter().zip(noisy).max_by(|a, b| a.1.total_cmp(&b.1));
-            decision.action = drawn.map_or(decision.action, |(action, _)| action);
-        }
-        softmax(&mut decision.policy);
     }
 }

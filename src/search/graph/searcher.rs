@@ -1,4 +1,4 @@
-//! The graph search as a [`Searcher`]: rounds of descents, with the solvers between them.
+//! The graph search as the engine's job: rounds of descents, with the solvers between them.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -10,13 +10,11 @@ use super::report::Report;
 use super::time::{Limits, SOLVER_SLICE, TimeManager};
 use crate::encode::BadLogits;
 use crate::eval::{Evaluation, NativeEvaluator};
-use crate::rules::{Action, Board, GameState, Pieces, Position};
+use crate::rules::{Action, Board, Pieces, Position};
 use crate::runtime::Workers;
-use crate::runtime::random::Rng;
-use crate::search::job::{Progress, Stats};
+use crate::search::job::{Job, Progress, Stats};
 use crate::search::params::SearchParams;
 use crate::search::root_solver::{RootSolver, Solution, safest_turn};
-use crate::search::searcher::{Decision, SearchRequest, Searcher};
 use crate::tactics::{Budget, Effort};
 
 /// Each thread's nodes in a round, after which the caller can stop the search.
@@ -176,15 +174,27 @@ pub struct GraphSearch {
     workers: Vec<Worker>,
     pool: Workers,
     solver_pool: Workers,
-    /// For [`Self::begin_game`], the game at the root.
+    /// The game at the root.
     board: Option<Board>,
-    /// For [`Searcher::begin`], the game's actions since the root, unless another game is due.
-    followed: Option<Vec<Action>>,
-    /// The request's temperature, and the seed of the noise that it scales.
-    noise: (f32, u64),
 }
 
 impl GraphSearch {
+    pub fn new(config: &GraphConfig) -> Self {
+        let pool = Workers::new(Some(config.threads));
+        Self {
+            config: *config,
+            graph: Self::blank_graph(config.params),
+            search: TurnSearch::new(TimeManager::start(Limits::nodes(0)), None),
+            memory: Memory::new(config.max_bytes),
+            workers: (0..pool.threads()).map(|_| Worker::default()).collect(),
+            solver_pool: Workers::new(Some(
+                config.threads.min(config.max_bytes / BYTES_PER_SOLVER_THREAD),
+            )),
+            pool,
+            board: None,
+        }
+    }
+
     fn blank_graph(params: SearchParams) -> Graph {
         Graph::new(Board::default().state(), Vec::new(), params)
     }
@@ -302,43 +312,10 @@ impl GraphSearch {
     }
 }
 
-impl Searcher for GraphSearch {
-    type Config = GraphConfig;
-
-    fn new(config: &GraphConfig) -> Self {
-        let pool = Workers::new(Some(config.threads));
-        Self {
-            config: *config,
-            graph: Self::blank_graph(config.params),
-            search: TurnSearch::new(TimeManager::start(Limits::nodes(0)), None),
-            memory: Memory::new(config.max_bytes),
-            workers: (0..pool.threads()).map(|_| Worker::default()).collect(),
-            solver_pool: Workers::new(Some(
-                config.threads.min(config.max_bytes / BYTES_PER_SOLVER_THREAD),
-            )),
-            pool,
-            board: None,
-            followed: None,
-            noise: (0.0, 0),
-        }
-    }
-
-    fn begin(&mut self, state: &GameState, request: SearchRequest, rng: &mut Rng) {
-        let time = TimeManager::start(Limits::nodes(request.simulations.into()));
-        match self.followed.replace(Vec::new()) {
-            Some(actions) => self.graph.advance_root(&actions),
-            None => self.graph = Graph::new(state, Vec::new(), self.config.params),
-        }
-        self.noise = (request.temperature, rng.u64(..));
-        self.start(time);
-    }
-
-    /// The graph has its own copy of the game, and uses no chance.
+impl Job for GraphSearch {
     fn advance(
         &mut self,
-        _: &GameState,
         evaluator: Option<&mut NativeEvaluator>,
-        _: &mut Rng,
         stats: &mut Stats,
     ) -> Result<Progress, BadLogits> {
         self.workers[0].backup_leaves(&self.graph);
@@ -361,36 +338,19 @@ impl Searcher for GraphSearch {
         stats.simulations += nodes;
         stats.evaluated += if is_native { nodes } else { 0 };
         stats.work += NODE_WORK * nodes.max(1);
-        match self.workers.iter_mut().find_map(|worker| worker.failure.take()) {
-            Some(bad) => Err(bad),
-            None if self.leaves().is_empty() => Ok(Progress::Running),
-            None => Ok(Progress::Waiting),
-        }
+        // Only the first worker ever has leaves, so its progress must come last.
+        self.workers.iter_mut().rev().try_fold(Progress::Running, |_, worker| worker.progress())
     }
 
     fn leaves(&self) -> &[Position] {
         &self.workers[0].leaves
     }
 
-    fn supply(
-        &mut self,
-        leaf: usize,
-        evaluation: Evaluation,
-        _: &mut Rng,
-    ) -> Result<(), BadLogits> {
+    fn leaf_board(&self, leaf: usize) -> Option<Board> {
+        Some(self.board.as_ref()?.continued(self.workers[0].path_to(leaf)))
+    }
+
+    fn supply(&mut self, leaf: usize, evaluation: Evaluation) -> Result<(), BadLogits> {
         self.workers[0].supply(&self.graph, leaf, evaluation)
-    }
-
-    fn decide(&self, state: &GameState, decision: &mut Decision) {
-        let (temperature, seed) = self.noise;
-        decision.reset(state.legal(), self.search.time.nodes.try_into().unwrap_or(u32::MAX));
-        self.graph.decide(self.search.solved, temperature, &mut Rng::with_seed(seed), decision);
-    }
-
-    fn follow(&mut self, action: Option<Action>) {
-        match (&mut self.followed, action) {
-            (Some(actions), Some(action)) => actions.push(action),
-            (followed, _) => *followed = None,
-        }
     }
 }

@@ -54,8 +54,7 @@ impl Node {
         }
 
         let Some(unvisited) = self.priors.best_unvisited() else { return best };
-        let evaluation = if self.evaluation.is_nan() { self.value } else { self.evaluation };
-        let fpu = self.value + params.fpu_eval_weight * (evaluation - self.value)
+        let fpu = self.value + params.fpu_eval_weight * (self.evaluation_or_value() - self.value)
             - (params.fpu_reduction + params.fpu_visited_reduction * visited_prior.sqrt())
                 * damping;
         if fpu + exploration * self.priors.probability(unvisited) > best_score {

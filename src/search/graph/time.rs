@@ -67,7 +67,7 @@ impl TimeManager {
 
     /// The boards that one run of a solver may look at.
     pub fn solver_boards(&self, params: &SearchParams) -> f64 {
-        params.solver_boards + params.solver_boards_per_node * self.limits.nodes as f64
+        params.solver_boards_for(self.limits.nodes as f64)
     }
 
     /// For a solver that starts now, and may take this share of the search's time.

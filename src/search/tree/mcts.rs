@@ -9,7 +9,7 @@ use crate::runtime::random::{self, Rng};
 use crate::search::job::{Progress, Stats};
 use crate::search::params::SearchParams;
 use crate::search::proof::Proof;
-use crate::search::root_solver::RootSolver;
+use crate::search::root_solver::{RootSolver, Solution};
 use crate::search::searcher::{Decision, SearchRequest, Searcher};
 use crate::simd::{prefetch, prefetch_all};
 use crate::tactics::{Budget, Effort};
@@ -53,8 +53,8 @@ pub struct Mcts {
     /// How many of the root's actions sequential halving begins with, and its schedule.
     considered: u32,
     schedule: Vec<u32>,
-    /// The first action of a goal or an elimination, if this turn has one.
-    winning_action: Option<Action>,
+    /// A goal or an elimination, if this turn has one.
+    win: Option<Solution>,
     /// What the root solver says of a root with one legal action, which is not searched.
     forced_proof: Proof,
 }
@@ -71,7 +71,7 @@ impl Mcts {
             noise.clear();
             noise.extend(logits.iter().map(|packed| match &self.given_noise {
                 Some(given) => given[packed.action().index()],
-                None => self.temperature * random::gumbel(rng),
+                None => random::scaled_gumbel(self.temperature, rng),
             }));
             if let (Algorithm::Puct { dirichlet_alpha, dirichlet_fraction, .. }, 1..) =
                 (algorithm, self.simulations)
@@ -119,20 +119,6 @@ impl Mcts {
         (best_edge(edges.iter().copied(), |edge| logits[edge.rank] + self.noise[edge.rank]), logits)
     }
 
-    /// With a win in this turn, the policy target is uniform over the actions that keep it.
-    fn decide_win(&self, state: &GameState, winning: Action, decision: &mut Decision) {
-        (decision.action, decision.value, decision.proof) = (winning, 1.0, Proof::WIN_IN_ONE);
-        for (place, action) in state.legal().iter().enumerate() {
-            let next = action.step().map(|step| state.position().stepped(step));
-            if action == winning
-                || next
-                    .is_some_and(|next| next.can_win(self.tree.line(), Effort::SkipImmobilization))
-            {
-                (decision.policy[place], decision.q[place]) = (0.0, 1.0);
-            }
-        }
-    }
-
     /// The policy target leaves out the edges that are proven worse than the one to play.
     fn decide_by_search(&self, state: &GameState, decision: &mut Decision) {
         let (root, edges) = (self.tree.node(0), self.tree.root_edges());
@@ -173,7 +159,7 @@ impl Searcher for Mcts {
             noise: Vec::new(),
             considered: 0,
             schedule: Vec::new(),
-            winning_action: None,
+            win: None,
             forced_proof: Proof::UNKNOWN,
         }
     }
@@ -183,19 +169,18 @@ impl Searcher for Mcts {
         (self.simulations, self.simulated, self.evaluations) = (request.simulations, 0, 0);
         (self.temperature, self.dirichlet_noise) = (request.temperature, request.dirichlet_noise);
         self.given_noise = request.gumbel_noise.copied().map(Box::new);
-        (self.winning_action, self.forced_proof) = (None, Proof::UNKNOWN);
+        (self.win, self.forced_proof) = (None, Proof::UNKNOWN);
         if self.config.solves_root {
-            let position = state.position();
-            if let Some(path) = position.winning_path(self.tree.line(), Effort::SkipImmobilization)
-            {
-                self.winning_action = position.turn_of(path).next();
+            let path = state.position().winning_path(self.tree.line(), Effort::SkipImmobilization);
+            if let Some(path) = path {
+                self.win = Some(Solution { path, proof: Proof::WIN_IN_ONE });
             } else if state.legal().len() == 1 {
                 let budget = Budget::new(SearchParams::default().solver_boards as u64, None);
                 self.forced_proof = RootSolver::solve(state, budget)
                     .map_or(Proof::UNKNOWN, |solution| solution.proof);
             }
         }
-        self.is_waiting = self.winning_action.is_none();
+        self.is_waiting = self.win.is_none();
         if self.is_waiting && self.tree.reuse_evaluation() {
             (self.is_waiting, self.evaluations) = (false, 1);
             self.prepare_root(rng);
@@ -218,9 +203,9 @@ impl Searcher for Mcts {
             let root = *self.tree.leaf();
             self.supply(0, evaluator.evaluate(&root, &mut Logits::new()), rng)?;
             return Ok(Progress::Running);
-        } else if self.winning_action.is_some() || self.tree.node(0).proof.is_known() {
-            stats.proven += u64::from(self.simulations - self.simulated)
-                + u64::from(self.winning_action.is_some());
+        } else if self.win.is_some() || self.tree.node(0).proof.is_known() {
+            stats.proven +=
+                u64::from(self.simulations - self.simulated) + u64::from(self.win.is_some());
             return Ok(Progress::Done);
         } else if self.simulated == self.simulations {
             return Ok(Progress::Done);
@@ -260,6 +245,10 @@ impl Searcher for Mcts {
         std::slice::from_ref(self.tree.leaf())
     }
 
+    fn path_to(&self, _: usize) -> Vec<Action> {
+        self.tree.path_to_leaf()
+    }
+
     #[inline(always)]
     fn supply(&mut self, _: usize, evaluation: Evaluation, rng: &mut Rng) -> Result<(), BadLogits> {
         self.tree.expand(evaluation)?;
@@ -273,8 +262,8 @@ impl Searcher for Mcts {
 
     fn decide(&self, state: &GameState, decision: &mut Decision) {
         decision.reset(state.legal(), self.evaluations);
-        match self.winning_action {
-            Some(action) => self.decide_win(state, action, decision),
+        match self.win {
+            Some(win) => win.decide(state, decision),
             None => self.decide_by_search(state, decision),
         }
         softmax(&mut decision.policy);

@@ -186,6 +186,16 @@ impl Tree {
         &self.leaf.0
     }
 
+    /// The actions from the root to that position.
+    pub fn path_to_leaf(&self) -> Vec<Action> {
+        let nodes = &self.arena.nodes;
+        let upward =
+            std::iter::successors(Some(nodes.len() - 1), |&i| Some(nodes[i].parent as usize));
+        let mut path: Vec<_> = upward.take_while(|&i| i > 0).map(|i| nodes[i].action).collect();
+        path.reverse();
+        path
+    }
+
     /// This node's position in the tree before, if it was evaluated there.
     #[inline(always)]
     fn previous_node(&self, index: usize) -> Option<&Node> {

@@ -1,4 +1,4 @@
-"""Self-play over a Ray cluster that you have connected to. Needs the `ray` extra.
+"""Self-play by actors, into a folder that they share.
 
 Actors stage shards under hidden names, and the driver publishes those that an actor reports. The
 driver ignores an actor that it has counted as lost, so no game appears twice even if it lives.
@@ -13,8 +13,9 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
+import ray
+
 from arimaa._base import checks
-from arimaa._base.extras import needing
 from arimaa._base.progress import progress_bar
 from arimaa._base.settings import Settings
 from arimaa._base.signals import uninterrupted
@@ -27,18 +28,14 @@ from arimaa._play.network import Network
 from arimaa._play.ranges import indices_in, ranges_of, size_of
 from arimaa._play.resuming import PreviousRuns, record_settings, resuming
 from arimaa._play.run import Run
-from arimaa._searchers.evaluators import check_evaluator
-
-with needing("ray", "arimaa.ray"):
-    import ray
-
-__all__ = ["self_play"]
+from arimaa._searchers.engine import Engine
+from arimaa.ray._cluster import check_connected, count_workers
 
 # An assignment is this many batches of games. It is large, as batches run half empty at its end.
 _ASSIGNMENT_BATCHES = 16
 # The run fails after this many lost actors for each worker, with no game written in between.
 _LOSSES_PER_WORKER = 3
-_EvaluatorFactory: TypeAlias = Callable[[], Evaluator | Network] | Network | None
+_EvaluatorFactory: TypeAlias = Callable[[], Evaluator | Network | Engine] | Network | Engine | None
 _LOST = (
     ray.exceptions.RayActorError,
     ray.exceptions.ObjectLostError,
@@ -82,8 +79,8 @@ class _Actor:
         self._stopping = threading.Event()
 
     def prepare(self, make_evaluator: _EvaluatorFactory, run: Run, folder: str) -> _Report:
-        self._evaluate = make_evaluator() if callable(make_evaluator) else make_evaluator
-        check_evaluator(self._evaluate)
+        teacher = make_evaluator() if callable(make_evaluator) else make_evaluator
+        run, self._evaluate = run.taught_by(teacher)
         self._run, self._writer = run, _StagingWriter(folder, run)
         self._playing: Generator[int] = (_ for _ in range(0))
         settings = run.settings(self._evaluate)
@@ -224,8 +221,8 @@ def self_play(
 ) -> Dataset:
     """Play the games that `arimaa.self_play` would, on several actors.
 
-    make_evaluator: called once in each actor to build its evaluator. It may also be a Network,
-        or None for the built-in one.
+    make_evaluator: called once in each actor to build its evaluator or Engine. It may also be a
+        Network, an Engine, or None for the built-in one.
     out: a folder that every node sees, or an object store's URI.
     workers: the number of actors; by default as many as the cluster now has room for.
     num_cpus, num_gpus: what each actor reserves.
@@ -235,27 +232,15 @@ def self_play(
     with no game written. Exceptions keep the finished games, and the same call again plays only
     the games that `out` lacks, as in `arimaa.self_play`.
     """
-    if not ray.is_initialized():
-        raise RuntimeError("connect to a Ray cluster first, with ray.init(...)")
+    check_connected()
     if out is None:
         raise TypeError("out must be a folder or URI that every node can reach")
-    if not (callable(make_evaluator) or isinstance(make_evaluator, Network | None)):
+    if not (callable(make_evaluator) or isinstance(make_evaluator, Network | Engine | None)):
         raise TypeError(
-            "make_evaluator must be a Network, a function that makes an evaluator, or None"
+            "make_evaluator must be a function that makes one, a Network, an Engine or None"
         )
     games = checks.count("games", games, 0, 2**40)
-    needs = {
-        "CPU": checks.real("num_cpus", num_cpus, 0, 1024),
-        "GPU": checks.real("num_gpus", num_gpus, 0, 1024),
-    }
-    if workers is None:
-        has = ray.cluster_resources()
-        workers = int(
-            min((has.get(name, 0) / need for name, need in needs.items() if need), default=1)
-        )
-        if workers == 0:
-            raise ValueError(f"the cluster has no room for an actor that needs {needs}")
-    workers = checks.count("workers", workers, 1, 2**20)
+    workers = count_workers(workers, num_cpus, num_gpus)
     options.setdefault("threads", max(1, int(num_cpus)))
     run = Run.of(**options)
     writer = ShardWriter(out, run.seed)

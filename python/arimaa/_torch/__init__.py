@@ -1,0 +1,1 @@
+"""What `arimaa.torch` exports. Importing any of these files imports PyTorch."""

@@ -1,0 +1,128 @@
+"""Datasets for PyTorch's DataLoader."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from arimaa import _core
+from arimaa._base import checks
+from arimaa._base.pickles import Versioned
+from arimaa._base.types import Array, Batch, Seed
+from arimaa._data import epochs
+from arimaa._data.dataset import Dataset, selection_of
+from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, SamplerConfig
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+
+class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
+    """A Dataset's batches for `DataLoader(batches, batch_size=None, num_workers=...)`.
+
+    An epoch gives each row exactly once across all workers and ranks, and every rank gets the same
+    number of batches. Only where a batch of one row cannot be split for that is a row repeated.
+    `rank` and `world_size` default to those of `torch.distributed`. All ranks must open the same
+    shards and pass the same `seed`. Call `set_epoch` for a new order.
+
+    With `fields` or `unroll` it gives dicts, as `Dataset.arrays` does, and otherwise `Batch`es. The
+    other arguments are as there, and each worker has a `window` of its own.
+    """
+
+    __module__ = "arimaa.torch"
+    _FORMAT = 3
+
+    def __init__(
+        self,
+        data: Dataset,
+        batch_size: int,
+        fields: Iterable[str] | None = None,
+        *,
+        td_lambda: float = TD_LAMBDA,
+        unroll: int | None = None,
+        shuffle: bool = True,
+        mirror: bool | Mapping[str, str] | None = None,
+        seed: Seed = 0,
+        dtype: DTypeLike = np.float32,
+        channels_last: bool = False,
+        drop_last: bool = False,
+        window: int = WINDOW_ROWS,
+        rank: int | None = None,
+        world_size: int | None = None,
+    ) -> None:
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            rank = torch.distributed.get_rank() if rank is None else rank
+            world_size = torch.distributed.get_world_size() if world_size is None else world_size
+        self._ranks = checks.count("world_size", 1 if world_size is None else world_size, 1)
+        self._rank = checks.count("rank", rank or 0, 0, self._ranks - 1)
+        if seed is None and self._ranks > 1:
+            raise ValueError("ranks must share a seed, so it cannot be None")
+        self._data = data
+        self._seed = checks.plain_seed(seed)
+        self._batch_size = checks.count("batch_size", batch_size, 1)
+        self._is_named = fields is not None or unroll is not None
+        fields = Batch._fields if fields is None else fields
+        # A plain dict, so that pickles name no private class.
+        self._options = dict(vars(SamplerConfig.from_arguments(locals())))
+        del self._options["batch_size"]
+        # In shared memory, so that persistent workers see it change.
+        self._epoch = torch.zeros((), dtype=torch.int64).share_memory_()  # type: ignore[no-untyped-call]
+        self._read(0, 1)  # raises now for a bad argument
+
+    def set_epoch(self, epoch: int) -> None:
+        """Choose the order and the mirroring of the next pass."""
+        self._epoch.fill_(checks.count("epoch", epoch, 0))
+
+    def _upgrade(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
+        if version > 1:
+            return state
+        names = "shuffle", "mirror", "dtype", "channels_last", "window"
+        options = dict(zip(names, state["_options"], strict=True))
+        return state | {"_options": options, "_is_named": False}
+
+    def _read(self, worker: int, workers: int) -> Iterator[dict[str, Array]]:
+        """The batches of one worker of this rank, in the current epoch."""
+        config = SamplerConfig(batch_size=self._batch_size, **self._options)
+        selection = selection_of(self._data)
+        size, ranks, total = self._batch_size, self._ranks, selection.rows
+        key = _core.seed_key((self._seed, int(self._epoch)))
+        spans = selection.epoch(key, config.shuffle)
+        if ranks > 1:
+            # If a shard vanished silently, the other ranks would wait for this one for ever.
+            spans = [span._replace(part=span.part.required()) for span in spans]
+        # The bounds of this worker's rows in each rank. Their lengths differ by one at most.
+        ends = [total * (worker * ranks + rank) // (workers * ranks) for rank in range(ranks + 1)]
+        lengths = np.diff(ends).tolist()
+        first, end = ends[self._rank], ends[self._rank + 1]
+        own_spans = list(epochs.between(spans, first, end))
+        # A rank with one batch fewer than another splits a batch or, failing that, repeats a row.
+        is_short = not config.drop_last and (
+            math.ceil((end - first) / size) < math.ceil(max(lengths) / size)
+        )
+        if is_short and (size == 1 or first == end):
+            own_spans += epochs.between(spans, end % total, end % total + 1)
+            is_short = False
+        batches = config.batches(own_spans, selection.parts, (key, worker * ranks + self._rank))
+        if config.drop_last:
+            return itertools.islice(batches, min(lengths) // size)
+        return _with_first_halved(batches, size // 2) if is_short else batches
+
+    def __iter__(self) -> Iterator[Any]:
+        worker = torch.utils.data.get_worker_info()
+        batches = self._read(0, 1) if worker is None else self._read(worker.id, worker.num_workers)
+        return batches if self._is_named else (Batch(**arrays) for arrays in batches)
+
+
+def _with_first_halved(
+    batches: Iterator[dict[str, Array]], half: int
+) -> Iterator[dict[str, Array]]:
+    """The same rows in one batch more: the first is split after `half` rows."""
+    for first in itertools.islice(batches, 1):
+        for rows in (slice(half), slice(half, None)):
+            yield {name: array[rows] for name, array in first.items()}
+    yield from batches

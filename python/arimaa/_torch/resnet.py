@@ -1,0 +1,63 @@
+"""A residual network, as in AlphaZero."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+from arimaa import _core
+from arimaa._base import checks
+from arimaa._base.types import END_TURN, OBSERVATION_SHAPE, Seed
+
+_HEAD_UNITS = 64
+
+
+def _convolution(inputs: int, outputs: int) -> nn.Module:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, 3, padding=1, bias=False), nn.BatchNorm2d(outputs)
+    )
+
+
+class ResNet(nn.Module):
+    """A residual network that maps observations (N, 24, 8, 8) to logits (N, 273) and values (N,).
+
+    Each of the `blocks` has two 3 by 3 convolutions with this many `channels`. `seed` decides the
+    first weights, and None draws one.
+    """
+
+    __module__ = "arimaa.torch"
+
+    def __init__(self, blocks: int = 4, channels: int = 32, *, seed: Seed = 0) -> None:
+        super().__init__()
+        blocks = checks.count("blocks", blocks, 0, 256)
+        channels = checks.count("channels", channels, 1, 4096)
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(_core.seed_key(seed))
+            self.stem = _convolution(OBSERVATION_SHAPE[0], channels)
+            # Convolutions cannot tell the ranks apart, and a rabbit's worth depends on its rank.
+            self.ranks = nn.Parameter(torch.randn(channels, 8, 1) / 2)
+            self.blocks = nn.ModuleList(
+                nn.Sequential(
+                    _convolution(channels, channels), nn.ReLU(), _convolution(channels, channels)
+                )
+                for _ in range(blocks)
+            )
+            # For each square, the logits of a step in four directions and of a placement.
+            self.by_square = nn.Conv2d(channels, 5, 1)
+            # The logit of ending the turn, and the value.
+            self.overall = nn.Sequential(
+                nn.Linear(2 * channels, _HEAD_UNITS), nn.ReLU(), nn.Linear(_HEAD_UNITS, 2)
+            )
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        # This layout is faster, but batch normalisation on Apple's MPS does not take it.
+        if planes.device.type != "mps":
+            planes = planes.contiguous(memory_format=torch.channels_last)
+        x = (self.stem(planes) + self.ranks).relu()
+        for block in self.blocks:
+            x = (x + block(x)).relu()
+        pooled = torch.cat([x.mean((2, 3)), x.amax((2, 3))], 1)
+        end_turn, value = self.overall(pooled).unbind(1)
+        # Flattened, the planes are in the order of the actions: 256 steps, then 16 placements.
+        by_square = self.by_square(x).flatten(1)[:, :END_TURN]
+        return torch.cat([by_square, end_turn[:, None]], 1), value.tanh()

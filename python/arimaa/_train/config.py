@@ -1,0 +1,222 @@
+"""`TrainConfig`: every constant of the training recipe."""
+
+# ruff: noqa: RUF009 (`_setting` makes a field)
+
+from __future__ import annotations
+
+import difflib
+import math
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NamedTuple, TypeAlias
+
+from arimaa import _core
+from arimaa._base import checks
+from arimaa._base.pickles import Versioned
+from arimaa._base.public import public
+from arimaa._base.types import Path
+from arimaa._data.streaming import TD_LAMBDA
+from arimaa._records.lines import decode
+from arimaa._searchers.options import MAX_SIMULATIONS
+from arimaa._searchers.params import changed_params
+
+_MAX_ROWS = 2**40
+_MAX_FILE_BYTES = 2**20
+_INF = math.inf
+# None, in a field that is None only until the config is resolved.
+_Unset: TypeAlias = Any
+
+
+def _short(number: float) -> float:
+    """One of the core's 32-bit floats, as it was written."""
+    return number if isinstance(number, int) else float(f"{number:.6g}")
+
+
+_FIT = {name: _short(value) for name, value in _core.fit_defaults().items()}
+_STARTS = [_short(share) for share in _core.start_shares()]
+
+
+class ByNetwork(NamedTuple):
+    """A default that depends on what is trained."""
+
+    native: Any
+    module: Any
+
+
+def _setting(default: Any, allowed: tuple[Any, ...], meaning: str) -> Any:
+    """A field. `allowed` is its choices, or its bounds, whose type is the field's."""
+    about = {"default": default, "allowed": allowed, "meaning": meaning}
+    return field(default=None if isinstance(default, ByNetwork) else default, metadata=about)
+
+
+# fmt: off
+@public
+@dataclass(frozen=True, kw_only=True, repr=False)
+class TrainConfig(Versioned):
+    """The recipe of `train`. docs/training-recipe.md has each setting's meaning and default.
+
+    A setting that is None takes a default which depends on whether a Network or a PyTorch module is
+    trained. An unknown name or a bad value is an error. `dataclasses.replace` changes a copy.
+    """
+
+    algorithm: str = _setting("engine", ("engine", "gumbel", "puct"),
+        "The search of self-play: an `Engine` as teacher, or a tree search.")
+    simulations: int = _setting(14, (0, MAX_SIMULATIONS // 4),
+        "For each step. An engine gets four times as many nodes for each turn.")
+    engine_params: Mapping[str, float] = field(default_factory=dict, hash=False, metadata={
+        "meaning": "The engine's `params`, such as `teacher_root_actions`."})
+    max_considered: int = _setting(8, (2, 273),
+        "The root actions of Gumbel search.")
+    temperature: float = _setting(1.0, (0.0, 1e6),
+        "Scales the noise in the choice of actions.")
+    full_search_share: float = _setting(1.0, (0.0, 1.0),
+        "The share of steps that get the full search, and train the policy.")
+    cheap_simulations: int = _setting(0, (0, MAX_SIMULATIONS // 4),
+        "The simulations of the other steps.")
+    max_turns: int = _setting(200, (1, 2**20),
+        "A game this long is judged by the score rule.")
+    resign: float = _setting(-1.0, (-1.0, 0.0),
+        "A side resigns below this value; at -1, never.")
+    played_out_share: float = _setting(0.1, (0.0, 1.0),
+        "The share of games that go on even so.")
+    empty_starts: float = _setting(_STARTS[0], (0.0, 1e6),
+        "The weight of the empty board among the starting positions.")
+    greedy_setup_starts: float = _setting(_STARTS[1], (0.0, 1e6),
+        "That of boards after `GreedyPlayer`'s set-ups.")
+    random_setup_starts: float = _setting(_STARTS[2], (0.0, 1e6),
+        "That of boards after random set-ups.")
+    thinned_starts: float = _setting(_STARTS[3], (0.0, 1e6),
+        "That of set-ups with pieces removed.")
+    scattered_starts: float = _setting(_STARTS[4], (0.0, 1e6),
+        "That of pieces scattered over the board.")
+    warm_up_teacher: str | _Unset = _setting(
+        ByNetwork("handwritten", "builtin"), ("handwritten", "builtin"),
+        "What plays in place of a young network: the hand-written score or the built-in one.")
+    warm_up_rows: int | _Unset = _setting(ByNetwork(250_000, 4_000_000), (0, _MAX_ROWS),
+        "It does so until the network has been fitted to this many rows.")
+    block_games: int | _Unset = _setting(ByNetwork(128, 256), (1, 2**14),
+        "A round is played and stored so many games at a time.")
+
+    round_share: float = _setting(0.04, (0.0, 1e3),
+        "A round's new rows, as a share of the network's age: its rows fitted, over `reuse`.")
+    min_round_rows: int = _setting(20_000, (1, _MAX_ROWS),
+        "The fewest rows of a round.")
+    max_round_rows: int = _setting(200_000, (1, 10**8),
+        "The most.")
+    window_share: float = _setting(0.1, (0.0, 1e3),
+        "The newest rows that are learnt from, as a share of the network's age.")
+    min_window_rows: int = _setting(50_000, (1, _MAX_ROWS),
+        "The fewest rows of that replay buffer.")
+    max_window_rows: int = _setting(3_000_000, (1, _MAX_ROWS),
+        "The most.")
+    reuse: float | _Unset = _setting(ByNetwork(1.3, 1.0), (0.001, 1e3),
+        "How often a row is learnt from, on average.")
+
+    td_lambda: float | _Unset = _setting(ByNetwork(TD_LAMBDA, 0.6), (0.0, 1.0),
+        "The value target, between the search's value at 0 and the game's result at 1.")
+    setup_policy_power: float = _setting(_FIT["setup_policy_power"], (0.01, 1.0),
+        "A set-up's policy target is raised to this power, which keeps set-ups varied.")
+    value_loss_weight: float | _Unset = _setting(
+        ByNetwork(10.0, 4.0), (0.0, 100.0),
+        "How much the value loss counts beside the policy loss.")
+    batch_size: int | _Unset = _setting(ByNetwork(1024, 128), (2, 2**14),
+        "The rows of one step of the optimiser.")
+    learning_rate: float | _Unset = _setting(ByNetwork(0.0025, 0.004), (1e-9, 1e3),
+        "The learning rate of an untrained network.")
+    sqrt_decay_rows: float | _Unset = _setting(ByNetwork(2e6, 1e6), (1.0, _INF),
+        "From so many rows fitted, it falls as one over their square root.")
+    linear_decay_rows: float = _setting(_FIT["linear_decay_rows"], (1.0, _INF),
+        "From so many, it falls as one over the rows.")
+    beta: float = _setting(_FIT["beta"], (0.0, 0.99999),
+        "The decay of the optimiser's average of squared gradients.")
+    epsilon: float | _Unset = _setting(ByNetwork(_FIT["epsilon"], 1e-8), (1e-20, 1e3),
+        "Keeps the optimiser from dividing by almost zero.")
+    weight_decay: float | _Unset = _setting(ByNetwork(0.025, 0.05), (0.0, 10.0),
+        "Decoupled weight decay, as in AdamW.")
+    average_span: float = _setting(0.08, (0.0, 1.0),
+        "The network that plays and is saved averages the weights over this share of its life.")
+
+    rating_simulations: int | _Unset = _setting(ByNetwork(32, 0), (0, MAX_SIMULATIONS),
+        "The simulations of the games that rate a checkpoint.")
+    min_rating_games: int = _setting(10, (0, 2**20),
+        "Against each opponent. They grow with the time since the last rating.")
+    max_rating_games: int = _setting(400, (0, 2**20),
+        "The most. With 0, nothing is rated and there is no curve.")
+    min_rating_seconds: float = _setting(30.0, (0.0, _INF),
+        "The time between two ratings is the run's time so far, but at least this.")
+    max_rating_seconds: float = _setting(1800.0, (0.0, _INF),
+        "The most.")
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if each.name == "engine_params":
+                value = changed_params(value)
+            else:
+                value = _checked(each.name, value, each.metadata)
+            object.__setattr__(self, each.name, value)
+        if self.cheap_simulations > self.simulations:
+            raise ValueError("cheap_simulations must be at most simulations")
+        if not sum(start_shares(self)) >= 1e-9:
+            raise ValueError("one kind of start, such as empty_starts, must have a weight above 0")
+        if self.engine_params and self.algorithm != "engine":
+            raise ValueError(f"engine_params need the algorithm 'engine', not {self.algorithm!r}")
+
+    @staticmethod
+    def load(path: Path) -> TrainConfig:
+        """Read a TOML file of `name = value` lines. Settings that it lacks have their defaults."""
+        (name,) = checks.paths([path])
+        with open(name, "rb") as file:
+            data = file.read(_MAX_FILE_BYTES + 1)
+        try:
+            if len(data) > _MAX_FILE_BYTES:
+                raise ValueError("it is larger than a megabyte")
+            return from_dict(tomllib.loads(decode(data)))
+        except (ValueError, TypeError, RecursionError) as error:
+            raise ValueError(f"cannot load the config {name}: {error}") from None
+
+    def __repr__(self) -> str:
+        changed = differences(self, TrainConfig())
+        return f"TrainConfig({', '.join(f'{name}={getattr(self, name)!r}' for name in changed)})"
+
+
+def _checked(name: str, value: Any, about: Mapping[str, Any]) -> Any:
+    low, high, *_ = allowed = about["allowed"]
+    if value is None and isinstance(about["default"], ByNetwork):
+        return None
+    if isinstance(low, str):
+        return checks.choice(name, value, *allowed)
+    if isinstance(value, bool):
+        raise TypeError(f"{name} must be a number, not {value}")
+    if isinstance(low, float):
+        return checks.real(name, value, low, high)
+    # Counts of rows are easiest to write as 4e6.
+    is_whole = isinstance(value, float) and value.is_integer()
+    return checks.count(name, int(value) if is_whole else value, low, high)
+
+
+def from_dict(settings: Mapping[str, Any]) -> TrainConfig:
+    """A config from a file's settings, with a hint for a name that is unknown."""
+    names = [each.name for each in fields(TrainConfig)]
+    if unknown := [name for name in settings if name not in names]:
+        near = difflib.get_close_matches(unknown[0], names, 1)
+        hint = f"did you mean {near[0]}?" if near else f"choose from {', '.join(names)}"
+        raise ValueError(f"there is no training setting {unknown[0]!r}; {hint}")
+    return TrainConfig(**settings)
+
+
+def differences(config: TrainConfig, other: TrainConfig) -> list[str]:
+    return [name for name, value in vars(config).items() if value != getattr(other, name)]
+
+
+def resolved(config: TrainConfig, *, is_module: bool) -> TrainConfig:
+    """The config with each None replaced by its default for this kind of network."""
+    unset = (each for each in fields(config) if getattr(config, each.name) is None)
+    return replace(config, **{each.name: each.metadata["default"][is_module] for each in unset})
+
+
+def start_shares(config: TrainConfig) -> list[float]:
+    """The weights of the kinds of start, in the core's order."""
+    return [value for name, value in vars(config).items() if name.endswith("_starts")]

@@ -1,0 +1,216 @@
+"""A PyTorch module as the loop's student. Importing this file imports PyTorch."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+import io
+import math
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from arimaa import _core
+from arimaa._base.types import END_TURN, Array, Losses, Seed
+from arimaa._core import Board
+from arimaa._data.epochs import Span
+from arimaa._data.streaming import SamplerConfig
+from arimaa._play.fitting import checked_losses
+from arimaa._searchers.evaluators import takes_boards
+from arimaa._searchers.search import search
+from arimaa._torch.evaluator import Evaluator, forward
+from arimaa._torch.losses import weighted_losses
+from arimaa._train.config import TrainConfig
+
+_TARGETS = "action_mask", "policy", "policy_weight", "td_value", "value_weight"
+_PLACEMENTS = slice(256, END_TURN)
+# Adam's decay of its average of gradients.
+_MOMENTUM = 0.9
+
+
+@contextmanager
+def _seeded(module: torch.nn.Module, seed: Seed) -> Iterator[None]:
+    """Gives dropout and lazy layers their own random numbers, and leaves the user's as they are."""
+    gpus = {each.device.index for each in module.parameters() if each.is_cuda}
+    with torch.random.fork_rng(devices=gpus):
+        for generator in (
+            torch.default_generator,
+            *(torch.cuda.default_generators[i] for i in gpus),
+        ):
+            generator.manual_seed(_core.seed_key(seed))
+        yield
+
+
+def _check_outputs(module: torch.nn.Module) -> None:
+    """Raises unless a search can use the module's outputs, and both have gradients."""
+    boards = [Board(), Board.standard()]
+    search(boards, Evaluator(module), simulations=0)
+    inputs = boards if takes_boards(module) else _core.to_numpy(boards)
+    with torch.enable_grad():
+        # A copy, as batch normalisation would remember these boards.
+        outputs = forward(copy.deepcopy(module).train(), inputs)
+    for name, output in zip(("logits", "values"), outputs, strict=True):
+        if not output.requires_grad:
+            raise ValueError(f"the module's {name} have no gradient, so they cannot be trained")
+
+
+def _saved(value: Any) -> bytes:
+    torch.save(value, file := io.BytesIO())
+    return file.getvalue()
+
+
+def _flatten_setups(batch: dict[str, Array], power: float) -> None:
+    """Raises the policy targets of set-ups to this power, as the native network's fit does."""
+    is_setup = batch["action_mask"][:, _PLACEMENTS].any(axis=1)
+    flattened = batch["policy"][is_setup] ** power
+    batch["policy"][is_setup] = flattened / flattened.sum(axis=1, keepdims=True)
+
+
+class ModuleStudent:
+    """AdamW on a copy of the module, and a moving average of that, which plays and is saved."""
+
+    suffixes = ".pt", ".pt"
+
+    def __init__(self, module: torch.nn.Module) -> None:
+        """Raises if the module cannot be trained, or its outputs are wrong."""
+        self._module = copy.deepcopy(module)
+        with _seeded(self._module, 0):
+            try:
+                _check_outputs(self._module)
+            except (TypeError, ValueError, RuntimeError) as error:
+                error.add_note(f"This {type(module).__name__} was tried before training began.")
+                raise
+        self._average = copy.deepcopy(self._module)
+        self._begin()
+        shapes = [(name, *each.shape) for name, each in self._tensors(self._module).items()]
+        digest = hashlib.blake2b(repr(shapes).encode(), digest_size=4).hexdigest()
+        count = sum(each.numel() for each in self._module.parameters())
+        self.architecture = f"module of {count:,} parameters ({digest})"
+
+    def _begin(self) -> None:
+        trained = [each for each in self._module.parameters() if each.requires_grad]
+        self._optimiser = torch.optim.AdamW(trained)
+        self.samples_trained = self._steps = 0
+
+    @staticmethod
+    def _tensors(module: torch.nn.Module) -> dict[str, torch.Tensor]:
+        return dict(module.named_parameters()) | dict(module.named_buffers())
+
+    def checksum(self) -> None:
+        """A script makes its module anew each time, with other random weights."""
+
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self._average)
+
+    def learn(
+        self, spans: Iterable[Span], config: TrainConfig, seed: Seed, report: Callable[[], object]
+    ) -> Losses:
+        inputs = "board" if takes_boards(self._module) else "observation"
+        sampler = SamplerConfig(
+            batch_size=config.batch_size,
+            fields=(inputs, *_TARGETS),
+            td_lambda=config.td_lambda,
+            dtype=np.uint8,
+        )
+        # The weighted sums of the policy's and the value's losses stay on the device until the end.
+        sums = torch.zeros(2, device=next(self._module.parameters()).device)
+        uniform = policy_weight = value_weight = 0.0
+        self._module.train()
+        with _seeded(self._module, seed), torch.enable_grad():
+            for batch in sampler.batches(spans, [], seed):
+                # Batch normalisation cannot learn from one row.
+                if len(batch["policy"]) == 1:
+                    continue
+                _flatten_setups(batch, config.setup_policy_power)
+                policy, value = weighted_losses(*forward(self._module, batch[inputs]), batch)
+                self._step((policy + config.value_loss_weight * value).mean(), len(value), config)
+                sums += torch.stack([policy.sum(), value.sum()]).detach()
+                uniform += batch["policy_weight"] @ np.log(batch["action_mask"].sum(axis=1))
+                policy_weight += float(batch["policy_weight"].sum())
+                value_weight += float(batch["value_weight"].sum())
+                report()
+        policy_sum, value_sum = sums.tolist()
+        if not all(each.isfinite().all() for each in self._average.parameters()):
+            policy_sum = math.nan
+        policy_weight, value_weight = policy_weight or 1, value_weight or 1
+        return checked_losses(
+            policy_sum / policy_weight, uniform / policy_weight, value_sum / value_weight
+        )
+
+    def _step(self, loss: torch.Tensor, rows: int, config: TrainConfig) -> None:
+        self._optimiser.param_groups[0].update(
+            lr=_core.learning_rate_after(vars(config), self.samples_trained),
+            betas=(_MOMENTUM, config.beta),
+            eps=config.epsilon,
+            weight_decay=config.weight_decay,
+        )
+        self._optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        self._optimiser.step()
+        self.samples_trained += rows
+        self._steps += 1
+        share = 1 / max(1, config.average_span * self._steps)
+        pairs = zip(
+            *(self._tensors(m).values() for m in (self._average, self._module)), strict=True
+        )
+        with torch.no_grad():
+            for average, current in pairs:
+                if average.is_floating_point():
+                    average.lerp_(current, share)
+                else:
+                    average.copy_(current)
+
+    def network_file(self) -> bytes:
+        """The `state_dict`, on the CPU so that it loads anywhere."""
+        state = self._average.state_dict()
+        state.update({k: v.cpu() for k, v in state.items() if isinstance(v, torch.Tensor)})
+        return _saved(state)
+
+    def learner_file(self) -> bytes:
+        parts: dict[str, Any] = {
+            "weights": self._module,
+            "average": self._average,
+            "optimiser": self._optimiser,
+        }
+        counts = {"samples_trained": self.samples_trained, "steps": self._steps}
+        return _saved({name: part.state_dict() for name, part in parts.items()} | counts)
+
+    def read_network(self, path: Path) -> Evaluator:
+        module = copy.deepcopy(self._average)
+        module.load_state_dict(torch.load(path, "cpu", weights_only=True))
+        return Evaluator(module)
+
+    def load(self, path: Path) -> None:
+        self._average = self.read_network(path).module
+        self._module = copy.deepcopy(self._average)
+        self._begin()
+
+    def restore(self, path: Path) -> None:
+        file = io.BytesIO(path.read_bytes())
+        try:
+            saved = torch.load(file, "cpu", weights_only=True)
+            self._module.load_state_dict(saved["weights"])
+            self._average.load_state_dict(saved["average"])
+            self._optimiser.load_state_dict(saved["optimiser"])
+            self.samples_trained, self._steps = saved["samples_trained"], saved["steps"]
+        except (RuntimeError, KeyError, EOFError, pickle.UnpicklingError) as error:
+            raise ValueError(str(error)) from None
+
+    def result(self) -> torch.nn.Module:
+        return self._average
+
+
+@contextmanager
+def torch_threads(threads: int | None) -> Iterator[None]:
+    """Keeps PyTorch to this many threads for the block. None leaves its own number."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

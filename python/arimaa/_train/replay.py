@@ -1,0 +1,111 @@
+"""The replay buffer: a run's newest games, as shards in a folder that may hold other files too."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from arimaa import _core
+from arimaa._base.errors import DatasetError
+from arimaa._base.signals import uninterrupted
+from arimaa._data import row_groups, storage
+from arimaa._data.row_groups import Part
+from arimaa._data.schema import GameEntry
+from arimaa._data.shard import Footer, Shard, read_footer
+from arimaa._data.shard_writer import ShardWriter, seed_mark
+from arimaa._train.state import Purpose, State
+
+# The key under which a shard's footer has the id of its run.
+_RUN_KEY = "training run"
+
+
+class ReplayBuffer:
+    """Each block of games is one shard, or several if it is too large for that."""
+
+    def __init__(self, folder: Path, state: State) -> None:
+        self._folder, self._state = folder, state
+        # The run's own shards, each with its footer, and those that have been opened.
+        self._footers: dict[str, Footer] = {}
+        self._parts: dict[str, list[Part]] = {}
+        self._seen: set[str] = set()
+        if folder.is_dir():
+            storage.clear_staged(str(folder), "", seed_mark(state.seed_for(Purpose.GAMES)))
+            self._find_new_shards()
+
+    def _find_new_shards(self) -> None:
+        """A shard whose footer is unreadable counts as someone else's."""
+        for path in set(storage.list_shards(str(self._folder))) - self._seen:
+            self._seen.add(path)
+            with suppress(DatasetError, FileNotFoundError):
+                is_named = storage.NAME.fullmatch(storage.shard_name(path))
+                if is_named and self._is_own(footer := read_footer(path)):
+                    self._footers[path] = footer
+
+    def _is_own(self, footer: Footer) -> bool:
+        state = self._state
+        match footer.seed:
+            case (seed, int(start), _, Purpose.GAMES) if not footer.job and start <= state.starts:
+                return bool(seed == state.seed)
+        return footer.job.get(_RUN_KEY) == state.run_id
+
+    def _of_this_round(self) -> list[Footer]:
+        rounds = self._state.rounds
+        return [footer for footer in self._footers.values() if footer.job.get("round") == rounds]
+
+    def next_index(self) -> int:
+        """The first game of this round that is not stored. It is 0 unless the run was stopped."""
+        return max((footer.job["end"] for footer in self._of_this_round()), default=0)
+
+    def round_totals(self) -> tuple[int, int, int]:
+        """The games, rows and plies of this round."""
+        jobs = [footer.job for footer in self._of_this_round()]
+        games, rows, plies = (sum(job[name] for job in jobs) for name in ("games", "rows", "plies"))
+        return games, rows, plies
+
+    def add(self, block: range, games: Sequence[tuple[_core.Rows, GameEntry]]) -> None:
+        """Stores the games of a block of this round, which may have been cut short."""
+        state = self._state
+
+        def describe(entries: list[GameEntry]) -> dict[str, Any]:
+            left_after = games[-1][1].game_id - entries[-1].game_id
+            return {
+                _RUN_KEY: state.run_id,
+                "round": state.rounds,
+                "end": block.stop - left_after,
+                "games": len(entries),
+                "rows": sum(entry.rows for entry in entries),
+                "plies": sum(entry.plies for entry in entries),
+            }
+
+        writer = ShardWriter(self._folder, state.seed_for(Purpose.GAMES))
+        writer.describe_job = describe
+        # The lock keeps the writer's timer from dividing the block by the clock.
+        with uninterrupted(), writer.lock:
+            for rows, entry in games:
+                writer.add(rows, [entry])
+            writer.commit()
+        self._find_new_shards()
+
+    def newest(self, rows: float) -> list[Part]:
+        """This round's shards and the newest others, up to so many rows. The rest are deleted."""
+
+        def age(path: str) -> tuple[int, int, str]:
+            job = self._footers[path].job
+            return job.get("round", -1), job.get("end", 0), path
+
+        kept: list[Part] = []
+        for path in sorted(self._footers, key=age, reverse=True):
+            with suppress(FileNotFoundError):
+                if rows > 0 or age(path)[0] == self._state.rounds:
+                    if path not in self._parts:
+                        self._parts[path] = row_groups.parts_of(Shard.open(path, may_vanish=True))
+                    kept += self._parts[path]
+                    rows -= sum(part.rows for part in self._parts[path])
+                else:
+                    del self._footers[path]
+                    self._parts.pop(path, None)
+                    os.remove(path)
+        return kept

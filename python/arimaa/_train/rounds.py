@@ -1,0 +1,131 @@
+"""The self-play of one round, in blocks of games. Any process can play any part of it."""
+
+from __future__ import annotations
+
+import copy
+import threading
+import time
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from arimaa import _core
+from arimaa._base.types import Seed
+from arimaa._data.schema import GameEntry
+from arimaa._play.run import Run
+from arimaa._searchers.evaluators import AnyEvaluator
+from arimaa._searchers.options import PUCT, GraphSearch, Gumbel, Options
+from arimaa._train.config import TrainConfig, start_shares
+
+HANDWRITTEN = "handwritten"
+# With fewer games at once, threads wait for each other. With more, the trees outgrow the caches.
+_GAMES_PER_THREAD = 16
+_STEPS_PER_TURN = 4
+
+
+class Played(NamedTuple):
+    """Finished games in the order of their indices, and the processor time of any other process."""
+
+    games: list[tuple[_core.Rows, GameEntry]]
+    remote_seconds: float = 0.0
+
+
+class _Collector:
+    """Keeps a run's games in memory, in the place of a ShardWriter."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.games: list[tuple[_core.Rows, GameEntry]] = []
+
+    def add(self, rows: _core.Rows, games: list[GameEntry]) -> None:
+        (entry,) = games
+        self.games.append((rows, entry))
+
+    def is_due(self) -> bool:
+        return False
+
+    def commit_if_due(self) -> None:
+        pass
+
+
+class Round:
+    """All that decides the games of a round. `teacher` is an evaluator, or HANDWRITTEN."""
+
+    def __init__(
+        self,
+        config: TrainConfig,
+        teacher: AnyEvaluator | str,
+        games: int,
+        seeds: tuple[Seed, Seed],
+    ) -> None:
+        self._teacher, self._block_games = teacher, config.block_games
+        algorithms: dict[str, GraphSearch | Gumbel | PUCT] = {
+            "engine": GraphSearch(dict(config.engine_params)),
+            "gumbel": Gumbel(config.max_considered),
+            "puct": PUCT(),
+        }
+        scale = _STEPS_PER_TURN if config.algorithm == "engine" else 1
+        games_seed, starts_seed = seeds
+        self._run = Run(
+            options=Options(
+                simulations=scale * config.simulations,
+                algorithm=algorithms[config.algorithm],
+                dtype=np.uint8,
+            ),
+            seed=games_seed,
+            start=_core.training_starts(games, _core.seed_key(starts_seed), start_shares(config)),
+            max_turns=config.max_turns,
+            temperature=config.temperature,
+            full_search_share=config.full_search_share,
+            cheap_simulations=scale * config.cheap_simulations,
+            resign=config.resign,
+            played_out_share=config.played_out_share,
+        )
+
+    def for_any_device(self) -> Round:
+        """The round with a PyTorch teacher copied to the CPU, so that any node can unpickle it."""
+        if not callable(self._teacher):
+            return self
+        portable = copy.copy(self)
+        portable._teacher = copy.deepcopy(self._teacher)
+        portable.move_teacher("cpu")
+        return portable
+
+    def move_teacher(self, device: str) -> None:
+        if (module := getattr(self._teacher, "module", None)) is not None:
+            module.to(device)
+
+    def play(
+        self, indices: range, threads: int, stop: float, report: Callable[[], object]
+    ) -> Played:
+        """Plays these games, or until the monotonic time `stop` once one has finished."""
+        evaluate = _core.Model.heuristic() if isinstance(self._teacher, str) else self._teacher
+        size = self._block_games if callable(evaluate) else _GAMES_PER_THREAD * threads
+        run, collector = self._run.on(batch_size=size, threads=threads), _Collector()
+        with closing(run.play(evaluate, [(indices.start, indices.stop)], collector)) as play:
+            for _ in play:
+                report()
+                if collector.games and time.monotonic() >= stop:
+                    break
+        return Played(sorted(collector.games, key=lambda game: game[1].game_id))
+
+
+# Yields each block's games in turn, as `Round.play` does with the same `stop` and `report`. It may
+# end early after `stop`, but not before the first block.
+BlockPlayer: TypeAlias = Callable[
+    [Round, Sequence[range], float, Callable[[], object]], Generator[Played]
+]
+
+
+def playing_here(threads: int) -> BlockPlayer:
+    def play(
+        round_: Round, blocks: Sequence[range], stop: float, report: Callable[[], object]
+    ) -> Generator[Played]:
+        for block in blocks:
+            yield round_.play(block, threads, stop, report)
+            if time.monotonic() >= stop:
+                return
+
+    return play

@@ -1,0 +1,93 @@
+"""What a run's state.json holds."""
+
+from __future__ import annotations
+
+import enum
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from arimaa._base import checks
+from arimaa._base.files import replacing
+from arimaa._base.types import Seed
+from arimaa._train import curve
+from arimaa._train.config import TrainConfig, from_dict
+from arimaa._train.students import NATIVE
+
+_VERSION = 2
+
+
+class Purpose(enum.IntEnum):
+    """The parts of a round that each have their own seed. Shards store that of GAMES."""
+
+    GAMES = 0
+    STARTS = 1
+    FIT = 2
+    RATING = 3
+
+
+@dataclass
+class State:
+    """The file's keys are these names, so they never change."""
+
+    seed: Any
+    # The checksum of the network that the run began from, if it was given one.
+    origin: str | None
+    architecture: str = NATIVE
+    # Each config and release that the run has used, as {"games", "version", "config"}, where
+    # `games` is how many had been played before. It is empty in format 1.
+    history: list[dict[str, Any]] = field(default_factory=list)
+    # Tells the run's shards from those of any other, even with the same seed.
+    run_id: str = field(default_factory=lambda: os.urandom(8).hex())
+    # How often the run was started in format 1. Those shards have no run id, only the run's seed.
+    starts: int = 0
+    # The counts are of the rounds that have ended.
+    rounds: int = 0
+    games: int = 0
+    rows: int = 0
+    seconds: float = 0.0
+    core_seconds: float = 0.0
+    # The last round's policy loss, value loss and turns per game.
+    last_round: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    points: list[curve.Point] = field(default_factory=list)
+    # The checksums that the network's file may have: two while it is replaced, none in format 1.
+    networks: list[str] = field(default_factory=list)
+
+    @property
+    def config(self) -> TrainConfig:
+        """The latest config. There must be one."""
+        return from_dict(self.history[-1]["config"])
+
+    def seed_for(self, purpose: Purpose) -> Seed:
+        """The seed of one part of the current round."""
+        return self.seed, self.rounds, int(purpose)
+
+    def write(self, path: Path) -> None:
+        with replacing(path) as file:
+            file.write(json.dumps({"version": _VERSION, **asdict(self)}).encode())
+
+    @staticmethod
+    def read(path: Path) -> State:
+        damaged = ValueError(f"{path} is damaged, or not from a training run")
+        try:
+            saved = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise damaged from error
+        match saved:
+            case {"version": int(version)} if version > _VERSION:
+                raise ValueError(f"{path} has format {version}, which needs a newer release")
+            case {"version": int(), "rounds": int(), "games": int(), "points": list(points)}:
+                fields: dict[Any, Any] = dict(saved)
+                del fields["version"]
+                # Only the file's own names and values can cause these errors.
+                with suppress(TypeError, KeyError, AttributeError):
+                    fields["seed"] = checks.plain_seed(fields["seed"])
+                    fields["points"] = [curve.Point(*point) for point in points]
+                    state = State(**fields)
+                    if state.history:
+                        from_dict(state.history[-1]["config"])
+                    return state
+        raise damaged

@@ -1,0 +1,206 @@
+"""`train`: its arguments, and beginning or resuming a run with them."""
+
+from __future__ import annotations
+
+import math
+import sys
+from contextlib import ExitStack
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from arimaa import _core
+from arimaa._base import checks
+from arimaa._base.progress import progress_bar
+from arimaa._base.public import public
+from arimaa._base.types import Path, Seed
+from arimaa._play.network import Network
+from arimaa._train.config import TrainConfig, differences, resolved
+from arimaa._train.folder import Folder
+from arimaa._train.loop import Budget, Callback, Trainer
+from arimaa._train.rounds import BlockPlayer, playing_here
+from arimaa._train.state import State
+from arimaa._train.students import NATIVE, NativeStudent, Student
+
+if TYPE_CHECKING:
+    import torch
+
+_Module = TypeVar("_Module", bound="torch.nn.Module")
+
+
+class _DefaultMinutes(int):
+    """The type of the default `minutes`, which gives way to a budget of games."""
+
+
+DEFAULT_MINUTES = _DefaultMinutes(10)
+
+
+def _budget(minutes: float, games: int | None) -> Budget:
+    seconds = 60 * checks.real("minutes", minutes, 0, math.inf)
+    if games is None:
+        return Budget(seconds, math.inf)
+    return Budget(
+        math.inf if minutes is DEFAULT_MINUTES else seconds, checks.count("games", games, 1)
+    )
+
+
+def _student(network: Any, threads: int | None, stack: ExitStack) -> Student:
+    """A copy of the network, to train. None gives one that only holds the place of the run's."""
+    if isinstance(network, Network | None):
+        return NativeStudent(network or Network(0, width=32), _core.count_threads(threads))
+    # A module cannot exist unless PyTorch has been imported.
+    module_class: Any = getattr(sys.modules.get("torch.nn"), "Module", ())
+    if not isinstance(network, module_class):
+        kind = type(network).__name__
+        raise TypeError(f"network must be a Network, a torch.nn.Module or None, not {kind}")
+    from arimaa._train.module_student import ModuleStudent, torch_threads
+
+    stack.enter_context(torch_threads(threads))
+    return ModuleStudent(network)
+
+
+def _check_same_run(folder: Folder, state: State, seed: Seed, student: Student) -> None:
+    if seed is not None and seed != state.seed:
+        raise ValueError(
+            f"{folder.path} holds a run with seed {state.seed}, not {seed}; give no seed to "
+            "resume it, or choose another folder"
+        )
+    if student.architecture != state.architecture:
+        raise ValueError(
+            f"{folder.path} holds a run of a {state.architecture}, not of a "
+            f"{student.architecture}; give one like it as network, or choose another folder"
+        )
+
+
+def _adopt_config(
+    folder: Folder, state: State, config: TrainConfig | None, *, reconfigure: bool
+) -> None:
+    """Adds the config and this release to the run's history, unless they are its latest."""
+    stored = state.config if state.history else None
+    config = resolved(config or stored or TrainConfig(), is_module=state.architecture != NATIVE)
+    if stored and not reconfigure and (names := differences(stored, config)):
+        changes = (f"{name} {getattr(stored, name)}, not {getattr(config, name)}" for name in names)
+        raise ValueError(
+            f"{folder.path} holds a run with {'; '.join(changes)}; give no config to resume it, "
+            "ask to reconfigure it, or choose another folder"
+        )
+    if config != stored or state.history[-1].get("version") != _core.VERSION:
+        state.history.append(
+            {"games": state.games, "version": _core.VERSION, "config": asdict(config)}
+        )
+
+
+def run_training(
+    player: BlockPlayer | None,
+    /,
+    out: Path,
+    minutes: float = DEFAULT_MINUTES,
+    network: Any = None,
+    threads: int | None = None,
+    seed: Seed = None,
+    *,
+    games: int | None = None,
+    config: TrainConfig | None = None,
+    reconfigure: bool = False,
+    callback: Callback | None = None,
+    progress: bool | None = None,
+) -> Any:
+    """`train`, with its self-play done by `player`, or with None in this process."""
+    budget, cores = _budget(minutes, games), _core.count_threads(threads)
+    seed = None if seed is None else checks.plain_seed(seed)
+    if not isinstance(config, TrainConfig | None):
+        raise TypeError(f"config must be a TrainConfig or None, not {type(config).__name__}")
+    if not (callback is None or callable(callback)):
+        raise TypeError(f"callback must be a function or None, not {type(callback).__name__}")
+    with ExitStack() as stack:
+        student = _student(network, threads, stack)
+        origin = None if network is None else student.checksum()
+        folder = Folder(checks.paths([out])[0], student.suffixes)
+        state = stack.enter_context(folder.claimed())
+        state = state or State(checks.plain_seed(seed), origin, student.architecture)
+        _check_same_run(folder, state, seed, student)
+        _adopt_config(folder, state, config, reconfigure=reconfigure)
+        if not folder.network.exists():
+            state.origin = origin
+            if network is None:
+                student = NativeStudent(Network(state.seed), cores)
+        folder.load(state, student)
+        if origin not in (None, state.origin, student.checksum()):
+            raise ValueError(
+                f"{folder.path} holds a run that began from another network; give none to "
+                "resume it, or choose another folder"
+            )
+        folder.save_network(state, student)
+        folder.write_curve(state)  # a kill may have left it short
+        stack.callback(folder.write_state, state)
+        layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+        done = min(state.games / budget.games, 1)
+        bar = stack.enter_context(
+            progress_bar(progress, 1, "train", bar_format=layout, initial=done)
+        )
+        Trainer(folder, state, student, player or playing_here(cores), cores, bar).run(
+            budget, callback
+        )
+        return student.result()
+
+
+@overload
+def train(
+    out: Path,
+    minutes: float = ...,
+    network: Network | None = ...,
+    threads: int | None = ...,
+    seed: Seed = ...,
+    *,
+    games: int | None = ...,
+    config: TrainConfig | None = ...,
+    reconfigure: bool = ...,
+    callback: Callback | None = ...,
+    progress: bool | None = ...,
+) -> Network: ...
+@overload
+def train(
+    out: Path,
+    minutes: float = ...,
+    network: _Module = ...,
+    threads: int | None = ...,
+    seed: Seed = ...,
+    *,
+    games: int | None = ...,
+    config: TrainConfig | None = ...,
+    reconfigure: bool = ...,
+    callback: Callback | None = ...,
+    progress: bool | None = ...,
+) -> _Module: ...
+@public
+def train(
+    out: Path,
+    minutes: float = DEFAULT_MINUTES,
+    network: Any = None,
+    threads: int | None = None,
+    seed: Seed = None,
+    *,
+    games: int | None = None,
+    config: TrainConfig | None = None,
+    reconfigure: bool = False,
+    callback: Callback | None = None,
+    progress: bool | None = None,
+) -> Any:
+    """Train a Network or a PyTorch module by self-play, and return the trained copy.
+
+    out: the run's folder. It gets the network, the curve as curve.csv and curve.svg, and the newest
+        games as a dataset in games. If it holds a run, that one goes on, however it was stopped.
+    minutes: about how long this call takes. With `games`, it is no limit unless it is given too.
+    network: where a new run begins; by default an untrained Network. It is left unchanged. A module
+        is trained on its own device. To resume its run, give one of the same shape.
+    threads: by default one for each core. A Network's weights do not depend on it.
+    seed: None draws one, or resumes with the run's own. A run with another is refused.
+    games: the run ends when it has played this many in all. The same games, seed and config give
+        the same weights, also if the run is killed and resumed.
+    config: the recipe; by default the run's own, or for a new one `TrainConfig()`. A run with
+        another is refused, unless `reconfigure` is true.
+    callback: called after each round has been saved, with a dict of its figures.
+    progress: whether to show a bar and each rating; by default, in a terminal or notebook.
+
+    If the loss diverges, FloatingPointError is raised, and the folder keeps the last good network.
+    """
+    return run_training(None, **locals())

@@ -1,0 +1,144 @@
+"""`train` with a PyTorch module."""
+
+import runpy
+import shutil
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+from helpers import ROOT, SMALL_RUN
+from in_process import command
+
+import arimaa
+import arimaa.torch
+
+CONFIG = replace(
+    SMALL_RUN, max_turns=3, max_round_rows=100, block_games=2, batch_size=16, warm_up_rows=1
+)
+
+
+class Small(torch.nn.Module):
+    def __init__(self, units=8):
+        super().__init__()
+        torch.manual_seed(0)
+        layers = torch.nn.Linear(1536, units), torch.nn.BatchNorm1d(units), torch.nn.Dropout()
+        self.layers = torch.nn.Sequential(*layers, torch.nn.Linear(units, 274))
+
+    def forward(self, planes):
+        out = self.layers(planes.flatten(1))
+        return out[:, :273], out[:, 273:].tanh()
+
+
+class OfBoards(Small):
+    inputs = "boards"
+
+    def forward(self, boards):
+        assert all(board.ply == len(board.moves) for board in boards)
+        return super().forward(torch.from_numpy(arimaa.to_numpy(boards)))
+
+
+def train(out, module, games=8, **options):
+    options = {"config": CONFIG, "seed": 0, "threads": 1} | options
+    return arimaa.train(out, network=module, games=games, **options)
+
+
+def are_equal(first, second):
+    states = (each if isinstance(each, dict) else each.state_dict() for each in (first, second))
+    return all(map(torch.equal, *(state.values() for state in states)))
+
+
+def test_a_copy_is_trained_saved_and_rated(tmp_path):
+    module, random_state, threads = Small(), torch.get_rng_state(), torch.get_num_threads()
+    trained = train(tmp_path, module)
+    assert torch.equal(random_state, torch.get_rng_state())
+    assert torch.get_num_threads() == threads
+    assert (type(trained), are_equal(module, Small()), are_equal(module, trained)) == (Small, 1, 0)
+    assert are_equal(torch.load(tmp_path / "network.pt"), trained)
+    assert are_equal(torch.load(max((tmp_path / "checkpoints").iterdir())), trained)
+    assert "score_against_previous" in (tmp_path / "curve.csv").read_text()
+
+
+def test_it_learns(tmp_path):
+    config = arimaa.TrainConfig(max_rating_games=0, simulations=4, batch_size=64)
+    module, held_out = arimaa.torch.ResNet(1, 8), arimaa.self_play(games=4, simulations=8, seed=0)
+    trained = train(tmp_path, module, games=60, config=config)
+    before, after = (
+        arimaa.validate(arimaa.torch.Evaluator(m), held_out) for m in (module, trained)
+    )
+    assert after.policy_loss < before.policy_loss - 0.05
+
+
+def test_a_module_of_boards_gets_the_same_weights(tmp_path):
+    assert are_equal(train(tmp_path / "a", OfBoards()), train(tmp_path / "b", Small()))
+
+
+def test_a_stopped_run_ends_with_the_same_weights(tmp_path, monkeypatch):
+    from arimaa._train.replay import ReplayBuffer
+
+    run, copies, add = tmp_path / "run", [], ReplayBuffer.add
+
+    def add_and_copy(*arguments):
+        add(*arguments)
+        copies.append(shutil.copytree(run, tmp_path / str(len(copies))))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ReplayBuffer, "add", add_and_copy)
+        unbroken = train(run, Small(), config=replace(CONFIG, max_round_rows=200))
+    assert len(copies) >= 4
+    for copy in copies:
+        # The module that resumes a run gives only its shape.
+        torch.nn.init.zeros_((module := Small()).layers[0].weight)
+        assert are_equal(train(copy, module, config=None), unbroken)
+
+
+def test_only_a_module_of_the_same_shape_resumes(tmp_path):
+    train(tmp_path / "module", Small(), games=1)
+    train(tmp_path / "native", None, games=1)
+    for out, network in [("module", Small(9)), ("module", None), ("native", Small())]:
+        with pytest.raises(ValueError, match=r"holds a run of a .*; give one like it"):
+            train(tmp_path / out, network)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda logits, values: logits, r"must return \(logits, values\), not a Tensor"),
+        (lambda logits, values: (logits[:, :256], values), r"logits.*273"),
+        (lambda logits, values: (logits, logits), "values"),
+        (lambda logits, values: (logits, values + 3), "not from -1 to 1"),
+        (lambda logits, values: (logits * torch.nan, values), "NaN"),
+        (lambda logits, values: (logits.tolist(), values), "logits must be a Tensor"),
+        (lambda logits, values: (logits.detach(), values), "logits have no gradient"),
+    ],
+)
+def test_a_bad_output_is_named_before_any_file_is_made(tmp_path, change, words):
+    class Bad(Small):
+        def forward(self, planes):
+            return change(*super().forward(planes))
+
+    with pytest.raises((TypeError, ValueError), match=words):
+        train(tmp_path / "run", Bad())
+    assert not (tmp_path / "run").exists()
+
+
+def test_divergence_keeps_the_last_good_module(tmp_path):
+    good = train(tmp_path, Small(), games=2)
+    with pytest.raises(FloatingPointError, match=r"network\.pt is the last good network"):
+        train(
+            tmp_path,
+            Small(),
+            50,
+            config=replace(CONFIG, learning_rate=999, batch_size=4),
+            reconfigure=True,
+        )
+    assert are_equal(torch.load(tmp_path / "network.pt"), good)
+
+
+def test_the_example_runs_and_plays(tmp_path, monkeypatch):
+    script, out = ROOT / "examples" / "train.py", tmp_path / "run"
+    monkeypatch.setattr(arimaa, "TrainConfig", lambda: CONFIG)
+    monkeypatch.setattr(sys, "argv", ["train.py", "--out", str(out), "--minutes", "0"])
+    runpy.run_path(str(script), run_name="__main__")
+    played = command("match", f"{script}:player:{out}", "random", "--games", 1, "--max-turns", 1)
+    assert "SearchPlayer(network" in played.stdout

@@ -1,0 +1,172 @@
+import dataclasses
+import json
+import os
+import pickle
+
+import pytest
+from helpers import SMALL_RUN
+from in_process import command
+
+import arimaa
+from arimaa import Network, TrainConfig
+from arimaa._train.config import resolved
+from arimaa._train.students import NativeStudent
+
+SMALL = [f"--set={name}={value}" for name, value in [("simulations", 2), ("max_turns", 2)]]
+SMALL += ["--set", "max_rating_games=0", "--threads", 1]
+
+
+def history(folder):
+    return json.loads((folder / "state.json").read_text())["history"]
+
+
+def test_a_config_is_a_frozen_value():
+    config = TrainConfig(simulations=16, td_lambda=0.5, engine_params={"cpuct": 0.5})
+    assert (
+        repr(config) == "TrainConfig(simulations=16, engine_params={'cpuct': 0.5}, td_lambda=0.5)"
+    )
+    assert pickle.loads(pickle.dumps(config)) == eval(repr(config)) == config != TrainConfig()
+    assert hash(config) == hash(TrainConfig(**dataclasses.asdict(config)))
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        config.simulations = 8
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"simulation": 8}, "simulation"),
+        ({"simulations": -1}, "simulations must be at least 0"),
+        ({"simulations": 2.5}, "simulations must be an integer"),
+        ({"simulations": None}, "simulations must be an integer"),
+        ({"td_lambda": 1.5}, "td_lambda must be from 0 to 1"),
+        ({"td_lambda": "high"}, "td_lambda must be a number"),
+        ({"td_lambda": float("nan")}, "td_lambda must be from 0 to 1"),
+        ({"reuse": True}, "reuse must be a number"),
+        ({"algorithm": "alphabeta"}, "algorithm must be 'engine' or"),
+        ({"engine_params": {"cpuckt": 1}}, "no search parameter .cpuckt"),
+        ({"engine_params": {"cpuct": 1}, "algorithm": "puct"}, "engine_params need"),
+        ({"cheap_simulations": 999}, "cheap_simulations must be at most simulations"),
+        ({n: 0 for n in vars(TrainConfig()) if n.endswith("starts")}, "one kind of start"),
+    ],
+)
+def test_a_bad_setting_is_named(settings, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        TrainConfig(**settings)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_toml_file_however_it_was_saved(tmp_path, encoding):
+    text = "# café\r\nwarm_up_rows = 4e6\r\nreuse = 3\r\n[engine_params]\r\ncpuct = 0.5\r\n"
+    (path := tmp_path / "recipe.toml").write_bytes(text.encode(encoding))
+    wanted = TrainConfig(warm_up_rows=4_000_000, reuse=3.0, engine_params={"cpuct": 0.5})
+    assert repr(TrainConfig.load(path)) == repr(wanted)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--set", "td_lamda=0.5"], "no training setting 'td_lamda'; did you mean td_lambda?"),
+        (["--set", "td_lambda=high"], "td_lambda must be a number"),
+        (["--set", "td_lambda"], "--set takes NAME=VALUE"),
+        (["--set", "engine_params.cpuct=99"], "cpuct must be from 0 to 10"),
+        (["--config", "bad.toml"], "cannot load the config bad.toml: reuse must be a number"),
+        (["--config", "torn.toml"], "cannot load the config torn.toml"),
+        (["--width", 100], "width must be a multiple of 32"),
+        (["--games", 0], "games must be at least 1"),
+    ],
+)
+def test_the_command_refuses_before_it_touches_a_file(tmp_path, monkeypatch, flags, words):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "bad.toml").write_text("reuse = 'twice'")
+    (tmp_path / "torn.toml").write_text("reuse = ")
+    finished = command("train", "--out", "run", *flags)
+    assert (finished.returncode, words in finished.stderr) == (1, True), finished.stderr
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_commands_flags_give_the_calls_weights(tmp_path):
+    (recipe := tmp_path / "recipe.toml").write_text("td_lambda = 0.5\nreuse = 9\n")
+    flags = ["--config", recipe, "--set", "reuse=3", "--set", "engine_params.cpuct=1", *SMALL]
+    line = "train", "--out", tmp_path / "a", "--games", 3, "--width", 32, *flags
+    assert [command(*line).returncode for _ in range(2)] == [0, 0]
+    seed = json.loads((tmp_path / "a" / "state.json").read_text())["seed"]
+    settings = {"td_lambda": 0.5, "reuse": 3, "engine_params": {"cpuct": 1}}
+    config = TrainConfig(simulations=2, max_turns=2, max_rating_games=0, **settings)
+    network = arimaa.train(
+        tmp_path / "b", network=Network(seed, width=32), seed=seed, games=3, config=config
+    )
+    assert network == Network.load(tmp_path / "a" / "network.safetensors")
+
+
+def test_a_run_keeps_its_config_until_another_is_asked_for(tmp_path):
+    arimaa.train(tmp_path, network=Network(0, width=32), games=2, config=SMALL_RUN)
+    arimaa.train(tmp_path, games=4)
+    first = dataclasses.asdict(resolved(SMALL_RUN, is_module=False))
+    assert history(tmp_path) == [{"games": 0, "version": arimaa.__version__, "config": first}]
+    with pytest.raises(ValueError, match=r"with simulations 2, not 3; give no config"):
+        arimaa.train(tmp_path, games=6, config=dataclasses.replace(SMALL_RUN, simulations=3))
+    line = "train", "--out", tmp_path, "--games", 6, "--set", "simulations=3"
+    assert "simulations 2, not 3" in command(*line).stderr
+    assert command(*line, "--reconfigure").returncode == 0
+    assert [(each["games"], each["config"]) for each in history(tmp_path)] == [
+        (0, first),
+        (4, first | {"simulations": 3}),
+    ]
+
+
+# For each setting that decides the weights, another value, and any others that it needs.
+OTHER_VALUES = {
+    "algorithm": "puct",
+    "simulations": 3,
+    "engine_params": {"teacher_root_actions": 1},
+    "max_considered": (2, {"algorithm": "gumbel", "simulations": 4}),
+    "temperature": 0,
+    "full_search_share": 0.5,
+    "cheap_simulations": (1, {"full_search_share": 0.5}),
+    "max_turns": 3,
+    "resign": 0,
+    "played_out_share": (1, {"resign": 0}),
+    "warm_up_teacher": "builtin",
+    "warm_up_rows": 0,
+    "block_games": 1,
+    "round_share": 9,
+    "min_round_rows": 500,
+    "max_round_rows": (100, {"round_share": 9}),
+    "window_share": (9, {"min_window_rows": 1}),
+    "min_window_rows": 1,
+    "max_window_rows": 1,
+    "reuse": 5,
+    "td_lambda": 0.1,
+    "setup_policy_power": (1, {"empty_starts": 99}),
+    "value_loss_weight": 1,
+    "batch_size": 8,
+    "learning_rate": 0.01,
+    "sqrt_decay_rows": 1,
+    "linear_decay_rows": 1,
+    "beta": 0.5,
+    "epsilon": 1,
+    "weight_decay": 5,
+    "average_span": 1,
+} | {name: 99 for name in vars(TrainConfig()) if name.endswith("starts")}
+
+
+def test_every_setting_changes_the_weights(tmp_path, monkeypatch):
+    # Syncing and saving would take most of the time, and decide nothing.
+    monkeypatch.setattr(os, "fsync", lambda file: None)
+    monkeypatch.setattr(NativeStudent, "learner_file", lambda student: b"")
+    assert [
+        name for name in vars(SMALL_RUN) if "rating" not in name and name not in OTHER_VALUES
+    ] == []
+    base = {"max_turns": 4, "min_round_rows": 100, "max_round_rows": 999, "max_rating_games": 0}
+    found = {}
+
+    def weights(settings):
+        config = dataclasses.replace(SMALL_RUN, **base | {"batch_size": 16} | settings)
+        if config not in found:
+            out, start = tmp_path / str(len(found)), Network(0, width=32)
+            found[config] = arimaa.train(out, network=start, seed=0, games=8, config=config)
+        return found[config]
+
+    for name, other in OTHER_VALUES.items():
+        value, needs = other if isinstance(other, tuple) else (other, {})
+        assert weights(needs | {name: value}) != weights(needs), name
