@@ -1,5 +1,6 @@
 """The manual's examples run, each page in order, in a folder of its own."""
 
+import dataclasses
 import doctest
 import re
 import shlex
@@ -74,6 +75,23 @@ def test_the_table_of_search_parameters():
         for name, default, low, high, meaning in arimaa._core.search_params()
     )
     assert f"|---|--:|---|---|\n{''.join(rows)}\n" in page
+
+
+def table_of_settings():
+    def shown(default):
+        defaults = default if isinstance(default, tuple) else [default]
+        return "; ".join(f'`"{d}"`' if isinstance(d, str) else f"{d:,.10g}" for d in defaults)
+
+    abouts = ((each.name, each.metadata) for each in dataclasses.fields(arimaa.TrainConfig))
+    return "".join(
+        f"| `{name}` | {shown(about.get('default', ()))} | {about['meaning']} |\n"
+        for name, about in abouts
+    )
+
+
+def test_the_table_of_training_settings():
+    page = (ROOT / "docs" / "experiments.md").read_text(encoding="utf-8")
+    assert f"|---|--:|---|\n{table_of_settings()}\n" in page
 
 
 def test_the_reference_names_everything_public():

@@ -92,6 +92,26 @@ def test_a_stopped_run_ends_with_the_same_weights(tmp_path, monkeypatch):
         assert are_equal(train(copy, module, config=None), unbroken)
 
 
+def test_an_infinite_buffer_stays_as_it_is(tmp_path):
+    (module := Small()).register_buffer("mask", mask := torch.tensor([0, -torch.inf]))
+    assert torch.equal(train(tmp_path, module).mask, mask)
+
+
+def test_a_run_goes_on_with_a_frozen_layer_and_keeps_its_age_without_its_learner(tmp_path):
+    first, figures, frozen = train(tmp_path, Small(), games=2), [], Small()
+    frozen.layers[0].requires_grad_(False)
+    second = train(tmp_path, frozen, games=4, callback=figures.append)
+    assert torch.allclose(first.layers[0].weight, second.layers[0].weight, atol=1e-6)
+    next(tmp_path.glob("learner-*")).unlink()
+    train(tmp_path, Small(), games=5, callback=figures.append)
+    assert figures[-1]["rows_fitted"] > figures[-2]["rows_fitted"]
+
+
+def test_float16_is_refused(tmp_path):
+    with pytest.raises(TypeError, match="float16 weights"):
+        train(tmp_path, Small().half())
+
+
 def test_only_a_module_of_the_same_shape_resumes(tmp_path):
     train(tmp_path / "module", Small(), games=1)
     train(tmp_path / "native", None, games=1)

@@ -284,7 +284,12 @@ def test_a_forced_step_inside_a_proven_win_is_a_win():
 
 def test_the_search_s_controls_and_counts():
     board, counting = played(Board.standard(), "Ee2n Md2n Hb2n Hg2n", "ed7s"), Counting(hashed)
-    for algorithm, most in [("gumbel", 14), (arimaa.Gumbel(), 16), (arimaa.Gumbel(4), 4), (arimaa.Gumbel(273), 273)]:
+    for algorithm, most in [
+        ("gumbel", 14),
+        (arimaa.Gumbel(), 16),
+        (arimaa.Gumbel(4), 4),
+        (arimaa.Gumbel(273), 273),
+    ]:
         result = search(board, simulations=400, algorithm=algorithm)
         assert (result.visits > 0).sum() == min(most, len(board.legal_actions()))
     result = search(board, counting, cache_size=0)

@@ -45,6 +45,7 @@ def test_a_config_is_a_frozen_value():
         ({"algorithm": "alphabeta"}, "algorithm must be 'engine' or"),
         ({"engine_params": {"cpuckt": 1}}, "no search parameter .cpuckt"),
         ({"engine_params": {"cpuct": 1}, "algorithm": "puct"}, "engine_params need"),
+        ({"min_round_rows": 1e6}, "min_round_rows is above max_round_rows"),
         ({"cheap_simulations": 999}, "cheap_simulations must be at most simulations"),
         ({n: 0 for n in vars(TrainConfig()) if n.endswith("starts")}, "one kind of start"),
     ],

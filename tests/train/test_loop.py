@@ -101,6 +101,14 @@ def test_a_foreign_file_is_not_replaced(tmp_path, train, is_run, name):
     assert path.read_text() == "mine"
 
 
+def test_a_replaced_checkpoint_is_neither_played_nor_deleted(tmp_path, train):
+    train(tmp_path, 0, Network(0, width=32))
+    (path := tmp_path / "checkpoints" / "0000.safetensors").write_text("mine")
+    for _ in range(3):
+        train(tmp_path, 0)
+    assert (path.read_text(), curve(tmp_path)[1]["score_against_previous"]) == ("mine", "")
+
+
 def test_a_replaced_network_is_refused(tmp_path, train):
     own, path = train(tmp_path, 0, seed=0), tmp_path / "network.safetensors"
     before = state(tmp_path)
@@ -187,7 +195,15 @@ def test_a_damaged_learner_is_named_and_a_missing_one_is_made_anew(tmp_path, tra
 
 def test_a_run_of_format_1_has_no_checksum_and_resumes(tmp_path, train):
     train(tmp_path, 0)
-    added = ("networks", "run_id", "architecture", "history", "last_round")
+    added = (
+        "networks",
+        "run_id",
+        "architecture",
+        "history",
+        "last_round",
+        "rows_fitted",
+        "checkpoints",
+    )
     old = {key: value for key, value in state(tmp_path).items() if key not in added}
     (tmp_path / "state.json").write_text(json.dumps(old | {"version": 1}))
     train(tmp_path, 0)

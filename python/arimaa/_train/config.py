@@ -54,7 +54,7 @@ def _setting(default: Any, allowed: tuple[Any, ...], meaning: str) -> Any:
 @public
 @dataclass(frozen=True, kw_only=True, repr=False)
 class TrainConfig(Versioned):
-    """The recipe of `train`. docs/training-recipe.md has each setting's meaning and default.
+    """The recipe of `train`. docs/experiments.md has each setting's meaning and default.
 
     A setting that is None takes a default which depends on whether a Network or a PyTorch module is
     trained. An unknown name or a bad value is an error. `dataclasses.replace` changes a copy.
@@ -159,6 +159,11 @@ class TrainConfig(Versioned):
             object.__setattr__(self, each.name, value)
         if self.cheap_simulations > self.simulations:
             raise ValueError("cheap_simulations must be at most simulations")
+        for least in (each for each in fields(self) if each.name.startswith("min_")):
+            # A maximum may be lowered alone, and then it counts.
+            most, value = least.name.replace("min_", "max_"), getattr(self, least.name)
+            if value > max(getattr(self, most), least.default):
+                raise ValueError(f"{least.name} is above {most}; raise that too")
         if not sum(start_shares(self)) >= 1e-9:
             raise ValueError("one kind of start, such as empty_starts, must have a weight above 0")
         if self.engine_params and self.algorithm != "engine":

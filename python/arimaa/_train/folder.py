@@ -74,7 +74,7 @@ class Folder:
         self._check_own_files(state)
         if self.network.exists():
             self._check_own_network(state)
-            student.load(self.network)
+            student.load(self.network, state.rows_fitted)
         elif state.rounds:
             raise FileNotFoundError(f"{self.network} is missing, so the run cannot be resumed")
         if (learner := self._learner(state, state.rounds)).exists():
@@ -142,27 +142,37 @@ class Folder:
         if self.network.exists():
             self._check_own_network(state)
         _write(self._learner(state, state.rounds + 1), student.learner_file())
-        state.rounds, state.games, state.rows = (
-            state.rounds + 1,
-            state.games + games,
-            state.rows + rows,
-        )
+        state.rounds += 1
+        state.games += games
+        state.rows += rows
+        state.rows_fitted = student.samples_trained
         state.last_round = figures
         self.save_network(state, student)
 
-    def checkpoint(self, number: int) -> Path:
-        """The path of the network that this point of the curve rated. Only the last few exist."""
+    def _checkpoint(self, number: int) -> Path:
         return self._checkpoints / f"{number:04}{self._suffix}"
+
+    def checkpoint(self, state: State, number: int) -> Path | None:
+        """The network that this point of the curve rated, unless it is gone or was replaced."""
+        path = self._checkpoint(number)
+        if not path.is_file():
+            return None
+        checksum = _checksum(path.read_bytes())
+        return path if state.checkpoints.get(path.name, checksum) == checksum else None
 
     def add_point(self, state: State, student: Student, point: curve.Point) -> None:
         self._check_own_files(state)
+        number, data = len(state.points), student.network_file()
         state.points.append(point)
+        state.checkpoints[self._checkpoint(number).name] = _checksum(data)
         self.write_state(state)
         self._checkpoints.mkdir(exist_ok=True)
-        _write(self.checkpoint(len(state.points) - 1), student.network_file())
+        _write(self._checkpoint(number), data)
         self.write_curve(state)
-        if len(state.points) > _CHECKPOINTS_KEPT:
-            self.checkpoint(len(state.points) - _CHECKPOINTS_KEPT - 1).unlink(missing_ok=True)
+        if number >= _CHECKPOINTS_KEPT:
+            if old := self.checkpoint(state, number - _CHECKPOINTS_KEPT):
+                old.unlink()
+            state.checkpoints.pop(self._checkpoint(number - _CHECKPOINTS_KEPT).name, None)
 
     def write_curve(self, state: State) -> None:
         for name, (render, _) in curve.FILES.items() if state.points else ():

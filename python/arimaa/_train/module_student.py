@@ -48,6 +48,8 @@ def _seeded(module: torch.nn.Module, seed: Seed) -> Iterator[None]:
 
 def _check_outputs(module: torch.nn.Module) -> None:
     """Raises unless a search can use the module's outputs, and both have gradients."""
+    if any(each.dtype == torch.float16 for each in module.parameters()):
+        raise TypeError("float16 weights are too coarse to train; give the module in float32")
     boards = [Board(), Board.standard()]
     search(boards, Evaluator(module), simulations=0)
     inputs = boards if takes_boards(module) else _core.to_numpy(boards)
@@ -93,8 +95,8 @@ class ModuleStudent:
         self.architecture = f"module of {count:,} parameters ({digest})"
 
     def _begin(self) -> None:
-        trained = [each for each in self._module.parameters() if each.requires_grad]
-        self._optimiser = torch.optim.AdamW(trained)
+        # Frozen parameters too, so that a run can go on with others frozen. AdamW skips them.
+        self._optimiser = torch.optim.AdamW(self._module.parameters())
         self.samples_trained = self._steps = 0
 
     @staticmethod
@@ -135,7 +137,7 @@ class ModuleStudent:
                 value_weight += float(batch["value_weight"].sum())
                 report()
         policy_sum, value_sum = sums.tolist()
-        if not all(each.isfinite().all() for each in self._average.parameters()):
+        if any(each.isnan().any() for each in self._tensors(self._average).values()):
             policy_sum = math.nan
         policy_weight, value_weight = policy_weight or 1, value_weight or 1
         return checked_losses(
@@ -161,7 +163,10 @@ class ModuleStudent:
         with torch.no_grad():
             for average, current in pairs:
                 if average.is_floating_point():
-                    average.lerp_(current, share)
+                    # A constant may be infinite, as in an attention mask, and must not become NaN.
+                    average.copy_(
+                        torch.where(average == current, current, average.lerp(current, share))
+                    )
                 else:
                     average.copy_(current)
 
@@ -185,10 +190,11 @@ class ModuleStudent:
         module.load_state_dict(torch.load(path, "cpu", weights_only=True))
         return Evaluator(module)
 
-    def load(self, path: Path) -> None:
+    def load(self, path: Path, samples_trained: int) -> None:
         self._average = self.read_network(path).module
         self._module = copy.deepcopy(self._average)
         self._begin()
+        self.samples_trained = samples_trained
 
     def restore(self, path: Path) -> None:
         file = io.BytesIO(path.read_bytes())

@@ -48,6 +48,7 @@ class State:
     rounds: int = 0
     games: int = 0
     rows: int = 0
+    rows_fitted: int = 0
     seconds: float = 0.0
     core_seconds: float = 0.0
     # The last round's policy loss, value loss and turns per game.
@@ -55,6 +56,8 @@ class State:
     points: list[curve.Point] = field(default_factory=list)
     # The checksums that the network's file may have: two while it is replaced, none in format 1.
     networks: list[str] = field(default_factory=list)
+    # The checksum of each checkpoint's file, by its name. Those of format 1 have none.
+    checkpoints: dict[str, str] = field(default_factory=dict)
 
     @property
     def config(self) -> TrainConfig:

@@ -54,8 +54,8 @@ class Student(Protocol):
     def read_network(self, path: Path) -> AnyEvaluator:
         """The evaluator of a network file."""
 
-    def load(self, path: Path) -> None:
-        """Takes a network file's weights, with a fresh optimiser."""
+    def load(self, path: Path, samples_trained: int) -> None:
+        """Takes a network's file, and the count if that has none. The optimiser is new."""
 
     def restore(self, path: Path) -> None:
         """After `load`, takes a learner's file. Raises ValueError if it is damaged."""
@@ -104,7 +104,7 @@ class NativeStudent:
     def read_network(self, path: Path) -> Network:
         return Network.load(path)
 
-    def load(self, path: Path) -> None:
+    def load(self, path: Path, samples_trained: int) -> None:
         self._begin(weights_of(Network.load(path)))
 
     def restore(self, path: Path) -> None:

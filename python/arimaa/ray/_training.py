@@ -59,7 +59,7 @@ class _ClusterPlayer:
         tasks = []
         try:
             for block in blocks:
-                size = math.ceil(len(block) / math.ceil(self._workers / len(blocks)))
+                size = max(1, len(block) // math.ceil(self._workers / len(blocks)))
                 pieces = (block[first : first + size] for first in range(0, len(block), size))
                 terms = self._threads, self._device, stop_at
                 tasks.append([self._task.remote(shared, piece, *terms) for piece in pieces])
@@ -88,7 +88,7 @@ def train(
     """Run `arimaa.train`, with its self-play on the cluster and its fitting in this process.
 
     out: a local folder. No other node needs to see it.
-    workers: how many tasks a round is cut into, at least; by default as many as there is room for.
+    workers: about how many tasks a round is cut into; by default as many as there is room for.
     num_cpus, num_gpus: what each task reserves. With a GPU, a PyTorch module plays on it.
     options: the other arguments of `arimaa.train`. `threads` is for fitting and rating.
 
