@@ -130,7 +130,7 @@ params! {
     /// What a unit of logit plus noise adds to an action's value, when a teacher chooses what to play.
     teacher_choice_noise: f32 = 0.03, 0.0..=10.0;
     /// How far Q-values move a teacher's policy target, as a multiple of Gumbel AlphaZero's scale.
-    teacher_target_scale: f32 = 1.0, 0.0..=100.0;
+    teacher_target_scale: f32 = 1.0, 0.0..=5.0;
     /// The nodes of a turn from which a teacher also runs the quick solver at the root.
     teacher_solver_nodes: f64 = 1024.0, 0.0..=1e15;
 }

@@ -131,8 +131,10 @@ fn compare_with_floats(network: &Network, floats: &Parameters<f32>, rng: &mut Rn
     let cross_entropy: f32 = terms.map(|((_, logit), target)| target * (log_total - logit)).sum();
     let portable = gradient(floats, &example, Portable);
     let best = dispatch!(|isa| gradient(floats, &example, isa));
-    assert!(**portable.sums() == **best.sums());
-    assert!((best.losses.policy.mean() - f64::from(cross_entropy)).abs() < 0.01);
+    assert!(*portable.sums() == *best.sums());
+    // Inference rounds each of the 32 units of the policy's context by up to a thousandth.
+    let difference = (best.losses.policy.mean() - f64::from(cross_entropy)).abs();
+    assert!(difference < 0.02, "{difference}");
     let error = best.losses.value_error.mean().sqrt();
     assert!((error - f64::from(value - example.value).abs()).abs() < 0.005);
 }

@@ -147,7 +147,7 @@ OTHER_VALUES = {
     "beta": 0.5,
     "epsilon": 1,
     "weight_decay": 5,
-    "average_span": 1,
+    "average_span": (1, {"batch_size": 2}),
 } | {name: 99 for name in vars(TrainConfig()) if name.endswith("starts")}
 
 

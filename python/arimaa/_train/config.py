@@ -162,7 +162,7 @@ class TrainConfig(Versioned):
         for least in (each for each in fields(self) if each.name.startswith("min_")):
             # A maximum may be lowered alone, and then it counts.
             most, value = least.name.replace("min_", "max_"), getattr(self, least.name)
-            if value > max(getattr(self, most), least.default):
+            if value > max(getattr(self, most), least.metadata["default"]):
                 raise ValueError(f"{least.name} is above {most}; raise that too")
         if not sum(start_shares(self)) >= 1e-9:
             raise ValueError("one kind of start, such as empty_starts, must have a weight above 0")
