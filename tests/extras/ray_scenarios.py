@@ -19,7 +19,6 @@ from helpers import ROOT, SMALL_RUN, network, texts, zeros
 
 import arimaa
 import arimaa.ray
-import arimaa.torch
 
 OPTIONS = {"simulations": 0, "max_turns": 4, "batch_size": 4, "seed": 0}
 SCRATCH = Path(sys.argv[1])
@@ -133,6 +132,7 @@ def training_survives_a_killed_worker():
 
     def kill_a_worker_at_play():
         while not killed:
+            time.sleep(0.02)
             # The workers of this cluster, which this script started, are among its descendants.
             for process in psutil.Process().children(recursive=True):
                 with contextlib.suppress(psutil.Error):
@@ -147,6 +147,8 @@ def training_survives_a_killed_worker():
 
 
 def the_manuals_training_and_a_module():
+    import arimaa.torch
+
     manual = (ROOT / "docs" / "ray.md").read_text(encoding="utf-8")
     (code,) = re.findall(r"^```python\n([^`]*\.train\([^`]*)```", manual, re.M)
     os.chdir(SCRATCH)
@@ -157,17 +159,23 @@ def the_manuals_training_and_a_module():
     assert arimaa.Dataset("module/games").num_games == 2
 
 
+SCENARIOS = {
+    "self_play": [
+        a_killed_worker,
+        resuming,
+        a_forfeiting_opponent,
+        a_failing_network,
+        ctrl_c,
+        an_engine_teaches,
+    ],
+    "train": [training_survives_a_killed_worker, the_manuals_training_and_a_module],
+}
+
 if __name__ == "__main__":
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "not isolated"
     ray.init(num_cpus=2, include_dashboard=False, object_store_memory=100 * 2**20)
     try:
-        a_killed_worker()
-        resuming()
-        a_forfeiting_opponent()
-        a_failing_network()
-        ctrl_c()
-        an_engine_teaches()
-        training_survives_a_killed_worker()
-        the_manuals_training_and_a_module()
+        for scenario in SCENARIOS[sys.argv[2]]:
+            scenario()
     finally:
         ray.shutdown()

@@ -44,7 +44,8 @@ def test_an_actor_loses_no_game_that_ends_while_a_shard_is_written(tmp_path, mon
     assert texts(arimaa.Dataset(tmp_path)) == texts(arimaa.self_play(network, games, **options))
 
 
-def test_a_real_cluster(tmp_path):
+@pytest.mark.parametrize("scenarios", ["self_play", "train"])
+def test_a_real_cluster(tmp_path, scenarios):
     """Ray contacts outside addresses as it starts, so it runs where there is only loopback."""
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     environment = os.environ | {
@@ -54,7 +55,7 @@ def test_a_real_cluster(tmp_path):
         "RAY_USAGE_STATS_ENABLED": "0",
     }
     isolate = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
-    script = [sys.executable, Path(__file__).with_name("ray_scenarios.py"), tmp_path]
+    script = [sys.executable, Path(__file__).with_name("ray_scenarios.py"), tmp_path, scenarios]
     line = [*isolate, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *script]
     finished = subprocess.run(line, env=environment, capture_output=True, text=True, timeout=280)
     assert finished.returncode == 0, finished.stdout + finished.stderr
