@@ -68,7 +68,7 @@ def device_share() -> Iterator[tuple[str, str]]:
         share, rate = _on_device(start, give)
         yield f"Share of self-play's time inside a stand-in device that returns {answer}", share
         yield "Evaluations a second on it", rate
-    share, rate = _on_device(start, np.copy, nodes=128)
+    share, rate = _on_device(start, np.copy, nodes=48)
     yield "The same share with an Engine as teacher, and a new array", share
     yield "Evaluations a second on it", rate
 

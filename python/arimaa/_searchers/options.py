@@ -104,6 +104,9 @@ class Options(Versioned):
         """How many searches run side by side. `is_called`: the evaluator is a Python callable."""
         size = int(self.batch_size)
         batches = BATCHES_IN_FLIGHT if size >= MIN_ROWS_TO_OVERLAP else 1
+        if isinstance(self.algorithm, GraphSearch) and batches > 1:
+            # Each search gives several leaves, so a little over one batch of them fills three.
+            size, batches = size + 1, 1
         wanted = size * batches if is_called else min(size, _MAX_PARALLEL_NATIVE)
         return min(wanted, _MAX_PARALLEL, _MAX_NODES // (int(self.simulations) + 1))
 

@@ -18,6 +18,7 @@ use crate::rules::{Action, ActionSet, Line, Pieces, Position};
 use crate::search::job::Progress;
 use crate::search::priors::MaskBuffer;
 use crate::search::proof::{Proof, legal_or_proof};
+use crate::simd::prefetch_all;
 use crate::tactics::Effort;
 
 /// Deeper visits are cut off, which bounds the stack.
@@ -49,6 +50,14 @@ impl Worker {
     pub fn progress(&mut self) -> Result<Progress, BadLogits> {
         let progress = if self.leaves.is_empty() { Progress::Running } else { Progress::Waiting };
         self.failure.take().map_or(Ok(progress), Err)
+    }
+
+    /// Asks for the nodes that supplying and backing up the leaves will touch.
+    #[inline(always)]
+    pub fn prefetch(&self, graph: &Graph) {
+        prefetch_all(&self.leaves);
+        self.leaf_nodes.iter().for_each(|&(id, ..)| graph.store.prefetch(id));
+        self.edges_in_flight.iter().for_each(|&(id, _)| graph.store.prefetch(id));
     }
 
     pub fn path_to(&self, leaf: usize) -> &[Action] {

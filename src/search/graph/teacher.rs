@@ -31,8 +31,10 @@ use crate::tactics::{Budget, Effort};
 
 /// The most nodes of one call of `advance`, with a native evaluator.
 const ROUND_NODES: u32 = 512;
-/// The caller is asked for one leaf at a time, and one more for so many visits of the root.
-const VISITS_PER_LEAF: u32 = 32;
+/// The caller is asked for a few leaves at a time, and one more for so many visits of the root. With
+/// one at a time, the graphs of a large batch's games would outgrow the caches.
+const MIN_LEAVES: u32 = 3;
+const VISITS_PER_LEAF: u32 = 8;
 const MAX_LEAVES: u32 = 32;
 /// The [work](Stats::work) of a slice of the root solver.
 const SOLVER_SLICE_WORK: u64 = 512;
@@ -119,7 +121,7 @@ impl Teacher {
         let forced = (self.graph.params.teacher_root_actions as u32).min(self.nodes_left);
         let free = self.nodes_left.min(match evaluator {
             Some(_) => ROUND_NODES,
-            None => (1 + visits / VISITS_PER_LEAF).min(MAX_LEAVES),
+            None => (MIN_LEAVES + visits / VISITS_PER_LEAF).min(MAX_LEAVES),
         });
         self.graph.store.reserve((2 * forced.max(free) + BLOCK) as usize);
         let graph = &self.graph;
@@ -273,6 +275,11 @@ impl Searcher for Teacher {
             None => self.decide_by_search(state, decision),
         }
         softmax(&mut decision.policy);
+    }
+
+    #[inline(always)]
+    fn prefetch(&self) {
+        self.worker.prefetch(&self.graph);
     }
 
     fn follow(&mut self, action: Option<Action>) {
