@@ -285,7 +285,7 @@ def test_a_forced_step_inside_a_proven_win_is_a_win():
 def test_the_search_s_controls_and_counts():
     board, counting = played(Board.standard(), "Ee2n Md2n Hb2n Hg2n", "ed7s"), Counting(hashed)
     for algorithm, most in [
-        ("gumbel", 14),
+        ("gumbel", 16),
         (arimaa.Gumbel(), 16),
         (arimaa.Gumbel(4), 4),
         (arimaa.Gumbel(273), 273),

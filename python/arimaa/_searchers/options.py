@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, fields
 from typing import TYPE_CHECKING, Any
@@ -35,7 +34,7 @@ class Gumbel(Versioned):
     """The default search, to pass as `algorithm` with another constant.
 
     At the root it visits only the `max_considered` likeliest actions; 273 means all. The name
-    "gumbel" stands for 4 of them up to 49 simulations, and for more after that, up to 16.
+    "gumbel" stands for one of them for every 8 simulations, from 4 to 16.
     """
 
     max_considered: int = 16
@@ -117,7 +116,7 @@ class Options(Versioned):
         if checks.choice("algorithm", self.algorithm, "gumbel", "puct") == "puct":
             return PUCT()
         # Few simulations are better spent on a few actions than spread over many.
-        return Gumbel(min(max(math.isqrt(int(self.simulations) // 2), 4), 16))
+        return Gumbel(min(max(int(self.simulations) // 8, 4), 16))
 
     def typed(self, is_called: bool = False) -> _core.SearchOptions:
         """Validates the options, and converts them to the core's type."""
