@@ -37,6 +37,7 @@ def network_share(scratch: Path) -> Iterator[tuple[str, str]]:
         return answer
 
     options: dict[str, Any] = {"simulations": 32, "batch_size": 64, "max_turns": 20, "seed": 0}
+    options["algorithm"] = arimaa.Gumbel(16)
     options["start"] = [
         game.board(len(game.moves) // 2) for game in arimaa.self_play(games=64, seed=0).games()
     ]
@@ -90,7 +91,7 @@ def _on_device(
     options: dict[str, Any] = {"batch_size": 1024, "dtype": np.uint8, "max_turns": 8, "seed": 0}
     teacher = device if nodes is None else arimaa.Engine(device, nodes=nodes)
     if nodes is None:
-        options["simulations"] = 32
+        options |= {"simulations": 32, "algorithm": arimaa.Gumbel(16)}
     began = time.perf_counter()
     arimaa.self_play(teacher, 24_576, start=start, progress=False, **options)
     taken = time.perf_counter() - began
