@@ -8,6 +8,7 @@ from arimaa._base.types import Array, Color, Outcome, Piece, SearchResult, Seed,
 
 __all__ = [
     "FORMAT_VERSION",
+    "SIMD",
     "VERSION",
     "Board",
     "Driver",
@@ -48,6 +49,7 @@ __all__ = [
     "training_starts",
 ]
 
+SIMD: str
 VERSION: str
 FORMAT_VERSION: int
 
@@ -292,7 +294,7 @@ class SearchOptions:
         max_considered: int,
         puct: tuple[float, ...] | None,
         teacher: SearchParams | None,
-        sizes: tuple[int, int],
+        sizes: tuple[int, int, int],
         cache_size: int,
         layout: tuple[DTypeLike | None, bool],
         threads: int | None,

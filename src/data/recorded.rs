@@ -82,7 +82,7 @@ impl Rows {
         let plies = record.playable();
         let plies = targets.first_ply.clamp(plies.start, plies.end)..plies.end;
         let (mut rows, mut state) = (Self::default(), record.board(plies.start).state().clone());
-        crate::dispatch!(|_| plies.clone().try_for_each(
+        crate::dispatch!(|| plies.clone().try_for_each(
             #[inline(always)]
             |ply| {
                 for action in state.position().actions_of(&record.moves()[ply]) {

@@ -152,7 +152,7 @@ impl Rows {
                 let rest = values.get(first * column.width()..).unwrap_or_default();
                 (column.fill)(&mut rows[first..], rest);
             }
-            let bad = crate::dispatch!(|_| (first..rows.len()).find(
+            let bad = crate::dispatch!(|| (first..rows.len()).find(
                 #[inline(always)]
                 |&index| index >= complete_rows || stored.check(index, &rows[index]).is_none()
             ));

@@ -79,9 +79,10 @@ impl EnvConfig {
         self.begin(episode, state, episode.start + self.games)
     }
 
-    /// Takes a legal action in each game that has one, and reports on every game.
+    /// Takes a legal action in each game that has one, and reports on every game. The next chunk's
+    /// games lie `to_next` further on.
     #[inline(always)]
-    fn advance(&self, chunk: Chunk, isa: impl Isa) {
+    fn advance(&self, chunk: Chunk, to_next: isize, isa: impl Isa) {
         let Chunk { journal, states, summaries, actions, out } = chunk;
         out.reward.fill(0.0);
         out.terminated.fill(0);
@@ -107,7 +108,7 @@ impl EnvConfig {
         let format = self.format;
         let observations = out.observation.chunks_exact_mut(format.bytes());
         for (i, (state, observation)) in states.iter().zip(observations).enumerate() {
-            prefetch_span(std::ptr::from_ref(state).wrapping_add(CHUNK), 1);
+            prefetch_span(std::ptr::from_ref(state).wrapping_offset(to_next), 1);
             (out.to_move[i], summaries[i].legal) = (state.position().side() as i8, *state.legal());
             format.write(state.position(), observation, isa);
             write_mask(state.legal(), &mut out.action_mask[i], isa);
@@ -142,6 +143,8 @@ pub struct VecEnv {
     summaries: Vec<Summary>,
     streams: Vec<Rng>,
     workers: Workers,
+    /// Whether the last step took the games from the last to the first.
+    goes_backward: bool,
 }
 
 impl VecEnv {
@@ -160,7 +163,8 @@ impl VecEnv {
         let states = vec![Board::default().state().clone(); games];
         let journals = states.chunks(CHUNK).map(|some| Journal::new(some.len())).collect();
         let summaries = vec![Summary::default(); games];
-        let mut env = Self { journals, states, summaries, streams, config, workers };
+        let mut env =
+            Self { journals, states, summaries, streams, config, workers, goes_backward: false };
         (0..games).for_each(|index| env.begin(index, index));
         env
     }
@@ -237,15 +241,23 @@ impl VecEnv {
     fn advance(&mut self, actions: &[Option<Action>], mut out: Outputs) {
         let config = &self.config;
         let episodes = self.journals.iter_mut().zip(self.states.chunks_mut(CHUNK));
-        let chunks: Vec<_> = (episodes
+        let mut chunks: Vec<_> = (episodes
             .zip(self.summaries.chunks_mut(CHUNK).zip(actions.chunks(CHUNK))))
         .map(|((journal, states), (summaries, actions))| {
             let out = out.split_off(summaries.len(), config.format);
             Chunk { journal, states, summaries, actions, out }
         })
         .collect();
-        self.workers
-            .for_each(chunks.into_iter(), |chunk| dispatch!(|isa| config.advance(chunk, isa)));
+        // Going to and fro, a step begins with the games and outputs that are still in the cache.
+        // Several threads each keep their own end instead.
+        self.goes_backward = !self.goes_backward && self.workers.threads() == 1;
+        if self.goes_backward {
+            chunks.reverse();
+        }
+        let to_next = CHUNK as isize * if self.goes_backward { -1 } else { 1 };
+        self.workers.for_each(chunks.into_iter(), |chunk| {
+            dispatch!(|isa| config.advance(chunk, to_next, isa))
+        });
     }
 
     pub fn sample_uniform(&mut self, out: &mut [i64]) {

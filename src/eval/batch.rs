@@ -47,7 +47,7 @@ impl EvalRequest {
     pub fn new(batch: &[Position]) -> Self {
         let (mut actions, mut ends) = (Vec::with_capacity(32 * batch.len()), vec![0]);
         let mut list = [0; NUM_ACTIONS + 8];
-        crate::dispatch!(|_| for position in batch {
+        crate::dispatch!(|| for position in batch {
             actions.extend_from_slice(position.possible_actions().list(&mut list));
             ends.push(actions.len() as u32);
         });

@@ -3,11 +3,8 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use arrayvec::ArrayVec;
-
-use crate::rules::{NUM_ACTIONS, Position};
-
-pub type Logits = ArrayVec<f32, NUM_ACTIONS>;
+pub use crate::nnue::Logits;
+use crate::rules::Position;
 
 /// The policy and the value of a position.
 #[derive(Clone, Copy)]

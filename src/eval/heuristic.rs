@@ -15,7 +15,7 @@ impl Model for Heuristic {
 
 impl Evaluator for Heuristic {
     fn evaluate<'a>(&mut self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a> {
-        crate::dispatch!(|_| evaluate(position, logits))
+        crate::dispatch!(|| evaluate(position, logits))
     }
 }
 

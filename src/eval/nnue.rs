@@ -1,7 +1,6 @@
 //! The native network as a [`Model`].
 
 use super::{Evaluation, Evaluator, Logits, Model};
-use crate::dispatch;
 use crate::nnue::{InferenceSession, Network};
 use crate::rules::{ActionSet, NUM_ACTIONS, Position};
 
@@ -11,25 +10,21 @@ impl Model for Network {
     }
 }
 
-/// Empties `logits`, and returns a function that appends to it.
-#[inline(always)]
-fn refill(logits: &mut Logits) -> impl FnMut(&[f32]) {
-    logits.clear();
-    |some| logits.try_extend_from_slice(some).expect("there is room for every action")
-}
-
 impl Evaluator for InferenceSession<'_> {
     fn evaluate<'a>(&mut self, position: &Position, logits: &'a mut Logits) -> Evaluation<'a> {
-        let value = dispatch!(|isa| self.policy_and_value(position, isa, refill(logits)));
+        let mut value = 0.0;
+        self.run(position, Some(&mut value), Some(logits));
         Evaluation { logits, value }
     }
 
     fn value(&mut self, position: &Position) -> f32 {
-        dispatch!(|isa| InferenceSession::value(self, position, isa))
+        let mut value = 0.0;
+        self.run(position, Some(&mut value), None);
+        value
     }
 
     fn policy(&mut self, position: &Position, logits: &mut Logits) {
-        dispatch!(|isa| InferenceSession::policy(self, position, isa, refill(logits)));
+        self.run(position, None, Some(logits));
     }
 }
 

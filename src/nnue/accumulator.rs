@@ -15,18 +15,16 @@
 use super::architecture::{AlignedVec, Block, CLIP, Parameters, TRUNK, Width, zero_blocks};
 use super::features::{ActiveFeatures, FeatureContext, RowList};
 use super::network::QUANT_SCALE;
-use crate::simd::Isa;
+use crate::simd::prelude::*;
+use crate::simd::{Isa, i16x32};
 
 /// The number of blocks that stay in registers while the changed rows are applied to them.
 const TILE: usize = 5;
 
 /// The clipped ReLU of quantised numbers.
 #[inline(always)]
-pub fn crelu(mut sums: Block<i16>) -> Block<i16> {
-    for sum in &mut sums {
-        *sum = (*sum).clamp(0, (CLIP * QUANT_SCALE) as i16);
-    }
-    sums
+pub fn crelu<I: Isa>(sums: i16x32<I>) -> Block<i16> {
+    sums.max(0).min((CLIP * QUANT_SCALE) as i16).to_array()
 }
 
 /// The sum of the trunk's rows for one position's active features.
@@ -76,21 +74,24 @@ impl Accumulator {
         let columns = &weights.tensor(TRUNK)[first..];
         let stride = weights.width().blocks();
         let stored = &mut self.sums[first..].as_chunks_mut::<N>().0[0];
-        let mut tile = *stored;
+        let mut tile = [i16x32::splat(isa, 0); N];
+        for i in 0..N {
+            tile[i] = i16x32::load_array_ref(isa, &stored[i]);
+        }
         for &feature in added {
             let row = &columns[usize::from(feature) * stride..][..N];
             for i in 0..N {
-                tile[i] = isa.add_i16(tile[i], &row[i]);
+                tile[i] += i16x32::load_array_ref(isa, &row[i]);
             }
         }
         for &feature in removed {
             let row = &columns[usize::from(feature) * stride..][..N];
             for i in 0..N {
-                tile[i] = isa.sub_i16(tile[i], &row[i]);
+                tile[i] -= i16x32::load_array_ref(isa, &row[i]);
             }
         }
-        *stored = tile;
         for i in 0..N {
+            stored[i] = tile[i].to_array();
             trunk[first + i] = crelu(tile[i]);
         }
     }

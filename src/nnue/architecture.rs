@@ -24,10 +24,11 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
-use aligned_vec::{AVec, ConstAlign};
+use aligned_vec::{AVec, ConstAlign, RuntimeAlign};
 
 use super::features::{POLICY_ROWS, TRUNK_ROWS};
 use crate::rules::NUM_ACTIONS;
+use crate::runtime::{HUGE_PAGE, prefer_huge_pages};
 
 /// The number of units in the hidden layer of each head.
 pub const HIDDEN: usize = 32;
@@ -186,13 +187,18 @@ impl Tensor {
 /// One number for each weight of a network: the weight itself, its gradient or an optimiser's
 /// state. It dereferences to a flat slice, with the [`TENSORS`] end to end.
 pub struct Parameters<T> {
-    blocks: AlignedVec<Block<T>>,
+    blocks: AVec<Block<T>, RuntimeAlign>,
     width: Width,
 }
 
 impl<T: Copy + Default> Parameters<T> {
     pub fn zeros(width: Width) -> Self {
-        Self { blocks: zero_blocks(POLICY_OUT.range(width).end / HIDDEN), width }
+        let count = POLICY_OUT.range(width).end / HIDDEN;
+        let room = count.next_multiple_of(HUGE_PAGE / size_of::<Block<T>>());
+        let mut blocks = AVec::with_capacity(HUGE_PAGE, room);
+        prefer_huge_pages(blocks.as_mut_ptr(), room);
+        blocks.resize(count, [T::default(); HIDDEN]);
+        Self { blocks, width }
     }
 
     pub fn map<U: Copy + Default>(&self, mut convert: impl FnMut(T) -> U) -> Parameters<U> {

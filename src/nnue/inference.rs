@@ -1,20 +1,27 @@
 //! Inference: the forward pass of [`architecture`](super::architecture) on quantised weights.
 //! The sums are in integers, so every processor gives the same answer.
 
+use arrayvec::ArrayVec;
+
 use super::accumulator::{Accumulator, crelu};
 use super::architecture::*;
 use super::features::{FeatureContext, PolicyContext, RowList};
 use super::network::{Network, QUANT_SCALE};
+use crate::dispatch;
 use crate::rules::{NUM_ACTIONS, Position};
-use crate::simd::{Isa, LANES};
+use crate::simd::prelude::*;
+use crate::simd::{Isa, LANES, Level, i16x32};
 
 /// The bound on the value's magnitude, which keeps it below that of a proven win or loss.
 const MAX_VALUE: f32 = 0.9995;
+
+pub type Logits = ArrayVec<f32, NUM_ACTIONS>;
 
 /// One thread's state for evaluating positions with a network. It is quickest when each position
 /// resembles earlier ones, but its answers do not depend on them.
 pub struct InferenceSession<'a> {
     weights: &'a Parameters<i16>,
+    pub level: Level,
     /// One for each side to move, mirroring and number of steps used, because positions that agree
     /// in those share the most features.
     accumulators: Vec<Accumulator>,
@@ -27,40 +34,31 @@ impl<'a> InferenceSession<'a> {
     pub fn new(network: &'a Network) -> Self {
         Self {
             weights: &network.weights,
+            level: Level::current(),
             accumulators: (0..2 * 2 * 4).map(|_| Accumulator::new(network.width())).collect(),
             changed_features: [[0; _]; 2],
             trunk: zero_blocks(network.width().blocks()),
         }
     }
 
-    /// The position's value for the side to move, between -1 and 1.
-    #[inline(always)]
-    pub fn value(&mut self, position: &Position, isa: impl Isa) -> f32 {
-        let context = FeatureContext::new(position, isa);
-        self.update_trunk(&context, isa);
-        self.value_head(&context, isa)
-    }
-
-    /// Passes the logits of the possible actions to `emit`, in order, a few in each call.
-    #[inline(always)]
-    pub fn policy(&mut self, position: &Position, isa: impl Isa, emit: impl FnMut(&[f32])) {
-        let context = FeatureContext::new(position, isa);
-        self.update_trunk(&context, isa);
-        self.policy_head(&context, isa, emit);
-    }
-
-    /// [`Self::policy`] and [`Self::value`] from one update of the trunk.
-    #[inline(always)]
-    pub fn policy_and_value(
+    /// Computes the outputs that there is a place for: the value for the side to move, between -1
+    /// and 1, and the logits of the possible actions, in order.
+    pub fn run(
         &mut self,
         position: &Position,
-        isa: impl Isa,
-        emit: impl FnMut(&[f32]),
-    ) -> f32 {
-        let context = FeatureContext::new(position, isa);
-        self.update_trunk(&context, isa);
-        self.policy_head(&context, isa, emit);
-        self.value_head(&context, isa)
+        value: Option<&mut f32>,
+        logits: Option<&mut Logits>,
+    ) {
+        dispatch!(self.level => |isa| {
+            let context = FeatureContext::new(position, isa);
+            self.update_trunk(&context, isa);
+            if let Some(logits) = logits {
+                self.policy_head(&context, isa, logits);
+            }
+            if let Some(value) = value {
+                *value = self.value_head(&context, isa);
+            }
+        })
     }
 
     #[inline(always)]
@@ -79,7 +77,7 @@ impl<'a> InferenceSession<'a> {
     /// A dense layer: the trunk's dot product with each of [`HIDDEN`] consecutive rows of a tensor,
     /// brought back to the scale of activations.
     #[inline(always)]
-    fn dense(&self, tensor: Tensor, first_row: usize, isa: impl Isa) -> Block<i32> {
+    fn dense<I: Isa>(&self, tensor: Tensor, first_row: usize, isa: I) -> Block<i32> {
         let trunk = self.trunk();
         let mut rest = &self.weights.tensor(tensor)[first_row * trunk.len()..];
         let mut outputs = [0; HIDDEN];
@@ -88,7 +86,9 @@ impl<'a> InferenceSession<'a> {
             for row in &mut rows {
                 (*row, rest) = rest.split_at(trunk.len());
             }
-            *outputs = isa.dot_i16x8(trunk, rows);
+            let mut sums = [I::i32s::splat(isa, 0); 8];
+            isa.add_products(&mut sums, trunk, rows);
+            *outputs = isa.sum_lanes(sums);
         }
         for output in &mut outputs {
             *output /= QUANT_SCALE as i32;
@@ -108,11 +108,12 @@ impl<'a> InferenceSession<'a> {
             let activation = if unit == 0 { input } else { input.max(0) };
             sum += i64::from(activation) * i64::from(out[unit]);
         }
-        (sum as f32 / (QUANT_SCALE * QUANT_SCALE)).tanh().clamp(-MAX_VALUE, MAX_VALUE)
+        // The system's `tanh` differs in its last bit from one system to another.
+        libm::tanhf(sum as f32 / (QUANT_SCALE * QUANT_SCALE)).clamp(-MAX_VALUE, MAX_VALUE)
     }
 
     #[inline(always)]
-    fn policy_head(&self, context: &FeatureContext, isa: impl Isa, mut emit: impl FnMut(&[f32])) {
+    fn policy_head<I: Isa>(&self, context: &FeatureContext, isa: I, out_logits: &mut Logits) {
         let policy_context = PolicyContext::new(context, isa);
         let feature_rows = self.weights.tensor(POLICY_HIDDEN);
         let out = self.weights.row(POLICY_OUT, 0);
@@ -123,36 +124,34 @@ impl<'a> InferenceSession<'a> {
         for unit in 0..HIDDEN {
             from_trunk[unit] = outputs[unit] as i16;
         }
+        out_logits.clear();
         let mut list = [0; NUM_ACTIONS + 8];
         for actions in context.position.possible_actions().list(&mut list).chunks(LANES) {
             let features = policy_context.features(actions, isa);
-            let mut hidden = [from_trunk; LANES];
-            for lane in 0..actions.len().min(LANES) {
-                let mut sums = from_trunk;
-                for feature in &features.rows {
-                    sums = isa.add_i16(sums, &feature_rows[usize::from(feature[lane])]);
-                }
-                hidden[lane] = crelu(sums);
-            }
             // Eight actions at a time share the cost of the horizontal sums. The logits of the
             // lanes past the last action are computed and ignored.
-            let mut logits = [0.0; LANES];
+            let (mut logits, mut hidden) = ([0.0; LANES], [[from_trunk]; 8]);
             for group in 0..actions.len().div_ceil(8).min(LANES / 8) {
-                let (mut hidden_rows, mut skip_rows) = ([out; 8], [trunk; 8]);
-                for i in 0..8 {
-                    let lane = 8 * group + i;
-                    hidden_rows[i] = std::slice::from_ref(&hidden[lane]);
+                let mut skip_rows = [trunk; 8];
+                for i in 0..(actions.len() - 8 * group).min(8) {
+                    let (lane, mut sums) = (8 * group + i, i16x32::load_array(isa, from_trunk));
+                    for feature in &features.rows {
+                        sums +=
+                            i16x32::load_array_ref(isa, &feature_rows[usize::from(feature[lane])]);
+                    }
+                    hidden[i] = [crelu(sums)];
                     let action = usize::from(features.actions[lane]);
                     skip_rows[i] = &skip_weights[action * trunk.len()..][..trunk.len()];
                 }
-                let deep = isa.dot_i16x8(out, hidden_rows);
-                let direct = isa.dot_i16x8(trunk, skip_rows);
+                let (mut sums, [a, b, c, d, e, f, g, h]) = ([I::i32s::splat(isa, 0); 8], &hidden);
+                isa.add_products(&mut sums, out, [a, b, c, d, e, f, g, h]);
+                isa.add_products(&mut sums, trunk, skip_rows);
+                let sums = isa.sum_lanes(sums);
                 for i in 0..8 {
-                    logits[8 * group + i] =
-                        (deep[i] as f32 + direct[i] as f32) / (QUANT_SCALE * QUANT_SCALE);
+                    logits[8 * group + i] = sums[i] as f32 / (QUANT_SCALE * QUANT_SCALE);
                 }
             }
-            emit(&logits[..actions.len()]);
+            out_logits.try_extend_from_slice(&logits[..actions.len()]).expect("all actions fit");
         }
     }
 }

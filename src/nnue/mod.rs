@@ -17,5 +17,5 @@ mod network;
 
 pub use architecture::{BadWidth, Parameters, TENSORS, Width};
 pub use file::BadFile;
-pub use inference::InferenceSession;
+pub use inference::{InferenceSession, Logits};
 pub use network::Network;

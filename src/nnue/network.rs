@@ -19,15 +19,14 @@ pub const QUANT_SCALE: f32 = 1024.0;
 /// Quantised weights, which can be evaluated, saved and shared between threads.
 ///
 /// ```
-/// use arimaa::nnue::{InferenceSession, Network, Width};
+/// use arimaa::nnue::{InferenceSession, Logits, Network, Width};
 /// use arimaa::rules::Board;
-/// use arimaa::simd::Portable;
 ///
 /// let network = Network::untrained(0, Width::new(64).unwrap());
 /// let mut session = InferenceSession::new(&network);
 /// let board = Board::standard();
-/// let mut logits = Vec::<f32>::new();
-/// let value = session.policy_and_value(board.position(), Portable, |some| logits.extend(some));
+/// let (mut value, mut logits) = (0.0, Logits::new());
+/// session.run(board.position(), Some(&mut value), Some(&mut logits));
 /// assert!(value.abs() < 1.0);
 /// assert_eq!(logits.len(), board.state().legal().len());
 /// ```

@@ -119,7 +119,7 @@ impl Record {
         record.moves.reserve(list.entries.len());
         let stage = Stage::Today(Box::new(GameState::new(record.root)));
         let mut replay = Replay { record, stage, old_rules };
-        crate::dispatch!(|_| list.entries.iter().try_for_each(
+        crate::dispatch!(|| list.entries.iter().try_for_each(
             #[inline(always)]
             |entry| {
                 let mut played = replay.check_label(entry.label, list.entries[0].label);

@@ -17,7 +17,7 @@ use crate::notation::{Label, diagram, parse_board, place_pieces, short_form};
 use crate::rules::{Action, Board, Color, NUM_ACTIONS, Position, Square, bits};
 use crate::runtime::Workers;
 use crate::search::{RootSolver, win_in_one};
-use crate::simd::Portable;
+use crate::simd::PORTABLE;
 use crate::tactics::{Budget, Effort};
 
 /// A game of Arimaa: the position, the turn in progress and the history.
@@ -265,7 +265,7 @@ impl PyBoard {
     /// A bool array of shape (273,) that is True for the legal actions.
     fn action_mask<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let mut mask = Layout::of::<bool>(py, &[NUM_ACTIONS]).fresh()?;
-        write_mask(self.0.state().legal(), &mut mask.slice().as_chunks_mut().0[0], Portable);
+        write_mask(self.0.state().legal(), &mut mask.slice().as_chunks_mut().0[0], PORTABLE);
         Ok(mask.into_any())
     }
 

@@ -95,12 +95,12 @@ impl PyDriver {
         least_rows: usize,
     ) -> PyResult<Option<PyEvalRequest>> {
         let evaluations = answered.and_then(|request| request.evaluations.take());
-        py.detach(|| self.driver.step(evaluations)).map_err(bad_answer)?;
+        let step = || self.driver.step(evaluations).map(|()| EvalRequest::new(self.driver.batch()));
+        let request = Some(py.detach(step).map_err(bad_answer)?);
         if self.driver.batch().is_empty() {
             return Ok(None);
         }
         let rows = self.driver.batch().len().max(least_rows);
-        let request = Some(py.detach(|| EvalRequest::new(self.driver.batch())));
         let mut boards = self.driver.take_boards();
         let inputs = if let Some(first) = boards.first().cloned() {
             boards.resize(rows, first);

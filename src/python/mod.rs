@@ -54,6 +54,15 @@ mod _core {
         window::{PyChunk, PyWindow},
     };
 
+    /// Refuses a bad `ARIMAA_SIMD` at import, before any kernel can run.
+    #[pymodule_init]
+    fn name_simd_level(module: &pyo3::Bound<pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        let level = crate::simd::Level::chosen();
+        let level =
+            level.map_err(|bad| pyo3::exceptions::PyValueError::new_err(bad.to_string()))?;
+        pyo3::types::PyModuleMethods::add(module, "SIMD", level.name())
+    }
+
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -33,8 +33,8 @@ impl PySearchOptions {
 #[pymethods]
 impl PySearchOptions {
     /// `puct` is cpuct and the Dirichlet noise's alpha and fraction, or None for Gumbel. With
-    /// `teacher` the graph searches instead. `sizes` are the jobs that run side by side, and the most
-    /// positions in a batch.
+    /// `teacher` the graph searches instead. `sizes` are the jobs that run side by side, the most
+    /// positions in a batch, and the jobs that fill one.
     #[new]
     #[pyo3(signature = (*, simulations, max_considered, puct, teacher, sizes, cache_size, layout, threads))]
     #[expect(clippy::too_many_arguments, reason = "Python passes them by name")]
@@ -43,7 +43,7 @@ impl PySearchOptions {
         max_considered: usize,
         puct: Option<(f32, f32, f32)>,
         teacher: Option<&PySearchParams>,
-        sizes: (usize, usize),
+        sizes: (usize, usize, usize),
         cache_size: usize,
         layout: (Option<Bound<PyAny>>, bool),
         threads: Option<&Bound<PyAny>>,
@@ -60,7 +60,7 @@ impl PySearchOptions {
                 None => EitherConfig::Tree(TreeConfig::new(algorithm, simulations)),
             },
             simulations,
-            driver: DriverConfig { jobs: sizes.0, batch_size: sizes.1 },
+            driver: DriverConfig { jobs: sizes.0, batch_size: sizes.1, jobs_per_batch: sizes.2 },
             cache_size,
             format: arrays::format(layout.0.as_ref(), Dtype::Float32, layout.1)?,
             workers: args::workers(threads)?,

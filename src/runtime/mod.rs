@@ -6,5 +6,5 @@ pub mod random;
 mod workers;
 
 pub use hash::{digest, scramble, split_hash};
-pub use memory::release_freed_memory;
+pub use memory::{HUGE_PAGE, prefer_huge_pages, release_freed_memory};
 pub use workers::Workers;

@@ -21,12 +21,16 @@ use crate::simd::{prefetch_all, prefetch_span};
 /// The [work](Stats::work) of all jobs after which `run` returns, so that it can be interrupted.
 const WORK_PER_RUN: usize = 1 << 16;
 
+const NO_BATCH: u64 = u64::MAX;
+
 #[derive(Clone, Copy)]
 pub struct DriverConfig {
     /// How many run side by side.
     pub jobs: usize,
     /// The most positions that the caller is asked to evaluate at once.
     pub batch_size: usize,
+    /// With no more jobs than this, their leaves fit into one batch, so they wait for one another.
+    pub jobs_per_batch: usize,
 }
 
 struct CachedBackend {
@@ -59,6 +63,11 @@ struct PendingLeaf {
 type Answered = [(u64, EvalBatch)];
 
 impl PendingLeaf {
+    #[inline(always)]
+    fn batch_number(&self) -> u64 {
+        self.ticket.map_or(NO_BATCH, |(number, _)| number)
+    }
+
     /// Its row and evaluation, if its batch has been answered.
     #[inline(always)]
     fn answer<'a>(&self, answered: &'a Answered) -> Option<(usize, Evaluation<'a>)> {
@@ -73,6 +82,8 @@ struct Slot<J> {
     progress: Result<Progress, BadEvaluation>,
     /// How many of the pending leaves have no ticket yet.
     unbatched: usize,
+    /// The lowest batch number among the others' tickets, or [`NO_BATCH`].
+    oldest_batch: u64,
     backend: usize,
     job: Box<J>,
     pending: SmallVec<[PendingLeaf; 1]>,
@@ -84,6 +95,7 @@ impl<J: Job> Slot<J> {
         Self {
             progress: Ok(Progress::Running),
             unbatched: 0,
+            oldest_batch: NO_BATCH,
             backend: 0,
             job: Box::new(job),
             pending: SmallVec::new(),
@@ -133,12 +145,14 @@ impl<J: Job> Slot<J> {
     #[inline(always)]
     fn supply_answers(&mut self, answered: &Answered) -> Result<(), BadEvaluation> {
         let mut unanswered = 0;
+        self.oldest_batch = NO_BATCH;
         for place in 0..self.pending.len() {
             let leaf = &self.pending[place];
             if let Some((row, evaluation)) = leaf.answer(answered) {
                 let supplied = self.job.supply(leaf.index, evaluation);
                 supplied.map_err(|bad| BadEvaluation::Logits(Some(row), bad))?;
             } else {
+                self.oldest_batch = self.oldest_batch.min(leaf.batch_number());
                 self.pending.swap(unanswered, place);
                 unanswered += 1;
             }
@@ -167,7 +181,8 @@ impl<J: Job> Slot<J> {
 /// let states = vec![Board::standard().state().clone()];
 /// let config = TreeConfig::new(Algorithm::Gumbel { max_considered: 4 }, 16);
 /// let queries = Queries::<Mcts>::new(states, config, 16, 0.0, 0);
-/// let (backend, sizes) = (Backend::Native(Arc::new(Heuristic)), DriverConfig { jobs: 1, batch_size: 1 });
+/// let backend = Backend::Native(Arc::new(Heuristic));
+/// let sizes = DriverConfig { jobs: 1, batch_size: 1, jobs_per_batch: 1 };
 /// let mut driver = Driver::new(queries, vec![backend], sizes, Workers::new(Some(1)));
 /// while !driver.is_done() {
 ///     driver.run().unwrap();
@@ -279,18 +294,22 @@ impl<S: Source> Driver<S> {
             let mut evaluators: Vec<_> =
                 backends.iter().map(|each| each.backend.evaluator()).collect();
             for index in 0..slots.len() {
+                if let Some(later) = slots.get(index + 3).filter(|slot| slot.is_running()) {
+                    prefetch_span(later, 1);
+                    prefetch_span(&*later.job, 1);
+                }
                 if let Some(after_next) = slots.get(index + 2).filter(|slot| slot.is_running()) {
-                    prefetch_span(after_next, 1);
-                    prefetch_span(&*after_next.job, 1);
+                    prefetch_all(&after_next.pending);
+                    after_next.job.prefetch_early();
                 }
                 if let Some(next) = slots.get(index + 1).filter(|slot| slot.is_running()) {
                     next.job.prefetch();
-                    let answer = next.pending.first().and_then(|leaf| leaf.answer(answered));
-                    answer.inspect(|(_, evaluation)| prefetch_all(evaluation.logits));
+                    let answers = next.pending.iter().filter_map(|leaf| leaf.answer(answered));
+                    answers.for_each(|(_, evaluation)| prefetch_all(evaluation.logits));
                 }
                 if let Some(slot) = slots.get_mut(index).filter(|slot| slot.is_running()) {
                     slot.progress =
-                        dispatch!(|_| slot.advance(backends, &mut evaluators, answered, work));
+                        dispatch!(|| slot.advance(backends, &mut evaluators, answered, work));
                 }
             }
         });
@@ -319,8 +338,7 @@ impl<S: Source> Driver<S> {
 
     fn is_batch_due(&self) -> bool {
         let batch_size = self.config.batch_size;
-        // Jobs that fit into one batch wait for one another.
-        let may_split = self.batches.is_empty() || self.slots.len() > batch_size;
+        let may_split = self.batches.is_empty() || self.slots.len() > self.config.jobs_per_batch;
         // While a batch is away, the next does not wait for the few jobs that have just begun.
         let waiting: usize = self.slots.iter().map(|slot| slot.unbatched).sum();
         let is_nearly_full = self.lent > 0 && 4 * waiting >= 3 * batch_size;
@@ -344,6 +362,9 @@ impl<S: Source> Driver<S> {
             if let Some(later) = self.slots.get(index + 8).filter(|slot| slot.unbatched > 0) {
                 prefetch_span(&later.pending, 1);
             }
+            if let Some(sooner) = self.slots.get(index + 4).filter(|slot| slot.unbatched > 0) {
+                prefetch_all(&sooner.pending);
+            }
             let slot = &mut self.slots[index];
             if slot.unbatched_for(backend) == 0 {
                 continue;
@@ -365,6 +386,7 @@ impl<S: Source> Driver<S> {
                     }
                 }
                 slot.unbatched -= usize::from(leaf.ticket.is_some());
+                slot.oldest_batch = slot.oldest_batch.min(leaf.batch_number());
             }
         }
         if !batch.positions.is_empty() {
@@ -380,9 +402,7 @@ impl<S: Source> Driver<S> {
         for (row, &(key, ())) in batch.keys.entries.iter().enumerate() {
             self.backends[batch.backend].cache.insert(key, evaluations.get(row));
         }
-        let is_in_batch =
-            |leaf: &PendingLeaf| leaf.ticket.is_some_and(|(number, _)| number == batch.number);
-        for slot in self.slots.iter_mut().filter(|slot| slot.pending.iter().any(is_in_batch)) {
+        for slot in self.slots.iter_mut().filter(|slot| slot.oldest_batch <= batch.number) {
             slot.progress = Ok(Progress::Running);
         }
         self.answered.push((batch.number, evaluations));

@@ -9,6 +9,7 @@ use crate::encode::BadLogits;
 use crate::eval::{Evaluation, NativeEvaluator};
 use crate::rules::{Action, GameState, Position};
 use crate::runtime::random::Rng;
+use crate::simd::prefetch_span;
 
 #[derive(Clone, Copy, Debug)]
 pub enum EitherConfig {
@@ -81,6 +82,13 @@ impl Searcher for EitherSearcher {
 
     fn follow(&mut self, action: Option<Action>) {
         either!(self, searcher => searcher.follow(action))
+    }
+
+    #[inline(always)]
+    fn prefetch_early(&self) {
+        if let Self::Graph(teacher) = self {
+            prefetch_span(&**teacher, 1);
+        }
     }
 
     #[inline(always)]

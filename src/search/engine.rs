@@ -53,7 +53,7 @@ impl Engine {
             native => (native, config),
         };
         let source = EngineSource { idle: Some(GraphSearch::new(&config)), has_begun: false };
-        let sizes = DriverConfig { jobs: 1, batch_size: config.batch_size };
+        let sizes = DriverConfig { jobs: 1, batch_size: config.batch_size, jobs_per_batch: 1 };
         Driver::new(source, vec![backend], sizes, Workers::new(Some(1)))
     }
 

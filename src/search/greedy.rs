@@ -10,7 +10,7 @@ use crate::eval::{Evaluation, Evaluator, Heuristic, Logits, heuristic};
 use crate::rules::{Action, ActionSet, GameState, LegalMoves, Path, Pieces, Position};
 use crate::runtime::Workers;
 use crate::runtime::random::{self, Rng, gumbel};
-use crate::simd::Portable;
+use crate::simd::PORTABLE;
 
 /// A legal turn, judged without a search.
 pub(super) struct ScoredTurn {
@@ -41,7 +41,7 @@ pub(super) fn scored_turns(state: &GameState) -> Vec<ScoredTurn> {
 
 /// A uniform draw for the game with this index among a call's games.
 pub fn random_action(legal: &ActionSet, seed: u64, index: u64) -> Action {
-    legal.draw(&mut random::stream(seed, index), Portable)
+    legal.draw(&mut random::stream(seed, index), PORTABLE)
 }
 
 /// A [`greedy_action`] for each game. They have the indices from `first_index` on among a call's.
@@ -71,7 +71,7 @@ pub fn greedy_action(state: &GameState, rng: &mut Rng) -> Action {
             .max_by(|a, b| a.1.total_cmp(&b.1))
             .map_or(Action::END_TURN, |(action, _)| action);
     }
-    let path = position.goal_path().unwrap_or_else(|| dispatch!(|_| best_turn(state, rng)));
+    let path = position.goal_path().unwrap_or_else(|| dispatch!(|| best_turn(state, rng)));
     path.steps().next().map_or(Action::END_TURN, Action::from)
 }
 

@@ -32,6 +32,8 @@ pub trait Job: Send + Sync {
 
     fn supply(&mut self, leaf: usize, evaluation: Evaluation) -> Result<(), BadLogits>;
 
+    fn prefetch_early(&self) {}
+
     fn prefetch(&self) {}
 
     /// The index of the driver's backend that evaluates for it now.

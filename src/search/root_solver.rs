@@ -122,7 +122,7 @@ fn solve_one_turn(state: &GameState, excluded: &[Pieces]) -> Option<Solution> {
 /// that put a loss off longest. Turns that end on a `refuted` board are known to allow a win in two.
 pub fn safest_turn(state: &GameState, excluded: &[Pieces], refuted: &[Pieces]) -> Solution {
     let (side, history) = (state.position().side(), state.history());
-    let mut turns = dispatch!(|_| scored_turns(state));
+    let mut turns = dispatch!(|| scored_turns(state));
     turns.retain(|turn| !excluded.contains(&turn.end));
     for turn in turns.iter_mut().filter(|turn| refuted.contains(&turn.end)) {
         turn.proof = Proof::LOSS_IN_TWO;

@@ -90,6 +90,9 @@ pub trait Searcher: Send + Sync + 'static {
     /// that the next search is of another game, or has another evaluator.
     fn follow(&mut self, action: Option<Action>);
 
+    /// Asks, a little earlier, for the memory that [`Self::prefetch`] itself will read.
+    fn prefetch_early(&self) {}
+
     /// Asks for the memory that the next call of [`Self::advance`] will touch.
     fn prefetch(&self) {}
 }

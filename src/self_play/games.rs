@@ -190,6 +190,11 @@ impl<S: Searcher> Job for Game<S> {
     }
 
     #[inline(always)]
+    fn prefetch_early(&self) {
+        self.searcher.prefetch_early();
+    }
+
+    #[inline(always)]
     fn prefetch(&self) {
         self.searcher.prefetch();
     }

@@ -1,54 +1,38 @@
-//! The instruction sets that there is code for, and the run-time dispatch between them.
+//! The run-time dispatch between instruction sets.
 
-/// The instruction set of any processor: plain Rust, with no intrinsics.
-#[derive(Clone, Copy)]
-pub struct Portable;
-
-/// A token that can be obtained only if the processor has AVX2, BMI1, BMI2 and POPCNT.
-#[cfg(target_arch = "x86_64")]
-#[derive(Clone, Copy)]
-pub struct Avx2(());
-
-#[cfg(target_arch = "x86_64")]
-impl Avx2 {
-    #[inline]
-    pub fn detect() -> Option<Self> {
-        (is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("bmi1")
-            && is_x86_feature_detected!("bmi2")
-            && is_x86_feature_detected!("popcnt"))
-        .then_some(Self(()))
-    }
-
-    /// Calls `work`. What is inlined into it is compiled with these features enabled.
-    #[inline(always)]
-    pub fn run<R>(self, work: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-        fn enabled<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: only `detect` makes an `Avx2`, having found these four features.
-        unsafe { enabled(work) }
-    }
-}
-
-/// Evaluates `body` with the best [`Isa`](crate::simd::Isa) that this processor has.
+/// Evaluates a body with the instructions of the [current level](crate::simd::Level::current).
+///
+/// - `dispatch!(|isa| body)` compiles it for every level, and gives it the [`Isa`](crate::simd::Isa).
+/// - `dispatch!(level => |isa| body)` runs it at that level.
+/// - `dispatch!(|| body)` is for scalar code, which needs fewer copies.
 #[macro_export]
 macro_rules! dispatch {
+    (|| $body:expr) => {
+        match $crate::simd::Level::current().bit_instructions() {
+            Some(token) => $crate::dispatch!(@with token, _, $body),
+            None => $body,
+        }
+    };
     (|$isa:pat_param| $body:expr) => {
-        'chosen: {
+        $crate::dispatch!($crate::simd::Level::current() => |$isa| $body)
+    };
+    (@with $token:expr, $isa:pat_param, $body:expr) => {
+        $crate::simd::prelude::Simd::vectorize(
+            $token,
+            #[inline(always)]
+            || {
+                let $isa = $token;
+                $body
+            },
+        )
+    };
+    ($level:expr => |$isa:pat_param| $body:expr) => {
+        match $level {
             #[cfg(target_arch = "x86_64")]
-            if let Some(best) = $crate::simd::Avx2::detect() {
-                break 'chosen best.run(
-                    #[inline(always)]
-                    || {
-                        let $isa = best;
-                        $body
-                    },
-                );
-            }
-            let $isa = $crate::simd::Portable;
-            $body
+            $crate::simd::Level::Avx2(token) => $crate::dispatch!(@with token, $isa, $body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Level::Avx512(token) => $crate::dispatch!(@with token, $isa, $body),
+            _ => $crate::dispatch!(@with $crate::simd::PORTABLE, $isa, $body),
         }
     };
 }

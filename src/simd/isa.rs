@@ -1,89 +1,132 @@
-//! The operations on whole arrays that each instruction set provides, and their portable versions.
+//! The kernels that several modules share, written once for all instruction sets.
 
-use super::bytewise::Bytewise;
-use super::dispatch::Portable;
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x4, f32x16, mask8x64, u8x64, u64x8};
+
+/// For each byte, eight bytes: 255 for each bit that is set, and 0 for the others.
+static BYTE_MASKS: [u64; 256] = {
+    let (mut masks, mut i) = ([0; 256], 0);
+    while i < 256 * 8 {
+        masks[i / 8] |= (((i / 8) >> (i % 8) & 1) as u64 * 255) << (8 * (i % 8));
+        i += 1;
+    }
+    masks
+};
+
+/// The sums of neighbouring lanes: those of `a`, and then those of `b`.
+#[inline(always)]
+fn pairs<S: Simd, V: SimdBase<S>>(a: V, b: V) -> V {
+    a.unzip_low(b) + a.unzip_high(b)
+}
 
 /// An instruction set that this processor is known to have.
-pub trait Isa: Bytewise + Send + Sync {
-    /// Expands each bit to a byte, 0 or 1, lowest bit first.
-    fn expand_bits(self, bits: u64, out: &mut [u8; 64]);
+pub trait Isa: Simd {
+    /// Whether it looks up a vector of bytes in a table with one instruction. SSE2 cannot.
+    #[inline(always)]
+    fn has_shuffle(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return self.level().as_sse4_2().is_some();
+        #[cfg(not(target_arch = "x86_64"))]
+        !self.level().is_fallback()
+    }
 
-    /// Reads `digits` as the four bit planes of 64 numbers. For each of `codes`, writes 64 bytes: 1
-    /// where the number equals that code, and 0 elsewhere.
+    /// A byte for each bit, lowest first: `one` where it is set, and otherwise 0.
+    #[inline(always)]
+    fn bytes_of(self, bits: u64, one: u8) -> u8x64<Self> {
+        if !self.has_shuffle() {
+            let mut words = [0; 8];
+            for (word, byte) in words.iter_mut().zip(bits.to_le_bytes()) {
+                *word = BYTE_MASKS[usize::from(byte)];
+            }
+            return u64x8::load_array(self, words).bitcast::<u8x64<Self>>() & one;
+        }
+        mask8x64::from_bitmask(self, bits).select(u8x64::splat(self, one), u8x64::splat(self, 0))
+    }
+
+    /// Expands each bit to a byte, 0 or 1, lowest bit first.
+    #[inline(always)]
+    fn expand_bits(self, bits: u64, out: &mut [u8; 64]) {
+        self.bytes_of(bits, 1).store_array(out);
+    }
+
+    /// Reads `digits` as the four bit planes of 64 numbers, lowest first, and gives those as bytes.
+    #[inline(always)]
+    fn numbers_of(self, [a, b, c, d]: [u64; 4]) -> u8x64<Self> {
+        self.bytes_of(a, 1) | self.bytes_of(b, 2) | self.bytes_of(c, 4) | self.bytes_of(d, 8)
+    }
+
+    /// For each of `codes`, writes 64 bytes: 1 where the [number](Self::numbers_of) of `digits`
+    /// equals that code, and 0 elsewhere.
     #[inline(always)]
     fn expand_matches(self, digits: [u64; 4], codes: [u8; 12], out: &mut [[u8; 64]; 12]) {
-        for (code, out) in codes.into_iter().zip(out) {
-            let agrees = |i: usize| if code >> i & 1 == 1 { digits[i] } else { !digits[i] };
-            self.expand_bits(agrees(0) & agrees(1) & agrees(2) & agrees(3), out);
+        let numbers = self.numbers_of(digits);
+        let (one, zero) = (u8x64::splat(self, 1), u8x64::splat(self, 0));
+        for i in 0..12 {
+            numbers.simd_eq(codes[i]).select(one, zero).store_array(&mut out[i]);
         }
     }
 
-    /// The element-wise sum, wrapping on overflow. With link-time optimisation the compiler does not
-    /// reliably vectorise a plain loop for it, which halves the network's speed.
+    /// Adds the products of `vector` with each of eight rows to the lanes of that row's sum.
     #[inline(always)]
-    fn add_i16(self, a: [i16; 32], b: &[i16; 32]) -> [i16; 32] {
-        std::array::from_fn(|i| a[i].wrapping_add(b[i]))
-    }
-
-    /// The element-wise difference, wrapping on overflow.
-    #[inline(always)]
-    fn sub_i16(self, a: [i16; 32], b: &[i16; 32]) -> [i16; 32] {
-        std::array::from_fn(|i| a[i].wrapping_sub(b[i]))
-    }
-
-    /// The dot product of `vector` with each of eight rows of its length, wrapping on overflow.
-    #[inline(always)]
-    fn dot_i16x8(self, vector: &[[i16; 32]], rows: [&[[i16; 32]]; 8]) -> [i32; 8] {
-        let product = |(&a, &b): (&i16, &i16)| i32::from(a) * i32::from(b);
-        rows.map(|row| {
-            let pairs = vector.as_flattened().iter().zip(row.as_flattened());
-            pairs.map(product).fold(0, i32::wrapping_add)
-        })
-    }
-
-    /// The dot product of two vectors of one length, summed in the same order on every processor.
-    #[inline(always)]
-    fn dot_f32(self, a: &[[f32; 32]], b: &[[f32; 32]]) -> f32 {
-        let mut sums = [0.0; 16];
-        for (a, b) in a.iter().zip(b) {
-            (0..32).for_each(|i| sums[i % 16] += a[i] * b[i]);
+    fn add_products(
+        self,
+        sums: &mut [Self::i32s; 8],
+        vector: &[[i16; 32]],
+        rows: [&[[i16; 32]]; 8],
+    ) {
+        let lanes = Self::i16s::LEN;
+        for (i, block) in vector.iter().enumerate() {
+            for part in 0..32 / lanes {
+                let numbers = Self::i16s::from_slice(self, &block[part * lanes..][..lanes]);
+                for row in 0..8 {
+                    let weights =
+                        Self::i16s::from_slice(self, &rows[row][i][part * lanes..][..lanes]);
+                    sums[row] += numbers.pairwise_dot_product(weights);
+                }
+            }
         }
-        for half in [8, 4, 2, 1] {
-            (0..half).for_each(|i| sums[i] += sums[i + half]);
+    }
+
+    /// The sum of each vector's lanes. Adding neighbouring lanes of two vectors halves their
+    /// number, which is far cheaper than summing each alone.
+    #[inline(always)]
+    fn sum_lanes(self, [a, b, c, d, e, f, g, h]: [Self::i32s; 8]) -> [i32; 8] {
+        let low = pairs(pairs(a, b), pairs(c, d));
+        let high = pairs(pairs(e, f), pairs(g, h));
+        let (mut sums, all) = ([0; 8], pairs(low, high));
+        match Self::i32s::LEN {
+            4 => {
+                low.store_slice(&mut sums[..4]);
+                high.store_slice(&mut sums[4..]);
+            }
+            8 => all.store_slice(&mut sums),
+            _ => sums.copy_from_slice(&pairs(all, all).as_slice()[..8]),
         }
-        sums[0]
+        sums
+    }
+
+    /// The sum of each vector's lanes, in the same order on every processor.
+    #[inline(always)]
+    fn sum_lanes_f32(self, [a, b, c, d]: [f32x16<Self>; 4]) -> [f32; 4] {
+        #[inline(always)]
+        fn quarter<S: Simd>(all: f32x16<S>) -> f32x4<S> {
+            let (low, high) = all.split();
+            let (low, high) = (low + high).split();
+            low + high
+        }
+        pairs(pairs(quarter(a), quarter(b)), pairs(quarter(c), quarter(d))).to_array()
     }
 
     /// The index of the `n`th set bit, counted from zero.
-    fn nth_bit(self, bits: u64, n: u32) -> u32;
-}
-
-/// A table from each byte to its eight bits, expanded to elements of `N / 8` bytes. An element is
-/// zero or `one`.
-pub const fn expansion_table<const N: usize>(one: &[u8]) -> [[u8; N]; 256] {
-    let mut table = [[0; N]; 256];
-    let mut i = 0;
-    while i < 256 * N {
-        let (byte, at) = (i / N, i % N);
-        if byte >> (at / one.len()) & 1 == 1 {
-            table[byte][at] = one[at % one.len()];
-        }
-        i += 1;
-    }
-    table
-}
-
-impl Isa for Portable {
-    #[inline(always)]
-    fn expand_bits(self, bits: u64, out: &mut [u8; 64]) {
-        static TABLE: [[u8; 8]; 256] = expansion_table(&[1]);
-        for (row, byte) in out.as_chunks_mut().0.iter_mut().zip(bits.to_le_bytes()) {
-            *row = TABLE[usize::from(byte)];
-        }
-    }
-
     #[inline(always)]
     fn nth_bit(self, bits: u64, n: u32) -> u32 {
+        #[cfg(target_arch = "x86_64")]
+        if self.level().as_avx2().is_some() {
+            // SAFETY: that level includes BMI2.
+            return unsafe { std::arch::x86_64::_pdep_u64(1 << (n & 63), bits) }.trailing_zeros();
+        }
         (0..n).fold(bits, |rest, _| rest & rest.wrapping_sub(1)).trailing_zeros()
     }
 }
+
+impl<S: Simd> Isa for S {}

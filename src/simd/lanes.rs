@@ -2,54 +2,55 @@
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Not, Shr, Sub};
 
-use super::bytewise::{Bytes, Bytewise};
+use fearless_simd::prelude::*;
+use fearless_simd::{i8x32, mask8x32, u8x32, u16x16, u16x32, u64x4};
 
-/// A vector of 32 bytes, with operations that work lane by lane.
+use super::Isa;
+
+pub const LANES: usize = 32;
+
+/// A vector of 32 bytes, in which masks are numbers too, so that features read as arithmetic.
 ///
 /// Comparisons give a mask, which is 255 in the lanes where they hold and 0 in the others. A
-/// product must not exceed 255, and only numbers below 128 may be passed to `gt` or used as indices
-/// of a table.
+/// product must not exceed 255, and only numbers below 128 may be passed to `gt`.
 ///
 /// ```
-/// use arimaa::simd::{Lanes, Portable};
+/// use arimaa::simd::{Lanes, PORTABLE};
 ///
-/// let squares = Lanes::new(Portable, std::array::from_fn(|lane| lane as u8));
+/// let squares = Lanes::new(PORTABLE, std::array::from_fn(|lane| lane as u8));
 /// assert_eq!((squares >> 3).eq(1).to_bitmask(), 0xff00);
 /// assert_eq!(squares.is_in(0xbeef).to_bitmask(), 0xbeef);
 /// ```
 #[derive(Clone, Copy)]
-pub struct Lanes<I> {
-    pub isa: I,
-    pub bytes: Bytes,
-}
+pub struct Lanes<I: Isa>(u8x32<I>);
 
 /// The other operand of an operation: a vector, or one byte that is splatted to all lanes.
-pub trait Operand: Copy {
-    fn bytes(self, isa: impl Bytewise) -> Bytes;
+pub trait Operand<I: Isa>: Copy {
+    fn vector(self, isa: I) -> u8x32<I>;
 }
 
-impl Operand for u8 {
+impl<I: Isa> Operand<I> for u8 {
     #[inline(always)]
-    fn bytes(self, isa: impl Bytewise) -> Bytes {
-        isa.splat(self)
+    fn vector(self, isa: I) -> u8x32<I> {
+        u8x32::splat(isa, self)
     }
 }
 
-impl<I: Copy> Operand for Lanes<I> {
+impl<I: Isa> Operand<I> for Lanes<I> {
     #[inline(always)]
-    fn bytes(self, _: impl Bytewise) -> Bytes {
-        self.bytes
+    fn vector(self, _: I) -> u8x32<I> {
+        self.0
     }
 }
 
 macro_rules! operators {
     ($($trait:ident::$name:ident),*) => {$(
-        impl<I: Bytewise, O: Operand> $trait<O> for Lanes<I> {
+        impl<I: Isa, O: Operand<I>> $trait<O> for Lanes<I> {
             type Output = Self;
 
             #[inline(always)]
             fn $name(self, other: O) -> Self {
-                self.with(self.isa.$name(self.bytes, other.bytes(self.isa)))
+                Self(self.0.$name(other.vector(self.isa())))
             }
         }
     )*};
@@ -57,110 +58,160 @@ macro_rules! operators {
 
 operators!(Add::add, Sub::sub, BitAnd::bitand, BitOr::bitor, BitXor::bitxor);
 
-impl<I: Bytewise> Mul<u8> for Lanes<I> {
+impl<I: Isa> Mul<u8> for Lanes<I> {
     type Output = Self;
 
+    /// x86 has no product of bytes, so this multiplies pairs of them. Nothing carries within 255.
     #[inline(always)]
     fn mul(self, by: u8) -> Self {
-        self.with(self.isa.mul(self.bytes, by))
+        Self((self.0.bitcast::<u16x16<I>>() * u16::from(by)).bitcast())
     }
 }
 
-impl<I: Bytewise> Shr<u8> for Lanes<I> {
+impl<I: Isa> Shr<u8> for Lanes<I> {
     type Output = Self;
 
     #[inline(always)]
     fn shr(self, bits: u8) -> Self {
-        self.with(self.isa.shr(self.bytes, bits))
+        Self(self.0 >> u32::from(bits))
     }
 }
 
-impl<I: Bytewise> Not for Lanes<I> {
+impl<I: Isa> Not for Lanes<I> {
     type Output = Self;
 
     #[inline(always)]
     fn not(self) -> Self {
-        self ^ 255
+        Self(!self.0)
     }
 }
 
-impl<I: Bytewise> Lanes<I> {
+impl<I: Isa> Lanes<I> {
     #[inline(always)]
-    pub fn new(isa: I, bytes: Bytes) -> Self {
-        Self { isa, bytes }
-    }
-
-    /// Packs four bitboards into a vector, eight lanes each.
-    #[inline(always)]
-    pub fn from_bitboards(isa: I, bitboards: [u64; 4]) -> Self {
-        Self::new(isa, bytemuck::cast(bitboards.map(u64::to_le)))
+    pub fn new(isa: I, bytes: [u8; LANES]) -> Self {
+        Self(u8x32::load_array(isa, bytes))
     }
 
     #[inline(always)]
-    pub fn to_bitboards(self) -> [u64; 4] {
-        bytemuck::cast::<_, [u64; 4]>(self.bytes).map(u64::from_le)
-    }
-
-    /// In each of the four bitboards, the squares that are adjacent to a set one.
-    #[inline(always)]
-    pub fn neighbours(self) -> Self {
-        self.with(self.isa.neighbours(self.bytes))
+    pub fn isa(self) -> I {
+        self.0.simd
     }
 
     #[inline(always)]
-    fn with(self, bytes: Bytes) -> Self {
-        Self { bytes, ..self }
+    pub fn bytes(self) -> [u8; LANES] {
+        self.0.to_array()
     }
 
-    /// A vector with `number` in every lane. `self` supplies only the instruction set.
+    /// The same numbers in 16 bits each.
     #[inline(always)]
-    pub fn splat(self, number: usize) -> Self {
-        self.with(self.isa.splat(number as u8))
-    }
-
-    #[inline(always)]
-    pub fn min(self, other: impl Operand) -> Self {
-        self.with(self.isa.min(self.bytes, other.bytes(self.isa)))
+    pub fn widened(self) -> u16x32<I> {
+        let (low, high) = self.0.widen();
+        low.combine(high)
     }
 
     #[inline(always)]
-    pub fn max(self, other: impl Operand) -> Self {
-        self.with(self.isa.max(self.bytes, other.bytes(self.isa)))
+    fn of_mask(mask: mask8x32<I>) -> Self {
+        Self(mask.to_vector().bitcast())
     }
 
     #[inline(always)]
-    pub fn eq(self, other: impl Operand) -> Self {
-        self.with(self.isa.eq(self.bytes, other.bytes(self.isa)))
+    fn mask(self) -> mask8x32<I> {
+        mask8x32::from_vector(self.0.bitcast())
     }
 
+    /// The mask of the lanes whose bit is set. It inverts [`Self::to_bitmask`].
     #[inline(always)]
-    pub fn gt(self, other: impl Operand) -> Self {
-        self.with(self.isa.gt(self.bytes, other.bytes(self.isa)))
-    }
-
-    /// Takes `yes` in the lanes where this mask is set, and `no` in the others.
-    #[inline(always)]
-    pub fn select(self, yes: impl Operand, no: impl Operand) -> Self {
-        self.with(self.isa.select(self.bytes, yes.bytes(self.isa), no.bytes(self.isa)))
+    pub fn from_bitmask(isa: I, bits: u32) -> Self {
+        Self(isa.bytes_of(bits.into(), 255).split().0)
     }
 
     /// Packs this mask into one bit for each lane.
     #[inline(always)]
     pub fn to_bitmask(self) -> u32 {
-        self.isa.movemask(self.bytes)
+        self.mask().to_bitmask() as u32
     }
 
-    /// Uses each lane as an index into a table of up to 16 entries.
+    /// Packs four bitboards into a vector, eight lanes each.
+    #[inline(always)]
+    pub fn from_bitboards(isa: I, bitboards: [u64; 4]) -> Self {
+        Self(u64x4::load_array(isa, bitboards).bitcast())
+    }
+
+    #[inline(always)]
+    pub fn to_bitboards(self) -> [u64; 4] {
+        self.0.bitcast::<u64x4<I>>().to_array()
+    }
+
+    /// In each of the four bitboards, the squares that are adjacent to a set one.
+    #[inline(always)]
+    pub fn neighbours(self) -> Self {
+        let bitboards: u64x4<I> = self.0.bitcast();
+        let (east, west) = (self + self, Self((bitboards >> 1).bitcast()) & 127);
+        Self((bitboards << 8 | bitboards >> 8).bitcast()) | east | west
+    }
+
+    /// A vector with `number` in every lane. `self` supplies only the instruction set.
+    #[inline(always)]
+    pub fn splat(self, number: usize) -> Self {
+        Self(u8x32::splat(self.isa(), number as u8))
+    }
+
+    #[inline(always)]
+    pub fn min(self, other: impl Operand<I>) -> Self {
+        Self(self.0.min(other.vector(self.isa())))
+    }
+
+    #[inline(always)]
+    pub fn max(self, other: impl Operand<I>) -> Self {
+        Self(self.0.max(other.vector(self.isa())))
+    }
+
+    #[inline(always)]
+    pub fn eq(self, other: impl Operand<I>) -> Self {
+        Self::of_mask(self.0.simd_eq(other.vector(self.isa())))
+    }
+
+    #[inline(always)]
+    pub fn gt(self, other: impl Operand<I>) -> Self {
+        let other: i8x32<I> = other.vector(self.isa()).bitcast();
+        Self::of_mask(self.0.bitcast::<i8x32<I>>().simd_gt(other))
+    }
+
+    /// Takes `yes` in the lanes where this mask is set, and `no` in the others.
+    #[inline(always)]
+    pub fn select(self, yes: impl Operand<I>, no: impl Operand<I>) -> Self {
+        Self(self.mask().select(yes.vector(self.isa()), no.vector(self.isa())))
+    }
+
+    /// Uses each lane as an index into a table of up to 16 entries. Past its end, the result is any.
     #[inline(always)]
     pub fn lookup<const N: usize>(self, entries: [u8; N]) -> Self {
+        if !self.isa().has_shuffle() {
+            // Comparing with each index in turn is still quicker than a load for each lane.
+            let mut found = self.splat(0);
+            for (index, entry) in entries.into_iter().enumerate() {
+                found = found | self.eq(index as u8) & entry;
+            }
+            return found;
+        }
         let mut table = [0; 16];
         table[..N].copy_from_slice(&entries);
-        self.with(self.isa.shuffle(table, self.bytes))
+        // As whole words, a table that was just computed need not go through memory.
+        let [low, high]: [u64; 2] = bytemuck::cast(table);
+        let high = if N > 8 { high } else { low };
+        Self(
+            Self::from_bitboards(self.isa(), [low, high, low, high])
+                .0
+                .swizzle_dyn_within_blocks(self.0),
+        )
     }
 
+    /// Uses each lane, which is below 64, as an index into a table.
     #[inline(always)]
     pub fn lookup_64(self, table: &[u8; 64]) -> Self {
-        self.with(self.isa.gather(table, self.bytes))
+        let [low, high]: [[u8; LANES]; 2] = bytemuck::cast(*table);
+        let (low, high) = (Self::new(self.isa(), low), Self::new(self.isa(), high));
+        Self(low.0.concat_swizzle_dyn(high.0, self.0))
     }
 
     /// The mask of the lanes whose square, from 0 to 63, is set in the bitboard `bits`.

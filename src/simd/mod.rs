@@ -1,21 +1,19 @@
 //! Vector types and the run-time choice of instruction set. No other module names one.
 //!
-//! [`dispatch!`](crate::dispatch) compiles its body once for AVX2 and once as portable code.
-//! Whatever is inlined into the AVX2 copy also gains `popcnt`, `andn` and `tzcnt`, which is why
-//! the hot functions of the rules are `#[inline(always)]`.
+//! Each kernel is written once, over the portable vectors of the `fearless_simd` crate, and
+//! [`dispatch!`](crate::dispatch) compiles it for every [`Level`]. Whatever is inlined into such a
+//! copy also gains `popcnt`, `andn` and `tzcnt`, which is why the hot functions of the rules are
+//! `#[inline(always)]`.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
-mod bytewise;
 mod dispatch;
 mod isa;
 mod lanes;
+mod level;
 mod prefetch;
 
-pub use bytewise::LANES;
-#[cfg(target_arch = "x86_64")]
-pub use dispatch::Avx2;
-pub use dispatch::Portable;
-pub use isa::{Isa, expansion_table};
-pub use lanes::Lanes;
+pub use fearless_simd::prelude;
+pub use fearless_simd::{f32x16, i16x32, i32x16, u16x32, u32x8};
+pub use isa::Isa;
+pub use lanes::{LANES, Lanes};
+pub use level::{BadLevel, Level, PORTABLE};
 pub use prefetch::{prefetch, prefetch_all, prefetch_span};

@@ -109,7 +109,7 @@ impl Defender {
         goal.or_else(|| {
             let moves = LegalMoves::of(position, &banned);
             self.budget.spend(LISTING_WORK * moves.len() as u64);
-            dispatch!(|_| moves.ends().find(
+            dispatch!(|| moves.ends().find(
                 #[inline(always)]
                 |(_, end)| self.survives(history, end, side)
             ))
@@ -124,7 +124,7 @@ impl Defender {
         turns: &[(Path, Pieces)],
     ) -> Option<usize> {
         let (history, side) = (state.history(), state.position().side());
-        dispatch!(|_| turns.iter().position(
+        dispatch!(|| turns.iter().position(
             #[inline(always)]
             |(_, end)| {
                 let mut next = Position::new(end.turned(), !side);

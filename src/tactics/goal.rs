@@ -75,7 +75,7 @@ pub(super) fn routes(pieces: &Pieces, left: usize) -> (u64, u64) {
 }
 
 fn search(pieces: &Pieces, left: usize, path: Path, budget: &mut Budget) -> Option<Path> {
-    dispatch!(|_| expand(pieces, left, path, budget))
+    dispatch!(|| expand(pieces, left, path, budget))
 }
 
 #[inline(always)]

@@ -49,7 +49,7 @@ fn walk(
     path: Path,
     visit: &mut impl FnMut(&Pieces, usize, Path) -> Next,
 ) -> Option<Path> {
-    dispatch!(|_| match visit(pieces, left, path) {
+    dispatch!(|| match visit(pieces, left, path) {
         Next::Stop => Some(path),
         Next::GoOn if left > 0 => walk_on(pieces, left, path, visit),
         _ => None,

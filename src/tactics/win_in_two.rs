@@ -61,7 +61,7 @@ impl WinInTwo {
             let must_defend = position.handed_over().can_win(&defender.line, effort);
             let moves = LegalMoves::new(state);
             listing_work = (LISTING_WORK + REPLAY_WORK) * moves.len() as u64;
-            dispatch!(|_| for (path, end) in moves.ends() {
+            dispatch!(|| for (path, end) in moves.ends() {
                 let is_wanted = is_exact || {
                     let (zone, moved) = (threatened_squares(&end, 4), end.difference(start));
                     zone != 0 && (must_defend || moved & end.occupied() & !grown(zone, 3) == 0)

@@ -9,136 +9,97 @@
 //! y = crelu(x)         x_gradient = y_gradient if 0 < y < CLIP, and otherwise 0
 //! ```
 
-use std::slice::from_ref;
+use std::slice::{from_mut, from_ref};
 
 use arrayvec::ArrayVec;
 
 use super::loss::Losses;
+use super::rows::{self, GRADIENT_UNIT, Scaled, prefetch_block};
 use super::targets::Example;
+use crate::dispatch;
 use crate::nnue::architecture::*;
 use crate::nnue::features::{ActiveFeatures, FEATURES_PER_ACTION, FeatureContext, PolicyContext};
 use crate::rules::NUM_ACTIONS;
-use crate::simd::{Isa, LANES, prefetch};
-
-/// How many of the trunk's rows ahead of the one in use are prefetched.
-const PREFETCH_DISTANCE: usize = 4;
-
-/// Prefetches a row. Weights and gradients outgrow the nearer caches, so loads dominate the time.
-#[inline(always)]
-fn prefetch_row<T: Copy + Default>(parameters: &Parameters<T>, tensor: Tensor, row: u16) {
-    let width = parameters.width();
-    let first = parameters.blocks().as_ptr().wrapping_add(tensor.first_block(width, row.into()));
-    for block in 0..tensor.blocks_per_row(width) {
-        // A block of 32-bit numbers is two cache lines.
-        prefetch(first.wrapping_add(block));
-        prefetch(first.wrapping_add(block).wrapping_byte_add(64));
-    }
-}
-
-/// `sums += scale * terms`.
-#[inline(always)]
-fn add_scaled(sums: &mut Block<f32>, scale: f32, terms: Block<f32>) {
-    // `terms` is a copy, so it cannot alias `sums`, which lets the compiler vectorise the loop.
-    for i in 0..HIDDEN {
-        sums[i] += scale * terms[i];
-    }
-}
-
-/// [`add_scaled`] for each block of a row.
-#[inline(always)]
-fn add_scaled_row(sums: &mut [Block<f32>], scale: f32, row: &[Block<f32>]) {
-    let row = &row[..sums.len()];
-    for block in 0..sums.len() {
-        add_scaled(&mut sums[block], scale, row[block]);
-    }
-}
+use crate::simd::prelude::*;
+use crate::simd::{Isa, LANES, Level, f32x16};
 
 /// Applies the clipped ReLU in place.
 #[inline(always)]
-fn crelu(sums: &mut [f32]) {
-    for sum in sums {
-        *sum = sum.clamp(0.0, CLIP);
+fn crelu(sums: &mut [Block<f32>], isa: impl Isa) {
+    for sums in sums.as_flattened_mut().as_chunks_mut().0 {
+        *sums = f32x16::load_array(isa, *sums).max(0.0).min(CLIP).to_array();
     }
 }
 
 /// Turns gradients by the clipped ReLU's `outputs` into gradients by its inputs.
 #[inline(always)]
-fn crelu_backward(mut gradients: Block<f32>, outputs: Block<f32>) -> Block<f32> {
-    for i in 0..HIDDEN {
-        gradients[i] *= f32::from((outputs[i] > 0.0) & (outputs[i] < CLIP));
+fn crelu_backward(gradients: &mut [Block<f32>], outputs: &[Block<f32>], isa: impl Isa) {
+    let outputs = outputs.as_flattened().as_chunks().0;
+    for (gradients, &outputs) in
+        gradients.as_flattened_mut().as_chunks_mut().0.iter_mut().zip(outputs)
+    {
+        let (outputs, zero) = (f32x16::load_array(isa, outputs), f32x16::splat(isa, 0.0));
+        let passes = outputs.simd_gt(zero) & outputs.simd_lt(CLIP);
+        *gradients = passes.select(f32x16::load_array(isa, *gradients), zero).to_array();
     }
-    gradients
 }
 
 /// What the policy's forward pass keeps of one action for the backward pass.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
 struct ActionActivations {
-    /// The action's row of `POLICY_SKIP`.
-    action: usize,
-    features: [u16; FEATURES_PER_ACTION],
     hidden: Block<f32>,
-}
-
-/// Gradients are summed in fixed point, with this unit. Unlike floats, integers have the same sum in
-/// any order, so the weights do not depend on the number of threads.
-pub(super) const GRADIENT_UNIT: f32 = 1.0 / 8192.0;
-
-/// `scale * terms` in units, rounded to the nearest. It is right for products within 512 of zero.
-#[inline(always)]
-fn in_units(scale: f32, terms: Block<f32>) -> Block<i32> {
-    // The last bit of a float this large is worth one unit, so adding to it rounds. That
-    // vectorises, which a cast does not.
-    const OFFSET: f32 = GRADIENT_UNIT * (3 << 22) as f32;
-    let mut units = [0; HIDDEN];
-    for i in 0..HIDDEN {
-        units[i] = (scale * terms[i] + OFFSET).to_bits().wrapping_sub(OFFSET.to_bits()) as i32;
-    }
-    units
+    /// Its rows of `POLICY_HIDDEN`.
+    features: [u16; FEATURES_PER_ACTION],
+    /// The first block of its row of `POLICY_SKIP`.
+    skip: usize,
 }
 
 /// A gradient for each weight. A batch leaves most rows at zero, so it marks those that it touches.
 pub(super) struct SparseGradients {
     /// In [`GRADIENT_UNIT`]s.
     pub sums: Parameters<i32>,
-    /// For each block, whether its sums may differ from zero.
+    /// Whether a block's sums may differ from zero. Until [`Self::mark_whole_rows`], only the first
+    /// block of each row tells.
     pub touched: Vec<bool>,
 }
 
 impl SparseGradients {
-    /// Adds `scale * terms` to the gradients of one row.
+    /// Adds `scale * terms` to the gradients of each row.
     #[inline(always)]
-    fn add(&mut self, tensor: Tensor, row: usize, scale: f32, terms: &[Block<f32>]) {
-        self.add_units(
-            tensor,
-            row,
-            terms.len(),
-            #[inline(always)]
-            |block| in_units(scale, terms[block]),
-        );
+    fn add(
+        &mut self,
+        rows: impl Iterator<Item = Scaled> + Clone,
+        terms: &[Block<f32>],
+        isa: impl Isa,
+    ) {
+        rows::add_to_each(self.sums.blocks_mut(), rows.clone(), terms, isa);
+        for (row, _) in rows {
+            self.touched[row] = true;
+        }
     }
 
-    /// Adds what `units` gives for each of a row's blocks.
+    /// The same for one row of a narrow tensor.
     #[inline(always)]
-    fn add_units(
+    fn add_narrow(
         &mut self,
         tensor: Tensor,
         row: usize,
-        blocks: usize,
-        units: impl Fn(usize) -> Block<i32>,
+        scale: f32,
+        terms: &Block<f32>,
+        isa: impl Isa,
     ) {
-        let first = tensor.first_block(self.sums.width(), row);
-        let sums = &mut self.sums.blocks_mut()[first..][..blocks];
-        let touched = &mut self.touched[first..][..blocks];
-        for block in 0..blocks {
-            add_wrapping(&mut sums[block], units(block));
-            touched[block] = true;
-        }
+        let row = tensor.first_block(self.sums.width(), row);
+        self.add(std::iter::once((row, scale)), from_ref(terms), isa);
     }
-}
 
-#[inline(always)]
-pub(super) fn add_wrapping(sums: &mut Block<i32>, terms: Block<i32>) {
-    for i in 0..HIDDEN {
-        sums[i] = sums[i].wrapping_add(terms[i]);
+    pub fn mark_whole_rows(&mut self) {
+        let width = self.sums.width();
+        for tensor in TENSORS.into_iter().filter(|tensor| tensor.blocks_per_row(width) > 1) {
+            let weights = tensor.range(width);
+            let blocks = &mut self.touched[weights.start / HIDDEN..weights.end / HIDDEN];
+            blocks.chunks_mut(width.blocks()).filter(|row| row[0]).for_each(|row| row.fill(true));
+        }
     }
 }
 
@@ -150,8 +111,8 @@ pub struct Gradients {
     trunk: AlignedVec<Block<f32>>,
     /// The gradient of its loss by each of them.
     trunk_gradients: AlignedVec<Block<f32>>,
-    /// The gradient by each of their inputs, in units.
-    input_gradients: AlignedVec<Block<i32>>,
+    /// The heads' rows that multiply the trunk, each with the gradient by that dot product.
+    head_rows: Vec<Scaled>,
     /// Memory that the policy head reuses.
     actions: Vec<ActionActivations>,
 }
@@ -164,7 +125,7 @@ impl Gradients {
             losses: Losses::default(),
             trunk: zero_blocks(width.blocks()),
             trunk_gradients: zero_blocks(width.blocks()),
-            input_gradients: zero_blocks(width.blocks()),
+            head_rows: Vec::new(),
             actions: Vec::new(),
         }
     }
@@ -176,21 +137,21 @@ impl Gradients {
 
     /// Runs the forward and the backward pass for one example, and adds its gradients and losses.
     /// `weights` have the width that these gradients were made for.
+    pub fn add(&mut self, weights: &Parameters<f32>, example: &Example, level: Level) {
+        dispatch!(level => |isa| self.add_with(weights, example, isa))
+    }
+
     #[inline(always)]
-    pub fn add(&mut self, weights: &Parameters<f32>, example: &Example, isa: impl Isa) {
-        let context = FeatureContext::new(&example.position, isa);
+    fn add_with(&mut self, weights: &Parameters<f32>, example: &Example, isa: impl Isa) {
+        let (context, width) = (FeatureContext::new(&example.position, isa), weights.width());
         let mut lists = [[0; _]; 2];
         let [features, _] = { ActiveFeatures::EMPTY }.update(&context, &mut lists, isa);
-        let upcoming = |i: usize| features[(i + PREFETCH_DISTANCE).min(features.len() - 1)];
+        let trunk_rows = features.iter().map(|&row| (TRUNK.first_block(width, row.into()), 1.0));
 
-        self.trunk.fill([0.0; HIDDEN]);
-        for (i, &feature) in features.iter().enumerate() {
-            prefetch_row(weights, TRUNK, upcoming(i));
-            add_scaled_row(&mut self.trunk, 1.0, weights.row(TRUNK, feature.into()));
-        }
-        crelu(self.trunk.as_flattened_mut());
+        rows::sum(&mut self.trunk, weights.blocks(), trunk_rows.clone(), isa);
+        crelu(&mut self.trunk, isa);
 
-        self.trunk_gradients.fill([0.0; HIDDEN]);
+        self.head_rows.clear();
         if example.value_weight != 0.0 {
             self.value_head(weights, example, context.steps_used(), isa);
         }
@@ -198,28 +159,23 @@ impl Gradients {
             self.policy_head(weights, example, &context, isa);
         }
 
-        for (block, gradients) in self.input_gradients.iter_mut().enumerate() {
-            *gradients =
-                in_units(1.0, crelu_backward(self.trunk_gradients[block], self.trunk[block]));
-        }
-        let units = &*self.input_gradients;
-        for (i, &feature) in features.iter().enumerate() {
-            prefetch_row(&self.by_weight.sums, TRUNK, upcoming(i));
-            self.by_weight.add_units(TRUNK, feature.into(), units.len(), |block| units[block]);
-        }
+        let head_rows = self.head_rows.iter().copied();
+        self.by_weight.add(head_rows.clone(), &self.trunk, isa);
+        rows::sum(&mut self.trunk_gradients, weights.blocks(), head_rows, isa);
+        crelu_backward(&mut self.trunk_gradients, &self.trunk, isa);
+        self.by_weight.add(trunk_rows, &self.trunk_gradients, isa);
     }
 
-    /// The backward pass through the trunk's dot product with one row, given its `gradient`.
+    /// A dense layer: the trunk's dot product with each of [`HIDDEN`] rows, from this block on.
     #[inline(always)]
-    fn dot_backward(
-        &mut self,
-        weights: &Parameters<f32>,
-        tensor: Tensor,
-        row: usize,
-        gradient: f32,
-    ) {
-        self.by_weight.add(tensor, row, gradient, &self.trunk);
-        add_scaled_row(&mut self.trunk_gradients, gradient, weights.row(tensor, row));
+    fn dense(&self, weights: &Parameters<f32>, first: usize, isa: impl Isa) -> Block<f32> {
+        let (mut outputs, stride) = ([0.0; HIDDEN], self.trunk.len());
+        for (group, outputs) in outputs.as_chunks_mut().0.iter_mut().enumerate() {
+            let row = first + 4 * group * stride;
+            let rows = [row, row + stride, row + 2 * stride, row + 3 * stride];
+            *outputs = rows::dots(&self.trunk, weights.blocks(), rows, isa);
+        }
+        outputs
     }
 
     /// The value head, forward and then backward.
@@ -231,25 +187,55 @@ impl Gradients {
         bucket: usize,
         isa: impl Isa,
     ) {
-        let out = &weights.tensor(VALUE_OUT)[bucket];
-        let mut hidden = weights.tensor(VALUE_BIAS)[bucket];
-        for (unit, activation) in hidden.iter_mut().enumerate() {
-            let row = weights.row(VALUE_HIDDEN, bucket * HIDDEN + unit);
-            let input = *activation + isa.dot_f32(&self.trunk, row);
-            *activation = if unit == 0 { input } else { input.max(0.0) };
+        let first_row = VALUE_HIDDEN.first_block(weights.width(), bucket * HIDDEN);
+        let (bias, out) = (&weights.tensor(VALUE_BIAS)[bucket], &weights.tensor(VALUE_OUT)[bucket]);
+        let (mut hidden, mut output) = (self.dense(weights, first_row, isa), 0.0);
+        for unit in 0..HIDDEN {
+            let input = hidden[unit] + bias[unit];
+            hidden[unit] = if unit == 0 { input } else { input.max(0.0) };
+            output += hidden[unit] * out[unit];
         }
-        let output = isa.dot_f32(from_ref(&hidden), from_ref(out));
 
         let output_gradient = self.losses.add_value(example, output);
 
-        self.by_weight.add(VALUE_OUT, bucket, output_gradient, from_ref(&hidden));
+        let mut active =
+            (1..HIDDEN).fold(1_u32, |bits, unit| bits | u32::from(hidden[unit] > 0.0) << unit);
         let mut bias_gradients = [0.0; HIDDEN];
-        for unit in (0..HIDDEN).filter(|&unit| unit == 0 || hidden[unit] > 0.0) {
-            let gradient = output_gradient * out[unit];
-            bias_gradients[unit] = gradient;
-            self.dot_backward(weights, VALUE_HIDDEN, bucket * HIDDEN + unit, gradient);
+        while active != 0 {
+            let unit = active.trailing_zeros() as usize;
+            bias_gradients[unit] = output_gradient * out[unit];
+            self.head_rows.push((first_row + unit * self.trunk.len(), bias_gradients[unit]));
+            active &= active - 1;
         }
-        self.by_weight.add(VALUE_BIAS, bucket, 1.0, &[bias_gradients]);
+        self.by_weight.add_narrow(VALUE_OUT, bucket, output_gradient, &hidden, isa);
+        self.by_weight.add_narrow(VALUE_BIAS, bucket, 1.0, &bias_gradients, isa);
+    }
+
+    /// Fills `actions` with the features of the legal ones, and asks for their rows, which then load
+    /// while the policy's context is computed.
+    #[inline(always)]
+    fn list_actions(
+        &mut self,
+        weights: &Parameters<f32>,
+        example: &Example,
+        context: &FeatureContext,
+        isa: impl Isa,
+    ) {
+        let policy_context = PolicyContext::new(context, isa);
+        let feature_rows = weights.tensor(POLICY_HIDDEN);
+        self.actions.clear();
+        for chunk in example.legal.list(&mut [0; NUM_ACTIONS + 8]).chunks(LANES) {
+            let lanes = policy_context.features(chunk, isa);
+            for (lane, &action) in lanes.actions[..chunk.len()].iter().enumerate() {
+                let mut features = [0; FEATURES_PER_ACTION];
+                for (feature, rows) in features.iter_mut().zip(&lanes.rows) {
+                    *feature = rows[lane];
+                    prefetch_block(feature_rows, rows[lane].into());
+                }
+                let skip = POLICY_SKIP.first_block(weights.width(), action.into());
+                self.actions.push(ActionActivations { hidden: [0.0; HIDDEN], features, skip });
+            }
+        }
     }
 
     /// The policy head, forward and then backward.
@@ -261,62 +247,47 @@ impl Gradients {
         context: &FeatureContext,
         isa: impl Isa,
     ) {
-        // All the features come first, so that their rows load while the context is computed.
-        let policy_context = PolicyContext::new(context, isa);
-        let mut actions = std::mem::take(&mut self.actions);
-        for chunk in example.legal.list(&mut [0; NUM_ACTIONS + 8]).chunks(LANES) {
-            let lanes = policy_context.features(chunk, isa);
-            for (lane, &action) in lanes.actions[..chunk.len()].iter().enumerate() {
-                let features = std::array::from_fn(|feature| lanes.rows[feature][lane]);
-                for feature in features {
-                    prefetch_row(weights, POLICY_HIDDEN, feature);
-                    prefetch_row(&self.by_weight.sums, POLICY_HIDDEN, feature);
-                }
-                actions.push(ActionActivations {
-                    action: action.into(),
-                    features,
-                    hidden: [0.0; HIDDEN],
-                });
-            }
-        }
-
-        let mut from_trunk = [0.0; HIDDEN];
-        for (unit, sum) in from_trunk.iter_mut().enumerate() {
-            *sum = isa.dot_f32(&self.trunk, weights.row(POLICY_CONTEXT, unit));
-        }
-        let feature_rows = weights.tensor(POLICY_HIDDEN);
+        self.list_actions(weights, example, context, isa);
+        let (width, blocks) = (weights.width(), weights.blocks());
+        let feature_row = |&row: &u16| (POLICY_HIDDEN.first_block(width, row.into()), 1.0);
+        let first_context_row = POLICY_CONTEXT.first_block(width, 0);
+        let from_trunk = self.dense(weights, first_context_row, isa);
         let out = weights.row(POLICY_OUT, 0);
-        let mut logits = ArrayVec::<f32, NUM_ACTIONS>::new();
-        for action in &mut actions {
-            let mut hidden = from_trunk;
-            for feature in action.features {
-                add_scaled(&mut hidden, 1.0, feature_rows[usize::from(feature)]);
+        let mut logits = ArrayVec::<f32, { NUM_ACTIONS + 3 }>::new();
+        for group in self.actions.chunks_mut(4) {
+            let (mut hidden, mut skips) = ([from_trunk; 4], [group[0].skip; 4]);
+            for (i, action) in group.iter_mut().enumerate() {
+                let sums = from_mut(&mut action.hidden);
+                rows::sum(sums, blocks, action.features.iter().map(feature_row), isa);
+                rows::add(&mut sums[0], 1.0, &from_trunk, isa);
+                for (row, _) in action.features.iter().map(feature_row) {
+                    prefetch_block(self.by_weight.sums.blocks(), row);
+                }
+                crelu(sums, isa);
+                (hidden[i], skips[i]) = (action.hidden, action.skip);
             }
-            crelu(&mut hidden);
-            action.hidden = hidden;
-            let direct = isa.dot_f32(&self.trunk, weights.row(POLICY_SKIP, action.action));
-            logits.push(isa.dot_f32(from_ref(&hidden), out) + direct);
+            let deep = rows::dots(out, &hidden, [0, 1, 2, 3], isa);
+            let direct = rows::dots(&self.trunk, blocks, skips, isa);
+            (0..4).for_each(|i| logits.push(deep[i] + direct[i]));
         }
+        logits.truncate(self.actions.len());
 
         self.losses.add_policy(example, &mut logits);
         let logit_gradients = &logits;
 
-        let mut context_gradients = [0.0; HIDDEN];
-        for (action, &gradient) in actions.iter().zip(logit_gradients) {
-            self.dot_backward(weights, POLICY_SKIP, action.action, gradient);
-            self.by_weight.add(POLICY_OUT, 0, gradient, from_ref(&action.hidden));
-            // The logit's derivative by each hidden unit's input.
-            let derivatives = crelu_backward(out[0], action.hidden);
-            add_scaled(&mut context_gradients, gradient, derivatives);
-            let units = in_units(gradient, derivatives);
-            for feature in action.features {
-                self.by_weight.add_units(POLICY_HIDDEN, feature.into(), 1, |_| units);
-            }
+        let (mut context_gradients, mut out_gradients) = ([0.0; HIDDEN], [0.0; HIDDEN]);
+        for (action, &gradient) in self.actions.iter().zip(logit_gradients) {
+            self.head_rows.push((action.skip, gradient));
+            rows::add(&mut out_gradients, gradient, &action.hidden, isa);
+            // The gradient by each hidden unit's input.
+            let mut by_input = [[0.0; HIDDEN]];
+            rows::add(&mut by_input[0], gradient, &out[0], isa);
+            crelu_backward(&mut by_input, from_ref(&action.hidden), isa);
+            rows::add(&mut context_gradients, 1.0, &by_input[0], isa);
+            self.by_weight.add(action.features.iter().map(feature_row), &by_input, isa);
         }
-        for (unit, gradient) in context_gradients.into_iter().enumerate() {
-            self.dot_backward(weights, POLICY_CONTEXT, unit, gradient);
-        }
-        actions.clear();
-        self.actions = actions;
+        self.by_weight.add_narrow(POLICY_OUT, 0, 1.0, &out_gradients, isa);
+        let context_rows = (first_context_row..).step_by(width.blocks());
+        self.head_rows.extend(context_rows.zip(context_gradients));
     }
 }

@@ -9,6 +9,7 @@ use crate::data::Window;
 use crate::dispatch;
 use crate::nnue::{Network, Parameters};
 use crate::runtime::Workers;
+use crate::simd::Level;
 
 /// Each thread's gradients are as large as the network, so more would cost too much to sum.
 const MAX_THREADS: usize = 8;
@@ -108,8 +109,12 @@ impl Learner {
         self.gradients.resize_with(threads, || Gradients::new(self.weights.width()));
         workers.for_each(self.gradients.iter_mut().enumerate(), |(thread, gradients)| {
             let indices = count * thread / threads..count * (thread + 1) / threads;
-            dispatch!(|isa| for index in indices {
-                gradients.add(&self.weights, &Example::new(&sample(index), &config), isa);
+            dispatch!(|| for index in indices {
+                gradients.add(
+                    &self.weights,
+                    &Example::new(&sample(index), &config),
+                    Level::current(),
+                );
             })
         });
         let mut batch_losses = Losses::default();

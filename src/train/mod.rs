@@ -3,6 +3,7 @@
 //! - `config`: the constants of fitting, and the learning rate schedule.
 //! - `targets`: the policy target and the value target of a stored row.
 //! - `loss`: the loss functions.
+//! - `rows`: sums and products of rows of weights.
 //! - `backward`: the forward pass in floats, and the backward pass that gives the gradients.
 //! - `optimiser`: RMSProp.
 //! - `learner`: the training step, and the weight average that becomes the fitted network.
@@ -13,6 +14,7 @@ mod config;
 mod learner;
 mod loss;
 mod optimiser;
+mod rows;
 mod starts;
 mod targets;
 

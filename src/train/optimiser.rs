@@ -10,14 +10,19 @@
 //! w  = clamp(w - learning_rate * (g / sqrt(v) + weight_decay * w), -CLIP, CLIP)
 //! ```
 
-use super::backward::{GRADIENT_UNIT, Gradients, add_wrapping};
+use super::backward::Gradients;
 use super::config::FitConfig;
+use super::rows::{GRADIENT_UNIT, prefetch_block};
 use crate::dispatch;
 use crate::nnue::architecture::{Block, CLIP, HIDDEN, Parameters, Width};
 use crate::runtime::Workers;
+use crate::simd::prelude::*;
+use crate::simd::{Isa, f32x16, i32x16};
 
 /// How many blocks a thread updates at a time.
 const SHARD_BLOCKS: usize = 2048;
+/// How many blocks ahead of the one in use are prefetched.
+const PREFETCH_DISTANCE: usize = 32;
 
 pub struct RmsProp {
     /// `v` for each weight: the moving average of its squared gradient.
@@ -54,6 +59,7 @@ impl RmsProp {
             })
             .collect();
         for thread in gradients {
+            thread.by_weight.mark_whole_rows();
             let sums = thread.by_weight.sums.blocks_mut().chunks_mut(SHARD_BLOCKS);
             let touched = thread.by_weight.touched.chunks_mut(SHARD_BLOCKS);
             for (shard, part) in shards.iter_mut().zip(sums.zip(touched)) {
@@ -61,7 +67,7 @@ impl RmsProp {
             }
         }
         workers.for_each(shards.into_iter(), |mut shard| {
-            dispatch!(|_| shard.step(learning_rate, config))
+            dispatch!(|isa| shard.step(learning_rate, config, isa))
         });
     }
 }
@@ -77,28 +83,40 @@ struct Shard<'a> {
 
 impl Shard<'_> {
     #[inline(always)]
-    fn step(&mut self, learning_rate: f32, config: &FitConfig) {
+    fn step<I: Isa>(&mut self, learning_rate: f32, config: &FitConfig, isa: I) {
         let FitConfig { beta, epsilon, weight_decay, .. } = *config;
         for block in 0..self.weights.len() {
-            if !self.gradients.iter().any(|(_, touched)| touched[block]) {
-                continue;
-            }
-            let mut units = [0; HIDDEN];
+            let (mut units, mut is_touched) = ([i32x16::splat(isa, 0); 2], false);
+            let later = block + PREFETCH_DISTANCE;
             for (sums, touched) in &mut self.gradients {
-                if std::mem::take(&mut touched[block]) {
-                    add_wrapping(&mut units, std::mem::replace(&mut sums[block], [0; HIDDEN]));
+                if touched.get(later) == Some(&true) {
+                    prefetch_block(sums, later);
+                    prefetch_block(self.weights, later);
+                    prefetch_block(self.mean_squares, later);
                 }
+                if std::mem::take(&mut touched[block]) {
+                    is_touched = true;
+                    for (units, sums) in units.iter_mut().zip(sums[block].as_chunks_mut().0) {
+                        *units += i32x16::load_array(isa, std::mem::take(sums));
+                    }
+                }
+            }
+            if !is_touched {
+                continue;
             }
             let bias_correction = &mut self.bias_corrections[block];
             *bias_correction += (1.0 - beta) * (1.0 - *bias_correction);
             let blend = (1.0 - beta) / *bias_correction;
-            let weights = &mut self.weights[block];
-            let mean_squares = &mut self.mean_squares[block];
-            for i in 0..HIDDEN {
-                let gradient = units[i] as f32 * GRADIENT_UNIT;
-                mean_squares[i] += blend * (gradient * gradient + epsilon - mean_squares[i]);
-                let step = gradient / mean_squares[i].sqrt() + weight_decay * weights[i];
-                weights[i] = (weights[i] - learning_rate * step).clamp(-CLIP, CLIP);
+            let weights = self.weights[block].as_chunks_mut().0;
+            let mean_squares = self.mean_squares[block].as_chunks_mut().0;
+            for half in 0..2 {
+                let gradient = units[half].to_float::<f32x16<I>>() * GRADIENT_UNIT;
+                let weight = f32x16::load_array(isa, weights[half]);
+                let mut mean_square = f32x16::load_array(isa, mean_squares[half]);
+                mean_square += (gradient * gradient + epsilon - mean_square) * blend;
+                let step = gradient / mean_square.sqrt() + weight * weight_decay;
+                mean_squares[half] = mean_square.to_array();
+                weights[half] = (weight - step * learning_rate).max(-CLIP).min(CLIP).to_array();
             }
         }
     }

@@ -5,7 +5,7 @@ use crate::rules::bits::{GOAL_ROW, row, squares};
 use crate::rules::{Board, Color, Kind, Pieces, Position};
 use crate::runtime::random::Rng;
 use crate::search::greedy_action;
-use crate::simd::Portable;
+use crate::simd::PORTABLE;
 
 /// How often each kind of start is drawn. The shares need not sum to 1, but one must be positive.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,7 +70,7 @@ fn set_up(rng: &mut Rng, at_random: bool) -> Board {
     while board.position().in_setup() {
         let state = board.state();
         board.act(if at_random {
-            state.legal().draw(rng, Portable)
+            state.legal().draw(rng, PORTABLE)
         } else {
             greedy_action(state, rng)
         });

@@ -3,7 +3,7 @@ use arimaa::dispatch;
 use arimaa::encode::{Dtype, Format, ObservationKey, planes, write_mask};
 use arimaa::rules::bits::mirror;
 use arimaa::rules::{Action, Board, LegalMoves, NUM_ACTIONS};
-use arimaa::simd::{Isa, Portable};
+use arimaa::simd::{Isa, Level};
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -55,10 +55,9 @@ proptest! {
     #![proptest_config(config(300))]
 
     #[test]
-    fn the_vector_and_portable_kernels_agree(seed: u64) {
+    fn every_levels_kernels_are_right(seed: u64) {
         let board = walks::game(&mut Rng::with_seed(seed));
-        check_kernels(&board, Portable);
-        dispatch!(|isa| check_kernels(&board, isa));
+        Level::available().for_each(|level| dispatch!(level => |isa| check_kernels(&board, isa)));
     }
 
     #[test]

@@ -16,7 +16,7 @@ fn engine(bytes: usize, threads: usize) -> Engine {
     Engine::with_backend(Backend::Native(Arc::new(Heuristic)), config)
 }
 
-fn think(engine: &mut Engine, board: &Board, nodes: u64) -> Report {
+pub fn think(engine: &mut Engine, board: &Board, nodes: u64) -> Report {
     engine.begin(board, Limits::nodes(nodes), &[]).unwrap();
     while !engine.is_done() {
         engine.run().unwrap();

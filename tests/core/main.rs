@@ -6,6 +6,7 @@ mod model;
 mod nnue;
 mod rules;
 mod search;
+mod simd;
 mod tactics;
 mod walks;
 mod window;

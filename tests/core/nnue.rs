@@ -1,34 +1,31 @@
 use std::sync::LazyLock;
 
 use arimaa::data::{ChunkExtras, Ending, PackedState, Rows, SamplerConfig, ShuffledChunk, Window};
-use arimaa::dispatch;
 use arimaa::eval::{Evaluator, Logits};
 use arimaa::nnue::{BadFile, BadWidth, InferenceSession, Network, Parameters, TENSORS, Width};
 use arimaa::rules::{Action, Board, Color, Position};
 use arimaa::runtime::Workers;
-use arimaa::simd::{Isa, Portable};
+use arimaa::simd::Level;
 use arimaa::train::{Example, FitConfig, Gradients, Learner, NoValueTargets, training_start};
 use fastrand::Rng;
 use proptest::prelude::*;
 
 use crate::walks::{self, config};
 
-static TRAINED: LazyLock<Network> = LazyLock::new(|| {
+pub static TRAINED: LazyLock<Network> = LazyLock::new(|| {
     Network::from_bytes(include_bytes!("../../python/arimaa/builtin.safetensors")).unwrap()
 });
 static FLOATS: LazyLock<Parameters<f32>> = LazyLock::new(|| TRAINED.dequantised());
 
-#[inline(always)]
-fn evaluate(network: &Network, position: &Position, isa: impl Isa) -> (f32, Vec<(Action, f32)>) {
-    let mut logits = Vec::<f32>::new();
-    let value =
-        InferenceSession::new(network).policy_and_value(position, isa, |some| logits.extend(some));
+fn evaluate(network: &Network, position: &Position) -> (f32, Vec<(Action, f32)>) {
+    let mut logits = Logits::new();
+    let value = InferenceSession::new(network).evaluate(position, &mut logits).value;
     assert_eq!(logits.len(), position.possible_actions().len());
     (value, position.possible_actions().iter().zip(logits).collect())
 }
 
 /// An unfinished game, some random actions after one of training's starting positions.
-fn live_board(rng: &mut Rng) -> Board {
+pub fn live_board(rng: &mut Rng) -> Board {
     let mut board = training_start(&Default::default(), rng);
     for _ in 0..rng.usize(..150) {
         board.act(walks::any_action(&board, rng).unwrap());
@@ -53,9 +50,9 @@ fn example(board: &Board, rng: &mut Rng) -> Example {
     Example { position, legal, policy, policy_weight: 0.7, value, value_weight: 2.4 }
 }
 
-fn gradient(weights: &Parameters<f32>, example: &Example, isa: impl Isa) -> Gradients {
+fn gradient(weights: &Parameters<f32>, example: &Example, level: Level) -> Gradients {
     let mut gradient = Gradients::new(weights.width());
-    gradient.add(weights, example, isa);
+    gradient.add(weights, example, level);
     gradient
 }
 
@@ -69,7 +66,7 @@ proptest! {
         for _ in 0..40 {
             let board = &mut boards[rng.usize(..2)];
             let (position, mut logits) = (board.position(), Logits::new());
-            let fresh = evaluate(&TRAINED, position, Portable);
+            let fresh = evaluate(&TRAINED, position);
             if rng.bool() {
                 prop_assert_eq!(Evaluator::value(&mut session, position), fresh.0);
             } else {
@@ -84,20 +81,13 @@ proptest! {
     }
 
     #[test]
-    fn the_vector_and_portable_paths_agree_exactly(seed: u64) {
-        let position = *live_board(&mut Rng::with_seed(seed)).position();
-        let best = dispatch!(|isa| evaluate(&TRAINED, &position, isa));
-        prop_assert_eq!(best, evaluate(&TRAINED, &position, Portable));
-    }
-
-    #[test]
     fn a_mirrored_position_gets_the_mirrored_answer(seed: u64) {
         let position = *live_board(&mut Rng::with_seed(seed)).position();
         prop_assume!(position.pieces().mirrored() != *position.pieces());
-        let (value, mut logits) = evaluate(&TRAINED, &position, Portable);
+        let (value, mut logits) = evaluate(&TRAINED, &position);
         logits.iter_mut().for_each(|(action, _)| *action = action.mirrored());
         logits.sort_by_key(|&(action, _)| action);
-        prop_assert_eq!(evaluate(&TRAINED, &position.mirrored(), Portable), (value, logits));
+        prop_assert_eq!(evaluate(&TRAINED, &position.mirrored()), (value, logits));
     }
 
     #[test]
@@ -116,7 +106,7 @@ proptest! {
                 break;
             }
         }
-        let (value, logits) = evaluate(&TRAINED, &packed.position(false), Portable);
+        let (value, logits) = evaluate(&TRAINED, &packed.position(false));
         prop_assert!(value.abs() < 1.0 && logits.iter().all(|(_, logit)| logit.is_finite()));
     }
 }
@@ -124,28 +114,27 @@ proptest! {
 /// Checks that inference in integers and the forward pass in floats give the same losses.
 fn compare_with_floats(network: &Network, floats: &Parameters<f32>, rng: &mut Rng) {
     let example = example(&live_board(rng), rng);
-    let (value, mut logits) = evaluate(network, &example.position, Portable);
+    let (value, mut logits) = evaluate(network, &example.position);
     logits.retain(|&(action, _)| example.legal.contains(action));
     let log_total = logits.iter().map(|(_, logit)| logit.exp()).sum::<f32>().ln();
     let terms = logits.iter().zip(&example.policy);
     let cross_entropy: f32 = terms.map(|((_, logit), target)| target * (log_total - logit)).sum();
-    let portable = gradient(floats, &example, Portable);
-    let best = dispatch!(|isa| gradient(floats, &example, isa));
-    assert!(*portable.sums() == *best.sums());
+    let portable = gradient(floats, &example, Level::Portable);
+    for level in Level::available().skip(1) {
+        let other = gradient(floats, &example, level);
+        assert!(*portable.sums() == *other.sums(), "{level:?}");
+    }
     // Inference rounds each of the 32 units of the policy's context by up to a thousandth.
-    let difference = (best.losses.policy.mean() - f64::from(cross_entropy)).abs();
-    assert!(difference < 0.02, "{difference}");
-    let error = best.losses.value_error.mean().sqrt();
+    let difference = (portable.losses.policy.mean() - f64::from(cross_entropy)).abs();
+    assert!(difference < 0.01, "{difference}");
+    let error = portable.losses.value_error.mean().sqrt();
     assert!((error - f64::from(value - example.value).abs()).abs() < 0.005);
 }
 
-proptest! {
-    #![proptest_config(config(24))]
-
-    #[test]
-    fn floats_and_integers_give_the_same_losses(seed: u64) {
-        compare_with_floats(&TRAINED, &FLOATS, &mut Rng::with_seed(seed));
-    }
+#[test]
+fn floats_and_integers_give_the_same_losses() {
+    let mut rng = Rng::with_seed(0);
+    (0..24).for_each(|_| compare_with_floats(&TRAINED, &FLOATS, &mut rng));
 }
 
 #[test]
@@ -158,7 +147,7 @@ fn floats_and_integers_agree_at_other_widths() {
             compare_with_floats(&network, &floats, &mut rng);
             let (position, mut logits) = (*live_board(&mut rng).position(), Logits::new());
             let updated = session.evaluate(&position, &mut logits);
-            let fresh = evaluate(&network, &position, Portable);
+            let fresh = evaluate(&network, &position);
             assert_eq!(updated.value, fresh.0);
             assert!(updated.logits.iter().eq(fresh.1.iter().map(|(_, logit)| logit)));
         }
@@ -178,7 +167,7 @@ fn compare_with_finite_differences(network: &Network) {
     for _ in 0..12 {
         let example = example(&live_board(&mut rng), &mut rng);
         let (exact, mut scratch) =
-            (gradient(&weights, &example, Portable).sums(), Gradients::new(weights.width()));
+            (gradient(&weights, &example, Level::Portable).sums(), Gradients::new(weights.width()));
         for (tensor, results) in TENSORS.iter().zip(&mut results) {
             // Weights with a large gradient, and their neighbours, whose gradient must not be
             // missed.
@@ -188,7 +177,7 @@ fn compare_with_finite_differences(network: &Network) {
                 let [below, above] = [-0.004, 0.004].map(|nudge| {
                     weights[index] = original[index] + nudge;
                     scratch.losses = Default::default();
-                    scratch.add(&weights, &example, Portable);
+                    scratch.add(&weights, &example, Level::Portable);
                     scratch.losses.total as f32
                 });
                 weights[index] = original[index];

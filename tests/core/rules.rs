@@ -2,6 +2,7 @@ use std::collections::HashSet;
 
 use arimaa::notation::{diagram, parse_board};
 use arimaa::rules::{Action, Board, Color, GameState, Move, NUM_ACTIONS};
+use arimaa::simd::Level;
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -195,8 +196,23 @@ proptest! {
     #![proptest_config(config(30))]
 
     #[test]
-    fn games_that_act_together_end_up_as_they_would_alone(seed: u64, portable: bool) {
+    fn a_position_that_was_passed_through_can_be_completed(seed: u64) {
+        let (mut rng, mut board) = (Rng::with_seed(seed), Board::default());
+        let mut passing = *board.position();
+        while let Some(action) = walks::any_action(&board, &mut rng) {
+            board.act(action);
+            passing = passing.passing_through(action);
+            let mut completed = passing;
+            completed.complete();
+            completed.set_repeated(board.position().is_repeated());
+            prop_assert_eq!(completed, *board.position());
+        }
+    }
+
+    #[test]
+    fn games_that_act_together_end_up_as_they_would_alone(seed: u64) {
         let mut rng = Rng::with_seed(seed);
+        let level = rng.choice(Level::available().collect::<Vec<_>>()).unwrap();
         let count = [rng.usize(1..GameState::BATCH_SIZE), GameState::BATCH_SIZE][rng.usize(..2)];
         let mut boards: Vec<_> = (0..count).map(|_| walks::game(&mut rng)).collect();
         let mut together: Vec<_> = boards.iter().map(|board| board.state().clone()).collect();
@@ -204,10 +220,8 @@ proptest! {
         for _ in 0..40 {
             let actions: Vec<_> =
                 boards.iter().map(|board| choose(board, &mut rng).filter(|_| rng.u8(..8) > 0)).collect();
-            let ended: Vec<_> = match portable {
-                true => GameState::act_each(&mut together, &actions).collect(),
-                false => arimaa::dispatch!(|_| GameState::act_each(&mut together, &actions).collect()),
-            };
+            let ended: Vec<_> =
+                arimaa::dispatch!(level => |_| GameState::act_each(&mut together, &actions).collect());
             for (i, (board, state)) in boards.iter_mut().zip(&together).enumerate() {
                 let ply = board.ply();
                 actions[i].into_iter().for_each(|action| board.act(action));

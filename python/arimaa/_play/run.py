@@ -166,7 +166,7 @@ class Run:
         options = replace(self.options, batch_size=batch_size)
         parallel = options.parallel_searches(any(map(callable, evaluators)))
         # A league's opponent acts on the driver between rounds, so the driver must then be idle.
-        runs_ahead = min(parallel, size_of(ranges)) > batch_size and not league
+        runs_ahead = min(parallel, size_of(ranges)) > options.searches_per_batch() and not league
 
         def read_starts(finished: int) -> None:
             # In each run of the driver that may be in flight, every search can begin a new game.

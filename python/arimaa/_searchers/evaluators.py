@@ -89,7 +89,7 @@ def rounds(
     after_run: called after each run of the driver, on the thread that ran it.
     """
     padded_rows = options.batch_size if options.pad else 0
-    overlap = overlap and options.parallel_searches(is_called=True) > options.batch_size
+    overlap = overlap and options.parallel_searches(is_called=True) > options.searches_per_batch()
     max_prepared = BATCHES_IN_FLIGHT - 1 if runs_ahead else 1
     has_failed = False
 

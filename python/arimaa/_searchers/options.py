@@ -26,6 +26,8 @@ _MAX_PARALLEL_NATIVE = 2**10
 MIN_ROWS_TO_OVERLAP = 64
 # While batches overlap, one is being evaluated, one is ready, and one is being prepared.
 BATCHES_IN_FLIGHT = 3
+# A teaching Engine asks for at least this many leaves at a time.
+_LEAVES_PER_GRAPH = 3
 
 
 @public
@@ -99,14 +101,19 @@ class Options(Versioned):
         given = {f.name: arguments[f.name] for f in fields(Options) if f.name in arguments}
         return Options(**given | overrides)
 
+    def searches_per_batch(self) -> int:
+        """How many searches fill a batch."""
+        size = int(self.batch_size)
+        has_several_leaves = isinstance(self.algorithm, GraphSearch) and size >= MIN_ROWS_TO_OVERLAP
+        return size // _LEAVES_PER_GRAPH if has_several_leaves else size
+
     def parallel_searches(self, is_called: bool) -> int:
         """How many searches run side by side. `is_called`: the evaluator is a Python callable."""
         size = int(self.batch_size)
         batches = BATCHES_IN_FLIGHT if size >= MIN_ROWS_TO_OVERLAP else 1
-        if isinstance(self.algorithm, GraphSearch) and batches > 1:
-            # Each search gives several leaves, so a little over one batch of them fills three.
-            size, batches = size + 1, 1
-        wanted = size * batches if is_called else min(size, _MAX_PARALLEL_NATIVE)
+        wanted = (
+            self.searches_per_batch() * batches if is_called else min(size, _MAX_PARALLEL_NATIVE)
+        )
         return min(wanted, _MAX_PARALLEL, _MAX_NODES // (int(self.simulations) + 1))
 
     def search_algorithm(self) -> Gumbel | PUCT | GraphSearch:
@@ -130,7 +137,11 @@ class Options(Versioned):
             teacher=_core.SearchParams(algorithm.params)
             if isinstance(algorithm, GraphSearch)
             else None,
-            sizes=(self.parallel_searches(is_called), min(int(self.batch_size), _MAX_PARALLEL)),
+            sizes=(
+                self.parallel_searches(is_called),
+                min(int(self.batch_size), _MAX_PARALLEL),
+                min(self.searches_per_batch(), _MAX_PARALLEL),
+            ),
             cache_size=checks.count("cache_size", self.cache_size, 0),
             layout=(self.dtype, self.channels_last),
             threads=self.threads,

@@ -70,6 +70,12 @@ pub fn half_board<I: Isa>(isa: I, index: usize) -> Lanes<I> {
     Lanes::new(isa, FIRST) + (LANES * index) as u8
 }
 
+/// The mask of the squares of that half which are set in a bitboard.
+#[inline(always)]
+pub fn half_of<I: Isa>(isa: I, index: usize, bits: u64) -> Lanes<I> {
+    Lanes::from_bitmask(isa, (bits >> (LANES * index)) as u32)
+}
+
 /// A byte for each square, stored as two vectors: the board's lower and upper half.
 #[derive(Clone, Copy, Default)]
 pub struct SquareMap([[u8; LANES]; 2]);
@@ -82,7 +88,7 @@ impl SquareMap {
 
     #[inline(always)]
     pub fn set_half<I: Isa>(&mut self, index: usize, lanes: Lanes<I>) {
-        self.0[index] = lanes.bytes;
+        self.0[index] = lanes.bytes();
     }
 
     #[inline(always)]
@@ -220,13 +226,20 @@ impl<'a> FeatureContext<'a> {
         let [own, a, b, c] = self.pieces.words();
         for index in 0..2 {
             let at = half_board(isa, index);
-            let codes = at.is_in(a) & 1 | at.is_in(b) & 2 | at.is_in(c) & 4 | at.is_in(own) & 8;
+            let codes = half_of(isa, index, a) & 1
+                | half_of(isa, index, b) & 2
+                | half_of(isa, index, c) & 4
+                | half_of(isa, index, own) & 8;
             let trap = side_of(codes) * 4 + nearest_trap(at);
             // A set mask is -1, so adding it keeps a piece from counting as its own cover.
-            let others = trap.lookup::<8>(bytemuck::cast(self.guards)) + at.is_in(guard_squares);
-            let leaders = trap.lookup(leading) + at.is_in(guard_squares & self.leaders);
+            let others =
+                trap.lookup::<8>(bytemuck::cast(self.guards)) + half_of(isa, index, guard_squares);
+            let leaders = trap.lookup(leading) + half_of(isa, index, guard_squares & self.leaders);
             self.codes.set_half(index, codes);
-            self.dangers.set_half(index, at.is_in(danger[0]) & 1 | at.is_in(danger[1]) & 2);
+            self.dangers.set_half(
+                index,
+                half_of(isa, index, danger[0]) & 1 | half_of(isa, index, danger[1]) & 2,
+            );
             self.covers.set_half(index, leaders.gt(0).select(3, others.min(2)));
         }
     }

@@ -1,5 +1,6 @@
 //! Feature indices: how a feature's values are turned into the index of a row of weights.
 
+use crate::simd::prelude::*;
 use crate::simd::{Isa, LANES, Lanes};
 
 /// The row index that marks an absent feature, among both the trunk's and the policy's rows.
@@ -49,14 +50,13 @@ impl<const N: usize> FeatureGroup<N> {
     /// [`Self::row`] in the lanes of `mask`, and [`NONE`] in the others.
     #[inline(always)]
     pub fn rows_where<I: Isa>(self, mask: Lanes<I>, indices: [Lanes<I>; N]) -> [u16; LANES] {
-        let mut rows =
-            mask.isa.widening_mul_add([NONE; LANES], (mask & 1).bytes, self.first as u16);
+        let mut rows = (mask & 1).widened() * self.first as u16;
         // Indices are combined in 8 bits while they fit, because widening to 16 costs more.
         let mut byte = mask.splat(0);
         let (mut span, mut scale) = (1, 1);
         for i in (0..N).rev() {
             if span * self.sizes[i] > 256 {
-                rows = mask.isa.widening_mul_add(rows, byte.bytes, scale as u16);
+                rows += byte.widened() * scale as u16;
                 byte = mask.splat(0);
                 scale *= span;
                 span = 1;
@@ -64,7 +64,7 @@ impl<const N: usize> FeatureGroup<N> {
             byte = byte + (indices[i] & mask) * span as u8;
             span *= self.sizes[i];
         }
-        mask.isa.widening_mul_add(rows, byte.bytes, scale as u16)
+        (rows + byte.widened() * scale as u16).to_array()
     }
 }
 

@@ -73,7 +73,7 @@ fn offset<I: Isa>(squares: Lanes<I>, from: Square) -> Lanes<I> {
 
 /// A [`Step`](crate::rules::Step) in each lane.
 #[derive(Clone, Copy)]
-struct Steps<I> {
+struct Steps<I: Isa> {
     from: Lanes<I>,
     to: Lanes<I>,
     direction: Lanes<I>,
@@ -148,7 +148,7 @@ impl<'a> PolicyContext<'a> {
         let canonical =
             if self.context.is_mirrored { given ^ 7 ^ ((given & 64) * 2) } else { given };
         let mut features = ActionFeatures {
-            actions: isa.widening_mul_add([0; LANES], canonical.bytes, 1),
+            actions: canonical.widened().into(),
             rows: self.step_features(given, canonical),
         };
         for (lane, &number) in actions.iter().enumerate().rev().take_while(|(_, n)| **n >= 256) {

@@ -3,12 +3,14 @@
 //! Network files depend on every number here, so a change needs a new version of the file.
 
 use super::context::{
-    AROUND, CLASSES, FeatureContext, TIER, TRAP_SQUARES, count, half_board, side_of, trap_distance,
+    AROUND, CLASSES, FeatureContext, TIER, TRAP_SQUARES, count, half_board, half_of, side_of,
+    trap_distance,
 };
 use super::groups::{FeatureGroup, NONE, groups};
 use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, shift, squares};
 use crate::rules::{Direction, Kind, Square};
-use crate::simd::{Isa, LANES};
+use crate::simd::prelude::*;
+use crate::simd::{Isa, LANES, u16x32};
 
 // Each group's comment lists its indices, in the order of its sizes. `context.rs` defines most of
 // their terms. A piece's "attack phase" is 0 if it is the mover's, and otherwise 1 more than the
@@ -88,9 +90,9 @@ impl ActiveFeatures {
         for (old, new) in
             self.slots.iter_mut().zip(&[[a, d], [b, e], [c, f], context.global_features()])
         {
-            let low = isa.movemask(isa.eq_u16(new[0], old[0]));
-            let high = isa.movemask(isa.eq_u16(new[1], old[1]));
-            for slot in squares(!(u64::from(high) << 32 | u64::from(low))).map(Square::index) {
+            let low = u16x32::load_array(isa, new[0]).simd_eq(old[0]).to_bitmask();
+            let high = u16x32::load_array(isa, new[1]).simd_eq(old[1]).to_bitmask();
+            for slot in squares(!(high << 32 | low)).map(Square::index) {
                 let (new, old) = (new.as_flattened()[slot], old.as_flattened()[slot]);
                 (added[added_count % SLOTS], removed[removed_count % SLOTS]) = (new, old);
                 added_count += usize::from(new != NONE);
@@ -147,12 +149,12 @@ impl FeatureContext<'_> {
             danger - 1,
             trap_distance(at).min(3),
             self.covers.half(isa, index),
-            at.is_in(supported) & 1,
+            half_of(isa, index, supported) & 1,
         ];
-        let threatened = [side, class, at, at.is_in(self.frozen) & 1];
+        let threatened = [side, class, at, half_of(isa, index, self.frozen) & 1];
         [
             PIECE.rows_where(codes.gt(0), [side, class, at]),
-            THREATENED.rows_where(at.is_in(self.threatened), threatened),
+            THREATENED.rows_where(half_of(isa, index, self.threatened), threatened),
             ENDANGERED.rows_where(danger.gt(0), endangered),
         ]
     }

@@ -1,7 +1,7 @@
 //! Taking one step in each of many positions at once.
 //!
 //! The rules for a step have no branches. With the positions laid out as a structure of arrays, the
-//! compiler vectorises that same code over four of them at a time.
+//! compiler vectorises that same code over several of them at a time.
 
 use super::Position;
 use crate::rules::{ActionSet, Color, Pieces, Square, Step};
@@ -31,7 +31,7 @@ impl PositionBatch {
     /// Takes the steps of the first `count` lanes.
     #[inline(always)]
     pub fn step(&mut self, count: usize) {
-        for lane in 0..count.next_multiple_of(4).min(Self::LANES) {
+        for lane in 0..count.next_multiple_of(8).min(Self::LANES) {
             let word = |index: usize| self.0[index][lane];
             let pieces = Pieces::of_words([word(0), word(1), word(2), word(3)]);
             let mut next = Position {

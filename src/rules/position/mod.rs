@@ -250,6 +250,28 @@ impl Position {
         self
     }
 
+    /// [`Self::after`] without finding the frozen pieces, which is half of its work. The result has
+    /// its board and can take further actions, but needs [`Self::complete`] for anything else.
+    #[inline(always)]
+    pub fn passing_through(mut self, action: Action) -> Self {
+        if self.in_setup {
+            return self.after(action);
+        } else if let Some(step) = action.step() {
+            self.slide(step);
+            if self.used < 4 {
+                return self;
+            }
+        }
+        Self { in_setup: false, used: 0, ..Self::setting_up(self.pieces.turned(), !self.side) }
+    }
+
+    #[inline(always)]
+    pub fn complete(&mut self) {
+        if !self.in_setup {
+            self.update_movers();
+        }
+    }
+
     /// The actions that take these steps and end the turn.
     pub fn turn_of(&self, path: Path) -> impl Iterator<Item = Action> + use<> {
         let is_short = path.steps().count() < self.steps_left();

@@ -12,11 +12,13 @@
 
 use std::sync::Mutex;
 
+use super::table::Table;
 use crate::dispatch;
 use crate::rules::bits::{self, TRAPS, all_if, neighbours, squares};
 use crate::rules::{Action, Direction, Path, Pieces, Position, Square, Step};
 use crate::runtime::scramble;
-use crate::simd::prefetch;
+use crate::simd::Isa;
+use crate::simd::prelude::*;
 
 /// Zobrist keys: a random word for each piece code and square.
 static KEYS: [[u32; 64]; 16] = {
@@ -28,6 +30,17 @@ static KEYS: [[u32; 64]; 16] = {
     }
     keys
 };
+
+/// The board after a step, and the change of its hash. It has no branch. A step captures one piece
+/// at most, and without one the key is that of an empty square, which is zero.
+#[inline(always)]
+fn hashed_step(pieces: &Pieces, step: Step) -> (Pieces, u32) {
+    let (keys, slid) = (&KEYS[pieces.code(step.from())], pieces.slid(step));
+    let lost = slid.unguarded();
+    let trap = Square::lowest(lost | step.from().bit() & all_if(lost == 0));
+    let moved = keys[step.from().index()] ^ keys[step.to().index()];
+    (slid.without(lost), moved ^ KEYS[slid.code(trap)][trap.index()])
+}
 
 /// The XOR of the Zobrist hashes of two boards.
 #[inline(always)]
@@ -66,6 +79,12 @@ impl Node {
 }
 
 impl Found {
+    /// The candidate that one more step makes, from this one's board.
+    #[inline(always)]
+    fn then(&self, pieces: &Pieces, step: Step, origin: u32) -> Self {
+        Self { hash: self.hash ^ hashed_step(pieces, step).1, path: self.path.then(step), origin }
+    }
+
     #[inline(always)]
     fn pieces(&self, nodes: &[Node]) -> Pieces {
         let mut pieces = nodes[self.origin as usize / 2].pieces;
@@ -85,9 +104,8 @@ struct Search {
     /// Distinct boards up to `distinct`, then this level's candidates.
     found: Vec<Found>,
     distinct: usize,
-    /// A hash table with open addressing. A slot is zero if empty. Otherwise its high bits are
-    /// those of a hash, and its low bits an index into `found` plus one.
-    table: Vec<u32>,
+    /// Finds indices into `found`.
+    table: Table,
 }
 
 /// The steps of one move for each board on which the turn may end.
@@ -101,7 +119,7 @@ pub fn paths(position: &Position, banned: &[Pieces]) -> Vec<Path> {
         return position.may_end_turn(banned).then_some(Path::EMPTY).into_iter().collect();
     }
     let mut search = IDLE.try_lock().ok().and_then(|mut idle| idle.pop()).unwrap_or_default();
-    let paths = dispatch!(|_| search.run(position, banned));
+    let paths = dispatch!(|isa| search.run(position, banned, isa));
     if let Ok(mut idle) = IDLE.try_lock() {
         idle.push(search);
     }
@@ -110,7 +128,7 @@ pub fn paths(position: &Position, banned: &[Pieces]) -> Vec<Path> {
 
 impl Search {
     #[inline(always)]
-    fn run(&mut self, position: &Position, banned: &[Pieces]) -> Vec<Path> {
+    fn run(&mut self, position: &Position, banned: &[Pieces], isa: impl Isa) -> Vec<Path> {
         let root = Found { hash: 0, path: Path::EMPTY, origin: 0 };
         self.nodes.clear();
         self.nodes.push(Node::new(*position.pieces(), root));
@@ -121,23 +139,20 @@ impl Search {
         self.distinct = self.found.len();
         for step in position.possible_actions().iter().filter_map(Action::step) {
             if step.from().is_in(position.followers()) && step.to().is_in(position.to_fill()) {
-                self.add_candidate(0, None, step);
+                self.found.push(root.then(position.pieces(), step, 0));
             }
         }
 
         let (mut two_back, mut one_back) = (0..0, pushing..1);
         for level in 1..=position.steps_left() {
             for index in one_back.clone() {
-                self.add_steps(index);
+                self.add_steps(index, isa);
             }
             for index in two_back {
-                let pieces = self.nodes[index].pieces;
-                pieces.displacements(&pieces.contact(), !0, |a, b| {
-                    self.add_candidate(index, Some(a), b)
-                });
+                self.add_displacements(index);
             }
             let known = self.distinct;
-            self.drop_duplicates();
+            self.drop_duplicates(isa);
             let first = self.nodes.len();
             if level < position.steps_left() {
                 for found in &self.found[known..] {
@@ -148,7 +163,10 @@ impl Search {
         }
 
         let mut forbidden: Vec<usize> = (banned.iter().chain([position.start()]))
-            .filter_map(|board| self.probe(rehash(position.pieces(), board), || *board).ok())
+            .filter_map(|board| {
+                let is_same = |index: usize| self.found[index].pieces(&self.nodes) == *board;
+                self.table.find(rehash(position.pieces(), board), is_same, isa).ok()
+            })
             .collect();
         forbidden.sort_unstable();
         forbidden.dedup();
@@ -157,20 +175,6 @@ impl Search {
             paths.remove(index);
         }
         paths
-    }
-
-    /// Adds the candidate that one or two steps from node `index` reach. It works for any steps,
-    /// but is slower than the path for quiet ones in [`Self::add_steps`].
-    #[inline(always)]
-    fn add_candidate(&mut self, index: usize, first: Option<Step>, last: Step) {
-        let node = &self.nodes[index];
-        let (mut pieces, mut path) = (node.pieces, node.found.path);
-        if let Some(first) = first {
-            (pieces, path) = (pieces.after(first), path.then(first));
-        }
-        let hash = node.found.hash ^ rehash(&node.pieces, &pieces.after(last));
-        let origin = 2 * index as u32 + u32::from(first.is_some());
-        self.found.push(Found { hash, path: path.then(last), origin });
     }
 
     /// For each direction, the steps at this node that can be skipped if they are quiet, because
@@ -214,7 +218,7 @@ impl Search {
 
     /// Adds the candidates that one step of our own makes.
     #[inline(always)]
-    fn add_steps(&mut self, index: usize) {
+    fn add_steps(&mut self, index: usize, isa: impl Isa) {
         let Node { pieces, found, .. } = self.nodes[index];
         let contact = pieces.contact();
         let steps = pieces.steps_of(pieces.own() & !contact.frozen);
@@ -223,62 +227,58 @@ impl Search {
         let quiet = std::array::from_fn(|direction| steps[direction] & !fatal[direction]);
         self.nodes[index].quiet = quiet;
         self.nodes[index].threatened = contact.threatened;
+        let ([own, a, b, c], origin) = (pieces.words(), 2 * index as u32);
+        let codes = isa.numbers_of([a, b, c, own]).to_array();
         for direction in Direction::ALL {
             let d = direction as usize;
             for from in squares(quiet[d] & !covered[d]) {
-                let (step, keys) = (Step::new(from, direction), &KEYS[pieces.code(from)]);
+                let step = Step::new(from, direction);
+                let keys = &KEYS[usize::from(codes[from.index()] & 15)];
                 let hash = found.hash ^ keys[from.index()] ^ keys[step.to().index()];
-                self.found.push(Found {
-                    hash,
-                    path: found.path.then(step),
-                    origin: 2 * index as u32,
-                });
+                self.found.push(Found { hash, path: found.path.then(step), origin });
             }
             for from in squares(steps[d] & fatal[d]) {
-                self.add_candidate(index, None, Step::new(from, direction));
+                self.found.push(found.then(&pieces, Step::new(from, direction), origin));
             }
         }
     }
 
-    /// The index in `found` of this board, or else the free slot where it belongs.
+    /// Adds the candidates that a push or a pull makes.
     #[inline(always)]
-    fn probe(&self, hash: u32, pieces: impl Fn() -> Pieces) -> Result<usize, usize> {
-        let mask = self.table.len() - 1;
-        let mut slot = hash as usize & mask;
-        loop {
-            let entry = self.table[slot];
-            if entry == 0 {
-                return Err(slot);
-            }
-            let index = (entry as usize & mask) - 1;
-            if (entry ^ hash) as usize & !mask == 0
-                && self.found[index].pieces(&self.nodes) == pieces()
-            {
-                return Ok(index);
-            }
-            slot = (slot + 1) & mask;
-        }
+    fn add_displacements(&mut self, index: usize) {
+        let Node { pieces, found, .. } = self.nodes[index];
+        pieces.displacements(
+            &pieces.contact(),
+            !0,
+            #[inline(always)]
+            |a, b| {
+                let (between, first_key) = hashed_step(&pieces, a);
+                let hash = found.hash ^ first_key ^ hashed_step(&between, b).1;
+                let origin = 2 * index as u32 + 1;
+                self.found.push(Found { hash, path: found.path.then(a).then(b), origin });
+            },
+        );
     }
 
     #[inline(always)]
-    fn drop_duplicates(&mut self) {
-        let slots = (3 * self.found.len() + 1).next_power_of_two();
-        self.table.clear();
-        self.table.resize(slots, 0);
+    fn drop_duplicates(&mut self, isa: impl Isa) {
+        self.table.reset(self.found.len());
         let mut kept = 0;
         for index in 0..self.found.len() {
             let found = self.found[index];
             if let Some(later) = self.found.get(index + 12) {
-                prefetch(&self.table[later.hash as usize & (slots - 1)]);
+                self.table.prefetch(later.hash);
             }
-            if let Err(slot) = self.probe(
+            let known = self.table.find(
                 found.hash,
                 #[inline(always)]
-                || found.pieces(&self.nodes),
-            ) {
+                |other| self.found[other].pieces(&self.nodes) == found.pieces(&self.nodes),
+                isa,
+            );
+            if let Err(vacancy) = known {
+                self.table.insert(vacancy, found.hash, kept);
                 self.found[kept] = found;
                 kept += 1;
-                self.table[slot] = found.hash & !(slots as u32 - 1) | kept as u32;
             }
         }
         self.found.truncate(kept);

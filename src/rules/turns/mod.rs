@@ -1,6 +1,7 @@
 //! Whole moves: one for each board that the turn can end on.
 
 mod generate;
+mod table;
 
 use std::sync::OnceLock;
 

@@ -56,6 +56,7 @@ impl Worker {
     #[inline(always)]
     pub fn prefetch(&self, graph: &Graph) {
         prefetch_all(&self.leaves);
+        graph.store.prefetch_table();
         self.leaf_nodes.iter().for_each(|&(id, ..)| graph.store.prefetch(id));
         self.edges_in_flight.iter().for_each(|&(id, _)| graph.store.prefetch(id));
     }
@@ -109,6 +110,7 @@ impl Worker {
 #[derive(Clone, Copy)]
 struct Cursor<'a> {
     id: NodeId,
+    /// On the way to a leaf it is not [complete](Position::complete).
     position: &'a Position,
     /// Where it was before, and the action that it took there.
     parent: Option<(&'a Cursor<'a>, Action)>,
@@ -173,7 +175,7 @@ impl<'a, 'm> Descent<'a, 'm> {
 
     /// `via` is a copy of the edge that led here, from before this visit was added to it.
     fn visit(&mut self, at: &Cursor, via: Option<&Edge>, budget: u32) -> Visited {
-        dispatch!(|_| self.visit_inline(at, via, budget))
+        dispatch!(|| self.visit_inline(at, via, budget))
     }
 
     #[inline(always)]
@@ -182,7 +184,9 @@ impl<'a, 'm> Descent<'a, 'm> {
         let mut node = store.node(at.id);
         let (mut visits, mut in_flight) = (0, 0);
         if node.stage == Stage::New {
-            visits = self.expand(&mut node, at, via);
+            let mut position = *at.position;
+            position.complete();
+            visits = self.expand(&mut node, &Cursor { position: &position, ..*at }, via);
         } else if let (Some(via), []) = (via, at.committed) {
             // A transposition has been here more often, and its visits serve this edge too.
             visits = node.visits.saturating_sub(via.visits).min(budget);
@@ -257,14 +261,17 @@ impl<'a, 'm> Descent<'a, 'm> {
         budget: u32,
     ) -> (NodeId, bool, Option<Visited>) {
         let graph = self.graph;
-        if edge.child != NO_NODE {
+        let has_node = edge.child != NO_NODE;
+        if has_node {
             graph.store.prefetch(edge.child);
         }
-        let mut position = at.position.after(edge.action());
+        let mut position = at.position.passing_through(edge.action());
+        if !has_node {
+            position.complete();
+        }
         if position.begins_turn() {
             self.worker.line.push(graph.state.history(), &mut position);
         }
-        let transition = Transition::new(at.turn_start, at.position, edge.action(), &position);
         let ends_turn = position.used() == 0;
         let mut child = Cursor {
             id: edge.child,
@@ -276,14 +283,18 @@ impl<'a, 'm> Descent<'a, 'm> {
             committed: at.committed.get(1..).unwrap_or_default(),
         };
         let mut visited = None;
-        if edge.visits == 0 && self.evaluator.is_some() {
-            visited = self.evaluate_leaf(&mut child, &transition).map(Visited::once);
-        }
-        if visited.is_none() && child.id == NO_NODE {
-            child.id = graph.find_or_add(&transition, &mut self.worker.free_ids).unwrap_or(NO_NODE);
+        if !has_node || ends_turn {
+            let transition = Transition::new(at.turn_start, at.position, edge.action(), &position);
+            if !has_node && edge.visits == 0 && self.evaluator.is_some() {
+                visited = self.evaluate_leaf(&mut child, &transition).map(Visited::once);
+            }
+            if visited.is_none() && child.id == NO_NODE {
+                child.id =
+                    graph.find_or_add(&transition, &mut self.worker.free_ids).unwrap_or(NO_NODE);
+            }
+            child.turn_start = transition.turn_start(child.id);
         }
         if child.id != NO_NODE {
-            child.turn_start = transition.turn_start(child.id);
             visited = Some(self.visit(&child, Some(edge), budget));
         }
         if position.begins_turn() {
@@ -301,7 +312,10 @@ impl<'a, 'm> Descent<'a, 'm> {
             Err(proof) => proof.into(),
             Ok(legal) if legal.len() == 1 => return None,
             Ok(_) => {
-                if let Some(id) = self.graph.find(transition) {
+                // There is only one way to take a turn's first step.
+                if at.position.used() != 1
+                    && let Some(id) = self.graph.find(transition)
+                {
                     at.id = id;
                     return None;
                 }

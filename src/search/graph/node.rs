@@ -145,6 +145,13 @@ impl Node {
         *self = Self { key: self.key, ..Self::default() };
     }
 
+    /// Resets a root that a solver proved without a line, as that may lack the budget to do so again.
+    pub fn forget_proof_without_line(&mut self) {
+        if self.proof.is_known() && self.edges.is_empty() {
+            self.reset();
+        }
+    }
+
     /// Gives the new edge's index. `value` stands until a visit is backed up.
     #[inline(always)]
     pub fn add_edge(&mut self, prior: PackedPrior, value: f32) -> usize {

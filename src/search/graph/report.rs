@@ -5,7 +5,7 @@ use crate::rules::{Action, GameState, Move, Position};
 use crate::runtime::random::Rng;
 use crate::search::proof::Proof;
 use crate::search::root_solver::{RootSolver, Solution, safest_turn};
-use crate::simd::Portable;
+use crate::simd::PORTABLE;
 use crate::tactics::Budget;
 
 /// What a search has found so far.
@@ -75,7 +75,7 @@ impl Graph {
         actions.into_iter().for_each(|action| line.act(action));
         // A set-up may be too long for the search to reach its end.
         while line.moves.is_empty() {
-            line.act(line.state.legal().draw(&mut Rng::with_seed(0), Portable));
+            line.act(line.state.legal().draw(&mut Rng::with_seed(0), PORTABLE));
         }
         let depth = 4 * line.moves.len() + line.state.position().used().min(3);
         // The graph of a proven line ends where a solver knows the rest.

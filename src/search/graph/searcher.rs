@@ -228,10 +228,7 @@ impl GraphSearch {
     fn start(&mut self, mut time: TimeManager) {
         let Graph { state, excluded, params, store, root, .. } = &self.graph;
         let mut root = store.node(*root);
-        if root.proof.is_known() && root.edges.is_empty() {
-            // A solver proved it without a line, and may not have the budget to do so again.
-            root.reset();
-        }
+        root.forget_proof_without_line();
         time.expected_value = (root.visits > VISITS_TO_EXPECT).then_some(root.value);
         let budget = time.solver_budget(params.root_solver_time, params);
         self.search =

@@ -33,6 +33,13 @@ fn fast_pow(base: f32, exponent: f32) -> f32 {
     f32::from_bits((one + exponent * (base.to_bits() as f32 - one)) as u32)
 }
 
+impl Edge {
+    /// The lower confidence bound of its value: `Q - lcb_scale / sqrt(n)`.
+    pub fn lcb(&self, params: &SearchParams) -> f32 {
+        self.value - params.lcb_scale / (self.visits as f32).sqrt()
+    }
+}
+
 impl Node {
     /// The index of the edge to visit, which may be new. There is none if all wait for evaluations.
     #[inline(always)]
@@ -73,11 +80,10 @@ impl Node {
         })
     }
 
-    /// The edge to play: the best proof, and then the highest lower confidence bound (LCB),
-    /// `Q - lcb_scale / sqrt(n)`. There is none while all edges lose and other actions remain.
+    /// The edge to play: the best proof, and then the highest [LCB](Edge::lcb).
+    /// There is none while all edges lose and other actions remain.
     pub fn best_edge(&self, params: &SearchParams) -> Option<&Edge> {
-        let rank =
-            |edge: &Edge| (edge.proof, edge.value - params.lcb_scale / (edge.visits as f32).sqrt());
+        let rank = |edge: &Edge| (edge.proof, edge.lcb(params));
         let visited = self.edges.iter().filter(|edge| edge.has_finished_visit());
         let best = visited.reduce(|a, b| if rank(b) > rank(a) { b } else { a })?;
         (!best.proof.is_lost() || self.priors.best_unvisited().is_none()).then_some(best)

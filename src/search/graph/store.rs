@@ -2,13 +2,20 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use spin::mutex::SpinMutexGuard;
 
 use super::node::{NO_NODE, Node, NodeId, NodeKey};
 use crate::simd::{prefetch, prefetch_span};
 
 /// How many nodes a thread claims at a time.
 pub const BLOCK: u32 = 32;
+
+/// The blocks that compacting leaves in place, as a small search would soon need them again.
+const KEPT_BLOCKS: usize = 4;
+
+/// A lock is held briefly and rarely wanted by two, and this kind is released by a plain store.
+type Mutex<T> = spin::mutex::SpinMutex<T, spin::Yield>;
 
 #[derive(Default)]
 #[repr(align(64))]
@@ -30,8 +37,8 @@ pub struct Store {
 impl Store {
     /// Locks a node. No thread holds two at once, so none can deadlock.
     #[inline(always)]
-    pub fn node(&self, id: NodeId) -> MutexGuard<'_, Node> {
-        self.cell(id).lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn node(&self, id: NodeId) -> SpinMutexGuard<'_, Node> {
+        self.cell(id).lock()
     }
 
     #[inline(always)]
@@ -40,8 +47,7 @@ impl Store {
     }
 
     fn node_mut(&mut self, id: NodeId) -> &mut Node {
-        let cell = &mut self.blocks[(id / BLOCK) as usize].0[(id % BLOCK) as usize];
-        cell.get_mut().unwrap_or_else(PoisonError::into_inner)
+        self.blocks[(id / BLOCK) as usize].0[(id % BLOCK) as usize].get_mut()
     }
 
     fn len(&self) -> usize {
@@ -56,6 +62,14 @@ impl Store {
     #[inline(always)]
     pub fn prefetch_slot(&self, hash: u32) {
         prefetch(&self.table[hash as usize & (self.table.len() - 1)]);
+    }
+
+    /// Asks for the whole transposition table, if that is small.
+    #[inline(always)]
+    pub fn prefetch_table(&self) {
+        if self.blocks.len() <= KEPT_BLOCKS {
+            prefetch_span(self.table.as_ptr(), self.table.len());
+        }
     }
 
     fn claimed(&self) -> usize {
@@ -176,11 +190,13 @@ impl Store {
         }
         let mut kept = 0;
         for (old, new) in (0..).zip(&mut ids).filter(|(_, id)| **id != NO_NODE) {
-            *self.node_mut(kept) = std::mem::take(self.node_mut(old));
+            if kept < old {
+                *self.node_mut(kept) = std::mem::take(self.node_mut(old));
+            }
             (*new, kept) = (kept, kept + 1);
         }
-        self.blocks.truncate(kept.div_ceil(BLOCK) as usize);
-        (kept..self.len() as NodeId).for_each(|id| *self.node_mut(id) = Node::default());
+        self.blocks.truncate(KEPT_BLOCKS.max(kept.div_ceil(BLOCK) as usize));
+        (kept..self.claimed() as NodeId).for_each(|id| *self.node_mut(id) = Node::default());
         (*self.claimed.get_mut(), self.heap_bytes) = (kept, 0);
         let renamed = |id: NodeId| ids.get(id as usize).copied().unwrap_or(NO_NODE);
         let mut entries = Vec::with_capacity(kept as usize);

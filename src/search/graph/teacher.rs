@@ -10,12 +10,11 @@
 //! Q - lcb_scale / sqrt(n) + teacher_choice_noise * (logit + temperature * gumbel)
 //! ```
 
-use std::time::Duration;
-
 use super::dag::Graph;
 use super::descent::{Descent, Worker};
 use super::node::{Edge, Node, Stage};
 use super::store::BLOCK;
+use super::time::SOLVER_SLICE;
 use crate::encode::BadLogits;
 use crate::eval::{Evaluation, NativeEvaluator, softmax};
 use crate::rules::{Action, Board, GameState, Line, Position};
@@ -79,9 +78,7 @@ impl Teacher {
         // The quick search for immobilization may not find again what it found a step ago.
         let expects_win = root.proof.is_won() || self.solved.is_some_and(|s| s.proof.is_won());
         let effort = if expects_win { Effort::Exact } else { Effort::Quick };
-        if root.proof.is_known() && root.edges.is_empty() {
-            root.reset();
-        }
+        root.forget_proof_without_line();
         let win = state.position().winning_path(&Line::after(state.history()), effort);
         self.solved = win.map(|path| Solution { path, proof: Proof::WIN_IN_ONE });
         let nodes = f64::from(turn_nodes);
@@ -162,8 +159,7 @@ impl Teacher {
             let (proof, score) = match edge {
                 Some(edge) => {
                     (decision.visits[place], decision.q[place]) = (edge.visits, edge.value);
-                    let lcb = edge.value - params.lcb_scale / (edge.visits as f32).sqrt();
-                    (edge.proof, lcb + params.teacher_choice_noise * (logit + noise))
+                    (edge.proof, edge.lcb(params) + params.teacher_choice_noise * (logit + noise))
                 }
                 None => (Proof::UNKNOWN, logit + noise),
             };
@@ -231,7 +227,7 @@ impl Searcher for Teacher {
     ) -> Result<Progress, BadLogits> {
         self.worker.backup_leaves(&self.graph);
         if let Some(mut solver) = self.solver.take() {
-            solver.advance(state, Duration::from_millis(1), &mut Workers::new(Some(1)));
+            solver.advance(state, SOLVER_SLICE, &mut Workers::new(Some(1)));
             self.solved = solver.solution();
             self.solver = (!solver.is_done()).then_some(solver);
             stats.work += SOLVER_SLICE_WORK;
