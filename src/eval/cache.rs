@@ -3,51 +3,64 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
-use hashbrown::HashTable;
 
 use super::Evaluation;
 use crate::encode::ObservationKey;
 use crate::rules::Position;
+use crate::simd::{PORTABLE, Table};
+
+/// The table's slots have 32 bits.
+const MAX_CAPACITY: usize = 1 << 30;
 
 /// An observation with its hash, which the job's thread computes so that the batching one need not.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Key(u64, ObservationKey);
+pub struct Key(u32, ObservationKey);
 
 impl Key {
     #[inline(always)]
     pub fn new(position: &Position) -> Self {
         let observation = ObservationKey::new(position);
-        Self(FixedState::default().hash_one(observation), observation)
+        Self(FixedState::default().hash_one(observation) as u32, observation)
     }
 }
 
 /// A map that keeps its entries in the order added. Its hash table holds only their indices, so it
 /// is small, and everything else is written in sequence.
-#[derive(Default)]
 pub struct KeyIndex<T = ()> {
     pub entries: Vec<(Key, T)>,
-    places: HashTable<u32>,
+    places: Table,
 }
 
 impl<T> KeyIndex<T> {
     pub fn with_capacity(capacity: usize) -> Self {
-        Self { entries: Vec::with_capacity(capacity), places: HashTable::with_capacity(capacity) }
+        let mut places = Table::default();
+        places.reset(capacity);
+        Self { entries: Vec::with_capacity(capacity), places }
     }
 
     #[inline(always)]
     pub fn find(&self, key: &Key) -> Option<usize> {
-        self.places.find(key.0, |&i| self.entries[i as usize].0 == *key).map(|&i| i as usize)
+        self.places.find(key.0, |index| self.entries[index].0 == *key, PORTABLE).ok()
     }
 
     #[inline(always)]
     pub fn push(&mut self, key: Key, value: T) {
-        self.places
-            .insert_unique(key.0, self.entries.len() as u32, |&i| self.entries[i as usize].0.0);
+        if self.entries.len() == self.places.capacity() {
+            self.grow();
+        }
+        self.places.add(key.0, self.entries.len());
         self.entries.push((key, value));
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.places.reset(self.entries.len() + 1);
+        for (index, (key, _)) in self.entries.iter().enumerate() {
+            self.places.add(key.0, index);
+        }
     }
 }
 
-#[derive(Default)]
 struct Generation {
     /// For each key: where its logits start, how many there are, and its value.
     keys: KeyIndex<(usize, u16, f32)>,
@@ -62,7 +75,13 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(capacity: usize) -> Self {
-        Self { generations: Default::default(), capacity: capacity.min(u32::MAX as usize) }
+        let generation = || Generation { keys: KeyIndex::with_capacity(0), logits: Vec::new() };
+        Self { generations: [generation(), generation()], capacity: capacity.min(MAX_CAPACITY) }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, key: &Key) {
+        self.generations.iter().for_each(|generation| generation.keys.places.prefetch(key.0));
     }
 
     #[inline]
@@ -80,8 +99,8 @@ impl Cache {
         } else if self.generations[0].keys.entries.len() >= self.capacity / 2 {
             self.generations.swap(0, 1);
             let Generation { keys, logits } = &mut self.generations[0];
+            keys.places.reset(keys.entries.len());
             keys.entries.clear();
-            keys.places.clear();
             logits.clear();
         }
         let young = &mut self.generations[0];

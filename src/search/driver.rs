@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 
-use super::job::{Job, Progress, Source, Stats};
+use super::job::{Job, Prefetch, Progress, Source, Stats};
 use crate::dispatch;
 use crate::encode::Format;
 use crate::eval::cache::{Cache, Key, KeyIndex};
@@ -127,17 +127,23 @@ impl<J: Job> Slot<J> {
                 Progress::Waiting => self.backend = self.job.backend(),
                 stopped => return Ok(stopped),
             }
-            for index in 0..self.job.leaves().len() {
-                let position = self.job.leaves()[index];
+            let cache = &backends[self.backend].cache;
+            for (index, &position) in self.job.leaves().iter().enumerate() {
                 let key = Key::new(&position);
-                if let Some(cached) = backends[self.backend].cache.get(&key) {
+                cache.prefetch(&key);
+                self.pending.push(PendingLeaf { ticket: None, index, key, position });
+            }
+            for place in 0..self.pending.len() {
+                let leaf = &self.pending[place];
+                if let Some(cached) = cache.get(&leaf.key) {
                     self.stats.cached += 1;
-                    self.job.supply(index, cached).map_err(not_in_batch)?;
+                    self.job.supply(leaf.index, cached).map_err(not_in_batch)?;
                 } else {
-                    self.pending.push(PendingLeaf { ticket: None, index, key, position });
+                    self.pending.swap(self.unbatched, place);
                     self.unbatched += 1;
                 }
             }
+            self.pending.truncate(self.unbatched);
         }
         Ok(if self.pending.is_empty() { Progress::Running } else { Progress::Waiting })
     }
@@ -294,16 +300,19 @@ impl<S: Source> Driver<S> {
             let mut evaluators: Vec<_> =
                 backends.iter().map(|each| each.backend.evaluator()).collect();
             for index in 0..slots.len() {
-                if let Some(later) = slots.get(index + 3).filter(|slot| slot.is_running()) {
+                let running =
+                    |ahead: usize| slots.get(index + ahead).filter(|slot| slot.is_running());
+                if let Some(later) = running(4) {
                     prefetch_span(later, 1);
                     prefetch_span(&*later.job, 1);
                 }
-                if let Some(after_next) = slots.get(index + 2).filter(|slot| slot.is_running()) {
-                    prefetch_all(&after_next.pending);
-                    after_next.job.prefetch_early();
+                if let Some(later) = running(3) {
+                    prefetch_all(&later.pending);
+                    later.job.prefetch(Prefetch::Searcher);
                 }
-                if let Some(next) = slots.get(index + 1).filter(|slot| slot.is_running()) {
-                    next.job.prefetch();
+                running(2).inspect(|later| later.job.prefetch(Prefetch::Lists));
+                if let Some(next) = running(1) {
+                    next.job.prefetch(Prefetch::Nodes);
                     let answers = next.pending.iter().filter_map(|leaf| leaf.answer(answered));
                     answers.for_each(|(_, evaluation)| prefetch_all(evaluation.logits));
                 }
@@ -400,7 +409,9 @@ impl<S: Source> Driver<S> {
     pub fn answer(&mut self, evaluations: EvalBatch) {
         let Some(batch) = self.batches.pop_front() else { return };
         for (row, &(key, ())) in batch.keys.entries.iter().enumerate() {
-            self.backends[batch.backend].cache.insert(key, evaluations.get(row));
+            let cache = &mut self.backends[batch.backend].cache;
+            batch.keys.entries.get(row + 8).inspect(|(later, ())| cache.prefetch(later));
+            cache.insert(key, evaluations.get(row));
         }
         for slot in self.slots.iter_mut().filter(|slot| slot.oldest_batch <= batch.number) {
             slot.progress = Ok(Progress::Running);

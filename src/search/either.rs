@@ -1,7 +1,7 @@
 //! A [`Searcher`] that is chosen at run time.
 
 use super::graph::Teacher;
-use super::job::{Progress, Stats};
+use super::job::{Prefetch, Progress, Stats};
 use super::params::SearchParams;
 use super::searcher::{Decision, SearchRequest, Searcher};
 use super::tree::{Mcts, TreeConfig};
@@ -85,14 +85,10 @@ impl Searcher for EitherSearcher {
     }
 
     #[inline(always)]
-    fn prefetch_early(&self) {
-        if let Self::Graph(teacher) = self {
-            prefetch_span(&**teacher, 1);
+    fn prefetch(&self, stage: Prefetch) {
+        match self {
+            Self::Graph(teacher) if stage == Prefetch::Searcher => prefetch_span(&**teacher, 1),
+            _ => either!(self, searcher => searcher.prefetch(stage)),
         }
-    }
-
-    #[inline(always)]
-    fn prefetch(&self) {
-        either!(self, searcher => searcher.prefetch())
     }
 }

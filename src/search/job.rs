@@ -16,6 +16,16 @@ pub enum Progress {
     Done,
 }
 
+/// The stages in which a job's memory is asked for, shortly before its turn. Each reads only what the
+/// one before has loaded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Prefetch {
+    Searcher,
+    /// The lists of its leaves and of its blocks of nodes.
+    Lists,
+    Nodes,
+}
+
 /// One search, or a whole game of them. The methods are as those of a [`Searcher`](super::Searcher).
 pub trait Job: Send + Sync {
     /// `evaluator` is that of its [backend](Self::backend), unless that is the caller.
@@ -32,9 +42,7 @@ pub trait Job: Send + Sync {
 
     fn supply(&mut self, leaf: usize, evaluation: Evaluation) -> Result<(), BadLogits>;
 
-    fn prefetch_early(&self) {}
-
-    fn prefetch(&self) {}
+    fn prefetch(&self, _: Prefetch) {}
 
     /// The index of the driver's backend that evaluates for it now.
     fn backend(&self) -> usize {

@@ -26,7 +26,7 @@ pub use driver::{AnyDriver, Driver, DriverConfig};
 pub use either::{EitherConfig, EitherSearcher};
 pub use engine::{Engine, EngineSource};
 pub use greedy::{greedy_action, greedy_actions, random_action};
-pub use job::{Job, Progress, Source, Stats};
+pub use job::{Job, Prefetch, Progress, Source, Stats};
 pub use params::{BadParam, PARAMS, ParamInfo, SearchParams};
 pub use proof::Proof;
 pub use queries::{Queries, Query};

@@ -1,6 +1,6 @@
 //! One search for each of a list of positions, as for players and reanalysis.
 
-use super::job::{Job, Progress, Source, Stats};
+use super::job::{Job, Prefetch, Progress, Source, Stats};
 use super::searcher::{Decision, SearchRequest, Searcher};
 use crate::encode::BadLogits;
 use crate::eval::{Evaluation, NativeEvaluator};
@@ -41,8 +41,8 @@ impl<S: Searcher> Job for Query<S> {
     }
 
     #[inline(always)]
-    fn prefetch(&self) {
-        self.searcher.prefetch();
+    fn prefetch(&self, stage: Prefetch) {
+        self.searcher.prefetch(stage);
     }
 }
 

@@ -1,6 +1,6 @@
 //! What self-play, reanalysis and players need of a search.
 
-use super::job::{Progress, Stats};
+use super::job::{Prefetch, Progress, Stats};
 use super::proof::Proof;
 use crate::encode::BadLogits;
 use crate::eval::{Evaluation, NativeEvaluator};
@@ -90,9 +90,6 @@ pub trait Searcher: Send + Sync + 'static {
     /// that the next search is of another game, or has another evaluator.
     fn follow(&mut self, action: Option<Action>);
 
-    /// Asks, a little earlier, for the memory that [`Self::prefetch`] itself will read.
-    fn prefetch_early(&self) {}
-
     /// Asks for the memory that the next call of [`Self::advance`] will touch.
-    fn prefetch(&self) {}
+    fn prefetch(&self, _: Prefetch) {}
 }

@@ -8,7 +8,7 @@ use crate::encode::BadLogits;
 use crate::eval::{Evaluation, NativeEvaluator};
 use crate::rules::{Action, Board, Color, GameState, Outcome, Position, Termination};
 use crate::runtime::random::{self, Rng};
-use crate::search::{Decision, Job, Progress, SearchRequest, Searcher, Source, Stats};
+use crate::search::{Decision, Job, Prefetch, Progress, SearchRequest, Searcher, Source, Stats};
 
 /// Who faces the learner, which has gold in the games with even indices.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -190,13 +190,8 @@ impl<S: Searcher> Job for Game<S> {
     }
 
     #[inline(always)]
-    fn prefetch_early(&self) {
-        self.searcher.prefetch_early();
-    }
-
-    #[inline(always)]
-    fn prefetch(&self) {
-        self.searcher.prefetch();
+    fn prefetch(&self, stage: Prefetch) {
+        self.searcher.prefetch(stage);
     }
 
     #[inline(always)]

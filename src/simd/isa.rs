@@ -81,7 +81,13 @@ pub trait Isa: Simd {
                 for row in 0..8 {
                     let weights =
                         Self::i16s::from_slice(self, &rows[row][i][part * lanes..][..lanes]);
-                    sums[row] += numbers.pairwise_dot_product(weights);
+                    // ARM multiplies and accumulates in one instruction, and x86 sums pairs in one.
+                    sums[row] = if cfg!(target_arch = "aarch64") {
+                        let (low, high) = numbers.widening_mul(weights);
+                        sums[row] + low + high
+                    } else {
+                        sums[row] + numbers.pairwise_dot_product(weights)
+                    };
                 }
             }
         }

@@ -10,10 +10,12 @@ mod isa;
 mod lanes;
 mod level;
 mod prefetch;
+mod table;
 
 pub use fearless_simd::prelude;
-pub use fearless_simd::{f32x16, i16x32, i32x16, u16x32, u32x8};
+pub use fearless_simd::{f32x16, i16x32, i32x16, u16x32};
 pub use isa::Isa;
 pub use lanes::{LANES, Lanes};
 pub use level::{BadLevel, Level, PORTABLE};
 pub use prefetch::{prefetch, prefetch_all, prefetch_span};
+pub use table::Table;

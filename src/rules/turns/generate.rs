@@ -12,13 +12,12 @@
 
 use std::sync::Mutex;
 
-use super::table::Table;
 use crate::dispatch;
 use crate::rules::bits::{self, TRAPS, all_if, neighbours, squares};
 use crate::rules::{Action, Direction, Path, Pieces, Position, Square, Step};
 use crate::runtime::scramble;
-use crate::simd::Isa;
 use crate::simd::prelude::*;
+use crate::simd::{Isa, Table};
 
 /// Zobrist keys: a random word for each piece code and square.
 static KEYS: [[u32; 64]; 16] = {

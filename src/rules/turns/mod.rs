@@ -1,7 +1,6 @@
 //! Whole moves: one for each board that the turn can end on.
 
 mod generate;
-mod table;
 
 use std::sync::OnceLock;
 

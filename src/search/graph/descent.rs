@@ -15,7 +15,7 @@ use crate::dispatch;
 use crate::encode::BadLogits;
 use crate::eval::{Evaluation, Logits, NativeEvaluator};
 use crate::rules::{Action, ActionSet, Line, Pieces, Position};
-use crate::search::job::Progress;
+use crate::search::job::{Prefetch, Progress};
 use crate::search::priors::MaskBuffer;
 use crate::search::proof::{Proof, legal_or_proof};
 use crate::simd::prefetch_all;
@@ -54,11 +54,16 @@ impl Worker {
 
     /// Asks for the nodes that supplying and backing up the leaves will touch.
     #[inline(always)]
-    pub fn prefetch(&self, graph: &Graph) {
-        prefetch_all(&self.leaves);
-        graph.store.prefetch_table();
-        self.leaf_nodes.iter().for_each(|&(id, ..)| graph.store.prefetch(id));
-        self.edges_in_flight.iter().for_each(|&(id, _)| graph.store.prefetch(id));
+    pub fn prefetch(&self, graph: &Graph, stage: Prefetch) {
+        if stage == Prefetch::Lists {
+            prefetch_all(&self.leaves);
+            prefetch_all(&self.leaf_nodes);
+            prefetch_all(&self.edges_in_flight);
+            graph.store.prefetch_lists();
+        } else if stage == Prefetch::Nodes {
+            self.leaf_nodes.iter().for_each(|&(id, ..)| graph.store.prefetch(id));
+            self.edges_in_flight.iter().for_each(|&(id, _)| graph.store.prefetch(id));
+        }
     }
 
     pub fn path_to(&self, leaf: usize) -> &[Action] {

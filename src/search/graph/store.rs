@@ -64,10 +64,11 @@ impl Store {
         prefetch(&self.table[hash as usize & (self.table.len() - 1)]);
     }
 
-    /// Asks for the whole transposition table, if that is small.
+    /// Asks for the list of blocks and the whole transposition table, if the store is small.
     #[inline(always)]
-    pub fn prefetch_table(&self) {
-        if self.blocks.len() <= KEPT_BLOCKS {
+    pub fn prefetch_lists(&self) {
+        if self.blocks.len() <= 2 * KEPT_BLOCKS {
+            prefetch_span(self.blocks.as_ptr(), self.blocks.len());
             prefetch_span(self.table.as_ptr(), self.table.len());
         }
     }

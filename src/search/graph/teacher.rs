@@ -21,7 +21,7 @@ use crate::rules::{Action, Board, GameState, Line, Position};
 use crate::runtime::Workers;
 use crate::runtime::random::{self, Rng};
 use crate::search::completed_q::{CompletedQ, Visited};
-use crate::search::job::{Progress, Stats};
+use crate::search::job::{Prefetch, Progress, Stats};
 use crate::search::params::SearchParams;
 use crate::search::proof::Proof;
 use crate::search::root_solver::{RootSolver, Solution};
@@ -274,8 +274,8 @@ impl Searcher for Teacher {
     }
 
     #[inline(always)]
-    fn prefetch(&self) {
-        self.worker.prefetch(&self.graph);
+    fn prefetch(&self, stage: Prefetch) {
+        self.worker.prefetch(&self.graph, stage);
     }
 
     fn follow(&mut self, action: Option<Action>) {

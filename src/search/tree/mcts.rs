@@ -6,7 +6,7 @@ use crate::encode::BadLogits;
 use crate::eval::{Evaluation, Logits, NativeEvaluator, softmax};
 use crate::rules::{Action, GameState, NUM_ACTIONS, Position};
 use crate::runtime::random::{self, Rng};
-use crate::search::job::{Progress, Stats};
+use crate::search::job::{Prefetch, Progress, Stats};
 use crate::search::params::SearchParams;
 use crate::search::proof::Proof;
 use crate::search::root_solver::{RootSolver, Solution};
@@ -274,7 +274,10 @@ impl Searcher for Mcts {
     }
 
     #[inline(always)]
-    fn prefetch(&self) {
+    fn prefetch(&self, stage: Prefetch) {
+        if stage != Prefetch::Nodes {
+            return;
+        }
         let stays_at_root = self.simulated < self.considered;
         if !stays_at_root {
             prefetch_all(&self.noise);

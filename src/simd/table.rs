@@ -1,7 +1,9 @@
-//! The hash table by which move generation finds the boards that it has reached before.
+//! A hash table of indices in which a look-up reads one cache line, which can be prefetched.
 
-use crate::simd::prelude::*;
-use crate::simd::{Isa, prefetch, u32x8};
+use fearless_simd::prelude::*;
+use fearless_simd::u32x8;
+
+use super::{Isa, PORTABLE, prefetch};
 
 const SLOTS: usize = 8;
 
@@ -11,7 +13,8 @@ const SLOTS: usize = 8;
 #[repr(align(32))]
 struct Bucket([u32; SLOTS]);
 
-/// Maps hashes to indices, and leaves it to its user to tell equal hashes from equal boards.
+/// Maps hashes to indices, and leaves it to its user to tell equal hashes from equal keys. It
+/// must be [reset](Self::reset) before its first use.
 #[derive(Default)]
 pub struct Table {
     /// A slot is zero if empty. Otherwise it has an index plus one in the bits of `index_mask`, and
@@ -29,7 +32,12 @@ impl Table {
         let slots = (2 * count + SLOTS).next_power_of_two();
         self.buckets.clear();
         self.buckets.resize(slots / SLOTS, Bucket([0; SLOTS]));
-        self.index_mask = slots as u32 / 2 - 1;
+        self.index_mask = (slots / 2 - 1) as u32;
+    }
+
+    /// The indices that it has room for.
+    pub fn capacity(&self) -> usize {
+        self.index_mask as usize
     }
 
     #[inline(always)]
@@ -68,6 +76,14 @@ impl Table {
                 return Err(Vacancy(bucket, empty.trailing_zeros() as usize));
             }
             bucket = (bucket + 1) & (self.buckets.len() - 1);
+        }
+    }
+
+    /// Adds an index without looking for its key.
+    #[inline(always)]
+    pub fn add(&mut self, hash: u32, index: usize) {
+        if let Err(vacancy) = self.find(hash, |_| false, PORTABLE) {
+            self.insert(vacancy, hash, index);
         }
     }
 
