@@ -19,7 +19,7 @@ CONFIG = replace(
 
 
 class Small(torch.nn.Module):
-    def __init__(self, units=8):
+    def __init__(self, units=16):
         super().__init__()
         torch.manual_seed(0)
         layers = torch.nn.Linear(1536, units), torch.nn.BatchNorm1d(units), torch.nn.Dropout()
@@ -59,9 +59,37 @@ def test_a_copy_is_trained_saved_and_rated(tmp_path):
     assert "score_against_previous" in (tmp_path / "curve.csv").read_text()
 
 
-def test_it_learns(tmp_path):
-    config = arimaa.TrainConfig(max_rating_games=0, simulations=4, batch_size=64)
-    module, held_out = arimaa.torch.ResNet(1, 8), arimaa.self_play(games=4, simulations=8, seed=0)
+@pytest.mark.parametrize("shape", [(16, 100), (100, 16)])
+def test_muon_evens_out_singular_values(shape):
+    from arimaa._train.muon import orthogonalised
+
+    torch.manual_seed(0)
+    left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
+    evened = orthogonalised(left * torch.linspace(0.1, 5, 16) @ right)
+    along = left.T @ evened @ right.T
+    assert torch.allclose(along, along.diag().diag(), atol=1e-3)
+    assert 0.6 < along.diag().min() <= along.diag().max() < 1.25
+
+
+def test_the_optimiser_is_a_setting(tmp_path):
+    adamw = train(tmp_path / "a", Small(), config=replace(CONFIG, module_optimiser="adamw"))
+    assert not are_equal(adamw, train(tmp_path / "b", Small()))
+
+
+def test_resnet_keeps_channels_first_on_other_devices():
+    """The "meta" device stands in for Apple's MPS."""
+    module, seen = arimaa.torch.ResNet(1, 8).to("meta"), []
+    module.stem.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].is_contiguous()))
+    module(torch.zeros(2, 8, 8, 24, device="meta").permute(0, 3, 1, 2))
+    assert seen == [True]
+
+
+@pytest.mark.parametrize("optimiser", ["muon", "adamw"])
+def test_it_learns(tmp_path, optimiser):
+    config = arimaa.TrainConfig(
+        max_rating_games=0, simulations=4, batch_size=64, module_optimiser=optimiser
+    )
+    module, held_out = arimaa.torch.ResNet(1, 16), arimaa.self_play(games=4, simulations=8, seed=0)
     trained = train(tmp_path, module, games=60, config=config)
     before, after = (
         arimaa.validate(arimaa.torch.Evaluator(m), held_out) for m in (module, trained)

@@ -9,6 +9,7 @@ import sys
 import time
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from helpers import SMALL_RUN
 from in_process import command, forked
@@ -281,3 +282,15 @@ def test_games_begin_from_set_ups_handicaps_and_open_positions():
     assert min(armies.count(0), armies.count(32), sum(0 < n < 32 for n in armies)) > 50
     assert sum(any(square[1] in "45" for square in board.pieces()) for board in boards) > 10
     assert not any(board.outcome() or board.goal_move() for board in boards)
+
+
+def test_a_distilled_warm_up_learns_the_built_in_values_from_a_part_of_its_rows(tmp_path, train):
+    figures, settings = [], {"warm_up_teacher": "distilled"}
+    train(tmp_path, 0, Network(0, width=32), games=20, settings=settings, callback=figures.append)
+    assert figures[-1]["rows_fitted"] == round(figures[-1]["rows"] * 1.3 / 4)
+    (rows,) = Dataset(tmp_path / "games").arrays(10**4, ["board", "search_value"], shuffle=False)
+    is_equal = np.isclose(
+        Network.builtin().evaluate(rows["board"])[1], rows["search_value"], atol=1e-3
+    )
+    # The others are forced, or are proven.
+    assert is_equal.mean() > 0.8

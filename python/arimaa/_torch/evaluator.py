@@ -31,7 +31,7 @@ def forward(
     if isinstance(inputs, np.ndarray) and inputs.dtype != object:
         weight = next(module.parameters(), None)
         dtype = weight.dtype if weight is not None and weight.is_floating_point() else torch.float32
-        device = _device_of(module, device or torch.device("cpu"))
+        device = (device or torch.device("cpu")) if weight is None else weight.device
         is_cuda, planes = device.type == "cuda", torch.from_numpy(inputs)
         given = (
             (planes.pin_memory() if is_cuda else planes).to(device, non_blocking=is_cuda).to(dtype)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.types import END_TURN, OBSERVATION_SHAPE, Seed
+from arimaa._torch.seeding import seeded
 
 _HEAD_UNITS = 64
+_PIECE_PLANES = 12
 
 
 def _convolution(inputs: int, outputs: int) -> nn.Module:
@@ -31,8 +32,7 @@ class ResNet(nn.Module):
         super().__init__()
         blocks = checks.count("blocks", blocks, 0, 256)
         channels = checks.count("channels", channels, 1, 4096)
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(_core.seed_key(seed))
+        with seeded(seed, self):
             self.stem = _convolution(OBSERVATION_SHAPE[0], channels)
             # Convolutions cannot tell the ranks apart, and a rabbit's worth depends on its rank.
             self.ranks = nn.Parameter(torch.randn(channels, 8, 1) / 2)
@@ -44,19 +44,27 @@ class ResNet(nn.Module):
             )
             # For each square, the logits of a step in four directions and of a placement.
             self.by_square = nn.Conv2d(channels, 5, 1)
-            # The logit of ending the turn, and the value.
+            # The logit of ending the turn, and the value. One piece is a small part of a mean over
+            # the board, so without the normalisation the value is slow to learn.
+            pooled = 2 * channels + _PIECE_PLANES
             self.overall = nn.Sequential(
-                nn.Linear(2 * channels, _HEAD_UNITS), nn.ReLU(), nn.Linear(_HEAD_UNITS, 2)
+                nn.BatchNorm1d(pooled),
+                nn.Linear(pooled, _HEAD_UNITS),
+                nn.ReLU(),
+                nn.Linear(_HEAD_UNITS, 2),
             )
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
-        # This layout is faster, but batch normalisation on Apple's MPS does not take it.
-        if planes.device.type != "mps":
-            planes = planes.contiguous(memory_format=torch.channels_last)
+        material = planes[:, :_PIECE_PLANES].sum((2, 3))
+        # Channels last is faster, but gives batch normalisation wrong gradients on Apple's MPS.
+        is_safe = planes.device.type in ("cpu", "cuda")
+        planes = planes.contiguous(
+            memory_format=torch.channels_last if is_safe else torch.contiguous_format
+        )
         x = (self.stem(planes) + self.ranks).relu()
         for block in self.blocks:
             x = (x + block(x)).relu()
-        pooled = torch.cat([x.mean((2, 3)), x.amax((2, 3))], 1)
+        pooled = torch.cat([x.mean((2, 3)), x.amax((2, 3)), material], 1)
         end_turn, value = self.overall(pooled).unbind(1)
         # Flattened, the planes are in the order of the actions: 256 steps, then 16 placements.
         by_square = self.by_square(x).flatten(1)[:, :END_TURN]

@@ -91,10 +91,13 @@ class TrainConfig(Versioned):
     scattered_starts: float = _setting(_STARTS[4], (0.0, 1e6),
         "That of pieces scattered over the board.")
     warm_up_teacher: str | _Unset = _setting(
-        ByNetwork("handwritten", "builtin"), ("handwritten", "builtin"),
-        "What plays in place of a young network: the hand-written score or the built-in one.")
+        ByNetwork("handwritten", "distilled"), ("handwritten", "builtin", "distilled"),
+        "What plays in place of a young network: a search with the hand-written score or the "
+        "built-in network, or that network alone, whose outputs are then the targets.")
     warm_up_rows: int | _Unset = _setting(ByNetwork(250_000, 4_000_000), (0, _MAX_ROWS),
         "It does so until the network has been fitted to this many rows.")
+    distilled_surplus: float = _setting(4.0, (1.0, 100.0),
+        "Distilled games are cheap, so this many times as many are played for the rows fitted.")
     block_games: int | _Unset = _setting(ByNetwork(128, 256), (1, 2**14),
         "A round is played and stored so many games at a time.")
 
@@ -118,13 +121,15 @@ class TrainConfig(Versioned):
     setup_policy_power: float = _setting(_FIT["setup_policy_power"], (0.01, 1.0),
         "A set-up's policy target is raised to this power, which keeps set-ups varied.")
     value_loss_weight: float | _Unset = _setting(
-        ByNetwork(10.0, 4.0), (0.0, 100.0),
+        ByNetwork(10.0, 6.0), (0.0, 100.0),
         "How much the value loss counts beside the policy loss.")
-    batch_size: int | _Unset = _setting(ByNetwork(1024, 128), (2, 2**14),
+    module_optimiser: str = _setting("muon", ("muon", "adamw"),
+        "For a module's wide linear and convolutional layers. Its other weights learn by AdamW.")
+    batch_size: int | _Unset = _setting(ByNetwork(1024, 256), (2, 2**14),
         "The rows of one step of the optimiser.")
-    learning_rate: float | _Unset = _setting(ByNetwork(0.0025, 0.004), (1e-9, 1e3),
+    learning_rate: float | _Unset = _setting(ByNetwork(0.0025, 0.012), (1e-9, 1e3),
         "The learning rate of an untrained network.")
-    sqrt_decay_rows: float | _Unset = _setting(ByNetwork(2e6, 1e6), (1.0, _INF),
+    sqrt_decay_rows: float | _Unset = _setting(ByNetwork(2e6, 2e5), (1.0, _INF),
         "From so many rows fitted, it falls as one over their square root.")
     linear_decay_rows: float = _setting(_FIT["linear_decay_rows"], (1.0, _INF),
         "From so many, it falls as one over the rows.")
@@ -225,3 +230,10 @@ def resolved(config: TrainConfig, *, is_module: bool) -> TrainConfig:
 def start_shares(config: TrainConfig) -> list[float]:
     """The weights of the kinds of start, in the core's order."""
     return [value for name, value in vars(config).items() if name.endswith("_starts")]
+
+
+def distilling(config: TrainConfig) -> TrainConfig:
+    """The config of a round in which the teacher's own policy and value are the targets."""
+    return replace(
+        config, algorithm="gumbel", simulations=0, cheap_simulations=0, engine_params={}, td_lambda=0,
+    )

@@ -17,6 +17,7 @@ from arimaa import _core
 from arimaa._base.signals import uninterrupted
 from arimaa._data import epochs
 from arimaa._train import rating
+from arimaa._train.config import TrainConfig, distilling
 from arimaa._train.curve import Point
 from arimaa._train.folder import Folder
 from arimaa._train.replay import ReplayBuffer
@@ -54,12 +55,13 @@ class Trainer:
         state: State,
         student: Student,
         player: BlockPlayer,
+        budget: Budget,
         threads: int,
         bar: Any,
     ) -> None:
         self._folder, self._state, self._student = folder, state, student
         self._player, self._threads, self._bar = player, threads, bar
-        self._config = state.config
+        self._config, self._budget = state.config, budget
         self._buffer = ReplayBuffer(folder.games, state)
         self._began = time.monotonic()
         # The wall clock and the processor clock at the last `_tick`.
@@ -67,9 +69,9 @@ class Trainer:
         self._rows_before = state.rows
         self._fit_seconds = 0.0
 
-    def run(self, budget: Budget, callback: Callback | None) -> None:
-        state, end = self._state, self._began + budget.seconds
-        self._budget, is_last = budget, state.games >= budget.games
+    def run(self, callback: Callback | None) -> None:
+        state, budget = self._state, self._budget
+        end, is_last = self._began + budget.seconds, state.games >= budget.games
         if is_last and state.games > sum(point.games for point in state.points[-1:]):
             self._rate()
         while not is_last:
@@ -93,7 +95,7 @@ class Trainer:
         before = self._state.seconds - unrated
         return unrated >= _clamp(before, config.min_rating_seconds, config.max_rating_seconds)
 
-    def _tick(self, doing: str) -> None:
+    def _tick(self, doing: str, *, redraw: bool = False) -> None:
         """Adds the time since the last call to the run's totals, and updates the progress bar."""
         state = self._state
         wall, processor = time.monotonic(), time.process_time()
@@ -101,7 +103,7 @@ class Trainer:
         state.seconds += wall - self._last_tick[0]
         state.core_seconds += processor - self._last_tick[1]
         self._last_tick = wall, processor
-        if is_new_second or doing == "saving":
+        if is_new_second or redraw:
             taken = max(wall - self._began, 1e-9)
             speed = (state.rows - self._rows_before) / taken
             about = f"{doing}, {state.games:,} games, {speed:,.0f} rows/s"
@@ -113,10 +115,21 @@ class Trainer:
         """The rows of self-play that the network has learnt from, in this run and any before."""
         return self._student.samples_trained / float(self._config.reuse)
 
+    def _warm_up_teacher(self) -> str | None:
+        """The name of what plays in place of the network in this round, if anything does."""
+        is_young = self._student.samples_trained < self._config.warm_up_rows
+        return self._config.warm_up_teacher if is_young else None
+
+    def _recipe(self) -> tuple[TrainConfig, float]:
+        """This round's config, and how many times as many rows it plays and keeps."""
+        if self._warm_up_teacher() == "distilled":
+            return distilling(self._config), self._config.distilled_surplus
+        return self._config, 1
+
     def _play(self, stop: float) -> None:
         """Plays the games that the round lacks, or until `stop` once a game has finished."""
-        state, config = self._state, self._config
-        rows = _clamp(
+        state, (config, surplus) = self._state, self._recipe()
+        rows = surplus * _clamp(
             config.round_share * self._age(), config.min_round_rows, config.max_round_rows
         )
         games = max(1, round(rows * (state.games + 1) / (state.rows + _GUESSED_ROWS_PER_GAME)))
@@ -124,8 +137,8 @@ class Trainer:
         firsts = range(self._buffer.next_index(), games, config.block_games)
         blocks = [range(first, min(first + config.block_games, games)) for first in firsts]
         teacher: Any = self._student.evaluator()
-        if self._student.samples_trained < config.warm_up_rows:
-            teacher = HANDWRITTEN if config.warm_up_teacher == HANDWRITTEN else None
+        if name := self._warm_up_teacher():
+            teacher = HANDWRITTEN if name == HANDWRITTEN else None
         seeds = state.seed_for(Purpose.GAMES), state.seed_for(Purpose.STARTS)
         round_ = Round(config, teacher, games, seeds)
         with closing(self._player(round_, blocks, stop, lambda: self._tick("playing"))) as results:
@@ -135,15 +148,19 @@ class Trainer:
 
     def _fit(self) -> dict[str, float]:
         """Fits the network and ends the round. Returns the round's figures."""
-        state, config, began = self._state, self._config, time.monotonic()
+        state, (config, surplus), began = self._state, self._recipe(), time.monotonic()
         games, new_rows, plies = self._buffer.round_totals()
-        window = config.window_share * self._age()
-        parts = self._buffer.newest(_clamp(window, config.min_window_rows, config.max_window_rows))
+        window = _clamp(
+            config.window_share * self._age(), config.min_window_rows, config.max_window_rows
+        )
+        parts = self._buffer.newest(surplus * window)
         # The cap keeps a run that begins from a trained network from overfitting its first games.
         most = max(sum(part.rows for part in parts), config.reuse * config.min_round_rows)
         seed = state.seed_for(Purpose.FIT)
         rng = np.random.default_rng(_core.seed_key(seed))
-        spans = epochs.sample(parts, max(1, round(min(config.reuse * new_rows, most))), rng)
+        spans = epochs.sample(
+            parts, max(1, round(min(config.reuse * new_rows / surplus, most))), rng
+        )
         try:
             losses = self._student.learn(spans, config, seed, lambda: self._tick("fitting"))
         except FloatingPointError as error:
@@ -152,7 +169,7 @@ class Trainer:
         with uninterrupted():
             self._folder.end_round(state, self._student, games, new_rows, (*losses, plies / games))
         self._fit_seconds = time.monotonic() - began
-        self._tick("saving")
+        self._tick("saving", redraw=True)
         fitted = self._student.samples_trained
         return {
             "round": state.rounds,

@@ -25,25 +25,14 @@ from arimaa._searchers.evaluators import takes_boards
 from arimaa._searchers.search import search
 from arimaa._torch.evaluator import Evaluator, forward
 from arimaa._torch.losses import weighted_losses
+from arimaa._torch.seeding import seeded
+from arimaa._train import muon
 from arimaa._train.config import TrainConfig
 
 _TARGETS = "action_mask", "policy", "policy_weight", "td_value", "value_weight"
 _PLACEMENTS = slice(256, END_TURN)
-# Adam's decay of its average of gradients.
+# The decay of both optimisers' averages of gradients.
 _MOMENTUM = 0.9
-
-
-@contextmanager
-def _seeded(module: torch.nn.Module, seed: Seed) -> Iterator[None]:
-    """Gives dropout and lazy layers their own random numbers, and leaves the user's as they are."""
-    gpus = {each.device.index for each in module.parameters() if each.is_cuda}
-    with torch.random.fork_rng(devices=gpus):
-        for generator in (
-            torch.default_generator,
-            *(torch.cuda.default_generators[i] for i in gpus),
-        ):
-            generator.manual_seed(_core.seed_key(seed))
-        yield
 
 
 def _check_outputs(module: torch.nn.Module) -> None:
@@ -74,14 +63,14 @@ def _flatten_setups(batch: dict[str, Array], power: float) -> None:
 
 
 class ModuleStudent:
-    """AdamW on a copy of the module, and a moving average of that, which plays and is saved."""
+    """Trains a copy of the module. A moving average of that plays and is saved."""
 
     suffixes = ".pt", ".pt"
 
     def __init__(self, module: torch.nn.Module) -> None:
         """Raises if the module cannot be trained, or its outputs are wrong."""
         self._module = copy.deepcopy(module)
-        with _seeded(self._module, 0):
+        with seeded(0, self._module):
             try:
                 _check_outputs(self._module)
             except (TypeError, ValueError, RuntimeError) as error:
@@ -97,6 +86,12 @@ class ModuleStudent:
     def _begin(self) -> None:
         # Frozen parameters too, so that a run can go on with others frozen. AdamW skips them.
         self._optimiser = torch.optim.AdamW(self._module.parameters())
+        hidden = muon.hidden_weights(self._module)
+        self._momenta = {
+            weight: torch.zeros_like(weight)
+            for weight in self._module.parameters()
+            if weight in hidden
+        }
         self.samples_trained = self._steps = 0
 
     @staticmethod
@@ -123,7 +118,7 @@ class ModuleStudent:
         sums = torch.zeros(2, device=next(self._module.parameters()).device)
         uniform = policy_weight = value_weight = 0.0
         self._module.train()
-        with _seeded(self._module, seed), torch.enable_grad():
+        with seeded(seed, self._module), torch.enable_grad():
             for batch in sampler.batches(spans, [], seed):
                 # Batch normalisation cannot learn from one row.
                 if len(batch["policy"]) == 1:
@@ -131,6 +126,7 @@ class ModuleStudent:
                 _flatten_setups(batch, config.setup_policy_power)
                 policy, value = weighted_losses(*forward(self._module, batch[inputs]), batch)
                 self._step((policy + config.value_loss_weight * value).mean(), len(value), config)
+                self._update_average(config.average_span)
                 sums += torch.stack([policy.sum(), value.sum()]).detach()
                 uniform += batch["policy_weight"] @ np.log(batch["action_mask"].sum(axis=1))
                 policy_weight += float(batch["policy_weight"].sum())
@@ -145,18 +141,25 @@ class ModuleStudent:
         )
 
     def _step(self, loss: torch.Tensor, rows: int, config: TrainConfig) -> None:
+        rate = _core.learning_rate_after(vars(config), self.samples_trained)
         self._optimiser.param_groups[0].update(
-            lr=_core.learning_rate_after(vars(config), self.samples_trained),
+            lr=rate,
             betas=(_MOMENTUM, config.beta),
             eps=config.epsilon,
             weight_decay=config.weight_decay,
         )
         self._optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
+        if config.module_optimiser == "muon":
+            for weight, momentum in self._momenta.items():
+                muon.step(weight, momentum, _MOMENTUM, rate, config.weight_decay)
+        # It takes the weights that still have a gradient.
         self._optimiser.step()
         self.samples_trained += rows
         self._steps += 1
-        share = 1 / max(1, config.average_span * self._steps)
+
+    def _update_average(self, span: float) -> None:
+        share = 1 / max(1, span * self._steps)
         pairs = zip(
             *(self._tensors(m).values() for m in (self._average, self._module)), strict=True
         )
@@ -183,7 +186,8 @@ class ModuleStudent:
             "optimiser": self._optimiser,
         }
         counts = {"samples_trained": self.samples_trained, "steps": self._steps}
-        return _saved({name: part.state_dict() for name, part in parts.items()} | counts)
+        momenta = {"momenta": list(self._momenta.values())}
+        return _saved({name: part.state_dict() for name, part in parts.items()} | counts | momenta)
 
     def read_network(self, path: Path) -> Evaluator:
         module = copy.deepcopy(self._average)
@@ -203,6 +207,8 @@ class ModuleStudent:
             self._module.load_state_dict(saved["weights"])
             self._average.load_state_dict(saved["average"])
             self._optimiser.load_state_dict(saved["optimiser"])
+            for momentum, stored in zip(self._momenta.values(), saved["momenta"], strict=True):
+                momentum.copy_(stored)
             self.samples_trained, self._steps = saved["samples_trained"], saved["steps"]
         except (RuntimeError, KeyError, EOFError, pickle.UnpicklingError) as error:
             raise ValueError(str(error)) from None

@@ -137,8 +137,8 @@ def run_training(
         bar = stack.enter_context(
             progress_bar(progress, 1, "train", bar_format=layout, initial=done)
         )
-        Trainer(folder, state, student, player or playing_here(cores), cores, bar).run(
-            budget, callback
+        Trainer(folder, state, student, player or playing_here(cores), budget, cores, bar).run(
+            callback
         )
         return student.result()
 

@@ -243,6 +243,8 @@ def self_play(
     workers = count_workers(workers, num_cpus, num_gpus)
     options.setdefault("threads", max(1, int(num_cpus)))
     run = Run.of(**options)
+    if not callable(make_evaluator):
+        run.taught_by(make_evaluator)
     writer = ShardWriter(out, run.seed)
     assert writer.folder is not None
     with resuming(run, writer.folder) as previous:
