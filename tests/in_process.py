@@ -10,6 +10,8 @@ import warnings
 from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from unittest import mock
 
+import pytest
+
 from arimaa._cli.main import main
 
 
@@ -48,6 +50,8 @@ def command(*arguments, input=None):
 
 def forked(function):
     """Starts a copy of this process, which exits with the status that the function returns."""
+    if not hasattr(os, "fork"):
+        pytest.skip("needs fork")
     process = multiprocessing.get_context("fork").Process(
         target=lambda: sys.exit(function()), daemon=True
     )

@@ -197,6 +197,7 @@ arimaa.serve_aei(arimaa.RandomPlayer())
 """
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="runs a script by its first line")
 def test_an_outside_engine_is_known_by_its_command_options_and_files(tmp_path, options):
     program = tmp_path / "bot"
     files = {"bot": f"#!{sys.executable}{ENGINE}", "net": "1", "book": "1", "tables": "1"}

@@ -8,6 +8,8 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 
+from arimaa._base import system
+
 # A flag or option such as --log-file. The file that it names is written, and changes in each run.
 _LOG_OPTION = re.compile(r"-*log[-_]?(file|path)?(=.*)?", re.IGNORECASE)
 
@@ -24,7 +26,7 @@ def named_files(
 ) -> dict[str, str]:
     """The paths of the program and of the files that it is given, except logs, by their names."""
     program, folder = command[0], cwd or ""
-    found = shutil.which(os.path.join(folder, program) if os.path.dirname(program) else program)
+    found = shutil.which(system.program_in(cwd, program))
     files = {program: found} if found else {}
     for label, word in [*itertools.pairwise(command), *options.items()]:
         is_after_log_option = _LOG_OPTION.fullmatch(label) and "=" not in label

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from arimaa import _core
 from arimaa._aei import info
 from arimaa._aei.named_files import named_files
-from arimaa._base import checks
+from arimaa._base import checks, system
 from arimaa._base.errors import ForfeitError
 from arimaa._base.public import public
 from arimaa._base.settings import Settings
@@ -131,10 +131,7 @@ class AEIPlayer(TurnPlayer):
         cwd: Path | None = None,
     ) -> None:
         if isinstance(command, str):
-            posix = os.name != "nt"
-            command = [
-                word if posix else word.strip('"') for word in shlex.split(command, posix=posix)
-            ]
+            command = system.split_command(command)
         self._command = checks.paths(command)
         if not self._command:
             raise ValueError("the command is empty")

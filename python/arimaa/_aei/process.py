@@ -15,6 +15,7 @@ from contextlib import suppress
 
 import psutil
 
+from arimaa._base import system
 from arimaa._base.errors import ForfeitError
 
 _MAX_LINE = 2**16
@@ -59,7 +60,11 @@ class Process:
     def __init__(self, command: list[str], cwd: str | None) -> None:
         self.started = time.time()
         self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=cwd, start_new_session=True
+            [system.program_in(cwd, command[0]), *command[1:]],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=cwd,
+            **system.own_process_group(),
         )
         guard = _start_guard(self._process)
         self.kill = weakref.finalize(self, _kill, self._process, guard, os.getpid())

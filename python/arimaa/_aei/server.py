@@ -16,6 +16,7 @@ from arimaa import _core
 from arimaa._aei import info
 from arimaa._aei.move_search import GoRequest, MoveSearch
 from arimaa._base.public import public
+from arimaa._base.system import is_closed_pipe
 from arimaa._base.types import Seed
 from arimaa._core import Board, Move
 from arimaa._records.game import Game
@@ -72,8 +73,12 @@ class _Session:
     def send(self, message: str) -> None:
         encoding = getattr(self._output, "encoding", None) or "utf-8"
         line = " ".join(message.splitlines()).encode(encoding, "backslashreplace").decode(encoding)
-        with self._output_lock, suppress(BrokenPipeError):
-            print(line, file=self._output, flush=True)
+        try:
+            with self._output_lock:
+                print(line, file=self._output, flush=True)
+        except OSError as error:
+            if not is_closed_pipe(error):
+                raise
 
     def cancel(self) -> None:
         if self._search is not None:

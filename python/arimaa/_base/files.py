@@ -2,19 +2,37 @@
 
 from __future__ import annotations
 
+import importlib
 import io
 import os
 import re
 import stat
 import sys
+import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
+from arimaa._base import system
+
 _TEMPORARY = re.compile(r"\.arimaa-[0-9a-f]{16}\.tmp")
 _ACL = "system.posix_acl_access"
 _LOCK_FILES = weakref.WeakSet[IO[bytes]]()
+# On Windows nobody else can read a locked byte, so the lock is on one that no file reaches.
+_LOCKED_BYTE = 2**40
+# Windows cannot replace an open file. A reader or a virus scanner is given these seconds to finish.
+_REPLACE_WAITS = (0.02, 0.1, 0.4, 1.5)
+
+
+def _lock_on_windows(descriptor: int) -> None:
+    msvcrt = importlib.import_module("msvcrt")
+    position = os.lseek(descriptor, 0, os.SEEK_CUR)
+    os.lseek(descriptor, _LOCKED_BYTE, os.SEEK_SET)
+    try:
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+    finally:
+        os.lseek(descriptor, position, os.SEEK_SET)
 
 
 def try_lock(descriptor: int) -> bool | None:
@@ -24,11 +42,8 @@ def try_lock(descriptor: int) -> bool | None:
     process ends.
     """
     try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            os.lseek(descriptor, 0, os.SEEK_SET)
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        if system.IS_WINDOWS:
+            _lock_on_windows(descriptor)
         else:
             import fcntl
 
@@ -56,7 +71,7 @@ def open_locked(path: str, mode: str, permissions: int = 0o666) -> io.FileIO | N
 
 def _remove_locked(file: IO[bytes], path: str) -> None:
     """Removes a file while its lock is still held, except on Windows, which does not allow that."""
-    if sys.platform == "win32":
+    if system.IS_WINDOWS:
         file.close()
     os.remove(path)
 
@@ -120,7 +135,7 @@ def staging(temporary: str, target: str | None, permissions: int = 0o666) -> Ite
             yield file
             file.flush()
             os.fsync(file.fileno())
-            if sys.platform == "win32":
+            if system.IS_WINDOWS:
                 file.close()
             if target is not None:
                 publish(temporary, target)
@@ -130,9 +145,17 @@ def staging(temporary: str, target: str | None, permissions: int = 0o666) -> Ite
         raise
 
 
+def _replace(source: str, target: str) -> None:
+    for seconds in _REPLACE_WAITS if system.IS_WINDOWS else ():
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(seconds)
+    os.replace(source, target)
+
+
 def publish(temporary: str, target: str) -> None:
     """Renames a staged file into place atomically, and syncs the new name to disk."""
-    os.replace(temporary, target)
+    _replace(temporary, target)
     # Windows cannot open a folder, and does not need to.
     with suppress(OSError):
         descriptor = os.open(os.path.dirname(target), os.O_RDONLY)
@@ -153,7 +176,7 @@ def _writable_status(path: str | os.PathLike[str]) -> os.stat_result | None:
 
 def _copy_access(source: str, status: os.stat_result, descriptor: int) -> None:
     """Gives a new file the source's owner, group and permissions, as far as that is allowed."""
-    if sys.platform == "win32":
+    if system.IS_WINDOWS:
         return
     for owner, group in [(-1, status.st_gid), (status.st_uid, -1)]:
         with suppress(OSError):
@@ -199,3 +222,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         if error.filename == temporary:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
+
+
+def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)

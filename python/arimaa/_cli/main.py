@@ -12,6 +12,7 @@ from contextlib import suppress
 
 from arimaa import _core
 from arimaa._base.signals import Terminated, stopping_like_ctrl_c
+from arimaa._base.system import is_closed_pipe
 from arimaa._cli import (
     aei,
     analyse,
@@ -27,7 +28,9 @@ from arimaa._cli import (
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="arimaa", description="Play, study and learn Arimaa.")
-    parser.add_argument("--version", action="version", version=f"arimaa {_core.VERSION}")
+    parser.add_argument(
+        "--version", action="version", version=f"arimaa {_core.VERSION} ({_core.SIMD})"
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in (self_play, train, info, import_games, export, analyse, match, tournament, aei):
         added = commands.add_parser(
@@ -49,11 +52,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
             status: int = args.run(args) or 0
             sys.stdout.flush()
-    except BrokenPipeError:
-        # A reader such as `head` closed the pipe. Without this, Python reports it again on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
     except (KeyboardInterrupt, OSError, ValueError, FloatingPointError, MemoryError) as error:
+        if is_closed_pipe(error):
+            # A reader such as `head` has gone. Without this, Python reports it again on exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 1
         interrupted = isinstance(error, KeyboardInterrupt)
         _say("interrupted" if interrupted else f"error: {str(error) or 'out of memory'}")
         if hasattr(error, "dataset"):

@@ -8,11 +8,12 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from arimaa._base.files import lock_file, replacing
+from arimaa._base.files import lock_file, write_whole
 from arimaa._train import curve
 from arimaa._train.state import State
 from arimaa._train.students import Student
@@ -30,9 +31,17 @@ def _checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-def _write(path: Path, data: bytes) -> None:
-    with replacing(path) as file:
-        file.write(data)
+@contextmanager
+def _unless_held(path: Path) -> Iterator[None]:
+    """For a file that the run can do without. On Windows, an open file cannot be replaced."""
+    try:
+        yield
+    except PermissionError:
+        warnings.warn(
+            f"{path} is open in another program or read-only, so it is out of date; the run goes "
+            "on, and writes it again later or when it is resumed",
+            stacklevel=1,
+        )
 
 
 def state_file(folder: str | Path) -> Path:
@@ -95,20 +104,24 @@ class Folder:
             )
         return checksum
 
-    def _check_own_files(self, state: State) -> None:
-        """Refuses someone else's file under a name that the run is yet to write."""
-        for name, (_, signature) in curve.FILES.items():
-            path = self.path / name
-            if path.exists() and signature not in path.read_text("utf-8", "replace"):
-                raise _in_the_way(path)
+    def _check_own_curve(self, state: State, name: str) -> None:
+        if not (path := self.path / name).exists():
+            return
+        written = path.read_text("utf-8", "replace")
+        if curve.FILES[name][1] not in written:
+            raise _in_the_way(path)
         # After a kill, the table may lack the last points.
-        table = self.path / "curve.csv"
-        written = table.read_text("utf-8", "replace") if table.exists() else ""
-        if not curve.as_csv(state.points).startswith(written):
+        if path.suffix == ".csv" and not curve.as_csv(state.points).startswith(written):
             raise FileExistsError(
-                f"{table} has changed since this training run wrote it; move it, and the run "
+                f"{path} has changed since this training run wrote it; move it, and the run "
                 "will write its own again"
             )
+
+    def _check_own_files(self, state: State) -> None:
+        """Refuses someone else's file under a name that the run is yet to write."""
+        for name in curve.FILES:
+            with suppress(PermissionError):
+                self._check_own_curve(state, name)
         for path in self._checkpoints.glob(f"*{self._suffix}"):
             if re.fullmatch("[0-9]{4,}", path.stem) and int(path.stem) >= len(state.points):
                 raise _in_the_way(path)
@@ -122,13 +135,15 @@ class Folder:
         data = student.network_file()
         state.networks = [*old, _checksum(data)]
         self.write_state(state)
-        _write(self.network, data)
-        state.networks = state.networks[-1:]
+        with _unless_held(self.network):
+            write_whole(self.network, data)
+            state.networks = state.networks[-1:]
         self.write_state(state)
         for path in self.path.glob(f"learner-{state.run_id}-*{self._learner_suffix}"):
             rounds = path.stem.removeprefix(f"learner-{state.run_id}-")
             if rounds.isdecimal() and int(rounds) != state.rounds:
-                path.unlink()
+                with suppress(PermissionError):
+                    path.unlink()
 
     def end_round(
         self,
@@ -141,7 +156,7 @@ class Folder:
         """The round has ended once the state counts it, and its learner is written before that."""
         if self.network.exists():
             self._check_own_network(state)
-        _write(self._learner(state, state.rounds + 1), student.learner_file())
+        write_whole(self._learner(state, state.rounds + 1), student.learner_file())
         state.rounds += 1
         state.games += games
         state.rows += rows
@@ -167,13 +182,16 @@ class Folder:
         state.checkpoints[self._checkpoint(number).name] = _checksum(data)
         self.write_state(state)
         self._checkpoints.mkdir(exist_ok=True)
-        _write(self._checkpoint(number), data)
+        write_whole(self._checkpoint(number), data)
         self.write_curve(state)
         if number >= _CHECKPOINTS_KEPT:
             if old := self.checkpoint(state, number - _CHECKPOINTS_KEPT):
-                old.unlink()
+                with suppress(PermissionError):
+                    old.unlink()
             state.checkpoints.pop(self._checkpoint(number - _CHECKPOINTS_KEPT).name, None)
 
     def write_curve(self, state: State) -> None:
         for name, (render, _) in curve.FILES.items() if state.points else ():
-            _write(self.path / name, render(state.points).encode())
+            with _unless_held(self.path / name):
+                self._check_own_curve(state, name)
+                write_whole(self.path / name, render(state.points).encode())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -105,7 +104,12 @@ class ReplayBuffer:
                     kept += self._parts[path]
                     rows -= sum(part.rows for part in self._parts[path])
                 else:
-                    del self._footers[path]
-                    self._parts.pop(path, None)
-                    os.remove(path)
+                    self._remove(path)
         return kept
+
+    def _remove(self, path: str) -> None:
+        """Windows cannot remove a shard that someone is reading, so such a one waits a round."""
+        self._parts.pop(path, None)
+        with suppress(PermissionError):
+            Path(path).unlink(missing_ok=True)
+            del self._footers[path]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from arimaa._base import checks
-from arimaa._base.files import replacing
+from arimaa._base.files import write_whole
 from arimaa._base.types import Seed
 from arimaa._train import curve
 from arimaa._train.config import TrainConfig, from_dict
@@ -69,8 +69,7 @@ class State:
         return self.seed, self.rounds, int(purpose)
 
     def write(self, path: Path) -> None:
-        with replacing(path) as file:
-            file.write(json.dumps({"version": _VERSION, **asdict(self)}).encode())
+        write_whole(path, json.dumps({"version": _VERSION, **asdict(self)}).encode())
 
     @staticmethod
     def read(path: Path) -> State:
