@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import elsewhere
 import jobs
 import numpy as np
 import peers
@@ -22,6 +23,8 @@ import work
 import arimaa
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
+# Pairs of instruction sets, with the least ratio between the engine's rates on them.
+LEVELS = [("portable", "avx2", 1 / 2.2), ("avx512", "avx2", 1.0)]
 
 
 class Row(NamedTuple):
@@ -53,7 +56,27 @@ def archive(scratch: Path) -> Path:
     return scratch / "archive.txt"
 
 
-def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
+def rows_between_builds(boards: list[arimaa.Board], release: dict[str, str]) -> Iterator[Row]:
+    """This build against a release, and its instruction sets against one another."""
+    for name, function in ("Engine, nodes", work.engine_nodes), ("fit, rows", work.rows_fitted):
+        timed = functools.partial(functools.partial, elsewhere.measured, function, boards)
+        if release:
+            yield Row(name, timed(), "the release", timed(**release), 1.3)
+        for level, peer, required in LEVELS:
+            if elsewhere.has_level(level) and elsewhere.has_level(peer):
+                ours, theirs = timed(ARIMAA_SIMD=level), timed(ARIMAA_SIMD=peer)
+                yield Row(
+                    f"{name}, {level}",
+                    ours,
+                    peer,
+                    theirs,
+                    required if function is work.engine_nodes else None,
+                )
+
+
+def rows(
+    seconds: float, sharp: str | None, release: dict[str, str], scratch: Path
+) -> Iterator[Row]:
     boards, timed = positions(), functools.partial
 
     @functools.cache
@@ -67,11 +90,11 @@ def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
     env = timed(work.env_steps, boards, seconds)
     if sharp:
         moves = timed(work.legal_moves, boards, seconds)
-        yield Row("legal_moves", moves, "Sharp", timed(peers.sharp_moves, boards, sharp), 6)
+        yield Row("legal_moves", moves, "Sharp", timed(peers.sharp_moves, boards, sharp), 8)
     few = boards[::60]
     moves = timed(work.legal_moves, few, seconds)
     yield Row("legal_moves, 5 positions", moves, "pyrimaa", timed(peers.pyrimaa_moves, few), 700)
-    yield Row("VecEnv, 1,024 games, uint8", timed(env, 1024), "crate", crate, 8)
+    yield Row("VecEnv, 1,024 games, uint8", timed(env, 1024), "crate", crate, 10)
     yield Row("VecEnv, 1,024 games, uint8", timed(env, 1024), "pyrimaa", slow_steps, 580)
     floats = timed(env, 1024, dtype=np.float32)
     yield Row(
@@ -112,8 +135,8 @@ def rows(seconds: float, sharp: str | None, scratch: Path) -> Iterator[Row]:
     searches = timed(work.simulations, boards, seconds)
     yield Row("search, simulations", searches, "crate", crate, 0.2)
     yield Row("search, 2 threads", timed(searches, threads=2), "1 thread", searches, 1.7)
-    engine = timed(work.engine_nodes, boards, seconds)
-    yield Row("Engine, nodes", engine, "crate", crate, 0.45)
+    yield from rows_between_builds(boards, release)
+    engine = timed(work.engine_nodes, boards)
     yield Row("Engine, 2 threads", timed(engine, threads=2), "1 thread", engine, 1.6)
     imports = timed(work.imports, "arimaa"), "numpy", timed(work.imports, "numpy")
     yield Row("import arimaa", *imports, 1 / 1.3)
@@ -129,16 +152,20 @@ def processor() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sharp", metavar="COMMAND", help="a program that times Sharp's moves")
+    parser.add_argument("--release", metavar="FOLDER", help="holds another release, installed")
+    parser.add_argument("--games", type=int, default=100, help="against that release")
     parser.add_argument(
-        "--only", default="", metavar="TEXT", help="rows whose work has this, or jobs"
+        "--only", default="", metavar="TEXT", help="rows whose work has this, jobs or strength"
     )
     parser.add_argument("--seconds", type=float, default=0.5, help="for each measurement")
     parser.add_argument("--rounds", type=int, default=5, help="ours and theirs take turns")
     args = parser.parse_args()
-    print(f"{processor()}, Python {platform.python_version()}, NumPy {np.__version__}\n")
+    release = {"PYTHONPATH": os.path.abspath(args.release)} if args.release else {}
+    versions = f"Python {platform.python_version()}, NumPy {np.__version__}"
+    print(f"{processor()}, {arimaa._core.SIMD}, {versions}\n")
     print("| Work | Ours, /s | Peer | Theirs, /s | Ratio | Required |\n|---|--:|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
-        for row in rows(args.seconds, args.sharp, Path(scratch)):
+        for row in rows(args.seconds, args.sharp, release, Path(scratch)):
             if args.only in row.work:
                 pairs = [(row.ours(), row.theirs()) for _ in range(args.rounds)]
                 ours, theirs = map(statistics.median, zip(*pairs, strict=True))
@@ -164,6 +191,10 @@ def main() -> None:
             )
             for name, figure in itertools.chain(*measured):
                 print(f"| {name} | {figure} |", flush=True)
+    if release and args.only in "strength":
+        print("\n| Against the release | Measured |\n|---|--:|")
+        for name, figure in elsewhere.strength(release, args.games):
+            print(f"| {name} | {figure} |")
 
 
 def shown(number: float) -> str:

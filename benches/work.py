@@ -140,11 +140,20 @@ def simulations(boards: list[arimaa.Board], seconds: float, threads: int = 1) ->
     return rate(lambda: int(arimaa.search(boards * 4, threads=threads).visits.sum()), seconds)
 
 
-def engine_nodes(boards: list[arimaa.Board], seconds: float, threads: int = 1) -> float:
-    """Positions differ widely in the solvers' share, so every measurement takes the same ones."""
+def engine_nodes(boards: list[arimaa.Board], threads: int = 1) -> float:
+    """Every measurement takes the same positions. One that ends in a proof is not counted."""
+    engine, nodes, taken = arimaa.Engine(nodes=50_000, threads=threads), 0, 0.0
+    for board in boards[::30]:
+        began = time.perf_counter()
+        analysis = engine.analyse(board)
+        if analysis.win_in is None:
+            nodes, taken = nodes + analysis.nodes, taken + time.perf_counter() - began
+    return nodes / taken
 
-    def analyse_all() -> int:
-        engine = arimaa.Engine(nodes=50_000, threads=threads)
-        return sum(engine.analyse(board).nodes for board in boards[::30])
 
-    return rate(analyse_all, seconds)
+def rows_fitted(boards: list[arimaa.Board]) -> float:
+    """A pass over games from these boards, which the built-in network plays without a search."""
+    data = arimaa.self_play(games=600, start=boards, simulations=0, seed=0, progress=False)
+    network, began = arimaa.Network.builtin(), time.perf_counter()
+    network.fit(data, epochs=1, threads=1, seed=0, progress=False)
+    return len(data) / (time.perf_counter() - began)

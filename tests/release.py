@@ -4,6 +4,8 @@ import json
 import pickle
 import pickletools
 
+import numpy as np
+import pytest
 from helpers import ROOT
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -39,6 +41,8 @@ def promised(release, part):
 
 
 def unpickled(release, name):
+    if name == "extras.pickle" and np.__version__.startswith("1."):
+        pytest.skip("its environments hold random generators of NumPy 2, which NumPy 1 cannot read")
     return pickle.loads((FIXTURES / release / name).read_bytes())
 
 

@@ -27,13 +27,12 @@ jobs:
         with:
           args: --release --locked --out dist
           manylinux: "2_28"
-      - name: Install the wheel and play outside the checkout
+      - name: Install the wheel and run the tests
         run: |
-          pip install dist/*.whl
-          cd "$RUNNER_TEMP"
-          arimaa self-play --games 20 --out games
-          arimaa info games
-          arimaa match search "aei:python -m arimaa aei random" --games 2
+          pip install "$(echo dist/*.whl)[test]"
+          pytest -n auto --dist worksteal --ignore tests/test_docs.py
+      - name: Test the core on this processor
+        run: cargo test --locked
       - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.os }}

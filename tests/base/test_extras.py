@@ -20,9 +20,7 @@ import pytest
 )
 def test_a_missing_extra_says_what_to_install(monkeypatch, module, needs, extra):
     monkeypatch.setitem(sys.modules, needs, None)
-    for name in [
-        name for name in sys.modules if name.startswith((f"arimaa.{module}", f"arimaa._{module}"))
-    ]:
+    for name in [name for name in sys.modules if re.match(rf"arimaa\..*{module}", name)]:
         monkeypatch.delitem(sys.modules, name)
     with pytest.raises(ImportError, match=re.escape(f'pip install "arimaa[{extra}]"')):
         importlib.import_module(f"arimaa.{module}")

@@ -4,8 +4,9 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import ROOT, action, position
+from helpers import action, position
 from pettingzoo.test import api_test, render_test, seed_test
+from release import unpickled
 
 import arimaa
 import arimaa.gymnasium
@@ -188,7 +189,7 @@ def test_the_single_environment_takes_every_wrapper(name):
 
 
 def test_a_pickle_keeps_its_autoreset_mode():
-    first = pickle.loads((ROOT / "tests/fixtures/v1/extras.pickle").read_bytes())
+    first = unpickled("v1", "extras.pickle")
     later = arimaa.gymnasium.ArimaaVectorEnv(2, autoreset_mode="SameStep")
     for envs in (first["ArimaaVectorEnv"], later):
         assert pickle.loads(pickle.dumps(envs)).metadata["autoreset_mode"].name == "SAME_STEP"

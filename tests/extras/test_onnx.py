@@ -25,7 +25,9 @@ class Small(torch.nn.Module):
 
 
 def exported(module, path, shape, **options):
-    torch.onnx.export(module.eval(), (torch.zeros(shape),), path, verbose=False, **options)
+    torch.onnx.export(
+        module.eval(), (torch.zeros(shape),), path, verbose=False, dynamo=True, **options
+    )
     return path
 
 
