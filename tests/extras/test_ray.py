@@ -59,3 +59,14 @@ def test_a_real_cluster(tmp_path, scenarios):
     line = [*isolate, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *script]
     finished = subprocess.run(line, env=environment, capture_output=True, text=True, timeout=280)
     assert finished.returncode == 0, finished.stdout + finished.stderr
+
+
+def test_a_bad_setting_is_refused_before_the_folder_is_made(tmp_path, monkeypatch):
+    """No cluster is started."""
+    from arimaa.ray import _self_play
+
+    monkeypatch.setattr(_self_play, "check_connected", lambda: None)
+    monkeypatch.setattr(_self_play, "count_workers", lambda *_: 1)
+    with pytest.raises(ValueError, match="cheap_simulations"):
+        _self_play.self_play(None, 1, tmp_path / "games", simulations=4, cheap_simulations=5)
+    assert not (tmp_path / "games").exists()

@@ -59,7 +59,7 @@ class Process:
 
     def __init__(self, command: list[str], cwd: str | None) -> None:
         self.started = time.time()
-        self._process = subprocess.Popen(
+        self._process: subprocess.Popen[bytes] = subprocess.Popen(
             [system.program_in(cwd, command[0]), *command[1:]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

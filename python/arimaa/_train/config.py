@@ -235,5 +235,10 @@ def start_shares(config: TrainConfig) -> list[float]:
 def distilling(config: TrainConfig) -> TrainConfig:
     """The config of a round in which the teacher's own policy and value are the targets."""
     return replace(
-        config, algorithm="gumbel", simulations=0, cheap_simulations=0, engine_params={}, td_lambda=0,
+        config,
+        algorithm="gumbel",
+        simulations=0,
+        cheap_simulations=0,
+        engine_params={},
+        td_lambda=0,
     )

@@ -30,7 +30,7 @@ def orthogonalised(matrix: Tensor) -> Tensor:
     """The matrix with its singular values near 1, by the Newton-Schulz iteration."""
     if len(matrix) > matrix.shape[1]:
         return orthogonalised(matrix.T).T
-    x = matrix / (matrix.norm() + 1e-20)
+    x: Tensor = matrix / (matrix.norm() + 1e-20)
     for _ in range(_ITERATIONS):
         gram = x @ x.T
         higher_terms = torch.addmm(gram, gram, gram, beta=_CUBIC, alpha=_QUINTIC)
