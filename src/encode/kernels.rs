@@ -4,7 +4,7 @@ use super::planes::piece_planes;
 use super::{NUM_PLANES, planes};
 use crate::rules::bits::squares;
 use crate::rules::{ActionSet, NUM_ACTIONS, Pieces, Position};
-use crate::simd::Isa;
+use crate::simd::{Isa, expansion_table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dtype {
@@ -31,21 +31,6 @@ impl Dtype {
 pub struct Format {
     pub dtype: Dtype,
     pub channels_last: bool,
-}
-
-/// A table from each byte to its eight bits, expanded to elements of `N / 8` bytes. An element is
-/// zero or `one`.
-const fn expansion_table<const N: usize>(one: &[u8]) -> [[u8; N]; 256] {
-    let mut table = [[0; N]; 256];
-    let mut i = 0;
-    while i < 256 * N {
-        let (byte, at) = (i / N, i % N);
-        if byte >> (at / one.len()) & 1 == 1 {
-            table[byte][at] = one[at % one.len()];
-        }
-        i += 1;
-    }
-    table
 }
 
 static HALVES: [[u8; 16]; 256] = expansion_table(&0x3c00_u16.to_ne_bytes());

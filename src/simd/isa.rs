@@ -3,15 +3,23 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x16, mask8x64, u8x64, u64x8};
 
-/// For each byte, eight bytes: 255 for each bit that is set, and 0 for the others.
-static BYTE_MASKS: [u64; 256] = {
-    let (mut masks, mut i) = ([0; 256], 0);
-    while i < 256 * 8 {
-        masks[i / 8] |= (((i / 8) >> (i % 8) & 1) as u64 * 255) << (8 * (i % 8));
+/// A table from each byte to its eight bits, expanded to elements of `N / 8` bytes. An element is
+/// zero or `one`.
+pub const fn expansion_table<const N: usize>(one: &[u8]) -> [[u8; N]; 256] {
+    let mut table = [[0; N]; 256];
+    let mut i = 0;
+    while i < 256 * N {
+        let (byte, at) = (i / N, i % N);
+        if byte >> (at / one.len()) & 1 == 1 {
+            table[byte][at] = one[at % one.len()];
+        }
         i += 1;
     }
-    masks
-};
+    table
+}
+
+/// For each byte, eight bytes: 255 for each bit that is set, and 0 for the others.
+static BYTE_MASKS: [[u8; 8]; 256] = expansion_table(&[255]);
 
 /// The sums of neighbouring lanes: those of `a`, and then those of `b`.
 #[inline(always)]
@@ -36,7 +44,7 @@ pub trait Isa: Simd {
         if !self.has_shuffle() {
             let mut words = [0; 8];
             for (word, byte) in words.iter_mut().zip(bits.to_le_bytes()) {
-                *word = BYTE_MASKS[usize::from(byte)];
+                *word = u64::from_ne_bytes(BYTE_MASKS[usize::from(byte)]);
             }
             return u64x8::load_array(self, words).bitcast::<u8x64<Self>>() & one;
         }

@@ -14,7 +14,7 @@ mod table;
 
 pub use fearless_simd::prelude;
 pub use fearless_simd::{f32x16, i16x32, i32x16, u16x32};
-pub use isa::Isa;
+pub use isa::{Isa, expansion_table};
 pub use lanes::{LANES, Lanes};
 pub use level::{BadLevel, Level, PORTABLE};
 pub use prefetch::{prefetch, prefetch_all, prefetch_span};

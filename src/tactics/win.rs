@@ -72,10 +72,7 @@ impl Position {
         }
         let looks = match effort {
             Effort::Exact => true,
-            Effort::Quick => {
-                let movers = self.pieces().enemy() & !self.frozen();
-                count(targets(self.pieces(), movers)) <= LITTLE_ROOM
-            }
+            Effort::Quick => enemy_room(self.pieces()) <= LITTLE_ROOM,
             Effort::SkipImmobilization => false,
         };
         if found.is_none() && looks {

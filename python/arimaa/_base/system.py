@@ -15,9 +15,8 @@ _CREATE_NEW_PROCESS_GROUP = 0x200
 
 def is_closed_pipe(error: BaseException) -> bool:
     """Whether a write failed as its reader has gone. Windows calls that an invalid argument."""
-    is_invalid = isinstance(error, OSError) and (error.errno, error.filename) == (
-        errno.EINVAL,
-        None,
+    is_invalid = (
+        isinstance(error, OSError) and error.errno == errno.EINVAL and error.filename is None
     )
     return isinstance(error, BrokenPipeError) or (IS_WINDOWS and is_invalid)
 
