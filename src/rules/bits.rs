@@ -46,6 +46,12 @@ pub const fn neighbours(bits: u64) -> u64 {
     a | b | c | d
 }
 
+/// The squares within so many steps of these.
+#[inline(always)]
+pub fn grown(squares: u64, steps: usize) -> u64 {
+    (0..steps).fold(squares, |zone, _| zone | neighbours(zone))
+}
+
 /// Swaps files a and h, b and g, and so on.
 #[inline(always)]
 pub const fn mirror(bits: u64) -> u64 {

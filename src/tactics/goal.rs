@@ -7,7 +7,7 @@
 
 use super::budget::{Budget, GOAL_WORK};
 use crate::dispatch;
-use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, shift, squares};
+use crate::rules::bits::{GOAL_ROW, TRAPS, grown, neighbours, shift, sources, squares};
 use crate::rules::{Direction, Path, Pieces, Position, Step};
 
 impl Position {
@@ -47,61 +47,78 @@ fn backward(bits: u64) -> u64 {
 
 /// The rabbits that might arrive within `left` steps, at most eight, and every square of their routes.
 ///
-/// Entering a square costs a step, and one more if a piece has to leave it first. Traps are never
-/// charged, as their occupant may vanish for free. Dislodging an enemy takes a step of our own
-/// too, which is charged on the goal row, where the rabbit enters only one square.
+/// Entering a square costs a step, one more if a friend has to leave it first, and two more for an
+/// enemy, which one of our officers must be able to reach. Traps are never charged, as their
+/// occupant may vanish for free.
 #[inline(always)]
 pub(super) fn routes(pieces: &Pieces, left: usize) -> (u64, u64) {
     let open = !pieces.occupied() | TRAPS;
-    // `within[n]`: the squares from which the goal costs at most `n`.
-    let mut within = [GOAL_ROW; 9];
-    for n in 1..=left {
-        let mut entered = within[n - 1] & open;
-        if n >= 2 {
-            entered |= within[n - 2] & !(GOAL_ROW & pieces.enemy());
-        }
-        if n >= 3 {
-            entered |= GOAL_ROW;
-        }
+    let officers = pieces.own() & !pieces.own_rabbits();
+    let dislodgeable = grown(officers, left.saturating_sub(2));
+    // `within[n + 2]`: the squares from which the goal costs at most `n`.
+    let mut within = [0; 11];
+    within[2] = GOAL_ROW;
+    for n in 3..=left + 2 {
+        let entered =
+            within[n - 1] & open | within[n - 2] & pieces.own() | within[n - 3] & dislodgeable;
         within[n] = within[n - 1] | backward(entered);
     }
-    let runners = pieces.own_rabbits() & within[left];
+    let runners = pieces.own_rabbits() & within[left + 2];
     let (mut front, mut route) = (runners, runners);
-    for n in (0..left).rev() {
+    for n in (2..left + 2).rev() {
         front = onward(front & !GOAL_ROW) & within[n];
         route |= front;
     }
     (runners, route)
 }
 
-fn search(pieces: &Pieces, left: usize, path: Path, budget: &mut Budget) -> Option<Path> {
-    dispatch!(|| expand(pieces, left, path, budget))
+/// Whether a rabbit might arrive with `left` straight steps, and no help.
+#[inline(always)]
+fn might_run_straight(pieces: &Pieces, left: usize) -> bool {
+    let (own, empty) = (pieces.own(), !pieces.occupied());
+    let safe_alone = !neighbours(pieces.enemy() & !pieces.enemy_rabbits()) & !TRAPS;
+    // Once it runs, the squares ahead and behind are empty, so only a friend at its side helps.
+    let safe = safe_alone | shift(own, Direction::East) | shift(own, Direction::West);
+    let mut front = (pieces.own_rabbits() & (safe_alone | neighbours(own))) << 8 & empty;
+    for _ in 1..left {
+        front = (front & safe) << 8 & empty;
+    }
+    front & GOAL_ROW != 0
 }
 
 #[inline(always)]
-fn expand(pieces: &Pieces, left: usize, path: Path, budget: &mut Budget) -> Option<Path> {
-    if pieces.own_rabbits() & GOAL_ROW != 0 {
+fn search(pieces: &Pieces, left: usize, path: Path, budget: &mut Budget) -> Option<Path> {
+    let distance = (pieces.own_rabbits().leading_zeros() / 8) as usize;
+    if distance == 0 {
         return Some(path);
     }
+    let has_chance = distance < left || distance == left && might_run_straight(pieces, left);
+    if budget.spend(GOAL_WORK) && has_chance { expand(pieces, left, path, budget) } else { None }
+}
+
+fn expand(pieces: &Pieces, left: usize, path: Path, budget: &mut Budget) -> Option<Path> {
+    dispatch!(|| expand_inline(pieces, left, path, budget))
+}
+
+#[inline(always)]
+fn expand_inline(pieces: &Pieces, left: usize, path: Path, budget: &mut Budget) -> Option<Path> {
     let (runners, route) = routes(pieces, left);
-    if !budget.spend(GOAL_WORK) || runners == 0 {
+    if runners == 0 {
         return None;
     }
     // The steps left over if the foremost runner goes straight.
     let spare = left - (runners.leading_zeros() / 8) as usize;
-    let contact = pieces.contact();
-    let grow = |zone: u64| zone | neighbours(zone);
-    // A last helping step begins on a route or within two squares of it: it clears the way,
-    // leaves a blocker to its trap, or comes to stand guard. Earlier ones can be anywhere.
-    let helpers = match spare {
-        0 => runners,
-        1 => grow(grow(route)),
-        _ => !0,
+    // A last helping step ends beside a route, or leaves a friend to its trap on one. Each step
+    // before it can be two squares further off, as when it unfreezes the next helper.
+    let helpful = match spare {
+        0 => 0,
+        _ => grown(route | neighbours(route & TRAPS), 2 * spare - 1),
     };
-    let steps = pieces.steps_of(pieces.own() & !contact.frozen & helpers);
-    for among in [runners, !runners] {
+    let contact = pieces.contact();
+    let steps = pieces.steps_of(pieces.own() & !contact.frozen);
+    for among in [[runners; 4], sources(helpful).map(|from| from & !runners)] {
         for direction in Direction::ALL {
-            for from in squares(steps[direction as usize] & among) {
+            for from in squares(steps[direction as usize] & among[direction as usize]) {
                 let step = Step::new(from, direction);
                 if let Some(found) = search(&pieces.after(step), left - 1, path.then(step), budget)
                 {
@@ -112,7 +129,7 @@ fn expand(pieces: &Pieces, left: usize, path: Path, budget: &mut Budget) -> Opti
     }
     let mut found = None;
     if spare >= 2 {
-        pieces.displacements(&contact, !0, |a, b| {
+        pieces.displacements(&contact, helpful, |a, b| {
             found = found.or_else(|| {
                 search(&pieces.after(a).after(b), left - 2, path.then(a).then(b), budget)
             });

@@ -5,7 +5,7 @@
 
 use super::budget::{Budget, ELIMINATION_WORK, IMMOBILIZATION_WORK};
 use super::turn_walk::Next;
-use crate::rules::bits::{TRAPS, neighbours, shift, sources};
+use crate::rules::bits::{TRAPS, grown, neighbours, shift, sources};
 use crate::rules::{Direction, Kind, Line, Path, Pieces, Position};
 
 /// How hard to look for immobilization. Ruling it out can take a millisecond in a blockade.
@@ -99,12 +99,6 @@ pub(super) const LITTLE_ROOM: usize = 2;
 #[inline(always)]
 pub(super) fn enemy_room(pieces: &Pieces) -> usize {
     count(targets(pieces, pieces.enemy() & !pieces.contact().frozen))
-}
-
-/// The squares within so many steps of these.
-#[inline(always)]
-pub(super) fn grown(squares: u64, steps: usize) -> u64 {
-    (0..steps).fold(squares, |zone, _| zone | neighbours(zone))
 }
 
 /// A bound on whether the enemy's last rabbits can be taken in `left` steps. A push or pull moves

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use super::budget::{Budget, LISTING_WORK, REPLAY_WORK};
 use super::defender::Defender;
 use super::goal::routes;
-use super::win::{Effort, LITTLE_ROOM, enemy_room, grown, might_eliminate};
+use super::win::{Effort, LITTLE_ROOM, enemy_room, might_eliminate};
 use crate::dispatch;
-use crate::rules::bits::all_if;
+use crate::rules::bits::{all_if, grown};
 use crate::rules::{GameState, LegalMoves, Path, Pieces};
 use crate::runtime::Workers;
 

@@ -232,16 +232,8 @@ impl Position {
     /// Takes a possible action. If that ends the turn, [`Self::used`] becomes zero.
     #[inline(always)]
     pub fn apply(&mut self, action: Action) {
-        if let Some(square) = action.placement() {
-            return self.place(square);
-        }
-        if let Some(step) = action.step() {
-            self.slide(step);
-            if self.used < 4 {
-                return self.update_movers();
-            }
-        }
-        *self = self.handed_over();
+        *self = self.passing_through(action);
+        self.complete();
     }
 
     #[inline(always)]
@@ -254,8 +246,9 @@ impl Position {
     /// its board and can take further actions, but needs [`Self::complete`] for anything else.
     #[inline(always)]
     pub fn passing_through(mut self, action: Action) -> Self {
-        if self.in_setup {
-            return self.after(action);
+        if let Some(square) = action.placement() {
+            self.place(square);
+            return self;
         } else if let Some(step) = action.step() {
             self.slide(step);
             if self.used < 4 {
