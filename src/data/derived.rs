@@ -13,6 +13,7 @@
 //! of four steps. A game whose result says nothing of its positions has no weight (`ending.rs`).
 
 use super::{PackedState, Row};
+use crate::rules::bits::{TRAPS, neighbours, squares};
 use crate::rules::{Action, Pieces};
 
 /// What a row derives from the rest of its game.
@@ -27,11 +28,23 @@ pub struct Derived {
     pub rows_after: u32,
     /// The other side's next action.
     pub reply: Option<Action>,
+    /// For the mover and its enemy, and each trap in the mover's frame: 255 if this row's action
+    /// loses a piece of that side there, and for a later loss, less by [`LOSS_DECAY`] for each row.
+    pub losses: [[u8; 4]; 2],
 }
 
+/// It halves in about two turns.
+const LOSS_DECAY: f32 = 0.92;
+
 impl Derived {
-    pub(super) const NONE: Self =
-        Self { last_board: Pieces::NONE, td_value: 0.0, moves_left: 0, rows_after: 0, reply: None };
+    pub(super) const NONE: Self = Self {
+        last_board: Pieces::NONE,
+        td_value: 0.0,
+        moves_left: 0,
+        rows_after: 0,
+        reply: None,
+        losses: [[0; 4]; 2],
+    };
 }
 
 /// The facts about a game that its rows do not hold.
@@ -41,6 +54,15 @@ pub struct GameFacts {
     pub plies: i32,
     /// The final board in gold's frame, if the game went on after its last row.
     pub last_board: Option<Pieces>,
+}
+
+/// The side that an action loses a piece of, 0 for the mover's, and the index of the trap.
+fn loss_by(row: &Row, action: Action) -> Option<(usize, usize)> {
+    // Only a step from beside a trap can enter it, or leave its occupant alone.
+    let step = action.step().filter(|step| step.from().is_in(neighbours(TRAPS)))?;
+    let slid = PackedState(row.state).position(false).pieces().slid(step);
+    let trap = squares(TRAPS).position(|trap| trap.is_in(slid.unguarded()))?;
+    Some(((slid.unguarded() & slid.own() == 0).into(), trap))
 }
 
 /// The [`Derived`] of each row. `rows` are whole games. `games` has an entry for each, or is empty.
@@ -56,15 +78,20 @@ pub(super) fn derive(rows: &[Row], games: &[GameFacts], lambda: f32) -> Vec<Deri
         let first = derived.len();
         let mut next_row = last;
         let mut td_value = last.value;
-        let mut reply = None;
+        let (mut reply, mut losses) = (None, [[0; 4]; 2]);
         for (rows_after, row) in (0..).zip(rows.iter().rev()) {
             if PackedState(row.state).side() != PackedState(next_row.state).side() {
                 td_value = -td_value;
                 reply = Some(action(next_row));
+                losses = [losses[1], losses[0]].map(|[a, b, c, d]| [c, d, a, b]);
+            }
+            losses = losses.map(|side| side.map(|soon| (LOSS_DECAY * f32::from(soon)) as u8));
+            if let Some((side, trap)) = loss_by(row, action(row)) {
+                losses[side][trap] = u8::MAX;
             }
             td_value = (1.0 - lambda) * row.search_value + lambda * td_value;
             let moves_left = facts.plies.wrapping_sub(row.ply);
-            derived.push(Derived { last_board, td_value, moves_left, rows_after, reply });
+            derived.push(Derived { last_board, td_value, moves_left, rows_after, reply, losses });
             next_row = row;
         }
         derived[first..].reverse();

@@ -34,6 +34,16 @@ pub trait Evaluator {
     fn policy(&mut self, position: &Position, logits: &mut Logits) {
         self.evaluate(position, logits);
     }
+
+    /// How long the game will go on after the position that was last evaluated, from 0 to 1.
+    fn game_length(&self) -> Option<f32> {
+        None
+    }
+
+    /// How far off that position's value is likely to be.
+    fn uncertainty(&self) -> Option<f32> {
+        None
+    }
 }
 
 /// An [`Evaluator`] with its model, from which a search's other threads make their own.

@@ -26,6 +26,14 @@ impl Evaluator for InferenceSession<'_> {
     fn policy(&mut self, position: &Position, logits: &mut Logits) {
         self.run(position, None, Some(logits));
     }
+
+    fn game_length(&self) -> Option<f32> {
+        self.auxiliary(0)
+    }
+
+    fn uncertainty(&self) -> Option<f32> {
+        self.auxiliary(1)
+    }
 }
 
 impl Network {

@@ -18,9 +18,6 @@ use super::network::QUANT_SCALE;
 use crate::simd::prelude::*;
 use crate::simd::{Isa, i16x32};
 
-/// The number of blocks that stay in registers while the changed rows are applied to them.
-const TILE: usize = 5;
-
 /// The clipped ReLU of quantised numbers.
 #[inline(always)]
 pub fn crelu<I: Isa>(sums: i16x32<I>) -> Block<i16> {
@@ -51,17 +48,18 @@ impl Accumulator {
         isa: impl Isa,
     ) {
         let changes = self.features.update(context, scratch, isa);
+        // A tile is as many blocks as stay in registers while the changed rows are applied to them.
         let mut first = 0;
-        while first + TILE <= trunk.len() {
-            self.update_tile::<TILE>(weights, changes, first, trunk, isa);
-            first += TILE;
-        }
-        for block in first..trunk.len() {
-            self.update_tile::<1>(weights, changes, block, trunk, isa);
+        while first < trunk.len() {
+            first += match trunk.len() - first {
+                left if left % 4 == 0 => self.update_tile::<4>(weights, changes, first, trunk, isa),
+                5.. => self.update_tile::<5>(weights, changes, first, trunk, isa),
+                _ => self.update_tile::<1>(weights, changes, first, trunk, isa),
+            };
         }
     }
 
-    /// Updates the `N` blocks from `first` on.
+    /// Updates the `N` blocks from `first` on, and returns `N`.
     #[inline(always)]
     fn update_tile<const N: usize>(
         &mut self,
@@ -70,7 +68,7 @@ impl Accumulator {
         first: usize,
         trunk: &mut [Block<i16>],
         isa: impl Isa,
-    ) {
+    ) -> usize {
         let columns = &weights.tensor(TRUNK)[first..];
         let stride = weights.width().blocks();
         let stored = &mut self.sums[first..].as_chunks_mut::<N>().0[0];
@@ -94,5 +92,6 @@ impl Accumulator {
             stored[i] = tile[i].to_array();
             trunk[first + i] = crelu(tile[i]);
         }
+        N
     }
 }

@@ -17,6 +17,8 @@
 //! context     = POLICY_CONTEXT * trunk                                       (HIDDEN)
 //! hidden(a)   = crelu(context + sum of POLICY_HIDDEN[f] over the features f of action a)
 //! logit(a)    = POLICY_OUT . hidden(a) + POLICY_SKIP[a] . trunk
+//!
+//! auxiliary   = sigmoid(AUXILIARY * trunk + AUXILIARY_BIAS)                  (AUXILIARY_OUTPUTS)
 //! ```
 //!
 //! The value's hidden unit 0 skips the ReLU, which gives the value a linear path from the trunk.
@@ -26,7 +28,7 @@ use std::ops::{Deref, DerefMut, Range};
 
 use aligned_vec::{AVec, ConstAlign, RuntimeAlign};
 
-use super::features::{POLICY_ROWS, TRUNK_ROWS};
+use super::features::{FIRST_POLICY_ROWS, FIRST_TRUNK_ROWS, Generation, POLICY_ROWS, TRUNK_ROWS};
 use crate::rules::NUM_ACTIONS;
 use crate::runtime::{HUGE_PAGE, prefer_huge_pages};
 
@@ -36,6 +38,12 @@ pub const HIDDEN: usize = 32;
 pub const CLIP: f32 = 8.0;
 /// The value head has separate weights (an output bucket) for each number of steps used.
 const VALUE_BUCKETS: usize = 4;
+/// The auxiliary outputs: the length of the rest of the game, the value's error, and then for the
+/// mover and its enemy, how soon it loses a piece in each trap. `train/targets.rs` defines them.
+pub const AUXILIARY_OUTPUTS: usize = 10;
+/// The logits of their usual targets. Without these, a first fit would upset a trained trunk.
+pub const AUXILIARY_BIAS: [f32; AUXILIARY_OUTPUTS] =
+    [0.5, -2.7, -3.2, -3.2, -3.2, -3.2, -3.2, -3.2, -3.2, -3.2];
 
 /// Every row of weights is a whole number of these. Loops run over blocks, so the compiler
 /// vectorises their fixed-size bodies once for all widths.
@@ -60,7 +68,7 @@ pub struct Width {
 pub struct BadWidth(pub usize);
 
 impl Width {
-    /// The width of the built-in network.
+    /// The width of an untrained network, unless another is asked for.
     pub const DEFAULT: Self = Self { blocks: 160 / HIDDEN };
     pub const MAX: usize = 2048;
 
@@ -97,6 +105,8 @@ pub struct Tensor {
     /// Its name in a network file.
     pub name: &'static str,
     rows: usize,
+    /// How many of them a network of the first [`Generation`] has. The others begin as zeros.
+    first_rows: usize,
     columns: Columns,
     /// At the default width, an untrained weight is uniform within this distance of zero.
     init_range: f32,
@@ -107,6 +117,7 @@ pub struct Tensor {
 pub const TRUNK: Tensor = Tensor {
     name: "trunk",
     rows: TRUNK_ROWS,
+    first_rows: FIRST_TRUNK_ROWS,
     columns: Columns::Wide,
     init_range: 0.04,
     wide_rows_before: 0,
@@ -119,12 +130,15 @@ pub const VALUE_OUT: Tensor = VALUE_BIAS.then("value.out", VALUE_BUCKETS, Column
 pub const POLICY_CONTEXT: Tensor = VALUE_OUT.then("policy.context", HIDDEN, Columns::Wide, 0.08);
 pub const POLICY_SKIP: Tensor =
     POLICY_CONTEXT.then("policy.pointer", NUM_ACTIONS, Columns::Wide, 0.0);
-pub const POLICY_HIDDEN: Tensor =
-    POLICY_SKIP.then("policy.hidden", POLICY_ROWS, Columns::Narrow, 0.06);
+pub const POLICY_HIDDEN: Tensor = POLICY_SKIP
+    .then("policy.hidden", POLICY_ROWS, Columns::Narrow, 0.06)
+    .at_first(FIRST_POLICY_ROWS);
 pub const POLICY_OUT: Tensor = POLICY_HIDDEN.then("policy.out", 1, Columns::Narrow, 0.4);
+pub const AUXILIARY: Tensor =
+    POLICY_OUT.then("auxiliary", AUXILIARY_OUTPUTS, Columns::Wide, 0.0).at_first(0);
 
 /// All the tensors, in their order in memory.
-pub const TENSORS: [Tensor; 8] = [
+pub const TENSORS: [Tensor; 9] = [
     TRUNK,
     VALUE_HIDDEN,
     VALUE_BIAS,
@@ -133,6 +147,7 @@ pub const TENSORS: [Tensor; 8] = [
     POLICY_SKIP,
     POLICY_HIDDEN,
     POLICY_OUT,
+    AUXILIARY,
 ];
 
 impl Tensor {
@@ -148,7 +163,16 @@ impl Tensor {
             Columns::Wide => self.wide_rows_before += self.rows,
             Columns::Narrow => self.narrow_rows_before += self.rows,
         }
-        Self { name, rows, columns, init_range, ..self }
+        Self { name, rows, first_rows: rows, columns, init_range, ..self }
+    }
+
+    const fn at_first(self, first_rows: usize) -> Self {
+        Self { first_rows, ..self }
+    }
+
+    /// The part of this tensor that a generation has. It is empty if that lacks the tensor.
+    pub fn of(self, generation: Generation) -> Self {
+        if generation == Generation::First { Self { rows: self.first_rows, ..self } } else { self }
     }
 
     #[inline(always)]
@@ -193,7 +217,7 @@ pub struct Parameters<T> {
 
 impl<T: Copy + Default> Parameters<T> {
     pub fn zeros(width: Width) -> Self {
-        let count = POLICY_OUT.range(width).end / HIDDEN;
+        let count = AUXILIARY.range(width).end / HIDDEN;
         let room = count.next_multiple_of(HUGE_PAGE / size_of::<Block<T>>());
         let mut blocks = AVec::with_capacity(HUGE_PAGE, room);
         prefer_huge_pages(blocks.as_mut_ptr(), room);

@@ -1,14 +1,16 @@
 //! Saving and loading a network as a safetensors file.
 //!
-//! The version in the metadata fixes the input features and the tensors. In version 1 the trunk's
-//! width is 160. In version 2 it is the number of columns of the tensor `trunk`. A network is saved
-//! in the oldest version that can hold it, so that older releases can read it.
+//! The version in the metadata fixes the input features and the tensors. Version 1 has the first
+//! [`Generation`] of both, and a trunk 160 wide. Version 2 has the second, and its width is the number
+//! of columns of the tensor `trunk`. A network is saved in the oldest version that can hold it, so that
+//! older releases can read it.
 
 use safetensors::tensor::{Dtype, TensorView};
 use safetensors::{SafeTensorError, SafeTensors};
 use serde_json::{Value, json};
 
-use super::architecture::{Parameters, TENSORS, TRUNK, Width};
+use super::architecture::{Parameters, TENSORS, TRUNK, Tensor, Width};
+use super::features::Generation;
 use super::network::Network;
 use crate::runtime::digest;
 
@@ -53,9 +55,17 @@ fn read_width(file: &SafeTensors, version: u64) -> Result<Width, BadFile> {
     Width::new(units).map_err(|bad| BadFile::Damaged(format!("its {bad}")))
 }
 
-fn read_weights(file: &SafeTensors, width: Width) -> Result<Parameters<i16>, BadFile> {
+/// The parts of the tensors that a file of this version holds.
+fn stored_tensors(version: u64) -> impl Iterator<Item = Tensor> {
+    let generation = if version == 1 { Generation::First } else { Generation::Second };
+    let parts = TENSORS.into_iter().map(move |tensor| tensor.of(generation));
+    parts.filter(|part| !part.range(Width::DEFAULT).is_empty())
+}
+
+fn read_weights(file: &SafeTensors, version: u64) -> Result<Parameters<i16>, BadFile> {
+    let width = read_width(file, version)?;
     let mut weights = Parameters::zeros(width);
-    for tensor in TENSORS {
+    for tensor in stored_tensors(version) {
         let (name, shape) = (tensor.name, tensor.shape(width));
         let fits = |view: &TensorView| view.dtype() == Dtype::I16 && view.shape() == shape;
         let view = file.tensor(name).ok().filter(fits).ok_or_else(|| {
@@ -71,23 +81,32 @@ fn read_weights(file: &SafeTensors, width: Width) -> Result<Parameters<i16>, Bad
 }
 
 impl Network {
+    fn file_version(&self) -> u64 {
+        if (self.generation, self.width().units()) == (Generation::First, VERSION_1_WIDTH) {
+            1
+        } else {
+            2
+        }
+    }
+
     /// A hash of the weights, which is the same on every platform.
     pub fn checksum(&self) -> String {
         let word = |four: &[i16; 4]| {
             four.iter().fold(0, |word, &weight| word << 16 | u64::from(weight as u16))
         };
-        format!("{:016x}", digest(self.weights.as_chunks().0.iter().map(word)))
+        let stored = stored_tensors(self.file_version())
+            .flat_map(|tensor| self.weights[tensor.range(self.width())].as_chunks().0);
+        format!("{:016x}", digest(stored.map(word)))
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let width = self.width();
+        let (width, version) = (self.width(), self.file_version());
         let bytes: Vec<[u8; 2]> = self.weights.iter().map(|weight| weight.to_le_bytes()).collect();
-        let views = TENSORS.iter().map(|tensor| {
+        let views = stored_tensors(version).map(|tensor| {
             let data = bytes[tensor.range(width)].as_flattened();
             let view = TensorView::new(Dtype::I16, tensor.shape(width).to_vec(), data);
             (tensor.name, view.expect("a tensor's range fits its shape"))
         });
-        let version = if width.units() == VERSION_1_WIDTH { 1 } else { 2 };
         let metadata =
             json!({"version": version, "rows": self.samples_trained, "checksum": self.checksum()});
         safetensors::serialize(views, Some([(KEY.to_owned(), metadata.to_string())].into()))
@@ -109,8 +128,7 @@ impl Network {
                 _ => return Err(BadFile::Damaged("its metadata cannot be read".to_owned())),
             };
         let file = SafeTensors::deserialize(bytes).map_err(|error| diagnose(error, bytes))?;
-        let weights = read_weights(&file, read_width(&file, version)?)?;
-        let network = Self { weights, samples_trained };
+        let network = Self::new(read_weights(&file, version)?, samples_trained);
         if metadata["checksum"] != network.checksum() {
             return Err(BadFile::Damaged("its weights do not match their checksum".to_owned()));
         }

@@ -5,7 +5,9 @@ use arrayvec::ArrayVec;
 
 use super::accumulator::{Accumulator, crelu};
 use super::architecture::*;
-use super::features::{FeatureContext, PolicyContext, RowList};
+use super::features::{
+    FIRST_FEATURES_PER_ACTION, FeatureContext, Generation, PolicyContext, RowList,
+};
 use super::network::{Network, QUANT_SCALE};
 use crate::dispatch;
 use crate::rules::{NUM_ACTIONS, Position};
@@ -21,6 +23,7 @@ pub type Logits = ArrayVec<f32, NUM_ACTIONS>;
 /// resembles earlier ones, but its answers do not depend on them.
 pub struct InferenceSession<'a> {
     weights: &'a Parameters<i16>,
+    generation: Generation,
     pub level: Level,
     /// One for each side to move, mirroring and number of steps used, because positions that agree
     /// in those share the most features.
@@ -34,6 +37,7 @@ impl<'a> InferenceSession<'a> {
     pub fn new(network: &'a Network) -> Self {
         Self {
             weights: &network.weights,
+            generation: network.generation,
             level: Level::current(),
             accumulators: (0..2 * 2 * 4).map(|_| Accumulator::new(network.width())).collect(),
             changed_features: [[0; _]; 2],
@@ -50,7 +54,7 @@ impl<'a> InferenceSession<'a> {
         logits: Option<&mut Logits>,
     ) {
         dispatch!(self.level => |isa| {
-            let context = FeatureContext::new(position, isa);
+            let context = FeatureContext::new(position, self.generation, isa);
             self.update_trunk(&context, isa);
             if let Some(logits) = logits {
                 self.policy_head(&context, isa, logits);
@@ -59,6 +63,18 @@ impl<'a> InferenceSession<'a> {
                 *value = self.value_head(&context, isa);
             }
         })
+    }
+
+    /// One of the [auxiliary outputs](AUXILIARY_OUTPUTS), from 0 to 1, for the position that was last
+    /// run. A network of the first generation has none.
+    pub fn auxiliary(&self, output: usize) -> Option<f32> {
+        (self.generation == Generation::Second).then_some(())?;
+        let (trunk, row) = (self.trunk().as_flattened(), self.weights.row(AUXILIARY, output));
+        let products = trunk.iter().zip(row.as_flattened());
+        let sum = dispatch!(|| products
+            .fold(0, |sum, (&a, &b)| i32::wrapping_add(sum, i32::from(a) * i32::from(b))));
+        let logit = sum as f32 / (QUANT_SCALE * QUANT_SCALE) + AUXILIARY_BIAS[output];
+        Some(1.0 / (1.0 + libm::expf(-logit)))
     }
 
     #[inline(always)]
@@ -116,6 +132,8 @@ impl<'a> InferenceSession<'a> {
     fn policy_head<I: Isa>(&self, context: &FeatureContext, isa: I, out_logits: &mut Logits) {
         let policy_context = PolicyContext::new(context, isa);
         let feature_rows = self.weights.tensor(POLICY_HIDDEN);
+        let row_of =
+            |feature: &[u16; LANES], lane: usize| &feature_rows[usize::from(feature[lane])];
         let out = self.weights.row(POLICY_OUT, 0);
         let trunk = self.trunk();
         let skip_weights = self.weights.tensor(POLICY_SKIP);
@@ -135,9 +153,14 @@ impl<'a> InferenceSession<'a> {
                 let mut skip_rows = [trunk; 8];
                 for i in 0..(actions.len() - 8 * group).min(8) {
                     let (lane, mut sums) = (8 * group + i, i16x32::load_array(isa, from_trunk));
-                    for feature in &features.rows {
-                        sums +=
-                            i16x32::load_array_ref(isa, &feature_rows[usize::from(feature[lane])]);
+                    let (first, second) = features.rows.split_at(FIRST_FEATURES_PER_ACTION);
+                    for feature in first {
+                        sums += i16x32::load_array_ref(isa, row_of(feature, lane));
+                    }
+                    if context.threats.is_some() {
+                        for feature in second {
+                            sums += i16x32::load_array_ref(isa, row_of(feature, lane));
+                        }
                     }
                     hidden[i] = [crelu(sums)];
                     let action = usize::from(features.actions[lane]);

@@ -10,7 +10,8 @@
 //! A product of two quantised numbers has the scale `QUANT_SCALE^2`, so inference divides each dot
 //! product by `QUANT_SCALE` before the next layer.
 
-use super::architecture::{Parameters, TENSORS, Width};
+use super::architecture::{Parameters, TENSORS, TRUNK, Width};
+use super::features::Generation;
 use crate::runtime::random;
 
 /// The integer that stands for 1.0 in quantised weights and activations.
@@ -33,21 +34,47 @@ pub const QUANT_SCALE: f32 = 1024.0;
 pub struct Network {
     pub(super) weights: Parameters<i16>,
     pub(super) samples_trained: u64,
+    /// The first, as long as all weights that the second adds are zero.
+    pub(super) generation: Generation,
 }
 
 impl Network {
+    pub(super) fn new(weights: Parameters<i16>, samples_trained: u64) -> Self {
+        let width = weights.width();
+        let has_more = TENSORS.iter().any(|tensor| {
+            let added = tensor.of(Generation::First).range(width).end..tensor.range(width).end;
+            weights[added].iter().any(|&weight| weight != 0)
+        });
+        let generation = if has_more { Generation::Second } else { Generation::First };
+        Self { weights, samples_trained, generation }
+    }
+
     /// A network with uniformly random weights, rounded to the nearest integer.
     pub fn untrained(seed: u64, width: Width) -> Self {
         let mut rng = random::stream(seed, 0);
         let mut weights = Parameters::zeros(width);
         for tensor in TENSORS {
             let range = tensor.init_range(width);
-            weights[tensor.range(width)].fill_with(|| {
+            weights[tensor.of(Generation::First).range(width)].fill_with(|| {
                 let weight = range * (2.0 * rng.f32() - 1.0);
                 (weight * QUANT_SCALE + 0.5_f32.copysign(weight)) as i16
             });
         }
-        Self { weights, samples_trained: 0 }
+        Self::new(weights, 0)
+    }
+
+    /// A network with more units in the trunk and the same outputs, or `None` if `width` is less.
+    /// The new units get random inputs, and nothing reads them until it is fitted.
+    pub fn widened(&self, width: Width, seed: u64) -> Option<Self> {
+        let (old, mut weights) = (self.width(), Self::untrained(seed, width).weights);
+        (old.units() <= width.units()).then_some(())?;
+        weights[TRUNK.range(width).end..].fill(0);
+        for tensor in TENSORS {
+            let rows = weights[tensor.range(width)].chunks_mut(tensor.shape(width)[1]);
+            let old_rows = self.weights[tensor.range(old)].chunks(tensor.shape(old)[1]);
+            rows.zip(old_rows).for_each(|(row, old)| row[..old.len()].copy_from_slice(old));
+        }
+        Some(Self::new(weights, self.samples_trained))
     }
 
     /// Quantises float weights by stochastic rounding (Gupta et al., "Deep Learning with Limited
@@ -60,7 +87,7 @@ impl Network {
             let shifted = f64::from(weight * QUANT_SCALE) + 32768.0 + f64::from(rng.f32());
             (shifted as i32 - 32768) as i16
         });
-        Self { weights, samples_trained }
+        Self::new(weights, samples_trained)
     }
 
     pub fn dequantised(&self) -> Parameters<f32> {

@@ -39,6 +39,7 @@ fit_config!(
     epsilon,
     weight_decay,
     value_loss_weight,
+    auxiliary_loss_weight,
     setup_policy_power,
     average_span
 );

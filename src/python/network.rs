@@ -15,6 +15,11 @@ use crate::nnue::architecture::HIDDEN;
 use crate::nnue::{Network, Width};
 use crate::rules::NUM_ACTIONS;
 
+fn read_width(width: &Bound<PyAny>) -> PyResult<Width> {
+    let width = Width::new(args::count("width", width, HIDDEN..=Width::MAX)?);
+    width.map_err(|bad| PyValueError::new_err(bad.to_string()))
+}
+
 #[pyclass(name = "Weights", module = "arimaa._core", frozen)]
 pub struct PyWeights(pub Arc<Network>);
 
@@ -25,9 +30,14 @@ impl PyWeights {
 
     #[new]
     fn new(seed: u64, width: &Bound<PyAny>) -> PyResult<Self> {
-        let width = Width::new(args::count("width", width, HIDDEN..=Width::MAX)?);
-        let width = width.map_err(|bad| PyValueError::new_err(bad.to_string()))?;
-        Ok(Self(Arc::new(Network::untrained(seed, width))))
+        Ok(Self(Arc::new(Network::untrained(seed, read_width(width)?))))
+    }
+
+    fn widened(&self, width: &Bound<PyAny>, seed: u64) -> PyResult<Self> {
+        let (old, new) = (self.0.width().units(), read_width(width)?);
+        let message = || format!("a network {old} wide cannot be narrowed to {}", new.units());
+        let network = self.0.widened(new, seed).ok_or_else(|| PyValueError::new_err(message()))?;
+        Ok(Self(Arc::new(network)))
     }
 
     #[getter]

@@ -28,7 +28,7 @@ pub use illegal::Illegal;
 pub use moves::{Move, WrittenStep};
 pub use outcome::{Outcome, Termination};
 pub use piece::{Color, Kind, Piece};
-pub use pieces::{Pieces, Placed};
+pub use pieces::{Contact, Pieces, Placed};
 pub use position::Position;
 pub use square::{Direction, Path, Square, Step};
 pub use turns::LegalMoves;

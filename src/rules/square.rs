@@ -139,6 +139,16 @@ impl Path {
         Self(self.0 << 8 | (step.0 ^ Self::NONE) as u32)
     }
 
+    #[inline(always)]
+    pub const fn len(self) -> usize {
+        4 - self.0.leading_zeros() as usize / 8
+    }
+
+    #[inline(always)]
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
     /// The same path without its latest step.
     #[inline(always)]
     pub const fn earlier(self) -> Self {

@@ -86,8 +86,14 @@ fn might_run_straight(pieces: &Pieces, left: usize) -> bool {
     front & GOAL_ROW != 0
 }
 
+/// Extends `path` by up to `left` steps that reach the goal.
 #[inline(always)]
-fn search(pieces: &Pieces, left: usize, path: Path, budget: &mut Budget) -> Option<Path> {
+pub(super) fn search(
+    pieces: &Pieces,
+    left: usize,
+    path: Path,
+    budget: &mut Budget,
+) -> Option<Path> {
     let distance = (pieces.own_rabbits().leading_zeros() / 8) as usize;
     if distance == 0 {
         return Some(path);

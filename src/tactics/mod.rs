@@ -1,15 +1,17 @@
-//! Exact solvers: goals, captures, other wins in one turn, and wins in two.
+//! Exact solvers: goals, captures, other wins in one turn, and wins in two. Also quick threats.
 
 mod budget;
 mod captures;
 mod defender;
 mod goal;
+mod threats;
 mod turn_walk;
 mod win;
 mod win_in_two;
 
 pub use budget::Budget;
 pub use defender::Defender;
+pub use threats::CaptureThreat;
 pub use win::Effort;
 pub use win_in_two::WinInTwo;
 

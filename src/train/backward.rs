@@ -18,7 +18,9 @@ use super::rows::{self, GRADIENT_UNIT, Scaled, prefetch_block};
 use super::targets::Example;
 use crate::dispatch;
 use crate::nnue::architecture::*;
-use crate::nnue::features::{ActiveFeatures, FEATURES_PER_ACTION, FeatureContext, PolicyContext};
+use crate::nnue::features::{
+    ActiveFeatures, FEATURES_PER_ACTION, FeatureContext, Generation, PolicyContext,
+};
 use crate::rules::NUM_ACTIONS;
 use crate::simd::prelude::*;
 use crate::simd::{Isa, LANES, Level, f32x16};
@@ -143,7 +145,8 @@ impl Gradients {
 
     #[inline(always)]
     fn add_with(&mut self, weights: &Parameters<f32>, example: &Example, isa: impl Isa) {
-        let (context, width) = (FeatureContext::new(&example.position, isa), weights.width());
+        let (context, width) =
+            (FeatureContext::new(&example.position, Generation::Second, isa), weights.width());
         let mut lists = [[0; _]; 2];
         let [features, _] = { ActiveFeatures::EMPTY }.update(&context, &mut lists, isa);
         let trunk_rows = features.iter().map(|&row| (TRUNK.first_block(width, row.into()), 1.0));
@@ -154,6 +157,9 @@ impl Gradients {
         self.head_rows.clear();
         if example.value_weight != 0.0 {
             self.value_head(weights, example, context.steps_used(), isa);
+        }
+        if example.auxiliary_weight != 0.0 {
+            self.auxiliary_head(weights, example, context.is_mirrored, isa);
         }
         if example.policy_weight != 0.0 {
             self.policy_head(weights, example, &context, isa);
@@ -209,6 +215,32 @@ impl Gradients {
         }
         self.by_weight.add_narrow(VALUE_OUT, bucket, output_gradient, &hidden, isa);
         self.by_weight.add_narrow(VALUE_BIAS, bucket, 1.0, &bias_gradients, isa);
+    }
+
+    /// The auxiliary head, forward and then backward.
+    #[inline(always)]
+    fn auxiliary_head(
+        &mut self,
+        weights: &Parameters<f32>,
+        example: &Example,
+        is_mirrored: bool,
+        isa: impl Isa,
+    ) {
+        let [[a, b, c, d], [e, f, g, h]] = example.losses;
+        let targets = match is_mirrored {
+            false => [example.game_length, example.surprise, a, b, c, d, e, f, g, h],
+            true => [example.game_length, example.surprise, b, a, d, c, f, e, h, g],
+        };
+        let row = |output| AUXILIARY.first_block(weights.width(), output % AUXILIARY_OUTPUTS);
+        for first in (0..AUXILIARY_OUTPUTS).step_by(4) {
+            let rows = [row(first), row(first + 1), row(first + 2), row(first + 3)];
+            let dots = rows::dots(&self.trunk, weights.blocks(), rows, isa);
+            for (output, dot) in (first..AUXILIARY_OUTPUTS).zip(dots) {
+                let (weight, x) = (example.auxiliary_weight, dot + AUXILIARY_BIAS[output]);
+                self.head_rows
+                    .push((row(output), self.losses.add_auxiliary(weight, x, targets[output])));
+            }
+        }
     }
 
     /// Fills `actions` with the features of the legal ones, and asks for their rows, which then load

@@ -17,6 +17,8 @@ pub struct FitConfig {
     pub weight_decay: f32,
     /// How much the value loss counts beside the policy loss, in the trunk that the heads share.
     pub value_loss_weight: f32,
+    /// The same for each auxiliary output's loss.
+    pub auxiliary_loss_weight: f32,
     /// The power to which the policy target of a set-up is raised.
     pub setup_policy_power: f32,
     /// The share of the network's life that the weight average spans.
@@ -34,6 +36,7 @@ impl Default for FitConfig {
             epsilon: 1e-3,
             weight_decay: 0.1,
             value_loss_weight: 6.0,
+            auxiliary_loss_weight: 1.0,
             setup_policy_power: 0.5,
             average_span: 0.125,
         }

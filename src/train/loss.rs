@@ -1,7 +1,7 @@
 //! The loss that training minimises, and its derivative by the network's outputs.
 //!
 //! ```text
-//! loss = policy_weight * policy_loss + value_weight * value_loss
+//! loss = policy_weight * policy_loss + value_weight * value_loss + auxiliary_weight * auxiliary_losses
 //! ```
 //!
 //! The policy loss is AlphaZero's (Silver et al., 2018). The value loss is a cross-entropy in place
@@ -79,6 +79,15 @@ impl Losses {
         self.total += f64::from(weight * cross_entropy);
         self.value_error.add(weight, weight * error * error);
         weight * error
+    }
+
+    /// Adds the binary cross-entropy of one auxiliary output, and returns the loss's gradient by `x`,
+    /// the output before its sigmoid.
+    #[inline(always)]
+    pub(super) fn add_auxiliary(&mut self, weight: f32, x: f32, target: f32) -> f32 {
+        let odds = x.min(-MIN_LOG_PROBABILITY).exp();
+        self.total += f64::from(weight * (odds.ln_1p() - target * x));
+        weight * (odds / (1.0 + odds) - target)
     }
 
     /// Adds an example's policy loss, and replaces each legal action's logit by the loss's

@@ -17,7 +17,19 @@ pub struct Example {
     pub value: f32,
     /// The row's weight times the config's `value_loss_weight`.
     pub value_weight: f32,
+    /// The first auxiliary target, from 0 to 1: `rows / (rows + HALF_LENGTH)` for the rows that the
+    /// game has after this one.
+    pub game_length: f32,
+    /// The second: how far the value target is from the search's value, up to 1.
+    pub surprise: f32,
+    /// The others, from 0 to 1: the row's [`losses`](crate::data::Derived::losses).
+    pub losses: [[f32; 4]; 2],
+    /// The row's weight for its value, times the config's `auxiliary_loss_weight`.
+    pub auxiliary_weight: f32,
 }
+
+/// The rows of about eight moves by each side.
+const HALF_LENGTH: f32 = 64.0;
 
 impl Example {
     /// The policy target is the row's own, except in set-up, where it is raised to
@@ -34,6 +46,7 @@ impl Example {
             let total = policy.iter().sum::<f32>().max(f32::MIN_POSITIVE);
             policy.iter_mut().for_each(|probability| *probability /= total);
         }
+        let rows_after = sample.derived.rows_after as f32;
         Self {
             position,
             legal: sample.legal(),
@@ -41,6 +54,10 @@ impl Example {
             policy_weight: sample.row.policy_weight,
             value: sample.derived.td_value,
             value_weight: config.value_loss_weight * sample.row.value_weight,
+            game_length: rows_after / (rows_after + HALF_LENGTH),
+            surprise: (sample.derived.td_value - sample.row.search_value).abs().min(1.0),
+            losses: sample.derived.losses.map(|side| side.map(|soon| f32::from(soon) / 255.0)),
+            auxiliary_weight: config.auxiliary_loss_weight * sample.row.value_weight,
         }
     }
 }

@@ -26,10 +26,9 @@ def configure(parser: ArgumentParser) -> None:
     longer = "how much longer (default: 10, or no limit with --games)"
     add("--minutes", type=float, default=DEFAULT_MINUTES, metavar="N", help=longer)
     add("--games", type=int, metavar="N", help="stop when the run has played this many in all")
-    network = parser.add_mutually_exclusive_group().add_argument
     origin = "a network to begin from, or builtin (default: an untrained one)"
-    network("--from", dest="network", metavar="FILE", help=origin)
-    network("--width", type=int, metavar="N", help="of an untrained network (default: 160)")
+    add("--from", dest="network", metavar="FILE", help=origin)
+    add("--width", type=int, metavar="N", help="widens that network (default: its own, or 160)")
     add("--config", metavar="FILE", help="a TOML file with settings of TrainConfig")
     setting = "one more setting, such as td_lambda=0.85; it may be repeated"
     add("--set", action="append", default=[], metavar="NAME=VALUE", help=setting)
@@ -71,7 +70,9 @@ def run(args: Namespace) -> None:
     state = State.read(state_file(out)) if state_file(out).exists() else None
     config, seed = _config(args, state), args.seed
     start = None if args.network is None else load_network(args.network)
-    if args.width is not None:
+    if args.width is not None and start is not None:
+        start = start.widened(args.width)
+    elif args.width is not None:
         if seed is None:
             seed = checks.plain_seed(state.seed if state else None)
         start = Network(seed, width=args.width)

@@ -60,6 +60,10 @@ class Network(NativeNetwork):
         """Read a file that `save` or `train` wrote. Raises ValueError for any other."""
         return network_with(read_weights(path))
 
+    def widened(self, width: int, seed: Seed = 0) -> Network:
+        """A copy with a wider accumulator and the same outputs. Fitting puts the new units to use."""
+        return network_with(self._weights.widened(width, _core.seed_key(seed)))
+
     def save(self, path: Path) -> None:
         """Write a safetensors file. An earlier Network's is replaced once the new one is whole, and
         any other file is a FileExistsError."""

@@ -123,6 +123,8 @@ class TrainConfig(Versioned):
     value_loss_weight: float | _Unset = _setting(
         ByNetwork(10.0, 6.0), (0.0, 100.0),
         "How much the value loss counts beside the policy loss.")
+    auxiliary_loss_weight: float = _setting(_FIT["auxiliary_loss_weight"], (0.0, 100.0),
+        "The same for each of a `Network`'s auxiliary outputs: the game's length, and captures.")
     module_optimiser: str = _setting("muon", ("muon", "adamw"),
         "For a module's wide linear and convolutional layers. Its other weights learn by AdamW.")
     batch_size: int | _Unset = _setting(ByNetwork(1024, 256), (2, 2**14),

@@ -10,9 +10,11 @@
 //! - *danger*: how near a stronger enemy is; see [`FeatureContext::dangers`].
 //! - *cover*: how well a piece's nearest trap is guarded; see [`FeatureContext::covers`].
 
+use super::threats::Threats;
 use crate::rules::bits::neighbours;
 use crate::rules::{Kind, Pieces, Position, Square};
 use crate::simd::{Isa, LANES, Lanes};
+use crate::tactics::CaptureThreat;
 
 /// The number of piece classes. An officer's class is the number of stronger enemies left: 0, 1, 2
 /// or 3, then 4 for four or five, and 5 for more. Rabbits are class 6. Unlike a piece's kind, its
@@ -21,6 +23,9 @@ pub const CLASSES: usize = 7;
 const RABBIT: u8 = CLASSES as u8 - 1;
 /// Each class's tier, a coarser rank from 0 to 3.
 pub const TIER: [u8; CLASSES] = [0, 0, 1, 1, 2, 2, 3];
+
+/// The code of a square beyond the board.
+pub const EDGE: u8 = 7;
 
 pub const TRAP_SQUARES: [Square; 4] =
     [Square::new(18), Square::new(21), Square::new(42), Square::new(45)];
@@ -102,6 +107,14 @@ impl SquareMap {
     }
 }
 
+/// The first generation of features is that of version 1 of the file. The second adds the threats,
+/// and the other groups that are declared after them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Generation {
+    First,
+    Second,
+}
+
 /// What the features need to know of one position, computed once for each evaluation.
 pub struct FeatureContext<'a> {
     /// The position as it was given, never mirrored. All other fields describe `pieces`.
@@ -132,6 +145,9 @@ pub struct FeatureContext<'a> {
     /// Each piece's cover, by the other friends that guard its nearest trap: 0 for none, 1 for one,
     /// 2 for several, and 3 if one of them is a leader.
     pub covers: SquareMap,
+    /// `None` for a network with no weights for the features of the second generation, which are
+    /// then left out.
+    pub threats: Option<Threats>,
 }
 
 /// Whether the canonical form of the board is its mirror image. The first kind of piece that is
@@ -152,7 +168,7 @@ fn should_mirror(pieces: &Pieces) -> bool {
 
 impl<'a> FeatureContext<'a> {
     #[inline(always)]
-    pub fn new(position: &'a Position, isa: impl Isa) -> Self {
+    pub fn new(position: &'a Position, generation: Generation, isa: impl Isa) -> Self {
         let is_mirrored = should_mirror(position.pieces());
         let pieces = if is_mirrored { position.pieces().mirrored() } else { *position.pieces() };
         let contact = pieces.contact();
@@ -170,9 +186,13 @@ impl<'a> FeatureContext<'a> {
             codes: SquareMap::default(),
             dangers: SquareMap::default(),
             covers: SquareMap::default(),
+            threats: None,
         };
         let danger = context.rank_pieces(isa);
         context.fill_maps(danger, isa);
+        if generation == Generation::Second {
+            context.threats = Some(Threats::new(position, &pieces, &contact, is_mirrored));
+        }
         context
     }
 
@@ -242,6 +262,31 @@ impl<'a> FeatureContext<'a> {
             );
             self.covers.set_half(index, leaders.gt(0).select(3, others.min(2)));
         }
+    }
+
+    /// The codes of the squares to the north, east, south and west of those in half of the board.
+    #[inline(always)]
+    pub fn neighbour_codes<I: Isa>(&self, isa: I, index: usize) -> [Lanes<I>; 4] {
+        let mut padded = [EDGE; 80];
+        padded[8..72].copy_from_slice(self.codes.bytes());
+        let codes =
+            |first: usize| Lanes::new(isa, padded[LANES * index + first..].as_chunks().0[0]);
+        let column = half_board(isa, index) & 7;
+        let (east, west) =
+            (column.eq(7).select(EDGE, codes(9)), column.eq(0).select(EDGE, codes(7)));
+        [codes(16), east, codes(0), west]
+    }
+
+    /// The class of a piece that the other side than `attacker` loses.
+    #[inline(always)]
+    pub fn victim_class(&self, attacker: usize, capture: CaptureThreat) -> usize {
+        self.classes[(8 * attacker + usize::from(capture.victim)) & 15].into()
+    }
+
+    /// How much `attacker` gains by a capture: from 1 for a rabbit to 4 for the top tier.
+    #[inline(always)]
+    pub fn gain(&self, attacker: usize, capture: CaptureThreat) -> usize {
+        4 - usize::from(TIER[self.victim_class(attacker, capture)])
     }
 
     /// Converts a square of `position` to the canonical form.

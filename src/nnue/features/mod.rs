@@ -3,6 +3,7 @@
 //! - `trunk.rs`: the features of a position, which select rows of the feature transformer.
 //! - `policy.rs`: the features of an action, which select rows of the policy's hidden layer.
 //! - `context.rs`: facts about the position that both kinds use, computed once.
+//! - `threats.rs`: those of the facts that take a search, which are the threats to capture and to goal.
 //! - `groups.rs`: how a combination of small numbers becomes a row index.
 //!
 //! # Adding an input feature
@@ -15,11 +16,9 @@
 //!    - An action's feature is one more entry in `step_features` and in `non_step_features`, with
 //!      [`FEATURES_PER_ACTION`] one higher. The policy's row `NONE` is not zero, so every action
 //!      needs a row of the new group.
-//! 3. The tensor now has more rows, so `nnue/file.rs` needs a new version: in `NEWEST_VERSION`, in
-//!    `to_bytes`, and in the file's test in `tests/core/nnue.rs`. Older files must still open, so
-//!    `read_weights` reads their shorter tensor and leaves the new rows zero, which changes no
-//!    output. Their `checksum` must not change either, because resumed jobs know a network by it:
-//!    leave the new rows out while they are all zero.
+//! 3. The tensor now has more rows, so `nnue/file.rs` needs a new version. Older files must still
+//!    open, with the new rows zero, which changes no output. Their `checksum` must not change
+//!    either, because resumed jobs know a network by it. [`Generation`] is how version 1 does both.
 //! 4. Describe it in `docs/network.md`.
 //!
 //! The accumulator, inference, the backward pass and the optimiser need no change.
@@ -27,8 +26,11 @@
 mod context;
 mod groups;
 mod policy;
+mod threats;
 mod trunk;
 
-pub use context::FeatureContext;
-pub use policy::{FEATURES_PER_ACTION, POLICY_ROWS, PolicyContext};
-pub use trunk::{ActiveFeatures, RowList, TRUNK_ROWS};
+pub use context::{FeatureContext, Generation};
+pub use policy::{
+    FEATURES_PER_ACTION, FIRST_FEATURES_PER_ACTION, FIRST_POLICY_ROWS, POLICY_ROWS, PolicyContext,
+};
+pub use trunk::{ActiveFeatures, FIRST_TRUNK_ROWS, RowList, TRUNK_ROWS};

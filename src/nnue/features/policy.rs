@@ -3,10 +3,12 @@
 //! Network files depend on every number here, so a change needs a new version of the file.
 
 use super::context::{
-    CLASSES, FeatureContext, SquareMap, TIER, half_board, nearest_trap, side_of, trap_distance,
+    CLASSES, EDGE, FeatureContext, SquareMap, TIER, half_board, nearest_trap, side_of,
+    trap_distance,
 };
 use super::groups::{FeatureGroup, NONE, groups};
-use crate::rules::bits::GOAL_ROW;
+use super::threats::{Threats, enemy_squares};
+use crate::rules::bits::{GOAL_ROW, neighbours, sources};
 use crate::rules::{Action, Kind, Square};
 use crate::simd::{Isa, LANES, Lanes};
 
@@ -43,13 +45,28 @@ groups! {
     /// The step's place by a side's foremost rabbit: whose it is, its rows to go, side, direction,
     /// the target's offset from it.
     RABBIT: [2, 3, 2, 4, 49],
+    /// Stands for each of the groups below, in an action that is no step.
+    NO_STEP: [1],
+    /// The threats to capture: side, steps used; 1 more than the gain of the mover's capture that
+    /// the step begins, or 1 if that must wait a turn; the enemy's greatest gain; whether the
+    /// enemy's captures move the piece, or else it guards a threatened trap; whether they enter the
+    /// target, or else it is beside a threatened trap.
+    CAPTURE: [2, 4, 6, 5, 3, 3],
+    /// The threats to goal: whether the enemy has one, or else the mover; side, steps used, whether
+    /// the piece is a rabbit, direction; for origin and target, whether it is on that threat's path
+    /// or else beside it.
+    GOAL: [3, 2, 4, 2, 4, 3, 3],
+    /// Freezing: side, tier, steps used; whether the target is beside a frozen officer of the same
+    /// side, or else such a rabbit; the same for the origin and a threatened piece with no other friend.
+    SUPPORT: [2, 4, 4, 3, 3],
 }
 
-/// The number of rows that an action sums. Those that it lacks are the row [`NONE`].
-pub const FEATURES_PER_ACTION: usize = 10;
+/// The rows of the first [generation](super::Generation), and how many of them an action sums.
+pub const FIRST_POLICY_ROWS: usize = RABBIT.end();
+pub const FIRST_FEATURES_PER_ACTION: usize = 10;
 
-/// The code of a square beyond the board.
-const EDGE: u8 = 7;
+/// The number of rows that an action sums. Those that it lacks are the row [`NONE`].
+pub const FEATURES_PER_ACTION: usize = 13;
 
 /// What a square with the code `other` holds, as the piece with the code `piece` sees it: 0 for
 /// nothing, 1 the edge, 2 a friend, and 3, 4 or 5 a weaker, equal or stronger enemy.
@@ -69,6 +86,12 @@ fn offset<I: Isa>(squares: Lanes<I>, from: Square) -> Lanes<I> {
     let (row, column) = (from.index() as u8 / 8, from.index() as u8 % 8);
     ((squares >> 3) + (7 - row)).lookup(CLAMPED) * 7
         + ((squares & 7) + (7 - column)).lookup(CLAMPED)
+}
+
+/// 2 for the squares among `first`, 1 for the others among `second`, and 0 for the rest.
+#[inline(always)]
+fn grade<I: Isa>(squares: Lanes<I>, first: u64, second: u64) -> Lanes<I> {
+    (squares.is_in(first) & 2).max(squares.is_in(second) & 1)
 }
 
 /// A [`Step`](crate::rules::Step) in each lane.
@@ -110,17 +133,12 @@ pub struct PolicyContext<'a> {
 impl<'a> PolicyContext<'a> {
     #[inline(always)]
     pub fn new(context: &'a FeatureContext, isa: impl Isa) -> Self {
-        let mut padded = [EDGE; 80];
-        padded[8..72].copy_from_slice(context.codes.bytes());
         let mut beside = [SquareMap::default(); 2];
         let mut exposed = 0;
         for index in 0..2 {
             let at = half_board(isa, index);
-            let codes =
-                |first: usize| Lanes::new(isa, padded[LANES * index + first..].as_chunks().0[0]);
-            let east = (at & 7).eq(7).select(EDGE, codes(9));
-            let west = (at & 7).eq(0).select(EDGE, codes(7));
-            beside[0].set_half(index, codes(16) + codes(0) * 16);
+            let [north, east, south, west] = context.neighbour_codes(isa, index);
+            beside[0].set_half(index, north + south * 16);
             beside[1].set_half(index, east + west * 16);
             let (danger, cover) =
                 (context.dangers.half(isa, index), context.covers.half(isa, index));
@@ -156,6 +174,9 @@ impl<'a> PolicyContext<'a> {
             let action = if self.context.is_mirrored { action.mirrored() } else { action };
             features.actions[lane] = action.index() as u16;
             features.rows.iter_mut().for_each(|rows| rows[lane] = NONE);
+            for rows in &mut features.rows[FIRST_FEATURES_PER_ACTION..] {
+                rows[lane] = NO_STEP.row([0]);
+            }
             [features.rows[0][lane], features.rows[1][lane]] = self.non_step_features(action);
         }
         features
@@ -205,6 +226,14 @@ impl<'a> PolicyContext<'a> {
         };
         let ([from_away, from_guards], [to_away, to_guards]) = (self.trap(from), self.trap(to));
         let [ours, theirs] = self.rabbit_features(steps, side);
+        let [capture, goal, support] = match &context.threats {
+            Some(threats) => [
+                self.capture(threats, canonical, steps, side),
+                self.goal(threats, steps, piece),
+                self.support(steps, side, class),
+            ],
+            None => [[NO_STEP.row([0]); LANES]; 3],
+        };
         [
             STEP.rows([side, class, canonical]),
             self.step_kind(Steps::new(given), side, class),
@@ -222,7 +251,80 @@ impl<'a> PolicyContext<'a> {
             self.victim(to, piece, ahead),
             ours,
             theirs,
+            capture,
+            goal,
+            support,
         ]
+    }
+
+    /// [`CAPTURE`], for the steps with these `numbers`.
+    #[inline(always)]
+    fn capture<I: Isa>(
+        &self,
+        threats: &Threats,
+        numbers: Lanes<I>,
+        steps: Steps<I>,
+        side: Lanes<I>,
+    ) -> [u16; LANES] {
+        let (context, used) = (self.context, self.context.steps_used());
+        let mut begins = side.splat(0);
+        for &capture in threats.captures[0].iter().flatten() {
+            let gain = if used + capture.path.len() <= 4 { context.gain(0, capture) } else { 0 };
+            let first = capture.path.steps().next().map_or(0, |step| step.0);
+            begins = begins.max(numbers.eq(first) & (1 + gain) as u8);
+        }
+        let (mut gain, mut left, mut entered) = (0, 0, 0);
+        for &capture in threats.captures[1].iter().flatten() {
+            let [from, to] = enemy_squares(capture.path);
+            (gain, left, entered) = (gain.max(context.gain(1, capture)), left | from, entered | to);
+        }
+        let guards = threats.beside_threatened_traps();
+        let (origin, target) = (grade(steps.from, left, guards), grade(steps.to, entered, guards));
+        CAPTURE.rows([side, side.splat(used), begins, side.splat(gain), origin, target])
+    }
+
+    /// [`GOAL`].
+    #[inline(always)]
+    fn goal<I: Isa>(&self, threats: &Threats, steps: Steps<I>, piece: Lanes<I>) -> [u16; LANES] {
+        let (whose, [from, to]) = match threats.goals {
+            [_, Some(theirs)] => (2, enemy_squares(theirs)),
+            [Some(ours), _] => (1, enemy_squares(ours).map(u64::swap_bytes)),
+            _ => (0, [0; 2]),
+        };
+        let (path, used) = (from | to, self.context.steps_used());
+        GOAL.rows([
+            piece.splat(whose),
+            side_of(piece),
+            piece.splat(used),
+            (piece & 7).eq(1) & 1,
+            steps.direction,
+            grade(steps.from, path, neighbours(path)),
+            grade(steps.to, path, neighbours(path)),
+        ])
+    }
+
+    /// [`SUPPORT`].
+    #[inline(always)]
+    fn support<I: Isa>(&self, steps: Steps<I>, side: Lanes<I>, class: Lanes<I>) -> [u16; LANES] {
+        let context = self.context;
+        let rabbits = context.pieces.of_kind(Kind::Rabbit);
+        // For each side: beside its frozen officers and rabbits, and beside its dependent ones.
+        let mut zones = [0; 8];
+        for (zones, friends) in zones.as_chunks_mut().0.iter_mut().zip(context.sides) {
+            let [n, e, s, w] = sources(friends);
+            let has_two = n & s | e & w | (n | s) & (e | w);
+            let (frozen, dependent) =
+                (friends & context.frozen, friends & context.threatened & !has_two);
+            let kinds = [frozen & !rabbits, frozen, dependent & !rabbits, dependent];
+            *zones = Lanes::from_bitboards(side.isa(), kinds).neighbours().to_bitboards();
+        }
+        let first = side * 4;
+        let unfreezes = (steps.to.is_in_one_of(&zones, first) & 1)
+            + (steps.to.is_in_one_of(&zones, first + 1) & 1);
+        let abandons = (steps.from.is_in_one_of(&zones, first + 2) & 1)
+            + (steps.from.is_in_one_of(&zones, first + 3) & 1);
+        let used = side.splat(context.steps_used());
+        SUPPORT.rows([side, class.lookup(TIER), used, unfreezes, abandons])
     }
 
     /// [`STEP_KIND`]. `steps` are in the position as it was given, not in its canonical form.

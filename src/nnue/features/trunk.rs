@@ -7,6 +7,7 @@ use super::context::{
     trap_distance,
 };
 use super::groups::{FeatureGroup, NONE, groups};
+use super::threats::Threats;
 use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, shift, squares};
 use crate::rules::{Direction, Kind, Square};
 use crate::simd::prelude::*;
@@ -56,25 +57,44 @@ groups! {
     /// The distance between an elephant and the enemy's elephant or camel: which pair, columns
     /// apart, rows apart.
     OFFSET: [3, 8, 15],
+    /// Each threat to capture: the attacker's side, steps used, trap, the victim's class, the steps
+    /// that it takes less one.
+    CAPTURE: [2, 4, 4, CLASSES, 4],
+    /// The balance of those threats: steps used, the mover's greatest gain, whether it has the steps
+    /// left for that, the enemy's greatest gain, whether the enemy has several threats.
+    EXCHANGE: [4, 5, 2, 5, 2],
+    /// Each side's threat to goal: side, steps used, the steps that it takes less one, its column.
+    GOAL: [2, 4, 4, 8],
+    /// Each elephant with at most two empty squares beside it: side, those squares, the enemies that
+    /// it has room to push, its row.
+    BLOCKADE: [2, 3, 3, 8],
+    /// Each piece beside a weaker enemy, such as a hostage: side, class up to 3, the tier of the
+    /// strongest such enemy, square.
+    HOLDER: [2, 4, 4, 64],
 }
+
+/// The rows of the first [generation](super::Generation).
+pub const FIRST_TRUNK_ROWS: usize = OFFSET.end();
 
 /// A position's active features, as row indices. Each feature has a fixed slot, so comparing two
 /// positions slot by slot finds the features that changed.
 #[derive(Clone)]
 #[repr(C, align(64))]
 pub struct ActiveFeatures {
-    /// Four arrays of 64 slots: each square's [`PIECE`], each square's [`THREATENED`], each
-    /// square's [`ENDANGERED`], and the global features.
-    slots: [[[u16; LANES]; 2]; 4],
+    /// Arrays of 64 slots: each square's [`PIECE`], [`THREATENED`] and [`ENDANGERED`], the global
+    /// features, each square's [`HOLDER`], and the threats.
+    slots: [Slots; 6],
 }
 
-const SLOTS: usize = size_of::<ActiveFeatures>() / size_of::<u16>();
+type Slots = [[u16; LANES]; 2];
+
+const SLOTS: usize = (size_of::<ActiveFeatures>() / size_of::<u16>()).next_power_of_two();
 
 /// A buffer with room for a row index from every slot.
 pub type RowList = [u16; SLOTS];
 
 impl ActiveFeatures {
-    pub const EMPTY: Self = Self { slots: [[[NONE; LANES]; 2]; 4] };
+    pub const EMPTY: Self = Self { slots: [[[NONE; LANES]; 2]; 6] };
 
     /// Replaces these features by those of `context`, and returns the added and the removed ones.
     #[inline(always)]
@@ -87,9 +107,13 @@ impl ActiveFeatures {
         let ([a, b, c], [d, e, f]) =
             (context.square_features(0, isa), context.square_features(1, isa));
         let (mut added_count, mut removed_count) = (0, 0);
-        for (old, new) in
-            self.slots.iter_mut().zip(&[[a, d], [b, e], [c, f], context.global_features()])
-        {
+        let mut all = [[[NONE; LANES]; 2]; 6];
+        all[..4].copy_from_slice(&[[a, d], [b, e], [c, f], context.global_features()]);
+        if let Some(threats) = &context.threats {
+            all[4] = [context.holders(0, isa), context.holders(1, isa)];
+            context.threat_features(threats, &mut all[5][0]);
+        }
+        for (old, new) in self.slots.iter_mut().zip(&all) {
             let low = u16x32::load_array(isa, new[0]).simd_eq(old[0]).to_bitmask();
             let high = u16x32::load_array(isa, new[1]).simd_eq(old[1]).to_bitmask();
             for slot in squares(!(high << 32 | low)).map(Square::index) {
@@ -157,6 +181,59 @@ impl FeatureContext<'_> {
             THREATENED.rows_where(half_of(isa, index, self.threatened), threatened),
             ENDANGERED.rows_where(danger.gt(0), endangered),
         ]
+    }
+
+    /// [`HOLDER`] for each square of one half of the board.
+    #[inline(always)]
+    fn holders(&self, index: usize, isa: impl Isa) -> [u16; LANES] {
+        let codes = self.codes.half(isa, index);
+        let (strength, mut held) = (codes & 7, codes.splat(0));
+        for other in self.neighbour_codes(isa, index) {
+            // An empty square's code is 0, and the edge's is stronger than any piece.
+            held = held.max(other & (codes ^ other).gt(7) & strength.gt(other & 7));
+        }
+        let (class, held_tier) =
+            (codes.lookup(self.classes), held.lookup(self.classes).lookup(TIER));
+        HOLDER.rows_where(
+            held.gt(0),
+            [side_of(codes), class.min(3), held_tier, half_board(isa, index)],
+        )
+    }
+
+    /// Writes [`CAPTURE`], [`EXCHANGE`], [`GOAL`] and [`BLOCKADE`]. Slots from 13 on are free.
+    #[inline(always)]
+    fn threat_features(&self, threats: &Threats, out: &mut [u16; LANES]) {
+        let used = self.steps_used();
+        // For each side, its greatest gain, and whether the steps left in this turn suffice for it.
+        let (mut best, mut counts) = ([(0, false); 2], [0; 2]);
+        for side in 0..2 {
+            for (trap, capture) in threats.captures[side].into_iter().enumerate() {
+                let Some(capture) = capture else { continue };
+                let (class, steps) = (self.victim_class(side, capture), capture.path.len());
+                out[4 * side + trap] = CAPTURE.row([side, used, trap, class, steps - 1]);
+                best[side] = best[side].max((self.gain(side, capture), used + steps <= 4));
+                counts[side] += 1;
+            }
+            if let Some(path) = threats.goals[side]
+                && let Some(last) = path.last()
+            {
+                out[8 + side] = GOAL.row([side, used, path.len() - 1, last.to().index() % 8]);
+            }
+            out[10 + side] = self.blockade(side);
+        }
+        let [(ours, is_in_time), (theirs, _)] = best;
+        out[12] = EXCHANGE.row([used, ours, is_in_time.into(), theirs, (counts[1] > 1).into()]);
+    }
+
+    /// [`BLOCKADE`].
+    #[inline(always)]
+    fn blockade(&self, side: usize) -> u16 {
+        let (elephants, empty) = (self.pieces.of_kind(Kind::Elephant), !self.pieces.occupied());
+        let elephant = elephants & self.sides[side];
+        let beside = neighbours(elephant);
+        let (room, row) = (count(beside & empty), elephant.trailing_zeros() as usize / 8);
+        let pushes = count(beside & self.sides[1 - side] & !elephants & neighbours(empty)).min(2);
+        if elephant == 0 || room > 2 { NONE } else { BLOCKADE.row([side, room, pushes, row]) }
     }
 
     /// [`TURN`] and [`VACATED`].
