@@ -12,7 +12,7 @@
 //! that of a full refresh. An i16 holds sums within ±32, which is four times the clipped ReLU's
 //! bound; a final sum beyond that would wrap, and clipping the weights does not rule it out.
 
-use super::architecture::{AlignedVec, Block, CLIP, Parameters, TRUNK, Width, zero_blocks};
+use super::architecture::{AlignedVec, Block, CLIP, HIDDEN, Parameters, TRUNK, Width, zero_blocks};
 use super::features::{ActiveFeatures, FeatureContext, RowList};
 use super::network::QUANT_SCALE;
 use crate::simd::prelude::*;
@@ -39,19 +39,22 @@ impl Accumulator {
     /// Updates the accumulator to the position of `context`, and writes its clipped ReLU to
     /// `trunk`. `scratch` is room for the lists of added and removed features.
     #[inline(always)]
-    pub fn update(
+    pub fn update<I: Isa>(
         &mut self,
         weights: &Parameters<i16>,
         context: &FeatureContext,
         scratch: &mut [RowList; 2],
         trunk: &mut [Block<i16>],
-        isa: impl Isa,
+        isa: I,
     ) {
         let changes = self.features.update(context, scratch, isa);
         // A tile is as many blocks as stay in registers while the changed rows are applied to them.
         let mut first = 0;
         while first < trunk.len() {
             first += match trunk.len() - first {
+                10.. if I::i16s::LEN == HIDDEN => {
+                    self.update_tile::<10>(weights, changes, first, trunk, isa)
+                }
                 left if left % 4 == 0 => self.update_tile::<4>(weights, changes, first, trunk, isa),
                 5.. => self.update_tile::<5>(weights, changes, first, trunk, isa),
                 _ => self.update_tile::<1>(weights, changes, first, trunk, isa),

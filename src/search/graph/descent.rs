@@ -4,8 +4,8 @@
 //! - A descent carries a budget of visits. An edge with many visits is given several more at once,
 //!   as one more would hardly change the selection. That spares most of the way down from the root,
 //!   which is also where threads would meet.
-//! - With a native evaluator, a position's first visit takes only its value. It gets a node and a
-//!   policy with its second.
+//! - In a [lazy](Descent::is_lazy) descent, a position's first visit takes only its value. It gets a
+//!   node and a policy with its second.
 
 use std::ops::Range;
 
@@ -147,6 +147,9 @@ pub struct Descent<'a, 'm> {
     /// Without one, leaves wait for the caller.
     evaluator: Option<&'a mut NativeEvaluator<'m>>,
     pub worker: &'a mut Worker,
+    /// It needs a native evaluator, and saves time only where most leaves get no second visit. In a
+    /// free search, four in five do.
+    pub is_lazy: bool,
     logits: Logits,
     mask_buffer: MaskBuffer,
 }
@@ -157,7 +160,7 @@ impl<'a, 'm> Descent<'a, 'm> {
         evaluator: Option<&'a mut NativeEvaluator<'m>>,
         worker: &'a mut Worker,
     ) -> Self {
-        Self { graph, evaluator, worker, logits: Logits::new(), mask_buffer: MaskBuffer::new() }
+        Self { graph, evaluator, worker, is_lazy: false, logits: Logits::new(), mask_buffer: MaskBuffer::new() }
     }
 
     /// Makes up to `budget` visits that begin with the `committed` actions. Tells whether it made
@@ -271,7 +274,7 @@ impl<'a, 'm> Descent<'a, 'm> {
             graph.store.prefetch(edge.child);
         }
         let mut position = at.position.passing_through(edge.action());
-        if !has_node {
+        if !has_node && self.is_lazy {
             position.complete();
         }
         if position.begins_turn() {
@@ -290,7 +293,7 @@ impl<'a, 'm> Descent<'a, 'm> {
         let mut visited = None;
         if !has_node || ends_turn {
             let transition = Transition::new(at.turn_start, at.position, edge.action(), &position);
-            if !has_node && edge.visits == 0 && self.evaluator.is_some() {
+            if !has_node && edge.visits == 0 && self.is_lazy {
                 visited = self.evaluate_leaf(&mut child, &transition).map(Visited::once);
             }
             if visited.is_none() && child.id == NO_NODE {

@@ -22,7 +22,7 @@ pub struct Edge {
     pub visits: u32,
     /// Those of the visits that have not been backed up yet. Each counts as a virtual loss.
     pub in_flight: u32,
-    /// Most positions are evaluated once and never entered again, and so get no node.
+    /// It may have none after a lazy visit, or once its node has been dropped.
     pub child: NodeId,
 }
 

@@ -121,11 +121,12 @@ impl Teacher {
             None => (MIN_LEAVES + visits / VISITS_PER_LEAF).min(MAX_LEAVES),
         });
         self.graph.store.reserve((2 * forced.max(free) + BLOCK) as usize);
-        let graph = &self.graph;
+        let (graph, is_native) = (&self.graph, evaluator.is_some());
         let mut descent = Descent::new(graph, evaluator, &mut self.worker);
         if stage == Stage::New {
             descent.visit_root(&[], 1);
         } else if is_first_round {
+            descent.is_lazy = is_native;
             for &RootAction { action, .. } in self.root_actions.iter().take(forced as usize) {
                 if graph.store.node(graph.root).edge_index(action).is_none() {
                     descent.visit_root(&[action], 1);
