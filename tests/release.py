@@ -18,6 +18,7 @@ CHANGED = {
     "Dataset.arrays": {"mirror": "None", "td_lambda": "0.8"},
     "ArimaaVectorEnv": {"autoreset_mode": "<AutoresetMode.NEXT_STEP: 'NextStep'>"},
     "Batches": {"mirror": "None", "td_lambda": "0.8"},
+    "PlayWidget": {"strength": None},
     "self_play": {"simulations": "12"},
     "self-play --simulations": {"default": "12"},
 }
@@ -26,15 +27,18 @@ FIXED = {"arimaa._core", "arimaa._drawing.canvas", "arimaa._driving", "arimaa._d
 
 
 def promised(release, part):
-    """A release's promises, with the changes above: a removal, or new defaults."""
+    """A release's promises, with the changes above: removals, or new defaults."""
     rows = map(json.loads, (FIXTURES / release / "interface.jsonl").read_text().splitlines())
     found = {name: promise for owner, name, promise in rows if owner == part}
     for name in found.keys() & CHANGED:
         if CHANGED[name] is None:
             del found[name]
         elif "parameters" in found[name]:
-            for parameter in found[name]["parameters"]:
-                parameter[2] = CHANGED[name].get(parameter[0], parameter[2])
+            found[name]["parameters"] = [
+                [parameter, kind, CHANGED[name].get(parameter, default)]
+                for parameter, kind, default in found[name]["parameters"]
+                if CHANGED[name].get(parameter, "") is not None
+            ]
         else:
             found[name] |= CHANGED[name]
     return found

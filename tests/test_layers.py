@@ -29,6 +29,7 @@ PACKAGE = [
     "_core",
     "_records",
     "_searchers",
+    "_puzzles",
     "_data",
     "_play",
     "_aei",

@@ -50,6 +50,8 @@ class Job:
     resumes_to: str = "the same"
     # The kill comes at this call of fsync.
     killed_at: int = 5
+    # Whether it may be run again on what it wrote.
+    can_repeat: bool = True
 
     def run(self, out, **changes):
         arguments = self.arguments | changes
@@ -129,6 +131,16 @@ def save(out):
     Network(0).save(out)
 
 
+@stands_for(arimaa.write_puzzles)
+def write_puzzles(out, puzzles):
+    arimaa.write_puzzles(puzzles, out)
+
+
+def stored_puzzles(out):
+    return list(map(repr, arimaa.read_puzzles(out))) if os.path.exists(out) else []
+
+
+PUZZLES = [arimaa.Puzzle(position(pieces), "goal", pieces) for pieces in ("Ra4", "Rb4")]
 RECIPE = {"max_round_rows": 50, "simulations": 2, "max_turns": 2, "max_rating_games": 2}
 DATASET = ("notes.txt", "table.parquet", ".mine.tmp", "inner/a.parquet")
 RUN = ("notes.txt", "curve.csv", "curve.svg", "state.json", "network.safetensors", "games/a")
@@ -317,6 +329,21 @@ JOBS = {
         accepted={"#0": "more.pgn", "--lines": 1},
         killed_at=2,
     ),
+    "write_puzzles": Job(
+        write_puzzles,
+        {"puzzles": PUZZLES[:1]},
+        stored_puzzles,
+        refused={"puzzles": (PUZZLES[1:], "holds something else")},
+        killed_at=1,
+    ),
+    "arimaa puzzles": Job(
+        "puzzles",
+        {"#0": "games.pgn"},
+        lambda out: [Path(out).read_text()] if os.path.exists(out) else [],
+        refused={"#0": ("more.pgn", "exists"), "--kind": ("goal", "exists")},
+        killed_at=1,
+        can_repeat=False,
+    ),
     "arimaa export": Job(
         "export",
         {"#0": "source"},
@@ -363,7 +390,7 @@ def test_the_table_has_every_writer_and_every_argument():
     }
     # For these, `out` is an array.
     calls -= {"to_numpy", "VecEnv.reset", "VecEnv.step"}
-    assert commands | calls | {"Network.save"} == JOBS.keys()
+    assert commands | calls | {"Network.save", "write_puzzles"} == JOBS.keys()
     for name, job in JOBS.items():
         assert job.parameters() - {*job.refused, *job.accepted, "mirror"} == set(), name
 
@@ -425,7 +452,8 @@ def test_a_changed_job_is_refused_by_name_or_keeps_what_is_there(tmp_path, name)
         with pytest.raises((OSError, ValueError), match=words):
             job.run(out, **{argument: value})
         assert contents(out) == files, argument
-    for number, changes in enumerate([{}, *({key: value} for key, value in job.accepted.items())]):
+    repeats = [{}] * job.can_repeat + [{key: value} for key, value in job.accepted.items()]
+    for number, changes in enumerate(repeats):
         (shutil.copy if out.is_file() else shutil.copytree)(out, copy := tmp_path / str(number))
         job.run(copy, **changes)
         now = job.read(copy)

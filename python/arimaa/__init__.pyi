@@ -44,6 +44,12 @@ from arimaa._play.network import Network as Network
 from arimaa._play.self_play import self_play as self_play
 from arimaa._play.starts import training_starts as training_starts
 from arimaa._play.validation import validate as validate
+from arimaa._puzzles.files import read_puzzles as read_puzzles
+from arimaa._puzzles.files import write_puzzles as write_puzzles
+from arimaa._puzzles.finding import find_puzzles as find_puzzles
+from arimaa._puzzles.puzzle import Puzzle as Puzzle
+from arimaa._puzzles.solving import PuzzleScore as PuzzleScore
+from arimaa._puzzles.solving import solve as solve
 from arimaa._records.annotation import Annotation as Annotation
 from arimaa._records.game import Game as Game
 from arimaa._records.reading import GameReader as GameReader

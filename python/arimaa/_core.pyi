@@ -31,6 +31,7 @@ __all__ = [
     "Window",
     "action_squares",
     "boards_of_rows",
+    "can_avoid_win_in_two",
     "columns",
     "count_threads",
     "fit_defaults",
@@ -43,6 +44,8 @@ __all__ = [
     "restore_env",
     "search_params",
     "seed_key",
+    "solutions",
+    "solves",
     "start_boards",
     "start_shares",
     "to_numpy",
@@ -139,6 +142,16 @@ class Board:
         policy: ArrayLike | SearchResult | None = None,
         heatmap: ArrayLike | None = None,
     ) -> str: ...
+    def png(
+        self,
+        *,
+        size: int = 400,
+        flipped: bool = False,
+        style: str = "animals",
+        last_move: bool = True,
+        policy: ArrayLike | SearchResult | None = None,
+        heatmap: ArrayLike | None = None,
+    ) -> bytes: ...
     def __eq__(self, other: object, /) -> bool: ...
     def _square_name_(self, index: int) -> str: ...
     def _action_squares_(self, action: int) -> tuple[str | None, str | None]: ...
@@ -399,3 +412,6 @@ def restore_env(version: int, saved: object) -> VecEnv: ...
 def search_params() -> list[tuple[str, float, float, float, str]]: ...
 def seed_key(seed: Seed) -> int: ...
 def start_boards(start: Board | Iterable[Board] | None) -> list[Board]: ...
+def solutions(board: Board, kind: str, limit: int = ...) -> list[Move]: ...
+def solves(board: Board, kind: str, move: Move) -> bool: ...
+def can_avoid_win_in_two(board: Board, boards: int) -> bool | None: ...

@@ -338,6 +338,20 @@ impl PyBoard {
         drawing::call("svg", this, options)
     }
 
+    /// The picture of `svg`, with the same options, as the bytes of a PNG file.
+    ///
+    /// It needs the extra `image`.
+    #[pyo3(
+        signature = (**options),
+        text_signature = "($self, *, size=400, flipped=False, style='animals', last_move=True, policy=None, heatmap=None)"
+    )]
+    fn png<'py>(
+        this: &Bound<'py, Self>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        drawing::call("png", this, options)
+    }
+
     /// For drawing: the name of a square of the mover's frame.
     fn _square_name_(&self, index: u8) -> String {
         Square::new(index).seen_by(self.0.position().side()).to_string()

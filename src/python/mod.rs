@@ -24,6 +24,7 @@ mod record;
 mod rows;
 mod search;
 mod self_play;
+mod solutions;
 mod values;
 mod window;
 
@@ -51,6 +52,7 @@ mod _core {
         rows::{PyRows, boards_of_rows, columns, lots},
         search::PySearch,
         self_play::{PySelfPlay, start_shares, training_starts},
+        solutions::{can_avoid_win_in_two, solutions, solves},
         window::{PyChunk, PyWindow},
     };
 

@@ -20,6 +20,7 @@ mod proof;
 mod queries;
 mod root_solver;
 mod searcher;
+mod solutions;
 pub mod tree;
 
 pub use driver::{AnyDriver, Driver, DriverConfig};
@@ -32,3 +33,4 @@ pub use proof::Proof;
 pub use queries::{Queries, Query};
 pub use root_solver::{RootSolver, Solution, win_in_one};
 pub use searcher::{Decision, SearchRequest, Searcher};
+pub use solutions::{Examiner, Task, can_avoid_win_in_two};

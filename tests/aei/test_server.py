@@ -231,3 +231,33 @@ def test_a_hash_of_zero_is_the_engines_own_and_a_second_go_is_logged():
     server.send(STANDARD, "go", "go", "stop")
     said = server.output.getvalue()
     assert (said.count("log Error: go came during a search"), said.count("bestmove")) == (1, 1)
+
+
+@pytest.mark.parametrize("go", ["go", "go infinite"])
+def test_several_lines(go):
+    board, session = Board.standard(), Session("engine:3000")
+    print(
+        f"setposition {board.short()}",
+        "setoption name multipv value 3",
+        file=session.process.stdin,
+        sep="\n",
+    )
+    print(go, file=session.process.stdin, flush=True)
+    said = []
+    while not said or not said[-1].startswith("info multipv 3"):
+        said.append(session.lines.get(timeout=20))
+    best = session.ask("stop").removeprefix("bestmove ")
+    print("quit", file=session.process.stdin, flush=True)
+    assert session.process.wait(20) == 0
+    found = re.findall(
+        r"info multipv (\d) score (-?\d+) pv (.*?)(?: s |$)", "\n".join(said + session.said), re.M
+    )
+    ranks, scores, moves = zip(*found[-3:], strict=True)
+    assert (ranks, moves[0]) == (("1", "2", "3"), best)
+    assert sorted(scores, key=int, reverse=True) == list(scores)
+    assert len({board.legal_moves().index(move) for move in moves}) == 3
+
+
+def test_a_level_overlooks_pieces_here_too():
+    answer = command("aei", "engine:level1", input=f"setposition {Board.standard().short()}\ngo\n")
+    assert answer.stdout.removeprefix("bestmove ").strip() in Board.standard().legal_moves()

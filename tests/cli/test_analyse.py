@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import played
+from helpers import played, position
 from in_process import command
 from stand_ins import random_game
 
@@ -127,3 +127,14 @@ def test_a_second_run_is_locked_out_and_a_kill_keeps_the_finished_games(job, tmp
     assert "1 of the games were in" in job()[1]
     job(out="whole")
     assert (tmp_path / "out").read_bytes() == (tmp_path / "whole").read_bytes()
+
+
+def test_a_review_as_a_page(tmp_path):
+    text = arimaa.Game.from_board(played(position("Ra6"), "Ra6n")).pgn()
+    (game := tmp_path / "game.pgn").write_text(text)
+    line = "analyse", game, "--nodes", 50, "--out", (out := tmp_path / "review.html")
+    assert "Gold: 1 inaccuracy" in command(*line).stdout
+    assert "Misses a goal: Ra6n Ra7n." in (page := out.read_text("utf-8"))
+    assert (f"{out} exists" in command(*line).stderr, out.read_text("utf-8")) == (True, page)
+    game.write_text(f"{text}\n{text}")
+    assert "a page holds one game, and the input has 2" in command(*line).stderr

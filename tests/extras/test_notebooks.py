@@ -1,8 +1,10 @@
-"""The tour runs, and both widgets work in JupyterLab. SCREENSHOTS names a folder for pictures."""
+"""The tour runs, and the widgets and displays work in JupyterLab.
+
+SCREENSHOTS names a folder for pictures of them, in both themes and on a narrow page.
+"""
 
 import json
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -11,11 +13,12 @@ import time
 import nbclient
 import nbformat
 import pytest
+from browsers import launch
 from helpers import ROOT
 from playwright.sync_api import expect, sync_playwright
 
 import arimaa
-from arimaa.notebook import PlayWidget, ReplayWidget
+from arimaa.notebook import PlayWidget, PuzzleWidget, ReplayWidget
 
 TOUR = ROOT / "examples" / "tour.ipynb"
 HOSTILE = "<img src=x onerror=alert(1)> $x^2$"
@@ -49,6 +52,19 @@ WIDGETS = [
     "display(arimaa.planes_svg(rows, 0), lesson.board().svg(heatmap=rows[5]), lesson)\n"
     "players = {'a': arimaa.RandomPlayer(), 'greedy': arimaa.GreedyPlayer()}\n"
     "arimaa.tournament(players | {'search': arimaa.SearchPlayer()}, 2, progress=False)",
+    "ReplayWidget(arimaa.Game.from_board(played(position('Ed4 ra3 eg7'), 'Ed4e', 'ra3s ra2s')),\n"
+    "    engine=arimaa.Engine(nodes=2000))",
+    f"puzzles = [arimaa.Puzzle(position('Ed3 ra3 Cf7'), 'defence', {HOSTILE!r}),\n"
+    "    arimaa.Puzzle(position('ed6 Cc4 Dg4', 's'), 'capture')]\n"
+    "PuzzleWidget(puzzles)",
+    "engine = arimaa.Engine(nodes=6000)\n"
+    f"names = {HOSTILE!r}, 'Engine(nodes=6000, params=cpuct=0.4)'\n"
+    "display(engine.analyse(lesson.board(), lines=3))\n"
+    "display(arimaa.play_match(*players.values(), 8, names=names, sprt=(0, 9), progress=False))\n"
+    "display(arimaa.self_play(games=20, simulations=2, progress=False))\n"
+    "display(puzzles[0], arimaa.solve(engine, puzzles, progress=False))\n"
+    "from helpers import SMALL_RUN\n"
+    "arimaa.train('run', games=40, config=SMALL_RUN, progress=False)",
 ]
 
 
@@ -74,7 +90,9 @@ def lab(folder):
         *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
-    environment = os.environ | home | {"PYTHONPATH": str(ROOT / "tests")}
+    environment = (
+        os.environ | home | {"PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), *sys.path])}
+    )
     line = [sys.executable, "-m", "jupyterlab", *options]
     server = subprocess.Popen(line, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
     try:
@@ -83,8 +101,7 @@ def lab(folder):
             time.sleep(0.1)
         about = json.loads(found[0].with_name(f"jpserver-{server.pid}.json").read_text())
         with sync_playwright() as playwright:
-            chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-            browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+            browser = launch(playwright)
 
             def open_notebook(name, height):
                 page = browser.new_page(viewport={"width": 1200, "height": height})
@@ -100,6 +117,12 @@ def lab(folder):
     finally:
         server.terminate()
         server.wait(30)
+
+
+def resize(page, width):
+    """Gives the notebook's outputs about so many pixels."""
+    page.set_viewport_size(page.viewport_size | {"width": width + 116})
+    page.evaluate("jupyterapp.shell.collapseLeft()")
 
 
 def photograph(page, name):
@@ -142,13 +165,13 @@ def page(folder, lab):
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     cells = list(map(nbformat.v4.new_code_cell, WIDGETS))
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "widgets.ipynb")
-    page = lab("widgets", 9000)
+    page = lab("widgets", 15_000)
     page.wait_for_function(
         "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'",
         timeout=90_000,
     )
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-    expect(page.locator(".arimaa")).to_have_count(8, timeout=90_000)
+    expect(page.locator(".arimaa")).to_have_count(10, timeout=90_000)
     return page
 
 
@@ -237,10 +260,10 @@ def test_silver_sits_at_the_bottom(page):
     play = Widget(page, 3)
     play.click("d7", "h8")
     play.has("silver-elephant", 96, 820)
-    play.root.get_by_label("Strength").select_option("1")
+    play.root.get_by_label("Level").select_option("1")
     play.button("Finish set-up").click()
     play.says("Your move, after")
-    expect(play.root.get_by_label("Strength")).to_have_value("1")
+    expect(play.root.get_by_label("Level")).to_have_value("1")
     play.button("Hint").click()
     play.says("Hint: ")
     expect(play.root.locator(".arimaa-picture path[fill='#7c3aed']").first).to_be_attached()
@@ -329,10 +352,69 @@ def test_scrubbing_a_replay(page):
     photograph(page, "later")
 
 
+def test_trying_a_move_in_a_replay(page):
+    replay = Widget(page, 8)
+    expect(replay.root.locator(".arimaa-grid")).to_be_hidden()
+    replay.button("Try a move").click()
+    replay.says("Try a move for gold.")
+    replay.drag("d4", "d5")
+    replay.says("So far: Ed4n.")
+    replay.button("End turn").click()
+    replay.says("Ed4n: silver wins in 1. The engine's choice is Ed4")
+    replay.says("It answers ra3s ra2s.")
+    photograph(page, "trial")
+    replay.button("Undo").click()
+    replay.says("So far: Ed4n.")
+    replay.button("End turn").click()
+    replay.button("Go on").click()
+    replay.says("Silver wins (goal).")
+    replay.button("Back to the game").click()
+    replay.says("Start")
+    replay.button("2s ra3s ra2s").click()
+    expect(replay.button("Try a move")).to_be_disabled()
+
+
+def test_puzzles(page):
+    puzzle = Widget(page, 9)
+    title = puzzle.root.locator(".arimaa-title")
+    expect(title).to_have_text("1 of 2. Gold to move: stop the threat to win.")
+    puzzle.says(f"From {HOSTILE}.")
+    puzzle.drag("d3", "e3")
+    puzzle.button("End turn").click()
+    puzzle.says("No. Silver wins with ra3s ra2s.")
+    puzzle.button("Reset").click()
+    for origin, target, so_far in [
+        ("d3", "d2", "Ed3s."),
+        ("d2", "c2", "Ed2w."),
+        ("c2", "b2", "Ec2w."),
+    ]:
+        puzzle.drag(origin, target)
+        puzzle.says(so_far)
+    puzzle.button("End turn").click()
+    puzzle.says("Right: Ed3s Ed2w Ec2w.")
+    puzzle.button("Next").click()
+    expect(title).to_contain_text("2 of 2. Silver to move: capture a piece")
+    expect(title).to_contain_text("(0 of 1 solved)")
+    puzzle.button("Solution").click()
+    puzzle.says("The only solution: ed6s")
+
+
+def test_nothing_is_cut_off_on_a_narrow_page(page):
+    expect(page.get_by_text("Trained Network")).to_be_visible()
+    expect(page.get_by_text("Values are for silver")).to_be_visible()
+    resize(page, 400)
+    page.wait_for_timeout(1000)
+    photograph(page, "narrow")
+    widths = "all => all.map(each => each.scrollWidth - each.clientWidth)"
+    overflows = page.locator(".jp-OutputArea-output").evaluate_all(widths)
+    resize(page, 1084)
+    assert max(overflows) <= 1
+
+
 def test_after_a_restart_the_widgets_say_so(page):
     expect(page.locator(".arimaa-silent")).to_have_count(0)
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.session.kernel.restart()")
-    expect(page.locator(".arimaa-warning").filter(has_text="run this cell again")).to_have_count(8)
+    expect(page.locator(".arimaa-warning").filter(has_text="run this cell again")).to_have_count(10)
 
 
 def test_arguments_and_the_still_picture():
@@ -340,11 +422,13 @@ def test_arguments_and_the_still_picture():
     still = ReplayWidget(game)._repr_mimebundle_()[0]["image/svg+xml"]
     assert still == game.board().svg(size=440)
     assert [PlayWidget(color="Silver", flipped=f)._view["flipped"] for f in (None, False)] == [1, 0]
-    assert PlayWidget(strength=3).game.tags["Black"] == "Engine(nodes=1024)"
+    assert PlayWidget(level=3).game.tags["Black"] == "Engine(level=3)"
     for options, reason in [
         ({"color": "white"}, '"gold" or "silver"'),
-        ({"strength": 6}, "at most 5"),
-        ({"strength": 1, "opponent": arimaa.GreedyPlayer()}, "one or the other"),
+        ({"level": 11}, "at most 10"),
+        ({"level": 1, "opponent": arimaa.GreedyPlayer()}, "one or the other"),
     ]:
         with pytest.raises(ValueError, match=reason):
             PlayWidget(**options)
+    with pytest.raises(ValueError, match="no puzzles"):
+        PuzzleWidget([])

@@ -30,17 +30,30 @@ def _depth(analysis: Analysis) -> int:
     return searched if analysis.win_in is None else max(searched, analysis.depth)
 
 
-def lines(analysis: Analysis, *, is_final: bool) -> list[str]:
-    """The `info` messages for an analysis: depth, time, score, nodes and pv."""
+def _score(analysis: Analysis) -> int:
     if analysis.win_in is None:
-        score = round(_SCALE * math.atanh(max(-0.9999, min(analysis.value, 0.9999))))
-    else:
-        score = (_WIN if analysis.win_in > 0 else -_WIN) - analysis.win_in
+        return round(_SCALE * math.atanh(max(-0.9999, min(analysis.value, 0.9999))))
+    return (_WIN if analysis.win_in > 0 else -_WIN) - analysis.win_in
+
+
+def _pv(analysis: Analysis) -> str:
     later = enumerate(analysis.line[1:], analysis.board.to_move + 1)
-    moves = " ".join([str(analysis.move), *(f"{'gs'[n % 2]} {move}" for n, move in later)])
-    depth = f"{_depth(analysis)}{'' if is_final else '+'}"
-    facts = {"depth": depth, "time": int(analysis.time), "score": score, "nodes": analysis.nodes}
-    return [*(f"info {name} {value}" for name, value in facts.items()), f"info pv {moves}"]
+    return " ".join([str(analysis.move), *(f"{'gs'[n % 2]} {move}" for n, move in later)])
+
+
+def lines(analysis: Analysis, *, is_final: bool) -> list[str]:
+    """The `info` messages: depth, time, score, nodes, pv, and for several lines multipv."""
+    facts = [
+        f"depth {_depth(analysis)}{'' if is_final else '+'}",
+        f"time {int(analysis.time)}",
+        f"score {_score(analysis)}",
+        f"nodes {analysis.nodes}",
+        f"pv {_pv(analysis)}",
+    ]
+    if len(analysis.lines) > 1:
+        for rank, line in enumerate(analysis.lines, 1):
+            facts.append(f"multipv {rank} score {_score(line)} pv {_pv(line)}")
+    return [f"info {fact}" for fact in facts]
 
 
 def number(text: str) -> float:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from arimaa._aei import info
 from arimaa._core import Board
 from arimaa._searchers.analysis import Analysis
-from arimaa._searchers.engine import Engine, choose_setup, limits_of, searching
+from arimaa._searchers.engine import Engine, choose_setup, has_level, limits_of, searching
+from arimaa._searchers.lines import best_first, countable_lines, is_proven
 from arimaa._searchers.players import (
     GreedyPlayer,
     Player,
@@ -19,7 +20,7 @@ from arimaa._searchers.players import (
     deepening_actions,
     play_turn,
 )
-from arimaa._searchers.turn_search import Limits
+from arimaa._searchers.turn_search import Limits, deepening_limits
 
 # The seconds that a player has to hand in its best move so far, once it must stop.
 _STOP_GRACE = 0.1
@@ -42,6 +43,8 @@ class GoRequest(NamedTuple):
     nodes: int | None = None
     # Whether the answer waits for `stop`.
     is_endless: bool = False
+    # The lines that an Engine reports.
+    lines: int = 1
 
 
 class MoveSearch:
@@ -67,7 +70,7 @@ class MoveSearch:
     def _think(self) -> None:
         try:
             with self._lock:
-                if not isinstance(self._player, Engine):
+                if not isinstance(self._player, Engine) or has_level(self._player):
                     play_turn(self.request.board.copy(), self._next_step)
                 elif self.request.board.in_setup:
                     self._actions = choose_setup(
@@ -93,16 +96,32 @@ class MoveSearch:
             # Nodes kept from earlier searches would make the result depend on them.
             engine.close()
             limits = Limits(request.nodes, usual, most)
-        with searching(engine, request.board, limits) as search:
-            next_report = _FIRST_REPORT
+        lines = countable_lines(request.board, request.lines)
+        # Several lines share the limit, so without one they are deepened in rounds.
+        is_deepened = request.is_endless and lines > 1
+        for round_, each in enumerate(deepening_limits(lines) if is_deepened else [limits]):
+            found: list[Analysis] = []
+            while len(found) < lines and not (found and self._due.is_set()):
+                share = each if lines == 1 else each.shared_by(lines)
+                found.append(self._search_line(engine, share, found, reports=not (round_ or found)))
+            if not (round_ and self._due.is_set()):
+                self._publish(best_first(found), is_final=True)
+            if self._due.is_set() or is_proven(best_first(found)):
+                return
+
+    def _search_line(
+        self, engine: Engine, limits: Limits, others: list[Analysis], *, reports: bool
+    ) -> Analysis:
+        excluded, next_report = [other.move for other in others], _FIRST_REPORT
+        with searching(engine, self.request.board, limits, excluded) as search:
             for _ in search:
                 taken = time.monotonic() - self._began
                 if self._due.is_set():
                     search.hurry()
-                elif taken >= next_report:
+                elif reports and taken >= next_report:
                     self._publish(search.so_far(), is_final=False)
                     next_report = taken + min(taken, _MAX_REPORT_INTERVAL)
-            self._publish(search.so_far(), is_final=True)
+            return search.so_far()
 
     def _publish(self, analysis: Analysis, *, is_final: bool) -> None:
         self._actions = self.request.board.move_to_actions(analysis.move)

@@ -28,7 +28,7 @@ _TIME_CONTROL = ("tcmove", "tcreserve", "tctotal", "tcturntime")
 # The options that `newgame` resets. Each new position also resets the last two.
 _GAME_STATE = ("greserve", "sreserve", "moveused", "lastmoveused")
 # The options that only an Engine takes, besides its search parameters.
-_ENGINE_OPTIONS = ("threads", "hash", "depth")
+_ENGINE_OPTIONS = ("threads", "hash", "depth", "multipv")
 # What earlier versions of the protocol called some options.
 _OLD_NAMES = {
     **{"wreserve": "greserve", "breserve": "sreserve", "wused": "gused", "bused": "sused"},
@@ -40,6 +40,7 @@ _IGNORED = (
 )
 # The seconds that a search may go on after the input closes, which in a shell pipeline is at once.
 _AFTER_INPUT = 1.0
+_MAX_LINES = 256
 
 
 class _Session:
@@ -166,7 +167,8 @@ class _Session:
             self.send(f"log Error: the game is over: {self._board.outcome()}")
             return self.send("bestmove resign")
         self._seed = _core.seed_key((self._seed, 1))
-        request = GoRequest(self._board.copy(), self._seed, is_endless=is_endless)
+        lines = max(1, int(min(self._options["multipv"], _MAX_LINES)))
+        request = GoRequest(self._board.copy(), self._seed, is_endless=is_endless, lines=lines)
         if not is_endless:
             clock, depth = self._clock(), self._options["depth"]
             request = request._replace(

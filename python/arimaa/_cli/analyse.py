@@ -9,10 +9,12 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from pathlib import Path
 
+from arimaa._base.files import write_whole
 from arimaa._base.settings import Settings, difference
 from arimaa._cli import common
 from arimaa._cli.player_names import load_evaluator
 from arimaa._core import Board
+from arimaa._records import comments
 from arimaa._records.authorship import JOB_TAG
 from arimaa._records.game import Game
 from arimaa._records.inputs import read_games_or_positions
@@ -33,7 +35,8 @@ def configure(parser: ArgumentParser) -> None:
     add("--nodes", type=int, metavar="N", help="a limit in place of that default")
     add("--lines", type=int, default=3, metavar="N", help="default: 3")
     add("--ply", type=int, metavar="N", help="of a game, the position after so many moves")
-    add("--out", metavar="FILE", help="annotate the games into this PGN file, and resume from it")
+    target = "annotate the games into this PGN file, and resume from it; or one into FILE.html"
+    add("--out", metavar="FILE", help=target)
     add("--network", metavar="FILE", help="default: builtin")
     add("--threads", type=int, default=1, metavar="N", help="default: 1")
 
@@ -100,6 +103,16 @@ def _annotate(engine: Engine, games: list[Game], out: str) -> None:
         print(f"{earlier:,} of the games were in {out} already")
 
 
+def _write_page(engine: Engine, games: list[Game], out: str) -> None:
+    if len(games) > 1:
+        raise ValueError(f"a page holds one game, and the input has {len(games):,}; write PGN")
+    common.check_new_file(out)
+    annotated = engine.annotate(games[0])
+    common.check_new_file(out)
+    write_whole(out, annotated.html().encode())
+    print(f"{out} has the review", comments.prose(annotated.comment), sep="\n")
+
+
 def run(args: Namespace) -> None:
     common.check_target(args.out)
     time = DEFAULT_TIME if args.time is None else args.time
@@ -109,7 +122,9 @@ def run(args: Namespace) -> None:
         games = [item for item in items if isinstance(item, Game)]
         if args.ply is not None or not games:
             raise ValueError("--out annotates whole games, not positions")
-        if common.is_stream(args.out):
+        if args.out.lower().endswith((".html", ".htm")):
+            _write_page(engine, games, args.out)
+        elif common.is_stream(args.out):
             common.write_games(map(engine.annotate, games), args.out, pgn=True)
         elif Path(args.out).resolve().is_relative_to(Path(args.file).resolve()):
             raise ValueError(f"{args.out} is part of the input; choose another file")

@@ -13,6 +13,7 @@ from contextlib import suppress
 from arimaa._base.files import replacing
 from arimaa._core import Board
 from arimaa._data.dataset import Dataset
+from arimaa._drawing.tables import shares
 from arimaa._records.game import Game
 from arimaa._records.inputs import read_games_or_positions
 from arimaa._searchers.options import MAX_TURNS
@@ -56,10 +57,6 @@ def holds(folder: str, data: Dataset) -> str:
     return f"{folder} holds {data.num_games:,} games in {len(data):,} rows"
 
 
-def shares(counts: dict[str, int]) -> str:
-    return ", ".join(f"{name} {n:,} ({n / sum(counts.values()):.1%})" for name, n in counts.items())
-
-
 def open_datasets(args: Namespace) -> Dataset:
     return Dataset(args.folders, errors="skip" if args.skip_damaged else "raise")
 
@@ -86,7 +83,7 @@ def check_target(path: str | None) -> None:
         raise FileNotFoundError(f"there is no folder for {path}")
 
 
-def _is_standard_output(path: str) -> bool:
+def is_standard_output(path: str) -> bool:
     """Whether the path is "-" or another name for standard output, such as /dev/stdout."""
     with suppress(OSError):
         return path == "-" or os.path.samestat(os.stat(path), os.fstat(sys.stdout.fileno()))
@@ -95,7 +92,14 @@ def _is_standard_output(path: str) -> bool:
 
 def is_stream(path: str) -> bool:
     """Whether it is standard output, a pipe or a device, none of which can be read back."""
-    return _is_standard_output(path) or (os.path.exists(path) and not os.path.isfile(path))
+    return is_standard_output(path) or (os.path.exists(path) and not os.path.isfile(path))
+
+
+def check_new_file(path: str) -> None:
+    """Refuses a file that has any content, before the work whose result would replace it."""
+    check_target(path)
+    if not is_stream(path) and os.path.exists(path) and os.path.getsize(path):
+        raise FileExistsError(f"{path} exists; remove it, or choose another file")
 
 
 def _extending(path: str, texts: Iterable[bytes]) -> Iterator[bytes]:
@@ -122,7 +126,7 @@ def write_games(
     """
     texts = ((game.pgn() if pgn else str(game)) + "\n" for game in games)
     encoded = (text.encode(errors="backslashreplace") for text in texts)
-    if path is None or _is_standard_output(path):
+    if path is None or is_standard_output(path):
         for text in encoded:
             sys.stdout.buffer.write(text)
             sys.stdout.buffer.flush()

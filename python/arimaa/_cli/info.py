@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from arimaa._cli import common
+from arimaa._drawing.tables import shares
 
 NAME = "info"
 ABOUT = "describe a dataset"
@@ -19,8 +20,8 @@ def run(args: Namespace) -> None:
     for name in ("games", "rows", "shards"):
         print(f"{name:9}{about[name]:,}")
     if about["games"]:
-        print(f"results  {common.shares(about['winners'])}")
-        print(f"endings  {common.shares(about['endings'])}")
+        print(f"results  {shares(about['winners'])}")
+        print(f"endings  {shares(about['endings'])}")
         lengths = ", ".join(f"{name} {round(n, 1):g}" for name, n in about["plies"].items())
         print(f"lengths  {lengths} plies")
     if resigned := about.get("resignations"):

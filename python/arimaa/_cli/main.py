@@ -20,9 +20,25 @@ from arimaa._cli import (
     import_games,
     info,
     match,
+    puzzles,
     self_play,
+    solve,
     tournament,
     train,
+)
+
+_COMMANDS = (
+    self_play,
+    train,
+    info,
+    import_games,
+    export,
+    analyse,
+    puzzles,
+    solve,
+    match,
+    tournament,
+    aei,
 )
 
 
@@ -32,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
         "--version", action="version", version=f"arimaa {_core.VERSION} ({_core.SIMD})"
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (self_play, train, info, import_games, export, analyse, match, tournament, aei):
+    for command in _COMMANDS:
         added = commands.add_parser(
             command.NAME, help=command.ABOUT, description=command.ABOUT, allow_abbrev=False
         )

@@ -10,9 +10,11 @@ import sys
 from collections.abc import Callable
 
 from arimaa._aei.player import AEIPlayer
+from arimaa._base import checks
 from arimaa._base.types import Evaluator
 from arimaa._play.network import Network
 from arimaa._searchers.engine import DEFAULT_TIME, Engine
+from arimaa._searchers.levels import LEVELS
 from arimaa._searchers.options import DEFAULT
 from arimaa._searchers.params import changed_params
 from arimaa._searchers.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
@@ -22,7 +24,7 @@ _SIMPLE: dict[str, type[Player]] = {
     "greedy": GreedyPlayer,
 }
 HELP = (
-    "A player is random, greedy, engine[:NODES or SECONDSs][:NETWORK][:PARAMS], "
+    "A player is random, greedy, engine[:NODES, SECONDSs or levelN][:NETWORK][:PARAMS], "
     "search[:SIMULATIONS][:NETWORK], aei:COMMAND, or "
     "FILE.py:NAME[:ARG] or MODULE:NAME[:ARG] for a player or a function that returns one. "
     "NETWORK is a .safetensors or .onnx file, which alone is short for search:NETWORK. "
@@ -91,11 +93,14 @@ def loader(spec: str, move_time: float = 1.0) -> Callable[[], Player]:
     if search := re.fullmatch(rf"search(?::(\d+))?{_NETWORK}", spec):
         simulations = int(search[1] or DEFAULT.simulations)
         return lambda: SearchPlayer(load_evaluator(search[2]), simulations)
-    if engine := re.fullmatch(rf"engine(?::(\d*\.?\d+)s|:(\d+))?{_NETWORK}{_PARAMS}", spec):
+    if engine := re.fullmatch(
+        rf"engine(?::(\d*\.?\d+)s|:(\d+)|:level(\d+))?{_NETWORK}{_PARAMS}", spec
+    ):
         time = float(engine[1]) if engine[1] else DEFAULT_TIME
         nodes = int(engine[2]) if engine[2] else None
-        params = _parse_params(engine[4])
-        return lambda: Engine(load_evaluator(engine[3]), time, nodes, params=params)
+        level = checks.count("level", int(engine[3]), 1, len(LEVELS)) if engine[3] else None
+        params = _parse_params(engine[5])
+        return lambda: Engine(load_evaluator(engine[4]), time, nodes, level=level, params=params)
     if kind == "aei":
         return lambda: AEIPlayer(detail, move_time=move_time)
     if spec.endswith((".safetensors", ".onnx")) and (":" not in spec or os.path.exists(spec)):

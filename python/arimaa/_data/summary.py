@@ -71,12 +71,14 @@ def describe(parts: Sequence[Part]) -> dict[str, Any]:
 
 def html(title: str, selection: Selection) -> str:
     """A notebook's table of the games' winners, endings and lengths."""
+    if selection.rows > _MOST_ROWS_TO_COUNT:
+        return tables.table(title, [], "Call info() for its winners, endings and lengths.")
     rows = []
-    if 0 < selection.rows <= _MOST_ROWS_TO_COUNT:
+    if selection.rows:
         info = describe(selection.parts)
         rows = [
             ("Winners", tables.shares(info["winners"])),
             ("Endings", tables.shares(info["endings"])),
-            ("Lengths", "{min} to {max} moves, median {median:g}".format(**info["plies"])),
+            ("Lengths", "{min} to {max} plies, median {median:g}".format(**info["plies"])),
         ]
-    return tables.table(title, rows)
+    return tables.table(title, rows, "A row is one action, and a ply is one side's move.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -275,8 +275,9 @@ def board_svg(
     return document(f"Arimaa: {picture.status()}", box, size, picture.defs(), "".join(layers))
 
 
-def captured_svg(pieces: Sequence[Piece], size: int, style: str) -> Svg:
-    """The captured pieces in a strip as wide as a board: gold's on the left, silver's right."""
+def captured_svg(moves: Iterable[Move | None], size: int, style: str) -> Svg:
+    """What these moves captured, in a strip as wide as a board: gold's left, silver's right."""
+    pieces = [step.captured for move in moves if move for step in move.steps if step.captured]
     letters, places = Lettering(), []
     for color, edge, direction in [(0, LEFT + 24, 1), (1, WIDTH - 42, -1)]:
         own = sorted((piece for piece in pieces if piece.color == color), key=lambda p: -p.animal)

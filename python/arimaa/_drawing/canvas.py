@@ -33,7 +33,8 @@ class Svg(str):
     def as_image(self, description: str) -> str:
         """An HTML element that survives a notebook's sanitizer, as inline SVG does not."""
         data = base64.b64encode(self.encode()).decode()
-        return f'<img alt="{description}" src="data:image/svg+xml;base64,{data}">'
+        style = "max-width:100%;height:auto"
+        return f'<img alt="{description}" style="{style}" src="data:image/svg+xml;base64,{data}">'
 
 
 def document(title: str, box: tuple[int, int], size: int, defs: str, body: str) -> Svg:

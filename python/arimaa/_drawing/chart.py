@@ -1,4 +1,4 @@
-"""Line charts, side by side."""
+"""Line charts, one above the other, so that they are legible on a narrow page."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from arimaa._drawing.canvas import ON_FRAME, Svg, document
 from arimaa._drawing.lettering import Lettering
 
-_PANEL_WIDTH, _PANEL_HEIGHT = 400, 250
+_PANEL_WIDTH, _PANEL_HEIGHT = 400, 190
 # The plot area within a panel.
-_LEFT, _TOP, _WIDTH, _HEIGHT = 62, 40, 316, 160
+_LEFT, _TOP, _WIDTH, _HEIGHT = 70, 40, 304, 100
 
 
 def _ticks(values: Sequence[float]) -> list[float]:
@@ -34,9 +34,9 @@ def _panel(xs: Sequence[float], ys: Sequence[float], letters: Lettering) -> Iter
     for tick in y_ticks:
         _, y = place(0, tick)
         yield f'<path d="M{_LEFT} {y}h{_WIDTH}" stroke="{ON_FRAME}" opacity=".2"/>'
-        yield letters.text(f"{tick:.4g}", _LEFT - 8, y + 4, 9, ON_FRAME, 1)
+        yield letters.text(f"{tick:.4g}", _LEFT - 8, y + 5, 10, ON_FRAME, 1)
     for tick in x_ticks:
-        yield letters.text(f"{tick:.4g}", place(tick, 0)[0], _TOP + _HEIGHT + 18, 9, ON_FRAME, 0.5)
+        yield letters.text(f"{tick:.4g}", place(tick, 0)[0], _TOP + _HEIGHT + 20, 10, ON_FRAME, 0.5)
     points = [place(x, y) for x, y in zip(xs, ys, strict=True)]
     line = " ".join(f"{x},{y}" for x, y in points)
     yield f'<polyline points="{line}" fill="none" stroke="#f5b942" stroke-width="2"/>'
@@ -44,19 +44,18 @@ def _panel(xs: Sequence[float], ys: Sequence[float], letters: Lettering) -> Iter
 
 
 def charts(title: str, axis: str, xs: Sequence[float], lines: Mapping[str, Sequence[float]]) -> Svg:
-    """A chart for each of `lines`, two to a row.
+    """A chart for each of `lines`.
 
     `xs` must not be negative, and labels must be in lower case, as the stroke font has no capitals.
     """
     letters, body = Lettering(), []
     for number, (name, ys) in enumerate(lines.items()):
-        row, column = divmod(number, 2)
         body += [
-            f'<g transform="translate({_PANEL_WIDTH * column} {_PANEL_HEIGHT * row})">',
+            f'<g transform="translate(0 {_PANEL_HEIGHT * number})">',
             letters.text(name, _LEFT, _TOP - 14, 12, ON_FRAME),
-            letters.text(axis, _LEFT + _WIDTH / 2, _TOP + _HEIGHT + 38, 9, ON_FRAME, 0.5),
+            letters.text(axis, _LEFT + _WIDTH / 2, _TOP + _HEIGHT + 40, 10, ON_FRAME, 0.5),
             *_panel(xs, ys, letters),
             "</g>",
         ]
-    box = 2 * _PANEL_WIDTH, _PANEL_HEIGHT * math.ceil(len(lines) / 2)
+    box = _PANEL_WIDTH, _PANEL_HEIGHT * len(lines)
     return document(title, box, box[0], letters.defs(), "".join(body))

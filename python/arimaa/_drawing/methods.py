@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from arimaa._base.extras import needing
 from arimaa._base.types import SearchResult
 from arimaa._drawing.board import board_svg
 from arimaa._drawing.canvas import Svg
@@ -29,6 +30,13 @@ def svg(
 ) -> Svg:
     """`Board.svg`, whose docstring has the options."""
     return board_svg(board, size, flipped, style, last_move, policy, heatmap)
+
+
+def png(board: Board, **options: Any) -> bytes:
+    """`Board.png`."""
+    with needing("image", "Board.png"):
+        import resvg_py
+    return bytes(resvg_py.svg_to_bytes(svg_string=svg(board, **options), skip_system_fonts=True))
 
 
 def board_repr_svg(board: Board) -> str:

@@ -6,47 +6,70 @@ import html
 from collections.abc import Iterable, Mapping
 
 
-def _text(value: object, max_length: int = 90) -> str:
+def printable(text: str) -> str:
+    """The text without lone surrogates, which cannot be sent to a browser."""
+    return text.encode(errors="replace").decode()
+
+
+def _text(value: object, max_length: int = 200) -> str:
     """A value as escaped and shortened HTML.
 
     It is put in a code element, where notebooks do not take dollar signs for formulas.
     """
-    text = str(value).encode(errors="replace").decode()
+    text = printable(str(value))
     text = text if len(text) <= max_length else text[: max_length - 1] + "\u2026"
-    return f'<code style="background:none;font:inherit;padding:0">{html.escape(text)}</code>'
+    style = "background:none;color:inherit;font:inherit;padding:0;white-space:inherit"
+    return f'<code style="{style}">{html.escape(text)}</code>'
 
 
-def table(title: str, rows: Iterable[tuple[object, object]]) -> str:
-    """A table of two columns: a label and a value in each row."""
-    cell = 'style="text-align:left;padding:2px 8px"'
-    body = "".join(
-        f"<tr><th {cell}>{_text(a, 30)}</th><td {cell}>{_text(b)}</td></tr>" for a, b in rows
+def _titled(title: str, body: str, note: str) -> str:
+    """A table between its title and a note. On a narrow page the table scrolls sideways."""
+    table = f'<table style="margin:4px 0;table-layout:auto">{body}</table>' if body else ""
+    below = f'<div style="font-size:12px">{_text(note, 400)}</div>' if note else ""
+    return (
+        f'<div style="max-width:100%"><b>{_text(title)}</b>'
+        f'<div style="overflow-x:auto">{table}</div>{below}</div>'
     )
-    return f'<div><b>{_text(title, 200)}</b><table style="margin:4px 0">{body}</table></div>'
 
 
-def grid(title: str, head: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
-    """A table with a header row. The second column, of names, is aligned left; the rest right."""
+def table(title: str, rows: Iterable[tuple[object, object]], note: str = "") -> str:
+    """A table of two columns: a label and a value in each row. A value may have several lines."""
+    style = "text-align:left;vertical-align:top;padding:2px 8px;white-space:"
+    body = "".join(
+        f'<tr><th style="{style}nowrap">{_text(label, 30)}</th>'
+        f'<td style="{style}pre-line">{_text(value)}</td></tr>'
+        for label, value in rows
+    )
+    return _titled(title, body, note)
+
+
+def grid(
+    title: str,
+    head: Iterable[object],
+    rows: Iterable[Iterable[object]],
+    names: int,
+    note: str = "",
+) -> str:
+    """A table with a header row. The column `names` is aligned left, and the rest right."""
 
     def cell(tag: str, column: int, value: object) -> str:
-        style = (
-            f"text-align:{'left' if column == 1 else 'right'};padding:2px 8px;white-space:nowrap"
-        )
-        return f'<{tag} style="{style}">{_text(value)}</{tag}>'
+        layout = "text-align:left" if column == names else "text-align:right;white-space:nowrap"
+        return f'<{tag} style="{layout};padding:2px 6px">{_text(value)}</{tag}>'
 
     def line(tag: str, values: Iterable[object]) -> str:
         return f"<tr>{''.join(cell(tag, *each) for each in enumerate(values))}</tr>"
 
     body = f"<thead>{line('th', head)}</thead><tbody>{''.join(line('td', r) for r in rows)}</tbody>"
-    return f'<div><b>{_text(title, 200)}</b><table style="margin:4px 0">{body}</table></div>'
+    return _titled(title, body, note)
 
 
 def shares(counts: Mapping[str, int]) -> str:
-    """Counts as percentages, as in "gold 60%, silver 40%"."""
-    return ", ".join(f"{name} {count / sum(counts.values()):.0%}" for name, count in counts.items())
+    """Counts with their shares, as in "gold 3 (60.0%), silver 2 (40.0%)"."""
+    return ", ".join(f"{name} {n:,} ({n / sum(counts.values()):.1%})" for name, n in counts.items())
 
 
 def beside(image: str, summary: str) -> str:
     """An image with a summary to its right, or below it on a narrow page."""
     picture = f'<div style="margin-right:16px">{image}</div>'
-    return f'<div style="display:flex;flex-wrap:wrap">{picture}{summary}</div>'
+    text = f'<div style="flex:1 1 300px;min-width:0">{summary}</div>'
+    return f'<div style="display:flex;flex-wrap:wrap">{picture}{text}</div>'

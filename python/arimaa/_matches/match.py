@@ -68,21 +68,25 @@ class Match(Versioned):
     def _repr_html_(self) -> str:
         from arimaa._drawing import tables
 
+        first, second = self.players
+        if not self.games:
+            return tables.table(f"{first} against {second}: no games", [])
         endings = Counter(str(game.outcome.termination) for game in self.games if game.outcome)
         low, high = self.elo_interval
-        elo = f"{self.elo:+.0f} (95% interval {low:+.0f} to {high:+.0f})"
+        elo = f"{self.elo:+.0f} for the first\n95% interval {low:+.0f} to {high:+.0f}"
         rows = [
-            ("Result", f"{self.wins} won, {self.losses} lost: {self.score:.1%}"),
+            ("First", f"{first}\nwon {self.wins:,} ({self.score:.1%})"),
+            ("Second", f"{second}\nwon {self.losses:,} ({1 - self.score:.1%})"),
             ("Elo", elo.replace("inf", "\u221e")),
             ("Endings", tables.shares(dict(endings.most_common()))),
         ]
         if (distinct := pair_counts(self).distinct) < len(self.games):
-            rows.append(("Distinct games", str(distinct)))
-        if self.games and not math.isnan(sum(self.seconds)):
-            rows.append(("Processor time", describe_seconds(self)))
+            rows.append(("Distinct games", f"{distinct:,}, which the interval counts"))
+        if not math.isnan(sum(self.seconds)):
+            rows.append(("Processor time", " and ".join(f"{s:,.2f} s" for s in self.seconds)))
         if self.llr is not None:
             rows.append(("Sequential test", self._test_summary()))
-        return tables.table(" against ".join(self.players), rows)
+        return tables.table(f"Match of {len(self.games):,} games", rows)
 
     def _test_summary(self) -> str:
         verdict = f"{self.verdict} accepted" if self.verdict else "undecided"

@@ -104,7 +104,10 @@ class Tournament(Versioned):
         from arimaa._drawing import tables
 
         head, *rows = self._cells()
-        return tables.grid(f"Tournament of {len(self.games):,} games", head, rows)
+        rows = [[*row[:3], row[3].replace("+/-", "\u00b1"), *row[4:]] for row in rows]
+        head[6:] = [f"vs {rank}" for rank in head[6:]]
+        note = f"Elo is relative to {self.anchor}, with its 95% interval. Results are wins-losses."
+        return tables.grid(f"Tournament of {len(self.games):,} games", head, rows, 1, note)
 
     def __repr__(self) -> str:
         rows = self._cells()

@@ -41,6 +41,8 @@ class Network(NativeNetwork):
 
     # The optimiser's state, kept from one fit to the next. It is neither saved nor pickled.
     _learner: _core.Learner | None = None
+    # What a notebook shows of the run that has just trained these weights. Nor is that kept.
+    _run_html = ""
 
     def __init__(self, seed: Seed = None, *, width: int = _core.Weights.DEFAULT_WIDTH) -> None:
         self._weights = _core.Weights(_core.seed_key(seed), width)
@@ -61,7 +63,7 @@ class Network(NativeNetwork):
         return network_with(read_weights(path))
 
     def widened(self, width: int, seed: Seed = 0) -> Network:
-        """A copy with a wider accumulator and the same outputs. Fitting puts the new units to use."""
+        """A copy with a wider accumulator and the same outputs, until it is fitted."""
         return network_with(self._weights.widened(width, _core.seed_key(seed)))
 
     def save(self, path: Path) -> None:
@@ -151,7 +153,7 @@ class Network(NativeNetwork):
                     fitted = network_with(learner.weights())
                     metrics = validate(fitted, validation, threads=threads, progress=False)
                     validated.append(ValidatedLosses(*losses[-1], metrics))
-        self._weights, self._learner = learner.weights(), learner
+        self._weights, self._learner, self._run_html = learner.weights(), learner, ""
         return losses if validation is None else validated
 
     def __eq__(self, other: object) -> bool:
@@ -163,9 +165,13 @@ class Network(NativeNetwork):
         weights = self._weights
         return f"<Network {weights.checksum()[:8]}: fitted to {weights.samples_trained:,} rows>"
 
+    def _repr_html_(self) -> str | None:
+        return self._run_html or None
+
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         state.pop("_learner", None)
+        state.pop("_run_html", None)
         return state | {"_weights": self._weights.to_bytes()}
 
     def __setstate__(self, state: Any) -> None:
@@ -176,8 +182,8 @@ class Network(NativeNetwork):
             raise ValueError(f"cannot load this pickled Network: {error}") from None
 
 
-def network_with(weights: _core.Weights) -> Network:
+def network_with(weights: _core.Weights, run_html: str = "") -> Network:
     """A Network with these weights and a fresh optimiser."""
     network = Network.__new__(Network)
-    network._weights = weights
+    network._weights, network._run_html = weights, run_html
     return network

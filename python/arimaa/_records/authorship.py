@@ -3,7 +3,8 @@
 The engine repeats what it wrote on a move in a command in that move's comment, such as
 `[%auto value=-0.412,mark=?]`. Whatever differs from that command is a person's. On the first move
 of the engine's variation, `line` is a checksum of the variation's moves, and `played` is the mark
-that the engine gave to the move that was played instead.
+that the engine gave to the move that was played instead. `text` is the length and checksum of the
+engine's sentences, in a move's comment or in the game's.
 """
 
 from __future__ import annotations
@@ -21,9 +22,9 @@ JOB_TAG = "AnalysisJob"
 _SIGNATURE = re.compile(r"\s?\[%auto\s+((?:\w+=[^\s,\[\]]+,?)++)\s*\]")
 
 
-def _signature(note: Annotation) -> dict[str, str]:
-    """The fields of the `[%auto ...]` command in a move's comment; empty if there is none."""
-    found = _SIGNATURE.search(note.comment)
+def _signature(comment: str) -> dict[str, str]:
+    """The fields of the `[%auto ...]` command in a comment; empty if there is none."""
+    found = _SIGNATURE.search(comment)
     return dict(re.findall(r"(\w+)=([^,]+)", found[1])) if found else {}
 
 
@@ -37,26 +38,53 @@ def _checksum(variation: Game, ply: int) -> str:
     return f"{zlib.crc32(','.join(moves).encode()):08x}"
 
 
-def _sign(note: Annotation, **fields: str) -> None:
-    """Adds an `[%auto ...]` command with the fields that are not empty to a move's comment."""
-    if text := ",".join(f"{name}={value}" for name, value in fields.items() if value):
-        note.comment = f"{note.comment} [%auto {text}]".strip()
+def _signed(comment: str, **fields: str) -> str:
+    """A comment with an `[%auto ...]` command for the fields that are not empty."""
+    text = ",".join(f"{name}={value}" for name, value in fields.items() if value)
+    return f"{comment} [%auto {text}]".strip() if text else comment
 
 
-def add_engine_notes(game: Game, ply: int, value: float, mark: str, line: Game | None) -> None:
-    """Gives a move the engine's value and mark, unless it has a person's, and a better line."""
+def _text_field(text: str) -> str:
+    return text and f"{len(text)}.{zlib.crc32(text.encode(errors='replace')):08x}"
+
+
+def _unsigned(comment: str) -> str:
+    """A comment without its signature, or the engine's sentences unless they were edited."""
+    signature = _signature(comment)
+    if not signature:
+        return comment
+    comment = _SIGNATURE.sub("", comment)
+    if length := re.fullmatch(r"([0-9]{1,3})\.\w+", signature.get("text", "")):
+        for start in (capital.start() for capital in re.finditer("[A-Z]", comment)):
+            end = start + int(length[1])
+            if _text_field(comment[start:end]) == length[0]:
+                return f"{comment[:start].rstrip()} {comment[end:].lstrip()}".strip()
+    return comment.strip()
+
+
+def add_summary(game: Game, text: str) -> None:
+    if text:
+        game.comment = _signed(f"{game.comment}\n{text}".strip(), text=_text_field(text))
+
+
+def add_engine_notes(
+    game: Game, ply: int, value: float, mark: str = "", sentence: str = "", line: Game | None = None
+) -> None:
+    """Gives a move the engine's sentence and line, and the value and mark that it lacks."""
     note = game._notes[ply]
+    note.comment = f"{note.comment} {sentence}".strip()
     value_text = ""
     if note.value is None:
         note.value = value
         value_text = _value_text(note)
     mark = "" if note.mark else mark
     note.mark = note.mark or mark
-    _sign(note, value=value_text, mark=mark)
+    note.comment = _signed(note.comment, value=value_text, mark=mark, text=_text_field(sentence))
     if line is not None:
         first = line._notes[ply]
         # The mark is signed here too, in case a person writes over the played move's comment.
-        _sign(first, value=_value_text(first), line=_checksum(line, ply), played=mark)
+        fields = {"value": _value_text(first), "line": _checksum(line, ply), "played": mark}
+        first.comment = _signed(first.comment, **fields)
         note.variations.append(line)
 
 
@@ -66,20 +94,21 @@ def remove_engine_notes(game: Game, judged: range) -> None:
     notes = [game._notes[ply] for ply in judged]
     # Unsigned values may be a person's, or those of release 0.1, which signed nothing. They make
     # way for the new values, but stay in the comments.
-    if not any(map(_signature, notes)):
+    if not any(_signature(note.comment) for note in notes):
         for note in notes:
             note.comment = comments.with_value_set_aside(note.comment)
+    game.comment = _unsigned(game.comment)
     _remove_signed(game)
 
 
 def _remove_signed(line: Game) -> None:
     """Removes from a line and its variations whatever still agrees with the engine's signature."""
     for ply, note in line._notes.items():
-        signature = _signature(note)
+        signature = _signature(note.comment)
         signed_marks = [signature.get("mark")]
         kept = []
         for other in note.variations:
-            other_signature = _signature(other._notes[ply])
+            other_signature = _signature(other._notes[ply].comment)
             signed_marks.append(other_signature.get("played"))
             _remove_signed(other)
             if has_annotations(other) or other_signature.get("line") != _checksum(other, ply):
@@ -87,7 +116,6 @@ def _remove_signed(line: Game) -> None:
         note.variations = kept
         if note.mark in signed_marks:
             note.mark = ""
-        if signature:
-            note.comment = _SIGNATURE.sub("", note.comment).strip()
+        note.comment = _unsigned(note.comment)
         if signature.get("value") == _value_text(note):
             note.value = None

@@ -159,6 +159,13 @@ class Game:
         """
         return self._record.board(ply)
 
+    def _annotated_moves(
+        self, first: int, depth: int
+    ) -> Iterator[tuple[int, str, Annotation, Iterator[tuple[Game, int]]]]:
+        """Each move from ply `first` on: its ply, labelled text, annotation and variations."""
+        for ply, move in enumerate(moves_from(self, first), first):
+            yield ply, move, self._notes[ply], variations_at(self, ply, depth)
+
     def _annotated_lines(self, size: _WrittenSize, first: int = 0, depth: int = 0) -> Iterator[str]:
         """The lines of text for the moves from ply `first` on, with their annotations."""
         moves = moves_from(self, first)
@@ -171,10 +178,9 @@ class Game:
             raise TypeError(f"comment must be a str, not {type(self.comment).__name__}")
         if comment := comments.written(self.comment):
             yield comment
-        for ply, move in enumerate(moves, first):
-            note = self._notes[ply]
+        for _, move, note, variations in self._annotated_moves(first, depth):
             yield " ".join(filter(None, [move, note.mark, comments.written(note.comment)]))
-            for other, begins in variations_at(self, ply, depth):
+            for other, begins in variations:
                 yield from ("(", *other._annotated_lines(size, begins, depth + 1), ")")
 
     def _bare_label(self) -> str:
@@ -206,6 +212,15 @@ class Game:
             result = result if outcome.winner is None else ("1-0", "0-1")[outcome.winner]
         return self._text(tags | {"Result": result}, pgn=True) + result + "\n"
 
+    def html(self, *, flipped: bool = False, style: str = "animals") -> str:
+        """A whole web page that replays the game with its notes and variations.
+
+        It needs no kernel and no network. Save it as UTF-8. The options are as for `Board.svg`.
+        """
+        from arimaa._records.page import page
+
+        return page(self.__copy__(), flipped, style)
+
     def __str__(self) -> str:
         return self._text(self.tags, pgn=False)
 
@@ -217,7 +232,11 @@ class Game:
         shown = {
             n for side in Color for f in ("name", "rating") for n in tagging.player_tags(side, f)
         }
-        others = (tag for tag in self.tags.items() if str(tag[0]).lower() not in shown)
+        others = (
+            tag
+            for tag in tagging.without_outcome(self.tags).items()
+            if str(tag[0]).lower() not in shown
+        )
         tags = [*seats, *sorted(others, key=lambda tag: str(tag[0]).lower() not in _FIRST_TAGS)]
         rows = [tag for tag in tags if tag[1]][:7]
         plies = len(self._record)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from arimaa._base.pickles import Versioned
 from arimaa._base.public import public
 from arimaa._core import Board, Move
 from arimaa._records.branches import labelled
+
+# A notebook shows so many moves of each line.
+_MOVES_SHOWN = 4
 
 
 @public
@@ -68,21 +69,19 @@ class Analysis(Versioned):
         from arimaa._drawing.board import board_svg
 
         picture = board_svg(self.board, 340, last_move=False, next_move=self.move)
-        rows = [(line._verdict(), line._labelled()) for line in self.lines]
-        return tables.beside(picture.as_image("The best move"), tables.table(self._title(), rows))
+        rows = []
+        for line in self.lines:
+            shown = "\n".join(labelled(self.board, line.line[:_MOVES_SHOWN]))
+            rows.append((line._verdict(), shown + " \u2026" * (len(line.line) > _MOVES_SHOWN)))
+        mover = self.board.to_move
+        note = f"Values are for {mover}, from -1 to +1. The arrows show the best move."
+        summary = tables.table(self._title().capitalize(), rows, note)
+        return tables.beside(picture.as_image("The best move"), summary)
 
 
-def best_first(lines: Sequence[Analysis]) -> Analysis:
-    """One multi-line Analysis, from searches that each excluded the earlier ones' moves."""
-    first = lines[0]
-    if first.win_in is not None and first.win_in < 0:
-        # If the best move loses, so does every other, and no later.
-        lines = [replace(line, value=-1.0, win_in=line.win_in or first.win_in) for line in lines]
-
-    def rank(line: Analysis) -> tuple[float, float]:
-        return -line.value, line.win_in or math.copysign(math.inf, line.value)
-
-    best, *others = sorted(lines, key=rank)
-    nodes = sum(line.nodes for line in lines)
-    time = sum(line.time for line in lines)
-    return replace(best, nodes=nodes, time=time, _others=tuple(others))
+def verdict(analysis: Analysis) -> str:
+    """A line's value or proof in words that say whose it is."""
+    mover, turns = analysis.board.to_move, analysis.win_in
+    if turns is None:
+        return f"{analysis.value:+.2f} for {mover}"
+    return f"{mover if turns > 0 else mover.opponent} wins in {abs(turns)}"

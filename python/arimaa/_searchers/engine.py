@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from time import monotonic
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ from arimaa._base.settings import Settings
 from arimaa._base.types import Array, Evaluator, Seed
 from arimaa._core import Board, Move
 from arimaa._records.game import Game
-from arimaa._searchers.analysis import Analysis, best_first
+from arimaa._searchers.analysis import Analysis
 from arimaa._searchers.annotating import annotate
 from arimaa._searchers.evaluators import (
     AnyEvaluator,
@@ -29,19 +29,26 @@ from arimaa._searchers.evaluators import (
     short_name,
 )
 from arimaa._searchers.fingerprints import evaluator_fingerprint
+from arimaa._searchers.levels import LEVEL_PARAMS, LEVELS, turn_overlooking
+from arimaa._searchers.lines import (
+    best_first,
+    countable_lines,
+    distinct_moves,
+    is_proven,
+    line_after,
+    merged,
+)
 from arimaa._searchers.options import DEFAULT, Options
 from arimaa._searchers.params import changed_params, default_params, stored_params
-from arimaa._searchers.players import Traits, play_turn
-from arimaa._searchers.search import StepSearch
-from arimaa._searchers.turn_search import NO_NODE_LIMIT, Limits, TurnSearch
+from arimaa._searchers.players import Traits
+from arimaa._searchers.setups import draw_setup
+from arimaa._searchers.turn_search import NO_NODE_LIMIT, Limits, TurnSearch, deepening_limits
 from arimaa._searchers.turns import PendingActions, TurnPlayer
 from arimaa._searchers.weights import NativeNetwork, weights_of
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-# Set-ups are drawn from the policy at this temperature, so that games differ.
-_SETUP_TEMPERATURE = 0.5
 _MAX_MEGABYTES = 2**18
 DEFAULT_BATCH_SIZE = 64
 
@@ -61,6 +68,8 @@ class Engine(TurnPlayer):
         two calls, so with one no nodes are kept.
     time, nodes: the limits for a turn, in seconds and in positions evaluated. With `nodes`, time
         is no limit unless it is given too. With nodes alone and one thread, play is reproducible.
+    level: in place of those limits, an opponent from 1, for a beginner, to 10. The lower levels
+        overlook pieces when they play.
     threads: for a Network. None is one for each core.
     memory: the most megabytes that its nodes take, over all its games. At that limit it drops the
         least visited nodes and goes on.
@@ -79,6 +88,7 @@ class Engine(TurnPlayer):
         nodes: int | None = None,
         threads: int | None = 1,
         *,
+        level: int | None = None,
         memory: float = 512,
         batch_size: int = DEFAULT_BATCH_SIZE,
         pad: bool = DEFAULT.pad,
@@ -87,6 +97,11 @@ class Engine(TurnPlayer):
         params: Mapping[str, float] | None = None,
     ) -> None:
         check_evaluator(evaluate)
+        self._level = None if level is None else checks.count("level", level, 1, len(LEVELS))
+        if self._level is not None:
+            if time is not DEFAULT_TIME or nodes is not None:
+                raise ValueError("a level has its own limit; give level, or time and nodes")
+            nodes, params = LEVELS[self._level - 1].nodes, LEVEL_PARAMS | dict(params or {})
         if time is None and nodes is None:
             raise ValueError("an Engine needs a limit: give time or nodes")
         self._evaluate = evaluate
@@ -117,25 +132,49 @@ class Engine(TurnPlayer):
         return Traits(calls_python, searches_turns=True, is_single_threaded=is_single_threaded)
 
     def analyse(
-        self, board: Board, time: float | None = None, nodes: int | None = None, lines: int = 1
+        self,
+        board: Board,
+        time: float | None = None,
+        nodes: int | None = None,
+        lines: int = 1,
+        *,
+        moves: Iterable[Move | str] | None = None,
     ) -> Analysis:
         """Search a position, also mid-turn. A finished game is a ValueError.
 
         If `time` or `nodes` is given, the two take the place of the engine's limits. `lines` best
-        moves share them equally. A set-up has one line.
+        moves share them equally. A set-up has one line. With `moves`, only those are searched, and
+        each gets a line. An illegal one is an IllegalMoveError.
         """
-        if not isinstance(board, Board):
-            raise TypeError(f"board must be a Board, not {type(board).__name__}")
+        count = countable_lines(board, lines)
         is_own = time is None and nodes is None
         limits = limits_of(self) if is_own else Limits.checked(time, nodes)
-        if checks.count("lines", lines, 1) > 1:
-            lines = 1 if board.in_setup else max(1, min(lines, len(board.legal_moves())))
-        each = Limits(max(1, limits.nodes // lines), limits.seconds / lines)
-        found: list[Analysis] = []
-        for _ in range(lines):
-            with searching(self, board, each, [other.move for other in found]) as search:
-                found.append(search.result())
-        return best_first(found)
+        if moves is None:
+            return best_lines(self, board, limits, count)
+        if lines != 1:
+            raise ValueError("each of moves gets a line; give moves or lines, not both")
+        played = distinct_moves(board, moves)
+        search = partial(best_line, self, limits=limits.shared_by(len(played)))
+        return merged([line_after(board, move, search) for move in played])
+
+    def analysis(self, board: Board, lines: int = 1) -> Iterator[Analysis]:
+        """Ever deeper analyses of a position, each with about twice the nodes of the last.
+
+        The engine's limits do not apply, so leave the loop when you have enough. It ends by itself
+        only when every line is proven. `nodes` and `time` are the totals so far.
+        """
+        lines, board = countable_lines(board, lines), board.copy()
+
+        def deepen() -> Iterator[Analysis]:
+            nodes, seconds = 0, 0.0
+            for limits in deepening_limits(lines):
+                found = best_lines(self, board, limits, lines)
+                nodes, seconds = nodes + found.nodes, seconds + found.time
+                yield replace(found, nodes=nodes, time=seconds)
+                if is_proven(found):
+                    return
+
+        return deepen()
 
     def annotate(
         self,
@@ -145,7 +184,9 @@ class Engine(TurnPlayer):
         *,
         progress: bool | None = None,
     ) -> Game:
-        """A copy of a game with a value after each move, marks on mistakes, and better lines.
+        """A copy of a game with a value after each move, and its mistakes marked and explained.
+
+        Each mistake gets a better line, and the game's comment a summary for each side.
 
         `time` and `nodes` are for each position, as in `analyse`. What an earlier run wrote is
         replaced, and what a person wrote or edited stays. Values from before the first run stay
@@ -160,13 +201,19 @@ class Engine(TurnPlayer):
         if board.in_setup:
             return choose_setup(self, board, seed)
         allotted = self._clock.allot(board.to_move) if self._clock else (math.inf, math.inf)
-        with searching(self, board, limits_of(self, *allotted)) as search:
+        best_move = partial(self._best_move, limits=limits_of(self, *allotted))
+        if self._level is not None and (share := LEVELS[self._level - 1].overlooked):
+            return turn_overlooking(board, share, seed, best_move)
+        return board.move_to_actions(best_move(board))
+
+    def _best_move(self, board: Board, limits: Limits) -> Move:
+        with searching(self, board, limits) as search:
             for _ in search:
                 if self._is_aborted:
                     search.hurry()
             move = search.result().move
             search.advance_root(move)
-        return board.move_to_actions(move)
+        return move
 
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
         """An action for each board. It thinks once a turn, on one board at a time."""
@@ -179,6 +226,8 @@ class Engine(TurnPlayer):
             "nodes": str(self._nodes if self._nodes < NO_NODE_LIMIT else None),
             "memory": f"{self._memory:g}",
         }
+        if self._level is not None:
+            own["level"] = str(self._level)
         if self._is_timed_by_default:
             own["time"] = "default"
         if callable(self._evaluate):
@@ -189,7 +238,7 @@ class Engine(TurnPlayer):
         return evaluator_fingerprint(self._evaluate, self._options) | own
 
     def _upgrade(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
-        return state | {"_params": {}}
+        return state | {"_params": {}, "_level": None}
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if k not in ("_pending", "_kept")}
@@ -203,12 +252,16 @@ class Engine(TurnPlayer):
         parts = [] if self._evaluate is None else [short_name(self._evaluate)]
         if self._seconds < math.inf:
             parts.append(f"time={self._seconds:g}")
-        if self._nodes < NO_NODE_LIMIT:
+        params = self._params
+        if self._level is not None:
+            parts.append(f"level={self._level}")
+            params = {name: x for name, x in params.items() if LEVEL_PARAMS.get(name) != x}
+        elif self._nodes < NO_NODE_LIMIT:
             parts.append(f"nodes={self._nodes}")
         if self._options.threads != 1:
             parts.append(f"threads={self._options.threads}")
-        if self._params:
-            parts.append(f"params={self._params}")
+        if params:
+            parts.append(f"params={params}")
         return f"Engine({', '.join(parts)})"
 
 
@@ -249,15 +302,27 @@ def limits_of(engine: Engine, seconds: float = math.inf, max_seconds: float = ma
 
 
 def choose_setup(engine: Engine, board: Board, seed: Seed) -> list[int]:
-    """The actions that finish the mover's set-up, drawn from the policy."""
-    placements = itertools.count()
+    """The actions that finish the mover's set-up."""
+    return draw_setup(board, engine._evaluate, engine._options, seed)
 
-    def place(board: Board) -> int:
-        key = seed, next(placements)
-        search = StepSearch(board, engine._evaluate, engine._options, _SETUP_TEMPERATURE, key)
-        return int(search.result().action[0])
 
-    return play_turn(board.copy(), place)
+def has_level(engine: Engine) -> bool:
+    return engine._level is not None
+
+
+def best_line(
+    engine: Engine, board: Board, limits: Limits, others: Sequence[Analysis] = ()
+) -> Analysis:
+    """The best line whose move gives another board than those of the `others` do."""
+    with searching(engine, board, limits, [other.move for other in others]) as search:
+        return search.result()
+
+
+def best_lines(engine: Engine, board: Board, limits: Limits, lines: int) -> Analysis:
+    found: list[Analysis] = []
+    for _ in range(lines):
+        found.append(best_line(engine, board, limits.shared_by(lines), found))
+    return best_first(found)
 
 
 @contextmanager

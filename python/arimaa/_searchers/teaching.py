@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from arimaa._searchers.engine import DEFAULT_BATCH_SIZE, Engine, limits_of, settings_of
+from arimaa._searchers.engine import DEFAULT_BATCH_SIZE, Engine, has_level, limits_of, settings_of
 from arimaa._searchers.evaluators import AnyEvaluator, check_evaluator
 from arimaa._searchers.options import MAX_SIMULATIONS, GraphSearch, Options
 
@@ -24,10 +24,10 @@ def unpack_teacher(
         check_evaluator(teacher)
         return teacher, options
     nodes, seconds, _ = limits_of(teacher)
-    if seconds < float("inf") or nodes > MAX_SIMULATIONS:
+    if has_level(teacher) or seconds < float("inf") or nodes > MAX_SIMULATIONS:
         raise ValueError(
             f"an Engine that teaches needs a limit of at most {MAX_SIMULATIONS:,} nodes and none "
-            f"of time, such as Engine(nodes=48), not {teacher!r}"
+            f"of time or level, such as Engine(nodes=48), not {teacher!r}"
         )
     for name in ("simulations", "algorithm"):
         if getattr(options, name) != getattr(defaults, name):

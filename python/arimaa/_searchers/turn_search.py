@@ -14,6 +14,7 @@ from arimaa._searchers.analysis import Analysis
 from arimaa._searchers.counting import count_evaluations
 
 NO_NODE_LIMIT = 2**62
+_FIRST_NODES = 256
 
 
 class Limits(NamedTuple):
@@ -30,6 +31,17 @@ class Limits(NamedTuple):
             NO_NODE_LIMIT if nodes is None else checks.count("nodes", nodes, 1),
             math.inf if time is None else checks.real("time", time, 0, 1e9),
         )
+
+    def shared_by(self, lines: int) -> Limits:
+        return Limits(max(1, self.nodes // lines), self.seconds / lines)
+
+
+def deepening_limits(lines: int) -> Iterator[Limits]:
+    """Limits that double without end, from one that takes a millisecond or so for each line."""
+    nodes = _FIRST_NODES * lines
+    while True:
+        yield Limits(nodes)
+        nodes = min(2 * nodes, NO_NODE_LIMIT)
 
 
 class TurnSearch:

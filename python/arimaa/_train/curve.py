@@ -7,6 +7,8 @@ import io
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from arimaa._drawing import tables
+from arimaa._drawing.canvas import Svg
 from arimaa._drawing.chart import charts
 
 _TITLE = "Arimaa: training"
@@ -55,6 +57,21 @@ def as_svg(points: Sequence[Point]) -> str:
         "value loss": [point.value_loss for point in points],
     }
     return charts(_TITLE, "minutes", [point.minutes for point in points], lines)
+
+
+def as_html(network: str, points: Sequence[Point]) -> str:
+    """A notebook's summary of a run at its last rating, beside the curve."""
+    last = points[-1]
+    games = last.games_per_opponent
+    rows = [
+        ("Time", f"{last.minutes:,.1f} minutes, {last.core_hours:,.2f} core-hours"),
+        ("Self-play", f"{last.games:,} games, {last.rows:,} rows"),
+        ("Against greedy", f"won {round(last.score_against_greedy * games):,} of {games:,}"),
+        ("Elo", f"{last.elo:+.0f}, where GreedyPlayer is 0"),
+    ]
+    note = f"Ratings are rough, from {games:,} games an opponent. Play a match to compare networks."
+    summary = tables.table(f"Trained {network}", rows, note)
+    return tables.beside(Svg(as_svg(points)).as_image("The curve of the run"), summary)
 
 
 # For each curve file: the function that renders it, and text by which to recognise one of ours.

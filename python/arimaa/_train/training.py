@@ -13,7 +13,9 @@ from arimaa._base import checks
 from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.types import Path, Seed
-from arimaa._play.network import Network
+from arimaa._play.network import Network, network_with
+from arimaa._searchers.weights import weights_of
+from arimaa._train import curve
 from arimaa._train.config import TrainConfig, differences, resolved
 from arimaa._train.folder import Folder
 from arimaa._train.loop import Budget, Callback, Trainer
@@ -140,7 +142,12 @@ def run_training(
         Trainer(folder, state, student, player or playing_here(cores), budget, cores, bar).run(
             callback
         )
-        return student.result()
+        result = student.result()
+        if isinstance(result, Network) and state.points:
+            return network_with(
+                weights_of(result), curve.as_html(repr(result).strip("<>"), state.points)
+            )
+        return result
 
 
 @overload

@@ -63,6 +63,25 @@ def why_piece_is_stuck(board: Board, square: str) -> str:
     )
 
 
+def targets(board: Board) -> dict[str, dict[str, str]]:
+    """For each piece that can step, its squares and the kind of step to each."""
+    found: dict[str, dict[str, str]] = {}
+    legal = set(board.legal_actions())
+    for (origin, target), action in STEPS[board.to_move].items():
+        if action in legal:
+            piece, after = board[origin], board.copy()
+            after.step(action)
+            is_own = piece is not None and piece.color == board.to_move
+            kind = "step" if is_own else "push" if is_pushing(after) else "pull"
+            found.setdefault(origin, {})[target] = kind
+    return found
+
+
+def can_end(board: Board) -> bool:
+    """Whether to offer "End turn". It is offered for a repetition too, to explain the rule."""
+    return board.steps_so_far is not None and not is_pushing(board)
+
+
 def _captures(steps: Iterable[Step], color: Color) -> str:
     return "".join(
         f"You {'lost your' if step.captured.color == color else 'captured the'} "

@@ -1,13 +1,14 @@
-"""What both widgets share. Python decides and draws everything; the browser only reports input."""
+"""What the widgets share. Python decides and draws everything; the browser only reports input."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from arimaa._base.extras import needing
 from arimaa._core import Board, Move
+from arimaa._drawing import board as drawing
+from arimaa._drawing import web
 from arimaa._drawing.board import board_svg, captured_svg
 
 with needing("notebook", "arimaa.notebook"):
@@ -15,18 +16,39 @@ with needing("notebook", "arimaa.notebook"):
     import traitlets
 
 
+# Where the squares lie in the picture: left, top, width and height, in percent.
+_SQUARES = [
+    100 * drawing.LEFT / drawing.WIDTH,
+    100 * drawing.TOP / drawing.HEIGHT,
+    800 * drawing.SQUARE / drawing.WIDTH,
+    800 * drawing.SQUARE / drawing.HEIGHT,
+]
+
+
+class Button(NamedTuple):
+    """A click sends the message `{"do": action}`."""
+
+    action: str
+    text: str
+    tooltip: str
+    is_enabled: bool = True
+
+
 def script(name: str) -> str:
-    """A widget's JavaScript, after the helpers that it may use."""
-    return "\n".join(Path(__file__).with_name(f).read_text("utf-8") for f in ("common.js", name))
+    """A widget's JavaScript module, after the helpers that it may use."""
+    return web.read("common.js", "squares.js", name) + "\nexport default { render };"
 
 
-def printable(text: str) -> str:
-    """The text without lone surrogates, which cannot be sent to the browser."""
-    return text.encode(errors="replace").decode()
+def movable(
+    board: Board, targets: dict[str, dict[str, str]], selected: str | None = None
+) -> dict[str, Any]:
+    """The part of a view that lets a person move these pieces."""
+    pieces = {at: f"{piece.color} {piece.animal}" for at, piece in board.pieces().items()}
+    return {"squares": _SQUARES, "pieces": pieces, "targets": targets, "selected": selected}
 
 
 class BoardWidget(anywidget.AnyWidget):
-    _css = Path(__file__).with_name("widgets.css").read_text("utf-8")
+    _css = web.read("widgets.css")
     _view: Any = traitlets.Dict().tag(sync=True)
 
     def __init__(self, size: int, flipped: bool, style: str) -> None:
@@ -46,11 +68,10 @@ class BoardWidget(anywidget.AnyWidget):
 
     def _show(self, svg: str, moves: Iterable[Move | None], **view: object) -> None:
         """Sends a view to the browser, with the pieces that `moves` captured."""
-        lost = [step.captured for move in moves if move for step in move.steps if step.captured]
         self._views += 1
         self._view = {
             "svg": svg,
-            "captured": str(captured_svg(lost, self._size, self._style)),
+            "captured": str(captured_svg(moves, self._size, self._style)),
             "size": self._size,
             "flipped": self._flipped,
             "number": self._views,

@@ -61,9 +61,7 @@ class PlaySession:
 
     @property
     def can_end(self) -> bool:
-        """Whether to offer "End turn". It is offered for a repetition too, to explain the rule."""
-        has_stepped = self.board.steps_so_far is not None and not _advice.is_pushing(self.board)
-        return self.is_my_turn and (self.board.in_setup or has_stepped)
+        return self.is_my_turn and (self.board.in_setup or _advice.can_end(self.board))
 
     @property
     def can_undo(self) -> bool:
@@ -139,14 +137,4 @@ class PlaySession:
         if self.is_arranging:
             squares = self._arranged()
             return {a: {b: "swap" for b in squares if squares[b] != squares[a]} for a in squares}
-        targets: dict[str, dict[str, str]] = {}
-        legal = set(self.board.legal_actions() if self.is_my_turn else [])
-        for (origin, target), action in _advice.STEPS[self.color].items():
-            if action in legal:
-                piece, after = self.board[origin], self.board.copy()
-                after.step(action)
-                own = piece is not None and piece.color == self.color
-                targets.setdefault(origin, {})[target] = (
-                    "step" if own else "push" if _advice.is_pushing(after) else "pull"
-                )
-        return targets
+        return _advice.targets(self.board) if self.is_my_turn else {}

@@ -5,28 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from arimaa._base import checks
 from arimaa._base.types import Color, Seed
 from arimaa._core import Board, Move
-from arimaa._drawing import board as drawing
+from arimaa._drawing.tables import printable
 from arimaa._records.game import Game
 from arimaa._searchers.engine import Engine
+from arimaa._searchers.levels import LEVELS
 from arimaa._searchers.players import Player
 from arimaa.notebook import _advice
-from arimaa.notebook._base import BoardWidget, printable, script
+from arimaa.notebook._base import BoardWidget, Button, movable, script
 from arimaa.notebook._play_session import PlaySession
 
-# The engine's nodes at each strength, from 1.
-_NODES = (8, 64, 1024, 16_384, 262_144)
-_DEFAULT_STRENGTH = 2
+_DEFAULT_LEVEL = 3
 _HINT_NODES = 30_000
-# Where the squares lie in the picture: left, top, width and height, in percent.
-_SQUARES = [
-    100 * drawing.LEFT / drawing.WIDTH,
-    100 * drawing.TOP / drawing.HEIGHT,
-    800 * drawing.SQUARE / drawing.WIDTH,
-    800 * drawing.SQUARE / drawing.HEIGHT,
-]
 
 
 def _color(given: Color | int | str) -> Color:
@@ -39,7 +30,7 @@ def _color(given: Color | int | str) -> Color:
 class PlayWidget(BoardWidget):
     """A board on which you play `color`, "gold" or "silver", against a player.
 
-    The default opponent is the engine, whose `strength` goes from 1 to 5. The game begins at
+    The default opponent is the engine, whose `level` goes from 1 to 10. The game begins at
     set-up, or from a copy of `board`. Click a piece and then a marked square, drag it, or use the
     arrow keys and Enter. To push, move the enemy first; to pull, move it second. `board` and `game`
     give the game so far. `size`, `style` and `flipped` are as for `Board.svg`, and by default your
@@ -54,7 +45,7 @@ class PlayWidget(BoardWidget):
         board: Board | None = None,
         *,
         color: Color | str = Color.GOLD,
-        strength: int | None = None,
+        level: int | None = None,
         seed: Seed = None,
         size: int = 440,
         flipped: bool | None = None,
@@ -62,12 +53,12 @@ class PlayWidget(BoardWidget):
     ) -> None:
         if not isinstance(board, Board | None):
             raise TypeError(f"board must be a Board, not {type(board).__name__}")
-        if opponent is not None and strength is not None:
-            raise ValueError("strength is for the default opponent; give one or the other")
+        if opponent is not None and level is not None:
+            raise ValueError("level is for the default opponent; give one or the other")
         color = _color(color)
-        self._strength = 0  # stays 0 for an opponent that the user gave
+        self._level = 0  # stays 0 for an opponent that the user gave
         if opponent is None:
-            opponent = self._engine(_DEFAULT_STRENGTH if strength is None else strength)
+            opponent = self._engine(_DEFAULT_LEVEL if level is None else level)
         self._session = PlaySession(opponent, board or Board(), color, seed)
         # The error message from the opponent's last attempt to move, until it is retried.
         self._failure = ""
@@ -84,9 +75,10 @@ class PlayWidget(BoardWidget):
         """The finished turns, as a Game."""
         return self._session.game()
 
-    def _engine(self, strength: int) -> Engine:
-        self._strength = checks.count("strength", strength, 1, len(_NODES))
-        return Engine(nodes=_NODES[self._strength - 1])
+    def _engine(self, level: int) -> Engine:
+        engine = Engine(level=level)
+        self._level = int(level)
+        return engine
 
     def _receive(self, message: dict[str, Any]) -> None:
         session = self._session
@@ -115,8 +107,8 @@ class PlayWidget(BoardWidget):
                 move = Engine(nodes=_HINT_NODES).analyse(session.board).move
                 self._refresh(f"Hint: {move if move.steps else 'end the turn'}.", hint=move)
                 return
-            case {"do": "strength", "strength": int(strength)} if self._strength:
-                session.opponent = self._engine(strength)
+            case {"do": "level", "level": int(level)} if self._level:
+                session.opponent = self._engine(level)
             case {"do": "flip"}:
                 self._flipped = not self._flipped
         self._reply_and_refresh(lambda: text or self._describe(), selected)
@@ -147,16 +139,22 @@ class PlayWidget(BoardWidget):
         self._show(
             self._picture(session.preview(), heading_of=board, **overlays),
             [*board.moves, board.steps_so_far],
-            squares=_SQUARES,
-            pieces={at: f"{p.color} {p.animal}" for at, p in session.preview().pieces().items()},
-            targets=session.targets(),
-            selected=selected,
+            **movable(session.preview(), session.targets(), selected),
             caption=caption,
-            end_label="Finish set-up" if session.is_arranging else "End turn",
-            can_end=session.can_end,
-            can_undo=session.can_undo,
-            can_hint=session.is_my_turn and not session.is_arranging,
-            can_retry=bool(self._failure),
-            strength=self._strength,
-            strengths=len(_NODES),
+            buttons=self._buttons(),
+            level=self._level,
+            levels=len(LEVELS),
         )
+
+    def _buttons(self) -> list[Button]:
+        session = self._session
+        end = "Finish set-up" if session.is_arranging else "End turn"
+        can_hint = session.is_my_turn and not session.is_arranging
+        return [
+            Button("end", end, "Hand over to the opponent", session.can_end),
+            Button("undo", "Undo", "Take back your last action", session.can_undo),
+            Button("hint", "Hint", "Show the engine's move", can_hint),
+            Button("flip", "Flip", "Turn the board round"),
+            Button("new", "New game", "Start again; Undo brings this game back"),
+            *([Button("retry", "Retry", "Ask the opponent again")] if self._failure else []),
+        ]

@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
+from typing import Any, cast
 
 from arimaa._base.extras import needing
-from arimaa._base.types import Color
 from arimaa._core import Board
-from arimaa._records import tagging
 from arimaa._records.game import Game, record_of, whole_turns
-from arimaa.notebook._base import BoardWidget, printable, script
-from arimaa.notebook._move_list import MoveList, shown_comment, shown_mark
+from arimaa._records.move_list import MoveList
+from arimaa._searchers.engine import Engine
+from arimaa.notebook._base import BoardWidget, Button, script
+from arimaa.notebook._trial import Trial
 
 with needing("notebook", "arimaa.notebook"):
     import traitlets
+
+_ANSWER_NODES = 60_000
 
 
 class ReplayWidget(BoardWidget):
     """Replays a Game, or a Board's history, with a slider, buttons and the arrow keys.
 
     It moves by turns, or with `by_step` by single steps. A click in the move list, or in the graph
-    of an annotated game's values, goes there. `board` is the position shown. The other arguments
-    are as for `Board.svg`.
+    of an annotated game's values, goes there. "Try a move" lets you play your own from any
+    position, which `engine` then judges and answers. `board` is the position shown. The other
+    arguments are as for `Board.svg`.
     """
 
     _esm = script("replay.js")
@@ -34,6 +37,7 @@ class ReplayWidget(BoardWidget):
         game: Game | Board,
         *,
         by_step: bool = False,
+        engine: Engine | None = None,
         size: int = 440,
         flipped: bool = False,
         style: str = "animals",
@@ -42,17 +46,14 @@ class ReplayWidget(BoardWidget):
             game = Game.from_board(whole_turns(game))
         if not isinstance(game, Game):
             raise TypeError(f"game must be a Game or a Board, not {type(game).__name__}")
+        if not isinstance(engine, Engine | None):
+            raise TypeError(f"engine must be an Engine, not {type(engine).__name__}")
         game = copy.copy(game)
         self._list = MoveList(game)
         super().__init__(size, flipped, style)
-        players = [str(tagging.Seat.of(game.tags, side)) for side in Color]
-        title = " \u2014 ".join(f"{str(side).title()}: {players[side] or '?'}" for side in Color)
-        self._about = {
-            "title": printable(title) if any(players) else "",
-            "entries": self._list.entries,
-            "values": [None, *(note.value for note in game.annotations)],
-            "marks": ["", *(shown_mark(note.mark) for note in game.annotations)],
-        }
+        self._about = self._list.about() | {"has_kernel": True}
+        self._engine = Engine(nodes=_ANSWER_NODES) if engine is None else engine
+        self._trial: Trial | None = None
         # The line that the slider moves along.
         self._line, self._game = 0, game
         # The slider's stop: a ply, and how many of its steps have been taken.
@@ -63,6 +64,8 @@ class ReplayWidget(BoardWidget):
     @property
     def board(self) -> Board:
         """A copy of the position shown."""
+        if self._trial is not None:
+            return self._trial.board.copy()
         ply, steps = self._stop
         board = self._game.board(ply)
         for action in board.move_to_actions(self._game.moves[ply])[:steps] if steps else ():
@@ -81,55 +84,62 @@ class ReplayWidget(BoardWidget):
         if not by_step:
             self._stop = (self._stop[0], 0)
 
+    def _can_try(self) -> bool:
+        """Whether the position before the move that is under way, or next, can be played from."""
+        first, end = record_of(self._game).playable()
+        board = self._game.board(self._stop[0])
+        return first <= self._stop[0] <= end and not board.in_setup and not board.outcome()
+
     def _receive(self, message: dict[str, Any]) -> None:
         lines = self._list.lines
         match message:
             case {"do": "show", "index": int(index)} if 0 <= index < len(self._stops):
-                self._stop = self._stops[index]
+                self._stop, self._trial = self._stops[index], None
             case {"do": "go", "line": int(line), "ply": int(ply)} if 0 <= line < len(lines):
-                game = lines[line][0]
+                game = cast(Game, lines[line].game)
                 if 0 <= ply <= len(game.moves):
                     self._line, self._game = line, game
-                    self._stop = ply, 0
+                    self._stop, self._trial = (ply, 0), None
                     self._set_unit(self._by_step)
             case {"do": "unit", "by_step": bool(by_step)}:
                 self._set_unit(by_step)
             case {"do": "flip"}:
                 self._flipped = not self._flipped
+            case {"do": "try"} if self._can_try():
+                self._stop = self._stop[0], 0
+                self._trial = Trial(self._game.board(self._stop[0]), self._engine)
+            case {"do": "back"}:
+                self._trial = None
+            case _ if self._trial is not None:
+                self._trial.receive(message)
+                if self._trial.awaits_answer:
+                    self._refresh()
+                    self._trial.answer()
         self._refresh(message.get("serial", 0))
 
     def _refresh(self, serial: int = 0) -> None:
-        ply, steps = self._stop
-        game, board = self._game, self.board
-        # The ply of the move that the caption describes, or -1 at the start.
-        shown = ply if steps else ply - 1
-        caption = record_of(game).text(shown, shown + 1).strip() if shown >= 0 else "Start"
-        line = self._list.owner(self._line, shown + 1)
-        owner, outcome = self._list.lines[line][0], None
-        comment = owner.comment if shown < 0 else ""
-        if steps:
-            caption = f"{caption.split()[0]} {board.steps_so_far} \u2026"
-        elif shown >= 0:
-            note = owner.annotations[shown]
-            comment = note.comment
-            caption = f"{caption} {shown_mark(note.mark)}".strip()
-            caption += "" if note.value is None else f" ({note.value:+.2f} for gold)"
-        if not steps and ply == len(game.moves) and (outcome := game.outcome):
-            caption += f" \u2014 {outcome}"
-        self._show(
-            self._picture(board, outcome=outcome),
-            [*game.moves[:ply], board.steps_so_far],
-            comment=shown_comment(comment),
-            line=line,
-            ply=shown + 1,
-            caption=caption,
-            index=self._stops.index(self._stop),
-            last=len(self._stops) - 1,
-            by_step=self._by_step,
-            serial=serial,
-        )
+        (ply, steps), board = self._stop, self.board
+        view: dict[str, Any] = self._list.words(self._line, ply + bool(steps)) | {
+            "index": self._stops.index(self._stop),
+            "last": len(self._stops) - 1,
+            "by_step": self._by_step,
+            "serial": serial,
+            "buttons": [Button("try", "Try a move", "Play your own from here", self._can_try())],
+        }
+        if self._trial is not None:
+            picture = self._picture(board, **self._trial.overlays())
+            view |= self._trial.view()
+        else:
+            picture = self._picture(
+                board, outcome=None if steps else self._list.outcome_at(self._line, ply)
+            )
+            if steps:
+                so_far = f"{view['caption'].split()[0]} {board.steps_so_far} \u2026"
+                view |= {"caption": so_far, "comment": ""}
+        played = self._game.moves[:ply] if self._trial is None else board.moves
+        self._show(picture, [*played, board.steps_so_far], **view)
 
     def _static_svg(self) -> str:
         """The final position, which says more in a still picture than the empty board does."""
-        game = self._list.lines[0][0]
+        game = self._list.lines[0].game
         return self._picture(game.board(), outcome=game.outcome)

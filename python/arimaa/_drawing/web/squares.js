@@ -1,30 +1,14 @@
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-function render({ model, el }) {
-  const root = add(el, "div", "arimaa arimaa-play");
-  // Keeps JupyterLab from taking the keys for itself.
-  root.dataset.lmSuppressShortcuts = "true";
-  const stage = add(root, "div", "arimaa-stage");
-  const picture = add(stage, "div", "arimaa-picture");
+// Lays squares over the picture, on which pieces move by click, drag or keyboard. Returns the
+// function that shows a view on them. They are hidden in a view that has no `targets`.
+function addSquares(stage, picture, send) {
   const grid = add(stage, "div", "arimaa-grid");
   Object.assign(grid, { tabIndex: 0, role: "application" });
   grid.ariaLabel = "The board. Arrow keys choose a square, Enter picks it, and Escape lets go.";
   const cells = Array.from({ length: 64 }, () => add(grid, "div"));
-  const controls = add(root, "div", "arimaa-controls");
-  const caption = add(root, "div", "arimaa-caption");
-  const spoken = add(root, "div", "arimaa-spoken");
-  caption.ariaLive = spoken.ariaLive = "polite";
-
-  const ask = (what) => () => send({ do: what });
-  const end = addButton(controls, "", "Hand over to the opponent", ask("end"));
-  const retry = addButton(controls, "Retry", "Ask the opponent again", ask("retry"));
-  const undo = addButton(controls, "Undo", "Take back your last action", ask("undo"));
-  const hint = addButton(controls, "Hint", "Show the engine's move", ask("hint"));
-  addButton(controls, "Flip", "Turn the board round", ask("flip"));
-  addButton(controls, "New game", "Start again; Undo brings this game back", ask("new"));
-  const strength = add(controls, "select");
-  strength.ariaLabel = "Strength";
-  strength.addEventListener("change", () => send({ do: "strength", strength: +strength.value }));
+  const spoken = add(stage, "div", "arimaa-spoken");
+  spoken.ariaLive = "polite";
 
   let view = { targets: {}, pieces: {} };
   let selected = null;
@@ -118,7 +102,9 @@ function render({ model, el }) {
     spoken.textContent = `${square} ${view.pieces[square] ?? "empty"}`;
   });
 
-  const { send, close } = connect(model, root, picture, (latest) => {
+  return (latest) => {
+    grid.hidden = !latest.targets;
+    if (grid.hidden) return;
     view = latest;
     const [left, top, width, height] = view.squares.map((percent) => `${percent}%`);
     Object.assign(grid.style, { left, top, width, height });
@@ -128,19 +114,5 @@ function render({ model, el }) {
     });
     const movers = Object.keys(view.targets);
     select(movers.length === 1 ? movers[0] : view.selected);
-    caption.textContent = view.caption;
-    end.textContent = view.end_label;
-    end.disabled = !view.can_end;
-    undo.disabled = !view.can_undo;
-    hint.disabled = !view.can_hint;
-    retry.hidden = !view.can_retry;
-    while (strength.length < view.strengths) {
-      strength.add(new Option(`Strength ${strength.length + 1}`, strength.length + 1));
-    }
-    strength.value = view.strength;
-    strength.hidden = !view.strength;
-  });
-  return close;
+  };
 }
-
-export default { render };

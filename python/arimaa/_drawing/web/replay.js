@@ -55,11 +55,13 @@ function render({ model, el }) {
   add(root, "div", "arimaa-title", about.title);
   const columns = add(root, "div", "arimaa-columns");
   const [left, right] = [add(columns, "div", "arimaa-board"), add(columns, "div", "arimaa-side")];
-  const picture = add(left, "div", "arimaa-picture");
+  const stage = add(left, "div", "arimaa-stage");
+  const picture = add(stage, "div", "arimaa-picture");
   const slider = add(left, "input");
   Object.assign(slider, { type: "range", min: 0, ariaLabel: "Position in the game" });
   const controls = add(left, "div", "arimaa-controls");
   const caption = add(left, "div", "arimaa-caption");
+  caption.ariaLive = "polite";
 
   // Answers to earlier requests must not pull the slider back while it is being dragged.
   let serial = 0;
@@ -85,18 +87,24 @@ function render({ model, el }) {
   const byStep = add(label, "input");
   byStep.type = "checkbox";
   label.append(" By step");
+  // A saved page can neither take single steps nor try a move.
+  label.hidden = !about.has_kernel;
+  const showSquares = about.has_kernel ? addSquares(stage, picture, send) : () => {};
+  const showButtons = addListedButtons(controls, send);
 
   slider.addEventListener("input", () => go(slider.value));
   byStep.addEventListener("change", () => send({ do: "unit", by_step: byStep.checked }));
   picture.addEventListener("click", () => root.focus());
   root.addEventListener("keydown", (event) => {
-    if (!jumps[event.key]) return;
+    if (!jumps[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     event.stopPropagation();
     jumps[event.key][2]();
   });
 
   const link = connect(model, root, picture, (view) => {
+    showSquares(view);
+    showButtons(view.buttons);
     caption.textContent = view.caption;
     add(caption, "div", "arimaa-comment", view.comment);
     markPly(view.line ? null : view.ply);
@@ -115,5 +123,3 @@ function render({ model, el }) {
   });
   return link.close;
 }
-
-export default { render };

@@ -1,4 +1,4 @@
-// Helpers for both widgets. Text always goes in through textContent; only our own SVG is markup.
+// Helpers for the widgets and the page. Text always goes in through textContent; only our own SVG is markup.
 
 function add(parent, tag, className = "", text = "") {
   const element = document.createElement(tag);
@@ -14,6 +14,19 @@ function addButton(parent, text, label, onClick) {
   button.title = label;
   button.addEventListener("click", onClick);
   return button;
+}
+
+// Returns a function that shows the buttons of a view. Each keeps its element, and so the focus.
+function addListedButtons(parent, send) {
+  const [holder, buttons] = [add(parent, "span", "arimaa-listed"), new Map()];
+  return (listed = []) => {
+    buttons.forEach((button) => (button.hidden = !listed.some(([what]) => what === button.name)));
+    for (const [what, text, label, isEnabled] of listed) {
+      if (!buttons.has(what)) buttons.set(what, addButton(holder, "", "", () => send({ do: what })));
+      const changes = { name: what, textContent: text, title: label, disabled: !isEnabled };
+      Object.assign(buttons.get(what), changes);
+    }
+  };
 }
 
 const PATIENCE_MS = 4000;

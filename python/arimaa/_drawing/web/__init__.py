@@ -1,0 +1,10 @@
+"""The JavaScript and CSS of the widgets and of a game's page."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+
+def read(*names: str) -> str:
+    """These files of this folder, one after another."""
+    return "\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in names)

@@ -1,0 +1,82 @@
+"""A game as one HTML file, which replays it with no kernel and no network."""
+
+from __future__ import annotations
+
+import html
+import json
+import re
+from typing import Any
+
+from arimaa._drawing import web
+from arimaa._drawing.board import board_svg, captured_svg
+from arimaa._records.move_list import MoveList, Recorded
+
+_SIZE = 480
+# Each position is drawn, so this bounds the time and the size of the file.
+_MAX_POSITIONS = 5000
+_TEMPLATE = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; \
+script-src 'unsafe-inline'; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>{style}</style>
+</head>
+<body class="arimaa-page">
+<noscript>This page needs JavaScript to replay the game.</noscript>
+<script type="application/json" id="game">{data}</script>
+<script>{script}</script>
+</body>
+</html>
+"""
+
+
+class _Fragments:
+    """Pictures as lists of numbers, one for each SVG element, since they have most in common."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[str, int] = {}
+
+    def of(self, svg: str) -> list[int]:
+        parts = re.findall(r"<g id=.*?(?=<\w+ id=|</defs>)|<[^<]*", svg, re.DOTALL)
+        return [self.numbers.setdefault(part, len(self.numbers)) for part in parts]
+
+
+def page(game: Recorded, flipped: bool, style: str) -> str:
+    moves, fragments = MoveList(game), _Fragments()
+    if (count := sum(len(line.notes) for line in moves.lines)) > _MAX_POSITIONS:
+        raise ValueError(
+            f"a page holds {_MAX_POSITIONS:,} moves at most, and this game with its variations "
+            f"has {count:,}"
+        )
+
+    def view(line: int, ply: int) -> dict[str, Any]:
+        own, outcome = moves.lines[line].game, moves.outcome_at(line, ply)
+        board = own.board(ply)
+        pictures = (board_svg(board, _SIZE, side, style, outcome=outcome) for side in (False, True))
+        return moves.words(line, ply) | {
+            "pictures": [fragments.of(picture) for picture in pictures],
+            "captured": fragments.of(captured_svg(own.moves[:ply], _SIZE, style)),
+        }
+
+    lines = [
+        {
+            "first": first,
+            "parent": parent,
+            "views": [view(number, ply) for ply in range(first, first + len(notes) + 1)],
+        }
+        for number, (_, first, parent, notes) in enumerate(moves.lines)
+    ]
+    about = moves.about()
+    data = {"about": about, "lines": lines, "size": _SIZE, "flipped": bool(flipped)}
+    text = json.dumps(data | {"fragments": list(fragments.numbers)}, separators=(",", ":"))
+    return _TEMPLATE.format(
+        title=html.escape(about["title"] or "A game of Arimaa"),
+        style=web.read("widgets.css"),
+        # Without a "<", nothing in the data can end its element.
+        data=text.replace("<", "\\u003c"),
+        script=web.read("common.js", "replay.js", "page.js"),
+    )

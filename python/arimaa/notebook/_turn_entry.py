@@ -1,0 +1,64 @@
+"""One turn that a person enters step by step, in a puzzle or from a position of a replay."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from arimaa._base.types import END_TURN
+from arimaa._core import Board, Move
+from arimaa.notebook import _advice
+from arimaa.notebook._base import Button, movable
+
+
+class TurnEntry:
+    def __init__(self, start: Board) -> None:
+        self.start, self.board = start.copy(), start.copy()
+        # The piece that has just stepped, and the reason why the last input was refused.
+        self._selected: str | None = None
+        self._refusal = ""
+
+    @property
+    def move(self) -> Move | None:
+        """The turn, once it has ended."""
+        return self.board.moves[-1] if self.board.ply > self.start.ply else None
+
+    def receive(self, message: dict[str, Any]) -> None:
+        """Takes a step, ends the turn, undoes an action, or finds out why a piece cannot move."""
+        board, self._selected, self._refusal = self.board, None, ""
+        match message:
+            case {"do": "undo"} if self._has_begun():
+                board.undo_step()
+            case _ if self.move is not None:
+                pass
+            case {"do": "move", "from": str(origin), "to": str(target)}:
+                self._refusal = _advice.why_step_is_illegal(board, origin, target)
+                if not self._refusal:
+                    board.step(_advice.STEPS[board.to_move][origin, target])
+                    self._selected = target
+            case {"do": "why", "square": str(square)}:
+                self._refusal = _advice.why_piece_is_stuck(board, square)
+            case {"do": "end"}:
+                self._refusal = _advice.why_illegal(board, END_TURN)
+                if not self._refusal:
+                    board.step(END_TURN)
+
+    def _has_begun(self) -> bool:
+        return self.move is not None or self.board.steps_so_far is not None
+
+    def caption(self, at_first: str) -> str:
+        """What to say while the turn is under way."""
+        if self._refusal or not self._has_begun():
+            return self._refusal or at_first
+        return _advice.describe(self.board, self.start.to_move, ())
+
+    def squares(self) -> dict[str, Any]:
+        """The part of a view that lets the person move, until the turn has ended."""
+        if self.move is not None:
+            return {}
+        return movable(self.board, _advice.targets(self.board), self._selected)
+
+    def buttons(self) -> list[Button]:
+        return [
+            Button("end", "End turn", "Finish your move", _advice.can_end(self.board)),
+            Button("undo", "Undo", "Take back your last step", self._has_begun()),
+        ]

@@ -1,0 +1,56 @@
+//! Exact answers for puzzles and reviews.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use super::board::PyBoard;
+use super::moves::PyMove;
+use crate::rules::{Action, LegalMoves, Path};
+use crate::search::{self, Examiner, Task};
+use crate::tactics::Budget;
+
+/// Ctrl-C is looked for after so many turns.
+const TURNS_PER_SLICE: usize = 64;
+
+fn task_named(name: &str) -> PyResult<Task> {
+    match name {
+        "goal" => Ok(Task::Win),
+        "win in two" => Ok(Task::WinInTwo),
+        "defence" => Ok(Task::Defend),
+        "capture" => Ok(Task::Capture),
+        _ => Err(PyValueError::new_err(format!("there is no kind of puzzle {name:?}"))),
+    }
+}
+
+/// The moves that solve a puzzle of this kind, one for each board, up to `limit` of them.
+#[pyfunction]
+#[pyo3(signature = (board, kind, limit=usize::MAX))]
+pub fn solutions(board: &Bound<PyBoard>, kind: &str, limit: usize) -> PyResult<Vec<PyMove>> {
+    let (py, state) = (board.py(), board.try_borrow()?.0.state().clone());
+    let turns: Vec<_> = py.detach(|| LegalMoves::new(&state).ends().collect());
+    let (mut examiner, mut paths) = (Examiner::new(&state, task_named(kind)?), Vec::new());
+    for slice in turns.chunks(TURNS_PER_SLICE) {
+        let room = limit - paths.len();
+        let accepted = slice.iter().filter(|(_, end)| examiner.accepts(end));
+        py.detach(|| paths.extend(accepted.take(room).map(|&(path, _)| path)));
+        py.check_signals()?;
+    }
+    let written = |path: Path| state.position().write(path.steps().map(Action::from));
+    Ok(paths.into_iter().map(written).map(PyMove).collect())
+}
+
+/// Whether a legal move solves a puzzle of this kind.
+#[pyfunction]
+pub fn solves(py: Python, board: &PyBoard, kind: &str, r#move: &PyMove) -> PyResult<bool> {
+    let (state, task) = (board.0.state(), task_named(kind)?);
+    let (_, next) =
+        state.resolve(&r#move.0).map_err(|rule| PyValueError::new_err(rule.to_string()))?;
+    Ok(py.detach(|| Examiner::new(state, task).accepts(&next.pieces().turned())))
+}
+
+/// Whether the mover can keep the opponent from winning within two turns. None if that takes more
+/// than so many boards to tell.
+#[pyfunction]
+pub fn can_avoid_win_in_two(py: Python, board: &PyBoard, boards: u64) -> Option<bool> {
+    py.detach(|| search::can_avoid_win_in_two(board.0.state(), Budget::new(boards, None)))
+}

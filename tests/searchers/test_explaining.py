@@ -1,0 +1,177 @@
+"""Each kind of sentence in a review, checked against the rules."""
+
+import re
+
+import pytest
+from brute_force import solutions
+from helpers import played, position, shared, table
+
+import arimaa
+from arimaa import Analysis, Board, Engine, Game, Move
+from arimaa._records.comments import prose
+from arimaa._searchers import explaining
+from arimaa._searchers.annotating import annotate
+
+
+def reviewed(board, *moves, nodes=3000):
+    """The first move's mark, sentence and annotation."""
+    game = Engine().annotate(Game.from_board(played(board.copy(), *moves)), nodes=nodes)
+    note = game.annotations[0]
+    return note.mark, prose(note.comment), note
+
+
+def move_in(sentence, pattern):
+    return Move.parse(re.fullmatch(pattern.replace("MOVE", r"([\w ]+)"), sentence)[1])
+
+
+def test_a_missed_goal_is_marked_though_the_game_is_still_won():
+    board = position("Ra6")
+    mark, sentence, note = reviewed(board, "Ra6n")
+    goal = move_in(sentence, r"Misses a goal: MOVE\.")
+    assert (mark, note.value, note.variations[0].moves[0]) == ("?!", 1, goal)
+    assert played(board, goal).outcome().termination == "goal"
+    assert reviewed(position("Ra6"), "Ra6n Ra7n")[:2] == ("", "")
+
+
+def test_a_missed_win_by_elimination():
+    board = position("Ec5 rc4 ea8", rabbits="Rh1")
+    win = move_in(reviewed(board, "Rh1n")[1], r"Misses a win by elimination: MOVE\.")
+    assert played(board, win).outcome().termination == "elimination"
+
+
+def test_a_missed_win_in_two_at_any_limit():
+    board = position("Rb3")
+    mark, sentence, _ = reviewed(board, "Rh1w", nodes=1)
+    win = move_in(sentence, r"Misses a win in two: MOVE\..*")
+    assert "?" in mark
+    assert win in solutions(board, "win in two")
+
+
+def test_the_real_win_in_two_that_the_value_hid():
+    (row,) = (row for row in table("analysis.tsv") if row["kind"] == "review")
+    board = Board.parse(row["position"])
+    mark, sentence, _ = reviewed(board, "Rc1w" if "Rc1w" in board.legal_moves() else "Cb1w")
+    assert "?" in mark
+    assert arimaa.Puzzle(board, "win in two").accepts(
+        move_in(sentence, r"Misses a win in two: MOVE\..*")
+    )
+
+
+def test_an_allowed_goal_and_one_that_nothing_prevents():
+    board = position("Eb2 ra3")
+    mark, sentence, _ = reviewed(board, "Eb2e Ec2e Ed2e")
+    goal = move_in(sentence, r".*Allows a goal: MOVE\.")
+    assert (mark, bool(solutions(board, "defence"))) == ("??", True)
+    assert played(board, "Eb2e Ec2e Ed2e", goal).outcome().winner == arimaa.Color.SILVER
+
+    board = position("ra2 Eh7")
+    mark, sentence, _ = reviewed(board, "Rh1n")
+    assert (mark, sentence, solutions(board, "defence")) == (
+        "",
+        "Nothing prevents a goal: ra2s.",
+        [],
+    )
+
+
+def test_an_allowed_win_in_two_and_one_that_nothing_prevents(monkeypatch):
+    board = position("Ed4 ra6 eh7", rabbits="Rh1")
+    mark, sentence, _ = reviewed(board, away := "Ed4e Ee4e Ef4e Eg4e")
+    win = move_in(sentence, r".*Allows a win in two: MOVE\.")
+    assert "?" in mark
+    assert win in solutions(played(board, away), "win in two")
+
+    board = position("ra6 rg6 rh6 rf6 cg7 ch7 df7")
+    mark, sentence, _ = reviewed(board, "Rh1w")
+    assert re.fullmatch(r"Nothing prevents a win in two: [\w ]+\.", sentence)
+    assert mark == ""
+    assert all(played(board.copy(), move).forced_win(2) for move in board.legal_moves())
+    monkeypatch.setattr(explaining, "_DEFENCE_BOARDS", 1)
+    mark, sentence, _ = reviewed(board, "Rh1w")
+    assert (mark, sentence.endswith(". No defence was found.")) == ("?!", True)
+
+
+def test_a_move_that_loses_at_once():
+    board = position("Ed4 eb7 md7 hg7", rabbits="Rc2 rh8")
+    assert reviewed(board, "Rc2n")[:2] == ("?", "Loses at once, by elimination.")
+
+
+def with_lines(board, move, lines, win_in=None):
+    """The review by an engine that has these lines, and for which the move loses 0.5."""
+
+    def analyse(at):
+        line = lines.get(str(at.moves[-1]) if at.moves else "", [at.legal_moves()[0]])
+        value, end = 0.25 if str(at.moves[:1]) in ("[]", str([first])) else -0.25, at.copy()
+        proof = None if at.moves else win_in
+        return Analysis(at, tuple(map(end.play, line)), value, proof, 1, 4, 0.0)
+
+    first = board.copy().play(move)
+    game = annotate(Game.from_board(played(board.copy(), move)), analyse, False)
+    return game.annotations[0].mark, prose(game.annotations[0].comment), game
+
+
+CROWD = "Ed4 Hb5 Cc2 ea5 cd6 Ra1 Rb1 Rc1 Rd1 ra8 rb8 rc8 rd8 Rf1 rf8"
+
+
+@pytest.mark.parametrize(
+    ("move", "lines", "expected"),
+    [
+        ("Cc2n", {"": ["Ed4e"]}, "Gives up the cat on c3."),
+        (
+            "Ed4e",
+            {"": ["Cc2e"], "Ed4e": ["Hb5n ea5e Hb6e eb5n"]},
+            "Loses the horse on c6 to Hb5n ea5e Hb6e Hc6x eb5n.",
+        ),
+        (
+            "Ed4e",
+            {"": ["Cc2e"], "Ed4e": ["Hb5n ea5e", "Ee4e", "Hb6e eb5n"]},
+            "Loses the horse on c6 in the engine's line, after Hb5n ea5e.",
+        ),
+        (
+            "Ed4e",
+            {"": ["Ed4n cd6w Ed5n"]},
+            "Misses the capture of the cat on c6: Ed4n cd6w cc6x Ed5n.",
+        ),
+        ("Ed4e", {"": ["Cc2e"]}, "The engine prefers Cc2e."),
+    ],
+)
+def test_material(move, lines, expected):
+    assert with_lines(position(CROWD), move, lines)[:2] == ("?", expected)
+
+
+def test_a_longer_proven_win_and_the_summary():
+    mark, sentence, game = with_lines(position(CROWD), "Ed4e", {"": ["Cc2e"]}, win_in=4)
+    assert (mark, sentence) == ("?", "The engine proves a win in 4 by Cc2e, and none by this move.")
+    assert prose(game.comment) == (
+        "Gold: 1 mistake; average loss 0.500 a move; "
+        "turning point 2g, from +0.25 to -0.25 for gold."
+    )
+
+
+def test_sentences_are_replaced_unless_a_person_has_changed_them():
+    engine, game = Engine(nodes=100), Game.from_board(played(position("Ra6"), "Ra6n"))
+    game.comment, game.annotations[0].comment = "My game.", "Oops."
+    once = engine.annotate(game)
+    assert engine.annotate(Game.parse(str(once))) == once
+    assert prose(once.comment).startswith("My game.\nGold: 1 inaccuracy")
+    once.annotations[0].comment = once.annotations[0].comment.replace("Misses", "I missed")
+    assert prose(engine.annotate(once).annotations[0].comment) == (
+        "Oops. I missed a goal: Ra6n Ra7n. Misses a goal: Ra6n Ra7n."
+    )
+
+
+def test_every_missed_and_allowed_win_in_two_at_the_ends_of_real_games():
+    counts = {"Misses": 0, "Allows": 0}
+    for whole in list(arimaa.read_games(shared("archives/allgames202602.txt")))[:12]:
+        start = Board.parse(whole.board(max(len(whole.moves) - 7, 2)).short())
+        game = Game.from_board(played(start, *whole.moves[max(len(whole.moves) - 7, 2) :]))
+        game = Engine().annotate(game, nodes=50)
+        for ply, (move, note) in enumerate(zip(game.moves, game.annotations, strict=True)):
+            before, after = game.board(ply), game.board(ply + 1)
+            kind = "goal" if before.forced_win(1) else "win in two"
+            is_missed = before.forced_win(2) and not arimaa.Puzzle(before, kind).accepts(move)
+            assert bool(is_missed) == bool(re.search("Misses a (win|goal)", note.comment))
+            assert bool(after.forced_win(2)) == bool(re.search("Allows|Nothing", note.comment))
+            for word in (word for word in counts if f"{word} a " in note.comment):
+                counts[word] += 1
+                assert "?" in note.mark
+    assert min(counts.values()) > 0, counts
