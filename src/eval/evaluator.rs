@@ -39,11 +39,6 @@ pub trait Evaluator {
     fn game_length(&self) -> Option<f32> {
         None
     }
-
-    /// How far off that position's value is likely to be.
-    fn uncertainty(&self) -> Option<f32> {
-        None
-    }
 }
 
 /// An [`Evaluator`] with its model, from which a search's other threads make their own.

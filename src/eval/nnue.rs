@@ -30,10 +30,6 @@ impl Evaluator for InferenceSession<'_> {
     fn game_length(&self) -> Option<f32> {
         self.auxiliary(0)
     }
-
-    fn uncertainty(&self) -> Option<f32> {
-        self.auxiliary(1)
-    }
 }
 
 impl Network {

@@ -86,6 +86,10 @@ params! {
     /// How many visits the node's own evaluation counts as.
     backup_eval_weight: f32 = 0.4, 0.01..=100.0;
 
+    // The leaves: the formula is in graph/utility.rs.
+    /// The most that the leader's value is lowered if the network expects a long game.
+    haste: f32 = 0.15, 0.0..=0.5;
+
     // The final choice: see `best_edge` in graph/select.rs.
     /// The move is chosen by its lower confidence bound: its value less this over the root of its visits.
     lcb_scale: f32 = 0.35, 0.0..=10.0;
@@ -121,6 +125,12 @@ params! {
     blunder_check_visits: f64 = 4096.0, 0.0..=1e9;
     /// All checks but the last two stop once they have used this many budgets of a solver.
     blunder_check_runs: f64 = 2.0, 0.0..=1e6;
+
+    // The solver for defences: see graph/defence.rs.
+    /// Below this value, a node under a threat to goal is solved for a defence.
+    defence_solver_below: f32 = -0.5, -1.0..=1.0;
+    /// The visits that it needs for that with one step left; with each more, six times as many.
+    defence_solver_visits: f32 = 2.0, 1.0..=1e6;
 
     // The engine as a teacher, in self-play and reanalysis: see graph/teacher.rs.
     /// The share of a turn's nodes that a teacher spends on the first step; the others share the rest.

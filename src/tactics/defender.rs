@@ -11,7 +11,7 @@ use crate::rules::{Color, GameState, History, LegalMoves, Line, Path, Pieces, Po
 
 /// Takes these steps if they are possible.
 #[inline(always)]
-pub fn replay(position: &Position, path: Path) -> Option<Position> {
+fn replay(position: &Position, path: Path) -> Option<Position> {
     let mut position = *position;
     for step in path.steps() {
         if position.steps_left() == 0 || !position.possible_actions().contains(step.into()) {
@@ -96,22 +96,20 @@ impl Defender {
         true
     }
 
-    /// Whether the mover, at the end of a search's `line`, is proven to have no defence.
-    pub fn is_lost(
+    /// A defence for the mover at the end of a search's `line`, unless it is proven to have none.
+    pub fn defence_after(
         &mut self,
         history: &History,
         line: &mut Line,
         position: &Position,
         budget: Budget,
-    ) -> bool {
+    ) -> Option<Path> {
         (self.effort, self.budget) = (Effort::Quick, budget);
         std::mem::swap(&mut self.line, line);
         let can_defend = dispatch!(|| self.can_defend(history, position));
         std::mem::swap(&mut self.line, line);
-        !can_defend
+        can_defend.then(|| self.killer_defences[0])
     }
-
-    pub fn last_defence(&self) -> Option<Path> { self.killer_defences.first().copied() }
 
     /// A defence that no killer gave: one of two steps at most, a goal of our own, or any other.
     fn search(&mut self, history: &History, position: &Position) -> Option<Path> {

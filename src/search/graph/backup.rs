@@ -66,7 +66,7 @@ impl Node {
         let proof = Proof::of_node(best_proof, || self.priors.are_all_visited());
         if proof.is_known() {
             (self.proof, self.value) = (proof, proof.value());
-        } else if total > 0.0 {
+        } else if total > 0.0 && !self.proof.is_known() {
             self.value = sum / total;
             self.stdev = (squares / total - self.value * self.value).max(0.0).sqrt();
         }

@@ -10,7 +10,9 @@
 use std::ops::Range;
 
 use super::dag::{Graph, Transition, TurnStart};
+use super::defence::{self, Verdict};
 use super::node::{Edge, NO_NODE, Node, NodeId, NodeValue, Stage};
+use super::utility::utility;
 use crate::dispatch;
 use crate::encode::BadLogits;
 use crate::eval::{Evaluation, Logits, NativeEvaluator};
@@ -19,7 +21,7 @@ use crate::search::job::{Prefetch, Progress};
 use crate::search::priors::MaskBuffer;
 use crate::search::proof::{Proof, legal_or_proof};
 use crate::simd::prefetch_all;
-use crate::tactics::Effort;
+use crate::tactics::{Defender, Effort};
 
 /// Deeper visits are cut off, which bounds the stack.
 const MAX_DEPTH: usize = 200;
@@ -30,6 +32,7 @@ const MAX_DEPTH: usize = 200;
 pub struct Worker {
     /// The turns from the root to the current node, for repetition.
     line: Line,
+    defender: Defender,
     /// The ids that it has claimed for new nodes.
     pub free_ids: Range<NodeId>,
     /// Since they were last collected: the positions evaluated, and the growth of the nodes' heap.
@@ -160,7 +163,14 @@ impl<'a, 'm> Descent<'a, 'm> {
         evaluator: Option<&'a mut NativeEvaluator<'m>>,
         worker: &'a mut Worker,
     ) -> Self {
-        Self { graph, evaluator, worker, is_lazy: false, logits: Logits::new(), mask_buffer: MaskBuffer::new() }
+        Self {
+            graph,
+            evaluator,
+            worker,
+            is_lazy: false,
+            logits: Logits::new(),
+            mask_buffer: MaskBuffer::new(),
+        }
     }
 
     /// Makes up to `budget` visits that begin with the `committed` actions. Tells whether it made
@@ -198,6 +208,16 @@ impl<'a, 'm> Descent<'a, 'm> {
         } else if let (Some(via), []) = (via, at.committed) {
             // A transposition has been here more often, and its visits serve this edge too.
             visits = node.visits.saturating_sub(via.visits).min(budget);
+        }
+        // The root's own turn is left to the root solver, whose proofs come with a line to play.
+        if node.is_due_defence_solver(at.position, params)
+            && at.committed.is_empty()
+            && at.depth >= self.graph.state.position().steps_left()
+        {
+            node.has_run_defence_solver = true;
+            drop(node);
+            visits += self.solve_defence(at);
+            node = store.node(at.id);
         }
         if node.stage == Stage::Waiting
             || self.evaluator.is_none() && node.is_forced_and_in_flight()
@@ -257,6 +277,26 @@ impl<'a, 'm> Descent<'a, 'm> {
             }
         }
         Visited { value: node.node_value(), visits, in_flight }
+    }
+
+    /// Proves a node lost, or visits the defence that the solver finds. Returns those visits.
+    #[cold]
+    fn solve_defence(&mut self, at: &Cursor) -> u32 {
+        let (Graph { state, store, .. }, Worker { defender, line, .. }) =
+            (self.graph, &mut *self.worker);
+        let visits = store.node(at.id).visits;
+        match defence::solve(defender, state.history(), line, *at.position, visits) {
+            Verdict::Lost => {
+                let mut node = store.node(at.id);
+                (node.proof, node.value) = (Proof::LOSS_IN_ONE, -1.0);
+                0
+            }
+            Verdict::Defence(actions) if self.evaluator.is_some() => {
+                self.visit(&Cursor { committed: &actions, ..*at }, None, actions.len() as u32)
+                    .visits
+            }
+            Verdict::Defence(_) | Verdict::NoThreat => 0,
+        }
     }
 
     /// Visits the position that an edge leads to. Gives its node if it has one, whether the edge
@@ -327,8 +367,10 @@ impl<'a, 'm> Descent<'a, 'm> {
                     at.id = id;
                     return None;
                 }
+                let evaluator = self.evaluator.as_mut()?;
+                let value = evaluator.value(at.position);
                 NodeValue {
-                    value: self.evaluator.as_mut()?.value(at.position),
+                    value: utility(value, evaluator, &self.graph.params),
                     proof: Proof::UNKNOWN,
                 }
             }
@@ -366,7 +408,10 @@ impl<'a, 'm> Descent<'a, 'm> {
                         evaluator.policy(at.position, &mut self.logits);
                         value
                     }
-                    None => evaluator.evaluate(at.position, &mut self.logits).value,
+                    None => {
+                        let value = evaluator.evaluate(at.position, &mut self.logits).value;
+                        utility(value, evaluator, &self.graph.params)
+                    }
                 });
                 match self.mask_buffer.mask(at.position, &legal, &self.logits) {
                     Ok(policy) => node.priors.set(&policy, self.graph.params.policy_temperature),

@@ -9,6 +9,7 @@
 mod backup;
 mod blunder_check;
 mod dag;
+mod defence;
 mod descent;
 mod memory;
 mod node;
@@ -19,6 +20,7 @@ mod select;
 mod store;
 mod teacher;
 mod time;
+mod utility;
 
 pub use report::Report;
 pub use searcher::{GraphConfig, GraphSearch};

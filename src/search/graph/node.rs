@@ -48,6 +48,7 @@ pub struct NodeKey {
 pub struct Node {
     pub key: NodeKey,
     pub stage: Stage,
+    pub has_run_defence_solver: bool,
     /// This and the values are for the side to move.
     pub proof: Proof,
     /// The searched value: see `backup.rs`.
