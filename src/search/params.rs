@@ -87,7 +87,7 @@ params! {
     backup_eval_weight: f32 = 0.4, 0.01..=100.0;
 
     // The leaves: the formula is in graph/utility.rs.
-    /// The most that the leader's value is lowered if the network expects a long game.
+    /// The most that the leader's value is lowered if the network expects a long game. A teacher ignores it.
     haste: f32 = 0.15, 0.0..=0.5;
 
     // The final choice: see `best_edge` in graph/select.rs.

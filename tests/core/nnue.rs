@@ -47,7 +47,21 @@ fn example(board: &Board, rng: &mut Rng) -> Example {
     let weights: Vec<f32> = legal.iter().map(|_| rng.f32().powi(4)).collect();
     let policy = weights.iter().map(|weight| weight / weights.iter().sum::<f32>()).collect();
     let value = 2.0 * rng.f32() - 1.0;
-    Example { position, legal, policy, policy_weight: 0.7, value, value_weight: 2.4 }
+    let (game_length, surprise, losses) =
+        (rng.f32(), rng.f32(), [[(); 4]; 2].map(|side| side.map(|()| rng.f32())));
+    let (policy_weight, value_weight, auxiliary_weight) = (0.7, 2.4, 0.5);
+    Example {
+        position,
+        legal,
+        policy,
+        policy_weight,
+        value,
+        value_weight,
+        game_length,
+        surprise,
+        losses,
+        auxiliary_weight,
+    }
 }
 
 fn gradient(weights: &Parameters<f32>, example: &Example, level: Level) -> Gradients {
@@ -224,6 +238,40 @@ fn a_width_outside_the_allowed_ones_is_refused() {
     assert_eq!(BadWidth(100).to_string(), message);
 }
 
+#[test]
+fn a_widened_network_gives_the_same_answers() {
+    let mut rng = Rng::with_seed(0);
+    let narrow = random_network(64, &mut rng);
+    let wide = narrow.widened(Width::new(160).unwrap(), 1).unwrap();
+    for _ in 0..20 {
+        let position = *live_board(&mut rng).position();
+        assert_eq!(evaluate(&wide, &position), evaluate(&narrow, &position));
+    }
+    assert!(wide.dequantised()[64..160].iter().any(|&weight| weight != 0.0));
+    assert!(wide.widened(narrow.width(), 1).is_none());
+}
+
+#[test]
+fn a_loss_is_a_target_of_the_rows_before_it_for_both_sides() {
+    let text = format!("g [r{}C{}R]", ".".repeat(49), ".".repeat(12));
+    let (mut board, mut rows) = (arimaa::notation::parse_board(&text).unwrap(), Rows::default());
+    // Gold's rabbit steps, then silver's, and then gold's cat walks from c2 into the trap.
+    for number in [7, 272, 0, 272, 10] {
+        let action = Action::new(number).unwrap();
+        let policy = board.state().legal().iter().map(|other| f32::from(other == action));
+        rows.push(board.state(), board.ply(), action, policy, 1.0, None);
+        board.step(action).unwrap();
+    }
+    rows.finish_game(1, Ending { winner: Some(Color::Silver), trains_value: true });
+    let sampler = SamplerConfig { shuffle: false, mirror: false, lambda: Some(1.0), unroll: 1 };
+    let mut window = Window::new(sampler, 0);
+    window.push(ShuffledChunk::new(rows, &ChunkExtras::default(), sampler, &mut Rng::with_seed(0)));
+    let sample = window.samples(5);
+    assert_eq!(sample(4).derived.losses, [[255, 0, 0, 0], [0; 4]]);
+    assert_eq!(sample(3).derived.losses, [[0; 4], [0, 0, 234, 0]]);
+    assert_eq!(sample(1).derived.losses, [[197, 0, 0, 0], [0; 4]]);
+}
+
 /// Where the digit of the version is in a network's file.
 fn version_offset(bytes: &[u8]) -> usize {
     let key = br#"version\":"#;
@@ -231,9 +279,14 @@ fn version_offset(bytes: &[u8]) -> usize {
 }
 
 #[test]
-fn only_another_width_needs_version_2() {
-    let bytes = TRAINED.to_bytes();
-    assert_eq!(bytes[version_offset(&bytes)], b'1');
+fn only_another_width_or_the_later_weights_need_version_2() {
+    let mut weights = Network::untrained(0, Width::DEFAULT).dequantised();
+    for (last, version) in [(0.0, b'1'), (0.5, b'2')] {
+        *weights.last_mut().unwrap() = last;
+        let bytes = Network::quantised(&weights, 0).to_bytes();
+        assert_eq!(bytes[version_offset(&bytes)], version);
+        assert!(*Network::from_bytes(&bytes).unwrap().dequantised() == *weights);
+    }
 
     let network = random_network(64, &mut Rng::with_seed(0));
     let mut bytes = network.to_bytes();

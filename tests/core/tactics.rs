@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use arimaa::rules::bits::squares;
-use arimaa::rules::{Action, Board, Line, Path, Square, Termination};
+use arimaa::rules::bits::{GOAL_ROW, TRAPS, squares};
+use arimaa::rules::{Action, Board, Line, Path, Position, Square, Termination};
 use arimaa::runtime::Workers;
 use arimaa::tactics::{Effort, WinInTwo};
 use fastrand::Rng;
 
+use crate::nnue::live_board;
 use crate::walks::{self, config};
 
 pub fn after(board: &Board, path: Path) -> Board {
@@ -159,4 +160,58 @@ fn captures_are_found_exactly() {
         }
     }
     assert!(count > 100);
+}
+
+/// Positions as training meets them, and cramped ones, each at the start of a turn.
+fn turn_starts(count: u32) -> impl Iterator<Item = Position> {
+    let played = (0..config(count).cases).map(|seed| live_board(&mut Rng::with_seed(seed.into())));
+    let positions = played.chain(boards(count, 9)).map(|board| *board.position());
+    positions.filter(|position| position.begins_turn())
+}
+
+/// The position after these steps, each of which must be possible.
+fn replayed(position: &Position, path: Path) -> Position {
+    path.steps().fold(*position, |position, step| {
+        assert!(position.possible_actions().contains(step.into()));
+        position.stepped(step)
+    })
+}
+
+#[test]
+fn each_threat_to_capture_is_real_and_few_are_missed() {
+    let (mut found, mut missed) = (0, 0);
+    for position in turn_starts(1500) {
+        let pieces = position.pieces();
+        let threats = pieces.capture_threats(&pieces.contact());
+        for (threat, trap) in threats.iter().zip(squares(TRAPS)) {
+            let Some(threat) = threat else { continue };
+            assert!(!replayed(&position, threat.path).is_pushing());
+            let steps: Vec<_> = threat.path.steps().collect();
+            let is_victim = |count: usize| {
+                let before = steps[..count].iter().fold(*pieces, |at, &step| at.after(step));
+                let slid = before.slid(steps[count]);
+                trap.is_in(slid.unguarded()) && slid.code(trap) == usize::from(threat.victim)
+            };
+            assert!((0..steps.len()).any(is_victim), "{position:?}");
+        }
+        let fewest = threats.iter().flatten().map(|threat| threat.path.len()).min();
+        let exact = position.captures().first().map(|(_, path)| path.len());
+        found += usize::from(exact.is_some());
+        missed += usize::from(fewest != exact);
+    }
+    assert!(found > 300 && 100 * missed < found, "{missed} of {found}");
+}
+
+#[test]
+fn each_threat_to_goal_is_real_and_few_are_missed() {
+    let (mut found, mut missed) = (0, 0);
+    for position in turn_starts(1500) {
+        let threat = position.pieces().goal_threat();
+        if let Some(end) = threat.map(|path| replayed(&position, path)) {
+            assert!(end.pieces().own_rabbits() & GOAL_ROW != 0 && !end.is_pushing());
+        }
+        found += usize::from(position.can_goal());
+        missed += usize::from(position.can_goal() && threat.is_none());
+    }
+    assert!(found > 300 && 25 * missed < found, "{missed} of {found}");
 }

@@ -192,6 +192,8 @@ impl Searcher for Teacher {
     type Config = SearchParams;
 
     fn new(&params: &SearchParams) -> Self {
+        // Its values become targets, so a penalty in them would compound with each generation.
+        let params = SearchParams { haste: 0.0, ..params };
         Self {
             graph: Graph::new(Board::default().state(), Vec::new(), params),
             worker: Worker::default(),
