@@ -260,7 +260,7 @@ def test_the_engine_finds_the_mistake(tmp_path):
         game.tags,
     )
     assert [(note.mark, note.value) for note in found.annotations[1:]] == [("??", 1), ("", 1)]
-    assert found.annotations[0].comment.startswith("mine [%value")
+    assert found.annotations[0].comment.startswith("mine\nMisses a goal: Rb5n Rb6n Rb7n. [%value")
     (goal,), (defence,) = (note.variations for note in found.annotations[:2])
     assert goal.outcome.termination == "goal"
     assert defence.board(2).goal_move() is None

@@ -84,7 +84,8 @@ def test_an_allowed_win_in_two_and_one_that_nothing_prevents(monkeypatch):
     mark, sentence, _ = reviewed(board, "Rh1w")
     assert re.fullmatch(r"Nothing prevents a win in two: [\w ]+\.", sentence)
     assert mark == ""
-    assert all(played(board.copy(), move).forced_win(2) for move in board.legal_moves())
+    for after in (played(board.copy(), move) for move in board.legal_moves()):
+        assert after.forced_win(2) or after.outcome().winner == arimaa.Color.SILVER
     monkeypatch.setattr(explaining, "_DEFENCE_BOARDS", 1)
     mark, sentence, _ = reviewed(board, "Rh1w")
     assert (mark, sentence.endswith(". No defence was found.")) == ("?!", True)
@@ -155,7 +156,7 @@ def test_sentences_are_replaced_unless_a_person_has_changed_them():
     assert prose(once.comment).startswith("My game.\nGold: 1 inaccuracy")
     once.annotations[0].comment = once.annotations[0].comment.replace("Misses", "I missed")
     assert prose(engine.annotate(once).annotations[0].comment) == (
-        "Oops. I missed a goal: Ra6n Ra7n. Misses a goal: Ra6n Ra7n."
+        "Oops.\nI missed a goal: Ra6n Ra7n.\nMisses a goal: Ra6n Ra7n."
     )
 
 

@@ -140,6 +140,7 @@ OTHER_VALUES = {
     "td_lambda": 0.1,
     "setup_policy_power": (1, {"empty_starts": 99}),
     "value_loss_weight": 1,
+    "auxiliary_loss_weight": 5,
     "batch_size": 8,
     "learning_rate": 0.01,
     "sqrt_decay_rows": 1,

@@ -72,7 +72,7 @@ def add_engine_notes(
 ) -> None:
     """Gives a move the engine's sentence and line, and the value and mark that it lacks."""
     note = game._notes[ply]
-    note.comment = f"{note.comment} {sentence}".strip()
+    note.comment = f"{note.comment}\n{sentence}".strip()
     value_text = ""
     if note.value is None:
         note.value = value

@@ -4,6 +4,7 @@
 //! - `policy.rs`: the features of an action, which select rows of the policy's hidden layer.
 //! - `context.rs`: facts about the position that both kinds use, computed once.
 //! - `threats.rs`: those of the facts that take a search, which are the threats to capture and to goal.
+//! - `geometry.rs`: facts about the empty board.
 //! - `groups.rs`: how a combination of small numbers becomes a row index.
 //!
 //! # Adding an input feature
@@ -24,6 +25,7 @@
 //! The accumulator, inference, the backward pass and the optimiser need no change.
 
 mod context;
+mod geometry;
 mod groups;
 mod policy;
 mod threats;

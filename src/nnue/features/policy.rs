@@ -2,10 +2,8 @@
 //!
 //! Network files depend on every number here, so a change needs a new version of the file.
 
-use super::context::{
-    CLASSES, EDGE, FeatureContext, SquareMap, TIER, half_board, nearest_trap, side_of,
-    trap_distance,
-};
+use super::context::{CLASSES, EDGE, FeatureContext, SquareMap, TIER, side_of};
+use super::geometry::{half_board, nearest_trap, trap_distance};
 use super::groups::{FeatureGroup, NONE, groups};
 use super::threats::{Threats, enemy_squares};
 use crate::rules::bits::{GOAL_ROW, neighbours, sources};

@@ -1,6 +1,6 @@
 //! Both sides' threats to capture and to goal, as the features need them.
 
-use super::context::{AROUND, TRAP_SQUARES};
+use super::geometry::{AROUND, TRAP_SQUARES};
 use crate::rules::bits::squares;
 use crate::rules::{Contact, Path, Pieces, Position, Square, Step};
 use crate::tactics::CaptureThreat;

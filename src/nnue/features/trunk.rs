@@ -2,10 +2,8 @@
 //!
 //! Network files depend on every number here, so a change needs a new version of the file.
 
-use super::context::{
-    AROUND, CLASSES, FeatureContext, TIER, TRAP_SQUARES, count, half_board, half_of, side_of,
-    trap_distance,
-};
+use super::context::{CLASSES, FeatureContext, TIER, count, side_of};
+use super::geometry::{AROUND, TRAP_SQUARES, half_board, half_of, trap_distance};
 use super::groups::{FeatureGroup, NONE, groups};
 use super::threats::Threats;
 use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, shift, squares};
