@@ -61,7 +61,8 @@ def rows_between_builds(boards: list[arimaa.Board], release: dict[str, str]) -> 
     for name, function in ("Engine, nodes", work.engine_nodes), ("fit, rows", work.rows_fitted):
         timed = functools.partial(functools.partial, elsewhere.measured, function, boards)
         if release:
-            yield Row(name, timed(), "the release", timed(**release), 1.3)
+            network = os.path.join(release["PYTHONPATH"], "arimaa", "builtin.safetensors")
+            yield Row(name, timed(network), "the release", timed(network, **release), 1.3)
         for level, peer, required in LEVELS:
             if elsewhere.has_level(level) and elsewhere.has_level(peer):
                 ours, theirs = timed(ARIMAA_SIMD=level), timed(ARIMAA_SIMD=peer)

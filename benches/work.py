@@ -140,9 +140,13 @@ def simulations(boards: list[arimaa.Board], seconds: float, threads: int = 1) ->
     return rate(lambda: int(arimaa.search(boards * 4, threads=threads).visits.sum()), seconds)
 
 
-def engine_nodes(boards: list[arimaa.Board], threads: int = 1) -> float:
+def _network(file: str | None) -> arimaa.Network:
+    return arimaa.Network.load(file) if file else arimaa.Network.builtin()
+
+
+def engine_nodes(boards: list[arimaa.Board], file: str | None = None, threads: int = 1) -> float:
     """Every measurement takes the same positions. One that ends in a proof is not counted."""
-    engine, nodes, taken = arimaa.Engine(nodes=50_000, threads=threads), 0, 0.0
+    engine, nodes, taken = arimaa.Engine(_network(file), nodes=50_000, threads=threads), 0, 0.0
     for board in boards[::30]:
         began = time.perf_counter()
         analysis = engine.analyse(board)
@@ -151,9 +155,10 @@ def engine_nodes(boards: list[arimaa.Board], threads: int = 1) -> float:
     return nodes / taken
 
 
-def rows_fitted(boards: list[arimaa.Board]) -> float:
-    """A pass over games from these boards, which the built-in network plays without a search."""
-    data = arimaa.self_play(games=600, start=boards, simulations=0, seed=0, progress=False)
-    network, began = arimaa.Network.builtin(), time.perf_counter()
+def rows_fitted(boards: list[arimaa.Board], file: str | None = None) -> float:
+    """A pass over games from these boards, which the network plays without a search."""
+    network = _network(file)
+    data = arimaa.self_play(network, 600, start=boards, simulations=0, seed=0, progress=False)
+    began = time.perf_counter()
     network.fit(data, epochs=1, threads=1, seed=0, progress=False)
     return len(data) / (time.perf_counter() - began)

@@ -273,7 +273,7 @@ def test_the_engine_finds_the_mistake(tmp_path):
     written = list(read_games(tmp_path / "out", errors="raise"))
     assert [each.moves for each in written] == [each.moves for each in (game, *others)]
     assert tree(written[0]) == tree(found)
-    assert "?? {[%value" in command("analyse", tmp_path / "games", "--nodes", 500).stdout
+    assert "?? {Allows a goal: " in command("analyse", tmp_path / "games", "--nodes", 500).stdout
     assert "not positions" in command("analyse", board.short(), "--out", tmp_path / "out").stderr
 
 
