@@ -22,18 +22,29 @@ fn task_named(name: &str) -> PyResult<Task> {
     }
 }
 
-/// The moves that solve a puzzle of this kind, one for each board, up to `limit` of them.
+/// The moves that solve a puzzle of this kind, one for each board, up to `limit` of them. It is a
+/// ValueError if that takes more than so many `boards`.
 #[pyfunction]
-#[pyo3(signature = (board, kind, limit=usize::MAX))]
-pub fn solutions(board: &Bound<PyBoard>, kind: &str, limit: usize) -> PyResult<Vec<PyMove>> {
+#[pyo3(signature = (board, kind, limit=usize::MAX, *, boards=u64::MAX))]
+pub fn solutions(
+    board: &Bound<PyBoard>,
+    kind: &str,
+    limit: usize,
+    boards: u64,
+) -> PyResult<Vec<PyMove>> {
     let (py, state) = (board.py(), board.try_borrow()?.0.state().clone());
     let turns: Vec<_> = py.detach(|| LegalMoves::new(&state).ends().collect());
-    let (mut examiner, mut paths) = (Examiner::new(&state, task_named(kind)?), Vec::new());
+    let mut examiner = Examiner::new(&state, task_named(kind)?).within(Budget::new(boards, None));
+    let mut paths = Vec::new();
     for slice in turns.chunks(TURNS_PER_SLICE) {
         let room = limit - paths.len();
         let accepted = slice.iter().filter(|(_, end)| examiner.accepts(end));
         py.detach(|| paths.extend(accepted.take(room).map(|&(path, _)| path)));
         py.check_signals()?;
+        if examiner.is_exhausted() {
+            let message = format!("this {kind} puzzle takes too long to solve completely");
+            return Err(PyValueError::new_err(message));
+        }
     }
     let written = |path: Path| state.position().write(path.steps().map(Action::from));
     Ok(paths.into_iter().map(written).map(PyMove).collect())

@@ -32,6 +32,15 @@ impl<'a> Examiner<'a> {
         Self { state, task, defender: Defender::new(state.history(), Effort::Exact) }
     }
 
+    pub fn within(self, budget: Budget) -> Self {
+        Self { defender: self.defender.within(budget), ..self }
+    }
+
+    /// Once it is, its answers mean nothing.
+    pub fn is_exhausted(&self) -> bool {
+        self.defender.is_exhausted()
+    }
+
     /// Whether the legal turn that ends on this board, in the mover's frame, does the task.
     pub fn accepts(&mut self, end: &Pieces) -> bool {
         let (position, history) = (self.state.position(), self.state.history());

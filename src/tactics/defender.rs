@@ -46,6 +46,10 @@ impl Defender {
         Self { budget, ..self }
     }
 
+    pub fn is_exhausted(&self) -> bool {
+        self.budget.is_exhausted()
+    }
+
     /// Whether a turn of `side` that ends on this board wins, or leaves the other side no win.
     #[inline(always)]
     pub fn survives(&mut self, history: &History, end: &Pieces, side: Color) -> bool {
@@ -67,13 +71,22 @@ impl Defender {
         survives
     }
 
-    /// Whether the last win that was found still reaches the goal or takes the last rabbit.
+    /// Whether the last win that was found still wins. Only an exact search tries it for
+    /// immobilization, which that would otherwise spend most of its time on.
     #[inline(always)]
     fn wins_as_before(&self, position: &Position) -> bool {
         replay(position, self.killer_win).is_some_and(|end| {
-            let pieces = end.pieces();
+            let (pieces, side) = (end.pieces(), position.side());
+            let immobilizes = || {
+                let outcome =
+                    Position::new(pieces.turned(), !side).judge(self.line.banned_for(!side)).1;
+                outcome.is_some_and(|outcome| outcome.winner == side)
+                    && end.may_end_turn(self.line.banned_for(side))
+            };
             !end.is_pushing()
-                && (pieces.own_rabbits() & GOAL_ROW != 0 || pieces.enemy_rabbits() == 0)
+                && (pieces.own_rabbits() & GOAL_ROW != 0
+                    || pieces.enemy_rabbits() == 0
+                    || self.effort == Effort::Exact && immobilizes())
         })
     }
 

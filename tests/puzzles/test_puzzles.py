@@ -76,6 +76,15 @@ def test_real_games_give_each_kind_with_the_solutions_of_brute_force(found):
     assert solve(arimaa.RandomPlayer(), found).score < 0.2
 
 
+def test_a_puzzle_that_would_take_hours_is_left_out_or_refused(tmp_path):
+    cramped = "g [.r..........r...r..HC.r...M.rH....E...r.CD.RRreDRR...RRR..R.....]"
+    assert arimaa.Engine(nodes=1000).analyse(Board.parse(cramped)).win_in == 2
+    assert find_puzzles(Game.from_board(Board.parse(cramped))) == []
+    (tmp_path / "long.tsv").write_text(f"position\tkind\n{cramped}\twin in two\n")
+    with pytest.raises(arimaa.ParseError, match=r"line 2.*takes too long"):
+        read_puzzles(tmp_path / "long.tsv")
+
+
 def test_kinds_and_repeats():
     assert find_puzzles(Game.from_board(position("Ra4"))) == []
     game = Game.from_board(hard := position("Ra6 Db7 ca8 rc8 dc7"))

@@ -10,7 +10,7 @@ from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.types import Color
 from arimaa._core import Board, Move
-from arimaa._puzzles.puzzle import TASKS, Puzzle
+from arimaa._puzzles.puzzle import MAX_BOARDS, TASKS, Puzzle
 from arimaa._records import tagging
 from arimaa._records.branches import half_move_of, label_of
 from arimaa._records.game import Game, record_of
@@ -35,7 +35,10 @@ def _kind_of(board: Board, engine: Engine) -> str | None:
 
 
 def _is_hard(puzzle: Puzzle) -> bool:
-    found = _core.solutions(puzzle.board, puzzle.kind, _MAX_SOLUTIONS + 1)
+    try:
+        found = _core.solutions(puzzle.board, puzzle.kind, _MAX_SOLUTIONS + 1, boards=MAX_BOARDS)
+    except ValueError:  # It takes too long to solve.
+        return False
     if not 0 < len(found) <= _MAX_SOLUTIONS or min(len(m.steps) for m in found) < _MIN_STEPS:
         return False
     # A rabbit that only has to run is no puzzle.

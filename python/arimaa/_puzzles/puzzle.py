@@ -21,6 +21,9 @@ TASKS = {
     "defence": "stop the threat to win",
     "capture": "capture a piece, and allow no win in one",
 }
+# The most work for a puzzle's solutions: a few seconds. Where one side is nearly immobile, all the
+# wins in two can take hours.
+MAX_BOARDS = 100_000_000
 
 
 @public
@@ -50,8 +53,11 @@ class Puzzle(Versioned):
 
     @cached_property
     def solutions(self) -> tuple[Move, ...]:
-        """Every move that solves it, one for each board, those with the fewest steps first."""
-        return tuple(_core.solutions(self.board, self.kind))
+        """Every move that solves it, one for each board, those with the fewest steps first.
+
+        Raises ValueError if finding them takes more than a few seconds.
+        """
+        return tuple(_core.solutions(self.board, self.kind, boards=MAX_BOARDS))
 
     @property
     def task(self) -> str:
