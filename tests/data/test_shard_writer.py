@@ -114,7 +114,8 @@ def test_only_our_own_leftovers_are_cleared(tmp_path):
     assert set(os.listdir(tmp_path)) == others
 
 
-def test_no_shard_passes_the_documented_size(tmp_path):
+def test_no_shard_passes_the_documented_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(shard_writer, "FIRST_INTERVAL", 600.0)
     data = self_play(zeros, 4000, tmp_path, simulations=0, max_turns=6, batch_size=8192)
     assert 131_000 < max(len(Dataset(file)) for file in tmp_path.iterdir()) <= 131_072 < len(data)
 

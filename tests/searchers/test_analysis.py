@@ -122,6 +122,9 @@ engine = arimaa.Engine(nodes=80_000, threads=threads, memory=12)
 callers = [ThreadPoolExecutor(1) for _ in range(callers)]
 for caller in callers:
     caller.submit(engine.analyse, board, nodes=500).result()
+# This resets the peak, which loading the network has raised.
+with open("/proc/self/clear_refs", "w") as file:
+    file.write("5")
 before = peak()
 for turn in range(max(2, len(callers))):
     caller = callers[turn % len(callers)]
