@@ -23,15 +23,15 @@ class Level(NamedTuple):
 # Level 1 is first. docs/study.md has the matches that these were chosen by.
 LEVELS = (
     Level(8, 0.7),
-    Level(8, 0.5),
-    Level(8, 0.32),
-    Level(8, 0.17),
-    Level(8, 0.07),
+    Level(8, 0.55),
+    Level(8, 0.4),
+    Level(8, 0.27),
+    Level(8, 0.165),
+    Level(8, 0.075),
+    Level(8, 0.018),
     Level(12, 0),
+    Level(19, 0),
     Level(32, 0),
-    Level(100, 0),
-    Level(300, 0),
-    Level(800, 0),
 )
 # The solver for wins in two would give a beginner's opponent a master's eye for them.
 LEVEL_PARAMS = {"solver_boards": 0.0, "solver_boards_per_node": 0.0}
