@@ -126,10 +126,10 @@ impl PySelfPlay {
 
 /// The default shares of the kinds of start, in the order that `training_starts` takes.
 #[pyfunction]
-pub fn start_shares() -> [f32; 5] {
-    let StartShares { empty, greedy_setups, random_setups, thinned, scattered } =
+pub fn start_shares() -> [f32; 6] {
+    let StartShares { empty, greedy_setups, random_setups, thinned, scattered, blockaded } =
         Default::default();
-    [empty, greedy_setups, random_setups, thinned, scattered]
+    [empty, greedy_setups, random_setups, thinned, scattered, blockaded]
 }
 
 /// Varied boards for training games to begin from. One of the `shares` must be positive.
@@ -138,10 +138,10 @@ pub fn training_starts(
     py: Python,
     count: u64,
     seed: u64,
-    shares: [f32; 5],
+    shares: [f32; 6],
 ) -> PyResult<Vec<PyBoard>> {
-    let [empty, greedy_setups, random_setups, thinned, scattered] = shares;
-    let shares = StartShares { empty, greedy_setups, random_setups, thinned, scattered };
+    let [empty, greedy_setups, random_setups, thinned, scattered, blockaded] = shares;
+    let shares = StartShares { empty, greedy_setups, random_setups, thinned, scattered, blockaded };
     let board = |index| {
         py.check_signals()?;
         Ok(PyBoard(training_start(&shares, &mut random::stream(seed, index))))

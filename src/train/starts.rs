@@ -1,7 +1,7 @@
 //! The starting positions of training games. Their variety shows a network positions that its own
 //! play would not reach.
 
-use crate::rules::bits::{GOAL_ROW, row, squares};
+use crate::rules::bits::{FILE_A, FILE_H, GOAL_ROW, TRAPS, grown, row, squares};
 use crate::rules::{Board, Color, Kind, Pieces, Position};
 use crate::runtime::random::Rng;
 use crate::search::greedy_action;
@@ -19,6 +19,8 @@ pub struct StartShares {
     pub thinned: f32,
     /// Pieces scattered over the board.
     pub scattered: f32,
+    /// After set-ups, with an elephant blockaded or nearly so.
+    pub blockaded: f32,
 }
 
 impl Default for StartShares {
@@ -29,16 +31,17 @@ impl Default for StartShares {
             random_setups: 0.04,
             thinned: 0.46,
             scattered: 0.2,
+            blockaded: 0.0,
         }
     }
 }
 
 /// A random starting position, in which the game is not over and the mover cannot goal at once.
 pub fn training_start(shares: &StartShares, rng: &mut Rng) -> Board {
-    let StartShares { empty, greedy_setups, random_setups, thinned: thin, scattered: rest } =
-        *shares;
+    let StartShares { empty, greedy_setups, random_setups, .. } = *shares;
+    let edited = shares.thinned + shares.scattered + shares.blockaded;
     loop {
-        let mut left = rng.f32() * (empty + greedy_setups + random_setups + thin + rest);
+        let mut left = rng.f32() * (empty + greedy_setups + random_setups + edited);
         let mut is_drawn = |share: f32| {
             left -= share;
             left < 0.0
@@ -49,12 +52,16 @@ pub fn training_start(shares: &StartShares, rng: &mut Rng) -> Board {
             set_up(rng, false)
         } else if is_drawn(random_setups) {
             set_up(rng, true)
-        } else if is_drawn(thin) {
+        } else if is_drawn(shares.thinned) {
             let at_random = rng.u8(..4) == 0;
             let full = *set_up(rng, at_random).position().pieces();
             from_pieces(thinned(full, rng), rng)
-        } else if is_drawn(rest) {
+        } else if is_drawn(shares.scattered) {
             from_pieces(scattered(rng), rng)
+        } else if is_drawn(shares.blockaded) {
+            let full = *set_up(rng, false).position().pieces();
+            let pieces = blockaded(full, rng);
+            from_pieces(if rng.bool() { pieces } else { pieces.turned() }, rng)
         } else {
             continue;
         };
@@ -85,8 +92,7 @@ fn thinned(mut pieces: Pieces, rng: &mut Rng) -> Pieces {
     for side in [pieces.own(), pieces.enemy()] {
         for _ in 0..trades + rng.usize(..2) {
             let spared = if rng.u8(..16) == 0 { 0 } else { pieces.of_kind(Kind::Elephant) };
-            let left: Vec<_> = squares(side & pieces.occupied() & !spared).collect();
-            pieces = pieces.without(rng.choice(left).map_or(0, |square| square.bit()));
+            pieces = pieces.without(one_of(side & pieces.occupied() & !spared, rng));
         }
     }
     pieces
@@ -101,11 +107,47 @@ fn scattered(rng: &mut Rng) -> Pieces {
             let (own, is_rabbit) = (from.is_in(armies.own()), kind == Kind::Rabbit);
             let rows = if is_rabbit { !GOAL_ROW >> (8 * rng.u32(..6)) } else { !row(7) };
             let open = if own { rows } else { rows.swap_bytes() } & !pieces.occupied();
-            let open: Vec<_> = squares(open).collect();
-            pieces.put(rng.choice(open).map_or(0, |square| square.bit()), kind, own);
+            pieces.put(one_of(open, rng), kind, own);
         }
     }
     pieces.without(pieces.unguarded())
+}
+
+/// Puts our elephant deep in the enemy's home, and walls it in but for a few gaps. A strong network
+/// seldom gets there by its own play, and so would not learn what a blockade is worth.
+fn blockaded(mut pieces: Pieces, rng: &mut Rng) -> Pieces {
+    let open = |pieces: &Pieces| !pieces.occupied() & !TRAPS;
+    let elephants = pieces.of_kind(Kind::Elephant);
+    let (prisoner, free) = (elephants & pieces.own(), elephants & pieces.enemy());
+    pieces = moved(pieces, free, one_of((row(2) | row(3) | row(4)) & open(&pieces), rng));
+
+    let cell = one_of(row(7) | row(6) | row(5) & (FILE_A | FILE_H), rng);
+    pieces = moved(pieces, cell, one_of(grown(cell, 3) & !cell & open(&pieces), rng));
+    pieces = moved(pieces, prisoner, cell);
+
+    // The wall is two deep, so that its inner pieces cannot be pushed.
+    let wall = grown(cell, 2);
+    for gap in squares(wall & open(&pieces)) {
+        let spare = pieces.enemy() & !wall & !pieces.of_kind(Kind::Elephant);
+        if rng.u8(..5) > 0 {
+            pieces = moved(pieces, one_of(spare, rng), gap.bit());
+        }
+    }
+    pieces
+}
+
+/// Moves the piece on one square to an empty one. Without either, nothing changes.
+fn moved(pieces: Pieces, from: u64, to: u64) -> Pieces {
+    let kind = Kind::ALL.into_iter().find(|&kind| pieces.of_kind(kind) & from != 0);
+    let Some(kind) = kind.filter(|_| to != 0) else { return pieces };
+    let mut rest = pieces.without(from);
+    rest.put(to, kind, pieces.own() & from != 0);
+    rest
+}
+
+/// A random one of these squares, or none if there are none.
+fn one_of(bits: u64, rng: &mut Rng) -> u64 {
+    rng.choice(squares(bits).collect::<Vec<_>>()).map_or(0, |square| square.bit())
 }
 
 /// A board with these pieces and a random side to move.

@@ -15,7 +15,8 @@ from helpers import SMALL_RUN
 from in_process import command, forked
 
 import arimaa
-from arimaa import Dataset, Network
+from arimaa import Dataset, Network, TrainConfig, _core
+from arimaa._train.config import start_shares
 from arimaa._train.students import NativeStudent
 
 
@@ -282,6 +283,29 @@ def test_games_begin_from_set_ups_handicaps_and_open_positions():
     assert min(armies.count(0), armies.count(32), sum(0 < n < 32 for n in armies)) > 50
     assert sum(any(square[1] in "45" for square in board.pieces()) for board in boards) > 10
     assert not any(board.outcome() or board.goal_move() for board in boards)
+
+
+def test_blockaded_starts_have_an_elephant_that_is_walled_in_or_nearly():
+    shares = dict.fromkeys((name for name in vars(TrainConfig()) if name.endswith("_starts")), 0)
+    config = TrainConfig(**shares | {"blockaded_starts": 1})
+    boards = _core.training_starts(200, 0, start_shares(config))
+    army = sorted(map(str, arimaa.Board.standard().pieces().values()))
+    assert all(sorted(map(str, board.pieces().values())) == army for board in boards)
+
+    def is_walled_in(pieces, square):
+        file, rank = map(ord, square)
+        beside = {chr(file + x) + chr(rank + y) for x, y in [(0, 1), (1, 0), (0, -1), (-1, 0)]}
+        exits = {at for at in beside if "a" <= at[0] <= "h" and "1" <= at[1] <= "8"}
+        exits -= {"c3", "f3", "c6", "f6"}
+        return all(at in pieces and pieces[at].color != pieces[square].color for at in exits)
+
+    for elephant in "Ee":
+        walled_in = sum(
+            str(piece) == elephant and is_walled_in(board.pieces(), square)
+            for board in boards
+            for square, piece in board.pieces().items()
+        )
+        assert 50 < walled_in < 100
 
 
 def test_a_distilled_warm_up_learns_the_built_in_values_from_a_part_of_its_rows(tmp_path, train):

@@ -90,6 +90,8 @@ class TrainConfig(Versioned):
         "That of set-ups with pieces removed.")
     scattered_starts: float = _setting(_STARTS[4], (0.0, 1e6),
         "That of pieces scattered over the board.")
+    blockaded_starts: float = _setting(_STARTS[5], (0.0, 1e6),
+        "That of set-ups with an elephant blockaded, or nearly so.")
     warm_up_teacher: str | _Unset = _setting(
         ByNetwork("handwritten", "distilled"), ("handwritten", "builtin", "distilled"),
         "What plays in place of a young network: a search with the hand-written score or the "
