@@ -27,7 +27,7 @@ from arimaa._cli.main import main
 SMALL = {
     "arimaa._data.shard_writer.SHARD_GAMES": 1,
     "arimaa._data.reanalysis._LEAST_ROWS": 1,
-    "arimaa._records.pgn_log._SYNC_SECONDS": 0,
+    "arimaa._base.appending._SYNC_SECONDS": 0,
 }
 START = position("Ed4 Cc2 ed7 cf7")
 
@@ -50,8 +50,6 @@ class Job:
     resumes_to: str = "the same"
     # The kill comes at this call of fsync.
     killed_at: int = 5
-    # Whether it may be run again on what it wrote.
-    can_repeat: bool = True
 
     def run(self, out, **changes):
         arguments = self.arguments | changes
@@ -338,11 +336,11 @@ JOBS = {
     ),
     "arimaa puzzles": Job(
         "puzzles",
-        {"#0": "games.pgn"},
-        lambda out: [Path(out).read_text()] if os.path.exists(out) else [],
-        refused={"#0": ("more.pgn", "exists"), "--kind": ("goal", "exists")},
-        killed_at=1,
-        can_repeat=False,
+        {"#0": "tactics.pgn"},
+        stored_puzzles,
+        refused={"#0": ("games.pgn", "other games"), "--kind": ("goal", "other kinds")},
+        accepted={"#0": "more tactics.pgn"},
+        killed_at=2,
     ),
     "arimaa export": Job(
         "export",
@@ -359,7 +357,9 @@ each_job = pytest.mark.parametrize("name", JOBS)
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
-    for name, some in [("games", games()), ("more", games(6)), ("reversed", games()[::-1])]:
+    tactics = [arimaa.Game.from_board(position(f"Ra6 Db7 ca8 rc8 dc7 C{f}2")) for f in "abde"]
+    files = {"games": games(), "more": games(6), "reversed": games()[::-1]}
+    for name, some in (files | {"tactics": tactics[:3], "more tactics": tactics}).items():
         (folder / f"{name}.pgn").write_text("\n".join(game.pgn() for game in some))
     for name, settings in [("recipe", RECIPE), ("other", RECIPE | {"reuse": 7})]:
         (folder / f"{name}.toml").write_text("".join(f"{k} = {v}\n" for k, v in settings.items()))
@@ -452,7 +452,7 @@ def test_a_changed_job_is_refused_by_name_or_keeps_what_is_there(tmp_path, name)
         with pytest.raises((OSError, ValueError), match=words):
             job.run(out, **{argument: value})
         assert contents(out) == files, argument
-    repeats = [{}] * job.can_repeat + [{key: value} for key, value in job.accepted.items()]
+    repeats = [{}] + [{key: value} for key, value in job.accepted.items()]
     for number, changes in enumerate(repeats):
         (shutil.copy if out.is_file() else shutil.copytree)(out, copy := tmp_path / str(number))
         job.run(copy, **changes)

@@ -52,7 +52,7 @@ mod _core {
         rows::{PyRows, boards_of_rows, columns, lots},
         search::PySearch,
         self_play::{PySelfPlay, start_shares, training_starts},
-        solutions::{can_avoid_win_in_two, solutions, solves},
+        solutions::{defence_to_win_in_two, solutions, solves},
         window::{PyChunk, PyWindow},
     };
 

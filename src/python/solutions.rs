@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use super::board::PyBoard;
 use super::moves::PyMove;
-use crate::rules::{Action, LegalMoves, Path};
+use crate::rules::{Action, GameState, LegalMoves, Path};
 use crate::search::{self, Examiner, Task};
 use crate::tactics::Budget;
 
@@ -20,6 +20,10 @@ fn task_named(name: &str) -> PyResult<Task> {
         "capture" => Ok(Task::Capture),
         _ => Err(PyValueError::new_err(format!("there is no kind of puzzle {name:?}"))),
     }
+}
+
+fn written(state: &GameState, path: Path) -> PyMove {
+    PyMove(state.position().write(path.steps().map(Action::from)))
 }
 
 /// The moves that solve a puzzle of this kind, one for each board, up to `limit` of them. It is a
@@ -46,8 +50,7 @@ pub fn solutions(
             return Err(PyValueError::new_err(message));
         }
     }
-    let written = |path: Path| state.position().write(path.steps().map(Action::from));
-    Ok(paths.into_iter().map(written).map(PyMove).collect())
+    Ok(paths.into_iter().map(|path| written(&state, path)).collect())
 }
 
 /// Whether a legal move solves a puzzle of this kind.
@@ -59,9 +62,12 @@ pub fn solves(py: Python, board: &PyBoard, kind: &str, r#move: &PyMove) -> PyRes
     Ok(py.detach(|| Examiner::new(state, task).accepts(&next.pieces().turned())))
 }
 
-/// Whether the mover can keep the opponent from winning within two turns. None if that takes more
-/// than so many boards to tell.
+/// A move after which the opponent cannot win within two turns. It is a ValueError if that takes
+/// more than so many `boards` to tell.
 #[pyfunction]
-pub fn can_avoid_win_in_two(py: Python, board: &PyBoard, boards: u64) -> Option<bool> {
-    py.detach(|| search::can_avoid_win_in_two(board.0.state(), Budget::new(boards, None)))
+pub fn defence_to_win_in_two(py: Python, board: &PyBoard, boards: u64) -> PyResult<Option<PyMove>> {
+    let state = board.0.state();
+    let found = py.detach(|| search::defence_to_win_in_two(state, Budget::new(boards, None)));
+    let path = found.map_err(|_| PyValueError::new_err("the search for a defence ran out"))?;
+    Ok(path.map(|path| written(state, path)))
 }

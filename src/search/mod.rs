@@ -33,4 +33,4 @@ pub use proof::Proof;
 pub use queries::{Queries, Query};
 pub use root_solver::{RootSolver, Solution, win_in_one};
 pub use searcher::{Decision, SearchRequest, Searcher};
-pub use solutions::{Examiner, Task, can_avoid_win_in_two};
+pub use solutions::{Examiner, OutOfBudget, Task, defence_to_win_in_two};

@@ -60,9 +60,15 @@ impl<'a> Examiner<'a> {
     }
 }
 
-/// Whether the mover can keep the opponent from winning within two turns, or `None` if the budget
-/// runs out first. The game must not be over.
-pub fn can_avoid_win_in_two(state: &GameState, mut budget: Budget) -> Option<bool> {
+/// The budget ran out before there was an answer.
+#[derive(Debug)]
+pub struct OutOfBudget;
+
+/// A turn after which the opponent cannot win within two turns. The game must not be over.
+pub fn defence_to_win_in_two(
+    state: &GameState,
+    mut budget: Budget,
+) -> Result<Option<Path>, OutOfBudget> {
     let mut turns = dispatch!(|| scored_turns(state));
     turns.sort_by_key(|turn| Reverse((turn.proof, turn.score)));
     let mut defences = Examiner::new(state, Task::Defend);
@@ -71,15 +77,15 @@ pub fn can_avoid_win_in_two(state: &GameState, mut budget: Budget) -> Option<boo
         let mut after = state.clone();
         state.position().turn_of(turn.path).for_each(|action| after.act(action));
         if after.outcome().is_some() {
-            return Some(true);
+            return Ok(Some(turn.path));
         }
         let mut solver = WinInTwo::new(&after, &[], Effort::Exact).within(budget.share(1));
         killers.iter().for_each(|&reply| solver.try_first(reply));
         solver.advance_for(&after, Duration::MAX);
-        budget.spend(solver.spent()).then_some(())?;
-        let Some(reply) = solver.found() else { return Some(true) };
+        budget.spend(solver.spent()).then_some(()).ok_or(OutOfBudget)?;
+        let Some(reply) = solver.found() else { return Ok(Some(turn.path)) };
         killers.retain(|&other| other != reply);
         killers.push(reply);
     }
-    Some(false)
+    Ok(None)
 }

@@ -14,7 +14,7 @@ import nbclient
 import nbformat
 import pytest
 from browsers import launch
-from helpers import ROOT
+from helpers import ROOT, position
 from playwright.sync_api import expect, sync_playwright
 
 import arimaa
@@ -432,3 +432,11 @@ def test_arguments_and_the_still_picture():
             PlayWidget(**options)
     with pytest.raises(ValueError, match="no puzzles"):
         PuzzleWidget([])
+
+
+def test_a_solution_is_shown_where_all_would_take_too_long(monkeypatch):
+    monkeypatch.setattr("arimaa._puzzles.puzzle.MAX_BOARDS", 1)
+    widget = PuzzleWidget(puzzle := arimaa.Puzzle(position("Rb3"), "win in two"))
+    widget._receive({"do": "solution"})
+    caption, move = widget._verdict()
+    assert (caption, puzzle.accepts(move)) == (f"A solution: {move}.", True)

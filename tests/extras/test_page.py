@@ -85,6 +85,12 @@ def test_a_game_past_the_limit_is_refused(monkeypatch):
         GAME.html()
 
 
+def test_a_long_note_is_there_whole():
+    game = arimaa.Game.from_board(played(arimaa.Board.standard(), "Ee2n"))
+    game.annotations[-1].comment = "word " * 1000 + "and its end"
+    assert "and its end" in game.html()
+
+
 def test_a_png_has_the_size_and_the_options_of_the_svg():
     board = GAME.board()
     png = board.png(size=200)

@@ -109,7 +109,7 @@ def test_a_score():
     assert pickle.loads(pickle.dumps(result)) == result
 
 
-@pytest.mark.parametrize("source", ['=1+1\t"x"\ny', "'=a", "'tis", "\u00e9 <b>"])
+@pytest.mark.parametrize("source", ['=1+1\t"x"\ny', "'=a", "'tis", " a\rb", "\u00e9 <b>"])
 def test_the_file_gives_them_back(tmp_path, source):
     puzzles = [*SMALL, Puzzle(GOAL.board, "goal", source)]
     write_puzzles(puzzles[:2], path := tmp_path / "suite.tsv")
@@ -119,6 +119,22 @@ def test_the_file_gives_them_back(tmp_path, source):
     with pytest.raises(FileExistsError, match="holds something else"):
         write_puzzles(puzzles[1:], path)
     assert read_puzzles(path) == puzzles
+
+
+def test_a_file_that_could_not_be_read_back_is_not_written(tmp_path):
+    for puzzle, words in [
+        (Puzzle(Board.standard(), "goal"), "no move solves <Puzzle: goal"),
+        (Puzzle(GOAL.board, "goal", "x" * 200_000), "source may have"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            write_puzzles([GOAL, puzzle], tmp_path / "suite.tsv")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_playing_on_its_board_leaves_a_puzzle_as_it_was():
+    puzzle = Puzzle(position("Ra6"), "goal")
+    puzzle.board.play(puzzle.solutions[0])
+    assert (puzzle.board, puzzle.accepts("Ra6n Ra7n")) == (position("Ra6"), True)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -138,6 +154,7 @@ def test_a_file_from_a_spreadsheet(tmp_path, encoding, delimiter):
         (f"{GOAL.board.short()}\tgoal\tRa7s", "line 3: .*Ra7s"),
         (f"{GOAL.board.short()}\tgoal\tRh1n", "line 3: Rh1n does not solve this goal puzzle"),
         (f"{Board.standard().short()}\tgoal", "line 3: no move solves"),
+        (f'{GOAL.board.short()}\tgoal\t\t"a\n{GOAL.board.short()}\tgoal', "line 3: a quote is out"),
     ],
 )
 def test_a_malformed_file_is_named(tmp_path, row, words):
@@ -154,6 +171,8 @@ def test_the_commands(tmp_path):
         Game.from_board(position("Ra6 Db7 ca8 rc8 dc7")).pgn()
     )
     suite = tmp_path / "suite.tsv"
-    assert "has 1 puzzles: goal 1" in command("puzzles", games, "--out", suite).stdout
+    assert "has 1 puzzle: goal 1" in command("puzzles", games, "--out", suite).stdout
     assert "solved 1 of 1" in command("solve", "engine:level10", suite).stdout
     assert f"{games}: found no header" in command("solve", "greedy", games).stderr
+    piped = command("puzzles", games).stdout
+    assert "solved 1 of 1" in command("solve", "engine:level10", "-", input=piped).stdout

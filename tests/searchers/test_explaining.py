@@ -9,7 +9,7 @@ from helpers import played, position, shared, table
 import arimaa
 from arimaa import Analysis, Board, Engine, Game, Move
 from arimaa._records.comments import prose
-from arimaa._searchers import explaining
+from arimaa._searchers import studying
 from arimaa._searchers.annotating import annotate
 
 
@@ -86,9 +86,30 @@ def test_an_allowed_win_in_two_and_one_that_nothing_prevents(monkeypatch):
     assert mark == ""
     for after in (played(board.copy(), move) for move in board.legal_moves()):
         assert after.forced_win(2) or after.outcome().winner == arimaa.Color.SILVER
-    monkeypatch.setattr(explaining, "_DEFENCE_BOARDS", 1)
-    mark, sentence, _ = reviewed(board, "Rh1w")
-    assert (mark, sentence.endswith(". No defence was found.")) == ("?!", True)
+    monkeypatch.setattr(studying, "_DEFENCE_BOARDS", 1)
+    mark, sentence, note = reviewed(board, "Rh1w")
+    assert (mark, sentence.endswith(". No defence was found."), note.variations) == ("?!", True, [])
+
+
+def real_moves(game, first, end, nodes):
+    """The review of a few moves from an archive game."""
+    whole = list(arimaa.read_games(shared("archives/allgames202602.txt")))[game]
+    board = played(Board.parse(whole.board(first).short()), *whole.moves[first:end])
+    return Engine(nodes=nodes).annotate(Game.from_board(board))
+
+
+def test_a_slower_win_keeps_its_value_if_only_the_solver_proves_it():
+    game = real_moves(0, 102, 104, nodes=20)
+    slower, reply = game.annotations
+    assert prose(reply.comment).startswith("Nothing prevents a win in two")
+    assert (slower.mark, slower.value, "turning point" in game.comment) == ("?!", 1, False)
+
+
+@pytest.mark.parametrize("nodes", [1, 10, 50])
+def test_the_better_line_avoids_the_win_that_a_move_allows(nodes):
+    (note,) = real_moves(10, 103, 104, nodes).annotations
+    assert prose(note.comment).startswith("Allows a win in two")
+    assert note.variations[0].board(1).forced_win(2) is None
 
 
 def test_a_move_that_loses_at_once():
@@ -125,7 +146,7 @@ CROWD = "Ed4 Hb5 Cc2 ea5 cd6 Ra1 Rb1 Rc1 Rd1 ra8 rb8 rc8 rd8 Rf1 rf8"
         (
             "Ed4e",
             {"": ["Cc2e"], "Ed4e": ["Hb5n ea5e", "Ee4e", "Hb6e eb5n"]},
-            "Loses the horse on c6 in the engine's line, after Hb5n ea5e.",
+            "Loses the horse on c6 in the engine's line Hb5n ea5e, Ee4e, Hb6e Hc6x eb5n.",
         ),
         (
             "Ed4e",
@@ -133,6 +154,7 @@ CROWD = "Ed4 Hb5 Cc2 ea5 cd6 Ra1 Rb1 Rc1 Rd1 ra8 rb8 rc8 rd8 Rf1 rf8"
             "Misses the capture of the cat on c6: Ed4n cd6w cc6x Ed5n.",
         ),
         ("Ed4e", {"": ["Cc2e"]}, "The engine prefers Cc2e."),
+        ("Cc2n Ed4n cd6w Ed5n", {"": ["Cc2e"]}, "The engine prefers Cc2e."),
     ],
 )
 def test_material(move, lines, expected):
@@ -153,6 +175,8 @@ def test_sentences_are_replaced_unless_a_person_has_changed_them():
     game.comment, game.annotations[0].comment = "My game.", "Oops."
     once = engine.annotate(game)
     assert engine.annotate(Game.parse(str(once))) == once
+    reflowed = Game.parse(str(once).replace("Oops.\n", "Oops. ").replace(" a goal", "\na goal"))
+    assert engine.annotate(reflowed) == once
     assert prose(once.comment).startswith("My game.\nGold: 1 inaccuracy")
     once.annotations[0].comment = once.annotations[0].comment.replace("Misses", "I missed")
     assert prose(engine.annotate(once).annotations[0].comment) == (

@@ -9,16 +9,18 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from pathlib import Path
 
+from arimaa._base.appending import refusal
 from arimaa._base.files import write_whole
 from arimaa._base.settings import Settings, difference
 from arimaa._cli import common
 from arimaa._cli.player_names import load_evaluator
 from arimaa._core import Board
+from arimaa._drawing.tables import counted
 from arimaa._records import comments
 from arimaa._records.authorship import JOB_TAG
 from arimaa._records.game import Game
 from arimaa._records.inputs import read_games_or_positions
-from arimaa._records.pgn_log import PgnLog, refusal
+from arimaa._records.pgn_log import PgnLog
 from arimaa._records.positions import is_piece_list
 from arimaa._searchers.engine import DEFAULT_TIME, Engine
 from arimaa._searchers.fingerprints import object_fingerprint
@@ -97,8 +99,8 @@ def _annotate(engine: Engine, games: list[Game], out: str) -> None:
             annotated.tags = {JOB_TAG: job} | annotated.tags
             log.add(annotated)
             count(annotated)
-    marked = f"{sum(mistakes):,} moves marked as mistakes"
-    print(f"{out} has {len(games):,} annotated games, with {marked}")
+    marked = counted(sum(mistakes), "marked mistake")
+    print(f"{out} has {counted(len(games), 'annotated game')}, with {marked}")
     if earlier:
         print(f"{earlier:,} of the games were in {out} already")
 

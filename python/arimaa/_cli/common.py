@@ -102,6 +102,11 @@ def check_new_file(path: str) -> None:
         raise FileExistsError(f"{path} exists; remove it, or choose another file")
 
 
+def write_out(data: bytes) -> None:
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
 def _extending(path: str, texts: Iterable[bytes]) -> Iterator[bytes]:
     """Yields the texts, and raises unless the file's content is a prefix of them."""
     refusal = FileExistsError(
@@ -128,8 +133,7 @@ def write_games(
     encoded = (text.encode(errors="backslashreplace") for text in texts)
     if path is None or is_standard_output(path):
         for text in encoded:
-            sys.stdout.buffer.write(text)
-            sys.stdout.buffer.flush()
+            write_out(text)
         return
     with replacing(path) as file:
         file.writelines(encoded if overwrite or is_stream(path) else _extending(path, encoded))

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from argparse import ArgumentParser, Namespace
-from collections import Counter
 from itertools import chain
 
 from arimaa._cli import common
-from arimaa._drawing.tables import shares
-from arimaa._puzzles.files import puzzles_text, write_puzzles
-from arimaa._puzzles.finding import find_puzzles
+from arimaa._drawing.tables import counted, shares
+from arimaa._puzzles.collecting import collect_puzzles, stream_puzzles
 from arimaa._puzzles.puzzle import TASKS
 from arimaa._records.reading import read_games
 
@@ -21,17 +18,21 @@ ABOUT = "find the puzzles in recorded games"
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="+", metavar="GAMES", help="files or folders; - is standard input")
-    add("--out", default="-", metavar="FILE", help="a new table (default: standard output)")
+    target = "add each game's puzzles to this table, and resume from it (default: standard output)"
+    add("--out", default="-", metavar="FILE", help=target)
     add("--kind", action="append", choices=list(TASKS), help="only this kind; it may be repeated")
 
 
 def run(args: Namespace) -> None:
-    common.check_new_file(args.out)
+    common.check_target(args.out)
     games = chain.from_iterable([read_games(name) for name in args.files])
-    puzzles = find_puzzles(games, args.kind)
+    kinds = set(args.kind or TASKS)
     if common.is_standard_output(args.out):
-        sys.stdout.buffer.write(puzzles_text(puzzles))
-        return
-    write_puzzles(puzzles, args.out)
-    kinds = shares(Counter(puzzle.kind for puzzle in puzzles))
-    print(f"{args.out} has {len(puzzles):,} puzzles{kinds and ': '}{kinds}")
+        stream_puzzles(games, kinds, common.write_out)
+    elif common.is_stream(args.out):
+        with open(args.out, "wb") as stream:
+            stream_puzzles(games, kinds, stream.write)
+    else:
+        found = collect_puzzles(games, kinds, args.out)
+        total = counted(found.total(), "puzzle")
+        print(f"{args.out} has {total}: {shares(found)}" if found else f"{args.out} has {total}")

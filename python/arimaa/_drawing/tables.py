@@ -63,6 +63,11 @@ def grid(
     return _titled(title, body, note)
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 game" or "1,024 games"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def shares(counts: Mapping[str, int]) -> str:
     """Counts with their shares, as in "gold 3 (60.0%), silver 2 (40.0%)"."""
     return ", ".join(f"{name} {n:,} ({n / sum(counts.values()):.1%})" for name, n in counts.items())

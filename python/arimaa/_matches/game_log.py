@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 
 from arimaa._base import checks
+from arimaa._base.appending import refusal
 from arimaa._base.types import Path
 from arimaa._core import Board
 from arimaa._matches.config import MAX_GAMES, SEED_TAG, MatchConfig
@@ -15,7 +16,7 @@ from arimaa._matches.fingerprint_tags import FingerprintTags, has_fingerprints
 from arimaa._matches.live_game import GIVEN_STEPS_TAG, ROUND_TAG, as_written, start_tags
 from arimaa._records import tagging
 from arimaa._records.game import Game, record_of, whole_turns
-from arimaa._records.pgn_log import PgnLog, refusal
+from arimaa._records.pgn_log import PgnLog
 from arimaa._searchers.players import Player
 
 

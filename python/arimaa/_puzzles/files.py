@@ -6,7 +6,9 @@ import csv
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from typing import IO
 
 from arimaa._base import checks
 from arimaa._base.errors import ParseError
@@ -16,32 +18,46 @@ from arimaa._base.types import Path
 from arimaa._core import Board
 from arimaa._puzzles.puzzle import Puzzle, as_list
 from arimaa._records.lines import MAX_LINE, read_lines
+from arimaa._records.reading import STDIN, standard_input
 
-_COLUMNS = ("position", "kind", "solutions", "source")
+COLUMNS = ("position", "kind", "solutions", "source")
 _MAX_PUZZLES = 100_000
 # A spreadsheet would take text that begins like this for a formula, so a quote goes before it.
 _FORMULA = re.compile(r"'*[-=+@]")
 
 
-def puzzles_text(puzzles: Iterable[Puzzle]) -> bytes:
+def check_count(puzzles: int) -> None:
+    if puzzles > _MAX_PUZZLES:
+        raise ValueError(f"a file may have {_MAX_PUZZLES:,} puzzles at most")
+
+
+def cells_of(puzzle: Puzzle) -> list[str]:
+    """A puzzle's row. Raises ValueError if that could not be read back."""
+    longest = min(csv.field_size_limit(), MAX_LINE) // 8
+    if len(puzzle.source) > longest:
+        raise ValueError(f"a puzzle's source may have {longest:,} characters at most")
+    if not puzzle.solutions:
+        raise ValueError(f"no move solves {puzzle!r}")
+    source = "'" * bool(_FORMULA.match(puzzle.source)) + puzzle.source
+    solutions = " | ".join(map(str, puzzle.solutions))
+    side, squares = puzzle.board.short().split(" ", 1)
+    position = f"{puzzle.board.move_number}{side} {squares.replace(' ', '.')}"
+    # Reading finds the solutions again, so a list too long for a cell can be left out.
+    return [position, puzzle.kind, solutions if len(solutions) < longest else "", source]
+
+
+def table_text(rows: Iterable[Sequence[str]]) -> bytes:
     text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerow(_COLUMNS)
-    for puzzle in puzzles:
-        position = f"{puzzle.board.move_number}{puzzle.board.short()[:2]}"
-        position += puzzle.board.short()[2:].replace(" ", ".")
-        source = "'" * bool(_FORMULA.match(puzzle.source)) + puzzle.source
-        solutions = " | ".join(map(str, puzzle.solutions))
-        # Reading finds the solutions again, so a list too long for a cell can be left out.
-        fits = len(solutions) < min(csv.field_size_limit(), MAX_LINE) // 4
-        writer.writerow([position, puzzle.kind, solutions if fits else "", source])
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
     return text.getvalue().encode(errors="backslashreplace")
 
 
 @public
 def write_puzzles(puzzles: Iterable[Puzzle], path: Path) -> None:
     """Write puzzles as a tab-separated table. A file with other content is a FileExistsError."""
-    (name,), text = checks.paths([path]), puzzles_text(as_list(puzzles))
+    (name,), listed = checks.paths([path]), as_list(puzzles)
+    check_count(len(listed))
+    text = table_text([COLUMNS, *map(cells_of, listed)])
     if os.path.isfile(name):
         with open(name, "rb") as file:
             if not text.startswith(file.read(len(text) + 1)):
@@ -63,19 +79,39 @@ def _puzzle(cells: Mapping[str, str]) -> Puzzle:
     return puzzle
 
 
-def _rows(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row below the header with its line number. The header also shows the delimiter."""
-    for first, line in lines:
+def _header(lines: Iterator[tuple[int, str]]) -> tuple[int, list[str], str]:
+    """The header's line number, its names, and the delimiter that it shows."""
+    for number, line in lines:
         for delimiter in "\t,;":
             names = [name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter))]
             if {"position", "kind"} <= set(names):
-                reader = csv.reader((f"{text}\n" for _, text in lines), delimiter=delimiter)
-                for row in reader:
-                    cells = [cell.strip() for cell in row]
-                    if any(cells) and [cell.lower() for cell in cells] != names:
-                        yield first + reader.line_num, dict(zip(names, cells, strict=False))
-                return
+                return number, names, delimiter
     raise ParseError("found no header row with the columns position and kind")
+
+
+def read_rows(file: IO[bytes], name: str) -> list[tuple[int, dict[str, str]]]:
+    """Each row below the header, with the line on which it begins. Raises ParseError."""
+    rows: list[tuple[int, dict[str, str]]] = []
+    lines, number = read_lines(file), None
+    try:
+        first, names, delimiter = _header(lines)
+        number = first + 1
+        # Unless it is strict, a quote that is never closed hides all the rows below it.
+        reader = csv.reader((f"{text}\n" for _, text in lines), delimiter=delimiter, strict=True)
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells) and [cell.lower() for cell in cells] != names:
+                rows.append((number, dict(zip(names, cells, strict=False))))
+                check_count(len(rows))
+            number = first + reader.line_num + 1
+    except ParseError as error:
+        raise ParseError(error.message, name, error.line) from None
+    except csv.Error as error:
+        message = f"a quote is out of place, or a cell is too long ({error})"
+        raise ParseError(message, name, number) from None
+    except ValueError as error:
+        raise ParseError(str(error), name, number) from None
+    return rows
 
 
 @public
@@ -83,21 +119,15 @@ def read_puzzles(path: Path) -> list[Puzzle]:
     """Read a table with the columns position and kind, and perhaps solutions and source.
 
     The solutions are found anew from the rules. Raises ParseError with the line, also for a puzzle
-    that has no solution or lists a wrong one.
+    that has no solution or lists a wrong one. The name "-" stands for standard input.
     """
-    (name,), number = checks.paths([path]), None
-    try:
-        with open(name, "rb") as file:
-            rows = []
-            for row in _rows(read_lines(file)):
-                rows.append(row)
-                if len(rows) > _MAX_PUZZLES:
-                    raise ParseError(f"a file may have {_MAX_PUZZLES:,} puzzles at most")
-        puzzles = []
-        for number, cells in rows:  # noqa: B007 (an error names the line)
+    (name,), puzzles = checks.paths([path]), []
+    with nullcontext(standard_input()) if path == STDIN else open(name, "rb") as file:
+        rows = read_rows(file, name)
+    for number, cells in rows:
+        try:
             puzzles.append(_puzzle(cells))
-    except ParseError as error:
-        raise ParseError(error.message, name, number or error.line) from None
-    except (ValueError, csv.Error) as error:
-        raise ParseError(str(error), name, number) from None
+        except ValueError as error:
+            message = error.message if isinstance(error, ParseError) else str(error)
+            raise ParseError(message, name, number) from None
     return puzzles

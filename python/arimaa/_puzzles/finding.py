@@ -46,7 +46,8 @@ def _is_hard(puzzle: Puzzle) -> bool:
     return puzzle.kind != "goal" or not any(is_run)
 
 
-def _puzzles_in(game: Game, number: int, kinds: set[str]) -> Iterator[Puzzle]:
+def puzzles_in(game: Game, number: int, kinds: set[str]) -> Iterator[Puzzle]:
+    """The puzzles of one game. Their source gives its `number` if it has no id."""
     first, end = record_of(game).playable()
     names = [tagging.Seat.of(game.tags, side).name for side in Color]
     title = f"game {tagging.find(game.tags, 'id') or number}"
@@ -57,8 +58,7 @@ def _puzzles_in(game: Game, number: int, kinds: set[str]) -> Iterator[Puzzle]:
         if not board.in_setup and not board.outcome():
             bare = Board.parse(board.short())
             if (kind := _kind_of(bare, engine)) in kinds:
-                source = " ".join(f"{title}, {label_of(half_move_of(board))}".split())
-                puzzle = Puzzle(board, kind, source)
+                puzzle = Puzzle(board, kind, f"{title}, {label_of(half_move_of(board))}")
                 # A chance that a player overlooks comes again in the next turn.
                 if _is_hard(puzzle) and (idea := (kind, puzzle.solutions[0])) not in seen:
                     seen.add(idea)
@@ -88,7 +88,7 @@ def find_puzzles(
         for number, game in enumerate(games, 1):
             if not isinstance(game, Game):
                 raise TypeError(f"games must hold Games, not {type(game).__name__}")
-            for puzzle in _puzzles_in(game, number, wanted):
+            for puzzle in puzzles_in(game, number, wanted):
                 found.setdefault(puzzle.board.short(), puzzle)
             bar.update()
     return list(found.values())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from arimaa import _core
@@ -27,29 +27,34 @@ MAX_BOARDS = 100_000_000
 
 
 @public
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, init=False, repr=False)
 class Puzzle(Versioned):
     """A position at the start of a turn, and a task that the rules alone can judge.
 
     board: the position. Its history is dropped, so repetition plays no part.
     kind: "goal", "win in two", "defence" or "capture". A move that wins at once solves any.
-    source: where it is from, as free text.
+    source: where it is from, as free text, which is kept as one line.
     """
 
-    board: Board = field(hash=False)
+    _position: str
     kind: str
-    source: str = ""
+    source: str
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.board, Board):
-            raise TypeError(f"board must be a Board, not {type(self.board).__name__}")
-        if not isinstance(self.source, str):
-            raise TypeError(f"source must be a str, not {type(self.source).__name__}")
-        checks.choice("kind", self.kind, *TASKS)
-        if self.board.in_setup or self.board.steps_so_far is not None or self.board.outcome():
+    def __init__(self, board: Board, kind: str, source: str = "") -> None:
+        if not isinstance(board, Board):
+            raise TypeError(f"board must be a Board, not {type(board).__name__}")
+        if not isinstance(source, str):
+            raise TypeError(f"source must be a str, not {type(source).__name__}")
+        checks.choice("kind", kind, *TASKS)
+        if board.in_setup or board.steps_so_far is not None or board.outcome():
             raise ValueError("a puzzle begins at the start of a turn, in a game that is not over")
-        bare = Board.parse(f"{self.board.move_number}{self.board.short()}")
-        object.__setattr__(self, "board", bare)
+        position = f"{board.move_number}{board.short()}"
+        vars(self).update(_position=position, kind=kind, source=" ".join(source.split()))
+
+    @property
+    def board(self) -> Board:
+        """The position, as a new board that you may play on."""
+        return Board.parse(self._position)
 
     @cached_property
     def solutions(self) -> tuple[Move, ...]:
@@ -66,7 +71,7 @@ class Puzzle(Versioned):
 
     def accepts(self, move: Move | str) -> bool:
         """Whether a move solves it, in any order of steps. Raises as `Board.play` does."""
-        return _core.solves(self.board, self.kind, self.board.copy().play(move))
+        return _core.solves(self.board, self.kind, self.board.play(move))
 
     def __repr__(self) -> str:
         return f"<Puzzle: {self.kind} for {self.board.to_move}, {self.source or 'no source'}>"

@@ -72,7 +72,7 @@ def solve(
     moves: list[Move | None] = []
     with progress_bar(progress, len(listed), "solve", "puzzles") as bar:
         for index, puzzle in enumerate(listed):
-            board = puzzle.board.copy()
+            board = puzzle.board
             try:
                 play_turn(board, partial(_next_action, player, (key, index)))
                 moves.append(board.moves[-1])

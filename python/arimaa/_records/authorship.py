@@ -45,7 +45,9 @@ def _signed(comment: str, **fields: str) -> str:
 
 
 def _text_field(text: str) -> str:
-    return text and f"{len(text)}.{zlib.crc32(text.encode(errors='replace')):08x}"
+    """A text's length and checksum, which stay the same if an editor breaks its lines anew."""
+    joined = text.replace("\n", " ").encode(errors="replace")
+    return text and f"{len(text)}.{zlib.crc32(joined):08x}"
 
 
 def _unsigned(comment: str) -> str:

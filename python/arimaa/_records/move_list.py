@@ -11,7 +11,6 @@ from arimaa._drawing.tables import printable
 from arimaa._records import comments, tagging
 from arimaa._records.annotation import Annotation
 
-_LONGEST_COMMENT = 2000
 _MARKS = {"$1": "!", "$2": "?", "$3": "!!", "$4": "??", "$5": "!?", "$6": "?!"}
 
 
@@ -42,8 +41,7 @@ class Line(NamedTuple):
 
 
 def _shown_comment(comment: str) -> str:
-    text = printable(comments.prose(comment))
-    return text if len(text) <= _LONGEST_COMMENT else text[:_LONGEST_COMMENT] + "\u2026"
+    return printable(comments.prose(comment))
 
 
 def _shown_mark(mark: str) -> str:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from arimaa._base.progress import progress_bar
 from arimaa._base.types import Color
@@ -13,14 +12,10 @@ from arimaa._core import Board, Move
 from arimaa._records.authorship import add_engine_notes, add_summary, remove_engine_notes
 from arimaa._records.branches import half_move_of, label_of, labelled
 from arimaa._records.game import Game, annotation_at, new_variation, record_of
-from arimaa._searchers.analysis import Analysis
-from arimaa._searchers.explaining import Studied, about_material, about_wins, exact_win
+from arimaa._searchers.explaining import MARKS, about_material, about_wins, gravest
 from arimaa._searchers.lines import after
+from arimaa._searchers.studying import Analyse, Studied, study, study_game
 
-Analyse: TypeAlias = Callable[[Board], Analysis]
-
-# The least that a move loses, on the scale from -1 to 1, to get each mark.
-_MARKS = {"??": 0.6, "?": 0.35, "?!": 0.2}
 _MARK_NAMES = {
     "??": ("blunder", "blunders"),
     "?": ("mistake", "mistakes"),
@@ -50,24 +45,6 @@ def _for_gold(value: float, mover: Color) -> float:
     return (value if mover == Color.GOLD else -value) + 0.0
 
 
-def _study(board: Board, analyse: Analyse) -> Studied:
-    """The engine's analysis, put right by the exact solver if it has missed a win in two."""
-    if board.outcome():
-        return Studied(board, None, None)
-    found, win = analyse(board), exact_win(board)
-    if win is not None and found.win_in != win.turns:
-        found = replace(found, line=(win.move,), value=1.0, win_in=win.turns)
-    return Studied(board, found, win)
-
-
-def _value(position: Studied, side: Color) -> float:
-    if position.analysis is None:
-        outcome = position.board.outcome()
-        return 1.0 if outcome and outcome.winner == side else -1.0
-    value = position.analysis.value
-    return (value if position.board.to_move == side else -value) + 0.0
-
-
 def _boards(game: Game, plies: range) -> Iterator[Board]:
     """The board at each of these plies, from one walk through the game."""
     board = game.board(plies.start)
@@ -78,28 +55,26 @@ def _boards(game: Game, plies: range) -> Iterator[Board]:
 
 
 def _mark(loss: float) -> str:
-    return next((mark for mark, least in _MARKS.items() if loss >= least), "")
+    return next((mark for mark, least in MARKS.items() if loss >= least), "")
 
 
 def _judge(before: Studied, move: Move, then: Studied, analyse: Analyse) -> _Verdict:
     """Compares the move that was played with the best one."""
     board, best = before.board, before.analysis
     assert best is not None
-    achieved, better = _value(then, board.to_move), after(board, best.move)
+    achieved, better = then.value_for(board.to_move), after(board, best.move)
     expected = achieved if better == then.board else best.value
     if _mark(expected - achieved):
         # The best move is searched a turn deeper too, as the played one was.
-        expected = min(expected, _value(_study(better, analyse), board.to_move))
-    mark, sentence, line = _mark(expected - achieved), "", best.line
+        expected = min(expected, study(better, analyse).value_for(board.to_move))
+    mark, sentence, has_better = _mark(expected - achieved), "", better != then.board
     if finding := about_wins(before, move, then):
-        mark = max(mark, finding.mark, key=lambda each: _MARKS.get(each, 0))
-        sentence = finding.sentence
-        if finding.better is not None and after(board, finding.better) != better:
-            line = (finding.better,)
+        mark, sentence = gravest(mark, finding.mark), finding.sentence
+        has_better &= finding.has_better
     elif mark:
         sentence = about_material(best, move, then.analysis)
-    is_other = after(board, line[0]) != then.board
-    return _Verdict(board, expected, achieved, mark, sentence, line if mark and is_other else ())
+    line = best.line if mark and has_better else ()
+    return _Verdict(board, expected, achieved, mark, sentence, line)
 
 
 def _better_line(game: Game, ply: int, verdict: _Verdict) -> Game | None:
@@ -117,11 +92,11 @@ def _better_line(game: Game, ply: int, verdict: _Verdict) -> Game | None:
 def _summary(side: Color, verdicts: Sequence[_Verdict]) -> str:
     """One side's mistakes, its average loss, and the marked move that lost the most."""
     marked = [verdict for verdict in verdicts if verdict.mark]
-    counts = {mark: sum(verdict.mark == mark for verdict in marked) for mark in _MARKS}
+    counts = {mark: sum(verdict.mark == mark for verdict in marked) for mark in MARKS}
     mistakes = ", ".join(f"{n} {_MARK_NAMES[mark][n > 1]}" for mark, n in counts.items() if n)
     average = sum(verdict.loss for verdict in verdicts) / len(verdicts)
     text = f"{str(side).title()}: {mistakes or 'no mistakes'}; average loss {average:.3f} a move"
-    if marked and (worst := max(marked, key=lambda verdict: verdict.loss)).loss >= _MARKS["?!"]:
+    if marked and (worst := max(marked, key=lambda verdict: verdict.loss)).loss >= MARKS["?!"]:
         change = f"from {worst.expected:+.2f} to {worst.achieved:+.2f} for {side}"
         text += f"; turning point {label_of(half_move_of(worst.board))}, {change}"
     return f"{text}."
@@ -142,9 +117,8 @@ def annotate(game: Game, analyse: Analyse, progress: bool | None) -> Game:
     verdicts: dict[Color, list[_Verdict]] = {side: [] for side in Color}
     before = None
     with progress_bar(progress, len(plies), "annotate", "positions") as bar:
-        for ply, board in zip(plies, _boards(game, plies), strict=True):
-            position = _study(board, analyse)
-            value = _value(position, Color.GOLD)
+        for ply, position in zip(plies, study_game(_boards(game, plies), analyse), strict=True):
+            value = position.value_for(Color.GOLD)
             if before is not None:
                 verdict = _judge(before, game.moves[ply - 1], position, analyse)
                 verdicts[before.board.to_move].append(verdict)

@@ -10,41 +10,24 @@ from arimaa._base.types import Color, Step
 from arimaa._core import Board, Move
 from arimaa._searchers.analysis import Analysis
 from arimaa._searchers.lines import after
+from arimaa._searchers.studying import Studied, Win
 
-# The work that may go into telling whether any move avoids a win in two: about a second's.
-_DEFENCE_BOARDS = 30_000_000
+# The least that a move loses, on the scale from -1 to 1, to get each mark.
+MARKS = {"??": 0.6, "?": 0.35, "?!": 0.2}
 # Captures are looked for in so many moves of a line: the mover's, the reply, and one more of each.
 _PLIES_SEEN = 4
 
 
-class Win(NamedTuple):
-    """A move that wins by force in so many turns."""
-
-    move: Move
-    turns: int
-
-
-class Studied(NamedTuple):
-    """A position with what is known of it. A finished game has neither analysis nor win."""
-
-    board: Board
-    analysis: Analysis | None
-    # The mover's win in one or two turns, by the exact solver.
-    win: Win | None
-
-
 class Finding(NamedTuple):
-    """A sentence on a move, the least mark that it calls for, and any move that it recommends."""
+    """A sentence on a move, the least mark that it calls for, and whether a better one is known."""
 
     sentence: str
     mark: str
-    better: Move | None = None
+    has_better: bool = True
 
 
-def exact_win(board: Board) -> Win | None:
-    if move := board.forced_win(1):
-        return Win(move, 1)
-    return Win(move, 2) if (move := board.forced_win(2)) else None
+def gravest(*marks: str) -> str:
+    return max(marks, key=lambda mark: MARKS.get(mark, 0))
 
 
 def _named(board: Board, win: Win) -> str:
@@ -61,31 +44,24 @@ def _missed_win(before: Studied, move: Move, then: Studied) -> Finding | None:
     if win is not None:
         if _core.solves(board, "goal" if win.turns == 1 else "win in two", move):
             return None
-        sentence = f"Misses {_named(board, win)}: {win.move}."
-        return Finding(sentence, "?!" if still_wins else "?", win.move)
+        return Finding(f"Misses {_named(board, win)}: {win.move}.", "?!" if still_wins else "?")
     if best is None or (best.win_in or 0) <= 0 or still_wins:
         return None
     if after(board, best.move) == then.board:
         return None
     sentence = f"The engine proves a win in {best.win_in} by {best.move}, and none by this move."
-    return Finding(sentence, "?!", best.move)
+    return Finding(sentence, "?!")
 
 
 def _allowed_win(before: Studied, then: Studied) -> Finding | None:
-    board, best, win = before.board, before.analysis, then.win
+    best, win = before.analysis, then.win
     if win is None or best is None:
         return None
     what = f"{_named(then.board, win)}: {win.move}."
-    if win.turns == 1:
-        can_avoid: bool | None = bool(_core.solutions(board, "defence", 1))
-    else:
-        safer = after(board, best.move)
-        is_safe = safer != then.board and not safer.outcome() and not safer.forced_win(2)
-        can_avoid = is_safe or _core.can_avoid_win_in_two(board, _DEFENCE_BOARDS)
-    if can_avoid is False:
+    if best.win_in == -1 or (before.holds is False and win.turns == 2):
         return Finding(f"Nothing prevents {what}", "")
-    if can_avoid is None:
-        return Finding(f"Allows {what} No defence was found.", "?!")
+    if before.holds is None and win.turns == 2:
+        return Finding(f"Allows {what} No defence was found.", "?!", has_better=False)
     return Finding(f"Allows {what}", "?!" if (best.win_in or 0) < 0 else "?")
 
 
@@ -106,8 +82,8 @@ def about_wins(before: Studied, move: Move, then: Studied) -> Finding | None:
     )
     if not (found := [finding for finding in findings if finding]):
         return None
-    mark = "?" if any(each.mark == "?" for each in found) else max(each.mark for each in found)
-    return Finding(" ".join(each.sentence for each in found), mark, found[0].better)
+    sentences, marks, has_better = zip(*found, strict=True)
+    return Finding(" ".join(sentences), gravest(*marks), all(has_better))
 
 
 def _greatest_loss(line: Sequence[Move], color: Color) -> tuple[int, int, Step | None]:
@@ -131,13 +107,16 @@ def about_material(best: Analysis, move: Move, reply: Analysis | None) -> str:
     mover = best.board.to_move
     played = (move, *(reply.line if reply else ()))[:_PLIES_SEEN]
     strength, ply, lost = _greatest_loss(played, mover)
-    if lost and strength > _greatest_loss(best.line[:_PLIES_SEEN], mover)[0]:
+    # A trade is no loss, and nor is a piece that the best line loses too.
+    traded = _greatest_loss(played, mover.opponent)[0]
+    if lost and strength > max(traded, _greatest_loss(best.line[:_PLIES_SEEN], mover)[0]):
         if ply == 0:
             return f"Gives up the {_victim(lost)}."
         if ply == 1:
             return f"Loses the {_victim(lost)} to {played[1]}."
-        return f"Loses the {_victim(lost)} in the engine's line, after {played[1]}."
+        line = ", ".join(map(str, played[1 : ply + 1]))
+        return f"Loses the {_victim(lost)} in the engine's line {line}."
     strength, _, taken = _greatest_loss(best.line[:1], mover.opponent)
-    if taken and strength > _greatest_loss(played, mover.opponent)[0]:
+    if taken and strength > traded:
         return f"Misses the capture of the {_victim(taken)}: {best.move}."
     return f"The engine prefers {best.move}."

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from arimaa import _core
 from arimaa._core import Board, Move
 from arimaa._drawing.tables import printable
 from arimaa._puzzles.puzzle import Puzzle, as_list
@@ -20,9 +21,23 @@ def _refutation(puzzle: Puzzle, after: Board) -> tuple[str, Move | None]:
     if win := after.forced_win(1):
         return f"{opponent} wins with {win}.", win
     if puzzle.kind == "win in two":
-        defence = Puzzle(after, "defence").solutions[0]
+        (defence,) = _core.solutions(after, "defence", 1)
         return f"{opponent} holds with {defence}.", defence
     return "That does not win." if puzzle.kind == "goal" else "That captures nothing.", None
+
+
+def _solution(puzzle: Puzzle) -> tuple[str, Move | None]:
+    """A caption that gives a solution, and that move."""
+    try:
+        solutions = puzzle.solutions
+    except ValueError as error:
+        # All the wins in two take too long to find, where one does not.
+        move = puzzle.board.forced_win(2) if puzzle.kind == "win in two" else None
+        return f"A solution: {move}." if move else f"{str(error).capitalize()}.", move
+    if not solutions:
+        return "No move does this.", None
+    count = "The only solution" if len(solutions) == 1 else f"One of {len(solutions)} solutions"
+    return f"{count}: {solutions[0]}.", solutions[0]
 
 
 class PuzzleWidget(BoardWidget):
@@ -55,7 +70,7 @@ class PuzzleWidget(BoardWidget):
         self._index = index % len(self._puzzles)
         board = self._puzzles[self._index].board
         self._entry, self._flipped = TurnEntry(board), bool(board.to_move)
-        self._shows_solution = False
+        self._solution: tuple[str, Move | None] | None = None
 
     def _record(self, *, is_solved: bool) -> None:
         if self._results[self._index] is None:
@@ -67,7 +82,7 @@ class PuzzleWidget(BoardWidget):
                 self._begin(self._index + ("previous", "again", "next").index(where) - 1)
             case {"do": "solution"}:
                 self._begin(self._index)
-                self._shows_solution = True
+                self._solution = _solution(self._puzzles[self._index])
                 self._record(is_solved=False)
             case _:
                 self._entry.receive(message)
@@ -83,12 +98,9 @@ class PuzzleWidget(BoardWidget):
                 return f"Right: {entry.move}.", None
             reason, reply = _refutation(puzzle, entry.board)
             return f"No. {reason}", reply
-        if not self._shows_solution or entry.board.steps_so_far is not None:
-            return entry.caption(printable(puzzle.source and f"From {puzzle.source}.")), None
-        if not (solutions := puzzle.solutions):
-            return "No move does this.", None
-        count = "The only solution" if len(solutions) == 1 else f"One of {len(solutions)} solutions"
-        return f"{count}: {solutions[0]}.", solutions[0]
+        if self._solution is not None and entry.board.steps_so_far is None:
+            return self._solution
+        return entry.caption(printable(puzzle.source and f"From {puzzle.source}.")), None
 
     def _refresh(self) -> None:
         (caption, shown), entry, count = self._verdict(), self._entry, len(self._puzzles)
