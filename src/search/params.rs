@@ -87,8 +87,8 @@ params! {
     backup_eval_weight: f32 = 0.4, 0.01..=100.0;
 
     // The leaves: the formula is in graph/utility.rs.
-    /// The most that the leader's value is lowered if the network expects a long game. A teacher ignores it.
-    haste: f32 = 0.15, 0.0..=0.5;
+    /// The most that the search lowers the leader's value if the network expects a long game. A teacher ignores it.
+    haste: f32 = 0.3, 0.0..=0.5;
 
     // The final choice: see `best_edge` in graph/select.rs.
     /// The move is chosen by its lower confidence bound: its value less this over the root of its visits.

@@ -8,6 +8,7 @@ use super::descent::{Descent, Worker};
 use super::memory::{Memory, actions_between};
 use super::report::Report;
 use super::time::{Limits, SOLVER_SLICE, TimeManager};
+use super::utility::{shrinkage, value_of};
 use crate::encode::BadLogits;
 use crate::eval::{Evaluation, NativeEvaluator};
 use crate::rules::{Action, Board, Pieces, Position};
@@ -74,6 +75,8 @@ struct TurnSearch {
     blunder_check: BlunderCheck,
     /// The rounds since the limit was reached.
     overrun: u64,
+    /// See [`shrinkage`]. It is set once there is an evaluator to ask.
+    shrinkage: Option<f32>,
 }
 
 impl TurnSearch {
@@ -85,6 +88,7 @@ impl TurnSearch {
             has_tried_exact_solver: false,
             blunder_check: BlunderCheck::default(),
             overrun: 0,
+            shrinkage: None,
         }
     }
 
@@ -247,7 +251,8 @@ impl GraphSearch {
     }
 
     pub fn report(&self) -> Report {
-        self.graph.report(self.search.solved, self.search.time.nodes)
+        let report = self.graph.report(self.search.solved, self.search.time.nodes);
+        Report { value: value_of(report.value, self.search.shrinkage.unwrap_or(0.0)), ..report }
     }
 
     /// The most nodes in the next round.
@@ -312,7 +317,7 @@ impl GraphSearch {
 impl Job for GraphSearch {
     fn advance(
         &mut self,
-        evaluator: Option<&mut NativeEvaluator>,
+        mut evaluator: Option<&mut NativeEvaluator>,
         stats: &mut Stats,
     ) -> Result<Progress, BadLogits> {
         self.workers[0].backup_leaves(&self.graph);
@@ -321,6 +326,10 @@ impl Job for GraphSearch {
         } else if self.search.advance_solvers(&self.graph, &mut self.solver_pool) {
             stats.work += SOLVER_SLICE_WORK;
             return Ok(Progress::Running);
+        }
+        if let (None, Some(evaluator)) = (self.search.shrinkage, evaluator.as_deref_mut()) {
+            let Graph { state, params, .. } = &self.graph;
+            self.search.shrinkage = Some(shrinkage(state.position(), evaluator, params));
         }
         let (is_native, threads) = (evaluator.is_some(), self.workers.len());
         let max_nodes = self.round_nodes(is_native);

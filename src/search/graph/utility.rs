@@ -6,9 +6,16 @@
 //! ```text
 //! utility = V - haste * L * (2 * V - sign(V))
 //! ```
+//!
+//! A reported value has the penalty taken out again, so that it predicts the result.
 
 use crate::eval::NativeEvaluator;
+use crate::rules::Position;
 use crate::search::params::SearchParams;
+
+/// A search's leaves are a few turns nearer to the game's end than its root.
+const LEAF_LENGTH_SHARE: f32 = 0.8;
+const MAX_UNPROVEN: f32 = 0.995;
 
 /// `value` is what the evaluator has just given.
 #[inline(always)]
@@ -20,4 +27,19 @@ pub fn utility(value: f32, evaluator: &NativeEvaluator, params: &SearchParams) -
         return value - params.haste * length * (2.0 * value - value.signum());
     }
     value
+}
+
+/// The share by which utilities beyond a half are typically drawn towards it, below this root.
+pub fn shrinkage(root: &Position, evaluator: &mut NativeEvaluator, params: &SearchParams) -> f32 {
+    evaluator.value(root);
+    2.0 * params.haste * LEAF_LENGTH_SHARE * evaluator.game_length().unwrap_or(0.0)
+}
+
+/// The value that a searched utility stands for. Only a proof's is 1 or -1.
+pub fn value_of(utility: f32, shrinkage: f32) -> f32 {
+    if utility.abs() <= 0.5 || shrinkage == 0.0 {
+        return utility;
+    }
+    let value = 0.5 + (utility.abs() - 0.5) / (1.0 - shrinkage);
+    value.min(MAX_UNPROVEN).max(utility.abs()).copysign(utility)
 }
