@@ -145,6 +145,17 @@ def test_a_file_without_fingerprints_resumes_by_name(options, play):
     assert_refused("weight 0, not 1", play, Weighted(1), 4, **options)
 
 
+@pytest.mark.filterwarnings("ignore:.*by name alone")
+def test_games_of_an_earlier_built_in_network_are_read_but_not_added_to(options):
+    match = as_match(SearchPlayer(simulations=2), 2, **options)
+    old = re.sub(r"\[\w+(Fingerprint|Settings) .*\n", "", options["out"].read_text())
+    options["out"].write_text(old)
+    assert as_match(SearchPlayer(simulations=2), 2, **options).wins == match.wins
+    assert_refused(
+        "an earlier built-in network", as_match, SearchPlayer(simulations=2), 4, **options
+    )
+
+
 def test_a_match_and_a_tournament_share_a_file_only_with_players_in_common(options):
     match = as_match(RandomPlayer(), 4, **options)
     strangers = dict(zip("xyz", [RandomPlayer()] * 3, strict=True))

@@ -176,3 +176,15 @@ def test_the_commands(tmp_path):
     assert f"{games}: found no header" in command("solve", "greedy", games).stderr
     piped = command("puzzles", games).stdout
     assert "solved 1 of 1" in command("solve", "engine:level10", "-", input=piped).stdout
+
+
+@pytest.mark.parametrize("zeros", [0, 5])
+@pytest.mark.parametrize("cut", [0, 1, 90, -1])
+def test_a_file_that_a_crash_cut_short_is_completed(tmp_path, monkeypatch, cut, zeros):
+    monkeypatch.setattr("arimaa._puzzles.collecting.puzzles_in", lambda *_: SMALL[2:])
+    (games := tmp_path / "game.pgn").write_text(Game.from_board(GOAL.board).pgn())
+    command("puzzles", games, "--out", suite := tmp_path / "suite.tsv")
+    header, first, second, _ = (whole := suite.read_bytes()).splitlines(keepends=True)
+    suite.write_bytes(header + first + second[:cut] + bytes(zeros))
+    assert "has 3 puzzles" in command("puzzles", games, "--out", suite).stdout
+    assert suite.read_bytes() == whole

@@ -14,6 +14,7 @@ from typing import Any
 from arimaa._base.settings import Settings, difference
 from arimaa._matches.live_game import as_written
 from arimaa._records.game import Game
+from arimaa._searchers.evaluators import evaluator_name
 from arimaa._searchers.fingerprints import object_fingerprint
 from arimaa._searchers.players import Player, traits_of
 
@@ -81,6 +82,11 @@ class FingerprintTags:
     def known_by_name_only(self) -> list[str]:
         """The players that have games in the file, but no fingerprint in any of them."""
         return [name for name in self._current if self._used.get(name) == set()]
+
+    def has_other_network(self, name: str) -> bool:
+        """Whether a player has today's built-in network, and games from a release without it."""
+        is_from_0_1 = self._used.get(name) == set()
+        return is_from_0_1 and evaluator_name(None) in self._current.get(name, {}).values()
 
     def write(self, game: Game) -> None:
         """Adds the tags to a game that is about to be added to the file."""

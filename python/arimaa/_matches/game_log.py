@@ -114,9 +114,12 @@ class GameLog:
         self._games.setdefault((white, black, (int(number) - 1) // 2), (game, from_tags(game.tags)))
 
     def find(self, names: tuple[str, str], index: int) -> tuple[Game, list[Cost]] | None:
-        """A stored game, with what it cost gold and silver."""
+        """A stored game, with what it cost gold and silver, or None for one that may be played."""
         white, black = as_written(names[index % 2]), as_written(names[1 - index % 2])
-        return self._games.get((white, black, index // 2))
+        if (found := self._games.get((white, black, index // 2))) is None:
+            for name in filter(self._fingerprints.has_other_network, (white, black)):
+                raise self._refusal(f"games of {name} with an earlier built-in network")
+        return found
 
     def add(self, game: Game, costs: list[Cost]) -> None:
         if self._log is not None:

@@ -10,7 +10,7 @@ from arimaa import _core
 from arimaa._base.types import Color
 from arimaa._core import Board, Move
 from arimaa._searchers.analysis import Analysis
-from arimaa._searchers.lines import after
+from arimaa._searchers.lines import after, line_after
 
 Analyse: TypeAlias = Callable[[Board], Analysis]
 
@@ -76,11 +76,7 @@ def _with_defence(position: Studied, then: Studied, analyse: Analyse) -> Studied
     if defence is None:
         turns = 2 if _core.solutions(board, "defence", 1) else 1
         return Studied(board, replace(best, value=-1.0, win_in=-turns), None, holds=False)
-    reply = study(after(board, defence), analyse)
-    line, turns = (reply.analysis.line, reply.analysis.win_in or 0) if reply.analysis else ((), 0)
-    win_in = (-turns + (turns < 0)) or None
-    best = replace(best, line=(defence, *line), value=reply.value_for(board.to_move), win_in=win_in)
-    return Studied(board, best, None, holds=True)
+    return Studied(board, line_after(board, defence, analyse), None, holds=True)
 
 
 def study_game(boards: Iterable[Board], analyse: Analyse) -> Iterator[Studied]:
