@@ -41,7 +41,7 @@ def test_evaluate_is_what_a_search_is_given(boards):
 
 
 def test_none_is_the_builtin_network_which_loads_on_first_use(boards):
-    assert BUILTIN.stat().st_size <= 4_000_000
+    assert BUILTIN.stat().st_size <= 12_000_000
     ours, default = (arimaa.search(boards, e, seed=0) for e in (Network.builtin(), None))
     np.testing.assert_equal(vars(ours), vars(default))
     loaded = "import arimaa, sys; print([m for m in sys.modules if 'network' in m or 'arrow' in m])"
@@ -227,7 +227,7 @@ class Runs:
         (lambda whole: whole * 20, "far too large"),
         (lambda whole: with_header(whole, lambda h: h.pop("__metadata__")), "holds no arimaa.Net"),
         (lambda whole: with_header(whole, lambda h: h["trunk"].update(dtype="F16")), "lacks trunk"),
-        (lambda whole: whole.replace(rb"version\":1", rb"version\":7"), "format 7.*upgrade arimaa"),
+        (lambda whole: whole.replace(rb"version\":2", rb"version\":7"), "format 7.*upgrade arimaa"),
     ],
 )
 def test_a_bad_file_is_refused_by_name_and_cause(tmp_path, spoil, reason):

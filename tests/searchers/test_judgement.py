@@ -1,0 +1,60 @@
+"""What the engine makes of whole kinds of position, with the built-in network."""
+
+import numpy as np
+from helpers import played, shared, table
+
+import arimaa
+from arimaa import Board, Engine, Network
+
+NO_SOLVERS = {"solver_boards": 0, "solver_boards_per_node": 0}
+
+
+def without(board, letters):
+    pieces = {at: piece for at, piece in board.pieces().items() if str(piece) not in letters}
+    return Board.from_pieces(pieces, board.to_move)
+
+
+def test_it_proves_most_real_wins_in_three():
+    rows = [row for row in table("analysis.tsv") if row["kind"] == "win in three"]
+    found = [Engine(nodes=200_000).analyse(Board.parse(row["position"])) for row in rows]
+    assert sum((analysis.win_in or 0) >= 3 for analysis in found) >= 6
+
+
+def test_it_blockades_an_elephant():
+    (row,) = (row for row in table("analysis.tsv") if row["kind"] == "blind spot")
+    board = Board.parse(row["position"])
+    found = Engine(nodes=200_000).analyse(board).move
+    assert played(board.copy(), found) == played(board, "md7s rd8e cc7e md6e")
+
+
+def test_far_ahead_it_finishes_sooner_for_its_haste():
+    def plies(params):
+        board = without(Board.standard(), "emhdc")
+        engines = Engine(nodes=1500, params=params), Engine(nodes=300)
+        while not board.outcome():
+            board.play(engines[board.to_move].analyse(board).move)
+        return len(board.moves)
+
+    settings = [NO_SOLVERS | {"cpuct": cpuct} for cpuct in (0.3, 0.32, 0.34, 0.36)]
+    assert sum(map(plies, settings)) < 0.85 * sum(plies(each | {"haste": 0}) for each in settings)
+
+
+def test_haste_leaves_the_reported_value_alone():
+    for lost in ("m", "h", "hd"):
+        board = without(Board.standard(), lost)
+        hasty, plain = (Engine(nodes=3000, params=p).analyse(board) for p in ({}, {"haste": 0}))
+        assert plain.value > 0.6
+        assert abs(hasty.value - plain.value) < 0.06
+
+
+def test_values_predict_the_results_of_real_games():
+    values, results = [], []
+    for game in arimaa.read_games(shared("archives/allgames202602.txt")):
+        if game.tags["termination"] in "gemr":
+            boards = [game.board(ply) for ply in range(2, len(game.moves), 3)]
+            values += list(Network.builtin().evaluate(boards)[1])
+            results += [1 if board.to_move == game.outcome.winner else -1 for board in boards]
+    values, results = np.array(values), np.array(results)
+    # The slope of results against values is 1 if these are neither too sure nor too timid.
+    assert 0.8 < values @ results / (values @ values) < 1.2
+    assert np.mean((values - results) ** 2) < 0.73
