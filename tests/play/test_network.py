@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import everything, named, position, random_board, shared, table
+from helpers import everything, named, position, random_board, shared
 
 import arimaa
 from arimaa import Board, Dataset, GreedyPlayer, Network, SearchPlayer, play_match, self_play
@@ -67,7 +67,7 @@ def test_set_ups_are_varied_and_sensible():
     assert np.mean([square[1] == "2" for square in elephants]) > 0.6
 
 
-def test_handicaps_and_puzzles_are_judged_sensibly():
+def test_handicaps_and_goals_are_judged_sensibly():
     pieces = {square: str(piece) for square, piece in Board.standard().pieces().items()}
 
     def without(letters, side):
@@ -79,10 +79,9 @@ def test_handicaps_and_puzzles_are_judged_sensibly():
     )
     assert list(values) == sorted(values, reverse=True)
     assert (values[0] > 0.5, abs(values[2]) < 0.3, values[4] < -0.5) == (True, True, True)
-    rows = table("goals.tsv")
-    puzzles = [Board.parse(row["position"]) for row in rows]
-    scoring = [p for p, row in zip(puzzles, rows, strict=True) if row["can_goal"] == "1"]
-    assert np.median(Network.builtin().evaluate([p for p in scoring if not p.outcome()])[1]) > 0.3
+    games = arimaa.read_games(shared("archives/allgames202602.txt"))
+    scoring = [game.board(len(game.moves) - 1) for game in games if game.tags["termination"] == "g"]
+    assert np.mean(Network.builtin().evaluate(scoring)[1] > 0.5) > 0.9
 
 
 def test_fitting_learns_and_leaves_other_copies_alone(data):

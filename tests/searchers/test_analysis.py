@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from helpers import hashed, played, position, table, zeros
 
-from arimaa import Board, Engine
+from arimaa import Board, Engine, Network
 
 # Every so many of the 1,000 positions are analysed. 1 takes about two minutes.
 STRIDE = int(os.environ.get("ANALYSIS_STRIDE", 100))
@@ -80,9 +80,10 @@ def test_a_win_in_two_is_not_reported_as_a_loss(nodes):
 
 
 def test_nodes_bound_the_solvers_reproducibly():
-    # This win in two takes a solver seconds, which 100 nodes do not pay for.
+    # This win in two takes a solver seconds, which 100 nodes do not pay for. A trained network
+    # would lead the search itself to it.
     (board,) = hard("limit")
-    first, second = (Engine(nodes=100).analyse(board) for _ in range(2))
+    first, second = (Engine(Network(0), nodes=100).analyse(board) for _ in range(2))
     assert (first.win_in, first.nodes >= 100, first) == (None, True, second)
 
 

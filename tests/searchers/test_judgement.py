@@ -4,7 +4,7 @@ import numpy as np
 from helpers import played, shared, table
 
 import arimaa
-from arimaa import Board, Engine, Network
+from arimaa import Board, Engine, GreedyPlayer, Network
 
 NO_SOLVERS = {"solver_boards": 0, "solver_boards_per_node": 0}
 
@@ -28,15 +28,19 @@ def test_it_blockades_an_elephant():
 
 
 def test_far_ahead_it_finishes_sooner_for_its_haste():
-    def plies(params):
-        board = without(Board.standard(), "emhdc")
-        engines = Engine(nodes=1500, params=params), Engine(nodes=300)
+    def plies(start, params):
+        board = without(start, "mhd")
+        engines = Engine(nodes=1500, params=params), Engine(nodes=300, params=NO_SOLVERS)
         while not board.outcome():
             board.play(engines[board.to_move].analyse(board).move)
         return len(board.moves)
 
-    settings = [NO_SOLVERS | {"cpuct": cpuct} for cpuct in (0.3, 0.32, 0.34, 0.36)]
-    assert sum(map(plies, settings)) < 0.85 * sum(plies(each | {"haste": 0}) for each in settings)
+    games = arimaa.play_match(GreedyPlayer(), GreedyPlayer(), 16, seed=0, max_turns=1).games
+    hasty, plain = (
+        sum(plies(game.board(2), NO_SOLVERS | params) for game in games[::2])
+        for params in ({}, {"haste": 0})
+    )
+    assert hasty < 0.8 * plain
 
 
 def test_haste_leaves_the_reported_value_alone():
