@@ -153,7 +153,7 @@ def test_the_tour_runs_and_shows_without_a_kernel(folder, lab):
     nbformat.write(notebook, folder / "tour.ipynb")
     page = lab("tour", 12_000)
     expect(page.get_by_role("button", name="No Kernel").last).to_be_visible()
-    expect(page.locator(".jp-OutputArea-output img[src^='data:image/svg']")).to_have_count(12)
+    expect(page.locator(".jp-OutputArea-output img[src^='data:image/svg']")).to_have_count(13)
     for words in ("legal moves, among them", "Dataset of 50 games", "95% interval", "Game of"):
         expect(page.get_by_text(words)).to_be_visible()
     photograph(page, "tour")

@@ -81,7 +81,7 @@ def test_handicaps_and_goals_are_judged_sensibly():
     assert (values[0] > 0.5, abs(values[2]) < 0.3, values[4] < -0.5) == (True, True, True)
     games = arimaa.read_games(shared("archives/allgames202602.txt"))
     scoring = [game.board(len(game.moves) - 1) for game in games if game.tags["termination"] == "g"]
-    assert np.mean(Network.builtin().evaluate(scoring)[1] > 0.5) > 0.9
+    assert np.median(Network.builtin().evaluate(scoring)[1]) > 0.9
 
 
 def test_fitting_learns_and_leaves_other_copies_alone(data):
