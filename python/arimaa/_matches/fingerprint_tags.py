@@ -85,8 +85,8 @@ class FingerprintTags:
 
     def has_other_network(self, name: str) -> bool:
         """Whether a player has today's built-in network, and games from a release without it."""
-        is_from_0_1 = self._used.get(name) == set()
-        return is_from_0_1 and evaluator_name(None) in self._current.get(name, {}).values()
+        is_from_0_1 = name in self.known_by_name_only()
+        return is_from_0_1 and evaluator_name(None) in self._current[name].values()
 
     def write(self, game: Game) -> None:
         """Adds the tags to a game that is about to be added to the file."""
