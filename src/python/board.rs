@@ -204,7 +204,7 @@ impl PyBoard {
     fn goal_move(&self) -> Option<PyMove> {
         let position = self.0.position();
         let path = self.0.state().goal_path()?;
-        Some(PyMove(position.write(path.steps().map(Action::from))))
+        Some(PyMove::of_path(position, path))
     }
 
     /// A Move that wins within this many of the mover's turns, whatever the reply, or None.
@@ -234,15 +234,15 @@ impl PyBoard {
             }
             solver.win()
         };
-        Ok(path.map(|path| PyMove(state.position().write(path.steps().map(Action::from)))))
+        Ok(path.map(|path| PyMove::of_path(state.position(), path)))
     }
 
     /// For the square of each enemy that can be taken in this turn, a shortest Move that does.
     fn captures<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let position = self.0.position();
         let captures = self.0.state().captures().into_iter().map(|(square, path)| {
-            let mv = position.write(path.steps().map(Action::from));
-            (square.seen_by(position.side()).to_string(), PyMove(mv))
+            let mv = PyMove::of_path(position, path);
+            (square.seen_by(position.side()).to_string(), mv)
         });
         captures.into_py_dict(py)
     }

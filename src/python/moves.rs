@@ -7,7 +7,7 @@ use super::args::type_error;
 use super::errors::IllegalMoveError;
 use super::values;
 use crate::notation::ReadError;
-use crate::rules::{Move, Placed, WrittenStep};
+use crate::rules::{Action, Move, Path, Placed, Position, WrittenStep};
 
 /// A whole turn, the rest of one, or a set-up. Immutable and hashable.
 ///
@@ -34,6 +34,13 @@ pub fn playable(value: &Bound<PyAny>) -> PyResult<Move> {
         true => IllegalMoveError::new_err(error.message),
         false => error.into(),
     })
+}
+
+impl PyMove {
+    /// The move that takes these steps from this position.
+    pub fn of_path(position: &Position, path: Path) -> Self {
+        Self(position.write(path.steps().map(Action::from)))
+    }
 }
 
 #[pymethods]

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use super::board::PyBoard;
 use super::moves::PyMove;
-use crate::rules::{Action, GameState, LegalMoves, Path};
+use crate::rules::LegalMoves;
 use crate::search::{self, Examiner, Task};
 use crate::tactics::Budget;
 
@@ -20,10 +20,6 @@ fn task_named(name: &str) -> PyResult<Task> {
         "capture" => Ok(Task::Capture),
         _ => Err(PyValueError::new_err(format!("there is no kind of puzzle {name:?}"))),
     }
-}
-
-fn written(state: &GameState, path: Path) -> PyMove {
-    PyMove(state.position().write(path.steps().map(Action::from)))
 }
 
 /// The moves that solve a puzzle of this kind, one for each board, up to `limit` of them. It is a
@@ -50,7 +46,7 @@ pub fn solutions(
             return Err(PyValueError::new_err(message));
         }
     }
-    Ok(paths.into_iter().map(|path| written(&state, path)).collect())
+    Ok(paths.into_iter().map(|path| PyMove::of_path(state.position(), path)).collect())
 }
 
 /// Whether a legal move solves a puzzle of this kind.
@@ -69,5 +65,5 @@ pub fn defence_to_win_in_two(py: Python, board: &PyBoard, boards: u64) -> PyResu
     let state = board.0.state();
     let found = py.detach(|| search::defence_to_win_in_two(state, Budget::new(boards, None)));
     let path = found.map_err(|_| PyValueError::new_err("the search for a defence ran out"))?;
-    Ok(path.map(|path| written(state, path)))
+    Ok(path.map(|path| PyMove::of_path(state.position(), path)))
 }
