@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use super::greedy::scored_turns;
+use super::greedy::{ScoredTurn, scored_turns};
 use super::proof::Proof;
 use super::searcher::Decision;
 use crate::dispatch;
 use crate::rules::{Action, GameState, Line, Path, Pieces};
 use crate::runtime::Workers;
-use crate::tactics::{Budget, Defender, Effort, WinInTwo};
+use crate::tactics::{Budget, Defender, Effort, WinInTwo, reply_threatens_goal};
 
 /// The steps that finish the root's turn, and what they lead to.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +34,15 @@ impl Solution {
             }
         }
     }
+}
+
+/// The turns from the root that are known to allow a win in two.
+#[derive(Default)]
+pub struct Refutations {
+    /// The boards that they end on, in the mover's frame.
+    pub ends: Vec<Pieces>,
+    /// The replies that have won, and are likely to again (killer moves). The latest is last.
+    pub replies: Vec<Path>,
 }
 
 /// Finds a win in one, a loss in one or a win in two. It can be left off between any two calls.
@@ -115,21 +124,30 @@ fn solve_one_turn(state: &GameState, excluded: &[Pieces]) -> Option<Solution> {
             return None;
         }
     }
-    Some(safest_turn(state, excluded, &[])).filter(|solution| solution.proof.is_known())
+    Some(safest_turn(state, excluded, &Refutations::default()))
+        .filter(|solution| solution.proof.is_known())
 }
 
 /// A turn chosen without a search: a win, or else the best by the hand-written score among those
-/// that put a loss off longest. Turns that end on a `refuted` board are known to allow a win in two.
-pub fn safest_turn(state: &GameState, excluded: &[Pieces], refuted: &[Pieces]) -> Solution {
+/// that put a loss off longest. Of these it prefers the turns that spoil every reply which has
+/// `refuted` another.
+pub fn safest_turn(state: &GameState, excluded: &[Pieces], refuted: &Refutations) -> Solution {
     let (side, history) = (state.position().side(), state.history());
     let mut turns = dispatch!(|| scored_turns(state));
     turns.retain(|turn| !excluded.contains(&turn.end));
-    for turn in turns.iter_mut().filter(|turn| refuted.contains(&turn.end)) {
+    for turn in turns.iter_mut().filter(|turn| refuted.ends.contains(&turn.end)) {
         turn.proof = Proof::LOSS_IN_TWO;
     }
     turns.sort_by_key(|turn| Reverse((turn.proof, turn.score)));
     let mut defender = Defender::new(history, Effort::Exact);
-    let safe = turns.iter().find(|turn| defender.survives(history, &turn.end, side));
+    let mut survives = |turn: &ScoredTurn| defender.survives(history, &turn.end, side);
+    let spoils_replies = |turn: &ScoredTurn| {
+        !refuted.replies.iter().any(|&reply| reply_threatens_goal(&turn.end, side, reply))
+    };
+    let safe = turns.iter().position(&mut survives).map(|first| {
+        let mut undecided = turns[first..].iter().take_while(|turn| !turn.proof.is_known());
+        undecided.find(|turn| spoils_replies(turn) && survives(turn)).unwrap_or(&turns[first])
+    });
     match (safe, turns.first()) {
         (Some(turn), _) => Solution { path: turn.path, proof: turn.proof },
         (_, Some(turn)) => Solution { path: turn.path, proof: turn.proof.min(Proof::LOSS_IN_ONE) },

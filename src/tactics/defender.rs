@@ -22,6 +22,14 @@ fn replay(position: &Position, path: Path) -> Option<Position> {
     Some(position)
 }
 
+/// Whether the opponent can answer a turn of `side` that ends on this board with `reply`, and so
+/// threaten to goal.
+pub fn reply_threatens_goal(end: &Pieces, side: Color, reply: Path) -> bool {
+    replay(&Position::new(end.turned(), !side), reply).is_some_and(|after| {
+        !after.is_pushing() && Position::new(*after.pieces(), !side).can_goal()
+    })
+}
+
 /// Looks for turns after which the game is not lost at once. Neighbouring positions tend to
 /// have the same defence, and the same goal, so it tries first what worked last (killer moves).
 #[derive(Default)]

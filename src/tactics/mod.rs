@@ -10,7 +10,7 @@ mod win;
 mod win_in_two;
 
 pub use budget::Budget;
-pub use defender::Defender;
+pub use defender::{Defender, reply_threatens_goal};
 pub use threats::CaptureThreat;
 pub use win::Effort;
 pub use win_in_two::WinInTwo;

@@ -81,6 +81,20 @@ def test_the_side_that_is_ahead_leaves_no_win_in_two(evaluate, text):
     assert board.forced_win(2) is None
 
 
+@pytest.mark.parametrize("nodes", [30, 100, 200])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "s [r     r Rrr cE rrHcd  e  hR    R      rrC   C RDR               ]",
+        "g [.r.rr.rrr.r......d..r.c...mE.h....hc.RR....e..R.......R..RR.....]",
+    ],
+)
+def test_a_search_too_short_to_find_a_defence_spoils_the_winning_reply(text, nodes):
+    board = Board.parse(text)
+    board.play(Engine(nodes=nodes).analyse(board).move)
+    assert board.forced_win(2) is None
+
+
 def test_the_longest_defence():
     # Gold can stop the near rabbit, and then cannot stop the far ones.
     board = position("ra2 Cf2 rh6 rg6", rabbits="Rd1")

@@ -6,11 +6,11 @@
 use super::dag::Graph;
 use super::node::Edge;
 use super::time::{SOLVER_SLICE, TimeManager};
-use crate::rules::{GameState, Path, Pieces};
+use crate::rules::{GameState, Pieces};
 use crate::runtime::Workers;
 use crate::search::params::SearchParams;
 use crate::search::proof::Proof;
-use crate::search::root_solver::{loses_in_one, win_in_one};
+use crate::search::root_solver::{Refutations, loses_in_one, win_in_one};
 use crate::tactics::{Budget, Effort, WinInTwo};
 
 /// The search for the opponent's win in two after one turn.
@@ -24,11 +24,9 @@ struct Check {
 #[derive(Default)]
 pub struct BlunderCheck {
     under_way: Option<Check>,
-    /// The boards that checked turns end on, in the mover's frame: with no win found, and with one.
+    /// The boards that checked turns end on, in the mover's frame, if no win was found.
     cleared: Vec<Pieces>,
-    pub refuted: Vec<Pieces>,
-    /// The replies that have won, and are likely to again. The latest is last.
-    killer_replies: Vec<Path>,
+    pub refuted: Refutations,
     moments_past: usize,
     /// The work of the checks that are over, in the units of a [`Budget`].
     spent: u64,
@@ -60,7 +58,7 @@ pub fn solve_reply(graph: &Graph, budget: Budget) -> bool {
 
 impl BlunderCheck {
     pub fn has_found_blunder(&self) -> bool {
-        !self.killer_replies.is_empty()
+        !self.refuted.replies.is_empty()
     }
 
     /// Whether its checks have used their share of the work. The last two are made even so.
@@ -89,9 +87,9 @@ impl BlunderCheck {
             return true;
         };
         graph.prove_after(&check.turn, Proof::WIN_IN_TWO);
-        self.refuted.push(end);
-        self.killer_replies.retain(|&other| other != reply);
-        self.killer_replies.push(reply);
+        self.refuted.ends.push(end);
+        self.refuted.replies.retain(|&other| other != reply);
+        self.refuted.replies.push(reply);
         true
     }
 
@@ -114,7 +112,7 @@ impl BlunderCheck {
             return None;
         }
         let mut solver = WinInTwo::new(&after, &[], Effort::Quick).within(budget);
-        self.killer_replies.iter().for_each(|&reply| solver.try_first(reply));
+        self.refuted.replies.iter().for_each(|&reply| solver.try_first(reply));
         Some(Check { turn, after, solver })
     }
 }

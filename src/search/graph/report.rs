@@ -4,7 +4,7 @@ use super::dag::Graph;
 use crate::rules::{Action, GameState, Move, Position};
 use crate::runtime::random::Rng;
 use crate::search::proof::Proof;
-use crate::search::root_solver::{RootSolver, Solution, safest_turn};
+use crate::search::root_solver::{Refutations, RootSolver, Solution, safest_turn};
 use crate::simd::PORTABLE;
 use crate::tactics::Budget;
 
@@ -59,7 +59,7 @@ impl Graph {
             }
             _ if position.in_setup() => return (Vec::new(), 0.0, Proof::UNKNOWN),
             // Only a search that is still under way has no whole turn.
-            _ => safest_turn(&self.state, &self.excluded, &[]),
+            _ => safest_turn(&self.state, &self.excluded, &Refutations::default()),
         };
         (
             position.turn_of(path).collect(),
