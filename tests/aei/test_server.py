@@ -99,14 +99,16 @@ def test_the_engine_shows_its_thinking_and_takes_its_options():
     said = dict(line.split(" ", 2)[1:] for line in session.said[:-1])
     assert list(said) == ["depth", "time", "score", "nodes", "pv"]
     assert said["pv"].split(" s ")[0] == answer.removeprefix("bestmove ")
-    assert int(said["nodes"]) > 5000
+    assert int(said["nodes"]) > 0
     print("go  ponder", file=session.process.stdin, flush=True)
     assert session.lines.get(timeout=20).startswith("info")
     assert session.ask("stop").removeprefix("bestmove ") in board.legal_moves()
     assert session.ask("setoption name threads value many", "isready") == "readyok"
     assert "Warning: threads cannot be 'many'" in session.said[0]
     session.ask("setoption name depth value 12", "go")
-    assert int(session.said[-6].split()[2]) >= 8
+    said = dict(line.split(" ", 2)[1:] for line in session.said[:-1])
+    assert int(said["depth"]) >= 8
+    assert int(said["nodes"]) > 5000
     session.process.stdin.close()
     assert session.process.wait(20) == 0
 

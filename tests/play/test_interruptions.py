@@ -8,6 +8,7 @@ from helpers import network
 
 import arimaa
 from arimaa import Board, Dataset, self_play
+from arimaa._data.shard_writer import ShardWriter
 
 BOARDS = [Board.standard()] * 2000
 LONG_CALLS = {
@@ -24,11 +25,22 @@ LONG_CALLS = {
 
 
 @pytest.mark.parametrize("name", LONG_CALLS)
-def test_ctrl_c_stops_a_long_call(tmp_path, name):
+def test_ctrl_c_stops_a_long_call(tmp_path, monkeypatch, name):
     """Each would run for far longer than a test may."""
-    threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+    ctrl_c, add = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]), ShardWriter.add
+    keeps_games = name in ("self_play", "import")
+
+    def add_and_start_the_timer(*given):
+        add(*given)
+        if ctrl_c.ident is None:
+            ctrl_c.start()
+
+    if keeps_games:
+        monkeypatch.setattr(ShardWriter, "add", add_and_start_the_timer)
+    else:
+        ctrl_c.start()
     with pytest.raises(KeyboardInterrupt) as caught:
         LONG_CALLS[name](tmp_path)
-    if name in ("self_play", "import"):
+    if keeps_games:
         assert caught.value.dataset.num_games == Dataset(tmp_path).num_games > 0
     assert BOARDS[0] == Board.standard()
