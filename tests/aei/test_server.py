@@ -37,6 +37,10 @@ class Session:
             self.said.append(self.lines.get(timeout=20))
         return self.said[-1]
 
+    def info(self):
+        """The latest value of each kind of `info` line that came before the last answer."""
+        return dict(line.split(" ", 2)[1:] for line in self.said[:-1])
+
 
 @pytest.fixture(params=["search:1000000", "engine:600s", "stuck"])
 def slow(request, tmp_path):
@@ -96,7 +100,7 @@ def test_the_engine_shows_its_thinking_and_takes_its_options():
     session, board = Session("engine"), Board.standard()
     options = [f"setoption name {text}" for text in ("threads value 2", "hash value 1")]
     answer = session.ask(*options, f"setposition {board.short()}", "go")
-    said = dict(line.split(" ", 2)[1:] for line in session.said[:-1])
+    said = session.info()
     assert list(said) == ["depth", "time", "score", "nodes", "pv"]
     assert said["pv"].split(" s ")[0] == answer.removeprefix("bestmove ")
     assert int(said["nodes"]) > 0
@@ -106,7 +110,7 @@ def test_the_engine_shows_its_thinking_and_takes_its_options():
     assert session.ask("setoption name threads value many", "isready") == "readyok"
     assert "Warning: threads cannot be 'many'" in session.said[0]
     session.ask("setoption name depth value 12", "go")
-    said = dict(line.split(" ", 2)[1:] for line in session.said[:-1])
+    said = session.info()
     assert int(said["depth"]) >= 8
     assert int(said["nodes"]) > 5000
     session.process.stdin.close()
