@@ -158,3 +158,17 @@ def test_an_engine_is_not_charged_for_starting_a_game(tmp_path, monkeypatch):
     with AEIPlayer([sys.executable, "-c", RECORDING, tmp_path / "log", "Ee2n"]) as player:
         (game,) = play_match(player, RandomPlayer(), 1, **options).games
     assert (lost[0], game.outcome.termination) == (1000, "score")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        (["-c", "key = 'secret'"], ""),
+        (["secret/bot.py", "--api-key=secret"], " bot.py"),
+        (["-m", "this", "secret"], " -m this"),
+        ([], ""),
+    ],
+)
+def test_the_name_leaves_out_arguments(arguments, shown):
+    with AEIPlayer([sys.executable, *arguments], options={"key": "secret"}) as player:
+        assert repr(player) == f"AEIPlayer('{Path(sys.executable).name}{shown}')"

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
 import math
 import os
 import re
-import shlex
 import time as clocks
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,17 +13,14 @@ from typing import TYPE_CHECKING, Any
 
 from arimaa import _core
 from arimaa._aei import info
-from arimaa._aei.named_files import named_files
 from arimaa._base import checks, system
 from arimaa._base.errors import ForfeitError
 from arimaa._base.public import public
-from arimaa._base.settings import Settings
 from arimaa._base.types import Array, Color, Path, Seed
 from arimaa._core import Board, Move
 from arimaa._searchers.analysis import Analysis
 from arimaa._searchers.clock import Clock, TimeControl
 from arimaa._searchers.counting import count_evaluations
-from arimaa._searchers.fingerprints import redacted
 from arimaa._searchers.players import GreedyPlayer, Traits
 from arimaa._searchers.turns import PendingActions, TurnPlayer
 
@@ -159,30 +154,9 @@ class AEIPlayer(TurnPlayer):
         super().__setstate__(state)
         self._pending = PendingActions()
 
-    def _user_options(self) -> dict[str, str]:
-        """The `options` argument, recovered from the `setoption` lines in `_settings`."""
-        default = _option_lines({"tcmove": self._move_time})
-        lines = (line for line in self._settings if line not in default)
-        parts = (line.removeprefix("setoption name ").partition(" value ") for line in lines)
-        return {name: value for name, _, value in parts}
-
-    def _fingerprint(self) -> Settings:
-        options = self._user_options()
-        found: Settings = {"command": shlex.join(self._command)}
-        found["move_time"] = f"{self._move_time:g}"
-        found |= {f"option {name}": redacted(value) for name, value in options.items()}
-        for name, path in named_files(self._command, options, self._cwd).items():
-            if self._engine is not None and os.path.getctime(path) > self._engine.started:
-                # The process may have loaded the file as it was before. The next one will not.
-                self._stop(politely=True)
-            with open(path, "rb") as file:
-                checksum = hashlib.file_digest(file, "sha256").hexdigest()[:8]
-            found[f"checksum of {name}"] = checksum
-        return found
-
     def _options_without_clock(self) -> dict[str, object]:
         """The clock's options for `move_time`, except where the user gave others."""
-        own = self._user_options()
+        own = {words[2]: words[-1] for words in map(str.split, self._settings)}
         return {name: own.get(name, value) for name, value in _fixed_time(self._move_time).items()}
 
     def _start(self) -> Process:
@@ -328,6 +302,9 @@ class AEIPlayer(TurnPlayer):
         self._stop(politely=True)
 
     def __repr__(self) -> str:
-        return (
-            f"AEIPlayer({shlex.join([os.path.basename(self._command[0]), *self._command[1:]])!r})"
-        )
+        """Names the program, and Python's script or module. Any other argument may be a secret."""
+        words = [os.path.basename(word) for word in self._command]
+        program, first, *_ = *words, ""
+        is_python = program.startswith(("python", "pypy"))
+        shown = 1 + is_python * (2 if first == "-m" else first.endswith(".py"))
+        return f"AEIPlayer({' '.join(words[:shown])!r})"

@@ -58,7 +58,6 @@ class Process:
     """A running engine. All I/O is on threads, with a deadline, as even a write can block."""
 
     def __init__(self, command: list[str], cwd: str | None) -> None:
-        self.started = time.time()
         self._process: subprocess.Popen[bytes] = subprocess.Popen(
             [system.program_in(cwd, command[0]), *command[1:]],
             stdin=subprocess.PIPE,
