@@ -4,7 +4,9 @@ Run with a release installed, this writes its fixtures: python tests/interface.p
 """
 
 import argparse
+import dataclasses
 import enum
+import hashlib
 import importlib
 import importlib.metadata
 import inspect
@@ -12,6 +14,7 @@ import json
 import lzma
 import pickle
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -99,6 +102,10 @@ def commands():
 
 
 TERMS = {"seed": 0, "max_turns": 2}
+# Gold misses a goal in each game.
+GAMES = "\n".join(
+    f"1g Ra6 Db7 C{file}2\n1s ca8 rc8 dc7\n2g C{file}2e {{mine}}\n2s rc8e\n" for file in "ad"
+)
 
 
 def players():
@@ -115,6 +122,8 @@ def plain_values():
     env = arimaa.VecEnv(1, seed=0)
     search = {"batch_size": 7, "dtype": np.uint8, "cache_size": 9, "threads": 1}
     functions = [f for name in arimaa.__all__ if inspect.isroutine(f := getattr(arimaa, name))]
+    puzzle = arimaa.Puzzle(arimaa.Board.parse("Ra6 Db7 ca8 rc8 dc7 Cd2 g"), "goal", "composed")
+    metrics = arimaa.Metrics(2.5, 0.25, 0.5)
     return {
         "AEIPlayer": engine,
         "Analysis": arimaa.Engine(Tilted(), nodes=40).analyse(board, lines=2),
@@ -127,6 +136,7 @@ def plain_values():
         "DatasetError": arimaa.DatasetError("damaged"),
         "Engine": arimaa.Engine(),
         "Engine, called": arimaa.Engine(Tilted(), 9.0, 30, memory=8, batch_size=7, pad=True),
+        "Engine, level": arimaa.Engine(level=2, params={"cpuct": 0.5}),
         "ForfeitError": arimaa.ForfeitError("tired", 3),
         "Game": match.games[0],
         "GreedyPlayer": arimaa.GreedyPlayer(),
@@ -135,11 +145,14 @@ def plain_values():
         "Losses": arimaa.Losses(2.5, 0.5),
         "Match": match,
         "Match, tested": arimaa.play_match(*players().values(), 4, sprt=(0, 50), **TERMS),
+        "Metrics": metrics,
         "Move": move,
         "Outcome": board.score(),
         "ParseError": arimaa.ParseError("unclear", "a.txt", 4),
         "Piece": board["e4"],
         "PUCT": arimaa.PUCT(2.0, 0.5, 0.125),
+        "Puzzle": puzzle,
+        "PuzzleScore": arimaa.solve(arimaa.GreedyPlayer(), [puzzle]),
         "RandomPlayer": arimaa.RandomPlayer(),
         "SearchPlayer": arimaa.SearchPlayer(simulations=5),
         "SearchPlayer, padded": arimaa.SearchPlayer(
@@ -150,6 +163,8 @@ def plain_values():
         "Termination": arimaa.Termination.TIME,
         "TimeStep": env.reset(),
         "Tournament": arimaa.tournament(players(), 2, **TERMS),
+        "TrainConfig": arimaa.TrainConfig(reuse=2, engine_params={"cpuct": 0.5}),
+        "ValidatedLosses": arimaa.ValidatedLosses(2.5, 0.5, metrics),
         "VecEnv": env,
         "functions": functions,
         "picture": arimaa.Board().svg(size=10),
@@ -191,22 +206,78 @@ def extra_values():
         "Batches, named": arimaa.torch.Batches(data, 3, ["action"], unroll=2, shuffle=False),
         "Batches": arimaa.torch.Batches(data, 5, seed=3, dtype=np.uint8),
         "Evaluator": arimaa.torch.Evaluator(torch.nn.Identity(), half=True),
+        "ResNet": arimaa.torch.ResNet(1, 2),
     }
 
 
-def record_files(folder):
-    """A match file, a tournament's, a dataset of self-play and a training run."""
-    arimaa.play_match(*players().values(), 4, out=folder / "match.pgn", **TERMS)
-    arimaa.tournament(players(), 2, out=folder / "tournament.pgn", **TERMS)
-    arimaa.self_play(Tilted(), 2, folder / "self-play", simulations=2, **TERMS)
-    # Patterned weights that learn next to nothing keep the run's networks small when packed.
-    pattern = Path(__file__).parent / "fixtures" / "network-v1" / "network.pickle.xz"
-    network = pickle.loads(lzma.decompress(pattern.read_bytes()))
-    config = arimaa.TrainConfig(max_round_rows=50, simulations=2, max_turns=2, learning_rate=1e-9)
+class First:
+    """A user's own player."""
+
+    def choose(self, boards, *, seed):
+        return [board.legal_actions()[0] for board in boards]
+
+    def close(self):
+        pass
+
+
+def patterned_network():
+    """Its weights repeat, so that its file packs small. It cannot play."""
+    learner = arimaa._core.Learner(arimaa.Network(0, width=64)._weights)
+    state = learner.state()
+    pattern = np.resize(np.arange(61, dtype=np.float32) * 23 % 61 - 30, len(state["weights"])) / 512
+    learner.restore(state | {"weights": pattern, "average": pattern})
+    network = arimaa.Network(0, width=64)
+    network._weights = learner.weights()
+    return network
+
+
+def describe_network(network):
+    rng, board, boards = np.random.RandomState(0), arimaa.Board(), []
+    while not board.outcome():
+        boards.append(board.copy())
+        board.step(board.legal_actions()[rng.randint(len(board.legal_actions()))])
+    logits, values = network.evaluate(boards)
+    digest = hashlib.sha256(logits.tobytes()).hexdigest()
+    return {"repr": repr(network), "logits": digest, "values": values[::8].tolist()}
+
+
+def record_network(folder):
+    folder.mkdir()
+    (network := patterned_network()).save(file := folder / "network.safetensors")
+    (folder / "network.safetensors.xz").write_bytes(lzma.compress(file.read_bytes()))
+    file.unlink()
+    (folder / "network.pickle.xz").write_bytes(lzma.compress(pickle.dumps(network)))
+    (folder / "expected.json").write_text(json.dumps(describe_network(network), indent=1) + "\n")
+
+
+def record_run(path, network):
+    """Weights that learn next to nothing keep a run's files small when packed."""
+    config = arimaa.TrainConfig(
+        max_round_rows=20, simulations=2, max_turns=2, learning_rate=1e-9, warm_up_rows=0
+    )
+    config = dataclasses.replace(config, empty_starts=1e6)
     with tempfile.TemporaryDirectory() as run:
         for _ in range(2):
             arimaa.train(run, 0, network, threads=1, seed=7, config=config)
-        shutil.make_archive(folder / "run", "xztar", run)
+        shutil.make_archive(path, "xztar", run)
+
+
+def record_files(folder):
+    """What each job writes."""
+    import arimaa.torch
+
+    arimaa.play_match(*players().values(), 4, out=folder / "match.pgn", **TERMS)
+    arimaa.play_match(First(), arimaa.Engine(nodes=8), 2, out=folder / "own-player.pgn", **TERMS)
+    arimaa.tournament(players(), 2, out=folder / "tournament.pgn", **TERMS)
+    data = arimaa.self_play(Tilted(), 2, folder / "self-play", simulations=2, **TERMS)
+    data.reanalyse(Tilted(), folder / "reanalysis", simulations=2)
+    record_network(folder / "network")
+    record_run(folder / "run", patterned_network())
+    record_run(folder / "module-run", arimaa.torch.ResNet(1, 2))
+    (folder / "games.txt").write_text(GAMES)
+    for name, *more in [("puzzles.tsv", "puzzles"), ("review.pgn", "analyse", "--nodes", "50")]:
+        line = [*more, folder / "games.txt", "--out", folder / name]
+        subprocess.run([sys.executable, "-m", "arimaa", *line], check=True)
 
 
 def record(folder):

@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT
 
 FIXTURES = ROOT / "tests" / "fixtures"
-RELEASES = ["v1", "v2"]
+RELEASES = ["v1", "v2", "v3"]
 # What was changed on purpose. The changelog has to name each, with its upgrade step.
 CHANGED = {
     "match --pgn": None,

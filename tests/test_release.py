@@ -1,12 +1,14 @@
 """Programs, pickles and files from each release keep working. Never rewrite the fixtures."""
 
+import json
+import lzma
 import pickle
 import shutil
 
 import interface
 import numpy as np
 import pytest
-from helpers import ROOT, everything
+from helpers import ROOT, command, everything
 from release import CHANGED, FIXTURES, RELEASES, broken, private_paths, promised, unpickled
 
 import arimaa
@@ -82,7 +84,7 @@ def test_stored_values_are_whole(release, stored, again):
     assert (stored["ForfeitError"].reason, stored["ForfeitError"].index) == ("tired", 3)
     match = stored["Match"]
     assert (match.games[0], match.wins + match.losses) == (stored["Game"], 2)
-    score = {"v1": "0-2", "v2": "1-1"}[release]
+    score = "0-2" if release == "v1" else "1-1"
     assert repr(match).startswith(f"RandomPlayer() against GreedyPlayer(): {score}")
     assert [len(stored[name]) for name in ("Batch", "TimeStep")] == [11, 8]
     assert stored["SearchResult"].visits.sum() == 4
@@ -90,7 +92,7 @@ def test_stored_values_are_whole(release, stored, again):
     assert stored["VecEnv"].board(0) == arimaa.Board()
     assert stored["picture"]._repr_svg_().startswith("<svg")
     assert stored["functions"] == [getattr(arimaa, f.__name__) for f in stored["functions"]]
-    assert repr(stored["AEIPlayer"]) == "AEIPlayer(\"python -c ''\")"
+    assert stored["AEIPlayer"]._command == ["python", "-c", ""]
 
     for name in ("GreedyPlayer", "RandomPlayer", "SearchPlayer"):
         assert stored[name].choose([board], seed=0)[0] in board.legal_actions()
@@ -101,9 +103,9 @@ def test_stored_values_are_whole(release, stored, again):
     assert padded._evaluate.given == ((7, 24, 8, 8), "uint8")
 
 
+@pytest.mark.parametrize("release", RELEASES[1:])
 @pytest.mark.parametrize("again", [False, True])
-def test_the_second_releases_values_are_whole(again):
-    stored = unpickled("v2", "classes.pickle")
+def test_the_values_since_the_second_release_are_whole(release, stored, again):
     stored = pickle.loads(pickle.dumps(stored)) if again else stored
     board, analysis, note = stored["Board"], stored["Analysis"], stored["Annotation"]
     assert (analysis.board, len(analysis.lines), analysis.nodes) == (board, 2, 41)
@@ -123,6 +125,50 @@ def test_the_second_releases_values_are_whole(again):
     assert called._evaluate.given == ((7, 24, 8, 8), "float32")
 
 
+@pytest.mark.parametrize("again", [False, True])
+def test_the_third_releases_values_are_whole(again):
+    stored = unpickled("v3", "classes.pickle")
+    stored = pickle.loads(pickle.dumps(stored)) if again else stored
+    assert repr(stored["Engine, level"]) == "Engine(level=2, params={'cpuct': 0.5})"
+    assert stored["ValidatedLosses"] == (2.5, 0.5, stored["Metrics"])
+    assert stored["Metrics"][:3] == (2.5, 0.25, 0.5)
+    assert stored["TrainConfig"] == arimaa.TrainConfig(reuse=2, engine_params={"cpuct": 0.5})
+    puzzle, score = stored["Puzzle"], stored["PuzzleScore"]
+    assert (puzzle.source, puzzle.accepts("Ra6e Db7w Rb6n Rb7n")) == ("composed", True)
+    assert (score.puzzles, score.score) == ((puzzle,), 1)
+
+
+def test_the_stored_network_of_version_2(tmp_path):
+    def unpacked(name):
+        return lzma.decompress((FIXTURES / "v3" / "network" / f"{name}.xz").read_bytes())
+
+    (file := tmp_path / "network").write_bytes(unpacked("network.safetensors"))
+    expected = json.loads((FIXTURES / "v3" / "network" / "expected.json").read_text())
+    for network in arimaa.Network.load(file), pickle.loads(unpacked("network.pickle")):
+        assert interface.describe_network(network) == expected
+
+
+def test_a_stored_table_of_puzzles_reads_and_resumes(tmp_path):
+    table = shutil.copy(FIXTURES / "v3" / "puzzles.tsv", tmp_path)
+    old = arimaa.read_puzzles(table)
+    assert [(each.kind, each.source) for each in old] == [("goal", f"game {n}, 2g") for n in (1, 2)]
+    (more := tmp_path / "more.txt").write_text(f"{interface.GAMES}\n1g Ra6 Db7 Ch2\n1s ca8 rc8 dc7")
+    assert command("puzzles", more, "--out", table).returncode == 0
+    assert (arimaa.read_puzzles(table)[:2], len(arimaa.read_puzzles(table))) == (old, 3)
+
+
+def test_a_stored_review_keeps_apart_what_the_engine_wrote():
+    engine = arimaa.Engine(nodes=50)
+    originals = arimaa.read_games(FIXTURES / "v3" / "games.txt")
+    for stored, original in zip(
+        arimaa.read_games(FIXTURES / "v3" / "review.pgn"), originals, strict=True
+    ):
+        note = stored.annotations[0]
+        assert (note.mark, note.value > 0.5, len(note.variations)) == ("?", True, 1)
+        assert "mine\nMisses a goal" in note.comment
+        assert engine.annotate(stored).annotations == engine.annotate(original).annotations
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("name", ["match.pgn", "tournament.pgn"])
 def test_a_stored_match_file_resumes(tmp_path, name):
@@ -137,19 +183,21 @@ def test_a_stored_match_file_resumes(tmp_path, name):
     assert list(arimaa.read_games(path))[: len(old)] == old
 
 
-def test_a_stored_training_run_resumes(tmp_path):
-    shutil.unpack_archive(FIXTURES / "v2" / "run.tar.xz", tmp_path, filter="data")
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_a_stored_training_run_resumes(release, tmp_path):
+    shutil.unpack_archive(FIXTURES / release / "run.tar.xz", tmp_path, filter="data")
     curve = (tmp_path / "curve.csv").read_text()
     before = arimaa.Network.load(tmp_path / "network.safetensors")
     games = {game.game_id for game in arimaa.Dataset(tmp_path / "games").games()}
-    assert arimaa.train(tmp_path, 0, threads=1, seed=7) != before
+    assert repr(arimaa.train(tmp_path, 0, threads=1, seed=7)) != repr(before)
     now = (tmp_path / "curve.csv").read_text()
     assert (now.startswith(curve), curve.count("\n"), now.count("\n")) == (True, 3, 4)
     assert games < {game.game_id for game in arimaa.Dataset(tmp_path / "games").games()}
 
 
-def test_stored_self_play_reads():
-    data = arimaa.Dataset(FIXTURES / "v2" / "self-play")
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_stored_self_play_reads(release):
+    data = arimaa.Dataset(FIXTURES / release / "self-play")
     assert (data.num_games, data.seeds, len(everything(data).action)) == (2, [0], len(data))
 
 
