@@ -66,6 +66,10 @@ def test_the_stored_pickles():
     expected["values"] = [
         text.replace("-inf to +113", "-inf to +234") for text in expected["values"]
     ]
+    # A key in mid-turn now covers the board that the turn began with, as `==` always did.
+    for described, board in zip(expected["boards"], values["boards"], strict=True):
+        if not board.in_setup and board.steps_left < 4:
+            described[3] = arimaa.Board.parse(described[0]).key()
     assert describe_pickles(values) == expected
     assert values["env"].step(values["env"].sample()).observation.dtype == np.float16
 

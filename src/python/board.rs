@@ -161,9 +161,11 @@ impl PyBoard {
         values::outcome(py, self.0.state().outcome().or(Some(self.0.state().score())))
     }
 
-    /// A 64-bit hash of the squares, the side, the steps used and any pending push or pull.
+    /// A 64-bit hash of all that `==` compares: the squares, the side and the turn in progress.
     ///
-    /// It is the same on every platform and in every release.
+    /// The turn in progress is the steps used, any pending push or pull, and the board that the
+    /// turn began with. Earlier turns do not count. A key is the same on every platform, and later
+    /// releases keep it.
     fn key(&self) -> u64 {
         self.0.position().key()
     }

@@ -203,6 +203,16 @@ def test_keys():
     assert Board.standard().key() == 0xB3232A5AFCD5EC79  # Users store keys, so this never changes.
 
 
+def test_a_key_in_mid_turn_covers_the_board_that_the_turn_began_with():
+    returning = stepped(position("Ed4"), "Ed4n Rh1w Rg1e")
+    passing = stepped(position("Ed6"), "Ed6s Rh1w Rg1e")
+    assert returning.pieces() == passing.pieces()
+    assert returning.legal_actions() != passing.legal_actions()
+    assert returning != passing
+    assert returning.key() != passing.key()
+    assert returning.key() == 0xDA779912C0350BF9
+
+
 @pytest.mark.parametrize("number", [-1, 273, 2**70])
 def test_numbers_that_are_no_action(number):
     with pytest.raises(IllegalMoveError, match="from 0 to 272"):

@@ -162,15 +162,22 @@ impl Position {
 
     /// Whether both have the same board and turn in progress, by whatever order of steps.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        (self.key(), self.pieces, self.start) == (other.key(), other.pieces, other.start)
+        self.identity().eq(other.identity())
     }
 
-    /// A hash of the squares, the side, the steps used and any pending push or pull. Users store
-    /// these, so the value for a position never changes.
+    /// A hash of all that [`Self::is_same_as`] compares. Users store these, so the value for a
+    /// position never changes.
     pub fn key(&self) -> u64 {
+        digest(self.identity())
+    }
+
+    /// The squares, the side, the steps used and any pending push or pull. Once the turn has
+    /// changed the board, also the board that it began with, because it may not end there.
+    fn identity(&self) -> impl Iterator<Item = u64> {
         let flags = [self.side as u8, self.used, self.in_setup.into(), self.pushing.into()];
         let rest = [self.to_fill(), self.followers, u32::from_le_bytes(flags).into()];
-        digest(self.pieces.words().into_iter().chain(rest))
+        let start = (self.start != self.pieces).then(|| self.start.words());
+        self.pieces.words().into_iter().chain(rest).chain(start.into_iter().flatten())
     }
 
     /// Recomputes `frozen` and `movers` after the pieces have changed, and drops frozen
