@@ -66,7 +66,7 @@ class Clocked(Engine):
 
 
 @pytest.mark.parametrize(
-    ("control", "reserves"), [("15s/90s", [90, 90, 104]), ("15s/90s/100/1", [90, 90, 60])]
+    ("control", "reserves"), [("15s/90s", [90, 90, 104]), ("15s/90s/100/1", [90, 90, 90])]
 )
 def test_the_reserve_changes_only_after_the_set_ups(now, control, reserves):
     player = Clocked(now)

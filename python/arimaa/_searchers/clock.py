@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _NUMBER = r"\d{1,9}(?:\.\d{1,9})?"
+_MIN_SETUP_SECONDS = 60
 
 # Time management. A usual turn spends this share of the move time, and this part of the reserve.
 _MOVE_SHARE = 0.9
@@ -24,17 +25,16 @@ _MAX_LAG_SECONDS = 1
 
 
 def _seconds(field: str, unit: str) -> float:
-    """Parses a time such as 1m30s or 1:30. Bare numbers are in `unit`, then each smaller unit."""
+    """Parses 1m30s, 1m30 or 1:30. A bare number is in `unit`, or the next after the last used."""
     field = f"0{field}" if field.startswith(":") else field
     if not re.fullmatch(rf"({_NUMBER}[dhms:]){{0,4}}({_NUMBER})?", field):
         raise ValueError(field)
-    bare_units = iter("dhms"["dhms".index(unit) :])
     parts: dict[str, float] = {}
     for number, letter in re.findall(rf"({_NUMBER})([dhms]?)", field):
-        letter = letter or next(bare_units, "")
+        letter = letter or unit
         if not letter or letter in parts:
             raise ValueError(field)
-        parts[letter] = float(number)
+        parts[letter], unit = float(number), "dhms".partition(letter)[2][:1]
     return sum(number * _UNITS[letter] for letter, number in parts.items())
 
 
@@ -79,16 +79,21 @@ class TimeControl(NamedTuple):
             "2s/10s, and optionally /percent/most reserve/game/turn"
         )
 
+    def for_setup(self) -> TimeControl:
+        """A set-up has at least a minute before it uses the reserve, and adds nothing to that."""
+        move = max(self.move, _MIN_SETUP_SECONDS)
+        return self._replace(move=move, percent=0, turn=self.turn and max(self.turn, move))
+
     def allowed(self, reserve: float) -> float:
         """The seconds that a turn may take, given the mover's reserve."""
         is_timed = self.move or self.reserve
         return min(self.move + reserve if is_timed else math.inf, self.turn or math.inf)
 
     def reserve_after(self, reserve: float, taken: float) -> float:
-        """The reserve after a turn that took so many seconds."""
+        """The reserve after a turn of so many seconds. One above its limit only cannot grow."""
         unused = self.move - taken
         changed = reserve + unused * (self.percent / 100 if unused > 0 else 1)
-        return min(changed, self.max_reserve or math.inf)
+        return min(changed, max(reserve, self.max_reserve or math.inf))
 
 
 class Clock(NamedTuple):
@@ -104,9 +109,10 @@ class Clock(NamedTuple):
         """The seconds until the game's own limit."""
         return (self.control.game or math.inf) - self.game_used
 
-    def allowed(self, side: int) -> float:
+    def allowed(self, side: int, *, is_setup: bool = False) -> float:
         """The seconds until this side would lose on time."""
-        return self.control.allowed(self.reserves[side]) - self.turn_used
+        control = self.control.for_setup() if is_setup else self.control
+        return control.allowed(self.reserves[side]) - self.turn_used
 
     def allot(self, side: int) -> tuple[float, float]:
         """The usual seconds to think, and the longest if the position turns out badly."""
@@ -123,10 +129,11 @@ class Clock(NamedTuple):
         return usual, longest
 
     def after(self, side: int, seconds: float, *, ends_turn: bool, is_setup: bool = False) -> Clock:
-        """The clock after an action that took so many seconds. A set-up changes no reserve."""
+        """The clock after an action that took so many seconds."""
         reserves, used = list(self.reserves), self.turn_used + seconds
-        if ends_turn and not is_setup:
-            reserves[side] = self.control.reserve_after(reserves[side], used)
+        if ends_turn:
+            control = self.control.for_setup() if is_setup else self.control
+            reserves[side] = control.reserve_after(reserves[side], used)
         used = 0 if ends_turn else used
         return Clock(self.control, (reserves[0], reserves[1]), self.game_used + seconds, used)
 
