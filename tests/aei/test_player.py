@@ -33,10 +33,8 @@ for line in sys.stdin:
     [
         ("time.sleep(60)", "sent no bestmove within"),
         ("while True: print('x' * 100000, end=''); time.sleep(0.01)", "sent no bestmove within"),
-        (
-            "print('log Error: oops'); sys.exit(3)",
-            "died (exit status 3); its last log was: Error: oops",
-        ),
+        ("print('log Error: secret'); sys.exit(3)", "died (exit status 3)"),
+        ("print('log Error: secret\\nbestmove resign')", "resigned after an error"),
         ("print('bestmove Ea1s')", "illegal move: Ea1s is illegal: "),
         ("print('bestmove ???')", "is not a step"),
         ("print('bestmove resign')", "resigned"),
@@ -51,13 +49,14 @@ def test_a_faulty_engine_forfeits_and_leaves_no_process(tmp_path, fault, reason)
     for game in match.games:
         assert game.outcome.termination == "forfeit"
         assert reason in game.tags["Reason"]
+        assert "secret" not in str(game)
     started, deadline = pids.read_text().split(), time.monotonic() + 5
     while any(map(is_running, started)) and time.monotonic() < deadline:
         time.sleep(0.01)
     assert (len(started), any(map(is_running, started))) == (4, False)
 
 
-@pytest.mark.parametrize("start", [None, Board(), stepped(position("Ed4 rd5 ed7"), "rd5e")])
+@pytest.mark.parametrize("start", [None, Board()])
 def test_our_engine_against_our_controller(start):
     with AEIPlayer([*ENGINE, "search:8"], move_time=5, options={"hash": 1}) as player:
         match = play_match(player, RandomPlayer(), games=2, seed=0, start=start)
@@ -66,6 +65,52 @@ def test_our_engine_against_our_controller(start):
         "elimination",
         "immobilization",
     }
+
+
+def test_nobody_finishes_a_turn_for_an_engine():
+    with AEIPlayer([*ENGINE, "random"]) as player:
+        with pytest.raises(ValueError, match="cannot finish a turn in progress"):
+            player.choose([stepped(position("Ed4"), "Ed4n")])
+        assert player.choose([Board.standard()])[0] in Board.standard().legal_actions()
+
+
+BOT = """
+import sys
+class Bot:
+    def choose(self, boards, *, seed):
+        {}
+    def close(self): pass
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        ("raise ValueError('my bug')", "in choose"),
+        ("return {4: boards[0].legal_actions()[:1]}[boards[0].steps_left]", "KeyError: 3"),
+        ("sys.exit(0)", "SystemExit"),
+        ("return [0]", "IllegalMoveError"),
+        ("return None", "TypeError"),
+    ],
+)
+def test_a_served_player_that_fails_forfeits_and_shows_why(tmp_path, capfd, caplog, body, shown):
+    (tmp_path / "bot.py").write_text(BOT.format(body))
+    with AEIPlayer([*ENGINE, "bot.py:Bot"], cwd=tmp_path, move_time=60, grace=60) as player:
+        (game,) = play_match(player, RandomPlayer(), 1, start=Board.standard()).games
+    assert (game.board(), game.outcome.winner) == (Board.standard(), 1)
+    assert game.tags["Reason"] == "the engine resigned after an error"
+    assert "Error: the player failed" in caplog.text
+    assert shown in capfd.readouterr().err.partition("Traceback")[2]
+
+
+@pytest.mark.parametrize("source", ["raise ValueError('mine')", "def Bot(): raise OSError('mine')"])
+def test_a_served_player_that_fails_to_load_shows_why(tmp_path, capfd, caplog, source):
+    (tmp_path / "bot.py").write_text(source)
+    player = AEIPlayer([*ENGINE, "bot.py:Bot"], cwd=tmp_path, grace=60)
+    with pytest.raises(OSError, match="failed to start"):
+        play_match(player, RandomPlayer(), 1)
+    assert "Error('mine')" in caplog.text
+    assert 'bot.py", line 1' in capfd.readouterr().err
 
 
 def test_an_outside_engine_and_a_missing_one():
@@ -94,6 +139,38 @@ def test_analysis_by_an_outside_engine():
     assert (analysis.nodes >= 2000, len(analysis.line) > 1, abs(analysis.value) <= 1) == (True,) * 3
     played(silver, *analysis.line)
     assert (won.win_in, won.value, len(won.line)) == (2, 1, 3)
+
+
+# Answers `go` with its argument.
+SCRIPTED = """
+import sys
+for line in sys.stdin:
+    print({"aei": "aeiok", "isready": "readyok", "go": sys.argv[1]}.get(line.strip()), flush=True)
+"""
+
+
+@pytest.mark.parametrize("side", ["g", "s"])
+@pytest.mark.parametrize(
+    ("said", "value", "win_in"),
+    [
+        ("log Depth 12.0233+ Eval 1000 Time 2.8 Seed 47d0", 0.21, None),
+        ("log Depth 12 Eval -71 Time 2.8 Seed 47d0", -0.015, None),
+        ("log Depth 12 Eval 999988 Time 0.1 Seed 47d0", 1, 2),
+        ("log Depth 12 Eval -999992 Time 0.1 Seed 47d0", -1, -1),
+        ("log Depth 12 Eval 299950 Time 0.1 Seed 47d0", 1, None),
+        ("log Depth 12 Eval 800000 Time 0.1 Seed 47d0", 1, None),
+        ("info depth 12+\ninfo proven loss 3\ninfo score -40", -1, -3),
+        ("info depth 12\ninfo proven win\ninfo score 40", 1, None),
+    ],
+)
+def test_sharps_log_and_proven_results(side, said, value, win_in):
+    verbose = "log ID Depth:  11  Eval:  Win9 Time: 2.3/4.8  PV: Ee2n qpss  ed7s ed6s qpss  Ee3n\n"
+    board = position("Ee2 ed7") if side == "g" else position("ee7 Ed2", "s")
+    with AEIPlayer([sys.executable, "-c", SCRIPTED, f"{verbose}{said}\nbestmove Ee2n"]) as player:
+        found = player.analyse(board)
+    assert (found.value, found.win_in) == (pytest.approx(value, abs=0.005), win_in)
+    line = ["Ee2n", "ed7s ed6s", "Ee3n"] if side == "g" else ["ee7s", "Ed2n Ed3n", "ee6s"]
+    assert (found.depth, list(map(str, found.line))) == (12, line)
 
 
 ALWAYS_GOLD = """

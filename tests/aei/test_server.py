@@ -7,15 +7,20 @@ import sys
 import sysconfig
 import threading
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from helpers import position
 from in_process import command
+from pyrimaa.aei import EngineController, StdioEngine
+from pyrimaa.game import Game as Refereed
 
 import arimaa
 from arimaa import Board, Engine, RandomPlayer, _core
 from arimaa._aei import info
 from arimaa._aei.server import _Session
+from arimaa._searchers.players import play_turn
 
 ENGINE = [sys.executable, "-m", "arimaa", "aei"]
 
@@ -42,16 +47,10 @@ class Session:
         return dict(line.split(" ", 2)[1:] for line in self.said[:-1])
 
 
-@pytest.fixture(params=["search:1000000", "engine:600s", "stuck"])
-def slow(request, tmp_path):
+@pytest.fixture(params=["search:1000000", "engine:600s"])
+def slow(request):
     """An engine whose player would think for far longer than any test waits."""
-    script = tmp_path / "stuck.py"
-    script.write_text(
-        "import time\nprint('noise')\nclass Stuck:\n"
-        "  def choose(self, boards, *, seed): print('noise'); time.sleep(600)\n"
-        "  def close(self): pass\n"
-    )
-    session = Session(f"{script}:Stuck" if request.param == "stuck" else request.param)
+    session = Session(request.param)
     yield session
     print("quit", file=session.process.stdin, flush=True)
     assert session.process.wait(20) == 0
@@ -118,28 +117,62 @@ def test_the_engine_shows_its_thinking_and_takes_its_options():
 
 
 def test_the_engines_line_goes_on_with_the_reply():
-    session, position = Session("engine"), f"setposition {Board.standard().short()}"
-    answer = session.ask("setoption name depth value 12", position, "go")
+    session = Session("engine")
+    answer = session.ask("setoption name depth value 12", STANDARD, "go")
     assert session.said[-2].startswith(f"info pv {answer.removeprefix('bestmove ')} s ")
     session.process.stdin.close()
     assert session.process.wait(20) == 0
 
 
-def test_a_slow_player_is_loaded_after_the_greeting_and_a_fallback_is_logged(tmp_path):
-    (tmp_path / "slow.py").write_text(
-        f"import os, time\nwhile not os.path.exists({str(tmp_path / 'go')!r}): time.sleep(0.01)\n"
-        "class Stuck:\n  def choose(self, boards, *, seed): time.sleep(600)\n"
-        "  def close(self): pass\n"
-    )
-    session = Session(f"{tmp_path / 'slow.py'}:Stuck")
+LATE = """
+import os, time, arimaa
+def wait_for(name):
+    while not os.path.exists(os.path.join(os.path.dirname(__file__), name)): time.sleep(0.01)
+wait_for("load")
+print("noise")
+class Late:
+    def choose(self, boards, *, seed):
+        print("noise")
+        wait_for("move")
+        return [boards[0].legal_actions()[0]]
+    def close(self): pass
+"""
+
+
+@pytest.mark.parametrize("ending", ["input closes", "quit"])
+def test_a_late_player_is_waited_for_and_nobody_moves_for_it(tmp_path, ending):
+    (tmp_path / "late.py").write_text(LATE)
+    session, board = Session(f"{tmp_path / 'late.py'}:Late"), Board.standard()
     assert session.ask("aei") == "protocol-version 1"
-    (tmp_path / "go").touch()
-    print("go", file=session.process.stdin)
-    session.process.stdin.close()
+    (tmp_path / "load").touch()
+    while session.lines.get(timeout=20) != "aeiok":
+        pass
+    hurried = "setoption name tcmove value 0.01", STANDARD, "go", "stop", "isready"
+    assert session.ask(*hurried) == "readyok"
+    assert session.ask("makemove Ee2n", "go", "isready") == "readyok"
+    if ending == "quit":
+        print("quit", file=session.process.stdin, flush=True)
+    else:
+        session.process.stdin.close()
+        (tmp_path / "move").touch()
+        board.play("Ee2n")
+        play_turn(board, lambda board: board.legal_actions()[0])
+        assert session.lines.get(timeout=20) == f"bestmove {board.moves[-1]}"
     assert session.process.wait(20) == 0
-    said = [session.lines.get(timeout=20) for _ in range(6)]
-    assert ("GreedyPlayer chose 8 actions" in said[4], said[5][:8]) == (True, "bestmove")
     assert "is not a player" in command("aei", "engine:").stderr
+
+
+def test_a_failing_player_loses_under_aeis_own_controller(tmp_path, capfd):
+    (tmp_path / "bot.py").write_text(
+        "class Bot:\n  def choose(self, boards, *, seed): 1 / 0\n  def close(self): pass\n"
+    )
+    lines = [*ENGINE, f"{tmp_path / 'bot.py'}:Bot"], [*ENGINE, "random"]
+    with ExitStack() as stack:
+        engines = [StdioEngine(subprocess.list2cmdline(line)) for line in lines]
+        for engine in engines:
+            stack.callback(engine.cleanup)
+        assert Refereed(*map(EngineController, engines)).play() == (1, "r")
+    assert "ZeroDivisionError" in capfd.readouterr().err
 
 
 def test_ordinary_messages_do_not_end_the_session():
@@ -195,6 +228,29 @@ def test_reserves_hold_until_a_new_game():
     assert server.session._clock().reserves == (5, 90)
     server.send("newgame")
     assert server.session._clock().reserves == (90, 90)
+
+
+def test_the_option_infinite_makes_a_go_without_limits_wait_for_stop():
+    server = Server(Engine(nodes=1))
+    server.set(infinite="true")
+    assert server.go() == {}
+    server.send(STANDARD, "go")
+    while "info pv" not in server.output.getvalue():
+        time.sleep(0.001)
+    assert server.output.getvalue().count("bestmove") == 1
+    server.send("stop")
+    server.session.finish()
+    assert server.output.getvalue().count("bestmove") == 2
+    for limit in ({"depth": 4}, {"depth": 0, "tcmove": 5}, {"tcmove": 0, "infinite": "false"}):
+        server.set(**limit)
+        server.go()
+        assert not server.session._search.request.is_endless
+
+
+def test_a_proof_is_announced():
+    server = Server(Engine(nodes=2000))
+    server.send(f"setposition {position('rb7', 's').short()}")
+    assert server.go()["proven"] == "win 2"
 
 
 def test_each_depth_is_a_larger_search_and_repeats():

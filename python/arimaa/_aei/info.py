@@ -17,6 +17,12 @@ _WIN = 30_000
 _NODES_AT_DEPTH_0 = 16
 _MAX_DEPTH = 50
 _SIDE = re.compile(r"(?<!\S)\d*[gswb](?!\S)")
+# Sharp reports its search in `log` lines. Its rabbit is worth 1,000, and a proven result 1,000,000
+# less the steps to it, at four to a turn. Only its `verbose` lines have a PV.
+_SHARP_SUMMARY = re.compile(r"Depth (\S+) Eval (-?\d{1,7})\b")
+_SHARP_PV = re.compile(r"(?:ID|FS) Depth:.* PV: (.*)")
+_SHARP_WIN = 1_000_000
+_SHARP_MAX_STEPS = 10_000
 
 
 def nodes_for(depth: float) -> int:
@@ -42,7 +48,7 @@ def _pv(analysis: Analysis) -> str:
 
 
 def lines(analysis: Analysis, *, is_final: bool) -> list[str]:
-    """The `info` messages: depth, time, score, nodes, pv, and for several lines multipv."""
+    """The `info` messages: depth, time, score, nodes, pv, and where they apply proven, multipv."""
     facts = [
         f"depth {_depth(analysis)}{'' if is_final else '+'}",
         f"time {int(analysis.time)}",
@@ -50,6 +56,8 @@ def lines(analysis: Analysis, *, is_final: bool) -> list[str]:
         f"nodes {analysis.nodes}",
         f"pv {_pv(analysis)}",
     ]
+    if turns := analysis.win_in:
+        facts.append(f"proven {'win' if turns > 0 else 'loss'} {abs(turns)}")
     if len(analysis.lines) > 1:
         for rank, line in enumerate(analysis.lines, 1):
             facts.append(f"multipv {rank} score {_score(line)} pv {_pv(line)}")
@@ -60,6 +68,22 @@ def number(text: str) -> float:
     """The number that the text begins with, or NaN. Engines write "12+" for an unfinished depth."""
     found = re.match(r"\s*[-+]?\d{1,18}(\.\d+)?", text)
     return float(found[0]) if found else math.nan
+
+
+def facts(kind: str, text: str) -> dict[str, str]:
+    """What a message says of the search, by the protocol's names for `info`, or as "error"."""
+    name, value, *_ = *text.split(None, 1), "", ""
+    if kind == "info":
+        return {name: value} if name in ("depth", "nodes", "pv", "score", "proven") else {}
+    if found := _SHARP_PV.match(text):
+        return {"pv": found[1].replace("qpss", "").replace("  ", " g ")}
+    if not (found := _SHARP_SUMMARY.match(text)):
+        return {"error": value} if name == "Error:" else {}
+    score = int(found[2])
+    steps = _SHARP_WIN - abs(score)
+    proven = f"win {(steps + 11) // 8}" if score > 0 else f"loss {(steps + 7) // 8}"
+    is_proven = 0 < steps <= _SHARP_MAX_STEPS
+    return {"depth": found[1], "score": str(score / 10), "proven": proven * is_proven}
 
 
 def analysis(board: Board, best: Move, latest_info: Mapping[str, str], seconds: float) -> Analysis:
@@ -78,12 +102,14 @@ def analysis(board: Board, best: Move, latest_info: Mapping[str, str], seconds: 
     score, nodes, depth = (
         number(latest_info.get(name, "")) for name in ("score", "nodes", "depth")
     )
-    turns = _WIN - abs(score)
+    turns = math.nan
+    if proven := re.match(r"(win|loss)\b(.*)", latest_info.get("proven", "")):
+        score, turns = math.inf if proven[1] == "win" else -math.inf, number(proven[2])
     return Analysis(
         board=board.copy(),
         line=(best, *line[1:]),
         value=math.tanh(score / _SCALE),
-        win_in=int(math.copysign(turns, score)) if 0 < turns < 100 else None,
+        win_in=int(math.copysign(turns, score)) if turns > 0 else None,
         nodes=int(nodes) if nodes > 0 else 0,
         depth=int(depth) if depth > 0 else 0,
         time=seconds,

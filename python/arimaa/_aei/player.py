@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 import os
 import re
@@ -21,7 +20,7 @@ from arimaa._core import Board, Move
 from arimaa._searchers.analysis import Analysis
 from arimaa._searchers.clock import Clock, TimeControl
 from arimaa._searchers.counting import count_evaluations
-from arimaa._searchers.players import GreedyPlayer, Traits
+from arimaa._searchers.players import Traits
 from arimaa._searchers.turns import PendingActions, TurnPlayer
 
 if TYPE_CHECKING:
@@ -107,8 +106,8 @@ class AEIPlayer(TurnPlayer):
     illegally, or is still silent `grace` seconds after any answer is due. Its processes are then
     killed, and a new one plays the next game. Close the player, or use it in a `with` block.
 
-    The protocol cannot describe a turn in progress, so one that the engine did not begin is
-    finished by GreedyPlayer. That, and the engine's own warnings, go to the logger "arimaa".
+    The protocol cannot describe a turn in progress, so one that the engine did not begin is a
+    ValueError. The engine's warnings and errors go to the logger "arimaa".
     """
 
     _FORMAT = 3
@@ -178,7 +177,7 @@ class AEIPlayer(TurnPlayer):
             except ForfeitError as error:
                 if self._has_answered:
                     raise
-                raise OSError(f"{self!r} does not speak AEI: {error}") from None
+                raise OSError(f"{self!r} failed to start, or does not speak AEI: {error}") from None
             self._sent, self._has_answered = ("aei",), True
         return engine
 
@@ -233,30 +232,26 @@ class AEIPlayer(TurnPlayer):
         latest_info: dict[str, str] = {}
         engine.ask([*_option_lines(options), "isready"], "readyok", self._grace)
 
-        def listen(text: str) -> bool:
-            kind, value, *_ = *text.split(None, 1), "", ""
-            if kind in ("depth", "nodes", "pv", "score"):
-                latest_info[kind] = _swapped(value) if swap else value
-            return kind == "nodes" and info.number(value) >= nodes
+        def listen(kind: str, text: str) -> bool:
+            latest_info.update(info.facts(kind, _swapped(text) if swap else text))
+            return info.number(latest_info.get("nodes", "")) >= nodes
 
         move = engine.ask(["go"], "bestmove", waits[1], waits[0], listen)
+        if move.lower() == "resign":
+            raise ForfeitError("the engine resigned" + " after an error" * ("error" in latest_info))
         try:
             return board.copy().play(_swapped(move) if swap else move), latest_info
         except ValueError as error:
-            resigned = move.lower() == "resign"
-            raise ForfeitError(
-                "the engine resigned" if resigned else f"illegal move: {error}"
-            ) from None
+            raise ForfeitError(f"illegal move: {error}") from None
 
-    def _turn(self, board: Board, seed: Seed) -> list[int]:
+    def _turn(self, board: Board) -> list[int]:
         if board.steps_so_far is not None:
-            logging.getLogger("arimaa").warning("%r cannot finish a turn; GreedyPlayer acts", self)
-            return [int(GreedyPlayer().choose([board], seed=seed)[0])]
+            raise ValueError(f"{self!r} cannot finish a turn in progress; start between two turns")
         if (clock := self._clock) is None:
             options, hurry = self._options_without_clock(), self._move_time
         else:
             options = _clock_options(clock, swap=_messages(board)[1])
-            allowed = min(clock.allowed(board.to_move), clock.game_left)
+            allowed = min(clock.allowed(board.to_move, is_setup=board.in_setup), clock.game_left)
             hurry = allowed - min(_STOP_MARGIN_SHARE * allowed, _MAX_STOP_MARGIN)
         with self._killing_on_error():
             move, latest_info = self._think(board, options, (hurry, hurry + self._grace))
@@ -266,12 +261,12 @@ class AEIPlayer(TurnPlayer):
 
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
         """An action for each board. The engine thinks once a turn, on one board at a time."""
-        return self._pending.choose(boards, lambda board, _: self._turn(board, seed))
+        return self._pending.choose(boards, lambda board, _: self._turn(board))
 
     def analyse(
         self, board: Board, time: float | None = None, nodes: int | None = None, lines: int = 1
     ) -> Analysis:
-        """What the engine's `info` lines say of a position at the start of a turn.
+        """What the engine's `info` lines, or Sharp's log, say of a position at the start of a turn.
 
         It is stopped after `time` seconds, by default `move_time`, or once it reports `nodes`. The
         protocol has one line, whatever `lines` is. Without a score from it, `value` is NaN.

@@ -19,8 +19,8 @@ from arimaa._base import system
 from arimaa._base.errors import ForfeitError
 
 _MAX_LINE = 2**16
-# Called with the text of each `info` message. It returns True to stop the engine.
-_Listener = Callable[[str], bool]
+# Called with the kind and text of each message before the answer. True stops the engine.
+_Listener = Callable[[str, str], bool]
 
 
 def _start_guard(process: subprocess.Popen[bytes]) -> subprocess.Popen[bytes] | None:
@@ -68,7 +68,6 @@ class Process:
         guard = _start_guard(self._process)
         self.kill = weakref.finalize(self, _kill, self._process, guard, os.getpid())
         self._name = os.path.basename(command[0])
-        self._last_log = ""
         self._seconds = 0.0
         self._reader: threading.Thread | None = None
 
@@ -100,11 +99,9 @@ class Process:
             if kind == awaited:
                 answer.append(rest)
                 return
-            if kind == "log":
-                self._last_log = rest[:200]
-                if rest.startswith(("Warning", "Error")):
-                    logging.getLogger("arimaa").warning("%s: %s", self._name, self._last_log)
-            elif kind == "info" and listen is not None and listen(rest) and not stopped:
+            if kind == "log" and rest.startswith(("Warning", "Error")):
+                logging.getLogger("arimaa").warning("%s: %s", self._name, rest[:200])
+            if listen is not None and listen(kind, rest) and not stopped:
                 self._send("stop")
                 stopped = True
 
@@ -136,8 +133,7 @@ class Process:
             if self._process.returncode in (-signal.SIGTERM, 128 + signal.SIGTERM):
                 # A job scheduler may be about to signal us too. Wait, so as to record no forfeit.
                 time.sleep(1)
-            said = f"; its last log was: {self._last_log}" if self._last_log else ""
-            raise ForfeitError(f"the engine died (exit status {self._process.returncode}){said}")
+            raise ForfeitError(f"the engine died (exit status {self._process.returncode})")
         return answer[0]
 
     def _wait(self, deadline: float) -> bool:

@@ -8,6 +8,7 @@ import re
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout, suppress
 from typing import TextIO
@@ -25,17 +26,18 @@ from arimaa._searchers.engine import Engine, memory_of, reconfigure
 from arimaa._searchers.players import Player
 
 _TIME_CONTROL = ("tcmove", "tcreserve", "tctotal", "tcturntime")
+_LIMITS = (*_TIME_CONTROL, "depth")
 # The options that `newgame` resets. Each new position also resets the last two.
 _GAME_STATE = ("greserve", "sreserve", "moveused", "lastmoveused")
 # The options that only an Engine takes, besides its search parameters.
-_ENGINE_OPTIONS = ("threads", "hash", "depth", "multipv")
+_ENGINE_OPTIONS = ("threads", "hash", "depth", "multipv", "infinite")
 # What earlier versions of the protocol called some options.
 _OLD_NAMES = {
     **{"wreserve": "greserve", "breserve": "sreserve", "wused": "gused", "bused": "sused"},
     **{"tcmoveused": "moveused", "tclastmoveused": "lastmoveused"},
 }
 _IGNORED = (
-    *("tcpercent", "tcmax", "tcturns", "gused", "sused"),
+    *("tcpercent", "tcmax", "tcturns", "tcsetup", "gused", "sused"),
     *("opponent", "opponent_rating", "rating", "rated", "event"),
 )
 # The seconds that a search may go on after the input closes, which in a shell pipeline is at once.
@@ -47,7 +49,7 @@ class _Session:
     """The engine's side of the protocol. `handlers` has a function for each kind of message."""
 
     def __init__(self, load: Callable[[], Player], output: TextIO, name: str, seed: Seed) -> None:
-        self.player, self.player_lock = functools.cache(load), threading.Lock()
+        self._load, self.player_lock = functools.cache(load), threading.Lock()
         self._board = Board()
         self._search: MoveSearch | None = None
         self._output, self._output_lock = output, threading.Lock()
@@ -71,6 +73,14 @@ class _Session:
             "chat": lambda _: None,
         }
 
+    def player(self) -> Player:
+        try:
+            return self._load()
+        except Exception as error:
+            traceback.print_exc()
+            self.send(f"log Error: the player failed to load: {error!r}")
+            raise SystemExit(1) from None
+
     def send(self, message: str) -> None:
         encoding = getattr(self._output, "encoding", None) or "utf-8"
         line = " ".join(message.splitlines()).encode(encoding, "backslashreplace").decode(encoding)
@@ -89,7 +99,7 @@ class _Session:
     def finish(self) -> None:
         """At the end of the input, lets a search in progress send its move."""
         if self._search is not None and not self._pondering:
-            self._search.stop(_AFTER_INPUT)
+            self._search.stop(_AFTER_INPUT, wait=None)
 
     def _identify(self, _: str) -> None:
         self.send("protocol-version 1")
@@ -134,7 +144,8 @@ class _Session:
             elif name in _GAME_STATE:
                 self._game_state[name] = max(0.0, float(value))
             elif isinstance(player, Engine) and name in _ENGINE_OPTIONS:
-                self._set_engine_option(player, name, max(0.0, float(value)))
+                number = {"true": 1, "false": 0}.get(value.lower(), value)
+                self._set_engine_option(player, name, max(0.0, float(number)))
             elif isinstance(player, Engine) and name in player.params:
                 reconfigure(player, params={name: float(value)})
             elif name not in _IGNORED:
@@ -161,7 +172,7 @@ class _Session:
         self._began = min(self._began, now - used - state.get("lastmoveused", 0))
         return Clock(control, (gold, silver), now - self._began, used)
 
-    def _think(self, *, at_once: bool = False, is_endless: bool = False) -> None:
+    def _think(self, *, is_endless: bool = False) -> None:
         self.cancel()
         if self._board.outcome():
             self.send(f"log Error: the game is over: {self._board.outcome()}")
@@ -170,11 +181,9 @@ class _Session:
         lines = max(1, int(min(self._options["multipv"], _MAX_LINES)))
         request = GoRequest(self._board.copy(), self._seed, is_endless=is_endless, lines=lines)
         if not is_endless:
-            clock, depth = self._clock(), self._options["depth"]
+            nodes = info.nodes_for(depth) if (depth := self._options["depth"]) else None
             request = request._replace(
-                seconds=(0, 0) if at_once else clock.allot(self._board.to_move),
-                allowed=clock.allowed(self._board.to_move),
-                nodes=info.nodes_for(depth) if depth else None,
+                seconds=self._clock().allot(self._board.to_move), nodes=nodes
             )
         self._search = MoveSearch(self.player(), self.player_lock, self.send, request)
 
@@ -183,7 +192,9 @@ class _Session:
             self.send("log Error: go came during a search, which is abandoned")
         is_engine = isinstance(self.player(), Engine)
         if text != "ponder":
-            return self._think(is_endless=is_engine and text == "infinite")
+            is_limited = self._board.in_setup or any(map(self._options.get, _LIMITS))
+            is_endless = text == "infinite" or (self._options["infinite"] > 0 and not is_limited)
+            return self._think(is_endless=is_engine and is_endless)
         self.cancel()
         if is_engine and not self._board.outcome():
             self._think(is_endless=True)
@@ -191,7 +202,7 @@ class _Session:
 
     def _stop(self, _: str) -> None:
         if self._pondering and self._search is None:
-            self._think(at_once=True)
+            self._think()
         if self._search is not None:
             self._search.stop()
 
@@ -238,9 +249,10 @@ def serve(load: Callable[[], Player], name: str, seed: Seed) -> int:
 def serve_aei(player: Player, *, name: str = "arimaa", seed: Seed = None) -> int:
     """Run a player as an AEI engine on standard input and output, and return an exit status.
 
-    It answers within the time control, and at once on `stop`. An Engine also ponders, sends
-    `info` lines, and takes its `params` by `setoption`. A SearchPlayer's `simulations` is an upper
-    limit. What the player prints goes to standard error. An unknown message, an illegal move or a
-    bad position ends the session.
+    The built-in players keep to the time control, and answer at once on `stop`. Any other is waited
+    for. An Engine also ponders, sends `info` lines, and takes its `params` by `setoption`. If the
+    player raises or gives an illegal action, the engine resigns. The traceback, and what the player
+    prints, go to standard error. An unknown message, an illegal move or a bad position ends the
+    session.
     """
     return serve(lambda: player, name, seed)
