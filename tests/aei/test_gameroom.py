@@ -21,6 +21,7 @@ class Gameroom(HTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url, self.board, self.requests = f"http://127.0.0.1:{self.server_port}", Board(), []
+        self.has_resigned = False
         self.play_gold()
 
     def play_gold(self):
@@ -33,13 +34,14 @@ class Gameroom(HTTPServer):
     def state(self):
         moves = re.sub(r"(?m)^(\d+)([gs])", self.old_label, str(Game.from_board(self.board)))
         outcome = self.board.outcome()
+        result = f"{'wb'[outcome.winner]}g" if outcome else "wr" * self.has_resigned
         return {
             "auth": "a",
             "turn": "b",
             "position": "",
             "moves": f"{moves}{self.board.move_number}b ".replace("\n", "%13"),
             "plycount": self.board.ply,
-            "result": f"{'wb'[outcome.winner]}g" if outcome else "",
+            "result": result,
             "finishedId": 1,
             **{"wplayer": "guest", "wrating": 1400, "brating": 1500, "wpresent": 1},
             **{"tcmove": 1, "tcreserve": 30, "tcwreserve2": 30, "tcbreserve2": 30},
@@ -61,6 +63,8 @@ class Gameroom(HTTPServer):
             case "move":
                 self.board.play(asked["move"])
                 self.play_gold()
+            case "resign":
+                self.has_resigned = True
             case None:
                 return self.state()
         return {"ok": 1}
@@ -78,14 +82,14 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def test_the_recipe_plays_a_whole_game(tmp_path):
+def play_by_the_recipe(tmp_path, player):
     page = (ROOT / "docs" / "aei.md").read_text("utf-8")
     (recipe,) = re.findall(r"```ini\n(\[global\].*?)```", page, re.S)
     with Gameroom() as room:
         recipe, count = re.subn(r"(?m)^(gameroom_url = ).*", rf"\g<1>{room.url}", recipe)
         assert (count, recipe.count("://")) == (1, 1)
         recipe = recipe.replace("min_move_time = 5", "min_move_time = 0")
-        recipe = recipe.replace("cmdline = arimaa aei", "cmdline = arimaa aei engine:500")
+        recipe = recipe.replace("cmdline = arimaa aei", f"cmdline = arimaa aei {player}")
         (tmp_path / "gameroom.cfg").write_text(recipe)
         threading.Thread(target=room.serve_forever, daemon=True).start()
         path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
@@ -99,6 +103,20 @@ def test_the_recipe_plays_a_whole_game(tmp_path):
         )
         room.shutdown()
     assert played.returncode == 0, played.stderr
+    return room, played
+
+
+def test_the_recipe_plays_a_whole_game(tmp_path):
+    room, played = play_by_the_recipe(tmp_path, "engine:500")
     assert not re.search("Warning|Error", played.stderr, re.I), played.stderr
     assert room.board.outcome().winner == Color.SILVER
     assert room.requests[0] == {"action": "login", "username": "bot_name", "password": "secret"}
+
+
+def test_a_failing_player_resigns(tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "class Bot:\n  def choose(self, boards, *, seed): 1 / 0\n  def close(self): pass\n"
+    )
+    room, played = play_by_the_recipe(tmp_path, "bot.py:Bot")
+    assert (room.has_resigned, room.board.ply) == (True, 1)
+    assert 'bot.py", line 2' in played.stderr

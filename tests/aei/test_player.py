@@ -103,7 +103,7 @@ def test_a_served_player_that_fails_forfeits_and_shows_why(tmp_path, capfd, capl
     assert shown in capfd.readouterr().err.partition("Traceback")[2]
 
 
-@pytest.mark.parametrize("source", ["raise ValueError('mine')", "def Bot(): raise OSError('mine')"])
+@pytest.mark.parametrize("source", ["raise KeyError('mine')", "def Bot(): raise TypeError('mine')"])
 def test_a_served_player_that_fails_to_load_shows_why(tmp_path, capfd, caplog, source):
     (tmp_path / "bot.py").write_text(source)
     player = AEIPlayer([*ENGINE, "bot.py:Bot"], cwd=tmp_path, grace=60)

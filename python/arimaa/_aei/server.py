@@ -8,7 +8,6 @@ import re
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout, suppress
 from typing import TextIO
@@ -77,9 +76,8 @@ class _Session:
         try:
             return self._load()
         except Exception as error:
-            traceback.print_exc()
             self.send(f"log Error: the player failed to load: {error!r}")
-            raise SystemExit(1) from None
+            raise
 
     def send(self, message: str) -> None:
         encoding = getattr(self._output, "encoding", None) or "utf-8"
