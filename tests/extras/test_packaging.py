@@ -3,9 +3,11 @@
 import os
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from helpers import ROOT
+from packaging.requirements import Requirement
 
 import arimaa
 
@@ -53,3 +55,18 @@ def test_installing(tmp_path, kind):
     playing = ["self-play", "--games", 3, "--simulations", 2, "--out", "games"]
     run(site / "bin" / "arimaa", *playing, **outside)
     assert arimaa.Dataset(tmp_path / "games").num_games == 3
+
+
+@pytest.mark.parametrize("system", ["linux", "darwin", "win32"])
+@pytest.mark.parametrize("machine", ["x86_64", "arm64"])
+def test_numpy_1_never_meets_a_pyarrow_that_refuses_it(system, machine):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    platform = {"sys_platform": system, "platform_machine": machine}
+    bounds = map(Requirement, project["dependencies"])
+    bounds = [each for each in bounds if not each.marker or each.marker.evaluate(platform)]
+
+    def allows(name, version):
+        return all(version in each.specifier for each in bounds if each.name == name)
+
+    assert allows("numpy", "1.26.4") == ((system, machine) == ("darwin", "x86_64"))
+    assert allows("numpy", "1.26.4") != allows("pyarrow", "26.0.0")
