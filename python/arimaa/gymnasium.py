@@ -31,6 +31,11 @@ _METADATA = {"render_modes": observing.RENDER_MODES, "render_fps": 2}
 Info = dict[str, Any]
 
 
+def _refuse(options: Info | None) -> None:
+    if options:
+        raise ValueError(f"reset takes no options, and got {list(options)}; give start to make()")
+
+
 class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
     """One action a step, with the turns of `opponent`, by default RandomPlayer, played in between.
 
@@ -75,6 +80,7 @@ class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
         return mask
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        _refuse(options)
         super().reset(seed=seed)
         # When a game ends the next one starts at once. Resetting again would skip its start board.
         if seed is not None or self._final is None:
@@ -169,8 +175,7 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
         return {"action_mask": self.action_masks(), "_action_mask": np.ones(self.num_envs, bool)}
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
-        if options and "reset_mask" in options:
-            raise ValueError("games restart by themselves, so reset_mask is not supported")
+        _refuse(options)
         super().reset(seed=seed)
         self._games.reset(self.np_random, seeded=seed is not None)
         self._steps[:], self._finals = 0, {}

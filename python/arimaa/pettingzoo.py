@@ -81,6 +81,9 @@ class raw_env(Versioned, AECEnv):  # type: ignore[misc]
         return {"observation": planes, "action_mask": mask.astype(np.int8)}
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        # PettingZoo's own API test requires that the key "options" is accepted.
+        if unknown := [name for name in options or () if name != "options"]:
+            raise ValueError(f"reset takes no options, and got {unknown}; give start to env()")
         if seed is not None:
             self._rng = np.random.default_rng(_core.seed_key(seed))
         self.board = self._starts[self._rng.integers(len(self._starts))].copy()

@@ -205,3 +205,12 @@ def test_max_episode_steps(mode, cuts):
             assert [each[:6].sum() for each in last] == [5] * 3
     with pytest.raises(ValueError, match="autoreset_mode"):
         gymnasium.make_vec("Arimaa-v0", 3, autoreset_mode="Disabled")
+
+
+def test_options_of_reset_are_refused():
+    single, many = gymnasium.make("Arimaa-v0"), gymnasium.make_vec("Arimaa-v0", 2)
+    for env in (single, many, arimaa.pettingzoo.env()):
+        env.reset(options={})
+        for name in ("start", "reset_mask"):
+            with pytest.raises(ValueError, match=f"no options, and got ..{name}"):
+                env.reset(options={name: position("Ed4")})
