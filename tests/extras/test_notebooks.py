@@ -399,6 +399,18 @@ def test_puzzles(page):
     puzzle.says("The only solution: ed6s")
 
 
+@pytest.mark.parametrize("part", [".arimaa-grid", ".arimaa-replay", ".arimaa-replay button"])
+def test_ctrl_s_saves_while_plain_keys_stay_with_the_widget(page, folder, part):
+    page.evaluate("mark => jupyterapp.shell.currentWidget.model.setMetadata('mark', mark)", part)
+    page.locator(part).first.focus()
+    for key in "dd":  # would delete the cell
+        page.keyboard.press(key)
+    with page.expect_response(lambda r: r.request.method == "PUT" and "/contents/" in r.url):
+        page.keyboard.press("Control+s")
+    saved = nbformat.read(folder / "widgets.ipynb", 4)
+    assert (saved.metadata.mark, len(saved.cells)) == (part, len(WIDGETS))
+
+
 def test_nothing_is_cut_off_on_a_narrow_page(page):
     expect(page.get_by_text("Trained Network")).to_be_visible()
     expect(page.get_by_text("Values are for silver")).to_be_visible()
@@ -432,6 +444,21 @@ def test_arguments_and_the_still_picture():
             PlayWidget(**options)
     with pytest.raises(ValueError, match="no puzzles"):
         PuzzleWidget([])
+
+
+def test_a_game_names_the_levels_that_played():
+    play = PlayWidget(board=arimaa.Board.standard(), level=1, seed=0)
+    for messages, levels in [
+        ([{"do": "move", "from": "e2", "to": "e3"}, {"do": "end"}], [1]),
+        ([{"do": "level", "level": 2}], [1]),
+        ([{"do": "move", "from": "d2", "to": "d3"}, {"do": "end"}], [1, 2]),
+        ([{"do": "undo"}], [1]),
+        ([{"do": "new"}], [2]),
+        ([{"do": "undo"}], [1]),
+    ]:
+        for message in messages:
+            play._receive(message)
+        assert play.game.tags["Black"] == " and ".join(f"Engine(level={n})" for n in levels)
 
 
 def test_a_solution_is_shown_where_all_would_take_too_long(monkeypatch):

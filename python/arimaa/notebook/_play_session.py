@@ -15,6 +15,7 @@ from arimaa.notebook import _advice
 class _Snapshot(NamedTuple):
     board: Board
     arrangement: dict[str, str]
+    opponents: tuple[str, ...]
 
 
 class PlaySession:
@@ -27,23 +28,27 @@ class PlaySession:
         self.board = start.copy()
         # The set-up that the person is arranging: a piece's letter for each square.
         self._arrangement: dict[str, str] = {}
+        # The names of the opponents that have moved in this game.
+        self._opponents: tuple[str, ...] = ()
         # The state before each of the person's decisions.
         self._undo_stack: list[_Snapshot] = []
 
     def _remember(self) -> None:
-        self._undo_stack.append(_Snapshot(self.board.copy(), dict(self._arrangement)))
+        self._undo_stack.append(
+            _Snapshot(self.board.copy(), dict(self._arrangement), self._opponents)
+        )
 
     def restart(self) -> str:
         self._remember()
-        self.board, self._arrangement = self._start.copy(), {}
+        self.board, self._arrangement, self._opponents = self._start.copy(), {}, ()
         return "New game; Undo brings back the last."
 
     def undo(self) -> None:
         if self._undo_stack:
-            self.board, self._arrangement = self._undo_stack.pop()
+            self.board, self._arrangement, self._opponents = self._undo_stack.pop()
 
     def game(self) -> Game:
-        names = ["Human", name_of(self.opponent)]
+        names = ["Human", " and ".join(self._opponents) or name_of(self.opponent)]
         players = {"White": names[self.color], "Black": names[1 - self.color]}
         return Game.from_board(whole_turns(self.board), players)
 
@@ -119,6 +124,7 @@ class PlaySession:
         board = self.board.copy()
         play_turn(board, next_action)
         self.board = board
+        self._opponents = tuple(dict.fromkeys([*self._opponents, name_of(self.opponent)]))
 
     def preview(self) -> Board:
         """The board to draw, which includes a set-up that is still being arranged."""

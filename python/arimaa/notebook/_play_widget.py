@@ -72,7 +72,7 @@ class PlayWidget(BoardWidget):
 
     @property
     def game(self) -> Game:
-        """The finished turns, as a Game."""
+        """The finished turns, as a Game. Its tags name each level that moved in it."""
         return self._session.game()
 
     def _engine(self, level: int) -> Engine:

@@ -40,6 +40,14 @@ function connect(model, root, picture, show) {
   Object.assign(warning, { className: "arimaa-warning", role: "alert" });
   root.prepend(warning);
 
+  // JupyterLab gets the keys with Ctrl or Cmd, such as Ctrl+S. The others are the widget's.
+  // Its shortcuts match the focused element itself, so that element must carry the attribute.
+  const shareKey = ({ target, ctrlKey, metaKey }) => {
+    if (!root.contains(target)) return;
+    target.toggleAttribute("data-lm-suppress-shortcuts", !ctrlKey && !metaKey);
+  };
+  window.addEventListener("keydown", shareKey, true);
+
   let timer = null;
   const setSilent = (isSilent) => {
     clearTimeout(timer);
@@ -72,6 +80,7 @@ function connect(model, root, picture, show) {
   queueMicrotask(update);
   const close = () => {
     clearTimeout(timer);
+    window.removeEventListener("keydown", shareKey, true);
     model.off("change:_view", update);
     model.off("comm_live_update", check);
   };

@@ -1,8 +1,6 @@
 // A board to move on, with the buttons that Python lists. It serves for games and for puzzles.
 function render({ model, el }) {
   const root = add(el, "div", "arimaa arimaa-play");
-  // Keeps JupyterLab from taking the keys for itself.
-  root.dataset.lmSuppressShortcuts = "true";
   const title = add(root, "div", "arimaa-title");
   const stage = add(root, "div", "arimaa-stage");
   const picture = add(stage, "div", "arimaa-picture");

@@ -50,8 +50,6 @@ function render({ model, el }) {
   const about = model.get("_about");
   const root = add(el, "div", "arimaa arimaa-replay");
   root.tabIndex = 0;
-  // Keeps JupyterLab from taking the arrow keys for itself.
-  root.dataset.lmSuppressShortcuts = "true";
   add(root, "div", "arimaa-title", about.title);
   const columns = add(root, "div", "arimaa-columns");
   const [left, right] = [add(columns, "div", "arimaa-board"), add(columns, "div", "arimaa-side")];
