@@ -55,12 +55,15 @@ def test_a_bad_setting_is_named(settings, words):
         TrainConfig(**settings)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_a_toml_file_however_it_was_saved(tmp_path, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_toml_file_is_utf_8(tmp_path, encoding):
     text = "# café\r\nwarm_up_rows = 4e6\r\nreuse = 3\r\n[engine_params]\r\ncpuct = 0.5\r\n"
     (path := tmp_path / "recipe.toml").write_bytes(text.encode(encoding))
     wanted = TrainConfig(warm_up_rows=4_000_000, reuse=3.0, engine_params={"cpuct": 0.5})
     assert repr(TrainConfig.load(path)) == repr(wanted)
+    path.write_bytes(text.encode("utf-16"))
+    with pytest.raises(ValueError, match=r"recipe\.toml: 'utf-8' codec"):
+        TrainConfig.load(path)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,6 @@ from arimaa._base.pickles import Versioned
 from arimaa._base.public import public
 from arimaa._base.types import Path
 from arimaa._data.streaming import TD_LAMBDA
-from arimaa._records.lines import decode
 from arimaa._searchers.options import MAX_SIMULATIONS
 from arimaa._searchers.params import changed_params
 
@@ -180,14 +179,14 @@ class TrainConfig(Versioned):
 
     @staticmethod
     def load(path: Path) -> TrainConfig:
-        """Read a TOML file of `name = value` lines. Settings that it lacks have their defaults."""
+        """Read a UTF-8 TOML file of `name = value` lines. Other settings have their defaults."""
         (name,) = checks.paths([path])
         with open(name, "rb") as file:
             data = file.read(_MAX_FILE_BYTES + 1)
         try:
             if len(data) > _MAX_FILE_BYTES:
                 raise ValueError("it is larger than a megabyte")
-            return from_dict(tomllib.loads(decode(data)))
+            return from_dict(tomllib.loads(data.decode("utf-8-sig")))
         except (ValueError, TypeError, RecursionError) as error:
             raise ValueError(f"cannot load the config {name}: {error}") from None
 
