@@ -154,9 +154,9 @@ class _Picture:
             assert step.piece is not None
             yield f'<g opacity=".6">{self.piece(step.piece, *self.centre(step.target or ""))}</g>'
 
-    def last_move(self, earlier: Sequence[Step]) -> Iterator[str]:
+    def last_move(self, move: Move | None, earlier: Sequence[Step]) -> Iterator[str]:
         """The last move's arrows, and the captures of that move and of the `earlier` steps."""
-        move = self.board.steps_so_far or next(reversed(self.board.moves), None)
+        move = move or self.board.steps_so_far or next(reversed(self.board.moves), None)
         steps = () if move is None or move.is_setup else move.steps
         yield from self.arrows(steps, _MOVE)
         captures = {step.trap: step for step in (*earlier, *steps) if step.captured}
@@ -244,12 +244,14 @@ def board_svg(
     next_move: Move | None = None,
     outcome: Outcome | None = None,
     earlier: Sequence[Step] = (),
+    played: Move | None = None,
 ) -> Svg:
     """A picture of a board. The first options are those of `Board.svg`.
 
     The heading describes `heading_of`, if given, as when `board` only previews a set-up.
     `next_move` is drawn as a suggestion, and `outcome` replaces the board's own. The captures of
-    the `earlier` steps are shown with those of the last move.
+    the `earlier` steps are shown with those of the last move. Giving that as `played` spares
+    listing all of the board's moves.
     """
     picture = _Picture(
         board,
@@ -263,7 +265,7 @@ def board_svg(
         *picture.grid(),
         *picture.heading(),
         *picture.pieces(),
-        *(picture.last_move(earlier) if last_move else ()),
+        *(picture.last_move(played, earlier) if last_move else ()),
         *(() if next_move is None else picture.next_move(next_move)),
         *(() if policy is None else picture.policy(policy)),
     ]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from arimaa._base.types import Color, Outcome
-from arimaa._core import Board, Move
+from arimaa._core import Board, Move, Record
 from arimaa._drawing.tables import printable
 from arimaa._records import comments, tagging
 from arimaa._records.annotation import Annotation
@@ -20,6 +20,8 @@ class Recorded(Protocol):
     tags: dict[str, str]
     comment: str
 
+    @property
+    def _record(self) -> Record: ...
     @property
     def moves(self) -> Sequence[Move]: ...
     @property
@@ -45,7 +47,7 @@ def _shown_comment(comment: str) -> str:
 
 
 def _shown_mark(mark: str) -> str:
-    return _MARKS.get(mark, mark)
+    return " ".join(_MARKS.get(each, each) for each in mark.split())
 
 
 class MoveList:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import html
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
+from arimaa._core import Move
 from arimaa._drawing import web
 from arimaa._drawing.board import board_svg, captured_svg
 from arimaa._records.move_list import MoveList, Recorded
@@ -53,22 +56,36 @@ def page(game: Recorded, flipped: bool, style: str) -> str:
             f"has {count:,}"
         )
 
-    def view(line: int, ply: int) -> dict[str, Any]:
-        own, outcome = moves.lines[line].game, moves.outcome_at(line, ply)
-        board = own.board(ply)
-        pictures = (board_svg(board, _SIZE, side, style, outcome=outcome) for side in (False, True))
-        return moves.words(line, ply) | {
-            "pictures": [fragments.of(picture) for picture in pictures],
-            "captured": fragments.of(captured_svg(own.moves[:ply], _SIZE, style)),
-        }
+    # For each line and ply, the moves so far that captured.
+    captures: dict[tuple[int, int], tuple[Move, ...]] = {(0, 0): ()}
+    strip = functools.cache(lambda taken: fragments.of(captured_svg(taken, _SIZE, style)))
+
+    def views(line: int) -> Iterator[dict[str, Any]]:
+        """The view at each ply of a line, from one walk through it."""
+        own, first, parent, notes = moves.lines[line]
+        board, taken, move = own.board(first), captures[moves.owner(parent, first), first], None
+        playable = range(*own._record.playable())
+        for ply in range(first, first + len(notes) + 1):
+            if ply > first:
+                move = own.moves[ply - 1]
+                taken += (move,) * any(step.captured for step in move.steps)
+                if ply - 1 in playable:
+                    board.play(move)
+                else:
+                    board = own.board(ply)
+            captures[line, ply], outcome = taken, moves.outcome_at(line, ply)
+            pictures = (
+                board_svg(board, _SIZE, side, style, outcome=outcome, played=move)
+                for side in (False, True)
+            )
+            yield moves.words(line, ply) | {
+                "pictures": [fragments.of(picture) for picture in pictures],
+                "captured": strip(taken),
+            }
 
     lines = [
-        {
-            "first": first,
-            "parent": parent,
-            "views": [view(number, ply) for ply in range(first, first + len(notes) + 1)],
-        }
-        for number, (_, first, parent, notes) in enumerate(moves.lines)
+        {"first": first, "parent": parent, "views": list(views(number))}
+        for number, (_, first, parent, _) in enumerate(moves.lines)
     ]
     about = moves.about()
     data = {"about": about, "lines": lines, "size": _SIZE, "flipped": bool(flipped)}
