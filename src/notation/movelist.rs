@@ -4,6 +4,8 @@ use super::moves::MoveBuilder;
 use super::{Label, ReadError, lines, quoted, words};
 use crate::rules::Move;
 
+const GIVING_UP: [&str; 5] = ["resign", "resigns", "lost", "timeout", "forfeit"];
+
 pub(super) struct Entry {
     pub line: usize,
     pub label: Label,
@@ -14,7 +16,7 @@ pub(super) struct Entry {
 #[derive(Default)]
 pub struct MoveList {
     pub(super) entries: Vec<Entry>,
-    /// The list ends with `resign`, `resigns` or `lost`.
+    /// The list ends with one of the words by which a player gives the game up.
     pub resigned: bool,
 }
 
@@ -34,13 +36,13 @@ impl MoveList {
                 {
                     list.close(open.replace((line, label, MoveBuilder::default())));
                 } else if list.resigned {
-                    return refuse("comes after the resignation");
+                    return refuse("comes after the end of the game");
                 } else if is("takeback") {
                     list.close(open.take());
                     if list.entries.pop().is_none() {
                         return refuse("has no move to take back");
                     }
-                } else if is("resign") || is("resigns") || is("lost") {
+                } else if GIVING_UP.into_iter().any(is) {
                     list.resigned = true;
                 } else if let Some((_, label, builder)) = &mut open {
                     builder

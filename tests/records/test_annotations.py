@@ -14,6 +14,7 @@ from in_process import command
 
 import arimaa
 from arimaa import Board, Dataset, Game, ParseError, read_games
+from arimaa._records.authorship import remove_engine_notes
 from arimaa._records.game import whole_turns
 
 OPENING = str(Game.from_board(Board.standard()))
@@ -35,13 +36,14 @@ TRAPS = [
     "*",
     " ",
     "-=+=-",
+    ";",
 ]
 TRAPS += ["1g Ra1", "Event: x", '[Event "x"]', "a, movelist, b", "moves=1g ", "[%emt 0:00:07]"]
 TRAPS += ["\n\n1g Ra1", "\n\n 1g Ra1", '\n \n[Event "x"]']
 TRAPS += ["Position", "g [", "\x0c", "\ufeff", "\u2028", "takeback", "id\tmovelist"]
 LETTERS = st.characters(exclude_categories=["Cs"], exclude_characters="\r\0")
 TEXT = st.lists(st.sampled_from(TRAPS) | st.text(LETTERS, max_size=3), max_size=5).map("".join)
-MARKS = st.sampled_from(["", "", "!", "?", "!!", "??", "!?", "?!", "$14"])
+MARKS = st.sampled_from(["", "", "!", "?", "!!", "??", "!?", "?!", "$14", "?! $15"])
 
 
 def going_on(board, plies, rng):
@@ -318,3 +320,32 @@ def test_whose_comment_it_is(text, expected):
     games = list(read_games(io.StringIO(text), errors="raise"))
     assert [(game.comment, game.annotations[3].comment) for game in games] == expected
     assert [game.tags["Result"] for game in games if game.outcome] == re.findall("1-0|0-1", text)
+
+
+def test_a_new_comment_keeps_the_value():
+    note = Game.parse(FOUR + "{old [%emt 0:00:07] [%value 0.25]}").annotations[3]
+    note.comment = "new"
+    assert (note.comment, note.value) == ("new [%value 0.25]", 0.25)
+    note.comment = "[%value -0.5] own"
+    assert (note.comment, note.value) == ("[%value -0.5] own", -0.5)
+    note.comment, note.value = "", None
+    assert (note.comment, note.value) == ("", None)
+
+
+def test_a_value_that_was_kept_is_still_the_engines():
+    game = Game.from_board(played(position("Rb5 ee8"), "Rb5w", "rh8w"))
+    review = arimaa.Engine(nodes=100).annotate(game)
+    review.annotations[1].comment = "mine"
+    assert review.annotations[1].value is not None
+    remove_engine_notes(review, range(2))
+    assert review.annotations[1].comment == "mine"
+
+
+def test_a_note_on_a_shared_move_is_refused_unless_the_game_has_it():
+    game = Game.parse(FOUR + "(2s me7s)")
+    game.annotations[3].variations[0].annotations[2].comment = "mine"
+    for save in (str, Game.pgn, Game.html, pickle.dumps, copy.copy, Dataset.from_games):
+        with pytest.raises(ValueError, match="at ply 3 has a note at ply 2"):
+            save(game)
+    game.annotations[2].comment = "mine"
+    assert Game.parse(str(game)).annotations[2].comment == "mine"

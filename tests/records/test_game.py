@@ -144,7 +144,7 @@ def test_a_resignation_names_no_loser(word):
         (OPENING + "2s ed7s", "line 3: move 2s ed7s: it is gold's turn"),
         (OPENING + "2g ee2n", "is a gold elephant, not a silver elephant"),
         (OPENING + "2g Ee2n oops", 'line 3: move 2g: "oops" is not a step'),
-        (OPENING + "2g resigns\n2s ed7s", "after the resignation"),
+        (OPENING + "2g resigns\n2s ed7s", "after the end of the game"),
         ("1g takeback", "no move to take back"),
         ("Ee2n", "where a move's label"),
         (OPENING * 2, "line 3: a second game"),

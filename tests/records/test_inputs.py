@@ -135,7 +135,7 @@ def test_a_fault_inside_a_zip_is_not_blamed_on_the_file(monkeypatch, fault):
     def fail(member, size):
         raise fault("ours")
 
-    monkeypatch.setattr("arimaa._records.zip_files.Member.read", fail)
+    monkeypatch.setattr("zipfile.ZipExtFile.read", fail)
     with pytest.raises(fault, match=r"^ours$"):
         list(read_games(io.BytesIO(zipped(RECORD))))
 

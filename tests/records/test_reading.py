@@ -200,7 +200,7 @@ class Endless(io.RawIOBase):
     ],
 )
 def test_limits(monkeypatch, first, again, reason):
-    monkeypatch.setattr("arimaa._records.splitting.MAX_GAME_LINES", 30_000)
+    monkeypatch.setattr("arimaa._records.game_text.MAX_GAME_LINES", 30_000)
     with pytest.raises(ParseError, match=reason):
         list(read_games(Endless(first, again)))
 

@@ -1,5 +1,6 @@
 """Members of zip files."""
 
+import gzip
 import io
 import zipfile
 
@@ -34,9 +35,17 @@ def test_methods_without_a_bound_are_refused(method, name):
         list(arimaa.read_games(io.BytesIO(zipped(GAME, method))))
 
 
-def test_seeking_in_a_nested_zip_is_charged(monkeypatch):
+def test_a_nested_zip_is_charged(monkeypatch):
     monkeypatch.setattr("arimaa._records.budget.INITIAL_LINES", 1000)
     inner = zipped(GAME, zipfile.ZIP_STORED)
     padded = zipped(inner[:4] + bytes(2**23) + inner, zipfile.ZIP_DEFLATED)
     with pytest.raises(arimaa.ParseError, match="it unpacks to more than"):
         list(arimaa.read_games(io.BytesIO(padded)))
+
+
+def test_a_zip_that_cannot_seek_is_held_in_memory(monkeypatch):
+    data = gzip.compress(zipped(GAME * 9, zipfile.ZIP_STORED))
+    assert len(list(arimaa.read_games(io.BytesIO(data), errors="raise"))) == 9
+    monkeypatch.setattr("arimaa._records.sources._MAX_BUFFER", 1000)
+    with pytest.raises(arimaa.ParseError, match="save it as a file first"):
+        list(arimaa.read_games(io.BytesIO(data)))

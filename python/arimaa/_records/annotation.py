@@ -18,10 +18,10 @@ MARK = re.compile(r"[!?]{1,2}|\$[0-9]{1,9}")
 class Annotation(Versioned):
     """The notes on one move of a Game, to read and to edit in place.
 
-    comment: any text, with its commands such as `[%emt 0:00:07]`.
-    mark: "", "!", "?", "!!", "??", "!?", "?!", or "$" and a number.
+    comment: any text, with its commands such as `[%emt 0:00:07]`. Setting it keeps `value`.
+    mark: "", "!", "?", "!!", "??", "!?", "?!", "$" and a number, or several, as in "?! $15".
     variations: a list of Games that share the earlier moves, and have another from this one on.
-        Of each, the comment and the annotations from this move on are kept, and no tags.
+        Each has its own comment, result and annotations from this move on.
     """
 
     comment: str = ""
@@ -35,14 +35,23 @@ class Annotation(Versioned):
 
     @value.setter
     def value(self, value: float | None) -> None:
-        self.comment = comments.with_value(self.comment, value)
+        overwrite_comment(self, comments.with_value(self.comment, value))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in ("comment", "mark") and not isinstance(value, str):
             raise TypeError(f"{name} must be a str, not {type(value).__name__}")
-        if name == "mark" and value and not MARK.fullmatch(value):
+        if name == "mark" and not all(map(MARK.fullmatch, value.split())):
             raise ValueError(f"a mark is !, ?, !!, ??, !?, ?! or $ and a number, not {value!r}")
+        if name == "mark":
+            value = " ".join(dict.fromkeys(value.split()))
+        elif name == "comment":
+            value = comments.keeping_value(self.comment, value)
         super().__setattr__(name, list(value) if name == "variations" else value)
 
     def __bool__(self) -> bool:
         return bool(self.comment.strip() or self.mark or self.variations)
+
+
+def overwrite_comment(note: Annotation, comment: str) -> None:
+    """Sets the whole comment, keeping none of the old one's commands."""
+    vars(note)["comment"] = comment

@@ -13,18 +13,16 @@ import re
 import zlib
 
 from arimaa._records import comments
-from arimaa._records.annotation import Annotation
+from arimaa._records.annotation import Annotation, overwrite_comment
 from arimaa._records.game import Game, has_annotations, moves_from
 
 # The tag for the settings of the `arimaa analyse` run that annotated a game.
 JOB_TAG = "AnalysisJob"
 
-_SIGNATURE = re.compile(r"\s?\[%auto\s+((?:\w+=[^\s,\[\]]+,?)++)\s*\]")
-
 
 def _signature(comment: str) -> dict[str, str]:
     """The fields of the `[%auto ...]` command in a comment; empty if there is none."""
-    found = _SIGNATURE.search(comment)
+    found = comments.SIGNATURE.search(comment)
     return dict(re.findall(r"(\w+)=([^,]+)", found[1])) if found else {}
 
 
@@ -55,7 +53,7 @@ def _unsigned(comment: str) -> str:
     signature = _signature(comment)
     if not signature:
         return comment
-    comment = _SIGNATURE.sub("", comment)
+    comment = comments.SIGNATURE.sub("", comment)
     if length := re.fullmatch(r"([0-9]{1,3})\.\w+", signature.get("text", "")):
         for start in (capital.start() for capital in re.finditer("[A-Z]", comment)):
             end = start + int(length[1])
@@ -98,7 +96,7 @@ def remove_engine_notes(game: Game, judged: range) -> None:
     # way for the new values, but stay in the comments.
     if not any(_signature(note.comment) for note in notes):
         for note in notes:
-            note.comment = comments.with_value_set_aside(note.comment)
+            overwrite_comment(note, comments.with_value_set_aside(note.comment))
     game.comment = _unsigned(game.comment)
     _remove_signed(game)
 
@@ -118,6 +116,6 @@ def _remove_signed(line: Game) -> None:
         note.variations = kept
         if note.mark in signed_marks:
             note.mark = ""
-        note.comment = _unsigned(note.comment)
+        overwrite_comment(note, _unsigned(note.comment))
         if signature.get("value") == _value_text(note):
             note.value = None

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from arimaa._base.errors import ParseError
 from arimaa._core import Board
 from arimaa._records.annotation import MARK
+from arimaa._records.game_text import LABEL, RESULT
 
 MAX_NESTING = 32
 # The most plies in all of a game's variations, each counted from the game's first move.
@@ -20,10 +21,11 @@ MAX_WORDS = 500_000
 # How many moves are sure to fit into that many words.
 MAX_WRITTEN_MOVES = MAX_WORDS // 25
 
-LABEL = re.compile(r"([0-9]{1,10})([gswb])\.?", re.IGNORECASE)
-_TOKEN = re.compile(rf"\{{\}}|[()\[\]]|{MARK.pattern}|[^\s()\[\]{{!?$]+|\S")
+_LABEL, _RESULT = re.compile(LABEL), re.compile(RESULT)
+_TOKEN = re.compile(rf"\{{\}}|[()\[\]]|{MARK.pattern}|{RESULT}|[^\s()\[\]{{!?$]+|\S")
 _CLOSERS = {"(": ")", "[": "]"}
-_NO_MOVES = ("takeback", "resign", "resigns", "lost")
+# The words that give a game up, with the letters of their terminations.
+END_WORDS = {"resign": "r", "resigns": "r", "lost": "r", "timeout": "t", "forfeit": "f"}
 
 
 def half_move_of(board: Board) -> int:
@@ -34,6 +36,12 @@ def half_move_of(board: Board) -> int:
 def label_of(half_move: int) -> str:
     """A half-move's label, such as "2s" for 5."""
     return f"{half_move // 2}{'gs'[half_move % 2]}"
+
+
+def half_move_at(label: str) -> int:
+    """The half-move of a label."""
+    label = label.removesuffix(".")
+    return 2 * int(label[:-1]) + (label[-1] in "sbSB")
 
 
 def labelled(board: Board, moves: Iterable[object]) -> Iterator[str]:
@@ -50,10 +58,10 @@ def is_annotated(text: str) -> bool:
 
 @dataclass
 class Notes:
-    """The comments, the mark and the variations that follow one move."""
+    """The comments, the marks and the variations that follow one move."""
 
     comments: list[str] = field(default_factory=list)
-    mark: str = ""
+    marks: list[str] = field(default_factory=list)
     branches: list[Branch] = field(default_factory=list)
 
 
@@ -68,6 +76,8 @@ class Branch:
     words: list[tuple[int, str, int | None]] = field(default_factory=list)
     # The half-move of its first move.
     first: int | None = None
+    # The result that ends a variation, such as `0-1 t`.
+    result: str = ""
     # The notes by half-move. Those before its first move are under None.
     notes: defaultdict[int | None, Notes] = field(default_factory=lambda: defaultdict(Notes))
     # The half-moves of the latest move that has a word, and of the latest label.
@@ -75,14 +85,15 @@ class Branch:
     _label: int | None = None
 
     def add_word(self, line: int, word: str) -> None:
-        label = LABEL.fullmatch(word)
-        if label:
-            self._label = 2 * int(label[1]) + (label[2] in "sbSB")
+        if self.result:
+            raise ParseError(f"a variation goes on after its result, {self.result}", line=line)
+        if label := _LABEL.fullmatch(word):
+            self._label = half_move_at(word)
             self.first = self._label if self._move is None else self.first
         elif word.lower() == "takeback" and self._move is not None:
             self.notes.pop(self._move, None)
             self._move = None if self._move == self.first else self._move - 1
-        elif word.lower() not in _NO_MOVES:
+        elif word.lower() not in ("takeback", *END_WORDS):
             self._move = self._label
         self.words.append((line, word, self._label if label else None))
 
@@ -125,8 +136,9 @@ def read_branches(text: str, comments: Iterable[str]) -> Branch:
             if token == "{}":
                 branch.latest_notes().comments.append(next(unplaced_comments, ""))
             elif MARK.fullmatch(token):
-                notes = branch.latest_notes(number, f"the mark {token}")
-                notes.mark = notes.mark or token
+                branch.latest_notes(number, f"the mark {token}").marks.append(token)
+            elif branch.closer and _RESULT.fullmatch(token):
+                branch.result = token
             elif token in _CLOSERS:
                 if len(open_branches) > MAX_NESTING:
                     raise ParseError(

@@ -6,7 +6,7 @@ import re
 
 from arimaa._base import checks
 
-_OPENING = re.compile(r'[{"#]')
+_OPENING = re.compile(r'[{"#;]')
 # The rest of a comment on this line, up to its closing character.
 _INSIDE = {"{": re.compile(r"(?:[^\\}]+|\\.?)*+", re.DOTALL), '"': re.compile(r'[^"]*+')}
 # After a blank line, this pattern begins a new game, even inside a comment that was never closed.
@@ -15,6 +15,8 @@ NEW_GAME = re.compile(r'\[\w+ "|1[gw] [EMHDCR][a-h][1-8]')
 _LOOKS_LIKE_NEW_GAME = rf"(\n[^\S\n]*+\n)( *+(?:{NEW_GAME.pattern}))"
 _COMMAND = re.compile(r"\[%\w++[^\[\]]*+\]")
 _VALUE = re.compile(r"\[%value\s+([-+]?\d{1,3}(?:\.\d{1,20})?)\s*\]")
+# The engine's record of what it wrote; see `authorship`.
+SIGNATURE = re.compile(r"\s?\[%auto\s+((?:\w+=[^\s,\[\]]+,?)++)\s*\]")
 
 
 class CommentReader:
@@ -36,6 +38,9 @@ class CommentReader:
                 left.append(line[at : opening.start() if opening else None])
                 if not opening or opening[0] == "#":
                     return "".join(left).strip(), found
+                if opening[0] == ";":
+                    rest = line[opening.end() :].strip(";").strip()
+                    return f"{''.join(left)} {{}}".strip(), [*found, rest]
                 self.opened, at = opening[0], opening.end()
             inside = _INSIDE[self.opened].match(line, at)
             assert inside
@@ -75,6 +80,14 @@ def with_value(comment: str, value: float | None) -> str:
     """A comment with its `[%value ...]` command replaced, or removed for None."""
     command = "" if value is None else f"[%value {checks.real('value', value, -1, 1):+.3f}]"
     return f"{_VALUE.sub('', comment).strip()} {command}".strip()
+
+
+def keeping_value(old: str, new: str) -> str:
+    """A new comment with the old one's value and engine's signature, where it lacks its own."""
+    for command in (_VALUE, SIGNATURE):
+        if (found := command.search(old)) and not command.search(new):
+            new = f"{new.rstrip()} {found[0].strip()}".lstrip()
+    return new
 
 
 def with_value_set_aside(comment: str) -> str:

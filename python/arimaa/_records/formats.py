@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator
 
 from arimaa._records import archive, game_state, splitting
-from arimaa._records.game_text import MAX_GAME_CHARACTERS, GameText
+from arimaa._records.game_text import LABEL, MAX_GAME_CHARACTERS, PLACEMENT, GameText
 from arimaa._records.line_kinds import begins_game
 from arimaa._records.tag_syntax import HEAD_LINES, PGN_TAG, read_tag
 
 NO_GAMES = "found no games: neither a move list, nor PGN, nor an archive's header with `movelist`"
-_MOVE = re.compile(r"\d[gswb]\.?\s+[a-z][a-h][1-8]", re.IGNORECASE)
+_MOVE = re.compile(rf"{LABEL}\s+{PLACEMENT}", re.IGNORECASE)
 # How far below a possible header its first row is looked for.
 _LINES_TO_ROW = 8
 

@@ -95,7 +95,10 @@ class Game:
             note = self._notes[ply]
             note.comment = comment
             note.mark = mark
-            note.variations = [Game(other.record, {})._take_notes(other) for other in variations]
+            note.variations = [
+                Game(other.record, tagging.for_result(other.result))._take_notes(other)
+                for other in variations
+            ]
             for other in note.variations:
                 other._fork = _Fork(self._record, ply, moves_from(other, ply))
         return self
@@ -182,6 +185,8 @@ class Game:
             yield " ".join(filter(None, [move, note.mark, comments.written(note.comment)]))
             for other, begins in variations:
                 yield from ("(", *other._annotated_lines(size, begins, depth + 1), ")")
+        if depth > 0 and tagging.outcome(self.tags, None) and (ending := self.outcome):
+            yield f"{tagging.result_of(self.tags, ending)} {tagging.CODES[ending.termination]}"
 
     def _bare_label(self) -> str:
         """For a game without moves, a line with only the first label, which marks it as a game."""
@@ -206,10 +211,9 @@ class Game:
         """The game in AEI's PGN."""
         outcome = self.outcome
         tags = tagging.without_outcome(self.tags)
-        result = "1/2-1/2" if tagging.is_draw(self.tags) else "*"
+        result = tagging.result_of(self.tags, outcome)
         if outcome:
             tags["ResultCode"] = tagging.CODES[outcome.termination]
-            result = result if outcome.winner is None else ("1-0", "0-1")[outcome.winner]
         return self._text(tags | {"Result": result}, pgn=True) + result + "\n"
 
     def html(self, *, flipped: bool = False, style: str = "animals") -> str:
@@ -255,12 +259,10 @@ class Game:
         return self.tags == other.tags and self._text({}, pgn=False) == other._text({}, pgn=False)
 
     def _copy(self, first: int) -> Self:
-        """A copy with no tags, and the annotations from ply `first` on. It shares the record."""
+        """A copy with the annotations from ply `first` on. It shares the record."""
         other = type(self).__new__(type(self))
         vars(other).update((k, v) for k, v in vars(self).items() if k in ("_record", "_fork"))
-        other.tags = {}
-        other.game_id = None
-        other.comment = self.comment
+        other.tags, other.game_id, other.comment = dict(self.tags), self.game_id, self.comment
         for ply, note in self._notes.items():
             if note and ply >= first:
                 variations = [variation._copy(ply) for variation in note.variations]
@@ -269,9 +271,7 @@ class Game:
 
     def __copy__(self) -> Self:
         move_text(self)  # raises if a variation does not fit the game, or contains itself
-        other = self._copy(0)
-        other.tags, other.game_id = dict(self.tags), self.game_id
-        return other
+        return self._copy(0)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self.__copy__()
@@ -350,6 +350,12 @@ def variations_at(game: Game, ply: int, depth: int) -> Iterator[tuple[Game, int]
         moves = moves_from(other, ply)
         if not moves or not other._shares_moves(game._record, ply):
             raise ValueError(f"{where} must have the game's first {ply} moves, and then more")
+        for shared, note in other._notes.items():
+            if shared < ply and note and note != game._notes.get(shared):
+                raise ValueError(
+                    f"{where} has a note at ply {shared}, on a move that it shares with the game; "
+                    "put that note on the game's own move"
+                )
         # A variation that continues past the game's last move need not repeat that move.
         is_last = len(game._record) == ply + 1
         continues = is_last and len(moves) > 1 and moves[:1] == moves_from(game, ply)

@@ -1,4 +1,4 @@
-"""One game's text, and the limits on its length."""
+"""One game's text, the patterns of its words, and the limits on its length."""
 
 from __future__ import annotations
 
@@ -16,7 +16,13 @@ MAX_GAME_CHARACTERS = 2**24
 # The tag for a game's starting position.
 START_TAG = "Position"
 
-_ANY_MOVE = re.compile(r"(?:\b|(?<=\\n))\d{1,10}[gswb]\.?\s+[a-z]", re.IGNORECASE)
+# Patterns for a move's label, such as 7g or 7w., and for a piece on a square.
+LABEL = r"[0-9]{1,10}[gswbGSWB]\.?"
+PLACEMENT = r"[EMHDCRemhdcr][a-h][1-8]"
+# The pattern for a result, which the letter of its termination may follow, as in `0-1 t`.
+RESULT = r"(?:1-0|0-1|1/2-1/2|\*)(?: {1,9}[gemstrifapnu]\b)?"
+
+_ANY_MOVE = re.compile(rf"(?:\b|(?<=\\n)){LABEL}\s+[a-zA-Z]")
 
 
 @dataclass
@@ -36,16 +42,18 @@ class TooLongError(ParseError):
     """The input is past a limit. This stops a reader, whereas other errors only skip a game."""
 
 
-def too_long(line: int | None) -> ParseError:
-    return TooLongError(
-        f"a game may have {MAX_MOVES:,} moves at most, in {MAX_GAME_LINES:,} lines and "
-        f"{MAX_GAME_CHARACTERS:,} characters",
-        line=line,
-    )
+def check_size(lines: int, characters: int, line: int, moves: int = 0) -> None:
+    """Raises TooLongError, which names `line`, for a game that is past a limit."""
+    if lines > MAX_GAME_LINES or characters > MAX_GAME_CHARACTERS or moves > MAX_MOVES:
+        raise TooLongError(
+            f"a game may have {MAX_MOVES:,} moves at most, in {MAX_GAME_LINES:,} lines and "
+            f"{MAX_GAME_CHARACTERS:,} characters",
+            line=line,
+        )
 
 
 def check_length(text: GameText) -> None:
     """Raises TooLongError if a game has more than MAX_MOVES moves."""
     # No move takes fewer than four characters, so ordinary games need no counting.
-    if len(text.moves) > 4 * MAX_MOVES and len(_ANY_MOVE.findall(text.moves)) > MAX_MOVES:
-        raise too_long(text.line)
+    if len(text.moves) > 4 * MAX_MOVES:
+        check_size(0, 0, text.line, moves=len(_ANY_MOVE.findall(text.moves)))

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import io
 import os
 from contextlib import nullcontext
-from typing import IO, cast
+from typing import IO
 
 from arimaa._base.errors import ParseError
 from arimaa._core import Board
@@ -13,24 +12,7 @@ from arimaa._records.formats import NO_GAMES
 from arimaa._records.game import Game
 from arimaa._records.positions import NO_POSITION, read_positions
 from arimaa._records.reading import STDIN, read_games, standard_input
-
-
-class _Rereadable(io.RawIOBase):
-    """A pipe that keeps what has been read from it, so that it can seek back and be read again."""
-
-    def __init__(self, pipe: IO[bytes]) -> None:
-        self.name = pipe.name
-        self._pipe = pipe
-        self._seen = io.BytesIO()
-
-    def read(self, size: int = -1) -> bytes:
-        data = self._seen.read(size)
-        more = self._pipe.read(size - len(data) if size >= 0 else -1)
-        self._seen.write(more)
-        return data + more
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        return self._seen.seek(offset, whence)
+from arimaa._records.sources import buffered
 
 
 def read_games_or_positions(path: str) -> list[Game] | list[Board]:
@@ -41,7 +23,7 @@ def read_games_or_positions(path: str) -> list[Game] | list[Board]:
             raise ParseError("found no games in this folder", path)
         return games
     with nullcontext(standard_input()) if path == STDIN else open(path, "rb") as file:
-        return _read(file if file.seekable() else cast(IO[bytes], _Rereadable(file)))
+        return _read(file if file.seekable() else buffered(file, file.name))
 
 
 def _read(file: IO[bytes]) -> list[Game] | list[Board]:

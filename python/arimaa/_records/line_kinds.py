@@ -8,20 +8,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from arimaa._records.comments import NEW_GAME, CommentReader
-from arimaa._records.game_text import MAX_GAME_CHARACTERS, MAX_GAME_LINES, START_TAG, too_long
+from arimaa._records.game_text import LABEL, PLACEMENT, RESULT, START_TAG, check_size
 from arimaa._records.tag_syntax import FENCE, PGN_TAG, read_tag
 
-_LABEL = re.compile(r"\d+[gswb]\.?(\s|\\n|$)", re.IGNORECASE)
+_LABEL = re.compile(rf"{LABEL}(\s|\\n|$)")
 _TOKEN = re.compile(
-    r"(?<![\w/.-])([EMHDCRemhdcr][a-h][1-8][neswx]?|[a-h][1-8][nesw])(?!\S)"
-    r"|^(?i:pass|takeback|resigns?|lost)$"
+    rf"(?<![\w/.-])({PLACEMENT}[neswx]?|[a-h][1-8][nesw])(?!\S)"
+    r"|^(?i:pass|takeback|resigns?|lost|timeout|forfeit)$"
 )
-_MARKED = re.compile(r"(?:[EMHDCRemhdcr][a-h][1-8][neswx]?\s*)++[!?]{1,2}(?!\S)")
-_FIRST_MOVE = re.compile(r"1[gw]\.?\s+[EMHDCR][a-hA-H][1-8](\s|$)", re.IGNORECASE)
-_RESULT = re.compile(r"(?:^|\s)(1-0|0-1|1/2-1/2|\*)$")
-# What may stand before a line's first move or its first comment.
-_SIGNS = re.compile(r"(?:[\s()\[\]!?]|\$\d+|\{\})*+")
-_BEFORE_COMMENT = re.compile(r'[^{"#]*')
+_MARKED = re.compile(rf"(?:{PLACEMENT}[neswx]?\s*)++[!?]{{1,2}}(?!\S)")
+_FIRST_MOVE = re.compile(rf"1[gw]\.?\s+{PLACEMENT}(\s|$)", re.IGNORECASE)
+_RESULT = re.compile(rf"(?:^|\s)({RESULT})$")
+# What may stand before a line's first move or its first comment, with a variation's result.
+_SIGNS = re.compile(rf"(?:[\s()\[\]!?]|\$\d+|\{{\}}|{RESULT}(?=[\s{{}}]*+[)\]]))*+")
+_BEFORE_COMMENT = re.compile(r'[^{"#;]*')
 
 
 def _trimmed(line: str) -> str:
@@ -112,8 +112,7 @@ class _Lookahead:
                 break
             self.size += len(raw) + 1
             after_blank = is_blank
-            if len(taken) > MAX_GAME_LINES or self.size > MAX_GAME_CHARACTERS:
-                raise too_long(latest)
+            check_size(len(taken), self.size, latest)
             yield raw
         else:
             self._searched_to[closer] = taken[-1][0] if taken else self._searched_to.get(closer, 0)
@@ -153,7 +152,7 @@ def _commented(number: int, raw: str, lines: _Lookahead) -> Line:
 def _of_words(number: int, size: int, words: str, comments: Sequence[str] = ()) -> Line:
     """Classifies a line without its comments, and splits off a result such as `1-0` at its end."""
     end = len(words.rstrip("{} \n")) if comments else len(words)
-    found = _RESULT.search(words[max(end - 9, 0) : end])
+    found = _RESULT.search(words[max(end - 19, 0) : end])
     result = found[1] if found else ""
     words = (words[: end - len(result)] + words[end:]).strip(" \t")
     return Line(number, size, _kind(words), words, "", result, comments)
@@ -165,8 +164,8 @@ def _untagged(number: int, raw: str, text: str, lines: _Lookahead, among_moves: 
     assert before
     words = before[0].rstrip()
     opening = text[before.end() : before.end() + 1]
-    opens_comment = opening in ("{", '"')
-    # In a title, a quote, a brace or a mark is just a character.
+    opens_comment = opening in ("{", '"', ";")
+    # In a title, a quote, a brace, a semicolon or a mark is just a character.
     if opens_comment and words:
         opens_comment = _kind(words) in ("moves", "signs") or bool(_RESULT.fullmatch(words))
     elif opening == '"':

@@ -8,8 +8,10 @@ from typing import IO
 
 from arimaa._base.errors import ParseError
 from arimaa._core import Board
+from arimaa._records.game_text import PLACEMENT
 from arimaa._records.line_kinds import begins_game
 from arimaa._records.lines import read_lines
+from arimaa._records.sources import naming_file
 
 NO_POSITION = 'found no position, as a diagram, as "g [64 squares]" or as "Ra1 ra8 g"'
 
@@ -17,7 +19,6 @@ _SHORT_FORM = re.compile(r"(?<![^\s,;\"'])\d{0,9}[gswb]\s{0,9}\[[^\]]{0,200}\]?"
 # How many characters are kept of a line in or above a diagram.
 _LONGEST_KEPT = 10_000
 _STRAY = "this line holds no position; begin a comment with #"
-_PLACEMENT = re.compile(r"[EMHDCRemhdcr][a-h][1-8]")
 _RANK = re.compile(r"\s*[1-8]\s*\|")
 
 
@@ -32,7 +33,7 @@ def _lacks_bracket(line: str) -> bool:
 def is_piece_list(text: str) -> bool:
     """Whether a text is meant as a piece list, like "Ra1 Ed4 ra8 s", even with one word amiss."""
     words = text[:_LONGEST_KEPT].split()
-    pieces = sum(bool(_PLACEMENT.fullmatch(word)) for word in words)
+    pieces = sum(bool(re.fullmatch(PLACEMENT, word)) for word in words)
     if pieces < 2 or begins_game(text):
         return False
     return len(words) - pieces <= (2 if words[-1].lower() in ("g", "s", "w", "b") else 1)
@@ -86,15 +87,13 @@ def _texts(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
 def read_positions(file: IO[bytes]) -> list[Board]:
     """The diagrams, piece lists and short forms. A short form may be a field of a table's row."""
     boards = []
-    try:
+    with naming_file(str(file.name)):
         for first, text in _texts(read_lines(file)):
             try:
                 boards.append(Board.parse(text))
             except ParseError as error:
                 line = first + (error.line or text.count("\n") + 1) - 1
                 raise ParseError(error.message, line=line) from None
-    except ParseError as error:
-        raise ParseError(error.message, str(file.name), error.line) from None
-    if not boards:
-        raise ParseError(NO_POSITION, str(file.name))
+        if not boards:
+            raise ParseError(NO_POSITION)
     return boards

@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from arimaa._base.errors import ParseError
-from arimaa._base.types import Color, Termination
+from arimaa._base.types import Termination
 from arimaa._core import Board, Record
 from arimaa._records import branches, game_text, tagging
-from arimaa._records.branches import LABEL, Branch, Notes
-from arimaa._records.game_text import START_TAG, GameText
+from arimaa._records.branches import Branch, Notes
+from arimaa._records.game_text import LABEL, PLACEMENT, START_TAG, GameText
 
-_PLACEMENT = re.compile(r"\b([EMHDCRemhdcr])([a-h][1-8])\b")
-_PLACEMENTS = rf"(?:\s+(?:{_PLACEMENT.pattern}|\{{\}}))*+"
+_SET_UP = rf"(?:\s+(?:{PLACEMENT}\b|pass\b|\{{\}}))*+"
 _COMPOSITION = re.compile(
-    rf"[\s{{}}]*+1[gw]\.?{_PLACEMENTS}\s+1[sb]\.?{_PLACEMENTS}(?P<pass>\s+2[gw]\.?\s+pass\b)?"
+    rf"[\s{{}}]*+1[gw]\.?(?P<gold>{_SET_UP})(?:\s+1[sb]\.?(?P<silver>{_SET_UP}))?"
+    r"(?P<pass>\s+2[gw]\.?\s+pass\b)?"
 )
 
 
@@ -27,6 +27,8 @@ class ReplayedLine(NamedTuple):
     comment: str = ""
     # For each annotated move: its ply, its comment, its mark and its variations.
     notes: tuple[tuple[int, str, str, list[ReplayedLine]], ...] = ()
+    # A variation's result, such as `0-1 t`.
+    result: str = ""
 
 
 class _Replayer:
@@ -36,12 +38,14 @@ class _Replayer:
         self._start = start
         self._old_rules = old_rules
         self._variation_plies = 0
-        self.resigned = False
+        # The letter of the termination, if a word such as `resigns` ends the main line.
+        self.ending = ""
 
     def main_line(self, moves: str, comments: list[str]) -> ReplayedLine:
         branch = branches.read_branches(moves, comments) if branches.is_annotated(moves) else None
         text = branch.text() if branch else moves
-        record, self.resigned = Record.parse(text, self._start, self._old_rules)
+        record, is_given_up = Record.parse(text, self._start, self._old_rules)
+        self.ending = _ending(text) if is_given_up else ""
         return (
             self._annotated(record, branch, branch.first or 0) if branch else ReplayedLine(record)
         )
@@ -52,9 +56,8 @@ class _Replayer:
         for half_move, notes in branch.notes.items():
             if half_move is not None and 0 <= half_move - first < len(record):
                 variations = list(self._variations(record, half_move, notes, first))
-                annotated.append(
-                    (half_move - first, _joined_comments(notes), notes.mark, variations)
-                )
+                mark = " ".join(notes.marks)
+                annotated.append((half_move - first, _joined_comments(notes), mark, variations))
         return ReplayedLine(record, _joined_comments(branch.notes[None]), tuple(annotated))
 
     def _variations(
@@ -74,7 +77,7 @@ class _Replayer:
                 branches.half_move_of(record.board(0)) - first
             )
             try:
-                other, _ = Record.parse(text, self._start, self._old_rules)
+                other, is_given_up = Record.parse(text, self._start, self._old_rules)
             except ParseError as error:
                 raise ParseError(f"in a variation, {error.message}", line=branch.line) from None
             has_takeback = any(word.lower() == "takeback" for _, word, _ in branch.words)
@@ -84,7 +87,16 @@ class _Replayer:
             if self._variation_plies > branches.MAX_PLIES:
                 problem = f"a game's variations may have {branches.MAX_PLIES:,} plies in all"
                 raise ParseError(f"{problem}, each counted from the first move", line=branch.line)
-            yield self._annotated(other, branch, first)
+            result = branch.result or "*"
+            if is_given_up and " " not in result:
+                result += f" {_ending(text)}"
+            yield self._annotated(other, branch, first)._replace(result=result)
+
+
+def _ending(moves: str) -> str:
+    """The letter of the termination that a word such as `timeout` in these moves stands for."""
+    words = re.findall("[a-z]{4,}", moves.lower())
+    return next(filter(None, map(branches.END_WORDS.get, words)))
 
 
 def _joined_comments(notes: Notes) -> str:
@@ -109,20 +121,23 @@ def _take_start(tags: dict[str, str]) -> Board | None:
 
 
 def _composition(moves: str) -> tuple[Board, str] | None:
-    """Reads a puzzle's position that is written as two set-ups.
+    """Reads a puzzle's position that is written as two set-ups, or all in one.
 
     It returns the board and the remaining moves, which keep their line numbers.
     """
     if not (found := _COMPOSITION.match(moves)):
         return None
-    placed = _PLACEMENT.findall(found[0])
+    gold, silver = (re.findall(PLACEMENT, found[side] or "") for side in ("gold", "silver"))
+    placed = [(word[0], word[1:]) for word in gold + silver]
     pieces = {square: letter for letter, square in placed}
     misplaced = sum(
         square[1] not in ("12" if letter.isupper() else "78") for letter, square in placed
     )
     # In two whole armies, a single piece outside its home ranks is taken for a typing error.
     tolerated = 1 if len(placed) == 32 else 0
-    if len(pieces) < len(placed) or not (found["pass"] or misplaced > tolerated):
+    in_one = not (gold and silver) and len({letter.isupper() for letter, _ in placed}) == 2
+    is_composed = in_one or (gold and silver and (found["pass"] or misplaced > tolerated))
+    if len(pieces) < len(placed) or not is_composed:
         return None
     board = Board.from_pieces(pieces, "silver" if found["pass"] else "gold")
     comments_and_newlines = " ".join(re.findall(r"\{\}|\n", found[0]))
@@ -134,8 +149,8 @@ def _split_off_illegal_move(moves: str, tags: dict[str, str]) -> tuple[str, str]
     outcome = tagging.outcome(tags, None)
     if not outcome or outcome.termination != Termination.ILLEGAL_MOVE:
         return None
-    labels = list(re.finditer(rf"(?<!\S){LABEL.pattern}(?=\s+(?!{LABEL.pattern})\S)", moves, re.I))
-    if not labels or Color(labels[-1][2] in "sbSB") == outcome.winner:
+    labels = list(re.finditer(rf"(?<!\S){LABEL}(?=\s+(?!{LABEL})\S)", moves))
+    if not labels or branches.half_move_at(labels[-1][0]) % 2 == outcome.winner:
         return None
     last = labels[-1].start()
     return moves[:last], " ".join(moves[last:].replace("{}", "").split())
@@ -168,10 +183,8 @@ def replay(text: GameText, *, old_rules: bool | None = None) -> ReplayedLine:
             line = replayer.main_line(moves, text.comments)
     except ParseError as error:
         raise ParseError(error.message, line=text.line + (error.line or 1) - 1) from None
-    if (
-        replayer.resigned
-        and not line.record.outcome()
-        and not tagging.find(tags, "termination", "resultcode")
+    if replayer.ending and not (
+        line.record.outcome() or tagging.find(tags, "termination", "resultcode")
     ):
-        tags["termination"] = tagging.CODES[Termination.RESIGNATION]
+        tags["termination"] = replayer.ending
     return line

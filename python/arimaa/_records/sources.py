@@ -19,6 +19,7 @@ from arimaa._records import tar_files, zip_files
 from arimaa._records.budget import FILE_COST, DecompressionBudget
 
 _MAX_NESTING = 4
+_MAX_BUFFER = 2**27
 # How much of a file is read to tell its kind. A tar header is this long.
 _HEAD_BYTES = 512
 # The function that opens each kind of compressed file, by the bytes that such a file begins with.
@@ -74,6 +75,18 @@ def _read_fully(stream: IO[bytes], size: int) -> bytes:
         pieces.append(piece)
         size -= len(piece)
     return b"".join(pieces)
+
+
+def buffered(stream: IO[bytes], name: str) -> IO[bytes]:
+    """A copy in memory of a stream that cannot seek, for a reader that must."""
+    copy = io.BytesIO()
+    copy.name = name
+    while piece := stream.read(2**20):
+        copy.write(piece)
+        if copy.tell() > _MAX_BUFFER:
+            raise ParseError(f"it has over {_MAX_BUFFER >> 20} MB; save it as a file first", name)
+    copy.seek(0)
+    return copy
 
 
 @contextmanager
@@ -141,11 +154,9 @@ def plain_files(source: Source, depth: int = 0) -> Iterator[Source]:
         elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             if depth == 0 and stream.seekable():
                 budget.earn(stream.seek(0, os.SEEK_END))
-            elif not isinstance(stream, zip_files.Member):
-                raise ParseError(
-                    "a zip file cannot be read from a pipe, or from inside a .gz or .tar"
-                )
-            members = zip_files.members(stream, budget, skip=_is_hidden)
+            else:
+                stream = buffered(whole, name)
+            members = zip_files.members(stream, skip=_is_hidden)
         else:
             yield source._replace(stream=whole)
             return

@@ -5,13 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from arimaa._records import tagging
-from arimaa._records.game_text import (
-    MAX_GAME_CHARACTERS,
-    MAX_GAME_LINES,
-    START_TAG,
-    GameText,
-    too_long,
-)
+from arimaa._records.game_text import START_TAG, GameText, check_size
 from arimaa._records.line_kinds import Line, classify
 
 
@@ -28,7 +22,7 @@ class _PendingGame:
         self._prose: list[str] = []
         # Comments on lines of their own, of which the last may be the next game's.
         self.loose_comments: list[Line] = []
-        self._line_count = self._size = 0
+        self._line_count = self._size = self._open_variations = 0
         # A repeated tag has only its first line in `text`, until it is finished.
         self._tag_lines: dict[str, list[str]] = {}
 
@@ -45,9 +39,13 @@ class _PendingGame:
     def add(self, line: Line) -> None:
         self._line_count += 1
         self._size += line.size
-        if self._line_count > MAX_GAME_LINES or self._size > MAX_GAME_CHARACTERS:
-            raise too_long(line.number)
+        check_size(self._line_count, self._size, line.number)
         tags = self.text.tags
+        if line.kind == "moves" or (line.kind == "signs" and self.moves):
+            opened, closed = (sum(map(line.text.count, signs)) for signs in ("([", ")]"))
+            self._open_variations += opened - closed
+        if line.result and self._open_variations > 0:
+            line = line._replace(kind="moves", text=f"{line.text} {line.result}", result="")
         if line.kind == "tag":
             self._tag_lines.setdefault(line.tag, []).append(line.text)
             tags.setdefault(line.tag, line.text)
@@ -84,10 +82,11 @@ class _PendingGame:
         """Ends the game at its result, which must agree with its Result tag."""
         self.join_tags()
         self.closed = True
-        tagged = tagging.find(self.text.tags, "result")
-        if not tagged and result != "*":
-            self.text.tags["Result"] = result
-        elif result != "*" and not tagging.agree(tagged, result):
+        tags = self.text.tags
+        tags |= {
+            n: v for n, v in tagging.for_result(result).items() if not tagging.find(tags, n.lower())
+        }
+        if not tagging.agree(tagged := tagging.find(tags, "result"), result.split()[0]):
             self.refuse(number, f"the Result tag says {tagged}, but the moves end with {result}")
 
     def join_tags(self) -> None:
@@ -123,10 +122,8 @@ def split_games(lines: Iterable[tuple[int, str]]) -> Iterator[GameText]:
             ):
                 current.loose_comments.append(previous.loose_comments.pop())
         if line.kind == "tag" and previous.moves and not current.text.tags:
-            previous.loose_comments, current.loose_comments = (
-                [*previous.loose_comments, *current.loose_comments],
-                [],
-            )
+            previous.loose_comments += current.loose_comments
+            current.loose_comments = []
         if line.kind == "moves" and not current.moves and line.text[0] in "([":
             line = line._replace(kind="prose")
         if line.kind == "moves" and not current.moves:

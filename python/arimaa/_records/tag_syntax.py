@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 _NAME = r"[^\W\d][\w ./-]{0,63}"
 _PLAIN_TAG = re.compile(rf"({_NAME}):(.*)")
-PGN_TAG = re.compile(rf'\[\s*({_NAME})\s*"(.*)"\s*\]')
+PGN_TAG = re.compile(rf'\[\s*({_NAME})\s*"(.*)"\s*\](?:\s*;.*)?')
 # In arimaa.com's plain form, a value of several lines stands between two of these.
 FENCE = "-=+=-"
 # A reader looks only so far for the first line that shows a file to be one of games.

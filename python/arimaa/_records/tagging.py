@@ -102,6 +102,19 @@ def for_outcome(outcome: Outcome) -> dict[str, str]:
     return {"result": result, "termination": CODES[outcome.termination]}
 
 
+def for_result(text: str) -> dict[str, str]:
+    """PGN's tags for a result and perhaps its letter, such as `0-1 t`."""
+    tags = zip(("Result", "ResultCode"), text.split(), strict=False)
+    return {name: value for name, value in tags if value != "*"}
+
+
+def result_of(tags: Mapping[str, str], ending: Outcome | None) -> str:
+    """The result as PGN writes it."""
+    if ending and ending.winner is not None:
+        return ("1-0", "0-1")[ending.winner]
+    return "1/2-1/2" if is_draw(tags) else "*"
+
+
 def without_outcome(tags: Mapping[str, str]) -> dict[str, str]:
     """A copy of the tags without those that record the result."""
     return {name: value for name, value in tags.items() if name.lower() not in OUTCOME_NAMES}
