@@ -185,3 +185,24 @@ def test_a_resnet_has_its_own_seed():
     assert (torch.equal(first.ranks, same.ranks), torch.equal(first.ranks, other.ranks)) == (1, 0)
     logits, values = pickle.loads(pickle.dumps(first))(torch.zeros(3, 24, 8, 8))
     assert (logits.shape, values.shape) == ((3, 273), (3,))
+
+
+def test_another_default_device_changes_nothing(monkeypatch):
+    """The "meta" device stands in for CUDA, whose tensors cannot be pinned either."""
+    from arimaa._torch.evaluator import _to_numpy
+
+    class OnCuda(torch.Tensor):
+        is_cuda = True
+
+    def empty(*shape, pin_memory, **options):
+        tensor = real_empty(*shape, **options)
+        assert tensor.device.type == "cpu"
+        return tensor
+
+    data = arimaa.self_play(games=1, simulations=0, seed=0, max_turns=2)
+    outputs, real_empty = torch.ones(3).as_subclass(OnCuda), torch.empty
+    with torch.device("meta"):
+        (batches := arimaa.torch.Batches(data, 1000)).set_epoch(1)
+        assert sum(len(batch.action) for batch in batches) == len(data)
+        monkeypatch.setattr(torch, "empty", empty)
+        assert _to_numpy(outputs).tolist() == [1, 1, 1]

@@ -71,7 +71,7 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
         self._options = dict(vars(SamplerConfig.from_arguments(locals())))
         del self._options["batch_size"]
         # In shared memory, so that persistent workers see it change.
-        self._epoch = torch.zeros((), dtype=torch.int64).share_memory_()  # type: ignore[no-untyped-call]
+        self._epoch = torch.zeros((), dtype=torch.int64, device="cpu").share_memory_()  # type: ignore[no-untyped-call]
         self._read(0, 1)  # raises now for a bad argument
 
     def set_epoch(self, epoch: int) -> None:

@@ -101,5 +101,6 @@ class Evaluator(Versioned):
 def _to_numpy(tensor: torch.Tensor) -> Array:
     tensor = tensor.detach().float()
     if tensor.is_cuda:
-        tensor = torch.empty(tensor.shape, dtype=torch.float32, pin_memory=True).copy_(tensor)
+        pinned = torch.empty(tensor.shape, dtype=torch.float32, device="cpu", pin_memory=True)
+        tensor = pinned.copy_(tensor)
     return tensor.cpu().numpy()
