@@ -20,6 +20,7 @@ CHANGED = {
     "Batches": {"mirror": "None", "td_lambda": "0.8"},
     "PlayWidget": {"strength": None},
     "self_play": {"simulations": "12"},
+    "export --format": {"default": "None"},
     "self-play --simulations": {"default": "12"},
 }
 # The private paths that pickles may name, which therefore never change.

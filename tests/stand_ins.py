@@ -24,15 +24,14 @@ def quiet_move(board, rng):
 
 
 class Counting(RandomPlayer):
-    """Is interrupted after so many actions. The limit is in a list, to be in no fingerprint."""
+    """Is interrupted after so many actions."""
 
     def __init__(self, actions_allowed=None):
-        self.actions = 0
-        self.limits = [] if actions_allowed is None else [actions_allowed]
+        self.actions, self.limit = 0, actions_allowed
 
     def choose(self, boards, *, seed=None):
         self.actions += len(boards)
-        if any(self.actions > limit for limit in self.limits):
+        if self.limit is not None and self.actions > self.limit:
             raise KeyboardInterrupt
         return super().choose(boards, seed=seed)
 

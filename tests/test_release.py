@@ -4,6 +4,7 @@ import json
 import lzma
 import pickle
 import shutil
+from unittest import mock
 
 import interface
 import numpy as np
@@ -169,18 +170,66 @@ def test_a_stored_review_keeps_apart_what_the_engine_wrote():
         assert engine.annotate(stored).annotations == engine.annotate(original).annotations
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("release", RELEASES[1:])
 @pytest.mark.parametrize("name", ["match.pgn", "tournament.pgn"])
-def test_a_stored_match_file_resumes(tmp_path, name):
-    old = list(arimaa.read_games(path := shutil.copy(FIXTURES / "v2" / name, tmp_path)))
-    players, terms = interface.players(), {"games": 6, "out": path, "max_turns": 2}
-    if name == "match.pgn":
-        result = arimaa.play_match(*players.values(), **terms)
-    else:
-        result = arimaa.tournament(players, **terms)
+def test_a_stored_match_file_resumes(release, tmp_path, name):
+    old = list(arimaa.read_games(path := shutil.copy(FIXTURES / release / name, tmp_path)))
+
+    def play(players, **more):
+        terms = {"games": 6, "out": path, "max_turns": 2} | more
+        if name == "match.pgn":
+            return arimaa.play_match(*players.values(), **terms)
+        return arimaa.tournament(players, **terms)
+
+    with pytest.raises(ValueError, match=r"no full record.*resume=True"):
+        play(interface.players())
+    if release == "v3":
+        warmer = {"search": arimaa.SearchPlayer(interface.Tilted(), 2, temperature=1)}
+        with pytest.raises(ValueError, match="temperature 0, not 1"):
+            play(interface.players() | warmer, resume=True)
+    result = play(interface.players(), resume=True)
     assert (len(old), len(result.games)) == (4 if name == "match.pgn" else 2, 6)
     assert {game.moves for game in old} == {game.moves for game in result.games[: len(old)]}
     assert list(arimaa.read_games(path))[: len(old)] == old
+
+
+def test_the_third_releases_other_jobs_resume(tmp_path):
+    shutil.copytree(FIXTURES / "v3", tmp_path, dirs_exist_ok=True)
+    tilted, data = interface.Tilted(), arimaa.Dataset(tmp_path / "self-play")
+    # The network has no part in what is tested, and may have been replaced since.
+    with mock.patch(
+        "arimaa._searchers.fingerprints.evaluator_name", return_value="Network a73d6987"
+    ):
+        jobs = {
+            "own-player.pgn": lambda n, **more: (
+                arimaa.play_match(
+                    interface.First(),
+                    arimaa.Engine(nodes=8, memory=256 * n),
+                    4,
+                    max_turns=2,
+                    **more,
+                ).games
+            ),
+            "review.pgn": lambda n, **more: arimaa.annotate_games(
+                arimaa.Engine(nodes=25 * n),
+                2 * [*arimaa.read_games(tmp_path / "games.txt")],
+                **more,
+            ),
+            "self-play": lambda n, **more: arimaa.self_play(
+                tilted, 4, simulations=n, **interface.TERMS, **more
+            ).games(),
+            "reanalysis": lambda n, **more: (
+                arimaa.Dataset.mix([(data, 1), (data, 1)])
+                .reanalyse(tilted, simulations=n, **more)
+                .games()
+            ),
+        }
+        for name, job in jobs.items():
+            with pytest.raises(ValueError, match="resume=True"):
+                job(2, out=tmp_path / name)
+            with pytest.raises(ValueError, match="give what it was begun with"):
+                job(3, out=tmp_path / name, resume=True)
+            assert len(list(job(2, out=tmp_path / name, resume=True))) == 4
 
 
 @pytest.mark.parametrize("release", RELEASES[1:])

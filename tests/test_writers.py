@@ -1,6 +1,7 @@
 """Each call and command that writes: with a foreign file in the way, killed, and resumed."""
 
 import contextlib
+import csv
 import inspect
 import io
 import itertools
@@ -149,7 +150,7 @@ TERMS = {
         "max_turns": (3, "MaxTurns 2, not 3"),
         "time_control": ("9s", "TimeControl None, not 9s"),
     },
-    "accepted": {"games": 6, "concurrency": 2, "progress": False},
+    "accepted": {"games": 6, "concurrency": 2, "progress": False, "resume": True},
 }
 TERM_FLAGS = {
     "refused": {
@@ -158,7 +159,7 @@ TERM_FLAGS = {
         "--max-turns": (3, "MaxTurns 2, not 3"),
         "--time-control": ("9s", "TimeControl None, not 9s"),
     },
-    "accepted": {"--games": 6, "--concurrency": 2, "--move-time": 2},
+    "accepted": {"--games": 6, "--concurrency": 2, "--move-time": 2, "--resume": True},
 }
 SEARCHING = SearchPlayer(hashed, 2)
 JOBS = {
@@ -168,7 +169,7 @@ JOBS = {
         stored_games,
         DATASET,
         refused={
-            "evaluate": (zeros, "other evaluator weights"),
+            "evaluate": (zeros, "other evaluator values"),
             "simulations": (3, "simulations 2, not 3"),
             "start": (START, "another start"),
             "max_turns": (3, "max_turns 2, not 3"),
@@ -182,7 +183,8 @@ JOBS = {
             "played_out_share": (0.5, "played_out_share 0.1, not 0.5"),
         },
         accepted={"games": 6, "seed": 1, "batch_size": 2, "pad": True, "dtype": np.uint8}
-        | {"channels_last": False, "cache_size": 0, "threads": 1, "progress": False},
+        | {"channels_last": False, "cache_size": 0, "threads": 1, "progress": False}
+        | {"resume": True},
     ),
     "arimaa self-play": Job(
         "self-play",
@@ -196,7 +198,7 @@ JOBS = {
             "--max-turns": (3, "max_turns 2, not 3"),
             "--resign": (-0.9, "resign None"),
         },
-        accepted={"--games": 6, "--seed": 1, "--threads": 1},
+        accepted={"--games": 6, "--seed": 1, "--threads": 1, "--resume": True},
     ),
     "Dataset.from_games": Job(
         Dataset.from_games,
@@ -219,13 +221,13 @@ JOBS = {
         stored_targets,
         DATASET,
         refused={
-            "evaluate": (zeros, "other evaluator weights"),
+            "evaluate": (zeros, "other evaluator values"),
             "simulations": (3, "simulations 2, not 3"),
             "algorithm": ("puct", "algorithm Gumbel"),
             "temperature": (0.5, "temperature 1.0, not 0.5"),
             "seed": (1, "seed 0, not 1"),
         },
-        accepted={"progress": False, "batch_size": 4, "threads": 1},
+        accepted={"progress": False, "batch_size": 4, "threads": 1, "resume": True},
     ),
     "Writer": Job(write, {}, stored_games, DATASET),
     "Network.save": Job(save, {}, saved_network, killed_at=1),
@@ -240,7 +242,7 @@ JOBS = {
             "config": (arimaa.TrainConfig(**RECIPE, reuse=7), "reuse .*, not 7"),
         },
         accepted={"games": 6, "minutes": 9, "threads": 2, "progress": False}
-        | {"reconfigure": True, "callback": len},
+        | {"reconfigure": True, "callback": len, "resume": True},
         killed_at=10,
     ),
     "arimaa train": Job(
@@ -264,7 +266,7 @@ JOBS = {
         whole_games,
         refused=TERMS["refused"]
         | {
-            "first": (SearchPlayer(zeros, 2), "other evaluator weights"),
+            "first": (SearchPlayer(zeros, 2), "other evaluator values"),
             "second": (RandomPlayer(), "games of .* against"),
             "names": (("a", "b"), "games of .* against"),
         },
@@ -312,6 +314,17 @@ JOBS = {
         resumes_to="as many",
         killed_at=2,
     ),
+    "annotate_games": Job(
+        arimaa.annotate_games,
+        {"engine": arimaa.Engine(nodes=5), "games": games()},
+        whole_games,
+        refused={
+            "engine": (arimaa.Engine(nodes=6), "nodes 5, not 6"),
+            "games": (games()[::-1], "another input"),
+        },
+        accepted={"games": games(6), "resume": True},
+        killed_at=2,
+    ),
     "arimaa analyse": Job(
         "analyse",
         {"#0": "games.pgn", "--nodes": 5},
@@ -324,7 +337,7 @@ JOBS = {
             "--threads": (2, "threads 1, not 2"),
             "--ply": (1, "annotates whole games"),
         },
-        accepted={"#0": "more.pgn", "--lines": 1},
+        accepted={"#0": "more.pgn", "--lines": 1, "--resume": True},
         killed_at=2,
     ),
     "write_puzzles": Job(
@@ -411,6 +424,16 @@ def test_a_foreign_file_survives(tmp_path, name):
             assert (path.read_text(), len(job.read(out)) > 0) == ("my notes\n", True)
 
 
+@each_job
+@pytest.mark.parametrize("ending", [".json", ".XLSX", ".pgn.gz"])
+def test_a_name_that_asks_for_another_format_is_refused(tmp_path, name, ending):
+    with pytest.raises(
+        ValueError, match=f"would be .*, not a .{ending.split('.')[-1].lower()} file"
+    ):
+        JOBS[name].run(tmp_path / f"out{ending}")
+    assert list(tmp_path.iterdir()) == []
+
+
 def run_until_killed(job, out):
     calls, fsync = itertools.count(1), os.fsync
 
@@ -460,3 +483,17 @@ def test_a_changed_job_is_refused_by_name_or_keeps_what_is_there(tmp_path, name)
         adds = {"games", "--games", "seed", "--seed", "#0"} & {*changes}
         assert set(first) < set(now) if adds else now == first, changes
         assert len(set(now)) == len(now), changes
+
+
+def test_a_format_that_a_name_asks_for_is_written(tmp_path):
+    JOBS["arimaa export"].run(tmp_path / "a.pgn")
+    assert (tmp_path / "a.pgn").read_text().count("[Result ") == 4
+    with pytest.raises(ValueError, match=r"would be move lists, not a \.pgn file"):
+        JOBS["arimaa export"].run(tmp_path / "b.pgn", **{"--format": "moves"})
+    for name in ("write_puzzles", "arimaa puzzles"):
+        for _ in range(2):
+            JOBS[name].run(out := tmp_path / f"{name}.csv")
+        rows = list(csv.DictReader(out.read_text().splitlines()))
+        assert [row["source"] for row in rows] == [each.source for each in arimaa.read_puzzles(out)]
+        with pytest.raises(ValueError, match=r"end the name in \.tsv or \.csv"):
+            JOBS[name].run(tmp_path / "p.html")

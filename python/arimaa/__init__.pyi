@@ -62,6 +62,7 @@ from arimaa._searchers.players import GreedyPlayer as GreedyPlayer
 from arimaa._searchers.players import Player as Player
 from arimaa._searchers.players import RandomPlayer as RandomPlayer
 from arimaa._searchers.players import SearchPlayer as SearchPlayer
+from arimaa._searchers.reviewing import annotate_games as annotate_games
 from arimaa._searchers.search import search as search
 from arimaa._train.config import TrainConfig as TrainConfig
 from arimaa._train.training import train as train

@@ -70,7 +70,7 @@ def test_another_job_is_refused_with_the_difference(job, tmp_path):
     for (status, said), reason in [
         (job("--nodes", 21), "nodes 20, not 21"),
         (job("--time", 5), "time None, not 5"),
-        (job("--network", tmp_path / "net"), "annotated with evaluator"),
+        (job("--network", tmp_path / "net"), "annotated games with evaluator"),
         (job(source="other"), "another input (game 2 differs)"),
         (job(source="fewer"), "more games than the input's 1"),
     ]:
@@ -86,7 +86,7 @@ def test_a_file_that_is_not_its_own_is_refused_untouched(job, tmp_path):
     for text in [b"notes", games, ours + b"notes", ours + games, resaved, one_resaved, unclosed]:
         (tmp_path / "out").write_bytes(text)
         status, said = job()
-        assert (status, "cannot be resumed" in said) == (1, True)
+        assert (status, "choose another file" in said) == (1, True)
         assert (tmp_path / "out").read_bytes() == text
     (tmp_path / "out").unlink()
     assert "part of the input" in job(out="in")[1]
@@ -123,7 +123,7 @@ def test_a_second_run_is_locked_out_and_a_kill_keeps_the_finished_games(job, tmp
         first.stdout.readline()
         _, said = job()
         first.send_signal(signal.SIGKILL)
-    assert "another process is adding games" in said
+    assert "another process is adding annotated games" in said
     assert "1 of the games were in" in job()[1]
     job(out="whole")
     assert (tmp_path / "out").read_bytes() == (tmp_path / "whole").read_bytes()

@@ -1,3 +1,4 @@
+import pytest
 from in_process import command
 
 import arimaa
@@ -24,3 +25,44 @@ def test_the_match_command(tmp_path):
     winners = {g.tags["Round"]: g.outcome.winner for g in arimaa.read_games(tmp_path / "a.pgn")}
     assert winners == {"1": 0, "2": 1, "3": 0, "4": 1}
     assert "'best' is not a player" in command("match", "best", "random").stderr
+
+
+FAILING = """
+import arimaa
+
+class Bot(arimaa.RandomPlayer):
+    def __init__(self, fault):
+        self.fault = {"raise": 1, "illegal": 2, "silver": 3}[fault] if fault else int(fault)
+
+    def choose(self, boards, *, seed):
+        if self.fault == 1 or (self.fault == 3 and any(board.to_move for board in boards)):
+            raise ValueError("my s3cret")
+        return [256] * len(boards) if self.fault == 2 else super().choose(boards, seed=seed)
+"""
+
+
+@pytest.mark.parametrize("kind", ["match", "tournament"])
+@pytest.mark.parametrize(
+    ("fault", "rounds", "reason"),
+    [
+        ("raise", "1234", "raised ValueError in choose, line 10"),
+        ("silver", "24", "raised ValueError"),
+        ("illegal", "1234", "chose an illegal action"),
+    ],
+)
+def test_a_failing_player_forfeits(tmp_path, caplog, kind, fault, rounds, reason):
+    (script := tmp_path / "bot.py").write_text(FAILING)
+    terms = "--games", 4, "--max-turns", 4, "--out", (out := tmp_path / "a.pgn")
+    assert reason in command(kind, f"{script}:Bot:{fault}", "random", *terms).stdout
+    lost = [game for game in read_games(out) if game.outcome.termination == "forfeit"]
+    assert sorted(game.tags["Round"] for game in lost) == list(rounds)
+    assert all(game.outcome.winner == int(game.tags["Round"]) % 2 for game in lost)
+    assert caplog.text.count('raise ValueError("my s3cret")') == (fault != "illegal")
+    assert "s3cret" not in out.read_text()
+
+
+def test_an_error_in_a_users_code_has_its_traceback(tmp_path):
+    (script := tmp_path / "bot.py").write_text(FAILING)
+    said = command("match", f"{script}:Bot:", "random").stderr
+    assert ("Traceback" in said, 'bot.py", line 6' in said) == (True, True)
+    assert "Traceback" not in command("match", f"{script}:Other", "random").stderr

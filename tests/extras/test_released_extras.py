@@ -2,12 +2,15 @@
 
 import importlib
 import pickle
+import shutil
 
 import interface
 import numpy as np
 import pytest
 import torch
-from release import RELEASES, broken, private_paths, promised, unpickled
+from release import FIXTURES, RELEASES, broken, private_paths, promised, unpickled
+
+import arimaa.torch
 
 
 @pytest.fixture(autouse=True)
@@ -35,8 +38,22 @@ def test_names_parameters_and_defaults(release, name):
     assert broken(promises, interface.names(module)) == []
 
 
-def test_the_second_releases_objects_go_on():
-    stored = unpickled("v2", "extras.pickle")
+def test_a_stored_modules_run_resumes(tmp_path):
+    shutil.unpack_archive(
+        FIXTURES / "v3" / "module-run.tar.xz", run := tmp_path / "run", filter="data"
+    )
+    module, figures = unpickled("v3", "extras.pickle")["ResNet"], []
+    assert torch.equal(module.ranks, arimaa.torch.ResNet(1, 2).ranks)
+    with pytest.raises(ValueError, match="resume=True"):
+        arimaa.train(run, 0, module)
+    for resume in True, False:
+        arimaa.train(run, 0, module, resume=resume, callback=figures.append)
+    assert [each["round"] for each in figures] == [3, 4]
+
+
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_the_objects_since_the_second_release_go_on(release):
+    stored = unpickled(release, "extras.pickle")
     logits, values = stored["onnx"](np.eye(2, 1536, dtype=np.float32).reshape(2, 24, 8, 8))
     assert (logits.argmax(1).tolist(), values.tolist()) == ([0, 1], [1, 0])
     first = next(iter(stored["Batches, named"]))

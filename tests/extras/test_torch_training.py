@@ -140,12 +140,93 @@ def test_float16_is_refused(tmp_path):
         train(tmp_path, Small().half())
 
 
-def test_only_a_module_of_the_same_shape_resumes(tmp_path):
-    train(tmp_path / "module", Small(), games=1)
+class Activated(Small):
+    def __init__(self, activation=torch.relu, scale=1):
+        super().__init__()
+        self.activation, self.scale = activation, scale
+
+    def forward(self, planes):
+        first, norm, _, last = self.layers
+        out = last(self.activation(norm(first(planes.flatten(1)))))
+        return out[:, :273], (self.scale * out[:, 273]).tanh()
+
+
+def test_only_a_module_that_computes_the_same_resumes(tmp_path):
+    trained = train(tmp_path / "module", Activated(), games=1)
     train(tmp_path / "native", None, games=1)
-    for out, network in [("module", Small(9)), ("module", None), ("native", Small())]:
-        with pytest.raises(ValueError, match=r"holds a run of a .*; give one like it"):
-            train(tmp_path / out, network)
+    for out, network, words in [
+        ("module", Small(9), "other shapes"),
+        ("module", Activated(torch.tanh), "other evaluator values; other evaluator policy"),
+        ("module", Activated(scale=-1), "other evaluator values"),
+        ("module", None, "not of a Network"),
+        ("native", Small(), "not of a module"),
+    ]:
+        with pytest.raises(ValueError, match=f"holds a run of a .*{words}.*another folder"):
+            train(tmp_path / out, network, games=1, resume=True)
+    assert are_equal(train(tmp_path / "module", Activated(), games=1), trained)
+    assert not are_equal(train(tmp_path / "module", Activated().bfloat16(), games=2), trained)
+
+
+@pytest.mark.parametrize(
+    "coarser",
+    [
+        lambda module: arimaa.torch.Evaluator(module, half=True),
+        lambda module: arimaa.torch.Evaluator(module.half()),
+        lambda module: arimaa.torch.Evaluator(module.bfloat16()),
+    ],
+)
+def test_self_play_resumes_in_another_precision(tmp_path, coarser):
+    def play(evaluate, games):
+        return arimaa.self_play(evaluate, games, tmp_path, simulations=0, seed=0, max_turns=1)
+
+    play(arimaa.torch.Evaluator(arimaa.torch.ResNet(2, 8)), 1)
+    assert play(coarser(arimaa.torch.ResNet(2, 8)), 2).num_games == 2
+    with pytest.raises(ValueError, match="other evaluator"):
+        play(coarser(arimaa.torch.ResNet(2, 8, seed=1)), 2)
+
+
+def compiled(module):
+    return torch.compile(module, backend="eager")
+
+
+@pytest.mark.parametrize("wrap", [compiled, torch.autocast("cpu", enabled=False)])
+@pytest.mark.parametrize("part", ["", "layers.0", "frozen layers.1"])
+def test_a_wrapped_forward_is_refused_and_the_module_left_alone(tmp_path, wrap, part):
+    wrapped = (module := Small()).get_submodule(part.removeprefix("frozen "))
+    wrapped.requires_grad_("frozen" not in part).forward = wrap(wrapped.forward)
+    with pytest.raises(ValueError, match="still calls the original"):
+        train(tmp_path / "run", module)
+    assert are_equal(module, Small())
+    assert not any(each.grad is not None for each in module.parameters())
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_compiled_module_and_its_plain_class_share_a_run(tmp_path):
+    partly = Small()
+    partly.layers = compiled(partly.layers)
+    for games, module in enumerate([compiled(Small()), Small(), partly, compiled(Small())], 1):
+        trained = train(tmp_path / "a", module, games)
+        (plain := Small()).load_state_dict(torch.load(tmp_path / "a" / "network.pt"))
+        assert are_equal(plain, trained)
+        assert are_equal(plain, train(tmp_path / "b", Small(), games))
+
+
+def test_small_updates_add_up_in_a_bfloat16_module(tmp_path):
+    """Each is far below what bfloat16 can add to a weight of 1."""
+    settings = {"learning_rate": 5e-4, "weight_decay": 1, "batch_size": 4, "average_span": 1}
+    config = replace(CONFIG, **settings, max_rating_games=0, warm_up_rows=10**6)
+    fine, coarse = (
+        train(tmp_path / str(dtype), Small().to(dtype), 80, config=config).layers[1].weight
+        for dtype in (torch.float32, torch.bfloat16)
+    )
+    assert (coarse.dtype, fine.mean() < 0.98) == (torch.bfloat16, True)
+    assert torch.allclose(coarse.float(), fine, atol=0.008)
+
+
+def test_a_lazy_module_is_trained(tmp_path):
+    module = Small()
+    module.layers[0] = torch.nn.LazyLinear(16)
+    assert train(tmp_path, module, 2).layers[0].weight.shape == (16, 1536)
 
 
 @pytest.mark.parametrize(

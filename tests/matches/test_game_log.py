@@ -2,15 +2,12 @@
 
 import os
 import re
-import sys
-import warnings
 
 import pytest
 from helpers import hashed, position, stepped, zeros
 from stand_ins import as_match, as_tournament
 
 from arimaa import (
-    AEIPlayer,
     Board,
     Engine,
     Network,
@@ -20,7 +17,6 @@ from arimaa import (
     read_games,
     tournament,
 )
-from arimaa._searchers.fingerprints import object_fingerprint
 
 TWO = RandomPlayer(), RandomPlayer()
 
@@ -83,20 +79,18 @@ def assert_refused(reason, play, *arguments, **options):
     assert options["out"].read_bytes() == before
 
 
-class Weighted(RandomPlayer):
-    def __init__(self, weight):
-        self.weight = weight
+def warm(temperature):
+    return SearchPlayer(None, 0, temperature=temperature)
 
 
 @pytest.mark.parametrize("play", [as_match, as_tournament])
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
-        (lambda n: SearchPlayer(None, 0, temperature=n), "a with temperature 0, not 1"),
+        (warm, "a with temperature 0, not 1"),
         (lambda n: SearchPlayer(Network(n), 0), r"a with evaluator Network \w+, not Network"),
-        (lambda n: SearchPlayer([zeros, hashed][n], 0), "a with other evaluator weights"),
+        (lambda n: SearchPlayer([zeros, hashed][n], 0), "a with other evaluator policy"),
         (lambda n: Engine(time=n + 10, nodes=8), "a with time 10, not 11"),
-        (Weighted, "a with weight 0, not 1"),
     ],
 )
 def test_a_changed_player_is_refused(options, play, make, reason):
@@ -109,51 +103,36 @@ def test_a_changed_player_is_refused(options, play, make, reason):
 
 
 def test_players_that_swap_names_are_refused(options):
-    players = Weighted(0), Weighted(1)
+    players = warm(0), warm(1)
     play_match(*players, 2, **options)
-    assert_refused("weight 0, not 1", play_match, *players[::-1], 2, **options)
+    assert_refused("temperature 0, not 1", play_match, *players[::-1], 2, **options)
 
 
 def test_a_fingerprint_is_written_once_and_guards_the_games_without_it(options):
-    as_match(Weighted(0), 4, **options)
+    as_match(warm(0), 4, **options)
     text = options["out"].read_text()
     assert (text.count("Settings "), text.count("Fingerprint ")) == (2, 8)
     options["out"].write_text(text[text.index("[MatchSeed", 1) :])
-    assert_refused("a with other settings", as_match, Weighted(1), 4, **options)
-    assert len(as_match(Weighted(0), 4, **options).games) == 4
-    assert_refused("a with weight 0, not 1", as_match, Weighted(1), 4, **options)
+    assert_refused("a with other settings", as_match, warm(1), 4, **options)
+    assert len(as_match(warm(0), 4, **options).games) == 4
+    assert_refused("a with temperature 0, not 1", as_match, warm(1), 4, **options)
 
 
-def test_no_fingerprint_is_taken_without_a_file():
-    class Private(RandomPlayer):
-        def _fingerprint(self):
-            raise AssertionError
-
-    assert "WhiteFingerprint" not in as_match(Private(), 1, max_turns=1).games[0].tags
+def test_no_fingerprint_is_taken_without_a_file(monkeypatch):
+    monkeypatch.setattr(RandomPlayer, "_fingerprint", None)
+    assert "WhiteFingerprint" not in as_match(RandomPlayer(), 1, max_turns=1).games[0].tags
 
 
 @pytest.mark.parametrize("play", [as_match, as_tournament])
-def test_a_file_without_fingerprints_resumes_by_name(options, play):
-    play(Weighted(0), 2, **options)
+def test_a_file_without_fingerprints_resumes_on_the_users_word(options, play):
+    play(warm(0), 2, **options)
     old = re.sub(r"\[\w+(Fingerprint|Settings) .*\n", "", options["out"].read_text())
     options["out"].write_text(old)
-    with pytest.warns(UserWarning, match="by name alone") as said:
-        play(Weighted(0), 4, **options)
-    assert (len(said), options["out"].read_text().startswith(old)) == (1, True)
-    with warnings.catch_warnings(action="error"):
-        play(Weighted(0), 4, **options)
-    assert_refused("weight 0, not 1", play, Weighted(1), 4, **options)
-
-
-@pytest.mark.filterwarnings("ignore:.*by name alone")
-def test_games_of_an_earlier_built_in_network_are_read_but_not_added_to(options):
-    match = as_match(SearchPlayer(simulations=2), 2, **options)
-    old = re.sub(r"\[\w+(Fingerprint|Settings) .*\n", "", options["out"].read_text())
-    options["out"].write_text(old)
-    assert as_match(SearchPlayer(simulations=2), 2, **options).wins == match.wins
-    assert_refused(
-        "an earlier built-in network", as_match, SearchPlayer(simulations=2), 4, **options
-    )
+    for games in 2, 4:
+        assert_refused("no full record.*resume=True", play, warm(0), games, **options)
+        play(warm(0), 4, resume=True, **options)
+    assert options["out"].read_text().startswith(old)
+    assert_refused("temperature 0, not 1", play, warm(1), 4, resume=True, **options)
 
 
 def test_a_match_and_a_tournament_share_a_file_only_with_players_in_common(options):
@@ -199,51 +178,3 @@ def test_what_a_match_did_not_write_is_never_cut_off(options, edit):
     as_match(RandomPlayer(), 2, **options)
     options["out"].write_bytes(edit(options["out"].read_bytes()))
     assert_refused("something other than", as_match, RandomPlayer(), 4, **options)
-
-
-ENGINE = """
-import sys, arimaa
-open("engine.txt", "a").write("started")
-arimaa.serve_aei(arimaa.RandomPlayer())
-"""
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="runs a script by its first line")
-def test_an_outside_engine_is_known_by_its_command_options_and_files(tmp_path, options):
-    program = tmp_path / "bot"
-    files = {"bot": f"#!{sys.executable}{ENGINE}", "net": "1", "book": "1", "tables": "1"}
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    program.chmod(0o755)
-    line = ["./bot", "--weights=net", "use:tables", "--log", "engine.txt"]
-    given = {"options": {"book": "book", "hash": 8}, "cwd": tmp_path, "move_time": 20}
-
-    def play(line=line, timed=None, **changes):
-        with AEIPlayer(line, **given | changes) as player:
-            as_match(player, 1, **options | (timed or {}))
-
-    def refused(reason, *arguments, **changes):
-        with pytest.raises(ValueError, match=reason):
-            play(*arguments, **changes)
-
-    play()
-    play()
-    refused("move_time 20, not 30", move_time=30)
-    refused("option hash 8, not 9", options={"book": "book", "hash": 9})
-    refused("command ./bot .*, not ./bot .* -v", [*line, "-v"])
-    for name, text in files.items():
-        (tmp_path / name).write_text(text + "\n")
-        refused(f"checksum of (./)?{name} ")
-        (tmp_path / name).write_text(text)
-    timed = {"time_control": "20s/1", "out": tmp_path / "timed.pgn"}
-    play(timed=timed)
-    play(timed=timed, move_time=30)
-
-
-def test_an_engine_that_loaded_an_older_file_is_restarted(tmp_path):
-    (net := tmp_path / "net").write_text("1")
-    with AEIPlayer([sys.executable, "-c", "input()", net]) as player:
-        while net.stat().st_ctime <= player._engine.started:
-            net.write_text("2")
-        object_fingerprint(player)
-        assert player._engine is None

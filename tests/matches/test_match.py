@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 from in_process import command
@@ -54,22 +56,23 @@ def test_an_interrupted_match_keeps_its_games_and_resumes(tmp_path):
     saved = out.read_bytes()
     assert sorted(game.pgn() for game in read_games(out)) == sorted(g.pgn() for g in partial.games)
 
-    match = play_match(Counting(), Counting(), 100, names=names, out=out)
+    match = play_match(Counting(), Counting(), 100, names=names, out=out, resume=True)
     assert out.read_bytes().startswith(saved)
     assert sorted(int(game.tags["Round"]) for game in read_games(out)) == [*range(1, 101)]
     assert all(
         a.moves[:2] == b.moves[:2] for a, b in zip(match.games[::2], match.games[1::2], strict=True)
     )
-    assert play_match(Counting(0), Counting(0), 100, names=names, out=out) == match
-    assert (
-        play_match(Counting(0), Counting(0), 100, names=names[::-1], out=out).wins == match.losses
-    )
-    assert play_match(Counting(0), Counting(0), 10, names=names, out=out).games == match.games[:10]
+    read = functools.partial(play_match, Counting(0), Counting(0), out=out, resume=True)
+    assert read(100, names=names) == match
+    assert read(100, names=names[::-1]).wins == match.losses
+    assert read(10, names=names).games == match.games[:10]
 
 
 def test_resuming_under_a_name_that_is_not_unicode(tmp_path):
     options = {"games": 2, "max_turns": 1, "out": tmp_path / "a.pgn", "names": ("\udcff", "b")}
-    first, again = (play_match(Counting(most), Counting(most), **options) for most in (None, 0))
+    first, again = (
+        play_match(Counting(most), Counting(most), resume=True, **options) for most in (None, 0)
+    )
     assert (first.wins, first.elo_interval) == (again.wins, again.elo_interval)
 
 
@@ -82,9 +85,7 @@ def test_colours_alternate_over_varied_setups_and_calls_are_batched():
             return super().choose(boards, seed=seed)
 
     match = play_match(Watching(), RandomPlayer(), games=9, seed=0, max_turns=20)
-    assert [game.tags["White"] == "Watching()" for game in match.games] == [True, False] * 4 + [
-        True
-    ]
+    assert [game.tags["White"] == "Watching" for game in match.games] == [True, False] * 4 + [True]
     starts = [game.board(2).short() for game in match.games]
     assert (starts[0:8:2], len(set(starts))) == (starts[1:8:2], 5)
     assert {len(game.moves) for game in match.games} == {22}
@@ -103,9 +104,7 @@ def test_a_faulty_player_is_named_and_finished_games_are_kept():
         def choose(self, boards, *, seed):
             return super().choose(boards, seed=seed) if len(boards) > 1 else [256]
 
-    with pytest.raises(
-        arimaa.IllegalMoveError, match=r"Faulty\(\), in game \d: action 256"
-    ) as caught:
+    with pytest.raises(arimaa.IllegalMoveError, match=r"Faulty, in game \d: action 256") as caught:
         play_match(GreedyPlayer(), Faulty(), games=4, seed=0)
     assert caught.value.match.games
     with pytest.raises(TypeError, match="choose and close"):

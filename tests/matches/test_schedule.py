@@ -18,7 +18,7 @@ from arimaa import (
     play_match,
     read_games,
 )
-from arimaa._matches.game_log import GameLog
+from arimaa._base.appending import AppendedFile
 from arimaa._matches.live_game import LiveGame
 from arimaa._searchers.clock import Clock, TimeControl
 from arimaa._searchers.turns import on_the_clock
@@ -119,14 +119,14 @@ def test_a_long_match_never_has_much_work_unsaved(monkeypatch, options, play):
         actions[0] += 1
         act(contest, action)
 
-    def add(*arguments, add=GameLog.add):
+    def add(*arguments, add=AppendedFile.append):
         add(*arguments)
         saved.append(actions[0])
         if len(saved) == 200:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(LiveGame, "act", act)
-    monkeypatch.setattr(GameLog, "add", add)
+    monkeypatch.setattr(AppendedFile, "append", add)
     with pytest.raises(KeyboardInterrupt):
         play(RandomPlayer(), 2000, **options | {"max_turns": 10})
     unsaved = np.array(saved) / 40 - np.arange(200)

@@ -89,7 +89,7 @@ def test_a_forfeit_costs_only_its_game(tmp_path, caplog, evaluate, batch_size):
     options = {"simulations": 0, "max_turns": 4, "seed": 0, "batch_size": batch_size}
     data = self_play(evaluate, 20, tmp_path, start=boards, opponent=player, **options)
     assert (indices(data), indices(data, True)) == ([*range(6), *range(8, 20)], [6])
-    assert caplog.messages == ["Forfeiting() forfeited a game: out of time"] * 2
+    assert caplog.messages == ["Forfeiting forfeited a game: out of time"] * 2
     forfeited = data.filter(lambda game: game.outcome.termination == "forfeit")
     (game,), rows = forfeited.games(), everything(forfeited)
     assert (game.outcome.winner, rows.action.tolist()) == (Color.GOLD, list(game.actions))

@@ -74,7 +74,7 @@ def test_a_run_excludes_its_twin_until_it_is_killed(tmp_path):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"evaluate": hashed}, "other evaluator weights"),
+        ({"evaluate": hashed}, "other evaluator values"),
         ({"evaluate": None}, "evaluator unset, not Network"),
         ({"simulations": 3}, "simulations 2, not 3"),
         ({"algorithm": "puct"}, "algorithm Gumbel"),
@@ -86,7 +86,7 @@ def test_a_run_excludes_its_twin_until_it_is_killed(tmp_path):
         ({"played_out_share": 0.5}, "played_out_share"),
         ({"names": ("a", "b")}, "names"),
         ({"opponent": arimaa.GreedyPlayer()}, "opponent class RandomPlayer, not GreedyPlayer"),
-        ({"opponent": zeros}, "other opponent evaluator weights"),
+        ({"opponent": zeros}, "other opponent evaluator values"),
         ({"start": None}, "another start"),
         ({"start": iter(BOARDS[::-1])}, "another start"),
         ({"start": [stepped(BOARDS[0].copy(), "Ea2n"), *BOARDS[1:]]}, "another start"),
@@ -97,7 +97,7 @@ def test_other_self_play_with_the_seed_is_refused(tmp_path, change, named):
     job["opponent"] = arimaa.RandomPlayer()
     self_play(games=2, **job)
     before = content(tmp_path)
-    with pytest.raises(ValueError, match=f"seed 0 with .*{named}.*; give another seed or folder"):
+    with pytest.raises(ValueError, match=f"seed 0 with .*{named}.*choose another seed or folder"):
         self_play(games=4, **job | change)
     assert content(tmp_path) == before
     assert self_play(games=4, threads=1, batch_size=3, dtype=np.uint8, **job).num_games == 4
@@ -144,7 +144,7 @@ def test_a_resumed_reanalysis_has_the_targets_of_an_unbroken_one(tmp_path, monke
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"evaluate": hashed}, "other evaluator weights"),
+        ({"evaluate": hashed}, "other evaluator values"),
         ({"simulations": 1}, "simulations 0, not 1"),
         ({"algorithm": "puct"}, "algorithm"),
         ({"temperature": 0.5}, "temperature 1.0, not 0.5"),
@@ -165,7 +165,7 @@ def test_a_copy_of_the_originals_is_no_reanalysis(tmp_path):
     data = self_play(None, 2, tmp_path / "a", **QUICK)
     (tmp_path / "b").mkdir()
     (tmp_path / "b" / "copy.parquet").write_bytes(*content(tmp_path / "a").values())
-    with pytest.raises(ValueError, match="other targets: the originals"):
+    with pytest.raises(ValueError, match="with other targets"):
         data.reanalyse(None, tmp_path / "b", simulations=0)
 
 

@@ -64,7 +64,7 @@ class Constant(RandomPlayer):
     [([256], ValueError, r"shape \(1,\) for 2 boards"), ([256.0] * 2, TypeError, "not integers")],
 )
 def test_a_bad_answer_from_choose_names_the_player(answer, error, reason):
-    with pytest.raises(error, match=rf"Constant\(\) chose .*{reason}"):
+    with pytest.raises(error, match=rf"Constant chose .*{reason}"):
         choose_actions(Constant(answer), [Board()] * 2, 0)
 
 

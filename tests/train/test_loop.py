@@ -91,8 +91,11 @@ def test_only_its_own_shards_are_pruned_or_learnt_from(tmp_path, train):
     assert networks[0] == networks[1]
 
 
-@pytest.mark.parametrize("is_run", [False, True])
-@pytest.mark.parametrize("name", ["curve.csv", "curve.svg", "checkpoints/0003.safetensors"])
+@pytest.mark.parametrize(
+    ("is_run", "name"),
+    [(False, "curve.csv"), (False, "curve.svg")]
+    + [(is_run, "checkpoints/0003.safetensors") for is_run in (False, True)],
+)
 def test_a_foreign_file_is_not_replaced(tmp_path, train, is_run, name):
     if is_run:
         train(tmp_path, 0)
@@ -212,17 +215,19 @@ def test_a_run_of_format_1_has_no_checksum_and_resumes(tmp_path, train):
     assert (state(tmp_path)["rounds"], len(state(tmp_path)["networks"])) == (2, 1)
 
 
-def test_an_edited_curve_is_refused_and_a_short_one_completed(tmp_path, train):
+def test_an_edited_curve_is_kept_and_a_short_one_completed(tmp_path, train):
     train(tmp_path, 0)
-    path = tmp_path / "curve.csv"
+    path, picture = tmp_path / "curve.csv", tmp_path / "curve.svg"
     own = path.read_text()
     path.write_text(own + "my note\n")
-    with pytest.raises(FileExistsError, match=r"curve\.csv has changed"):
+    picture.write_text("mine")
+    with pytest.warns(UserWarning, match=r"curve\.(csv|svg) was edited"):
         train(tmp_path, 0)
-    assert path.read_text() == own + "my note\n"
+    assert (path.read_text(), picture.read_text()) == (own + "my note\n", "mine")
+    picture.unlink()
     path.write_text(own.splitlines(keepends=True)[0])
     train(tmp_path, 0)
-    assert (path.read_text().startswith(own), len(curve(tmp_path))) == (True, 2)
+    assert (path.read_text().startswith(own), len(curve(tmp_path))) == (True, 3)
 
 
 def test_what_is_not_a_run_is_left_alone(tmp_path, train):

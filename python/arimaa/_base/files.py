@@ -17,6 +17,11 @@ from typing import IO
 from arimaa._base import system
 
 _TEMPORARY = re.compile(r"\.arimaa-[0-9a-f]{16}\.tmp")
+# The endings that ask for a format.
+_FORMATS = re.compile(
+    r"\.(pgn|html?|jsonl?|[ct]sv|xlsx?|xml|ya?ml|toml|parquet|np[yz]|pth?|onnx|safetensors|pkl"
+    r"|svg|png|gif|pdf|zip|tar|t?gz|bz2|xz|zst)"
+)
 _ACL = "system.posix_acl_access"
 _LOCK_FILES = weakref.WeakSet[IO[bytes]]()
 # On Windows nobody else can read a locked byte, so the lock is on one that no file reaches.
@@ -222,6 +227,15 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         if error.filename == temporary:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
+
+
+def check_ending(path: str, content: str, *endings: str) -> None:
+    """Refuses to begin a file of this `content` under a name that asks for another format."""
+    ending = os.path.splitext(path.rstrip("/"))[1].lower()
+    is_begun = os.path.exists(path) and os.path.getsize(path)
+    if _FORMATS.fullmatch(ending) and ending not in endings and not is_begun:
+        other = f"end the name in {' or '.join(endings)}" if endings else "leave the ending out"
+        raise ValueError(f"{path} would be {content}, not a {ending} file; {other}")
 
 
 def write_whole(path: str | os.PathLike[str], data: bytes) -> None:

@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import os
-import zlib
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
 from pathlib import Path
 
-from arimaa._base.appending import refusal
 from arimaa._base.files import write_whole
-from arimaa._base.settings import Settings, difference
 from arimaa._cli import common
 from arimaa._cli.player_names import load_evaluator
 from arimaa._core import Board
 from arimaa._drawing.tables import counted
 from arimaa._records import comments
-from arimaa._records.authorship import JOB_TAG
 from arimaa._records.game import Game
 from arimaa._records.inputs import read_games_or_positions
-from arimaa._records.pgn_log import PgnLog
 from arimaa._records.positions import is_piece_list
 from arimaa._searchers.engine import DEFAULT_TIME, Engine
-from arimaa._searchers.fingerprints import object_fingerprint
+from arimaa._searchers.reviewing import annotate_into
 
 NAME = "analyse"
 ABOUT = "print the best lines of a position, or annotate a game"
@@ -41,6 +34,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--out", metavar="FILE", help=target)
     add("--network", metavar="FILE", help="default: builtin")
     add("--threads", type=int, default=1, metavar="N", help="default: 1")
+    common.add_resume_argument(parser)
 
 
 def _read(name: str) -> list[Board] | list[Game]:
@@ -56,50 +50,10 @@ def _board(item: Board | Game, ply: int | None) -> Board:
         raise ValueError(f"--ply {ply} is beyond the game's {len(item.moves)} moves") from None
 
 
-def _checksum(game: Game) -> str:
-    return f"{zlib.crc32(game.pgn().encode(errors='backslashreplace')):08x}"
-
-
-def _mismatch(stored: Game, number: int, games: list[Game], settings: Settings) -> str | None:
-    """Why `stored` is not this job's annotation of `games[number]`, or None if it is."""
-    try:
-        job = json.loads(stored.tags[JOB_TAG])
-    except json.JSONDecodeError:
-        job = None
-    if not isinstance(job, dict):
-        return f"a game whose {JOB_TAG} tag is damaged"
-    if number >= len(games):
-        return f"more games than the input's {len(games):,}"
-    if job.pop("input", None) != _checksum(games[number]) or stored.moves != games[number].moves:
-        return f"games from another input (game {number + 1:,} differs)"
-    changed = difference(job, settings)
-    return changed and f"games annotated with {changed}"
-
-
-def _annotate(engine: Engine, games: list[Game], out: str) -> None:
-    """Annotates the games that `out` lacks, and appends them to it in the input's order."""
-    settings = object_fingerprint(engine)
-    # For each game in the file, how many of its moves are marked as mistakes.
-    mistakes: list[int] = []
-
-    def count(game: Game) -> None:
-        mistakes.append(sum("?" in note.mark for note in game.annotations))
-
-    def take(stored: list[Game]) -> None:
-        for number, game in enumerate(stored):
-            if content := _mismatch(game, number, games, settings):
-                raise refusal(out, content)
-            count(game)
-
-    with closing(PgnLog(out, JOB_TAG, "an analysis", take)) as log:
-        earlier = len(mistakes)
-        for game in games[earlier:]:
-            annotated = engine.annotate(game)
-            job = json.dumps(settings | {"input": _checksum(game)})
-            annotated.tags = {JOB_TAG: job} | annotated.tags
-            log.add(annotated)
-            count(annotated)
-    marked = counted(sum(mistakes), "marked mistake")
+def _annotate(engine: Engine, games: list[Game], out: str, *, resume: bool) -> None:
+    done, earlier = annotate_into(engine, games, out, resume=resume)
+    mistakes = sum("?" in note.mark for game in done for note in game.annotations)
+    marked = counted(mistakes, "marked mistake")
     print(f"{out} has {counted(len(games), 'annotated game')}, with {marked}")
     if earlier:
         print(f"{earlier:,} of the games were in {out} already")
@@ -131,7 +85,7 @@ def run(args: Namespace) -> None:
         elif Path(args.out).resolve().is_relative_to(Path(args.file).resolve()):
             raise ValueError(f"{args.out} is part of the input; choose another file")
         else:
-            _annotate(engine, games, args.out)
+            _annotate(engine, games, args.out, resume=args.resume)
         return
     for item in items:
         if isinstance(item, Game) and item.outcome and args.ply is None:

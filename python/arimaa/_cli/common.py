@@ -10,10 +10,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from arimaa._base.files import replacing
+from arimaa._base.files import check_ending, replacing
 from arimaa._core import Board
 from arimaa._data.dataset import Dataset
 from arimaa._drawing.tables import shares
+from arimaa._matches.config import MatchConfig
 from arimaa._records.game import Game
 from arimaa._records.inputs import read_games_or_positions
 from arimaa._searchers.options import MAX_TURNS
@@ -37,6 +38,18 @@ def add_match_arguments(parser: ArgumentParser) -> None:
     add("--time-control", metavar="TC", help="a clock for all players, such as 2s/10s")
     add("--concurrency", type=int, metavar="N", help="games at once, each with its own engines")
     add("--out", metavar="FILE", help="add each game to this PGN file, and resume from it")
+    add_resume_argument(parser)
+
+
+def add_resume_argument(parser: ArgumentParser) -> None:
+    vouch = "say that what cannot be known, such as your own player, is the same as in --out"
+    parser.add_argument("--resume", action="store_true", help=vouch)
+
+
+def match_config(args: Namespace) -> MatchConfig:
+    check_target(args.out)
+    terms = args.games, args.seed, starts(args), args.max_turns, args.time_control
+    return MatchConfig(*terms, args.concurrency, resume=args.resume, errors_forfeit=True)
 
 
 def print_endings(games: Sequence[Game]) -> None:
@@ -135,5 +148,6 @@ def write_games(
         for text in encoded:
             write_out(text)
         return
+    check_ending(path, *(("PGN", ".pgn") if pgn else ("move lists", ".txt")))
     with replacing(path) as file:
         file.writelines(encoded if overwrite or is_stream(path) else _extending(path, encoded))

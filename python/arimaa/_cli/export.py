@@ -13,7 +13,9 @@ ABOUT = "write a dataset's games as text"
 def configure(parser: ArgumentParser) -> None:
     common.add_dataset_arguments(parser)
     parser.add_argument("--out", metavar="FILE", help="default: standard output")
-    parser.add_argument("--format", choices=["moves", "pgn"], default="moves")
+    parser.add_argument(
+        "--format", choices=["moves", "pgn"], help="default: pgn for FILE.pgn, or else moves"
+    )
     parser.add_argument(
         "--overwrite", action="store_true", help="replace FILE even if it holds something else"
     )
@@ -22,4 +24,5 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     common.check_target(args.out)
     games = common.open_datasets(args).games()
-    common.write_games(games, args.out, pgn=args.format == "pgn", overwrite=args.overwrite)
+    pgn = args.format == "pgn" if args.format else str(args.out).lower().endswith(".pgn")
+    common.write_games(games, args.out, pgn=pgn, overwrite=args.overwrite)

@@ -6,6 +6,7 @@ import argparse
 import io
 import os
 import sys
+import traceback
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -40,6 +41,7 @@ _COMMANDS = (
     tournament,
     aei,
 )
+_OUR_PACKAGES = {"arimaa", "numpy", "onnxruntime", "psutil", "pyarrow", "tqdm"}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -74,6 +76,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 1
         interrupted = isinstance(error, KeyboardInterrupt)
+        if not interrupted and _is_from_users_code(error):
+            traceback.print_exception(error)
         _say("interrupted" if interrupted else f"error: {str(error) or 'out of memory'}")
         if hasattr(error, "dataset"):
             _say(f"the games written to {args.out} so far are kept")
@@ -84,6 +88,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 128 + int(error.args[0])
         return 130 if interrupted else 1
     return status
+
+
+def _is_from_users_code(error: BaseException) -> bool:
+    """Whether the error passed through a module other than ours and those that we call."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    packages = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame in frames}
+    return bool(packages - _OUR_PACKAGES - sys.stdlib_module_names)
 
 
 def _say(message: str) -> None:

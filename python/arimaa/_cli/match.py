@@ -7,8 +7,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 
 from arimaa._cli import common, player_names
-from arimaa._cli.player_names import make_player
-from arimaa._matches.config import MatchConfig
+from arimaa._cli.player_names import make_player, without_arguments
 from arimaa._matches.match import describe_seconds, run_match
 from arimaa._searchers.players import name_of
 
@@ -28,20 +27,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    common.check_target(args.out)
-    config = MatchConfig(
-        args.games,
-        args.seed,
-        common.starts(args),
-        args.max_turns,
-        args.time_control,
-        args.concurrency,
-    )
+    config = common.match_config(args)
     specs = args.first, args.second
     with ExitStack() as stack:
         players = [stack.enter_context(closing(make_player(s, args.move_time))) for s in specs]
-        shown = [name_of(player) for player in players]
-        names = args.names or (specs if shown[0] == shown[1] and specs[0] != specs[1] else None)
+        shown, typed = set(map(name_of, players)), list(map(without_arguments, specs, players))
+        names = args.names or (typed if len(shown) < len(set(typed)) else None)
         result, resumed = run_match(players, names, config, args.sprt, args.out, None)
     print(result)
     common.print_endings(result.games)

@@ -17,7 +17,7 @@ from arimaa._searchers.engine import DEFAULT_TIME, Engine
 from arimaa._searchers.levels import LEVELS
 from arimaa._searchers.options import DEFAULT
 from arimaa._searchers.params import changed_params
-from arimaa._searchers.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
+from arimaa._searchers.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer, name_of
 
 _SIMPLE: dict[str, type[Player]] = {
     "random": RandomPlayer,
@@ -32,6 +32,7 @@ HELP = (
 )
 _NETWORK = r"(?::(builtin|.+\.(?:safetensors|onnx)))?"
 _PARAMS = r"(?::(\w+=[^:]*))?"
+_USERS_PLAYER = re.compile(r"(.+?\.py|\w[\w.]*):([^\W\d]\w*)(?::(.*))?")
 
 
 def load_network(name: str) -> Network:
@@ -105,10 +106,19 @@ def loader(spec: str, move_time: float = 1.0) -> Callable[[], Player]:
         return lambda: AEIPlayer(detail, move_time=move_time)
     if spec.endswith((".safetensors", ".onnx")) and (":" not in spec or os.path.exists(spec)):
         return lambda: SearchPlayer(load_evaluator(spec))
-    match = re.fullmatch(r"(.+?\.py|\w[\w.]*):([^\W\d]\w*)(?::(.*))?", spec)
+    match = _USERS_PLAYER.fullmatch(spec)
     if not match or kind == "search":
         raise ValueError(f"{spec!r} is not a player. {HELP}")
     return lambda: _users_player(spec, match[1], match[2], match[3])
+
+
+def without_arguments(spec: str, player: Player) -> str:
+    """A player's name as it was typed, less what a user's program is given, which may be secret."""
+    kind = spec.partition(":")[0]
+    if kind == "aei":
+        return spec if len(spec.split()) == 1 else name_of(player)
+    match = None if kind in ("engine", "search") else _USERS_PLAYER.fullmatch(spec)
+    return f"{match[1]}:{match[2]}" if match else spec
 
 
 def make_player(spec: str, move_time: float = 1.0) -> Player:

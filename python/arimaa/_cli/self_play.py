@@ -30,6 +30,7 @@ def configure(parser: ArgumentParser) -> None:
     common.add_game_arguments(parser)
     add("--resign", type=float, metavar="VALUE", help="resign below this, such as -0.95")
     add("--threads", type=int, metavar="N", help="default: one for each core")
+    common.add_resume_argument(parser)
 
 
 def run(args: Namespace) -> None:
@@ -44,5 +45,5 @@ def run(args: Namespace) -> None:
     )
     if args.seed is None:
         print(f"arimaa: to resume this run, add --seed {job.seed}", file=sys.stderr)
-    data, played = record_games(job, evaluate, args.games, args.out, None)
+    data, played = record_games(job, evaluate, args.games, args.out, None, resume=args.resume)
     print(f"played {played:,} games; {common.holds(args.out, data)}")

@@ -7,7 +7,8 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 
 from arimaa._cli import common, player_names
-from arimaa._matches.tournament import tournament
+from arimaa._matches.tournament import run_tournament
+from arimaa._searchers.players import Player
 
 NAME = "tournament"
 ABOUT = "play several players against each other, and rate them"
@@ -23,26 +24,22 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    common.check_target(args.out)
-    loaders = {}
+    config, entries = common.match_config(args), {}
     for given in args.players:
         named = re.fullmatch(r"([^=:/\\]+)=(.+)", given)
         name, spec = named.groups() if named else (given, given)
-        if name in loaders:
+        if name in entries:
             raise ValueError(f"two players are called {name}; name one with NAME={spec}")
-        loaders[name] = player_names.loader(spec, args.move_time)
+        entries[name] = named, player_names.loader(spec, args.move_time)
     with ExitStack() as stack:
-        table = tournament(
-            {name: stack.enter_context(closing(load())) for name, load in loaders.items()},
-            args.games,
-            gauntlet=args.gauntlet,
-            anchor=args.anchor,
-            seed=args.seed,
-            start=common.starts(args),
-            max_turns=args.max_turns,
-            time_control=args.time_control,
-            out=args.out,
-            concurrency=args.concurrency,
-        )
+        players, names = dict[str, Player](), dict[str, str]()
+        for typed, (named, load) in entries.items():
+            player = stack.enter_context(closing(load()))
+            name = typed if named else player_names.without_arguments(typed, player)
+            if name in players or (name != typed and name in entries):
+                name = f"{name} ({len(players) + 1})"
+            players[name], names[typed] = player, name
+        gauntlet, anchor = (names.get(typed, typed) for typed in (args.gauntlet, args.anchor))
+        table = run_tournament(players, gauntlet, anchor, config, args.out, None)
     print(table)
     common.print_endings(table.games)

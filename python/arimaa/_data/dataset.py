@@ -117,6 +117,7 @@ class Dataset:
         *,
         temperature: float = 0.0,
         seed: Seed = 0,
+        resume: bool = False,
         progress: bool | None = None,
         **options: Any,
     ) -> Dataset:
@@ -124,17 +125,17 @@ class Dataset:
 
         Each position is searched with its true history. Ids, results and your own columns stay,
         and every row with a choice gets a policy weight of 1. `options` are those of `search`,
-        such as `simulations`. `evaluate`, `out`, `progress` and exceptions are as for `self_play`.
+        such as `simulations`. `evaluate`, `out`, `resume`, `progress` and exceptions are as for
+        `self_play`.
 
         The same call again searches only the games that `out` lacks. A folder that holds a
         reanalysis with another evaluator or setting, or the original games, is a ValueError.
         """
         job = Reanalysis(self._selection, evaluate, temperature, seed, options)
         writer = ShardWriter(out)
-        if writer.folder is not None:
-            with collecting(writer):
-                job.record_settings(writer)
-        with job.resuming(writer) as finished, collecting(writer):
+        with collecting(writer):
+            fingerprint = {} if writer.folder is None else job.fingerprint()
+        with job.resuming(writer, fingerprint, resume=resume) as finished, collecting(writer):
             job.run(writer, finished, progress)
         return written_by(writer)
 

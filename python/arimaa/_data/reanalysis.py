@@ -15,7 +15,7 @@ import numpy as np
 from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.progress import progress_bar
-from arimaa._base.settings import Settings, difference
+from arimaa._base.resuming import Fingerprint
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Seed
 from arimaa._data import jobs, schema, storage
@@ -75,22 +75,23 @@ class Reanalysis:
         self._core_options = self._options.typed(callable(evaluate))
         self._temperature = checked_temperature(temperature)
         self._seed = checks.plain_seed(seed)
-        self._settings: Settings = {}
 
-    def record_settings(self, writer: ShardWriter) -> None:
-        """Makes the writer store the job's settings in each shard. This calls the evaluator."""
-        settings = search_fingerprint(self._evaluate, self._options)
-        settings = settings | {"temperature": str(self._temperature)}
-        if self._temperature:
-            settings["seed"] = str(self._seed)
-        self._settings = settings
-        writer.describe_job = lambda _: {"kind": "reanalysis", "settings": settings}
+    def fingerprint(self) -> Fingerprint:
+        """This calls the evaluator."""
+        found = search_fingerprint(self._evaluate, self._options)
+        found["temperature"] = str(self._temperature)
+        return found | {"seed": str(self._seed)} if self._temperature else found
 
     @contextmanager
-    def resuming(self, writer: ShardWriter) -> Iterator[Counter[int]]:
+    def resuming(
+        self, writer: ShardWriter, fingerprint: Fingerprint, *, resume: bool
+    ) -> Iterator[Counter[int]]:
         """Locks the job in its folder, and counts the ids of the games that it finished earlier."""
-        with jobs.exclusive(writer.folder, self._lock_key(), "a reanalysis of these games"):
-            yield self._finished_games(writer)
+        job = jobs.ShardJob(writer, "reanalysis", "a reanalysis", "folder", resume=resume)
+        with job.locked(self._lock_key()):
+            finished = self._finished_games(job)
+            job.sign(fingerprint, lambda _: {})
+            yield finished
 
     def _lock_key(self) -> str:
         """A hash of which games are searched, so that jobs over others can share the folder."""
@@ -100,38 +101,18 @@ class Reanalysis:
         ]
         return hashlib.blake2b(ascii(parts).encode(), digest_size=8).hexdigest()
 
-    def _finished_games(self, writer: ShardWriter) -> Counter[int]:
-        """Raises ValueError if the folder holds another reanalysis, or the original games."""
-        stored = WriterSelection(writer).parts
+    def _finished_games(self, job: jobs.ShardJob) -> Counter[int]:
+        """Raises ValueError if the folder holds the original games."""
+        stored = WriterSelection(job.writer).parts
         sources = dict.fromkeys(part.shard.name for part in stored)
         if any(part.shard.source in sources for part in self._selection.parts):
-            raise ValueError(
-                f"{writer.folder} holds these games, and would have them twice; "
-                "choose another folder"
-            )
-        resumable = set[str | bytes]()
-        for source, footer in jobs.read_footers(list(sources)).items():
-            match footer.job:
-                case {"kind": "reanalysis", "settings": dict(earlier)}:
-                    if named := difference(earlier, self._settings):
-                        raise ValueError(
-                            f"{writer.folder} holds a reanalysis with {named}; "
-                            "choose another folder"
-                        )
-                    resumable.add(source)
-        finished = Counter[int]()
-        others = set[int]()
+            raise job.resumption.refusal("these games, and would have them twice")
+        own = {name for name, about in jobs.read_footers(list(sources)).items() if job.adopt(about)}
+        finished, others = Counter[int](), Counter[int]()
         for part in stored:
-            if part.shard.source in resumable:
-                finished.update(_game_ids(part))
-            else:
-                others.update(_game_ids(part))
-        if others and any(others.intersection(_game_ids(part)) for part in self._selection.parts):
-            raise ValueError(
-                f"{writer.folder} holds some of these games with other targets: the originals, or "
-                "a reanalysis by a release before 0.2, which stored no settings; choose another "
-                "folder"
-            )
+            (finished if part.shard.source in own else others).update(_game_ids(part))
+        if others and any(others.keys() & _game_ids(part) for part in self._selection.parts):
+            raise job.resumption.refusal("some of these games with other targets")
         return finished
 
     def run(self, writer: ShardWriter, finished: Counter[int], progress: bool | None) -> None:

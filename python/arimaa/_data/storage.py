@@ -160,6 +160,7 @@ def make_folder(location: str) -> None:
     if filesystem is not None:
         _make_remote_folder(filesystem, path)
         return
+    files.check_ending(path, "a folder of Parquet files", ".parquet")
     os.makedirs(path, exist_ok=True)
     if not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)

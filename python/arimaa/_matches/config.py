@@ -19,7 +19,10 @@ _SET_UPS_AT_ONCE = 32
 
 
 class MatchConfig:
-    """Validated arguments of `play_match`. `games` is the number for each two players."""
+    """Validated arguments of `play_match`. `games` is the number for each two players.
+
+    With `errors_forfeit`, an exception or an illegal action from a user's code loses the game.
+    """
 
     def __init__(
         self,
@@ -29,7 +32,13 @@ class MatchConfig:
         max_turns: int | None,
         time_control: str | None,
         concurrency: int | None,
+        *,
+        resume: bool,
+        errors_forfeit: bool = False,
     ) -> None:
+        self.resume, self.errors_forfeit = resume, errors_forfeit
+        # The reasons for a forfeit whose traceback has been shown.
+        self.shown_errors: set[str] = set()
         self.games = checks.count("games", games, 1, MAX_GAMES)
         # Unless a seed was given, resuming a file replaces the key with the file's.
         self.key, self.is_seeded = _core.seed_key(seed), seed is not None

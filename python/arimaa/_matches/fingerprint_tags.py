@@ -9,14 +9,13 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
-from arimaa._base.settings import Settings, difference
+from arimaa._base.resuming import Fingerprint, Resumption
 from arimaa._matches.live_game import as_written
 from arimaa._records.game import Game
-from arimaa._searchers.evaluators import evaluator_name
-from arimaa._searchers.fingerprints import object_fingerprint
-from arimaa._searchers.players import Player, traits_of
+from arimaa._searchers.players import Player, player_fingerprint
 
 # For each colour, the tags of the player's name, the checksum and the fingerprint.
 _TAGS = [(side, f"{side}Fingerprint", f"{side}Settings") for side in ("White", "Black")]
@@ -27,66 +26,42 @@ def has_fingerprints(game: Game) -> bool:
     return all(checksum_tag in game.tags for _, checksum_tag, _ in _TAGS)
 
 
-def _fingerprint(player: Player, *, is_timed: bool) -> Settings:
-    settings = object_fingerprint(player)
-    if is_timed and traits_of(player).is_external:
-        # The clock takes the place of an outside engine's own time.
-        settings.pop("move_time", None)
-    return settings
-
-
-def _text(settings: Settings) -> str:
+def _text(settings: Fingerprint) -> str:
     return json.dumps(settings, sort_keys=True, separators=(",", ":"))
 
 
-def _checksum(settings: Settings) -> str:
+def _checksum(settings: Fingerprint) -> str:
     return hashlib.blake2b(_text(settings).encode(), digest_size=6).hexdigest()
 
 
 class FingerprintTags:
     """Compares the current players with those of a file's games, and tags the new games."""
 
-    def __init__(self, players: Mapping[str, Player], *, is_timed: bool) -> None:
-        self._current = {
-            as_written(name): _fingerprint(player, is_timed=is_timed)
-            for name, player in players.items()
-        }
+    def __init__(self, players: Mapping[str, Player]) -> None:
+        self._current = {as_written(name): player_fingerprint(p) for name, p in players.items()}
         self._checksums = {name: _checksum(settings) for name, settings in self._current.items()}
-        # The file's fingerprints by checksum, and the checksums that it has under each name.
-        self._stored: dict[str, Mapping[str, Any]] = {}
+        # The file's fingerprints by checksum, and the checksums that it has under each name. A game
+        # without one counts as having "".
+        self._stored: dict[str, Mapping[str, Any]] = {"": {}}
         self._used: dict[str, set[str]] = {}
 
     def read(self, game: Game) -> None:
         """Takes note of a game in the file. A damaged fingerprint counts as a missing one."""
         for name_tag, checksum_tag, settings_tag in _TAGS:
-            used = self._used.setdefault(game.tags.get(name_tag, ""), set())
-            if checksum := game.tags.get(checksum_tag):
-                used.add(checksum)
-                try:
-                    settings = json.loads(game.tags[settings_tag])
-                except (KeyError, ValueError):
-                    continue
-                if _checksum(settings) == checksum:
+            checksum = game.tags.get(checksum_tag, "")
+            self._used.setdefault(game.tags.get(name_tag, ""), set()).add(checksum)
+            with suppress(KeyError, ValueError):
+                if _checksum(settings := json.loads(game.tags[settings_tag])) == checksum:
                     self._stored[checksum] = settings
 
-    def changed_player(self) -> str | None:
-        """How a player differs from its namesake in the file: "a with simulations 8, not 16"."""
+    def check(self, resumption: Resumption) -> None:
+        """Raises ValueError unless each player is the same as its namesake in the file."""
         for name, current in self._current.items():
-            for checksum in sorted(self._used.get(name, set()) - {self._checksums[name]}):
-                if checksum not in self._stored:
-                    return f"{name} with other settings"
-                if found := difference(self._stored[checksum], current):
-                    return f"{name} with {found}"
-        return None
-
-    def known_by_name_only(self) -> list[str]:
-        """The players that have games in the file, but no fingerprint in any of them."""
-        return [name for name in self._current if self._used.get(name) == set()]
-
-    def has_other_network(self, name: str) -> bool:
-        """Whether a player has today's built-in network, and games from a release without it."""
-        is_from_0_1 = name in self.known_by_name_only()
-        return is_from_0_1 and evaluator_name(None) in self._current[name].values()
+            known = {self._checksums[name]: current, **self._stored}
+            for checksum in sorted(self._used.get(name, ()), reverse=True):
+                if checksum not in known:
+                    raise resumption.changed(f"games of {name} with other settings")
+                resumption.check(f"games of {name}", known[checksum], current)
 
     def write(self, game: Game) -> None:
         """Adds the tags to a game that is about to be added to the file."""

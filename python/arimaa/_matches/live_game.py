@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import logging
+import math
+import traceback
 from collections.abc import Callable, Sequence
 
 from arimaa._base.errors import ForfeitError, IllegalMoveError
@@ -14,7 +17,7 @@ from arimaa._records import tagging
 from arimaa._records.game import Game, whole_turns
 from arimaa._searchers.clock import Clock
 from arimaa._searchers.counting import counting_evaluations
-from arimaa._searchers.players import Player, choose_actions
+from arimaa._searchers.players import Player, choose_actions, is_built_in, traits_of
 
 ROUND_TAG = "Round"
 # The tag for the steps of a turn in progress that the starting board already had.
@@ -37,6 +40,7 @@ class LiveGame:
 
     def __init__(self, index: int, names: tuple[str, str], config: MatchConfig) -> None:
         self.index, self.board, self._names = index, config.board(index), names
+        self.config = config
         self._last_turn = turns_played(self.board) + config.max_turns
         players = {"White": names[index % 2], "Black": names[1 - index % 2]}
         self._tags = config.tags | {ROUND_TAG: str(index + 1)} | players | start_tags(self.board)
@@ -51,25 +55,31 @@ class LiveGame:
         """Which of the match's players is to move: 0 or 1."""
         return (self.index + self.board.to_move) % 2
 
+    @property
+    def mover(self) -> str:
+        return self._names[self.player]
+
     def act(self, action: int, seconds: float = 0) -> None:
         """Plays an action that took so many seconds, and ends the game if it is over."""
         board, side, ply = self.board, self.board.to_move, self.board.ply
         is_setup = board.in_setup
-        if self.clock and self.clock.game_left < min(seconds, self.clock.allowed(side)):
+        allowed = self.clock.allowed(side, is_setup=is_setup) if self.clock else math.inf
+        if self.clock and self.clock.game_left < min(seconds, allowed):
             # The game's time ran out during this turn, which therefore does not count.
             before = whole_turns(board)
             self.record = Game.from_board(before, self._tags, before.score())
             return
-        if self.clock and seconds > self.clock.allowed(side):
-            taken = self.clock.turn_used + seconds
-            allowed = self.clock.control.allowed(self.clock.reserves[side])
+        if self.clock and seconds > allowed:
+            taken, allowed = (self.clock.turn_used + each for each in (seconds, allowed))
             self._lose(Termination.TIME, f"a turn took {taken:.3f} s of {allowed:.3f} s")
             return
         try:
             board.step(action)
         except IllegalMoveError as error:
-            name = self._names[self.player]
-            raise IllegalMoveError(f"{name}, in game {self.index}: {error}") from None
+            if not self.config.errors_forfeit:
+                raise IllegalMoveError(f"{self.mover}, in game {self.index}: {error}") from None
+            self.forfeit(f"{self.mover} chose an illegal action: {error}")
+            return
         is_cut_off = turns_played(board) >= self._last_turn
         if self.clock:
             self.clock = self.clock.after(
@@ -89,6 +99,26 @@ class LiveGame:
         )
 
 
+def _blamed(player: Player, games: Sequence[LiveGame], seed: Seed) -> LiveGame:
+    """The game of a batch in which the player also fails by itself, or else the first."""
+    for game in games if len(games) > 1 else ():
+        try:
+            choose_actions(player, [game.board], seed)
+        except Exception:
+            return game
+    return games[0]
+
+
+def _forfeit_by_error(game: LiveGame, error: Exception) -> None:
+    """The error's text may hold a secret, so it goes to the log and not into the game."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    reason = f"{game.mover} raised {type(error).__name__} in {frame.name}, line {frame.lineno}"
+    if reason not in game.config.shown_errors:
+        game.config.shown_errors.add(reason)
+        logging.getLogger("arimaa").error("%s, and forfeits", reason, exc_info=error)
+    game.forfeit(reason)
+
+
 def choose_or_forfeit(
     player: Player, games: Sequence[LiveGame], seed: Seed, processor_time: Callable[[], float]
 ) -> list[int]:
@@ -96,13 +126,17 @@ def choose_or_forfeit(
 
     The games share the call's cost equally.
     """
-    began = processor_time()
+    began, actions = processor_time(), []
     with counting_evaluations() as counts:
         try:
             actions = choose_actions(player, [game.board for game in games], seed)
         except ForfeitError as forfeit:
             games[forfeit.index].forfeit(forfeit.reason)
-            actions = []
+        except Exception as error:
+            is_users = not is_built_in(player) or traits_of(player).calls_python
+            if not (is_users and games[0].config.errors_forfeit):
+                raise
+            _forfeit_by_error(_blamed(player, games, seed), error)
     seconds, evaluations = processor_time() - began, sum(counts)
     for place, game in enumerate(games):
         cost = game.costs[game.board.to_move]

@@ -162,6 +162,7 @@ def play_match(
     sprt: Sequence[float] | None = None,
     time_control: str | None = None,
     out: Path | None = None,
+    resume: bool = False,
     concurrency: int | None = None,
     progress: bool | None = None,
 ) -> Match:
@@ -176,11 +177,13 @@ def play_match(
     time_control: as arimaa.com writes it, such as "2s/10s". A player that oversteps it loses.
     out: a PGN file that gets each game as it ends. A second call plays only those that it lacks,
         and is refused if a player or a setting of the match has changed.
+    resume: says that your own player or an outside engine is the same as the one that played the
+        games in `out`, which cannot be known. It is needed for a file from before 0.3 too.
     concurrency: the games in progress at once, which `choose` gets as a batch. By default it is 10,
         and grows as games end. With an engine or a clock it is 1, and more are played in threads,
         each with its own copy of the engine.
 
     After any exception, its `match` attribute is the result so far.
     """
-    config = MatchConfig(games, seed, start, max_turns, time_control, concurrency)
+    config = MatchConfig(games, seed, start, max_turns, time_control, concurrency, resume=resume)
     return run_match((first, second), names, config, sprt, out, progress)[0]

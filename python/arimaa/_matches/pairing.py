@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from typing import TypeAlias
+from contextlib import ExitStack, closing, contextmanager
 
 from arimaa._base.progress import progress_bar
 from arimaa._base.signals import uninterrupted
@@ -12,14 +11,11 @@ from arimaa._base.types import Path, Seed
 from arimaa._matches import schedule
 from arimaa._matches.config import MatchConfig
 from arimaa._matches.costs import Cost
-from arimaa._matches.game_log import GameLog
+from arimaa._matches.game_log import GameLog, Save
 from arimaa._matches.pairs import identity
 from arimaa._matches.sequential import SequentialTest
 from arimaa._records.game import Game
 from arimaa._searchers.players import Player
-
-# Saves a game, with what it cost gold and silver.
-Save: TypeAlias = Callable[[Game, list[Cost]], None]
 
 
 class Pairing:
@@ -81,16 +77,20 @@ def logging_games(
         for pairing in pairings
         for name, player in zip(pairing.names, pairing.players, strict=True)
     }
-    with closing(GameLog(out)) as log:
-        log.resume(config, players, [pairing.names for pairing in pairings])
-        for pairing in pairings:
-            pairing.resume(log, config.games)
+    with ExitStack() as stack:
+        add: Save | None = None
+        if out is not None:
+            log = GameLog(config, players, [pairing.names for pairing in pairings])
+            add = stack.enter_context(log.opened(out, resume=config.resume))
+            for pairing in pairings:
+                pairing.resume(log, config.games)
         resumed = sum(pairing.resumed for pairing in pairings)
         try:
             with progress_bar(progress, config.games * len(pairings), kind, initial=resumed) as bar:
 
                 def save(game: Game, costs: list[Cost]) -> None:
-                    log.add(game, costs)
+                    if add:
+                        add(game, costs)
                     bar.update()
 
                 yield save

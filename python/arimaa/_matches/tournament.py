@@ -134,6 +134,7 @@ def tournament(
     max_turns: int | None = MAX_TURNS,
     time_control: str | None = None,
     out: Path | None = None,
+    resume: bool = False,
     concurrency: int | None = None,
     progress: bool | None = None,
 ) -> Tournament:
@@ -147,6 +148,18 @@ def tournament(
     The other arguments are as for `play_match`. After any exception, its `tournament` attribute is
     the result so far.
     """
+    config = MatchConfig(games, seed, start, max_turns, time_control, concurrency, resume=resume)
+    return run_tournament(players, gauntlet, anchor, config, out, progress)
+
+
+def run_tournament(
+    players: Mapping[str, Player],
+    gauntlet: str | None,
+    anchor: str | None,
+    config: MatchConfig,
+    out: Path | None,
+    progress: bool | None,
+) -> Tournament:
     if not isinstance(players, Mapping) or not all(isinstance(name, str) for name in players):
         raise TypeError("players must be a dict from names to players")
     if len(names := tuple(players)) < 2:
@@ -160,7 +173,6 @@ def tournament(
     if gauntlet is not None:
         checks.choice("gauntlet", gauntlet, *names)
         meetings = [(gauntlet, name) for name in names if name != gauntlet]
-    config = MatchConfig(games, seed, start, max_turns, time_control, concurrency)
     pairings = [Pairing([players[name] for name in pair], pair) for pair in meetings]
 
     def result() -> Tournament:

@@ -9,7 +9,7 @@ from typing import Any, overload
 
 from arimaa import _core
 from arimaa._base import checks
-from arimaa._base.files import write_whole
+from arimaa._base.files import check_ending, write_whole
 from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.types import Array, Losses, Path, Seed, ValidatedLosses
@@ -72,6 +72,7 @@ class Network(NativeNetwork):
         (name,) = checks.paths([path])
         if _holds_something_else(name):
             raise FileExistsError(f"{name} is not an arimaa.Network; remove it, or save elsewhere")
+        check_ending(name, "a network", ".safetensors")
         write_whole(name, self._weights.to_bytes())
 
     def evaluate(self, boards: Board | Iterable[Board]) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from arimaa import _core
 from arimaa._base import checks
-from arimaa._base.settings import Settings, prefixed
+from arimaa._base.resuming import Fingerprint, prefixed
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Color, Outcome, Seed, Termination
 from arimaa._core import Board
@@ -26,11 +26,7 @@ from arimaa._play.starts import Starts
 from arimaa._records import tagging
 from arimaa._searchers.engine import Engine
 from arimaa._searchers.evaluators import AnyEvaluator, core_model, evaluator_name, rounds
-from arimaa._searchers.fingerprints import (
-    evaluator_fingerprint,
-    object_fingerprint,
-    search_fingerprint,
-)
+from arimaa._searchers.fingerprints import evaluator_fingerprint, search_fingerprint
 from arimaa._searchers.options import (
     BATCHES_IN_FLIGHT,
     MAX_TURNS,
@@ -38,7 +34,7 @@ from arimaa._searchers.options import (
     Options,
     checked_temperature,
 )
-from arimaa._searchers.players import Player, checked_names, name_of
+from arimaa._searchers.players import Player, checked_names, name_of, player_fingerprint
 from arimaa._searchers.teaching import unpack_teacher
 
 
@@ -121,8 +117,8 @@ class Run:
         checks.count("cheap_simulations", self.cheap_simulations, 0, options.simulations)
         return self.on(**vars(options)), evaluate
 
-    def settings(self, evaluate: AnyEvaluator) -> Settings:
-        """The run's fingerprint, without the seed and the starts. It calls the evaluators."""
+    def fingerprint(self, evaluate: AnyEvaluator) -> Fingerprint:
+        """What decides its games, besides the seed and the starts. It calls the evaluators."""
         plan, opponent = self._plan, self.opponent
         found = search_fingerprint(evaluate, self.options) | {
             "temperature": ", ".join(map(str, plan.temperatures)),
@@ -134,7 +130,7 @@ class Run:
             "names": str(self.names),
         }
         if isinstance(opponent, Player):
-            found |= prefixed("opponent", object_fingerprint(opponent))
+            found |= prefixed("opponent", player_fingerprint(opponent))
         elif opponent is not None:
             found |= prefixed("opponent", evaluator_fingerprint(opponent, self.options))
         return found

@@ -14,8 +14,8 @@ from arimaa._core import Board
 from arimaa._data.dataset import Dataset, collecting, written_by
 from arimaa._data.shard_writer import ShardWriter
 from arimaa._play.network import Network
-from arimaa._play.ranges import size_of
-from arimaa._play.resuming import record_settings, resuming
+from arimaa._play.ranges import size_of, without
+from arimaa._play.resuming import SelfPlayJob
 from arimaa._play.run import Run
 from arimaa._searchers.engine import Engine
 from arimaa._searchers.evaluators import AnyEvaluator
@@ -50,6 +50,7 @@ def self_play(
     channels_last: bool = DEFAULT.channels_last,
     cache_size: int = DEFAULT.cache_size,
     threads: int | None = DEFAULT.threads,
+    resume: bool = False,
     progress: bool | None = None,
 ) -> Dataset:
     """Play games and record a training row for each decision.
@@ -81,31 +82,39 @@ def self_play(
     dtype, channels_last: of the observations.
     cache_size: how many of the network's answers to remember during this call.
     threads: by default one for each core. The games do not depend on it.
+    resume: says that what cannot be known is the same as when `out` got this seed's games: your
+        own player or an outside engine as `opponent`, or an evaluator with random outputs.
     progress: whether to show a bar; by default, in a terminal or notebook.
 
     If anything is raised, Ctrl-C included, the finished games are kept and the exception's
     `dataset` attribute holds them.
     """
     arguments = dict(locals())
-    for name in ("evaluate", "games", "out", "progress"):
+    for name in ("evaluate", "games", "out", "resume", "progress"):
         del arguments[name]
-    return record_games(Run.of(**arguments), evaluate, games, out, progress)[0]
+    return record_games(Run.of(**arguments), evaluate, games, out, progress, resume=resume)[0]
 
 
 def record_games(
-    run: Run, teacher: AnyEvaluator | Engine, games: int, out: Path | None, progress: bool | None
+    run: Run,
+    teacher: AnyEvaluator | Engine,
+    games: int,
+    out: Path | None,
+    progress: bool | None,
+    *,
+    resume: bool,
 ) -> tuple[Dataset, int]:
     """Plays the games that `out` lacks. Returns all that it then holds, and how many were added."""
     games = checks.count("games", games, 0, 2**40)
     run, evaluate = run.taught_by(teacher)
     writer, played = ShardWriter(out, run.seed), 0
-    with resuming(run, writer.folder) as previous:
+    job = SelfPlayJob(run, writer, resume=resume)
+    with job.resuming() as held:
         if writer.folder is not None:
             with collecting(writer):
-                settings = run.settings(evaluate)
-            previous.check(settings)
-            record_settings(run, settings, writer)
-        missing = previous.missing(games)
+                fingerprint = run.fingerprint(evaluate)
+            job.begin(fingerprint)
+        missing = without([(0, games)], held)
         with (
             collecting(writer),
             progress_bar(progress, size_of(missing), "self-play") as bar,

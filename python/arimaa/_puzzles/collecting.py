@@ -12,16 +12,23 @@ import string
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from typing import NamedTuple
 
-from arimaa._base.appending import AppendedFile, refusal
+from arimaa._base.appending import appending
 from arimaa._base.progress import progress_bar
-from arimaa._puzzles.files import COLUMNS, cells_of, check_count, read_rows, table_text
+from arimaa._base.resuming import Resumption
+from arimaa._puzzles.files import (
+    COLUMNS,
+    cells_of,
+    check_count,
+    delimiter_for,
+    read_rows,
+    table_text,
+)
 from arimaa._puzzles.finding import puzzles_in
 from arimaa._records.game import Game
 
-HEADER = table_text([[*COLUMNS, "job"]])
+_HEADER = [[*COLUMNS, "job"]]
 
 
 class _Job(NamedTuple):
@@ -42,12 +49,12 @@ def _key(position: str) -> str:
     return position.lstrip(string.digits)
 
 
-def _from_last_stored(jobs: Iterator[_Job], stored: set[str], out: str) -> Iterator[_Job]:
+def _from_last_stored(jobs: Iterator[_Job], stored: set[str], out: Resumption) -> Iterator[_Job]:
     """The jobs from the last stored one on. That is repeated, as a crash may have cut it short."""
     last: list[_Job] = []
     while stored:
         if not (last := list(itertools.islice(jobs, 1))):
-            raise refusal(out, "the puzzles of other games, or of other kinds")
+            raise out.changed("the puzzles of other games, or of other kinds")
         stored.discard(last[0].cell)
     return itertools.chain(last, jobs)
 
@@ -56,7 +63,7 @@ def _add_puzzles(
     jobs: Iterable[_Job],
     kinds: set[str],
     found: dict[str, str],
-    write: Callable[[bytes], object],
+    write: Callable[[list[list[str]]], object],
 ) -> None:
     """Writes the puzzles whose positions `found` lacks, and adds those to it with their kinds."""
     with progress_bar(None, None, "puzzles") as bar:
@@ -68,37 +75,36 @@ def _add_puzzles(
                     rows.append([position, kind, *rest, job])
             check_count(len(found))
             if rows:
-                write(table_text(rows))
+                write(rows)
             bar.update()
 
 
 def stream_puzzles(
     games: Iterable[Game], kinds: set[str], write: Callable[[bytes], object]
 ) -> None:
-    write(HEADER)
-    _add_puzzles(_with_jobs(games, kinds), kinds, {}, write)
+    write(table_text(_HEADER, "\t"))
+    _add_puzzles(_with_jobs(games, kinds), kinds, {}, lambda rows: write(table_text(rows, "\t")))
 
 
 def collect_puzzles(games: Iterable[Game], kinds: set[str], out: str) -> Counter[str]:
     """Adds the puzzles that the file `out` lacks, and gives how many of each kind it then has."""
-    with closing(AppendedFile(out, "puzzles")) as log:
-        log.file.seek(0)
-        if (head := log.file.read(len(HEADER))) not in (b"", HEADER):
-            raise refusal(out, "something other than a search for puzzles")
-        if not head:
-            log.append(HEADER)
-        # A crash may have left a part of a row, and then zeros.
-        whole, _, torn = (HEADER + log.file.readall()).rstrip(b"\0").rpartition(b"\n")
-        rows = [cells for _, cells in read_rows(io.BytesIO(whole), out)]
+    delimiter = delimiter_for(out)
+    with appending(out, "a search's puzzles", table_text(_HEADER, delimiter), resume=False) as log:
+        # A crash may have left a part of a row.
+        whole, _, torn = log.content.rpartition(b"\n")
+        rows = [cells for _, cells in read_rows(io.BytesIO(whole), out)] if whole else []
         stored = {row["job"] for row in rows if row.get("job")}
-        jobs = _from_last_stored(_with_jobs(games, kinds), stored, out)
-        log.file.truncate(len(whole) + 1 + len(torn))
+        jobs = _from_last_stored(_with_jobs(games, kinds), stored, log.resumption)
+        log.keep(len(log.content))
 
-        def write(text: bytes) -> None:
+        def write(new_rows: list[list[str]]) -> None:
             nonlocal torn
+            text = table_text(new_rows, delimiter)
             log.append(text.removeprefix(torn) if text.startswith(torn) else b"\n" + text)
             torn = b""
 
+        if not whole:
+            write(_HEADER)
         found = {_key(row["position"]): row.get("kind", "") for row in rows}
         _add_puzzles(jobs, kinds, found, write)
     return Counter(found.values())

@@ -12,7 +12,7 @@ from typing import IO
 
 from arimaa._base import checks
 from arimaa._base.errors import ParseError
-from arimaa._base.files import write_whole
+from arimaa._base.files import check_ending, write_whole
 from arimaa._base.public import public
 from arimaa._base.types import Path
 from arimaa._core import Board
@@ -46,18 +46,26 @@ def cells_of(puzzle: Puzzle) -> list[str]:
     return [position, puzzle.kind, solutions if len(solutions) < longest else "", source]
 
 
-def table_text(rows: Iterable[Sequence[str]]) -> bytes:
+def delimiter_for(path: str) -> str:
+    check_ending(path, "a table", ".tsv", ".csv")
+    return "," if path.lower().endswith(".csv") else "\t"
+
+
+def table_text(rows: Iterable[Sequence[str]], delimiter: str) -> bytes:
     text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
     return text.getvalue().encode(errors="backslashreplace")
 
 
 @public
 def write_puzzles(puzzles: Iterable[Puzzle], path: Path) -> None:
-    """Write puzzles as a tab-separated table. A file with other content is a FileExistsError."""
+    """Write puzzles as a table, with tabs or for FILE.csv commas.
+
+    A file with other content is a FileExistsError.
+    """
     (name,), listed = checks.paths([path]), as_list(puzzles)
     check_count(len(listed))
-    text = table_text([COLUMNS, *map(cells_of, listed)])
+    text = table_text([COLUMNS, *map(cells_of, listed)], delimiter_for(name))
     if os.path.isfile(name):
         with open(name, "rb") as file:
             if not text.startswith(file.read(len(text) + 1)):

@@ -5,10 +5,13 @@ from __future__ import annotations
 import codecs
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from arimaa._base.appending import AppendedFile, refusal
+from arimaa._base.appending import appending
 from arimaa._base.errors import ParseError
+from arimaa._base.files import check_ending
+from arimaa._base.resuming import Resumption
 from arimaa._records.game import Game
 from arimaa._records.reading import read_games
 
@@ -39,52 +42,35 @@ def _is_torn_game(tail: bytes, opening: bytes) -> bool:
     )
 
 
-class PgnLog(AppendedFile):
-    """The games of a match or an analysis.
+@contextmanager
+def pgn_log(
+    path: str,
+    first_tag: str,
+    noun: str,
+    take: Callable[[list[Game], Resumption], None],
+    *,
+    resume: bool,
+) -> Iterator[Callable[[Game], None]]:
+    """Gives the function that adds a game to the file. Each has `first_tag` as its first tag.
 
-    Every game in it has `first_tag` as its first tag. `take` gets the whole games that the file
-    holds, and may raise to refuse the file. A refused file is left untouched. Otherwise a last
-    game that a crash cut short is dropped. `job` names the writer in errors, as in "a match".
+    `take` gets the whole games that the file holds, and may raise to refuse it, which leaves it
+    untouched. Otherwise a last game that a crash cut short is dropped.
     """
-
-    def __init__(
-        self, path: str, first_tag: str, job: str, take: Callable[[list[Game]], None]
-    ) -> None:
-        super().__init__(path, "games")
-        try:
-            self._resume(first_tag, job, take)
-        except BaseException:
-            self.file.close()
-            raise
-
-    def _resume(self, first_tag: str, job: str, take: Callable[[list[Game]], None]) -> None:
-        """Checks the file, hands its games to `take`, and cuts off a torn last game."""
-        self.file.seek(0)
-        opening = f'[{first_tag} "'.encode()
-        data = self.file.read(4096)
-        foreign = refusal(self.path, f"something other than {job}'s games")
-        head = data.removeprefix(codecs.BOM_UTF8).lstrip()[: len(opening)]
-        if not opening.startswith(head[:1] + head[1:].rstrip(b"\0")):
-            raise foreign
-        data += self.file.readall()
-        # A power cut may have left zeros.
-        tokens = _TAG_COMMENT_OR_RESULT.finditer(data.rstrip(b"\0"))
-        # Where the last whole game ends.
-        end = max((token.end() for token in tokens if token[1]), default=0)
-        tail = data[end:].removeprefix(codecs.BOM_UTF8).strip(b"\0 \t\r\n")
-        if not _is_torn_game(tail, opening):
+    opening = f'[{first_tag} "'.encode()
+    check_ending(path, "PGN", ".pgn")
+    with appending(path, noun, opening, resume=resume) as file:
+        data, foreign = file.content, file.resumption.refusal(f"something other than {noun}")
+        end = max(
+            (token.end() for token in _TAG_COMMENT_OR_RESULT.finditer(data) if token[1]), default=0
+        )
+        if not _is_torn_game(data[end:].removeprefix(codecs.BOM_UTF8).strip(b"\0 \t\r\n"), opening):
             raise foreign
         try:
             games = list(read_games(io.BytesIO(data[:end]), errors="raise"))
         except ParseError as error:
-            raise ParseError(error.message, self.path, error.line) from None
+            raise ParseError(error.message, path, error.line) from None
         if not all(first_tag in game.tags for game in games):
-            raise refusal(self.path, f"games that are not from {job}")
-        take(games)
-        separator = b"\n\n" if end else b""
-        if data[end:] != separator:
-            self.file.truncate(end)
-            self.file.write(separator)
-
-    def add(self, game: Game) -> None:
-        self.append((game.pgn() + "\n").encode(errors="backslashreplace"))
+            raise foreign
+        take(games, file.resumption)
+        file.keep(end, b"\n\n" if end else b"")
+        yield lambda game: file.append((game.pgn() + "\n").encode(errors="backslashreplace"))

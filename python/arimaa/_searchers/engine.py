@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.public import public
-from arimaa._base.settings import Settings
+from arimaa._base.resuming import Fingerprint, shortest
 from arimaa._base.types import Array, Evaluator, Seed
 from arimaa._core import Board, Move
 from arimaa._records.game import Game
@@ -28,7 +28,7 @@ from arimaa._searchers.evaluators import (
     rounds,
     short_name,
 )
-from arimaa._searchers.fingerprints import evaluator_fingerprint
+from arimaa._searchers.fingerprints import default_params_fingerprint, evaluator_fingerprint
 from arimaa._searchers.levels import LEVEL_PARAMS, LEVELS, turn_overlooking
 from arimaa._searchers.lines import (
     best_first,
@@ -220,11 +220,11 @@ class Engine(TurnPlayer):
         key = _core.seed_key(seed)
         return self._pending.choose(boards, lambda board, i: self._turn(board, (key, i)))
 
-    def _fingerprint(self) -> Settings:
-        own: Settings = {
-            "time": f"{self._seconds:g}" if self._seconds < math.inf else "None",
+    def _fingerprint(self) -> Fingerprint:
+        own: Fingerprint = {
+            "time": shortest(self._seconds) if self._seconds < math.inf else "None",
             "nodes": str(self._nodes if self._nodes < NO_NODE_LIMIT else None),
-            "memory": f"{self._memory:g}",
+            "memory": shortest(self._memory),
         }
         if self._level is not None:
             own["level"] = str(self._level)
@@ -235,6 +235,7 @@ class Engine(TurnPlayer):
         else:
             own["threads"] = str(_core.count_threads(self._options.threads))
         own |= {f"param {name}": str(value) for name, value in self._params.items()}
+        own |= default_params_fingerprint()
         return evaluator_fingerprint(self._evaluate, self._options) | own
 
     def _upgrade(self, version: int, state: dict[str, Any]) -> dict[str, Any]:

@@ -42,9 +42,14 @@ def core_model(evaluate: AnyEvaluator) -> _core.Model | None:
     return evaluate if isinstance(evaluate, _core.Model) else None
 
 
+def _model_checksum(evaluate: Any) -> str:
+    """That of an ONNX model's file. It is empty for any other evaluator."""
+    return str(evaluate._checksum) if type(evaluate).__module__ == "arimaa.onnx" else ""
+
+
 def has_known_weights(evaluate: AnyEvaluator) -> bool:
     """Whether the evaluator's weights cannot change unnoticed, so that its outputs may be kept."""
-    return not callable(evaluate) or hasattr(evaluate, "_checksum")
+    return not callable(evaluate) or bool(_model_checksum(evaluate))
 
 
 def evaluator_name(evaluate: AnyEvaluator) -> str:
@@ -57,7 +62,7 @@ def short_name(evaluate: AnyEvaluator) -> str:
     """The evaluator's name in a player's repr."""
     if isinstance(evaluate, NativeNetwork):
         return evaluator_name(evaluate).lower()
-    return f"network {getattr(evaluate, '_checksum', '')}".strip()
+    return f"network {_model_checksum(evaluate)}".strip()
 
 
 def _evaluate(evaluators: Sequence[Any], request: _core.EvalRequest) -> None:

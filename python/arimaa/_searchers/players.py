@@ -12,7 +12,7 @@ import numpy as np
 from arimaa import _core
 from arimaa._base.pickles import Versioned
 from arimaa._base.public import public
-from arimaa._base.settings import Settings
+from arimaa._base.resuming import RELEASE, Fingerprint, shortest
 from arimaa._base.types import Array, Evaluator, Seed
 from arimaa._core import Board
 from arimaa._searchers.evaluators import check_evaluator, short_name
@@ -42,11 +42,27 @@ class Player(Protocol):
         """Release whatever the player holds."""
 
 
+def is_built_in(player: Player) -> bool:
+    """A subclass of a built-in player is a user's own, as it may do anything."""
+    return type(player).__module__.partition(".")[0] == "arimaa"
+
+
 def name_of(player: Player) -> str:
-    """What to call a player in results. Raises TypeError for anything else."""
+    """What to call a player in results. Raises TypeError for anything else.
+
+    A user's player is named by its class, since its `repr` may show a secret.
+    """
     if not isinstance(player, Player) or isinstance(player, type):
-        raise TypeError(f"a player is an object with choose and close methods, not {player!r}")
-    return type(player).__name__ if type(player).__repr__ is object.__repr__ else repr(player)
+        kind = f"the class {player.__name__}" if isinstance(player, type) else type(player).__name__
+        raise TypeError(f"a player is an object with choose and close methods, not {kind}")
+    return repr(player) if is_built_in(player) else type(player).__name__
+
+
+def player_fingerprint(player: Player) -> Fingerprint:
+    """A built-in player's release and settings. Of any other, nothing can be known."""
+    if isinstance(player, BasePlayer) and is_built_in(player) and not player._traits().is_external:
+        return {"class": type(player).__name__, RELEASE: _core.VERSION, **player._fingerprint()}
+    return {"class": None}
 
 
 def checked_names(names: Sequence[str] | None) -> tuple[str, str] | None:
@@ -103,7 +119,7 @@ def traits_of(player: Player) -> Traits:
         return Traits()
     traits = player._traits()
     # A subclass of a public player may add state.
-    return traits if type(player).__module__ == "arimaa" else traits._replace(is_stateless=False)
+    return traits if is_built_in(player) else traits._replace(is_stateless=False)
 
 
 class BasePlayer(Versioned):
@@ -111,6 +127,10 @@ class BasePlayer(Versioned):
 
     def _traits(self) -> Traits:
         return Traits(is_stateless=True, is_single_threaded=True)
+
+    def _fingerprint(self) -> Fingerprint:
+        """Every setting that affects its play."""
+        return {}
 
     def close(self) -> None:
         """Release whatever the player holds."""
@@ -188,8 +208,8 @@ class SearchPlayer(BasePlayer):
             is_single_threaded=not calls_python,
         )
 
-    def _fingerprint(self) -> Settings:
-        temperature: Settings = {"temperature": f"{self._temperature:g}"}
+    def _fingerprint(self) -> Fingerprint:
+        temperature: Fingerprint = {"temperature": shortest(self._temperature)}
         return search_fingerprint(self._evaluate, self._options) | temperature
 
     def __repr__(self) -> str:

@@ -74,5 +74,11 @@ def as_html(network: str, points: Sequence[Point]) -> str:
     return tables.beside(Svg(as_svg(points)).as_image("The curve of the run"), summary)
 
 
-# For each curve file: the function that renders it, and text by which to recognise one of ours.
-FILES = {"curve.csv": (as_csv, as_csv([])), "curve.svg": (as_svg, f"<title>{_TITLE}</title>")}
+def is_own(name: str, content: bytes, points: Sequence[Point]) -> bool:
+    """Whether a curve's file is as a run wrote it. After a kill it may lack the last points."""
+    if name.endswith(".svg"):
+        return f"<title>{_TITLE}</title>".encode() in content
+    return as_csv(points).encode().startswith(content)
+
+
+FILES = {"curve.csv": as_csv, "curve.svg": as_svg}

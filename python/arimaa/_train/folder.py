@@ -13,10 +13,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from arimaa._base.files import lock_file, write_whole
+from arimaa._base.files import check_ending, lock_file, write_whole
+from arimaa._base.resuming import Resumption
 from arimaa._train import curve
 from arimaa._train.state import State
-from arimaa._train.students import Student
+from arimaa._train.students import OtherShapes, Student
 
 _CHECKPOINTS_KEPT = 3
 
@@ -51,10 +52,12 @@ def state_file(folder: str | Path) -> Path:
 class Folder:
     """A run's folder: its state, network, learner, games, checkpoints and curve."""
 
-    def __init__(self, path: str, suffixes: tuple[str, str]) -> None:
+    def __init__(self, path: str, suffixes: tuple[str, str], *, resume: bool) -> None:
         if "://" in path:
             raise ValueError(f"a training run needs a local folder, not {path}")
+        check_ending(path, "a folder")
         self.path = Path(path).absolute()
+        self.resumption = Resumption(str(self.path), "folder", resume)
         self._suffix, self._learner_suffix = suffixes
         self.games, self.network = self.path / "games", self.path / f"network{self._suffix}"
         self._checkpoints = self.path / "checkpoints"
@@ -80,10 +83,15 @@ class Folder:
 
     def load(self, state: State, student: Student) -> None:
         """Gives the student the run's network and learner, if it has saved any."""
-        self._check_own_files(state)
+        self._check_own_checkpoints(state)
         if self.network.exists():
-            self._check_own_network(state)
-            student.load(self.network, state.rows_fitted)
+            stored = state.fingerprints.get(self._check_own_network(state), {})
+            try:
+                student.load(self.network, state.rows_fitted)
+            except OtherShapes as error:
+                raise self.resumption.changed("a run of a module with other shapes") from error
+            if current := student.fingerprint():
+                self.resumption.check("a run of a module", stored, current)
         elif state.rounds:
             raise FileNotFoundError(f"{self.network} is missing, so the run cannot be resumed")
         if (learner := self._learner(state, state.rounds)).exists():
@@ -104,24 +112,8 @@ class Folder:
             )
         return checksum
 
-    def _check_own_curve(self, state: State, name: str) -> None:
-        if not (path := self.path / name).exists():
-            return
-        written = path.read_text("utf-8", "replace")
-        if curve.FILES[name][1] not in written:
-            raise _in_the_way(path)
-        # After a kill, the table may lack the last points.
-        if path.suffix == ".csv" and not curve.as_csv(state.points).startswith(written):
-            raise FileExistsError(
-                f"{path} has changed since this training run wrote it; move it, and the run "
-                "will write its own again"
-            )
-
-    def _check_own_files(self, state: State) -> None:
+    def _check_own_checkpoints(self, state: State) -> None:
         """Refuses someone else's file under a name that the run is yet to write."""
-        for name in curve.FILES:
-            with suppress(PermissionError):
-                self._check_own_curve(state, name)
         for path in self._checkpoints.glob(f"*{self._suffix}"):
             if re.fullmatch("[0-9]{4,}", path.stem) and int(path.stem) >= len(state.points):
                 raise _in_the_way(path)
@@ -133,7 +125,9 @@ class Folder:
         """The state lists both networks while the file is replaced, so a kill leaves it valid."""
         old = [self._check_own_network(state)] if self.network.exists() else []
         data = student.network_file()
-        state.networks = [*old, _checksum(data)]
+        state.networks = [*old, new := _checksum(data)]
+        state.fingerprints = {name: state.fingerprints.get(name, {}) for name in old}
+        state.fingerprints[new] = student.fingerprint()
         self.write_state(state)
         with _unless_held(self.network):
             write_whole(self.network, data)
@@ -176,7 +170,7 @@ class Folder:
         return path if state.checkpoints.get(path.name, checksum) == checksum else None
 
     def add_point(self, state: State, student: Student, point: curve.Point) -> None:
-        self._check_own_files(state)
+        self._check_own_checkpoints(state)
         number, data = len(state.points), student.network_file()
         state.points.append(point)
         state.checkpoints[self._checkpoint(number).name] = _checksum(data)
@@ -191,7 +185,9 @@ class Folder:
             state.checkpoints.pop(self._checkpoint(number - _CHECKPOINTS_KEPT).name, None)
 
     def write_curve(self, state: State) -> None:
-        for name, (render, _) in curve.FILES.items() if state.points else ():
-            with _unless_held(self.path / name):
-                self._check_own_curve(state, name)
-                write_whole(self.path / name, render(state.points).encode())
+        for name, render in curve.FILES.items() if state.points else ():
+            with _unless_held(path := self.path / name):
+                if path.exists() and not curve.is_own(name, path.read_bytes(), state.points):
+                    warnings.warn(f"{path} was edited; move it to get a new one", stacklevel=1)
+                else:
+                    write_whole(path, render(state.points).encode())

@@ -12,12 +12,13 @@ from typing import Any
 
 from arimaa._base import checks
 from arimaa._base.files import write_whole
+from arimaa._base.resuming import Fingerprint
 from arimaa._base.types import Seed
 from arimaa._train import curve
 from arimaa._train.config import TrainConfig, from_dict
 from arimaa._train.students import NATIVE
 
-_VERSION = 2
+_VERSION = 3
 
 
 class Purpose(enum.IntEnum):
@@ -56,6 +57,8 @@ class State:
     points: list[curve.Point] = field(default_factory=list)
     # The checksums that the network's file may have: two while it is replaced, none in format 1.
     networks: list[str] = field(default_factory=list)
+    # For each of those, the fingerprint of the module that had these weights. Format 3 added it.
+    fingerprints: dict[str, Fingerprint] = field(default_factory=dict)
     # The checksum of each checkpoint's file, by its name. Those of format 1 have none.
     checkpoints: dict[str, str] = field(default_factory=dict)
 

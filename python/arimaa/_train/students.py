@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from arimaa import _core
+from arimaa._base.resuming import Fingerprint
 from arimaa._base.types import Losses, Seed
 from arimaa._data.epochs import Span
 from arimaa._play.fitting import Fitting
@@ -23,12 +24,16 @@ from arimaa._train.config import TrainConfig
 NATIVE = "Network"
 
 
+class OtherShapes(ValueError):
+    """A file's weights do not fit the module."""
+
+
 class Student(Protocol):
     """A network with its optimiser."""
 
     # The suffixes of the network's file and of the learner's.
     suffixes: tuple[str, str]
-    # A run can be resumed only by a student with the same text here.
+    # NATIVE, or else a description for messages.
     architecture: str
 
     @property
@@ -37,6 +42,9 @@ class Student(Protocol):
 
     def checksum(self) -> str | None:
         """Identifies the network that a run was begun from. None if any may resume it."""
+
+    def fingerprint(self) -> Fingerprint:
+        """What the user's code computes from the current weights. It is empty for a Network."""
 
     def evaluator(self) -> AnyEvaluator:
         """The network that plays. It is valid until the next change."""
@@ -55,7 +63,10 @@ class Student(Protocol):
         """The evaluator of a network file."""
 
     def load(self, path: Path, samples_trained: int) -> None:
-        """Takes a network's file, and the count if that has none. The optimiser is new."""
+        """Takes a network's file, and the count if that has none. The optimiser is new.
+
+        Raises OtherShapes if the weights do not fit.
+        """
 
     def restore(self, path: Path) -> None:
         """After `load`, takes a learner's file. Raises ValueError if it is damaged."""
@@ -81,6 +92,9 @@ class NativeStudent:
 
     def checksum(self) -> str:
         return self._weights.checksum()
+
+    def fingerprint(self) -> Fingerprint:
+        return {}
 
     def evaluator(self) -> Network:
         return network_with(self._weights)

@@ -62,15 +62,10 @@ def _student(network: Any, threads: int | None, stack: ExitStack) -> Student:
 
 def _check_same_run(folder: Folder, state: State, seed: Seed, student: Student) -> None:
     if seed is not None and seed != state.seed:
-        raise ValueError(
-            f"{folder.path} holds a run with seed {state.seed}, not {seed}; give no seed to "
-            "resume it, or choose another folder"
-        )
-    if student.architecture != state.architecture:
-        raise ValueError(
-            f"{folder.path} holds a run of a {state.architecture}, not of a "
-            f"{student.architecture}; give one like it as network, or choose another folder"
-        )
+        raise folder.resumption.refusal(f"a run with seed {state.seed}, not {seed}", "give no seed")
+    if (student.architecture == NATIVE) != (state.architecture == NATIVE):
+        kinds = f"a run of a {state.architecture}, not of a {student.architecture}"
+        raise folder.resumption.refusal(kinds, "give one like it as network")
 
 
 def _adopt_config(
@@ -81,10 +76,8 @@ def _adopt_config(
     config = resolved(config or stored or TrainConfig(), is_module=state.architecture != NATIVE)
     if stored and not reconfigure and (names := differences(stored, config)):
         changes = (f"{name} {getattr(stored, name)}, not {getattr(config, name)}" for name in names)
-        raise ValueError(
-            f"{folder.path} holds a run with {'; '.join(changes)}; give no config to resume it, "
-            "ask to reconfigure it, or choose another folder"
-        )
+        way_on = "give no config, or ask to reconfigure it"
+        raise folder.resumption.refusal(f"a run with {'; '.join(changes)}", way_on)
     if config != stored or state.history[-1].get("version") != _core.VERSION:
         state.history.append(
             {"games": state.games, "version": _core.VERSION, "config": asdict(config)}
@@ -103,6 +96,7 @@ def run_training(
     games: int | None = None,
     config: TrainConfig | None = None,
     reconfigure: bool = False,
+    resume: bool = False,
     callback: Callback | None = None,
     progress: bool | None = None,
 ) -> Any:
@@ -116,7 +110,7 @@ def run_training(
     with ExitStack() as stack:
         student = _student(network, threads, stack)
         origin = None if network is None else student.checksum()
-        folder = Folder(checks.paths([out])[0], student.suffixes)
+        folder = Folder(checks.paths([out])[0], student.suffixes, resume=resume)
         state = stack.enter_context(folder.claimed())
         state = state or State(checks.plain_seed(seed), origin, student.architecture)
         _check_same_run(folder, state, seed, student)
@@ -127,10 +121,7 @@ def run_training(
                 student = NativeStudent(Network(state.seed), cores)
         folder.load(state, student)
         if origin not in (None, state.origin, student.checksum()):
-            raise ValueError(
-                f"{folder.path} holds a run that began from another network; give none to "
-                "resume it, or choose another folder"
-            )
+            raise folder.resumption.refusal("a run that began from another network", "give none")
         folder.save_network(state, student)
         folder.write_curve(state)  # a kill may have left it short
         stack.callback(folder.write_state, state)
@@ -161,6 +152,7 @@ def train(
     games: int | None = ...,
     config: TrainConfig | None = ...,
     reconfigure: bool = ...,
+    resume: bool = ...,
     callback: Callback | None = ...,
     progress: bool | None = ...,
 ) -> Network: ...
@@ -175,6 +167,7 @@ def train(
     games: int | None = ...,
     config: TrainConfig | None = ...,
     reconfigure: bool = ...,
+    resume: bool = ...,
     callback: Callback | None = ...,
     progress: bool | None = ...,
 ) -> _Module: ...
@@ -189,6 +182,7 @@ def train(
     games: int | None = None,
     config: TrainConfig | None = None,
     reconfigure: bool = False,
+    resume: bool = False,
     callback: Callback | None = None,
     progress: bool | None = None,
 ) -> Any:
@@ -198,13 +192,16 @@ def train(
         games as a dataset in games. If it holds a run, that one goes on, however it was stopped.
     minutes: about how long this call takes. With `games`, it is no limit unless it is given too.
     network: where a new run begins; by default an untrained Network. It is left unchanged. A module
-        is trained on its own device. To resume its run, give one of the same shape.
+        is trained on its own device. To resume its run, give one that computes the same from the
+        run's weights.
     threads: by default one for each core. A Network's weights do not depend on it.
     seed: None draws one, or resumes with the run's own. A run with another is refused.
     games: the run ends when it has played this many in all. The same games, seed and config give
         the same weights, also if the run is killed and resumed.
     config: the recipe; by default the run's own, or for a new one `TrainConfig()`. A run with
         another is refused, unless `reconfigure` is true.
+    resume: says that a module is the run's own where that cannot be known: if its outputs are
+        random, or the run is from before 0.3.
     callback: called after each round has been saved, with a dict of its figures.
     progress: whether to show a bar and each rating; by default, in a terminal or notebook.
 

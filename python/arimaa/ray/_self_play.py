@@ -17,7 +17,7 @@ import ray
 
 from arimaa._base import checks
 from arimaa._base.progress import progress_bar
-from arimaa._base.settings import Settings
+from arimaa._base.resuming import Fingerprint
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Evaluator, Path
 from arimaa._data import storage
@@ -25,8 +25,8 @@ from arimaa._data.dataset import Dataset, collecting, written_by
 from arimaa._data.schema import GameEntry
 from arimaa._data.shard_writer import ShardWriter
 from arimaa._play.network import Network
-from arimaa._play.ranges import indices_in, ranges_of, size_of
-from arimaa._play.resuming import PreviousRuns, record_settings, resuming
+from arimaa._play.ranges import Ranges, indices_in, ranges_of, size_of, without
+from arimaa._play.resuming import SelfPlayJob
 from arimaa._play.run import Run
 from arimaa._searchers.engine import Engine
 from arimaa.ray._cluster import check_connected, count_workers
@@ -52,7 +52,7 @@ class _Report(NamedTuple):
     # The games that the opponent forfeited before they had a row.
     left_out: Sequence[int] = ()
     # The run's fingerprint, in an actor's first report. Only actors have the evaluator.
-    settings: Settings | None = None
+    fingerprint: Fingerprint | None = None
 
 
 class _StagingWriter(ShardWriter):
@@ -83,9 +83,9 @@ class _Actor:
         run, self._evaluate = run.taught_by(teacher)
         self._run, self._writer = run, _StagingWriter(folder, run)
         self._playing: Generator[int] = (_ for _ in range(0))
-        settings = run.settings(self._evaluate)
-        record_settings(run, settings, self._writer)
-        return _Report([], settings=settings)
+        fingerprint = run.fingerprint(self._evaluate)
+        SelfPlayJob(run, self._writer).begin(fingerprint)
+        return _Report([], fingerprint=fingerprint)
 
     def play(self, indices: list[int] | None) -> _Report:
         """Plays these games, or with None continues the last ones, until a shard is staged."""
@@ -115,21 +115,20 @@ class _ActorPool:
 
     def __init__(
         self,
-        games: int,
-        previous: PreviousRuns,
+        missing: Ranges,
+        job: SelfPlayJob,
         size: int,
         folder: str,
         start_actor: Callable[[], tuple[Any, Any]],
     ) -> None:
-        missing = previous.missing(games)
         self.missing = size_of(missing)
         self._unassigned = indices_in(missing)
         self._assignment_size = size
         self._folder = folder
         self._start_actor = start_actor
-        self._previous = previous
+        self._job = job
         # Even a folder that lacks no game is refused if its games are of another evaluator.
-        self.needs_check = bool(previous.held)
+        self.needs_check = job.has_results
         # The unpublished games of lost actors.
         self._to_replay = deque[set[int]]()
         # For each call under way, its actor and its games that are not yet published.
@@ -146,8 +145,8 @@ class _ActorPool:
     def _accept(self, call: Any, pending: set[int]) -> None:
         """Publishes the shards of a finished call, and removes their games from `pending`."""
         report = ray.get(call)
-        if report.settings is not None:
-            self._previous.check(report.settings)
+        if report.fingerprint is not None:
+            self._job.check(report.fingerprint)
             self.needs_check = False
         self.missing -= len(pending.intersection(report.left_out))
         pending.difference_update(report.left_out)
@@ -216,6 +215,7 @@ def self_play(
     workers: int | None = None,
     num_cpus: float = 1,
     num_gpus: float = 0,
+    resume: bool = False,
     progress: bool | None = None,
     **options: Any,
 ) -> Dataset:
@@ -247,7 +247,8 @@ def self_play(
         run.taught_by(make_evaluator)
     writer = ShardWriter(out, run.seed)
     assert writer.folder is not None
-    with resuming(run, writer.folder) as previous:
+    job = SelfPlayJob(run, writer, resume=resume)
+    with job.resuming() as held:
         run.starts.settle(games)
         shared = ray.put(make_evaluator), ray.put(run), writer.folder
         actors: Any = ray.remote(num_cpus=num_cpus, num_gpus=num_gpus)(_Actor)
@@ -256,9 +257,9 @@ def self_play(
             actor = actors.options(max_concurrency=2).remote()
             return actor, actor.prepare.remote(*shared)
 
-        total = size_of(previous.missing(games))
+        total = size_of(missing := without([(0, games)], held))
         size = max(1, min(-(-total // workers), _ASSIGNMENT_BATCHES * run.options.batch_size))
-        pool = _ActorPool(games, previous, size, writer.folder, start_actor)
+        pool = _ActorPool(missing, job, size, writer.folder, start_actor)
         with collecting(writer), progress_bar(progress, total, "self-play") as bar:
             try:
                 for _ in range(min(workers, max(total, pool.needs_check))):

@@ -1,0 +1,107 @@
+"""When a job may go on with stored results: its fingerprint against the one stored with them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+# What decides a job's results, by name, as plain JSON. A text is a setting, and must match exactly.
+# A list holds an evaluator's outputs on fixed positions. None is something that cannot be known.
+Fingerprint: TypeAlias = dict[str, str | list[float] | None]
+
+RELEASE, DEFAULT_PARAMS = "release", "default parameters"
+# How far two lists of outputs may be apart, as a share of their norm, and in any case. A ResNet
+# in bfloat16, the coarsest usual precision, is about 0.01 from itself in float32.
+_RELATIVE_TOLERANCE = 0.04
+_ABSOLUTE_TOLERANCE = 0.002
+
+
+def shortest(number: float) -> str:
+    """A number as text, with all its digits and no needless ".0"."""
+    return repr(number).removesuffix(".0")
+
+
+def prefixed(prefix: str, fingerprint: Fingerprint) -> Fingerprint:
+    """Names the owner of each setting, as in "opponent simulations". All share one release."""
+    return {f"{prefix} {name}": value for name, value in fingerprint.items() if name != RELEASE}
+
+
+def _difference(name: str, before: Any, now: Any) -> str | None:
+    if isinstance(before, list) and isinstance(now, list) and len(before) == len(now):
+        allowed = _RELATIVE_TOLERANCE * np.linalg.norm(before) + _ABSOLUTE_TOLERANCE
+        if np.linalg.norm(np.subtract(before, now)) <= allowed:
+            return None
+    if isinstance(before, list) or isinstance(now, list):
+        return f"other {name}"
+    return None if before == now else f"{name} {before or 'unknown'}, not {now or 'unknown'}"
+
+
+def difference(stored: Mapping[str, Any], current: Fingerprint) -> str | None:
+    """How two fingerprints differ, as in "simulations 8, not 16", or None."""
+    names = list({**stored, **current})
+    found = {n: _difference(n, stored.get(n, "unset"), current.get(n, "unset")) for n in names}
+    # With another class or release, the rest is beside the point.
+    return (
+        found.get("class") or found.get(RELEASE) or "; ".join(filter(None, found.values())) or None
+    )
+
+
+def _comparable(stored: Mapping[str, Any], current: Fingerprint) -> Fingerprint:
+    """A fingerprint from before 0.3 in today's form. What it lacks is taken from `current`.
+
+    It has no release, no default parameters and other outputs, and guesses about a user's code.
+    """
+    is_guessed = None in current.values()
+    kept = {
+        name: value
+        for name, value in stored.items()
+        if not isinstance(value, list) and (current.get(name) or not is_guessed)
+    }
+    has_outputs = any(isinstance(value, list) for value in stored.values())
+    lacking = {
+        name: value
+        for name, value in current.items()
+        if not stored
+        or value is None
+        or name.endswith((RELEASE, DEFAULT_PARAMS))
+        or (has_outputs and isinstance(value, list))
+    }
+    return lacking | kept
+
+
+class Resumption(NamedTuple):
+    """A job's claim to the results at `path`."""
+
+    path: str
+    # What to change in order to begin anew, such as "file" or "seed or folder".
+    elsewhere: str
+    # Whether the user has said that what cannot be known is the same.
+    is_vouched: bool = False
+
+    def refusal(self, content: str, way_on: str = "") -> ValueError:
+        """The error for a path that holds this `content`."""
+        ways = f"To go on with that, {way_on}; to" if way_on else "To"
+        return ValueError(
+            f"{self.path} holds {content}. {ways} begin anew, choose another {self.elsewhere}"
+        )
+
+    def changed(self, content: str) -> ValueError:
+        """The error for the results of the same kind of job with other settings."""
+        return self.refusal(content, "give what it was begun with")
+
+    def check(self, subject: str, stored: Mapping[str, Any], current: Fingerprint) -> None:
+        """Raises unless `current` is known or vouched to be what made the stored `subject`."""
+        doubt = None
+        if RELEASE not in stored and None not in stored.values():
+            stored, doubt = _comparable(stored, current), "it has no full record of what made them"
+        if None in current.values():
+            doubt = "nothing identifies your own player, an outside engine or a random evaluator"
+        if found := difference(stored, current):
+            raise self.changed(f"{subject} with {found}")
+        if doubt and not self.is_vouched:
+            raise self.refusal(
+                f"{subject}, and what has changed since cannot be known, as {doubt}",
+                "say that nothing has, by resume=True or --resume",
+            )
