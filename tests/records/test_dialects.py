@@ -17,6 +17,11 @@ def read(text):
     return list(read_games(io.StringIO(text), errors="raise"))
 
 
+def test_a_file_joined_from_two_encodings():
+    games = read_games(shared("records") / "two-encodings.pgn", errors="raise")
+    assert [game.tags["White"] for game in games] == ["Дмитрий", "José"]
+
+
 def test_the_files():
     names = ["end-word", "semicolon", "two-marks", "variation-result"]
     names = [*(f"{name}.pgn" for name in names), "one-setup.txt", "viewer-puzzle.txt"]

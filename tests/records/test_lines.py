@@ -39,3 +39,7 @@ def test_no_character_or_line_ending_is_cut_between_blocks(monkeypatch, encoding
 def test_a_stray_byte_in_a_name_costs_no_game(encoding, stray):
     data = (game("Zoë") + game("a?b") + game("c")).encode(encoding).replace(b"?", stray)
     assert names(data)[2:] == ["c"]
+
+
+def test_files_of_two_encodings_joined():
+    assert names(game("Дмитрий").encode() + game("José").encode("cp1252")) == ["Дмитрий", "José"]

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import codecs
 import io
-import math
+import json
 from collections.abc import Iterator
 from typing import IO, Any
-
-import charset_normalizer
 
 from arimaa._base.errors import ParseError
 from arimaa._records.budget import DecompressionBudget
@@ -16,48 +14,30 @@ from arimaa._records.budget import DecompressionBudget
 # The longest lines of arimaa.com's archive, which hold a game's whole event log, are far shorter.
 MAX_LINE = 2**22
 _BLOCK = 2**18
-# The encodings that a file may have. Latin-1 takes any bytes, so one of them always fits.
-_ENCODINGS = ["ascii", "utf_8", "cp1252", "latin_1"]
-_ENCODINGS += ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
-# How UTF-8's byte order mark reads in a file that also has a byte of another encoding.
-_MISREAD_BOM = codecs.BOM_UTF8.decode("cp1252")
 
 
 class LongLineError(ParseError):
     """A line is longer than MAX_LINE, as in a file that is not text at all."""
 
 
-def decode(block: bytes) -> str:
-    """Text from bytes in any common encoding."""
-    # The default threshold would reject some move lists and diagrams as too unlike prose.
-    matches = charset_normalizer.from_bytes(
-        block, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    return str(matches.best())
+def _as_cp1252(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
 
-def _blocks(stream: IO[Any]) -> Iterator[Any]:
-    """A stream in pieces that can each be decoded alone.
-
-    A piece ends in four ASCII bytes, so no character is cut in two. A short last piece is joined
-    to the one before it, as a few bytes do not show their encoding.
-    """
-    block = stream.read(_BLOCK)
-    while more := stream.read(_BLOCK):
-        if len(more) == _BLOCK and (block[-4:].isascii() or len(block) > MAX_LINE):
-            yield block
-            block = more
-        else:
-            block += more
-    yield block
+codecs.register_error("arimaa.cp1252", _as_cp1252)
 
 
 def _texts(stream: IO[Any]) -> Iterator[str]:
     """A stream's text in pieces, with every line ending as a line feed."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    for block in _blocks(stream):
-        yield newlines.decode(block if isinstance(block, str) else decode(block))
-    yield newlines.decode("", final=True)
+    block, decoder = stream.read(_BLOCK), None
+    if isinstance(block, bytes):
+        # It tells UTF-8, UTF-16 and UTF-32 apart, with or without a byte order mark.
+        decoder = codecs.getincrementaldecoder(json.detect_encoding(block))("arimaa.cp1252")
+    newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+    while block:
+        yield newlines.decode(block)
+        block = stream.read(_BLOCK)
+    yield newlines.decode(block, final=True)
 
 
 def read_lines(
@@ -83,5 +63,4 @@ def _checked(line: str, number: int) -> str:
     """A line without a byte order mark. Raises LongLineError."""
     if len(line) > MAX_LINE:
         raise LongLineError(f"a line may have {MAX_LINE:,} characters at most", line=number)
-    line = line.removeprefix(_MISREAD_BOM)
     return line.removeprefix("\ufeff") if number == 1 else line
