@@ -8,29 +8,19 @@ Move.parse('Ee2n Ee3n')
 (24, 8, 8)
 """
 
-import ast
 import importlib
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from arimaa import _core, _stored_paths
 
-
-def _read_exports() -> dict[str, str]:
-    """The module of each name that `__init__.pyi` re-exports."""
-    with open(f"{__path__[0]}/__init__.pyi", "rb") as stub:
-        statements = ast.parse(stub.read()).body
-    return {
-        alias.name: statement.module
-        for statement in statements
-        if isinstance(statement, ast.ImportFrom)
-        for alias in statement.names
-        if alias.asname
+with open(f"{__path__[0]}/__init__.pyi", encoding="utf-8") as _stub:
+    # The module of each name that the stub re-exports.
+    _EXPORTS = {
+        name: home for home, name in re.findall(r"(arimaa\S+) import (\w+) as", _stub.read())
     }
-
-
-_EXPORTS = _read_exports()
 __all__ = sorted([*_EXPORTS, "MIRROR_ACTIONS"])
 __version__ = _core.VERSION
 

@@ -24,11 +24,7 @@ class Page(HTMLParser):
 def test_displays_are_short_and_keep_text_as_text():
     hostile = '<script>alert("&amp;")</script>'
 
-    class Named(arimaa.RandomPlayer):
-        def __repr__(self):
-            return hostile
-
-    match = arimaa.play_match(Named(), Named(), games=2, seed=0)
+    match = arimaa.play_match(*[arimaa.RandomPlayer()] * 2, 2, seed=0, names=(hostile, "b"))
     tags = {"<i>": hostile, **{f"tag{n}": "long " * 10_000 for n in range(100)}}
     shown = {
         Game.from_board(match.games[0].board(), tags)._repr_html_(): hostile,

@@ -102,8 +102,7 @@ def test_an_ascii_terminal(tmp_path):
     won = Game.from_board(played(position("Rb7"), "Rb7n"), {"Event": "caf\xe9"})
     (tmp_path / "game").write_text(won.pgn(), encoding="utf-8")
     (tmp_path / "bot.py").write_text(
-        "import arimaa\nclass Bot(arimaa.RandomPlayer):\n name = 'caf\\xe9'\n"
-        " def __repr__(self): return self.name"
+        "import arimaa\nBot = type('caf\\xe9', (arimaa.RandomPlayer,), {})"
     )
     plain = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     shown = helpers.command("match", f"{tmp_path / 'bot.py'}:Bot", "random", *QUICK, env=plain)

@@ -60,15 +60,11 @@ def _comparable(stored: Mapping[str, Any], current: Fingerprint) -> Fingerprint:
         if not isinstance(value, list) and (current.get(name) or not is_guessed)
     }
     has_outputs = any(isinstance(value, list) for value in stored.values())
-    lacking = {
-        name: value
-        for name, value in current.items()
-        if not stored
-        or value is None
-        or name.endswith((RELEASE, DEFAULT_PARAMS))
-        or (has_outputs and isinstance(value, list))
-    }
-    return lacking | kept
+    for name, value in current.items():
+        is_new = name.endswith((RELEASE, DEFAULT_PARAMS)) or (has_outputs and type(value) is list)
+        if is_new or value is None or not stored:
+            kept[name] = value
+    return kept
 
 
 class Resumption(NamedTuple):

@@ -45,7 +45,8 @@ class ShardJob:
     ) -> None:
         self.writer, self._kind, self.subject = writer, kind, subject
         self.resumption = Resumption(str(writer.folder), elsewhere, resume)
-        self._stored: list[Mapping[str, Any]] = []
+        # The distinct fingerprints of the adopted shards.
+        self.stored: list[Mapping[str, Any]] = []
 
     @contextmanager
     def locked(self, key: str) -> Iterator[None]:
@@ -61,17 +62,13 @@ class ShardJob:
         """Whether a job of this kind wrote the shard, which then counts as finished work."""
         settings = footer.job.get("settings")
         is_own = footer.job.get("kind") == self._kind and isinstance(settings, dict)
-        if is_own and settings not in self._stored:
-            self._stored.append(footer.job["settings"])
+        if is_own and settings not in self.stored:
+            self.stored.append(footer.job["settings"])
         return is_own
-
-    @property
-    def has_results(self) -> bool:
-        return bool(self._stored)
 
     def check(self, fingerprint: Fingerprint) -> None:
         """Raises ValueError unless this job would have written the adopted shards."""
-        for stored in self._stored:
+        for stored in self.stored:
             self.resumption.check(self.subject, stored, fingerprint)
 
     def sign(

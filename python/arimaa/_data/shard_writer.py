@@ -86,8 +86,6 @@ class ShardWriter:
     def __init__(self, out: Path | None, seed: Seed = None) -> None:
         self.folder = None if out is None else storage.absolute(checks.paths([out])[0])
         self.in_memory: list[bytes] = []
-        # Totals over all the games added.
-        self.total_rows = self.total_plies = 0
         # Gives the footer's `job` for a shard of these games.
         self.describe_job: Callable[[list[GameEntry]], Mapping[str, object]] | None = None
         # Hold it to keep the timer from committing between two calls of `add`.
@@ -133,8 +131,6 @@ class ShardWriter:
             ):
                 last = PendingShard(layout)
                 self._pending.append(last)
-            self.total_rows += len(rows)
-            self.total_plies += sum(game.plies for game in games)
             last.rows.append(rows)
             last.games += games
             last.own.append(own or {})

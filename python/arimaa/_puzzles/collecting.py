@@ -12,7 +12,6 @@ import string
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
 
 from arimaa._base.appending import appending
 from arimaa._base.progress import progress_bar
@@ -29,19 +28,15 @@ from arimaa._puzzles.finding import puzzles_in
 from arimaa._records.game import Game
 
 _HEADER = [[*COLUMNS, "job"]]
-
-
-class _Job(NamedTuple):
-    number: int
-    game: Game
-    cell: str
+# A game's number in the input, the game, and its rows' cell in the column `job`.
+_Job = tuple[int, Game, str]
 
 
 def _with_jobs(games: Iterable[Game], kinds: set[str]) -> Iterator[_Job]:
     checksum = zlib.crc32(",".join(sorted(kinds)).encode())
     for number, game in enumerate(games, 1):
         checksum = zlib.crc32(game.pgn().encode(errors="backslashreplace"), checksum)
-        yield _Job(number, game, f"{number}#{checksum:08x}")
+        yield number, game, f"{number}#{checksum:08x}"
 
 
 def _key(position: str) -> str:
@@ -51,12 +46,13 @@ def _key(position: str) -> str:
 
 def _from_last_stored(jobs: Iterator[_Job], stored: set[str], out: Resumption) -> Iterator[_Job]:
     """The jobs from the last stored one on. That is repeated, as a crash may have cut it short."""
-    last: list[_Job] = []
-    while stored:
-        if not (last := list(itertools.islice(jobs, 1))):
-            raise out.changed("the puzzles of other games, or of other kinds")
-        stored.discard(last[0].cell)
-    return itertools.chain(last, jobs)
+    for number, game, cell in jobs:
+        stored.discard(cell)
+        if not stored:
+            return itertools.chain([(number, game, cell)], jobs)
+    if stored:
+        raise out.changed("the puzzles of other games, or of other kinds")
+    return jobs
 
 
 def _add_puzzles(

@@ -17,7 +17,7 @@ from arimaa._base.files import check_ending, lock_file, write_whole
 from arimaa._base.resuming import Resumption
 from arimaa._train import curve
 from arimaa._train.state import State
-from arimaa._train.students import OtherShapes, Student
+from arimaa._train.students import Student
 
 _CHECKPOINTS_KEPT = 3
 
@@ -88,7 +88,7 @@ class Folder:
             stored = state.fingerprints.get(self._check_own_network(state), {})
             try:
                 student.load(self.network, state.rows_fitted)
-            except OtherShapes as error:
+            except RuntimeError as error:  # from `load_state_dict`; the file has its checksum
                 raise self.resumption.changed("a run of a module with other shapes") from error
             if current := student.fingerprint():
                 self.resumption.check("a run of a module", stored, current)

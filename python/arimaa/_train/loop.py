@@ -204,9 +204,8 @@ class Trainer:
         newest_first = list(enumerate(state.points))[::-1][:_RATED_CHECKPOINTS]
         paths = [(folder.checkpoint(state, number), point.elo) for number, point in newest_first]
         earlier = [(self._student.read_network(path), elo) for path, elo in paths if path]
-        terms = rating.Terms(games, config.rating_simulations, config.max_turns, self._threads)
-        seed = state.seed_for(Purpose.RATING)
-        elo, scores = rating.rate(self._student.evaluator(), earlier, terms, seed)
+        evaluate, seed = self._student.evaluator(), state.seed_for(Purpose.RATING)
+        elo, scores = rating.rate(evaluate, earlier, games, config, self._threads, seed)
         self._tick("rating")
         point = Point(
             **self._figures(),

@@ -31,7 +31,6 @@ from arimaa._torch.losses import weighted_losses
 from arimaa._torch.seeding import seeded
 from arimaa._train import muon
 from arimaa._train.config import TrainConfig
-from arimaa._train.students import OtherShapes
 
 _TARGETS = "action_mask", "policy", "policy_weight", "td_value", "value_weight"
 _PLACEMENTS = slice(256, END_TURN)
@@ -254,11 +253,8 @@ class ModuleStudent:
         )
 
     def read_network(self, path: Path) -> Evaluator:
-        module, state = copy.deepcopy(self._network), torch.load(path, "cpu", weights_only=True)
-        try:
-            _load_state(module, state)
-        except RuntimeError as error:
-            raise OtherShapes(str(error)) from None
+        module = copy.deepcopy(self._network)
+        _load_state(module, torch.load(path, "cpu", weights_only=True))
         return Evaluator(module)
 
     def load(self, path: Path, samples_trained: int) -> None:

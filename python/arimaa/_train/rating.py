@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from arimaa._matches.match import play_match
 from arimaa._matches.ratings import likeliest_elos
 from arimaa._searchers.options import Gumbel
 from arimaa._searchers.players import GreedyPlayer, Player, SearchPlayer
+from arimaa._train.config import TrainConfig
 
 # It never changes, so that the curves of all releases have one scale.
 _ALGORITHM = Gumbel(max_considered=16)
@@ -43,23 +44,20 @@ def likeliest_elo(results: Sequence[tuple[float, int, int]]) -> float:
     return float(likeliest_elos(wins, dict(enumerate(elos.tolist())))[-1])
 
 
-class Terms(NamedTuple):
-    """How the matches are played. `games` is for each opponent."""
-
-    games: int
-    simulations: int
-    max_turns: int
-    threads: int
-
-
 def rate(
-    evaluate: Any, earlier: Sequence[tuple[Any, float]], terms: Terms, seed: Seed
+    evaluate: Any,
+    earlier: Sequence[tuple[Any, float]],
+    games: int,
+    config: TrainConfig,
+    threads: int,
+    seed: Seed,
 ) -> tuple[float, list[float]]:
     """An evaluator's Elo, and its scores against GreedyPlayer and each (evaluator, Elo) given."""
-    games, simulations, max_turns, threads = terms
 
     def player(evaluate: Any) -> Player:
-        return SearchPlayer(evaluate, simulations, algorithm=_ALGORITHM, threads=threads)
+        return SearchPlayer(
+            evaluate, config.rating_simulations, algorithm=_ALGORITHM, threads=threads
+        )
 
     opponents = [(_Greedy(threads), 0.0), *((player(other), elo) for other, elo in earlier)]
     results = []
@@ -69,7 +67,7 @@ def rate(
             opponent,
             games,
             seed=(seed, number),
-            max_turns=max_turns,
+            max_turns=config.max_turns,
             progress=False,
         )
         results.append((elo, match.wins, games))

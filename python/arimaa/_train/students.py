@@ -24,10 +24,6 @@ from arimaa._train.config import TrainConfig
 NATIVE = "Network"
 
 
-class OtherShapes(ValueError):
-    """A file's weights do not fit the module."""
-
-
 class Student(Protocol):
     """A network with its optimiser."""
 
@@ -63,10 +59,7 @@ class Student(Protocol):
         """The evaluator of a network file."""
 
     def load(self, path: Path, samples_trained: int) -> None:
-        """Takes a network's file, and the count if that has none. The optimiser is new.
-
-        Raises OtherShapes if the weights do not fit.
-        """
+        """Takes a network's file, and the count if that has none. The optimiser is new."""
 
     def restore(self, path: Path) -> None:
         """After `load`, takes a learner's file. Raises ValueError if it is damaged."""

@@ -6,7 +6,7 @@ import math
 import sys
 from contextlib import ExitStack
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any
 
 from arimaa import _core
 from arimaa._base import checks
@@ -25,8 +25,9 @@ from arimaa._train.students import NATIVE, NativeStudent, Student
 
 if TYPE_CHECKING:
     import torch
+    from typing_extensions import TypeVar
 
-_Module = TypeVar("_Module", bound="torch.nn.Module")
+    _Trained = TypeVar("_Trained", bound=Network | torch.nn.Module, default=Network)
 
 
 class _DefaultMinutes(int):
@@ -141,41 +142,11 @@ def run_training(
         return result
 
 
-@overload
-def train(
-    out: Path,
-    minutes: float = ...,
-    network: Network | None = ...,
-    threads: int | None = ...,
-    seed: Seed = ...,
-    *,
-    games: int | None = ...,
-    config: TrainConfig | None = ...,
-    reconfigure: bool = ...,
-    resume: bool = ...,
-    callback: Callback | None = ...,
-    progress: bool | None = ...,
-) -> Network: ...
-@overload
-def train(
-    out: Path,
-    minutes: float = ...,
-    network: _Module = ...,
-    threads: int | None = ...,
-    seed: Seed = ...,
-    *,
-    games: int | None = ...,
-    config: TrainConfig | None = ...,
-    reconfigure: bool = ...,
-    resume: bool = ...,
-    callback: Callback | None = ...,
-    progress: bool | None = ...,
-) -> _Module: ...
 @public
 def train(
     out: Path,
     minutes: float = DEFAULT_MINUTES,
-    network: Any = None,
+    network: _Trained | None = None,
     threads: int | None = None,
     seed: Seed = None,
     *,
@@ -185,7 +156,7 @@ def train(
     resume: bool = False,
     callback: Callback | None = None,
     progress: bool | None = None,
-) -> Any:
+) -> _Trained:
     """Train a Network or a PyTorch module by self-play, and return the trained copy.
 
     out: the run's folder. It gets the network, the curve as curve.csv and curve.svg, and the newest
@@ -207,4 +178,4 @@ def train(
 
     If the loss diverges, FloatingPointError is raised, and the folder keeps the last good network.
     """
-    return run_training(None, **locals())
+    return run_training(None, **locals())  # type: ignore[no-any-return]

@@ -128,7 +128,7 @@ class _ActorPool:
         self._start_actor = start_actor
         self._job = job
         # Even a folder that lacks no game is refused if its games are of another evaluator.
-        self.needs_check = job.has_results
+        self.needs_check = bool(job.stored)
         # The unpublished games of lost actors.
         self._to_replay = deque[set[int]]()
         # For each call under way, its actor and its games that are not yet published.
