@@ -194,7 +194,8 @@ fn parse_diagram(text: &str) -> Result<Board, ReadError> {
     };
     let mut builder = MoveBuilder::default();
     words(line).skip(1).try_for_each(|word| builder.add(word)).map_err(|error| error.at(number))?;
-    match builder.finish() {
+    let so_far = builder.finish().map(Move::try_from).transpose();
+    match so_far.map_err(|error| error.at(number))? {
         None => build(pieces, label),
         Some(so_far) => build_mid_turn(pieces, label, &so_far)
             .map_err(|error| error.within("the steps in the header").at(number)),

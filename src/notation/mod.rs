@@ -4,13 +4,16 @@ mod diagram;
 mod label;
 mod movelist;
 mod moves;
+mod readings;
 mod record;
+mod short;
 
 use std::fmt;
 
 pub use diagram::{diagram, parse_board, place_pieces, short_form};
 pub use label::Label;
 pub use movelist::MoveList;
+pub use moves::MoveText;
 pub use record::Record;
 
 use crate::rules::Illegal;

@@ -1,15 +1,14 @@
 //! The moves of a game as text, before any of them is checked against the rules.
 
 use super::moves::MoveBuilder;
-use super::{Label, ReadError, lines, quoted, words};
-use crate::rules::Move;
+use super::{Label, MoveText, ReadError, lines, quoted, words};
 
 const GIVING_UP: [&str; 5] = ["resign", "resigns", "lost", "timeout", "forfeit"];
 
 pub(super) struct Entry {
     pub line: usize,
     pub label: Label,
-    pub mv: Move,
+    pub mv: MoveText,
 }
 
 /// The moves of a game that remain once takebacks are applied.

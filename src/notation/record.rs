@@ -1,7 +1,7 @@
 //! A recorded game, checked move by move. Unlike a [`Board`], it can hold a handicap set-up and
 //! the moves that the rules before July 2008 allowed past today's ending.
 
-use super::{Label, MoveList, ReadError, short_form};
+use super::{Label, MoveList, MoveText, ReadError, short_form};
 use crate::rules::{Action, Board, GameState, Illegal, Move, Outcome, Position, Termination};
 
 #[derive(Clone, Debug)]
@@ -48,6 +48,15 @@ impl Replay {
         } else {
             Ok(())
         }
+    }
+
+    #[inline(always)]
+    fn play_text(&mut self, text: &MoveText) -> Result<(), ReadError> {
+        let mv = match &self.stage {
+            Stage::Today(state) => text.meaning(state.position(), state.outcome()),
+            Stage::PastEnding(position) => text.meaning(position, None),
+        };
+        Ok(self.play(&*mv?)?)
     }
 
     #[inline(always)]
@@ -124,7 +133,7 @@ impl Record {
             |entry| {
                 let mut played = replay.check_label(entry.label, list.entries[0].label);
                 if played.is_ok() {
-                    played = replay.play(&entry.mv).map_err(ReadError::from);
+                    played = replay.play_text(&entry.mv);
                 }
                 played.map_err(|error| {
                     error.within(format!("move {} {}", entry.label, entry.mv)).at(entry.line)

@@ -184,14 +184,16 @@ impl PyBoard {
     ///
     /// Mid-turn the moves are the remaining steps, and "pass" ends the turn.
     fn legal_moves(&self) -> PyLegalMoves {
-        PyLegalMoves(self.0.legal_moves())
+        PyLegalMoves::of(&self.0)
     }
 
     /// Finish the turn with a Move or its text, and return that move written in full.
     ///
-    /// Raises IllegalMoveError, naming the broken rule, or ParseError; the board is then unchanged.
+    /// The text may be in short notation, such as "Ee2nnn" or "Ee5". Raises IllegalMoveError, which
+    /// names the broken rule or an ambiguous move's readings, or ParseError; the board is then
+    /// unchanged.
     fn play(&mut self, r#move: &Bound<PyAny>) -> PyResult<PyMove> {
-        let mv = playable(r#move)?;
+        let mv = playable(r#move, self.0.state())?;
         self.0.play(&mv).map(PyMove).map_err(|rule| illegal(mv, rule))
     }
 
@@ -287,7 +289,7 @@ impl PyBoard {
     ///
     /// Raises as `play` does.
     fn move_to_actions(&self, r#move: &Bound<PyAny>) -> PyResult<Vec<usize>> {
-        let mv = playable(r#move)?;
+        let mv = playable(r#move, self.0.state())?;
         let (full, _) = self.0.state().resolve(&mv).map_err(|rule| illegal(&mv, rule))?;
         Ok(self.0.position().actions_of(&full).into_iter().map(Action::index).collect())
     }

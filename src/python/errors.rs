@@ -6,7 +6,6 @@ use pyo3::exceptions::PyValueError;
 use pyo3::{PyErr, import_exception};
 
 use crate::notation::ReadError;
-use crate::rules::Illegal;
 
 import_exception!(arimaa._base.errors, ParseError);
 import_exception!(arimaa._base.errors, IllegalMoveError);
@@ -19,7 +18,7 @@ impl From<ReadError> for PyErr {
 }
 
 /// An IllegalMoveError. `what` is the move or action that was refused.
-pub fn illegal(what: impl Display, rule: Illegal) -> PyErr {
+pub fn illegal(what: impl Display, rule: impl Display) -> PyErr {
     IllegalMoveError::new_err(format!("{what} is illegal: {rule}"))
 }
 

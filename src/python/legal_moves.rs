@@ -5,9 +5,10 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PySlice;
 
-use super::moves::{PyMove, move_or_text};
+use super::errors::IllegalMoveError;
+use super::moves::{PyMove, read_move};
 use super::{args, drawing};
-use crate::rules::{LegalMoves, Move};
+use crate::rules::{Board, LegalMoves, Position};
 
 /// The most moves in a slice. A slice is a list, and one of all the set-ups would need gigabytes.
 const LONGEST_SLICE: usize = 1 << 22;
@@ -17,10 +18,12 @@ const LONGEST_SLICE: usize = 1 << 22;
 /// It is a snapshot, unaffected by later play. `move in moves` accepts a Move or its text in any
 /// legal order of steps, and does not generate the list.
 #[pyclass(name = "LegalMoves", module = "arimaa", frozen, sequence)]
-pub struct PyLegalMoves(pub LegalMoves);
+pub struct PyLegalMoves(pub LegalMoves, Position);
 
-fn candidate(value: &Bound<PyAny>) -> Option<Move> {
-    move_or_text(value).ok()?.ok()
+impl PyLegalMoves {
+    pub fn of(board: &Board) -> Self {
+        Self(board.legal_moves(), *board.position())
+    }
 }
 
 #[pymethods]
@@ -60,13 +63,19 @@ impl PyLegalMoves {
     }
 
     fn __contains__(&self, value: &Bound<PyAny>) -> bool {
-        candidate(value).is_some_and(|mv| self.0.contains(&mv))
+        read_move(value, &self.1, None).is_ok_and(|mv| self.0.contains(&mv))
     }
 
     /// The index of the listed move that gives the same board as this one.
     #[pyo3(signature = (value, /))]
     fn index(&self, value: &Bound<PyAny>) -> PyResult<usize> {
-        let index = candidate(value).and_then(|mv| self.0.index_of(&mv));
+        let index = match read_move(value, &self.1, None) {
+            Ok(mv) => self.0.index_of(&mv),
+            Err(error) if error.is_instance_of::<IllegalMoveError>(value.py()) => {
+                return Err(error);
+            }
+            Err(_) => None,
+        };
         index.ok_or_else(|| PyValueError::new_err(format!("{value} is not a legal move")))
     }
 

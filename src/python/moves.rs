@@ -1,13 +1,14 @@
 //! `Move`.
 
+use arrayvec::ArrayVec;
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple, PyType};
 
 use super::args::type_error;
-use super::errors::IllegalMoveError;
+use super::errors::{IllegalMoveError, illegal};
 use super::values;
-use crate::notation::ReadError;
-use crate::rules::{Action, Move, Path, Placed, Position, WrittenStep};
+use crate::notation::MoveText;
+use crate::rules::{Action, GameState, Move, Outcome, Path, Position};
 
 /// A whole turn, the rest of one, or a set-up. Immutable and hashable.
 ///
@@ -17,23 +18,34 @@ use crate::rules::{Action, Move, Path, Placed, Position, WrittenStep};
 #[derive(PartialEq, Hash)]
 pub struct PyMove(pub Move);
 
-/// Reads a `Move` or its text. The outer error is a wrong type, and the inner one text that is no
-/// move.
-pub fn move_or_text(value: &Bound<PyAny>) -> PyResult<Result<Move, ReadError>> {
+/// Reads a `Move`, or the move that a text means in this position.
+///
+/// Text that breaks a rule, as a fifth step does, raises IllegalMoveError and not ParseError.
+pub fn read_move(
+    value: &Bound<PyAny>,
+    position: &Position,
+    outcome: Option<Outcome>,
+) -> PyResult<Move> {
     if let Ok(mv) = value.cast::<PyMove>() {
-        return Ok(Ok(mv.get().0.clone()));
+        return Ok(mv.get().0.clone());
     }
     let text =
         value.cast::<PyString>().map_err(|_| type_error("a move", "a Move or a str", value))?;
-    Ok(text.to_string_lossy().parse())
+    let text =
+        text.to_string_lossy().parse::<MoveText>().map_err(|error| match error.breaks_rule {
+            true => IllegalMoveError::new_err(error.message),
+            false => error.into(),
+        })?;
+    match text.meaning(position, outcome) {
+        Ok(mv) => Ok(mv.into_owned()),
+        Err(error) if error.breaks_rule => Err(illegal(&text, error)),
+        Err(error) => Err(error.into()),
+    }
 }
 
-/// Reads a move to be played. Here a fifth step raises IllegalMoveError, not ParseError.
-pub fn playable(value: &Bound<PyAny>) -> PyResult<Move> {
-    move_or_text(value)?.map_err(|error| match error.breaks_rule {
-        true => IllegalMoveError::new_err(error.message),
-        false => error.into(),
-    })
+/// Reads a move to be played in this game.
+pub fn playable(value: &Bound<PyAny>, state: &GameState) -> PyResult<Move> {
+    read_move(value, state.position(), state.outcome())
 }
 
 impl PyMove {
@@ -53,7 +65,7 @@ impl PyMove {
     /// Read a move such as "Ed2n Ed3n", a set-up such as "Ra1 Rb1 ...", or "pass".
     ///
     /// Piece letters and capture tokens are optional; a board checks those that are there.
-    /// Raises ParseError.
+    /// Short notation needs a board, such as `Board.play` has. Raises ParseError.
     #[staticmethod]
     fn parse(text: &Bound<PyString>) -> PyResult<Self> {
         Ok(Self(text.to_string_lossy().parse()?))
@@ -62,29 +74,22 @@ impl PyMove {
     /// The move's steps, or a set-up's placements, as a tuple of `Step`s.
     #[getter]
     fn steps<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        let class = values::class(py, "Step")?;
-        let step = |&WrittenStep { step, piece, capture }: &WrittenStep| {
-            class.call1((
-                values::piece(py, piece)?,
-                step.from().to_string(),
-                step.stays_on_board().then(|| step.to().to_string()),
-                step.direction().letter(),
-                values::piece(py, capture.map(|lost| lost.piece))?,
-                capture.map(|lost| lost.square.to_string()),
-            ))
-        };
-        let place = |placed: &Placed| {
-            class.call1((
-                values::piece(py, Some(placed.piece))?,
-                py.None(),
-                placed.square.to_string(),
-            ))
-        };
-        let steps: PyResult<Vec<_>> = match &self.0 {
-            Move::Steps(steps) => steps.iter().map(step).collect(),
-            Move::Setup(placements) => placements.iter().map(place).collect(),
+        let steps: PyResult<ArrayVec<_, 16>> = match &self.0 {
+            Move::Steps(steps) => steps.iter().map(|step| values::step(py, step)).collect(),
+            Move::Setup(pieces) => pieces.iter().map(|&at| values::placement(py, at)).collect(),
         };
         PyTuple::new(py, steps?)
+    }
+
+    /// The pieces that the move removes, of either side, as a tuple in the order of their capture.
+    ///
+    /// A move from a board or a game has them all; one from `parse` has those that its text names.
+    #[getter]
+    fn captured<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let Move::Steps(steps) = &self.0 else { return Ok(PyTuple::empty(py)) };
+        let lost = steps.iter().filter_map(|step| step.capture);
+        let pieces = lost.map(|lost| values::piece(py, Some(lost.piece)));
+        PyTuple::new(py, pieces.collect::<PyResult<ArrayVec<_, 4>>>()?)
     }
 
     /// Whether the move places pieces.

@@ -1,5 +1,6 @@
 //! The checked moves behind `Game`.
 
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
@@ -45,10 +46,14 @@ impl PyRecord {
 
     /// This record continued by the `actions` of a stored game's rows, and the ply of the first
     /// row.
-    fn continued(&self, first_state: [u8; 36], actions: Vec<i16>) -> PyResult<(Self, usize)> {
+    fn continued(
+        &self,
+        first_state: [u8; 36],
+        actions: PyReadonlyArray1<i16>,
+    ) -> PyResult<(Self, usize)> {
         let first_ply = self.first_board(first_state)?.0.ply();
-        let last =
-            replay_rows(&self.0, PackedState(first_state), &actions).ok_or_else(no_replay)?;
+        let last = replay_rows(&self.0, PackedState(first_state), actions.as_slice()?)
+            .ok_or_else(no_replay)?;
         Ok((Self(Record::of(&last)), first_ply))
     }
 

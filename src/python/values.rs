@@ -4,7 +4,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
-use crate::rules::{Color, Outcome, Piece, Termination};
+use crate::rules::{Color, Outcome, Piece, Placed, Termination, WrittenStep};
 
 pub fn class<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
     static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
@@ -20,12 +20,48 @@ pub fn color(py: Python<'_>, color: Color) -> PyResult<Py<PyAny>> {
     Ok(COLORS[color as usize].get_or_try_init(py, make)?.clone_ref(py))
 }
 
+fn piece_index(piece: Piece) -> usize {
+    6 * piece.color as usize + piece.kind.index()
+}
+
 pub fn piece(py: Python<'_>, piece: Option<Piece>) -> PyResult<Option<Py<PyAny>>> {
     static PIECES: [PyOnceLock<Py<PyAny>>; 12] = [const { PyOnceLock::new() }; 12];
     let Some(piece) = piece else { return Ok(None) };
     let make = || class(py, "Piece")?.call_method1("parse", (piece.letter(),)).map(Bound::unbind);
-    let cell = &PIECES[6 * piece.color as usize + piece.kind.index()];
-    Ok(Some(cell.get_or_try_init(py, make)?.clone_ref(py)))
+    Ok(Some(PIECES[piece_index(piece)].get_or_try_init(py, make)?.clone_ref(py)))
+}
+
+/// A `Step`. They are immutable, so each that captures nothing is made only once.
+pub fn step(py: Python<'_>, written: &WrittenStep) -> PyResult<Py<PyAny>> {
+    static STEPS: [PyOnceLock<Py<PyAny>>; 13 * 256] = [const { PyOnceLock::new() }; 13 * 256];
+    let &WrittenStep { step, piece: mover, capture } = written;
+    let make = || {
+        let fields = (
+            piece(py, mover)?,
+            step.from().to_string(),
+            step.stays_on_board().then(|| step.to().to_string()),
+            step.direction().letter(),
+            piece(py, capture.map(|lost| lost.piece))?,
+            capture.map(|lost| lost.square.to_string()),
+        );
+        class(py, "Step")?.call1(fields).map(Bound::unbind)
+    };
+    if capture.is_some() {
+        return make();
+    }
+    let cell = &STEPS[256 * mover.map_or(12, piece_index) + usize::from(step.0)];
+    Ok(cell.get_or_try_init(py, make)?.clone_ref(py))
+}
+
+/// The `Step` of a set-up that places this piece.
+pub fn placement(py: Python<'_>, placed: Placed) -> PyResult<Py<PyAny>> {
+    static PLACEMENTS: [PyOnceLock<Py<PyAny>>; 12 * 64] = [const { PyOnceLock::new() }; 12 * 64];
+    let make = || {
+        let fields = (piece(py, Some(placed.piece))?, py.None(), placed.square.to_string());
+        class(py, "Step")?.call1(fields).map(Bound::unbind)
+    };
+    let cell = &PLACEMENTS[64 * piece_index(placed.piece) + placed.square.index()];
+    Ok(cell.get_or_try_init(py, make)?.clone_ref(py))
 }
 
 pub fn outcome(py: Python<'_>, outcome: Option<Outcome>) -> PyResult<Option<Py<PyAny>>> {

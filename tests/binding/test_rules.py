@@ -64,7 +64,7 @@ def test_legal_moves(pieces, move, result):
         ("Ed4", "Ed4n Ed5s", "the board unchanged"),
         ("Dd4 De4", "Dd4n De4w Dd5e De5s", "the board unchanged"),
         ("Ed4 rd5", "rd5n Ed4n Ed5s rd6s", "the board unchanged"),
-        ("Ed4", "Ra1", "pieces are placed only during set-up"),
+        ("Ed4", "Ed4", "pieces are placed only during set-up"),
     ],
 )
 def test_illegal_moves_name_their_rule(pieces, move, reason):

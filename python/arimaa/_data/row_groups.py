@@ -71,7 +71,7 @@ class Part(NamedTuple):
             actions = np.split(schema.column(table, "action"), firsts[1:])
             games = table.take(firsts).to_pylist()
             for index in range(len(games)) if indices is None else indices:
-                yield _rebuild_game(games[index], actions[index].tolist())
+                yield _rebuild_game(games[index], actions[index])
 
     def by_game(self, *columns: str) -> tuple[Any, Array]:
         """Each game's first row, with game_id, plies and these columns, and its number of rows."""
@@ -113,7 +113,7 @@ def first_boards(table: Any) -> list[_core.Board]:
     return [stored_record(r["start"], r["moves_before"]).first_board(r["state"]) for r in rows]
 
 
-def _rebuild_game(first_row: dict[str, Any], actions: list[int]) -> Game:
+def _rebuild_game(first_row: dict[str, Any], actions: Array) -> Game:
     """Rebuilds a game from the columns of its first row and the action of each row."""
     start = first_row["start"]
     before = first_row["moves_before"]

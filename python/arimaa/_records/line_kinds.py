@@ -17,6 +17,10 @@ _TOKEN = re.compile(
     r"|^(?i:pass|takeback|resigns?|lost|timeout|forfeit)$"
 )
 _MARKED = re.compile(rf"(?:{PLACEMENT}[neswx]?\s*)++[!?]{{1,2}}(?!\S)")
+# A line with nothing but short notation, and perhaps the marks and brackets after a move.
+_SHORT = re.compile(
+    r"(?:[EMHDCRemhdcr]?(?:[a-h][1-8])?(?<=\w)(?:[a-h][1-8]|[nesw]{1,4}|x)\b\s*)++(?:$|[!?{()\]])"
+)
 _FIRST_MOVE = re.compile(rf"1[gw]\.?\s+{PLACEMENT}(\s|$)", re.IGNORECASE)
 _RESULT = re.compile(rf"(?:^|\s)({RESULT})$")
 # What may stand before a line's first move or its first comment, with a variation's result.
@@ -62,7 +66,7 @@ class Line(NamedTuple):
         return self.kind == "moves" and bool(_FIRST_MOVE.match(self.text.lstrip("{} \n")))
 
 
-def _kind(words: str) -> Literal["bad tag", "moves", "signs", "prose"]:
+def _kind(words: str, among_moves: bool) -> Literal["bad tag", "moves", "signs", "prose"]:
     if _LABEL.match(words):
         return "moves"
     signs = _SIGNS.match(words)
@@ -73,6 +77,8 @@ def _kind(words: str) -> Literal["bad tag", "moves", "signs", "prose"]:
         return "moves"
     if words.startswith("["):
         return "bad tag"
+    if among_moves and _SHORT.match(words):
+        return "moves"
     return "moves" if _TOKEN.search(words) or _MARKED.match(words) else "prose"
 
 
@@ -132,7 +138,7 @@ def _fenced(number: int, raw: str, name: str, value: str, lines: _Lookahead) -> 
     return Line(number, size, "tag", "\n".join(parts).rstrip().removesuffix(FENCE).strip(), name)
 
 
-def _commented(number: int, raw: str, lines: _Lookahead) -> Line:
+def _commented(number: int, raw: str, lines: _Lookahead, among_moves: bool) -> Line:
     """A line in which a comment begins, joined with the lines up to where the comment ends."""
     reader = CommentReader()
     words, comments = reader.read(raw.lstrip().lstrip("\ufeff\u200b"))
@@ -146,16 +152,18 @@ def _commented(number: int, raw: str, lines: _Lookahead) -> Line:
         parts.append(words)
         comments += found
         size = lines.size
-    return _of_words(number, size, "\n".join(parts), comments)
+    return _of_words(number, size, "\n".join(parts), among_moves, comments)
 
 
-def _of_words(number: int, size: int, words: str, comments: Sequence[str] = ()) -> Line:
+def _of_words(
+    number: int, size: int, words: str, among_moves: bool, comments: Sequence[str] = ()
+) -> Line:
     """Classifies a line without its comments, and splits off a result such as `1-0` at its end."""
     end = len(words.rstrip("{} \n")) if comments else len(words)
     found = _RESULT.search(words[max(end - 19, 0) : end])
     result = found[1] if found else ""
     words = (words[: end - len(result)] + words[end:]).strip(" \t")
-    return Line(number, size, _kind(words), words, "", result, comments)
+    return Line(number, size, _kind(words, among_moves), words, "", result, comments)
 
 
 def _untagged(number: int, raw: str, text: str, lines: _Lookahead, among_moves: bool) -> Line:
@@ -167,14 +175,15 @@ def _untagged(number: int, raw: str, text: str, lines: _Lookahead, among_moves: 
     opens_comment = opening in ("{", '"', ";")
     # In a title, a quote, a brace, a semicolon or a mark is just a character.
     if opens_comment and words:
-        opens_comment = _kind(words) in ("moves", "signs") or bool(_RESULT.fullmatch(words))
+        kind = _kind(words, among_moves)
+        opens_comment = kind in ("moves", "signs") or bool(_RESULT.fullmatch(words))
     elif opening == '"':
         opens_comment = among_moves
     if opens_comment:
-        line = _commented(number, raw, lines)
+        line = _commented(number, raw, lines, among_moves)
         if line.kind != "bad" or words or among_moves:
             return line
-    line = _of_words(number, len(raw), text.partition("#")[0].rstrip())
+    line = _of_words(number, len(raw), text.partition("#")[0].rstrip(), among_moves)
     is_ornament = line.kind == "signs" and re.search("[!?$]", line.text)
     return line._replace(kind="prose") if is_ornament and not among_moves else line
 
