@@ -55,6 +55,7 @@ from arimaa._records.game import Game as Game
 from arimaa._records.reading import GameReader as GameReader
 from arimaa._records.reading import read_games as read_games
 from arimaa._searchers.analysis import Analysis as Analysis
+from arimaa._searchers.clock import Clock as Clock
 from arimaa._searchers.engine import Engine as Engine
 from arimaa._searchers.options import PUCT as PUCT
 from arimaa._searchers.options import Gumbel as Gumbel

@@ -9,7 +9,7 @@ use super::errors::illegal;
 use super::evaluator::PyModel;
 use super::options::PySearchOptions;
 use super::rows::PyRows;
-use super::{args, arrays, boards};
+use super::{args, boards};
 use crate::rules::Action;
 use crate::runtime::random;
 use crate::search::EitherSearcher;
@@ -28,6 +28,7 @@ pub struct PyPlan {
     full_search_share: f32,
     cheap_simulations: u32,
     max_turns: Option<i128>,
+    learner_is_player: bool,
     against_player: bool,
     resign_below: f32,
     played_out_share: f32,
@@ -56,6 +57,7 @@ impl PySelfPlay {
             full_search_share: plan.full_search_share,
             cheap_simulations: plan.cheap_simulations,
             max_turns: args::max_turns(plan.max_turns)?,
+            learner_is_player: plan.learner_is_player,
             opponent: Opponent::new(natives.len(), plan.against_player),
             keeps_boards: natives.iter().flatten().any(|model| model.0.takes_boards()),
             resign_below: plan.resign_below,
@@ -81,31 +83,40 @@ impl PySelfPlay {
         Ok(())
     }
 
-    /// The index and the board of each game that waits for the opposing player.
-    fn paused(mut this: PyRefMut<Self>) -> Vec<(u64, PyBoard)> {
+    /// For each game that waits for a player: its index, its board, and whether that player is the
+    /// opponent and not the learner.
+    fn paused(mut this: PyRefMut<Self>) -> Vec<(u64, PyBoard, bool)> {
         let games = this.as_super().driver::<SelfPlay<EitherSearcher>>().paused();
-        games.filter_map(|game| Some((game.index(), PyBoard(game.board()?.clone())))).collect()
+        let waiting = |game: &Game<_>| {
+            Some((game.index(), PyBoard(game.board()?.clone()), game.is_opponents_turn()))
+        };
+        games.filter_map(waiting).collect()
     }
 
-    /// The player gives one of them up. The others wait for it again after the next run.
-    fn forfeit(mut this: PyRefMut<Self>, index: u64) {
-        let games = this.as_super().driver::<SelfPlay<EitherSearcher>>().resume();
-        games.filter(|game| game.index() == index).for_each(Game::forfeit);
-    }
-
-    /// Takes an action in each of them, or in none.
-    fn act(mut this: PyRefMut<Self>, actions: &Bound<PyAny>) -> PyResult<()> {
+    /// Takes a player's actions in each of them, which stay within its turn. None is a forfeit.
+    /// `names` are the learner's and the opponent's.
+    fn act(
+        mut this: PyRefMut<Self>,
+        answers: Vec<Option<Vec<i128>>>,
+        names: [String; 2],
+    ) -> PyResult<()> {
         let driver = this.as_super().driver::<SelfPlay<EitherSearcher>>();
-        let numbers = arrays::integers("the opponent's actions", actions, driver.paused().count())?;
-        let checked =
-            driver.paused().filter_map(Game::board).zip(numbers).map(|(board, number)| {
-                let what = format!("the opponent's action {number}");
-                let action = Action::new(number).ok_or_else(|| args::no_such_action(what))?;
-                let what = || format!("the opponent's {}", describe(board.position(), action));
-                board.state().check(action).map(|()| action).map_err(|rule| illegal(what(), rule))
-            });
-        let actions: Vec<_> = checked.collect::<PyResult<_>>()?;
-        driver.resume().zip(actions).for_each(|(game, action)| game.play(action));
+        for (game, answer) in driver.resume().zip(answers) {
+            let name = &names[usize::from(game.is_opponents_turn())];
+            let Some(numbers) = answer else {
+                game.forfeit();
+                continue;
+            };
+            for number in numbers {
+                let what = || format!("{name}'s action {number}");
+                let action = Action::new(number).ok_or_else(|| args::no_such_action(what()))?;
+                let state = game.state();
+                state.check(action).map_err(|rule| {
+                    illegal(format!("{name}'s {}", describe(state.position(), action)), rule)
+                })?;
+                game.play(action);
+            }
+        }
         Ok(())
     }
 

@@ -16,7 +16,7 @@ pub enum Opponent {
     Itself,
     /// The driver's second backend, with the same search.
     Evaluator,
-    /// The game pauses for each of its actions.
+    /// The game pauses for its actions.
     Player,
 }
 
@@ -41,6 +41,8 @@ pub struct Plan {
     pub full_search_share: f32,
     pub cheap_simulations: u32,
     pub max_turns: Option<u32>,
+    /// Whether the game pauses for the learner's actions, in place of a search.
+    pub learner_is_player: bool,
     pub opponent: Opponent,
     /// Whether a backend takes boards, so that games must keep theirs.
     pub keeps_boards: bool,
@@ -57,7 +59,7 @@ pub struct Game<S> {
     plan: Arc<Plan>,
     index: u64,
     state: GameState,
-    /// The same game, for an [`Opponent::Player`] or a backend that takes boards.
+    /// The same game, for a player or a backend that takes boards.
     board: Option<Box<Board>>,
     first_turn: u32,
     ply: usize,
@@ -70,13 +72,17 @@ pub struct Game<S> {
     is_played_out: bool,
     /// The first side that wanted to resign.
     resigner: Option<Color>,
-    /// Whether the side to move, an [`Opponent::Player`], has given the game up.
+    /// Whether the side to move, a player, has given the game up.
     is_forfeited: bool,
 }
 
 impl<S: Searcher> Game<S> {
     pub fn index(&self) -> u64 {
         self.index
+    }
+
+    pub fn state(&self) -> &GameState {
+        &self.state
     }
 
     /// The side to move loses, and the steps of its unfinished turn are taken back.
@@ -102,21 +108,30 @@ impl<S: Searcher> Game<S> {
     }
 
     #[inline(always)]
-    fn is_opponents_turn(&self) -> bool {
+    pub fn is_opponents_turn(&self) -> bool {
         self.plan.opponent != Opponent::Itself
             && self.state.position().side() as u64 != self.index % 2
     }
 
-    /// The game as an [`Opponent::Player`] sees it.
+    #[inline(always)]
+    fn is_players_turn(&self) -> bool {
+        match self.is_opponents_turn() {
+            true => self.plan.opponent == Opponent::Player,
+            false => self.plan.learner_is_player,
+        }
+    }
+
+    /// The game as a player sees it.
     pub fn board(&self) -> Option<&Board> {
         self.board.as_deref()
     }
 
-    /// Takes a legal action that the learner has not searched for.
+    /// Takes a legal action that no search chose. The learner's is its own policy target.
     #[inline(always)]
     pub fn play(&mut self, action: Action) {
         let policy = self.state.legal().iter().map(|other| (other == action).into());
-        self.rows.push(&self.state, self.ply, action, policy, 0.0, None);
+        let weight = (!self.is_opponents_turn()).into();
+        self.rows.push(&self.state, self.ply, action, policy, weight, None);
         self.act(action);
     }
 
@@ -177,7 +192,7 @@ impl<S: Searcher> Job for Game<S> {
             self.finish_search(full);
         } else if self.outcome().is_some() {
             return Ok(Progress::Done);
-        } else if self.plan.opponent == Opponent::Player && self.is_opponents_turn() {
+        } else if self.is_players_turn() {
             return Ok(Progress::Paused);
         } else if let (1, Some(forced)) =
             (self.state.legal().len(), self.state.legal().iter().next())
@@ -272,7 +287,9 @@ impl<S: Searcher> Source for SelfPlay<S> {
             plan: Arc::clone(plan),
             index,
             state: start.state().clone(),
-            board: (plan.keeps_boards || plan.opponent == Opponent::Player)
+            board: (plan.keeps_boards
+                || plan.learner_is_player
+                || plan.opponent == Opponent::Player)
                 .then(|| Box::new(start.clone())),
             first_turn: start.state().turns(),
             ply: start.ply(),

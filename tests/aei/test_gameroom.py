@@ -12,7 +12,6 @@ from urllib.parse import parse_qsl
 from helpers import ROOT
 
 from arimaa import Board, Color, Game, RandomPlayer
-from arimaa._searchers.players import play_turn
 
 
 class Gameroom(HTTPServer):
@@ -25,11 +24,8 @@ class Gameroom(HTTPServer):
         self.play_gold()
 
     def play_gold(self):
-        def step(board):
-            return RandomPlayer().choose([board], seed=(board.ply, board.steps_left))[0]
-
         if not self.board.outcome():
-            play_turn(self.board, step)
+            self.board.play(RandomPlayer().play(self.board, seed=self.board.ply))
 
     def state(self):
         moves = re.sub(r"(?m)^(\d+)([gs])", self.old_label, str(Game.from_board(self.board)))

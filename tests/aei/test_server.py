@@ -20,7 +20,6 @@ import arimaa
 from arimaa import Board, Engine, RandomPlayer, _core
 from arimaa._aei import info
 from arimaa._aei.server import _Session
-from arimaa._searchers.players import play_turn
 
 ENGINE = [sys.executable, "-m", "arimaa", "aei"]
 
@@ -156,7 +155,8 @@ def test_a_late_player_is_waited_for_and_nobody_moves_for_it(tmp_path, ending):
         session.process.stdin.close()
         (tmp_path / "move").touch()
         board.play("Ee2n")
-        play_turn(board, lambda board: board.legal_actions()[0])
+        while board.to_move == arimaa.Color.SILVER:
+            board.step(board.legal_actions()[0])
         assert session.lines.get(timeout=20) == f"bestmove {board.moves[-1]}"
     assert session.process.wait(20) == 0
     assert "is not a player" in command("aei", "engine:").stderr
@@ -217,7 +217,7 @@ def test_the_games_time_runs_from_its_first_move(now):
         server.set(lastmoveused=7, moveused=1)
         assert server.session._clock().game_used == 8
         server.go()
-        assert server.session._search.request.seconds[0] == 17
+        assert server.session._search.request.clock._usual == 17
         now[0] += 3562
         assert server.session._clock().allot(1) == (1, 1)
 

@@ -89,6 +89,7 @@ fn self_play<S: Searcher>(
         full_search_share: 1.0,
         cheap_simulations: 0,
         max_turns: Some(6),
+        learner_is_player: false,
         opponent: Opponent::Itself,
         keeps_boards: false,
         resign_below: f32::NEG_INFINITY,

@@ -58,7 +58,7 @@ def resuming():
     data = arimaa.ray.self_play(lambda: network, 12, out, workers=1, **OPTIONS)
     assert texts(data) == texts(arimaa.self_play(network, 12, **OPTIONS))
     assert arimaa.self_play(network, 12, out, **OPTIONS).num_games == 12
-    with pytest.raises(ValueError, match="other evaluator weights; give another seed"):
+    with pytest.raises(ValueError, match="other evaluator values"):
         arimaa.ray.self_play(lambda: zeros, 12, out, **OPTIONS)
 
 
@@ -74,6 +74,12 @@ def a_forfeiting_opponent():
     # In the odd games, the one turn after set-up is the opponent's.
     endings = sorted((game.tags["index"], game.outcome.termination) for game in data.games())
     assert [ending for _, ending in endings] == ["score", "forfeit"] * 2
+
+
+def a_player():
+    player, options = arimaa.Engine(level=1), {"seed": 0, "max_turns": 2}
+    data = arimaa.ray.self_play(player, 4, SCRATCH / "player", workers=2, **options)
+    assert texts(data) == texts(arimaa.self_play(player, 4, **options))
 
 
 def a_failing_network():
@@ -164,6 +170,7 @@ SCENARIOS = {
         a_killed_worker,
         resuming,
         a_forfeiting_opponent,
+        a_player,
         a_failing_network,
         ctrl_c,
         an_engine_teaches,

@@ -10,7 +10,7 @@ from arimaa import (
     RandomPlayer,
     play_match,
 )
-from arimaa._searchers.clock import Clock, TimeControl
+from arimaa._searchers.clock import GameClock, TimeControl, game_clock
 
 TWO = RandomPlayer(), RandomPlayer()
 
@@ -37,7 +37,7 @@ def test_a_clock(monkeypatch):
             "a turn took",
         )
         assert game.tags["TimeControl"] == control
-    clock = Clock(TimeControl.parse("4s/10s/50/11s"), (10, 10))
+    clock = GameClock(TimeControl.parse("4s/10s/50/11s"), (10, 10))
     assert clock.after(0, 3, ends_turn=True).reserves == (10.5, 10)
     assert clock.after(1, 0, ends_turn=True).reserves == (10, 11)
     with pytest.raises(ValueError, match="not a time control"):
@@ -59,10 +59,10 @@ class Clocked(Engine):
         super().__init__(nodes=1)
         self.now, self.reserves = now, []
 
-    def _turn(self, board, seed):
-        self.reserves.append(self._clock.reserves[board.to_move])
+    def play(self, board, *, clock, seed):
+        self.reserves.append(game_clock(clock).reserves[board.to_move])
         self.now[0] += 1
-        return board.move_to_actions(board.goal_move() or board.legal_moves()[0])
+        return board.goal_move() or board.legal_moves()[0]
 
 
 @pytest.mark.parametrize(

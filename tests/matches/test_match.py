@@ -107,7 +107,7 @@ def test_a_faulty_player_is_named_and_finished_games_are_kept():
     with pytest.raises(arimaa.IllegalMoveError, match=r"Faulty, in game \d: action 256") as caught:
         play_match(GreedyPlayer(), Faulty(), games=4, seed=0)
     assert caught.value.match.games
-    with pytest.raises(TypeError, match="choose and close"):
+    with pytest.raises(TypeError, match="a play or a choose"):
         play_match(RandomPlayer, RandomPlayer())
 
 

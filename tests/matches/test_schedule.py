@@ -20,8 +20,7 @@ from arimaa import (
 )
 from arimaa._base.appending import AppendedFile
 from arimaa._matches.live_game import LiveGame
-from arimaa._searchers.clock import Clock, TimeControl
-from arimaa._searchers.turns import on_the_clock
+from arimaa._searchers.clock import GameClock, TimeControl, start_turn
 
 
 def test_engines_play_the_same_games_in_threads():
@@ -100,8 +99,8 @@ def test_an_engine_with_swapped_colours_is_told_its_own_reserve(tmp_path, monkey
     monkeypatch.setattr(
         player, "_think", lambda b, given, _: (told.append(given), (b.legal_moves()[0], {}))[1]
     )
-    with player, on_the_clock(player, board, Clock(TimeControl.parse("1s/9s"), (3, 7))):
-        player.choose([board])
+    with player:
+        player.play(board, clock=start_turn(GameClock(TimeControl.parse("1s/9s"), (3, 7)), 1))
     assert (told[0]["greserve"], told[0]["sreserve"]) == (7, 3)
 
 

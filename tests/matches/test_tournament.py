@@ -39,7 +39,7 @@ def test_a_tournament(tmp_path):
         ({"a": TWO[0]}, {}, "two players"),
         (players, {"anchor": "x"}, "anchor must be"),
         (players, {"gauntlet": "x"}, "gauntlet must be"),
-        (players | {"x": None}, {}, "choose and close"),
+        (players | {"x": None}, {}, "a play or a choose"),
     ]:
         with pytest.raises((TypeError, ValueError), match=reason):
             tournament(given, **options)

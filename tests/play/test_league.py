@@ -52,7 +52,7 @@ def test_an_opponent_that_misbehaves():
         def choose(self, boards, *, seed=None):
             return [272] * len(boards)
 
-    with pytest.raises(arimaa.IllegalMoveError, match="the opponent's"):
+    with pytest.raises(arimaa.IllegalMoveError, match="Cheat's action 272"):
         self_play(games=2, opponent=Cheat(), simulations=0)
     for arguments in ({"opponent": "greedy"}, {"opponent": arimaa.GreedyPlayer}):
         with pytest.raises(TypeError, match=r"must be an evaluator|a player is an object"):
@@ -131,3 +131,84 @@ def test_an_outside_engine_follows_one_game_at_a_time(tmp_path):
     assert (indices(data, True), indices(data)) == ([0], [1, 2, 3])
     # Each game of eight moves is sent once.
     assert (tmp_path / "log").read_text().count("makemove") <= 4 * 8
+
+
+def test_an_outside_engine_records_games_and_plays_a_move(tmp_path):
+    (tmp_path / "log").write_text("go\n" * 3)
+    with arimaa.AEIPlayer([sys.executable, "-c", ENGINE, tmp_path / "log"], grace=60) as engine:
+        assert indices(self_play(engine, 2, max_turns=2)) == [0, 1]
+        assert engine.play(Board.standard()) in Board.standard().legal_moves()
+
+
+class Bot:
+    def play(self, board, *, clock, seed):
+        return arimaa.RandomPlayer().play(board, seed=seed)
+
+
+SHORT = {"max_turns": 6, "seed": 0}
+
+
+@pytest.mark.parametrize(
+    "player", [arimaa.GreedyPlayer(), Bot(), arimaa.Engine(level=1), arimaa.Engine(time=9, nodes=4)]
+)
+def test_any_player_records_games(player):
+    data = self_play(player, 3, **SHORT)
+    rows = everything(data)
+    assert np.array_equal(rows.policy, np.eye(273)[rows.action])
+    assert np.array_equal(rows.policy_weight, rows.action_mask.sum(1) > 1)
+    assert (set(rows.to_move), np.array_equal(rows.search_value, rows.value)) == ({0, 1}, True)
+    assert (indices(data), len(set(texts(data)))) == ([0, 1, 2], 3)
+    assert sum(len(game.actions) for game in data.games()) == len(rows.action)
+    assert all(game.outcome == game.board().score() for game in data.games())
+
+
+@pytest.mark.parametrize("learner", [Bot(), arimaa.GreedyPlayer()])
+@pytest.mark.parametrize(
+    ("opponent", "options"),
+    [
+        (Bot(), {}),
+        (arimaa.RandomPlayer(), {}),
+        (zeros, {"simulations": 2}),
+        (arimaa.Network(0), {}),
+    ],
+)
+def test_a_player_learns_against_any_opponent(learner, opponent, options):
+    data = self_play(learner, 4, opponent=opponent, start=Board.standard(), **options, **SHORT)
+    rows, is_learners = learners_rows(data)
+    assert np.array_equal(rows.policy_weight, is_learners & (rows.action_mask.sum(1) > 1))
+    names = [game.tags[("White", "Black")[int(game.tags["index"]) % 2]] for game in data.games()]
+    assert names == ["Bot" if isinstance(learner, Bot) else "GreedyPlayer()"] * 4
+
+
+@pytest.mark.parametrize(
+    "setting",
+    {
+        **{"simulations": 3, "algorithm": "puct", "temperature": 0, "full_search_share": 0.5},
+        **{"cheap_simulations": 1, "resign": -0.9, "played_out_share": 1, "batch_size": 2},
+        **{"pad": True, "dtype": np.uint8, "channels_last": True, "cache_size": 0, "threads": 1},
+    }.items(),
+)
+def test_a_setting_that_cannot_apply_to_a_player_is_refused(tmp_path, setting):
+    with pytest.raises(ValueError, match=rf"^{setting[0]} .* Bot "):
+        self_play(Bot(), 1, tmp_path / "games", **dict([setting]))
+    assert not (tmp_path / "games").exists()
+
+
+def test_a_players_games_resume(tmp_path):
+    self_play(Bot(), 2, own := tmp_path / "own", **SHORT)
+    with pytest.raises(ValueError, match="resume=True"):
+        self_play(Bot(), 4, own, **SHORT)
+    whole = self_play(Bot(), 4, **SHORT)
+    assert texts(self_play(Bot(), 4, own, resume=True, **SHORT)) == texts(whole)
+
+    def ours(games, temperature=0, **changes):
+        player = arimaa.SearchPlayer(simulations=0, temperature=temperature)
+        return self_play(player, games, tmp_path / "ours", **SHORT | changes)
+
+    assert (indices(ours(2)), indices(ours(3))) == ([0, 1], [0, 1, 2])
+    for name, value in {"temperature": 1, "max_turns": 5, "opponent": zeros}.items():
+        with pytest.raises(ValueError, match=name):
+            ours(4, **{name: value})
+    for other in (None, arimaa.GreedyPlayer()):
+        with pytest.raises(ValueError, match="class SearchPlayer"):
+            self_play(other, 4, tmp_path / "ours", **SHORT)

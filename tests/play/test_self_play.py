@@ -203,7 +203,8 @@ def test_a_failure_keeps_the_finished_games(tmp_path, spoil, error, reason, on_d
     with pytest.raises(error, match=reason) as caught:
         self_play(failing, games=100, out=tmp_path if on_disk else None, **options)
     kept = texts(caught.value.dataset)
-    assert len(kept) == 16
+    # For a folder, some of the calls go to the evaluator's fingerprint.
+    assert len(kept) == (12 if on_disk else 16)
     assert set(kept) < set(texts(self_play(zeros, games=100, **options)))
     assert texts(Dataset(tmp_path)) == (kept if on_disk else [])
 

@@ -1,7 +1,7 @@
 import pytest
 from pyrimaa.util import TimeControl as Reference
 
-from arimaa._searchers.clock import Clock, TimeControl
+from arimaa._searchers.clock import GameClock, TimeControl
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_a_reserve_above_its_limit_only_cannot_grow(reserve, taken, after):
     [("15s/90s", 150, [90, 75]), ("2/90s", 210, [90, 90]), ("15s/90s/100/0/0/30s", 60, [90, 75])],
 )
 def test_a_set_up_has_a_minute_and_then_uses_the_reserve(control, allowed, reserves):
-    clock = Clock(TimeControl.parse(control), (90, 90))
+    clock = GameClock(TimeControl.parse(control), (90, 90))
     assert clock.allowed(0, is_setup=True) == allowed
     after = [clock.after(0, taken, ends_turn=True, is_setup=True) for taken in (1, 75)]
     assert [clock.reserves[0] for clock in after] == reserves

@@ -9,7 +9,6 @@ from helpers import played, position, zeros
 import arimaa
 from arimaa import Board, Engine
 from arimaa._searchers.levels import turn_overlooking
-from arimaa._searchers.players import play_turn
 
 
 def score(first, second, games):
@@ -64,11 +63,11 @@ def test_arguments_and_pickles():
         with pytest.raises(ValueError, match=words):
             Engine(**options)
     with pytest.raises(ValueError, match="none of time or level"):
-        arimaa.self_play(Engine(level=1), 1)
+        arimaa.self_play(games=1, simulations=0, max_turns=1).reanalyse(Engine(level=1))
 
 
 def set_up(engine, seed):
-    play_turn(board := Board(), lambda at: engine.choose([at], seed=seed)[0])
+    (board := Board()).play(engine.play(board, seed=seed))
     return board
 
 

@@ -6,7 +6,8 @@ from helpers import played, position, random_board, stepped, zeros
 
 import arimaa
 from arimaa import Board, GreedyPlayer, RandomPlayer, SearchPlayer, play_match
-from arimaa._searchers.players import choose_actions, traits_of
+from arimaa._searchers.asking import choose_actions
+from arimaa._searchers.players import traits_of
 
 
 def turn(player, board):

@@ -92,8 +92,8 @@ def test_an_engines_layout_is_its_evaluators():
 @pytest.mark.parametrize(
     ("engine", "options", "words"),
     [
-        (Engine(), {}, "needs a limit of .* nodes and none of time"),
-        (Engine(time=1, nodes=9), {}, "none of time"),
+        (Engine(nodes=2**21), {}, "needs a limit of at most"),
+        (Engine(time=1), {"simulations": 5}, "simulations is for a search"),
         (Engine(nodes=9), {"simulations": 5}, "simulations is for the tree search"),
         (Engine(nodes=9), {"algorithm": "puct"}, "algorithm is for the tree search"),
         (Engine(nodes=9), {"cheap_simulations": 10}, "cheap_simulations must be at most 9"),
@@ -109,7 +109,7 @@ def test_only_the_same_engine_resumes(tmp_path):
     arimaa.self_play(Engine(nodes=9), 2, tmp_path, seed=0, max_turns=1)
     assert arimaa.self_play(Engine(nodes=9), 3, tmp_path, seed=0, max_turns=1).num_games == 3
     for other in (Engine(nodes=8), Engine(nodes=9, params={"cpuct": 1}), None):
-        with pytest.raises(ValueError, match="give another seed or folder"):
+        with pytest.raises(ValueError, match="another seed or folder"):
             arimaa.self_play(other, 3, tmp_path, seed=0, max_turns=1)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import threading
 import time
 import traceback
@@ -13,15 +12,15 @@ from arimaa._aei import info
 from arimaa._base.errors import ForfeitError
 from arimaa._core import Board
 from arimaa._searchers.analysis import Analysis
-from arimaa._searchers.engine import Engine, choose_setup, has_level, limits_of, searching
+from arimaa._searchers.asking import users_method, whole_move
+from arimaa._searchers.clock import Clock, allotted, hurry
+from arimaa._searchers.engine import Engine, has_level, limits_of, searching
 from arimaa._searchers.lines import best_first, countable_lines, is_proven
-from arimaa._searchers.players import Player, deepening_actions, play_turn
+from arimaa._searchers.players import Player
 from arimaa._searchers.turn_search import Limits, deepening_limits
 
 # The seconds for which `stop` holds up the next message, so that its answer comes first.
 _STOP_WAIT = 1
-# A player that searches step by step spreads this share of the time left over the steps left.
-_STEP_TIME_SHARE = 0.9
 # The seconds until the first `info` lines. The interval then doubles, up to the maximum.
 _FIRST_REPORT = 0.1
 _MAX_REPORT_INTERVAL = 1
@@ -32,8 +31,8 @@ class GoRequest(NamedTuple):
 
     board: Board
     seed: int
-    # The usual and the longest time to think, from `Clock.allot`.
-    seconds: tuple[float, float] = math.inf, math.inf
+    # It may have no limit, and then only passes `stop` on.
+    clock: Clock
     # For a fixed depth, the nodes that an Engine searches in place of its own limits.
     nodes: int | None = None
     # Whether the answer waits for `stop`.
@@ -74,27 +73,23 @@ class MoveSearch:
         self._is_wanted = False
 
     def _move(self) -> str:
-        player, board = self._player, self.request.board.copy()
-        if not isinstance(player, Engine) or has_level(player):
-            play_turn(board, self._next_step)
-        elif board.in_setup:
-            for action in choose_setup(player, board, self.request.seed):
-                board.step(action)
-        else:
+        player, (board, seed, clock, *_) = self._player, self.request
+        if isinstance(player, Engine) and not (
+            users_method(player) or has_level(player) or board.in_setup
+        ):
             return str(self._by_engine(player).move)
-        return str(board.moves[-1]) if self._is_wanted else ""
+        return str(whole_move(player, board, seed, clock))
 
     def _by_engine(self, engine: Engine) -> Analysis:
-        request, waited = self.request, time.monotonic() - self._began
-        usual, most = (max(0, seconds - waited) for seconds in request.seconds)
+        request = self.request
         if request.is_endless:
             limits = Limits()
         elif request.nodes is None:
-            limits = limits_of(engine, usual, most)
+            limits = limits_of(engine, request.clock)
         else:
             # Nodes kept from earlier searches would make the result depend on them.
             engine.close()
-            limits = Limits(request.nodes, usual, most)
+            limits = Limits(request.nodes, *allotted(request.clock))
         lines = countable_lines(request.board, request.lines)
         # Several lines share the limit, so without one they are deepened in rounds.
         is_deepened = request.is_endless and lines > 1
@@ -117,25 +112,16 @@ class MoveSearch:
         with searching(engine, self.request.board, limits, excluded) as search:
             for _ in search:
                 taken = time.monotonic() - self._began
-                if self._due.is_set() or taken > self.request.seconds[1]:
+                if not allotted(self.request.clock)[1]:
                     search.hurry()
                 elif reports and taken >= next_report:
                     self._say(*info.lines(search.so_far(), is_final=False))
                     next_report = taken + min(taken, _MAX_REPORT_INTERVAL)
             return search.so_far()
 
-    def _next_step(self, board: Board) -> int | None:
-        """Searches one step for its share of the time, but at least until it has an action."""
-        now, best = time.monotonic(), None
-        time_left = self._began + self.request.seconds[0] - now
-        deadline = now + _STEP_TIME_SHARE * time_left / board.steps_left
-        for action in deepening_actions(self._player, board, (self.request.seed, board.steps_left)):
-            if not self._is_wanted:
-                return None
-            best = best if action is None else action
-            if best is not None and (self._due.is_set() or time.monotonic() > deadline):
-                break
-        return best
+    def _hurry(self) -> None:
+        self._due.set()
+        hurry(self.request.clock)
 
     @property
     def owes_a_move(self) -> bool:
@@ -144,11 +130,11 @@ class MoveSearch:
     def stop(self, after: float = 0, wait: float | None = _STOP_WAIT) -> None:
         """Hurries the search after so many seconds, and waits up to `wait` for its answer."""
         self._thread.join(after)
-        self._due.set()
+        self._hurry()
         self._thread.join(wait)
 
     def cancel(self) -> None:
         """Stops the search without an answer."""
         with self._wanted_lock:
             self._is_wanted = False
-        self._due.set()
+        self._hurry()

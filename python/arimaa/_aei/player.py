@@ -15,13 +15,12 @@ from arimaa._aei import info
 from arimaa._base import checks, system
 from arimaa._base.errors import ForfeitError
 from arimaa._base.public import public
-from arimaa._base.types import Array, Color, Path, Seed
+from arimaa._base.types import Color, Path, Seed
 from arimaa._core import Board, Move
 from arimaa._searchers.analysis import Analysis
-from arimaa._searchers.clock import Clock, TimeControl
+from arimaa._searchers.clock import Clock, GameClock, TimeControl, game_clock
 from arimaa._searchers.counting import count_evaluations
-from arimaa._searchers.players import Traits
-from arimaa._searchers.turns import PendingActions, TurnPlayer
+from arimaa._searchers.players import Traits, TurnPlayer
 
 if TYPE_CHECKING:
     from arimaa._aei.process import Process
@@ -69,7 +68,7 @@ def _option_lines(options: Mapping[str, object]) -> list[str]:
     return [f"setoption name {name} value {text(value)}" for name, value in options.items()]
 
 
-def _clock_options(clock: Clock, *, swap: bool = False) -> dict[str, object]:
+def _clock_options(clock: GameClock, *, swap: bool = False) -> dict[str, object]:
     """Every option of the clock, so that nothing is left to an engine's defaults."""
     control, reserves = clock.control, clock.reserves[:: -1 if swap else 1]
     gold, silver = (int(reserve) if reserve >= 1 else round(reserve, 3) for reserve in reserves)
@@ -93,7 +92,7 @@ def _fixed_time(seconds: float) -> dict[str, object]:
     `tcturntime` binds an engine that reads a reserve of 0 as unlimited. It also bounds Sharp's
     allowance for lag, which is otherwise five seconds or more, and would leave it no time.
     """
-    return _clock_options(Clock(TimeControl(seconds, percent=0, turn=seconds), (0, 0)))
+    return _clock_options(GameClock(TimeControl(seconds, percent=0, turn=seconds), (0, 0)))
 
 
 @public
@@ -110,7 +109,7 @@ class AEIPlayer(TurnPlayer):
     ValueError. The engine's warnings and errors go to the logger "arimaa".
     """
 
-    _FORMAT = 3
+    _FORMAT = 4
 
     # The processor time of its processes that have ended.
     _earlier_seconds = 0.0
@@ -135,23 +134,18 @@ class AEIPlayer(TurnPlayer):
         self._settings = _option_lines({"tcmove": self._move_time, **(options or {})})
         if not all(line.isprintable() for line in self._settings):
             raise ValueError("an option's name and value must be one line of text")
-        self._pending = PendingActions()
         # The messages of the game that the engine is following. Empty before the handshake.
         self._sent: tuple[str, ...] = ()
         self._has_answered = False
         self._engine: Process | None = self._start()
 
     def _upgrade(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
-        for old_name in ("_plans", "_told"):
+        for old_name in ("_plans", "_told", "_pending"):
             state.pop(old_name, None)
         return {"_has_answered": False} | state | {"_sent": ()}
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_pending": None, "_engine": None, "_sent": ()}
-
-    def __setstate__(self, state: object) -> None:
-        super().__setstate__(state)
-        self._pending = PendingActions()
+        return super().__getstate__() | {"_engine": None, "_sent": ()}
 
     def _options_without_clock(self) -> dict[str, object]:
         """The clock's options for `move_time`, except where the user gave others."""
@@ -204,7 +198,6 @@ class AEIPlayer(TurnPlayer):
         return self._earlier_seconds + (self._engine.processor_seconds() if self._engine else 0)
 
     def _abort(self) -> None:
-        super()._abort()
         if (engine := self._engine) is not None:
             engine.kill()
 
@@ -244,24 +237,19 @@ class AEIPlayer(TurnPlayer):
         except ValueError as error:
             raise ForfeitError(f"illegal move: {error}") from None
 
-    def _turn(self, board: Board) -> list[int]:
+    def _turn(self, board: Board, clock: Clock | None, seed: Seed) -> list[int]:
         if board.steps_so_far is not None:
             raise ValueError(f"{self!r} cannot finish a turn in progress; start between two turns")
-        if (clock := self._clock) is None:
+        if clock is None or (allowed := clock.remaining) == math.inf:
             options, hurry = self._options_without_clock(), self._move_time
         else:
-            options = _clock_options(clock, swap=_messages(board)[1])
-            allowed = min(clock.allowed(board.to_move, is_setup=board.in_setup), clock.game_left)
+            options = _clock_options(game_clock(clock), swap=_messages(board)[1])
             hurry = allowed - min(_STOP_MARGIN_SHARE * allowed, _MAX_STOP_MARGIN)
         with self._killing_on_error():
             move, latest_info = self._think(board, options, (hurry, hurry + self._grace))
         if (nodes := info.number(latest_info.get("nodes", ""))) > 0:
             count_evaluations(int(nodes))
         return board.move_to_actions(move)
-
-    def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
-        """An action for each board. The engine thinks once a turn, on one board at a time."""
-        return self._pending.choose(boards, lambda board, _: self._turn(board))
 
     def analyse(
         self, board: Board, time: float | None = None, nodes: int | None = None, lines: int = 1
@@ -293,7 +281,7 @@ class AEIPlayer(TurnPlayer):
 
     def close(self) -> None:
         """End the engine's processes."""
-        self._pending = PendingActions()
+        super().close()
         self._stop(politely=True)
 
     def __repr__(self) -> str:

@@ -20,7 +20,7 @@ from arimaa._base.system import is_closed_pipe
 from arimaa._base.types import Seed
 from arimaa._core import Board, Move
 from arimaa._records.game import Game
-from arimaa._searchers.clock import Clock, TimeControl
+from arimaa._searchers.clock import GameClock, TimeControl, start_turn
 from arimaa._searchers.engine import Engine, memory_of, reconfigure
 from arimaa._searchers.players import Player
 
@@ -159,7 +159,7 @@ class _Session:
             reconfigure(engine, memory=number or self._own_memory)
         self._options[name] = number
 
-    def _clock(self) -> Clock:
+    def _clock(self) -> GameClock:
         """The clock as a search for a move starts. The game's time runs from now at the latest."""
         given, state, now = self._options, self._game_state, time.monotonic()
         control = TimeControl(
@@ -168,7 +168,7 @@ class _Session:
         gold, silver = (state.get(name, control.reserve) for name in ("greserve", "sreserve"))
         used = state.get("moveused", 0)
         self._began = min(self._began, now - used - state.get("lastmoveused", 0))
-        return Clock(control, (gold, silver), now - self._began, used)
+        return GameClock(control, (gold, silver), now - self._began, used)
 
     def _think(self, *, is_endless: bool = False) -> None:
         self.cancel()
@@ -177,12 +177,11 @@ class _Session:
             return self.send("bestmove resign")
         self._seed = _core.seed_key((self._seed, 1))
         lines = max(1, int(min(self._options["multipv"], _MAX_LINES)))
-        request = GoRequest(self._board.copy(), self._seed, is_endless=is_endless, lines=lines)
-        if not is_endless:
-            nodes = info.nodes_for(depth) if (depth := self._options["depth"]) else None
-            request = request._replace(
-                seconds=self._clock().allot(self._board.to_move), nodes=nodes
-            )
+        depth = 0 if is_endless else self._options["depth"]
+        nodes = info.nodes_for(depth) if depth else None
+        game = GameClock(TimeControl(), (0, 0)) if is_endless else self._clock()
+        clock = start_turn(game, self._board.to_move)
+        request = GoRequest(self._board.copy(), self._seed, clock, nodes, is_endless, lines)
         self._search = MoveSearch(self.player(), self.player_lock, self.send, request)
 
     def _go(self, text: str) -> None:
@@ -248,9 +247,9 @@ def serve_aei(player: Player, *, name: str = "arimaa", seed: Seed = None) -> int
     """Run a player as an AEI engine on standard input and output, and return an exit status.
 
     The built-in players keep to the time control, and answer at once on `stop`. Any other is waited
-    for. An Engine also ponders, sends `info` lines, and takes its `params` by `setoption`. If the
-    player raises or gives an illegal action, the engine resigns. The traceback, and what the player
-    prints, go to standard error. An unknown message, an illegal move or a bad position ends the
-    session.
+    for, and its `play` sees both in its clock. An Engine also ponders, sends `info` lines, and
+    takes its `params` by `setoption`. If the player raises or moves illegally, the engine resigns.
+    The traceback, and what the player prints, go to standard error. An unknown message, an illegal
+    move or a bad position ends the session.
     """
     return serve(lambda: player, name, seed)

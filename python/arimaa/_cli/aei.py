@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 from arimaa._aei.server import serve
 from arimaa._cli import player_names
+from arimaa._searchers.asking import closing
 
 NAME = "aei"
 ABOUT = "run a player as an AEI engine"

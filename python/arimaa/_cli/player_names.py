@@ -8,18 +8,20 @@ import re
 import runpy
 import sys
 from collections.abc import Callable
+from typing import cast
 
 from arimaa._aei.player import AEIPlayer
 from arimaa._base import checks
 from arimaa._base.types import Evaluator
 from arimaa._play.network import Network
+from arimaa._searchers.asking import is_player, name_of
 from arimaa._searchers.engine import DEFAULT_TIME, Engine
 from arimaa._searchers.levels import LEVELS
 from arimaa._searchers.options import DEFAULT
 from arimaa._searchers.params import changed_params
-from arimaa._searchers.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer, name_of
+from arimaa._searchers.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
 
-_SIMPLE: dict[str, type[Player]] = {
+_SIMPLE: dict[str, Callable[[], Player]] = {
     "random": RandomPlayer,
     "greedy": GreedyPlayer,
 }
@@ -67,11 +69,11 @@ def _load(source: str, name: str) -> object:
 
 def _users_player(spec: str, source: str, name: str, argument: str | None) -> Player:
     found = _load(source, name)
-    if callable(found) and (isinstance(found, type) or not isinstance(found, Player)):
+    if callable(found) and not is_player(found):
         found = found() if argument is None else found(argument)
-    if not isinstance(found, Player):
-        raise ValueError(f"{spec} gives a {type(found).__name__}, which lacks choose and close")
-    return found
+    if not is_player(found):
+        raise ValueError(f"{spec} gives a {type(found).__name__}, which has no play or choose")
+    return cast("Player", found)
 
 
 def _parse_params(text: str | None) -> dict[str, float]:

@@ -4,27 +4,31 @@ from __future__ import annotations
 
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
 
-from arimaa._cli import common
-from arimaa._cli.player_names import load_evaluator
+from arimaa._cli import common, player_names
 from arimaa._play.run import Run
 from arimaa._play.self_play import record_games
+from arimaa._searchers.asking import closing
 from arimaa._searchers.options import SELF_PLAY
 
 NAME = "self-play"
-ABOUT = "record a network's games against itself"
+ABOUT = "record a network's or a player's games against itself"
 
 
 def configure(parser: ArgumentParser) -> None:
+    parser.epilog = player_names.HELP
     add = parser.add_argument
     add("--games", type=int, required=True, metavar="N")
     add("--out", required=True, metavar="DIR", help="the dataset to make, add to or resume")
-    add(
+    teacher = parser.add_mutually_exclusive_group()
+    teacher.add_argument(
         "--network",
         default="builtin",
         metavar="FILE",
         help=".safetensors or .onnx (default: builtin)",
     )
+    teacher.add_argument("--player", metavar="PLAYER", help="who plays, in place of a network")
     each = "for each step (default: %(default)s)"
     add("--simulations", type=int, default=SELF_PLAY.simulations, metavar="N", help=each)
     common.add_game_arguments(parser)
@@ -34,7 +38,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    evaluate = load_evaluator(args.network)
     job = Run.of(
         simulations=args.simulations,
         seed=args.seed,
@@ -43,7 +46,13 @@ def run(args: Namespace) -> None:
         resign=args.resign,
         threads=args.threads,
     )
-    if args.seed is None:
-        print(f"arimaa: to resume this run, add --seed {job.seed}", file=sys.stderr)
-    data, played = record_games(job, evaluate, args.games, args.out, None, resume=args.resume)
+    with ExitStack() as stack:
+        teacher = (
+            player_names.load_evaluator(args.network)
+            if args.player is None
+            else stack.enter_context(closing(player_names.make_player(args.player)))
+        )
+        if args.seed is None:
+            print(f"arimaa: to resume this run, add --seed {job.seed}", file=sys.stderr)
+        data, played = record_games(job, teacher, args.games, args.out, None, resume=args.resume)
     print(f"played {played:,} games; {common.holds(args.out, data)}")

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
 
 from arimaa._cli import player_names
 from arimaa._puzzles.files import read_puzzles
 from arimaa._puzzles.solving import solve
+from arimaa._searchers.asking import closing
 
 NAME = "solve"
 ABOUT = "test a player on a file of puzzles"

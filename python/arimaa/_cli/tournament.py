@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 from arimaa._cli import common, player_names
 from arimaa._matches.tournament import run_tournament
+from arimaa._searchers.asking import closing
 from arimaa._searchers.players import Player
 
 NAME = "tournament"

@@ -7,17 +7,18 @@ import math
 import traceback
 from collections.abc import Callable, Sequence
 
-from arimaa._base.errors import ForfeitError, IllegalMoveError
+from arimaa._base.errors import ForfeitError, IllegalMoveError, ParseError
 from arimaa._base.types import Outcome, Seed, Termination
-from arimaa._core import Board
+from arimaa._core import Board, Move, seed_key
 from arimaa._matches.config import MatchConfig
 from arimaa._matches.costs import Cost
 from arimaa._play.observing import turns_played
 from arimaa._records import tagging
 from arimaa._records.game import Game, whole_turns
-from arimaa._searchers.clock import Clock
+from arimaa._searchers.asking import blaming, choose_actions, is_built_in, played_move
+from arimaa._searchers.clock import GameClock, start_turn
 from arimaa._searchers.counting import counting_evaluations
-from arimaa._searchers.players import Player, choose_actions, is_built_in, traits_of
+from arimaa._searchers.players import Player, traits_of
 
 ROUND_TAG = "Round"
 # The tag for the steps of a turn in progress that the starting board already had.
@@ -45,8 +46,10 @@ class LiveGame:
         players = {"White": names[index % 2], "Black": names[1 - index % 2]}
         self._tags = config.tags | {ROUND_TAG: str(index + 1)} | players | start_tags(self.board)
         control = config.control
-        self.clock = control and Clock(control, (control.reserve, control.reserve))
+        self.clock = control and GameClock(control, (control.reserve, control.reserve))
         self.record: Game | None = None
+        # How many actions the players have taken.
+        self.actions = 0
         # Gold's and silver's.
         self.costs = [Cost(), Cost()]
 
@@ -59,8 +62,8 @@ class LiveGame:
     def mover(self) -> str:
         return self._names[self.player]
 
-    def act(self, action: int, seconds: float = 0) -> None:
-        """Plays an action that took so many seconds, and ends the game if it is over."""
+    def act(self, answer: int | Move | str, seconds: float = 0) -> None:
+        """Plays an action or a move that took so many seconds, and ends the game if it is over."""
         board, side, ply = self.board, self.board.to_move, self.board.ply
         is_setup = board.in_setup
         allowed = self.clock.allowed(side, is_setup=is_setup) if self.clock else math.inf
@@ -74,11 +77,14 @@ class LiveGame:
             self._lose(Termination.TIME, f"a turn took {taken:.3f} s of {allowed:.3f} s")
             return
         try:
-            board.step(action)
-        except IllegalMoveError as error:
+            for action in (answer,) if isinstance(answer, int) else board.move_to_actions(answer):
+                board.step(action)
+                self.actions += 1
+        except (IllegalMoveError, ParseError) as error:
             if not self.config.errors_forfeit:
-                raise IllegalMoveError(f"{self.mover}, in game {self.index}: {error}") from None
-            self.forfeit(f"{self.mover} chose an illegal action: {error}")
+                raise blaming(f"{self.mover}, in game {self.index}", error) from None
+            kind = "action" if isinstance(answer, int) else "move"
+            self.forfeit(f"{self.mover} chose an illegal {kind}: {error}")
             return
         is_cut_off = turns_played(board) >= self._last_turn
         if self.clock:
@@ -119,19 +125,29 @@ def _forfeit_by_error(game: LiveGame, error: Exception) -> None:
     game.forfeit(reason)
 
 
-def choose_or_forfeit(
-    player: Player, games: Sequence[LiveGame], seed: Seed, processor_time: Callable[[], float]
-) -> list[int]:
-    """The player's action in each game. A forfeit ends its game, and gives no actions.
+def ask_or_forfeit(
+    player: Player,
+    games: Sequence[LiveGame],
+    seed: Seed,
+    processor_time: Callable[[], float],
+    *,
+    by_play: bool,
+) -> Sequence[int | Move | str]:
+    """The player's action in each game, or `by_play` its move in the only one.
 
-    The games share the call's cost equally.
+    A forfeit ends its game, and gives no answers. The games share the call's cost equally.
     """
-    began, actions = processor_time(), []
+    answers: Sequence[int | Move | str] = ()
+    board, clocks, began = games[0].board, games[0].clock, processor_time()
+    clock = clocks and start_turn(clocks, board.to_move, is_setup=board.in_setup)
     with counting_evaluations() as counts:
         try:
-            actions = choose_actions(player, [game.board for game in games], seed)
+            if by_play:
+                answers = [played_move(player, board, (seed_key(seed), 0), clock)]
+            else:
+                answers = choose_actions(player, [game.board for game in games], seed, clock)
         except ForfeitError as forfeit:
-            games[forfeit.index].forfeit(forfeit.reason)
+            games[0 if by_play else forfeit.index].forfeit(forfeit.reason)
         except Exception as error:
             is_users = not is_built_in(player) or traits_of(player).calls_python
             if not (is_users and games[0].config.errors_forfeit):
@@ -142,4 +158,4 @@ def choose_or_forfeit(
         cost = game.costs[game.board.to_move]
         cost.seconds += seconds / len(games)
         cost.evaluations += (evaluations + place) // len(games)
-    return actions
+    return answers

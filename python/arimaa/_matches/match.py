@@ -19,8 +19,9 @@ from arimaa._matches.pairs import PairCounts
 from arimaa._matches.ratings import elo_of
 from arimaa._matches.sequential import SequentialTest
 from arimaa._records.game import Game
+from arimaa._searchers.asking import name_of
 from arimaa._searchers.options import MAX_TURNS
-from arimaa._searchers.players import Player, checked_names, name_of
+from arimaa._searchers.players import Player, checked_names
 
 
 @public
@@ -180,8 +181,8 @@ def play_match(
     resume: says that your own player or an outside engine is the same as the one that played the
         games in `out`, which cannot be known. It is needed for a file from before 0.3 too.
     concurrency: the games in progress at once, which `choose` gets as a batch. By default it is 10,
-        and grows as games end. With an engine or a clock it is 1, and more are played in threads,
-        each with its own copy of the engine.
+        and grows as games end. With an engine, a clock or two players of whole moves it is 1, and
+        more are played in threads, each with its own copy of the engine.
 
     After any exception, its `match` attribute is the result so far.
     """

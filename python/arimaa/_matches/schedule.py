@@ -8,16 +8,22 @@ import math
 import threading
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from typing import Any
 
 from arimaa._base.background import BackgroundQueue, close_all
 from arimaa._base.errors import ForfeitError
 from arimaa._base.types import Seed
 from arimaa._matches.config import MatchConfig
-from arimaa._matches.live_game import LiveGame, choose_or_forfeit
-from arimaa._searchers.players import Player, traits_of
-from arimaa._searchers.turns import abort, on_the_clock, outside_seconds
+from arimaa._matches.live_game import LiveGame, ask_or_forfeit
+from arimaa._searchers.players import (
+    BasePlayer,
+    Player,
+    abort,
+    outside_seconds,
+    plays_turns,
+    prepare,
+    traits_of,
+)
 
 # Games in a batch end at about the same time, and a kill loses them all. So by default the batch
 # starts small, and grows with each finished game, up to a quarter of the match.
@@ -51,9 +57,9 @@ def play(
 
 def _plays_in_batches(players: Sequence[Player], config: MatchConfig) -> bool:
     """Clocks and outside engines need one game at a time. An Engine prefers it, unless its
-    opponent needs batches for a Python evaluator."""
+    opponent needs batches for a Python evaluator. Whole moves gain nothing from batches."""
     traits = [traits_of(player) for player in players]
-    if config.control or any(each.is_external for each in traits):
+    if config.control or any(each.is_external for each in traits) or all(map(plays_turns, players)):
         return False
     needs_batches = any(each.calls_python and not each.searches_turns for each in traits)
     return needs_batches or not any(each.searches_turns for each in traits)
@@ -74,20 +80,23 @@ def _batch_sizes(players: Sequence[Player], config: MatchConfig) -> Iterator[int
 def _in_batches(
     players: Sequence[Player], games: Iterator[LiveGame], sizes: Iterator[int], seed: Seed
 ) -> Iterator[LiveGame]:
-    calls, size = itertools.count(), next(sizes)
+    calls, size, by_play = itertools.count(), next(sizes), list(map(plays_turns, players))
     active: list[LiveGame] = []
     while active := [*active, *itertools.islice(games, size - len(active))]:
         # A player finishes all its turns before the other begins, which keeps batches full.
         for number, player in enumerate(players):
-            while batch := [game for game in active if game.player == number]:
-                key = seed, batch[0].index, next(calls)
-                actions = choose_or_forfeit(player, batch, key, time.process_time)
-                for game, action in itertools.zip_longest(batch, actions):
-                    if actions:
-                        game.act(action)
-                    if game.record is not None:
-                        size = next(sizes)
-                        yield game
+            while waiting := [game for game in active if game.player == number]:
+                for batch in [[game] for game in waiting] if by_play[number] else [waiting]:
+                    key = seed, batch[0].index, next(calls)
+                    answers = ask_or_forfeit(
+                        player, batch, key, time.process_time, by_play=by_play[number]
+                    )
+                    for game, answer in itertools.zip_longest(batch, answers):
+                        if answers:
+                            game.act(answer)
+                        if game.record is not None:
+                            size = next(sizes)
+                            yield game
                 active = [game for game in active if game.record is None]
 
 
@@ -104,7 +113,7 @@ class _Worker:
         self._seed = seed
         self._timers = [time.process_time, time.process_time]
         self._is_stopped = False
-        self.copies: list[Player] = []
+        self.copies: list[BasePlayer] = []
 
     def copy_engines(self) -> None:
         """Takes its own copy of each engine, and stops locking the players that need no lock.
@@ -115,9 +124,9 @@ class _Worker:
             traits = traits_of(player)
             self._timers[number] = time.thread_time if traits.is_single_threaded else _unknown
             is_copied = traits.searches_turns and not traits.calls_python
-            if is_copied:
-                self._players[number] = copy.copy(player)
-                self.copies.append(self._players[number])
+            if is_copied and isinstance(player, BasePlayer):
+                self.copies.append(copy.copy(player))
+                self._players[number] = self.copies[-1]
             if is_copied or traits.is_stateless:
                 self._locks[number] = threading.Lock()
 
@@ -129,20 +138,19 @@ class _Worker:
 
     def play(self, game: LiveGame) -> LiveGame:
         before = list(map(outside_seconds, self._players))
-        for call in itertools.count():
-            if game.record is not None or self._is_stopped:
-                break
-            player = self._players[game.player]
-            with self._locks[game.player], ExitStack() as stack:
+        by_play = [plays_turns(each, is_timed=game.clock is not None) for each in self._players]
+        while game.record is None and not self._is_stopped:
+            number = game.player
+            player, timer = self._players[number], self._timers[number]
+            with self._locks[number]:
                 try:
-                    stack.enter_context(on_the_clock(player, game.board, game.clock))
+                    prepare(player, game.board)
                 except ForfeitError as forfeit:
                     game.forfeit(forfeit.reason)
                     break
-                began = time.monotonic()
-                key = self._seed, game.index, call
-                for action in choose_or_forfeit(player, [game], key, self._timers[game.player]):
-                    game.act(action, time.monotonic() - began)
+                began, key = time.monotonic(), (self._seed, game.index, game.actions)
+                for answer in ask_or_forfeit(player, [game], key, timer, by_play=by_play[number]):
+                    game.act(answer, time.monotonic() - began)
         # An outside engine may also think on its opponent's time, so it is timed by the game.
         for number, player in enumerate(self._players):
             used = outside_seconds(player) - before[number]

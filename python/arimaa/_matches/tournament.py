@@ -20,8 +20,9 @@ from arimaa._matches.match import Match, pair_counts, result_of
 from arimaa._matches.pairing import Pairing, logging_games
 from arimaa._matches.pairs import PairCounts
 from arimaa._records.game import Game
+from arimaa._searchers.asking import name_of
 from arimaa._searchers.options import MAX_TURNS
-from arimaa._searchers.players import GreedyPlayer, Player, name_of
+from arimaa._searchers.players import GreedyPlayer, Player
 
 # The pairings take turns, in this many passes, so that the table of a stopped run is balanced.
 _PASSES = 4

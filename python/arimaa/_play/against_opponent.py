@@ -13,10 +13,13 @@ from arimaa._base.errors import ForfeitError
 from arimaa._base.pickles import Versioned
 from arimaa._base.types import NUM_ACTIONS, Array, Color
 from arimaa._core import Board, VecEnv
-from arimaa._searchers.players import Player, RandomPlayer, choose_actions, name_of
+from arimaa._searchers.asking import name_of
+from arimaa._searchers.players import Player, RandomPlayer, next_actions
 
 # How often in a row a new game may end before the agent's first action.
 _MAX_RESTARTS = 100
+# A set-up is the longest turn.
+_MAX_TURN_ACTIONS = 16
 
 
 class StepResult(NamedTuple):
@@ -138,14 +141,20 @@ class AgentVsOpponent(Versioned):
             if type(self._opponent) is RandomPlayer:
                 self._act(self.env.sample(), waiting, result)
                 continue
-            games, actions = np.flatnonzero(waiting), np.zeros(len(waiting), np.int64)
-            try:
-                boards = [self.env.board(game) for game in games]
-                actions[games] = choose_actions(self._opponent, boards, int(rng.integers(2**63)))
-            except ForfeitError as forfeit:
-                self._end_games(np.arange(len(waiting)) == games[forfeit.index], 1, result)
-            else:
-                self._act(actions, waiting, result)
+            games = np.flatnonzero(waiting).tolist()
+            boards = [self.env.board(game) for game in games]
+            seed = int(rng.integers(2**63))
+            answers = next_actions(self._opponent, boards, range(seed, seed + len(boards)))
+            actions = np.zeros((_MAX_TURN_ACTIONS, len(waiting)), np.int64)
+            acting, forfeited = np.zeros(actions.shape, bool), np.zeros(len(waiting), bool)
+            for game, answer in zip(games, answers, strict=True):
+                if isinstance(answer, ForfeitError):
+                    forfeited[game] = True
+                else:
+                    actions[: len(answer), game], acting[: len(answer), game] = answer, True
+            self._end_games(forfeited, 1, result)
+            for step in np.flatnonzero(acting.any(axis=1)):
+                self._act(actions[step], acting[step], result)
 
     def _start_games(self, where: Array, rng: np.random.Generator) -> None:
         """Draws colours, and plays to the agent's first turn. A game that ends first restarts."""

@@ -8,7 +8,7 @@ import math
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from arimaa import _core
 from arimaa._base import checks
@@ -24,7 +24,7 @@ from arimaa._play.ranges import Ranges, size_of
 from arimaa._play.recorder import FinishedGame, GameSink, Recorder
 from arimaa._play.starts import Starts
 from arimaa._records import tagging
-from arimaa._searchers.engine import Engine
+from arimaa._searchers.asking import is_player, name_of
 from arimaa._searchers.evaluators import AnyEvaluator, core_model, evaluator_name, rounds
 from arimaa._searchers.fingerprints import evaluator_fingerprint, search_fingerprint
 from arimaa._searchers.options import (
@@ -34,8 +34,23 @@ from arimaa._searchers.options import (
     Options,
     checked_temperature,
 )
-from arimaa._searchers.players import Player, checked_names, name_of, player_fingerprint
-from arimaa._searchers.teaching import unpack_teacher
+from arimaa._searchers.players import (
+    Player,
+    checked_names,
+    player_fingerprint,
+    plays_turns,
+    traits_of,
+)
+from arimaa._searchers.teaching import teaches_by_moves, unpack_teacher
+
+# The fields of a Run that, like its options, mean something only to a search.
+_SEARCH_SETTINGS = (
+    "temperature",
+    "full_search_share",
+    "cheap_simulations",
+    "resign",
+    "played_out_share",
+)
 
 
 class _Plan(NamedTuple):
@@ -45,6 +60,7 @@ class _Plan(NamedTuple):
     full_search_share: float
     cheap_simulations: int
     max_turns: int | None
+    learner_is_player: bool
     against_player: bool
     resign_below: float
     played_out_share: float
@@ -84,10 +100,20 @@ class Run:
         self.temperature = temperatures = list(map(checked_temperature, given))
         if not temperatures:
             raise ValueError("temperature is empty")
+        # The sides that players take, and the evaluator of an opponent that searches.
+        self._learner: Player | None = None
+        self._rival: Player | None = None
+        self._rival_evaluators: list[AnyEvaluator] = []
         self.league: League | None = None
-        if isinstance(self.opponent, Player):
-            self.league = League(self.opponent, _core.seed_key(self.seed))
-        elif not (callable(self.opponent) or isinstance(self.opponent, Network | None)):
+        opponent: Any = self.opponent
+        if hasattr(opponent, "choose") or (is_player(opponent) and not callable(opponent)):
+            self._rival = opponent
+            self.league = League(None, opponent, _core.seed_key(self.seed))
+        elif isinstance(opponent, type) and hasattr(opponent, "play"):
+            name_of(opponent)  # raises, as the class is no player
+        elif callable(opponent) or isinstance(opponent, Network):
+            self._rival_evaluators = [opponent]
+        elif opponent is not None:
             kind = type(self.opponent).__name__
             raise TypeError(f"opponent must be an evaluator, a Network or a Player, not {kind}")
         limit, resign = self.max_turns, self.resign
@@ -96,7 +122,8 @@ class Run:
             full_search_share=checks.real("full_search_share", self.full_search_share, 0, 1),
             cheap_simulations=checks.count("cheap_simulations", self.cheap_simulations, 0),
             max_turns=None if limit is None else checks.count("max_turns", limit, 1),
-            against_player=isinstance(self.opponent, Player),
+            learner_is_player=False,
+            against_player=self._rival is not None,
             resign_below=-math.inf if resign is None else checks.real("resign", resign, -1, 0),
             played_out_share=checks.real("played_out_share", self.played_out_share, 0, 1),
             seed=_core.seed_key(self.seed),
@@ -111,16 +138,49 @@ class Run:
         run.options = replace(self.options, **options)
         return run
 
-    def taught_by(self, teacher: AnyEvaluator | Engine) -> tuple[Run, AnyEvaluator]:
-        """The run with an Engine's search, if the teacher is one, and the evaluator."""
-        evaluate, options = unpack_teacher(teacher, self.options, SELF_PLAY)
+    def taught_by(self, teacher: AnyEvaluator | Player) -> tuple[Run, AnyEvaluator]:
+        """The run with an Engine's search or a player, if the teacher is one, and the evaluator."""
+        if teaches_by_moves(teacher):
+            # The core wants an evaluator for each side, and never calls a player's.
+            return self._played_by(cast("Player", teacher)), _core.Model.heuristic()
+        evaluate, options = unpack_teacher(cast("AnyEvaluator", teacher), self.options, SELF_PLAY)
         checks.count("cheap_simulations", self.cheap_simulations, 0, options.simulations)
         return self.on(**vars(options)), evaluate
 
+    def _played_by(self, player: Player) -> Run:
+        run = copy.copy(self)
+        run._learner, run._plan = player, self._plan._replace(learner_is_player=True)
+        run.league = League(player, self._rival, self._plan.seed)
+        checks.count("cheap_simulations", self.cheap_simulations, 0, self.options.simulations)
+        default = Run(seed=0)
+        changed = [name for name in _SEARCH_SETTINGS if vars(self)[name] != vars(default)[name]]
+        changed += [name for name, x in vars(self.options).items() if x != vars(SELF_PLAY)[name]]
+        for name in changed:
+            if name == "batch_size" and run._is_one_game_at_a_time():
+                raise ValueError(f"batch_size does not apply: {name_of(player)} gets one game")
+            if name != "batch_size" and not self._rival_evaluators:
+                raise ValueError(f"{name} is for a search, and {name_of(player)} is a player")
+        return run
+
+    def _is_one_game_at_a_time(self) -> bool:
+        """An outside engine follows one game. A learner of whole moves gains nothing from batches,
+        and without them saves its games sooner, so it has them only if its opponent needs them."""
+        learner, rival = self._learner, self._rival
+        if any(each is not None and traits_of(each).is_external for each in (learner, rival)):
+            return True
+        if learner is None or self._rival_evaluators or not plays_turns(learner):
+            return False
+        return rival is None or plays_turns(rival) or traits_of(rival).is_stateless
+
     def fingerprint(self, evaluate: AnyEvaluator) -> Fingerprint:
         """What decides its games, besides the seed and the starts. It calls the evaluators."""
-        plan, opponent = self._plan, self.opponent
-        found = search_fingerprint(evaluate, self.options) | {
+        plan, learner = self._plan, self._learner
+        found = (
+            search_fingerprint(evaluate, self.options)
+            if learner is None
+            else player_fingerprint(learner)
+        )
+        settings: Fingerprint = {
             "temperature": ", ".join(map(str, plan.temperatures)),
             "max_turns": str(plan.max_turns),
             "full_search_share": str(plan.full_search_share),
@@ -129,17 +189,18 @@ class Run:
             "played_out_share": str(plan.played_out_share),
             "names": str(self.names),
         }
-        if isinstance(opponent, Player):
-            found |= prefixed("opponent", player_fingerprint(opponent))
-        elif opponent is not None:
-            found |= prefixed("opponent", evaluator_fingerprint(opponent, self.options))
+        # A player may have a temperature of its own.
+        found |= settings if learner is None else prefixed("self-play", settings)
+        if self._rival is not None:
+            found |= prefixed("opponent", player_fingerprint(self._rival))
+        for opponent in self._rival_evaluators:
+            describe = evaluator_fingerprint if learner is None else search_fingerprint
+            found |= prefixed("opponent", describe(opponent, self.options))
         return found
 
     def _evaluators(self, evaluate: AnyEvaluator) -> list[AnyEvaluator]:
         """The learner's evaluator, and the opponent's if that is an evaluator too."""
-        if self.opponent is None or isinstance(self.opponent, Player):
-            return [evaluate]
-        return [evaluate, self.opponent]
+        return [evaluate, *self._rival_evaluators]
 
     def driver(
         self, evaluate: AnyEvaluator, ranges: Ranges, options: Options | None = None
@@ -158,10 +219,10 @@ class Run:
         if not ranges:
             return
         evaluators, league = self._evaluators(evaluate), self.league
-        batch_size = 1 if league and league.follows_one_game else self.options.batch_size
+        batch_size = 1 if self._is_one_game_at_a_time() else self.options.batch_size
         options = replace(self.options, batch_size=batch_size)
         parallel = options.parallel_searches(any(map(callable, evaluators)))
-        # A league's opponent acts on the driver between rounds, so the driver must then be idle.
+        # A league's players act on the driver between rounds, so the driver must then be idle.
         runs_ahead = min(parallel, size_of(ranges)) > options.searches_per_batch() and not league
 
         def read_starts(finished: int) -> None:
@@ -200,10 +261,11 @@ class Run:
 
     def _names(self, evaluate: AnyEvaluator) -> tuple[str, str] | None:
         """What the games' tags call the learner and its opponent."""
-        if self.names or (opponent := self.opponent) is None:
+        if self.names or self.opponent is None:
             return self.names
-        own = evaluator_name(evaluate)
-        other = name_of(opponent) if isinstance(opponent, Player) else evaluator_name(opponent)
+        own = evaluator_name(evaluate) if self._learner is None else name_of(self._learner)
+        rival = self._rival
+        other = evaluator_name(*self._rival_evaluators) if rival is None else name_of(rival)
         return own, f"{other} (opponent)" if other == own else other
 
     def _store(self, writer: GameSink, names: tuple[str, str] | None, game: FinishedGame) -> None:

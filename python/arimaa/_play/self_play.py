@@ -17,7 +17,6 @@ from arimaa._play.network import Network
 from arimaa._play.ranges import size_of, without
 from arimaa._play.resuming import SelfPlayJob
 from arimaa._play.run import Run
-from arimaa._searchers.engine import Engine
 from arimaa._searchers.evaluators import AnyEvaluator
 from arimaa._searchers.options import DEFAULT, MAX_TURNS, PUCT, SELF_PLAY, Gumbel
 from arimaa._searchers.players import Player
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
 
 @public
 def self_play(
-    evaluate: Evaluator | Network | Engine | None = None,
+    evaluate: Evaluator | Network | Player | None = None,
     games: int = 100,
     out: Path | None = None,
     *,
@@ -58,6 +57,9 @@ def self_play(
     evaluate: maps observations (N, 24, 8, 8) to (logits (N, 273), values (N,) from -1 to 1).
         It may also be a Network, and None is `Network.builtin()`. An Engine with a limit of nodes
         plays with its own evaluator and search, in the place of `simulations` and `algorithm`.
+        Any other player, or an Engine with a level or a time, plays as in a match, and each action
+        is its own policy target. A search's settings are then a ValueError, unless `opponent` is an
+        evaluator, to which they apply.
     out: a folder or URI to add the games to; the result is all that it then holds. None keeps
         them in memory. The same call again plays only the games that the folder lacks. The same
         seed with another evaluator or setting is a ValueError.
@@ -83,7 +85,7 @@ def self_play(
     cache_size: how many of the network's answers to remember during this call.
     threads: by default one for each core. The games do not depend on it.
     resume: says that what cannot be known is the same as when `out` got this seed's games: your
-        own player or an outside engine as `opponent`, or an evaluator with random outputs.
+        own player, an outside engine, or an evaluator with random outputs.
     progress: whether to show a bar; by default, in a terminal or notebook.
 
     If anything is raised, Ctrl-C included, the finished games are kept and the exception's
@@ -97,7 +99,7 @@ def self_play(
 
 def record_games(
     run: Run,
-    teacher: AnyEvaluator | Engine,
+    teacher: AnyEvaluator | Player,
     games: int,
     out: Path | None,
     progress: bool | None,

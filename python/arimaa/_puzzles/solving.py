@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 
 from arimaa import _core
 from arimaa._base.errors import ForfeitError
@@ -13,10 +12,11 @@ from arimaa._base.pickles import Versioned
 from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.types import Seed
-from arimaa._core import Board, Move
+from arimaa._core import Move
 from arimaa._drawing import tables
 from arimaa._puzzles.puzzle import TASKS, Puzzle, as_list
-from arimaa._searchers.players import Player, choose_actions, name_of, play_turn
+from arimaa._searchers.asking import name_of, whole_move
+from arimaa._searchers.players import Player
 
 
 @public
@@ -59,10 +59,6 @@ class PuzzleScore(Versioned):
         return tables.table(self._title(), self._by_kind())
 
 
-def _next_action(player: Player, seed: Seed, board: Board) -> int:
-    return choose_actions(player, [board], (seed, board.steps_left))[0]
-
-
 @public
 def solve(
     player: Player, puzzles: Iterable[Puzzle], *, seed: Seed = 0, progress: bool | None = None
@@ -74,7 +70,7 @@ def solve(
         for index, puzzle in enumerate(listed):
             board = puzzle.board
             try:
-                play_turn(board, partial(_next_action, player, (key, index)))
+                board.play(whole_move(player, board, (key, index)))
                 moves.append(board.moves[-1])
             except ForfeitError:
                 moves.append(None)

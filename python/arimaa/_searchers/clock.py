@@ -1,10 +1,13 @@
-"""Arimaa's time controls, and how much of one to spend on a turn."""
+"""Arimaa's time controls, how much of one to spend on a turn, and the clock that players see."""
 
 from __future__ import annotations
 
 import math
 import re
+import time
 from typing import NamedTuple
+
+from arimaa._base.public import public
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _NUMBER = r"\d{1,9}(?:\.\d{1,9})?"
@@ -96,7 +99,7 @@ class TimeControl(NamedTuple):
         return min(changed, max(reserve, self.max_reserve or math.inf))
 
 
-class Clock(NamedTuple):
+class GameClock(NamedTuple):
     """A game's clock, at some moment of a turn."""
 
     control: TimeControl
@@ -125,18 +128,83 @@ class Clock(NamedTuple):
         if control.move or control.reserve:
             usual = _MOVE_SHARE * control.move + reserve / _RESERVE_DIVISOR
         longest = min(_EXTENSION_FACTOR * usual, usual + reserve / _EXTENSION_RESERVE_DIVISOR)
-        usual, longest = (max(0, min(time - self.turn_used, limit)) for time in (usual, longest))
+        usual, longest = (max(0, min(each - self.turn_used, limit)) for each in (usual, longest))
         return usual, longest
 
-    def after(self, side: int, seconds: float, *, ends_turn: bool, is_setup: bool = False) -> Clock:
+    def after(
+        self, side: int, seconds: float, *, ends_turn: bool, is_setup: bool = False
+    ) -> GameClock:
         """The clock after an action that took so many seconds."""
         reserves, used = list(self.reserves), self.turn_used + seconds
         if ends_turn:
             control = self.control.for_setup() if is_setup else self.control
             reserves[side] = control.reserve_after(reserves[side], used)
         used = 0 if ends_turn else used
-        return Clock(self.control, (reserves[0], reserves[1]), self.game_used + seconds, used)
+        return GameClock(self.control, (reserves[0], reserves[1]), self.game_used + seconds, used)
 
     def ends_game(self, move_number: int) -> bool:
         """Whether the game's own limit has come, at which the score decides."""
         return self.game_left <= 0 or 0 < self.control.moves < move_number
+
+
+@public
+class Clock:
+    """The mover's time for one turn, as `play` gets it. It is read-only, and runs as you think.
+
+    To try a player by itself, `Clock("2s/10s")` starts a turn now, with the whole reserve.
+    """
+
+    __slots__ = "_began", "_game", "_is_hurried", "_limit", "_longest", "_usual"
+
+    def __init__(self, time_control: str) -> None:
+        control = TimeControl.parse(time_control)
+        self._start(GameClock(control, (control.reserve, control.reserve)), 0, is_setup=False)
+
+    def _start(self, game: GameClock, side: int, *, is_setup: bool) -> None:
+        self._game, self._began, self._is_hurried = game, time.monotonic(), False
+        self._usual, self._longest = game.allot(side)
+        game_left = game.game_left if game.game_left > 0 else math.inf
+        self._limit = min(game.allowed(side, is_setup=is_setup), game_left)
+
+    def _left_of(self, seconds: float) -> float:
+        return max(0.0, seconds - (time.monotonic() - self._began))
+
+    @property
+    def budget(self) -> float:
+        """The seconds left of this turn's fair share of the time. Think until it is 0.
+
+        It allows for lag and for the turns to come, and drops to 0 on a controller's `stop`.
+        """
+        return 0.0 if self._is_hurried else self._left_of(self._usual)
+
+    @property
+    def remaining(self) -> float:
+        """The seconds left, reserve included, until the move is too late."""
+        return self._left_of(self._limit)
+
+    def __repr__(self) -> str:
+        return f"<Clock: a budget of {self.budget:.3f} s, and {self.remaining:.3f} s remaining>"
+
+
+def start_turn(game: GameClock, side: int, *, is_setup: bool = False) -> Clock:
+    """The clock for this side, running from now."""
+    clock = Clock.__new__(Clock)
+    clock._start(game, side, is_setup=is_setup)
+    return clock
+
+
+def game_clock(clock: Clock) -> GameClock:
+    """The game's clock as it stood when this one started."""
+    return clock._game
+
+
+def allotted(clock: Clock | None) -> tuple[float, float]:
+    """What is left of the usual time to think, and of the longest."""
+    if clock is None:
+        return math.inf, math.inf
+    return clock.budget, 0.0 if clock._is_hurried else clock._left_of(clock._longest)
+
+
+def hurry(clock: Clock) -> None:
+    """Asks for the move now. Any thread may call it."""
+    clock._is_hurried = True

@@ -15,11 +15,12 @@ from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.public import public
 from arimaa._base.resuming import Fingerprint, shortest
-from arimaa._base.types import Array, Evaluator, Seed
+from arimaa._base.types import Evaluator, Seed
 from arimaa._core import Board, Move
 from arimaa._records.game import Game
 from arimaa._searchers.analysis import Analysis
 from arimaa._searchers.annotating import annotate
+from arimaa._searchers.clock import Clock, allotted
 from arimaa._searchers.evaluators import (
     AnyEvaluator,
     check_evaluator,
@@ -40,10 +41,9 @@ from arimaa._searchers.lines import (
 )
 from arimaa._searchers.options import DEFAULT, Options
 from arimaa._searchers.params import changed_params, default_params, stored_params
-from arimaa._searchers.players import Traits
+from arimaa._searchers.players import Traits, TurnPlayer
 from arimaa._searchers.setups import draw_setup
 from arimaa._searchers.turn_search import NO_NODE_LIMIT, Limits, TurnSearch, deepening_limits
-from arimaa._searchers.turns import PendingActions, TurnPlayer
 from arimaa._searchers.weights import NativeNetwork, weights_of
 
 if TYPE_CHECKING:
@@ -80,6 +80,8 @@ class Engine(TurnPlayer):
     """
 
     _FORMAT = 2
+
+    _is_aborted = False
 
     def __init__(
         self,
@@ -121,7 +123,7 @@ class Engine(TurnPlayer):
 
     def close(self) -> None:
         """Free its nodes. It can still be used."""
-        self._pending = PendingActions()
+        super().close()
         # The last search's nodes, and the settings that they are valid for. A search pops the one
         # entry, so that two threads never share it.
         self._kept: list[tuple[object, _core.Engine]] = []
@@ -197,28 +199,25 @@ class Engine(TurnPlayer):
         Engine.close(self)
         return annotate(game, lambda board: self.analyse(board, time, nodes), progress)
 
-    def _turn(self, board: Board, seed: Seed) -> list[int]:
+    def _turn(self, board: Board, clock: Clock | None, seed: Seed) -> list[int]:
         if board.in_setup:
-            return choose_setup(self, board, seed)
-        allotted = self._clock.allot(board.to_move) if self._clock else (math.inf, math.inf)
-        best_move = partial(self._best_move, limits=limits_of(self, *allotted))
+            return draw_setup(board, self._evaluate, self._options, seed)
+        best_move = partial(self._best_move, clock=clock)
         if self._level is not None and (share := LEVELS[self._level - 1].overlooked):
             return turn_overlooking(board, share, seed, best_move)
         return board.move_to_actions(best_move(board))
 
-    def _best_move(self, board: Board, limits: Limits) -> Move:
-        with searching(self, board, limits) as search:
+    def _best_move(self, board: Board, clock: Clock | None) -> Move:
+        with searching(self, board, limits_of(self, clock)) as search:
             for _ in search:
-                if self._is_aborted:
+                if self._is_aborted or not allotted(clock)[1]:
                     search.hurry()
             move = search.result().move
             search.advance_root(move)
         return move
 
-    def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
-        """An action for each board. It thinks once a turn, on one board at a time."""
-        key = _core.seed_key(seed)
-        return self._pending.choose(boards, lambda board, i: self._turn(board, (key, i)))
+    def _abort(self) -> None:
+        self._is_aborted = True
 
     def _fingerprint(self) -> Fingerprint:
         own: Fingerprint = {
@@ -242,7 +241,7 @@ class Engine(TurnPlayer):
         return state | {"_params": {}, "_level": None}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in super().__getstate__().items() if k not in ("_pending", "_kept")}
+        return {k: v for k, v in super().__getstate__().items() if k != "_kept"}
 
     def __setstate__(self, state: object) -> None:
         super().__setstate__(state)
@@ -296,15 +295,11 @@ def reconfigure(
     engine.close()
 
 
-def limits_of(engine: Engine, seconds: float = math.inf, max_seconds: float = math.inf) -> Limits:
+def limits_of(engine: Engine, clock: Clock | None = None) -> Limits:
     """The engine's own limits, cut down to the time that a clock allots."""
+    seconds, max_seconds = allotted(clock)
     own = math.inf if engine._is_timed_by_default and seconds < math.inf else engine._seconds
     return Limits(engine._nodes, min(own, seconds), min(own, max_seconds))
-
-
-def choose_setup(engine: Engine, board: Board, seed: Seed) -> list[int]:
-    """The actions that finish the mover's set-up."""
-    return draw_setup(board, engine._evaluate, engine._options, seed)
 
 
 def has_level(engine: Engine) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from arimaa._searchers.asking import is_player, users_method
 from arimaa._searchers.engine import DEFAULT_BATCH_SIZE, Engine, has_level, limits_of, settings_of
 from arimaa._searchers.evaluators import AnyEvaluator, check_evaluator
 from arimaa._searchers.options import MAX_SIMULATIONS, GraphSearch, Options
@@ -11,6 +12,14 @@ from arimaa._searchers.options import MAX_SIMULATIONS, GraphSearch, Options
 # The options that an Engine has too, with its defaults.
 _ENGINE_DEFAULTS = Options(batch_size=DEFAULT_BATCH_SIZE)
 _SHARED = "batch_size", "pad", "dtype", "channels_last"
+
+
+def teaches_by_moves(teacher: object) -> bool:
+    """Whether it is a player that has only its moves to teach, and no search's targets."""
+    if isinstance(teacher, Engine):
+        is_timed = limits_of(teacher).seconds < float("inf")
+        return is_timed or has_level(teacher) or users_method(teacher) is not None
+    return is_player(teacher) and not callable(teacher)
 
 
 def unpack_teacher(

@@ -1,9 +1,8 @@
-"""Players that decide on a whole turn, and hand it out an action at a time."""
+"""Handing out a whole turn an action at a time, as `choose` must."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from arimaa import _core
 from arimaa._base.errors import ForfeitError
 from arimaa._base.types import Array
 from arimaa._core import Board
-from arimaa._searchers.clock import Clock
-from arimaa._searchers.players import BasePlayer, Player
 
 # Beyond this many games, pending actions are dropped: most are of games that were abandoned.
 _MAX_GAMES = 2**20
@@ -59,49 +56,3 @@ class PendingActions:
         if len(self._by_game) >= _MAX_GAMES:
             self._by_game.clear()
         self._by_game.setdefault(key, []).append(actions)
-
-
-class TurnPlayer(BasePlayer):
-    """The base of players that search whole turns and manage their time by a clock.
-
-    Subclasses read `_clock` and `_is_aborted`, and may override the hooks.
-    """
-
-    _clock: Clock | None = None
-    _is_aborted = False
-
-    def _prepare(self, board: Board) -> None:
-        """Hook: gets ready to play on this board, before the clock starts."""
-
-    def _outside_seconds(self) -> float:
-        """Hook: the processor time that its other processes have used so far."""
-        return 0.0
-
-    def _abort(self) -> None:
-        """Hook: makes a search on another thread end soon."""
-        self._is_aborted = True
-
-
-@contextmanager
-def on_the_clock(player: Player, board: Board, clock: Clock | None) -> Iterator[None]:
-    """Lets a player prepare for this board, and shows it the clock for the length of the block."""
-    if not isinstance(player, TurnPlayer):
-        yield
-        return
-    player._prepare(board)
-    player._clock = clock
-    try:
-        yield
-    finally:
-        del player._clock
-
-
-def outside_seconds(player: Player) -> float:
-    """The processor time that an outside engine has used so far. It is 0 for any other player."""
-    return player._outside_seconds() if isinstance(player, TurnPlayer) else 0.0
-
-
-def abort(player: Player) -> None:
-    """Makes the player's search on another thread end soon. It can then only be closed."""
-    if isinstance(player, TurnPlayer):
-        player._abort()

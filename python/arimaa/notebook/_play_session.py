@@ -8,7 +8,8 @@ from arimaa import _core
 from arimaa._base.types import END_TURN, Color, Seed, Step
 from arimaa._core import Board, Move
 from arimaa._records.game import Game, whole_turns
-from arimaa._searchers.players import Player, choose_actions, name_of, play_turn
+from arimaa._searchers.asking import name_of, whole_move
+from arimaa._searchers.players import Player
 from arimaa.notebook import _advice
 
 
@@ -116,14 +117,8 @@ class PlaySession:
 
     def reply(self) -> None:
         """Plays the opponent's turn, or none of it if that raises."""
-
-        def next_action(board: Board) -> int:
-            self._seed = _core.seed_key((self._seed, 1))
-            return choose_actions(self.opponent, [board], self._seed)[0]
-
-        board = self.board.copy()
-        play_turn(board, next_action)
-        self.board = board
+        self._seed = _core.seed_key((self._seed, 1))
+        self.board.play(whole_move(self.opponent, self.board, self._seed))
         self._opponents = tuple(dict.fromkeys([*self._opponents, name_of(self.opponent)]))
 
     def preview(self) -> Board:

@@ -28,14 +28,15 @@ from arimaa._play.network import Network
 from arimaa._play.ranges import Ranges, indices_in, ranges_of, size_of, without
 from arimaa._play.resuming import SelfPlayJob
 from arimaa._play.run import Run
-from arimaa._searchers.engine import Engine
+from arimaa._searchers.asking import is_player
+from arimaa._searchers.players import Player
 from arimaa.ray._cluster import check_connected, count_workers
 
 # An assignment is this many batches of games. It is large, as batches run half empty at its end.
 _ASSIGNMENT_BATCHES = 16
 # The run fails after this many lost actors for each worker, with no game written in between.
 _LOSSES_PER_WORKER = 3
-_EvaluatorFactory: TypeAlias = Callable[[], Evaluator | Network | Engine] | Network | Engine | None
+_EvaluatorFactory: TypeAlias = Callable[[], Evaluator | Network | Player] | Network | Player | None
 _LOST = (
     ray.exceptions.RayActorError,
     ray.exceptions.ObjectLostError,
@@ -78,9 +79,12 @@ class _Actor:
     def __init__(self) -> None:
         self._stopping = threading.Event()
 
-    def prepare(self, make_evaluator: _EvaluatorFactory, run: Run, folder: str) -> _Report:
+    def prepare(
+        self, make_evaluator: _EvaluatorFactory, run: Run, folder: str, cores: int = 1
+    ) -> _Report:
         teacher = make_evaluator() if callable(make_evaluator) else make_evaluator
         run, self._evaluate = run.taught_by(teacher)
+        run = run.on(threads=run.options.threads or cores)
         self._run, self._writer = run, _StagingWriter(folder, run)
         self._playing: Generator[int] = (_ for _ in range(0))
         fingerprint = run.fingerprint(self._evaluate)
@@ -221,8 +225,8 @@ def self_play(
 ) -> Dataset:
     """Play the games that `arimaa.self_play` would, on several actors.
 
-    make_evaluator: called once in each actor to build its evaluator or Engine. It may also be a
-        Network, an Engine, or None for the built-in one.
+    make_evaluator: called once in each actor to build its evaluator or player. It may also be a
+        Network, a player, or None for the built-in one.
     out: a folder that every node sees, or an object store's URI.
     workers: the number of actors; by default as many as the cluster now has room for.
     num_cpus, num_gpus: what each actor reserves.
@@ -235,13 +239,13 @@ def self_play(
     check_connected()
     if out is None:
         raise TypeError("out must be a folder or URI that every node can reach")
-    if not (callable(make_evaluator) or isinstance(make_evaluator, Network | Engine | None)):
+    is_made = isinstance(make_evaluator, Network | None) or is_player(make_evaluator)
+    if not (is_made or callable(make_evaluator)):
         raise TypeError(
-            "make_evaluator must be a function that makes one, a Network, an Engine or None"
+            "make_evaluator must be a function that makes one, a Network, a player or None"
         )
     games = checks.count("games", games, 0, 2**40)
     workers = count_workers(workers, num_cpus, num_gpus)
-    options.setdefault("threads", max(1, int(num_cpus)))
     run = Run.of(**options)
     if not callable(make_evaluator):
         run.taught_by(make_evaluator)
@@ -250,7 +254,7 @@ def self_play(
     job = SelfPlayJob(run, writer, resume=resume)
     with job.resuming() as held:
         run.starts.settle(games)
-        shared = ray.put(make_evaluator), ray.put(run), writer.folder
+        shared = ray.put(make_evaluator), ray.put(run), writer.folder, max(1, int(num_cpus))
         actors: Any = ray.remote(num_cpus=num_cpus, num_gpus=num_gpus)(_Actor)
 
         def start_actor() -> tuple[Any, Any]:
