@@ -8,25 +8,26 @@
 //! ```
 //!
 //! The difference comes from comparing the two positions' features, not from the action between
-//! them, so the earlier position can be any. The arithmetic wraps, which makes the result exactly
-//! that of a full refresh. An i16 holds sums within ±32, which is four times the clipped ReLU's
-//! bound; a final sum beyond that would wrap, and clipping the weights does not rule it out.
+//! them, so the earlier position can be any. The accumulator is in i32, which no weights can
+//! overflow, so the result is exactly that of a full refresh. The difference is summed in i16, twice
+//! as many units at a time, whenever the network's [`Headroom`] shows that it fits.
 
-use super::architecture::{AlignedVec, Block, CLIP, HIDDEN, Parameters, TRUNK, Width, zero_blocks};
+use super::architecture::{AlignedVec, Block, HIDDEN, Parameters, TRUNK, Width, zero_blocks};
 use super::features::{ActiveFeatures, FeatureContext, RowList};
-use super::network::QUANT_SCALE;
+use super::headroom::{Headroom, MAX_ACTIVATION};
+use crate::dispatch;
 use crate::simd::prelude::*;
-use crate::simd::{Isa, i16x32};
+use crate::simd::{Isa, i16x32, i32x16};
 
 /// The clipped ReLU of quantised numbers.
 #[inline(always)]
 pub fn crelu<I: Isa>(sums: i16x32<I>) -> Block<i16> {
-    sums.max(0).min((CLIP * QUANT_SCALE) as i16).to_array()
+    sums.max(0).min(MAX_ACTIVATION).to_array()
 }
 
 /// The sum of the trunk's rows for one position's active features.
 pub struct Accumulator {
-    sums: AlignedVec<Block<i16>>,
+    sums: AlignedVec<Block<i32>>,
     features: ActiveFeatures,
 }
 
@@ -42,12 +43,16 @@ impl Accumulator {
     pub fn update<I: Isa>(
         &mut self,
         weights: &Parameters<i16>,
+        headroom: &Headroom,
         context: &FeatureContext,
         scratch: &mut [RowList; 2],
         trunk: &mut [Block<i16>],
         isa: I,
     ) {
-        let changes = self.features.update(context, scratch, isa);
+        let mut changes = self.features.update(context, scratch, isa);
+        if !headroom.holds_change(changes) {
+            self.apply_wide(weights, std::mem::take(&mut changes));
+        }
         // A tile is as many blocks as stay in registers while the changed rows are applied to them.
         let mut first = 0;
         while first < trunk.len() {
@@ -60,6 +65,20 @@ impl Accumulator {
                 _ => self.update_tile::<1>(weights, changes, first, trunk, isa),
             };
         }
+    }
+
+    /// Applies each changed row in i32.
+    #[cold]
+    fn apply_wide(&mut self, weights: &Parameters<i16>, [added, removed]: [&[u16]; 2]) {
+        let sums = self.sums.as_flattened_mut();
+        dispatch!(|| for (features, sign) in [(added, 1), (removed, -1)] {
+            for &feature in features {
+                let row = weights.row(TRUNK, feature.into()).as_flattened();
+                sums.iter_mut()
+                    .zip(row)
+                    .for_each(|(sum, &weight)| *sum += sign * i32::from(weight));
+            }
+        })
     }
 
     /// Updates the `N` blocks from `first` on, and returns `N`.
@@ -76,9 +95,6 @@ impl Accumulator {
         let stride = weights.width().blocks();
         let stored = &mut self.sums[first..].as_chunks_mut::<N>().0[0];
         let mut tile = [i16x32::splat(isa, 0); N];
-        for i in 0..N {
-            tile[i] = i16x32::load_array_ref(isa, &stored[i]);
-        }
         for &feature in added {
             let row = &columns[usize::from(feature) * stride..][..N];
             for i in 0..N {
@@ -92,8 +108,11 @@ impl Accumulator {
             }
         }
         for i in 0..N {
-            stored[i] = tile[i].to_array();
-            trunk[first + i] = crelu(tile[i]);
+            let ((low, high), halves) = (tile[i].widen(), stored[i].as_chunks_mut().0);
+            let low = low + i32x16::load_array(isa, halves[0]);
+            let high = high + i32x16::load_array(isa, halves[1]);
+            (halves[0], halves[1]) = (low.to_array(), high.to_array());
+            trunk[first + i] = crelu(low.saturating_narrow(high));
         }
         N
     }

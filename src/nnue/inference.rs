@@ -1,13 +1,15 @@
 //! Inference: the forward pass of [`architecture`](super::architecture) on quantised weights.
-//! The sums are in integers, so every processor gives the same answer.
+//! The sums are in integers, so every processor gives the same answer. None of them can overflow:
+//! a network without the [`Headroom`] for the heads' vector kernels has its heads summed in i64.
 
 use arrayvec::ArrayVec;
 
 use super::accumulator::{Accumulator, crelu};
 use super::architecture::*;
 use super::features::{
-    FIRST_FEATURES_PER_ACTION, FeatureContext, Generation, PolicyContext, RowList,
+    ActionFeatures, FIRST_FEATURES_PER_ACTION, FeatureContext, Generation, PolicyContext, RowList,
 };
+use super::headroom::{Headroom, MAX_ACTIVATION};
 use super::network::{Network, QUANT_SCALE};
 use crate::dispatch;
 use crate::rules::{NUM_ACTIONS, Position};
@@ -19,10 +21,18 @@ const MAX_VALUE: f32 = 0.9995;
 
 pub type Logits = ArrayVec<f32, NUM_ACTIONS>;
 
+/// A dot product that no weights can overflow.
+#[cold]
+fn wide_dot(activations: &[Block<i16>], row: &[Block<i16>]) -> i64 {
+    let pairs = activations.as_flattened().iter().zip(row.as_flattened());
+    dispatch!(|| pairs.map(|(&a, &b)| i64::from(i32::from(a) * i32::from(b))).sum())
+}
+
 /// One thread's state for evaluating positions with a network. It is quickest when each position
 /// resembles earlier ones, but its answers do not depend on them.
 pub struct InferenceSession<'a> {
     weights: &'a Parameters<i16>,
+    headroom: &'a Headroom,
     generation: Generation,
     pub level: Level,
     /// One for each side to move, mirroring and number of steps used, because positions that agree
@@ -37,6 +47,7 @@ impl<'a> InferenceSession<'a> {
     pub fn new(network: &'a Network) -> Self {
         Self {
             weights: &network.weights,
+            headroom: &network.headroom,
             generation: network.generation,
             level: Level::current(),
             accumulators: (0..2 * 2 * 4).map(|_| Accumulator::new(network.width())).collect(),
@@ -69,10 +80,13 @@ impl<'a> InferenceSession<'a> {
     /// run. A network of the first generation has none.
     pub fn auxiliary(&self, output: usize) -> Option<f32> {
         (self.generation == Generation::Second).then_some(())?;
-        let (trunk, row) = (self.trunk().as_flattened(), self.weights.row(AUXILIARY, output));
-        let products = trunk.iter().zip(row.as_flattened());
-        let sum = dispatch!(|| products
-            .fold(0, |sum, (&a, &b)| i32::wrapping_add(sum, i32::from(a) * i32::from(b))));
+        let (trunk, row) = (self.trunk(), self.weights.row(AUXILIARY, output));
+        let sum = if self.headroom.heads_fit {
+            let pairs = trunk.as_flattened().iter().zip(row.as_flattened());
+            dispatch!(|| pairs.map(|(&a, &b)| i32::from(a) * i32::from(b)).sum::<i32>()).into()
+        } else {
+            wide_dot(trunk, row)
+        };
         let logit = sum as f32 / (QUANT_SCALE * QUANT_SCALE) + AUXILIARY_BIAS[output];
         Some(1.0 / (1.0 + libm::expf(-logit)))
     }
@@ -81,7 +95,8 @@ impl<'a> InferenceSession<'a> {
     fn update_trunk(&mut self, context: &FeatureContext, isa: impl Isa) {
         let frame = 2 * context.position.side() as usize + usize::from(context.is_mirrored);
         let accumulator = &mut self.accumulators[4 * frame + context.steps_used()];
-        accumulator.update(self.weights, context, &mut self.changed_features, &mut self.trunk, isa);
+        let (scratch, trunk) = (&mut self.changed_features, &mut self.trunk);
+        accumulator.update(self.weights, self.headroom, context, scratch, trunk, isa);
     }
 
     /// The trunk's activations, with a length that the compiler knows to be that of a wide row.
@@ -95,6 +110,10 @@ impl<'a> InferenceSession<'a> {
     #[inline(always)]
     fn dense<I: Isa>(&self, tensor: Tensor, first_row: usize, isa: I) -> Block<i32> {
         let trunk = self.trunk();
+        if !self.headroom.heads_fit {
+            let dot = |unit| wide_dot(trunk, self.weights.row(tensor, first_row + unit));
+            return std::array::from_fn(|unit| (dot(unit) / QUANT_SCALE as i64) as i32);
+        }
         let mut rest = &self.weights.tensor(tensor)[first_row * trunk.len()..];
         let mut outputs = [0; HIDDEN];
         for outputs in outputs.as_chunks_mut().0 {
@@ -140,19 +159,24 @@ impl<'a> InferenceSession<'a> {
         let outputs = self.dense(POLICY_CONTEXT, 0, isa);
         let mut from_trunk = [0; HIDDEN];
         for unit in 0..HIDDEN {
-            from_trunk[unit] = outputs[unit] as i16;
+            from_trunk[unit] = outputs[unit].clamp(i16::MIN.into(), i16::MAX.into()) as i16;
         }
         out_logits.clear();
         let mut list = [0; NUM_ACTIONS + 8];
         for actions in context.position.possible_actions().list(&mut list).chunks(LANES) {
             let features = policy_context.features(actions, isa);
+            if !self.headroom.heads_fit {
+                let logit = |lane| self.wide_logit(&outputs, &features, lane);
+                out_logits.extend((0..actions.len()).map(logit));
+                continue;
+            }
             // Eight actions at a time share the cost of the horizontal sums. The logits of the
             // lanes past the last action are computed and ignored.
             let (mut logits, mut hidden) = ([0.0; LANES], [[from_trunk]; 8]);
             for group in 0..actions.len().div_ceil(8).min(LANES / 8) {
                 let mut skip_rows = [trunk; 8];
                 for i in 0..(actions.len() - 8 * group).min(8) {
-                    let (lane, mut sums) = (8 * group + i, i16x32::load_array(isa, from_trunk));
+                    let (lane, mut sums) = (8 * group + i, i16x32::splat(isa, 0));
                     let (first, second) = features.rows.split_at(FIRST_FEATURES_PER_ACTION);
                     for feature in first {
                         sums += i16x32::load_array_ref(isa, row_of(feature, lane));
@@ -162,7 +186,7 @@ impl<'a> InferenceSession<'a> {
                             sums += i16x32::load_array_ref(isa, row_of(feature, lane));
                         }
                     }
-                    hidden[i] = [crelu(sums)];
+                    hidden[i] = [crelu(sums.saturating_add(i16x32::load_array(isa, from_trunk)))];
                     let action = usize::from(features.actions[lane]);
                     skip_rows[i] = &skip_weights[action * trunk.len()..][..trunk.len()];
                 }
@@ -176,5 +200,20 @@ impl<'a> InferenceSession<'a> {
             }
             out_logits.try_extend_from_slice(&logits[..actions.len()]).expect("all actions fit");
         }
+    }
+
+    /// The logit of the action in one lane, in integers that no weights can overflow.
+    #[cold]
+    fn wide_logit(&self, from_trunk: &Block<i32>, features: &ActionFeatures, lane: usize) -> f32 {
+        let mut sums = *from_trunk;
+        for feature in &features.rows {
+            let row = &self.weights.tensor(POLICY_HIDDEN)[usize::from(feature[lane])];
+            sums.iter_mut().zip(row).for_each(|(sum, &weight)| *sum += i32::from(weight));
+        }
+        let hidden = sums.map(|sum| sum.clamp(0, MAX_ACTIVATION.into()) as i16);
+        let skip = self.weights.row(POLICY_SKIP, features.actions[lane].into());
+        let sum =
+            wide_dot(&[hidden], self.weights.row(POLICY_OUT, 0)) + wide_dot(self.trunk(), skip);
+        sum as f32 / (QUANT_SCALE * QUANT_SCALE)
     }
 }

@@ -4,6 +4,7 @@
 //! - [`architecture`]: the forward pass as formulas, the sizes, and the layout of the weights.
 //! - [`features`]: the sparse input features of positions and of actions.
 //! - `network`: the integer weights, their initialisation and their quantisation.
+//! - `headroom`: which of their sums fit in narrow integers.
 //! - `accumulator`: the incremental update of the first layer.
 //! - `inference`: the two heads, in integers.
 //! - `file`: saving and loading.
@@ -12,6 +13,7 @@ mod accumulator;
 pub mod architecture;
 pub mod features;
 mod file;
+mod headroom;
 mod inference;
 mod network;
 

@@ -12,6 +12,7 @@
 
 use super::architecture::{Parameters, TENSORS, TRUNK, Width};
 use super::features::Generation;
+use super::headroom::Headroom;
 use crate::runtime::random;
 
 /// The integer that stands for 1.0 in quantised weights and activations.
@@ -33,6 +34,7 @@ pub const QUANT_SCALE: f32 = 1024.0;
 /// ```
 pub struct Network {
     pub(super) weights: Parameters<i16>,
+    pub(super) headroom: Headroom,
     pub(super) samples_trained: u64,
     /// The first, as long as all weights that the second adds are zero.
     pub(super) generation: Generation,
@@ -46,7 +48,7 @@ impl Network {
             weights[added].iter().any(|&weight| weight != 0)
         });
         let generation = if has_more { Generation::Second } else { Generation::First };
-        Self { weights, samples_trained, generation }
+        Self { headroom: Headroom::of(&weights), weights, samples_trained, generation }
     }
 
     /// A network with uniformly random weights, rounded to the nearest integer.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyReadonlyArray1};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyFloatingPointError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -11,7 +11,7 @@ use super::args;
 use super::network::PyWeights;
 use super::window::PyWindow;
 use crate::runtime::Workers;
-use crate::train::{FitConfig, Learner, LearnerState};
+use crate::train::{BadStep, FitConfig, Learner, LearnerState};
 
 /// Converts between a [`FitConfig`] and a dict with its fields, whose ranges Python has checked.
 macro_rules! fit_config {
@@ -72,7 +72,10 @@ impl PyLearner {
     /// Learns from a batch of the window's rows, and returns how many that was.
     fn step(&mut self, py: Python, window: &mut PyWindow) -> PyResult<usize> {
         let count = py.detach(|| self.learner.step(&mut window.window, &mut self.workers));
-        count.map_err(|error| PyValueError::new_err(error.to_string()))
+        count.map_err(|error| match error {
+            BadStep::NoValueTargets => PyValueError::new_err(error.to_string()),
+            BadStep::Diverged => PyFloatingPointError::new_err(error.to_string()),
+        })
     }
 
     /// Since the last call, the mean losses of the policy, of a uniform policy and of the value.

@@ -13,8 +13,9 @@ use std::slice::{from_mut, from_ref};
 
 use arrayvec::ArrayVec;
 
+use super::fixed_point::{FINEST_UNIT, Magnitude};
 use super::loss::Losses;
-use super::rows::{self, GRADIENT_UNIT, Scaled, prefetch_block};
+use super::rows::{self, Scaled, prefetch_block};
 use super::targets::Example;
 use crate::dispatch;
 use crate::nnue::architecture::*;
@@ -59,8 +60,9 @@ struct ActionActivations {
 
 /// A gradient for each weight. A batch leaves most rows at zero, so it marks those that it touches.
 pub(super) struct SparseGradients {
-    /// In [`GRADIENT_UNIT`]s.
+    /// In multiples of `unit`.
     pub sums: Parameters<i32>,
+    pub unit: f32,
     /// Whether a block's sums may differ from zero. Until [`Self::mark_whole_rows`], only the first
     /// block of each row tells.
     pub touched: Vec<bool>,
@@ -75,7 +77,7 @@ impl SparseGradients {
         terms: &[Block<f32>],
         isa: impl Isa,
     ) {
-        rows::add_to_each(self.sums.blocks_mut(), rows.clone(), terms, isa);
+        rows::add_to_each(self.sums.blocks_mut(), self.unit, rows.clone(), terms, isa);
         for (row, _) in rows {
             self.touched[row] = true;
         }
@@ -108,6 +110,7 @@ impl SparseGradients {
 /// One thread's sums of the gradients and the losses of its examples.
 pub struct Gradients {
     pub(super) by_weight: SparseGradients,
+    pub(super) magnitude: Magnitude,
     pub losses: Losses,
     /// The trunk's activations for the current example.
     trunk: AlignedVec<Block<f32>>,
@@ -123,7 +126,12 @@ impl Gradients {
     pub fn new(width: Width) -> Self {
         let sums = Parameters::zeros(width);
         Self {
-            by_weight: SparseGradients { touched: vec![false; sums.len() / HIDDEN], sums },
+            by_weight: SparseGradients {
+                touched: vec![false; sums.len() / HIDDEN],
+                sums,
+                unit: FINEST_UNIT,
+            },
+            magnitude: Magnitude::default(),
             losses: Losses::default(),
             trunk: zero_blocks(width.blocks()),
             trunk_gradients: zero_blocks(width.blocks()),
@@ -132,9 +140,16 @@ impl Gradients {
         }
     }
 
+    /// Forgets all examples.
+    pub(super) fn clear(&mut self) {
+        self.by_weight.sums.fill(0);
+        self.by_weight.touched.fill(false);
+        self.losses = Losses::default();
+    }
+
     /// For each weight, the sum of the examples' gradients.
     pub fn sums(&self) -> Parameters<f32> {
-        self.by_weight.sums.map(|units| units as f32 * GRADIENT_UNIT)
+        self.by_weight.sums.map(|units| units as f32 * self.by_weight.unit)
     }
 
     /// Runs the forward and the backward pass for one example, and adds its gradients and losses.
@@ -155,14 +170,16 @@ impl Gradients {
         crelu(&mut self.trunk, isa);
 
         self.head_rows.clear();
+        // The most that this example adds to any weight of the narrow tensors.
+        let mut narrow = 0.0;
         if example.value_weight != 0.0 {
-            self.value_head(weights, example, context.steps_used(), isa);
+            narrow = self.value_head(weights, example, context.steps_used(), isa);
         }
         if example.auxiliary_weight != 0.0 {
             self.auxiliary_head(weights, example, context.is_mirrored, isa);
         }
         if example.policy_weight != 0.0 {
-            self.policy_head(weights, example, &context, isa);
+            narrow = self.policy_head(weights, example, &context, isa).max(narrow);
         }
 
         let head_rows = self.head_rows.iter().copied();
@@ -170,6 +187,15 @@ impl Gradients {
         rows::sum(&mut self.trunk_gradients, weights.blocks(), head_rows, isa);
         crelu_backward(&mut self.trunk_gradients, &self.trunk, isa);
         self.by_weight.add(trunk_rows, &self.trunk_gradients, isa);
+
+        let scale = self.head_rows.iter().fold(0.0, |peak, row| row.1.abs().max(peak));
+        let heads = narrow.max(scale * rows::peak(&self.trunk, isa));
+        let trunk = rows::peak(&self.trunk_gradients, isa);
+        // Pieces of one side can share a feature, whose row then gets a term for each.
+        let [own, enemy] = [example.position.pieces().own(), example.position.pieces().enemy()];
+        let repeats = own.count_ones().max(enemy.count_ones()).max(1) as f32;
+        let magnitude = Magnitude::new(heads.max(trunk), heads.max(repeats * trunk));
+        self.magnitude = self.magnitude.and(magnitude);
     }
 
     /// A dense layer: the trunk's dot product with each of [`HIDDEN`] rows, from this block on.
@@ -184,7 +210,7 @@ impl Gradients {
         outputs
     }
 
-    /// The value head, forward and then backward.
+    /// The value head, forward and then backward. Returns the most that it adds to a narrow row's weight.
     #[inline(always)]
     fn value_head(
         &mut self,
@@ -192,7 +218,7 @@ impl Gradients {
         example: &Example,
         bucket: usize,
         isa: impl Isa,
-    ) {
+    ) -> f32 {
         let first_row = VALUE_HIDDEN.first_block(weights.width(), bucket * HIDDEN);
         let (bias, out) = (&weights.tensor(VALUE_BIAS)[bucket], &weights.tensor(VALUE_OUT)[bucket]);
         let (mut hidden, mut output) = (self.dense(weights, first_row, isa), 0.0);
@@ -215,6 +241,7 @@ impl Gradients {
         }
         self.by_weight.add_narrow(VALUE_OUT, bucket, output_gradient, &hidden, isa);
         self.by_weight.add_narrow(VALUE_BIAS, bucket, 1.0, &bias_gradients, isa);
+        output_gradient.abs() * rows::peak(&[hidden, *out], isa)
     }
 
     /// The auxiliary head, forward and then backward.
@@ -270,7 +297,7 @@ impl Gradients {
         }
     }
 
-    /// The policy head, forward and then backward.
+    /// The policy head, forward and then backward. Returns the most that it adds to a narrow row's weight.
     #[inline(always)]
     fn policy_head(
         &mut self,
@@ -278,7 +305,7 @@ impl Gradients {
         example: &Example,
         context: &FeatureContext,
         isa: impl Isa,
-    ) {
+    ) -> f32 {
         self.list_actions(weights, example, context, isa);
         let (width, blocks) = (weights.width(), weights.blocks());
         let feature_row = |&row: &u16| (POLICY_HIDDEN.first_block(width, row.into()), 1.0);
@@ -321,5 +348,9 @@ impl Gradients {
         self.by_weight.add_narrow(POLICY_OUT, 0, 1.0, &out_gradients, isa);
         let context_rows = (first_context_row..).step_by(width.blocks());
         self.head_rows.extend(context_rows.zip(context_gradients));
+        // One row can stand for several of an action's features.
+        let by_logits: f32 = logit_gradients.iter().map(|gradient| gradient.abs()).sum();
+        let by_feature = by_logits * rows::peak(out, isa);
+        rows::peak(&[out_gradients], isa).max(FEATURES_PER_ACTION as f32 * by_feature)
     }
 }

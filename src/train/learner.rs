@@ -2,6 +2,7 @@
 
 use super::backward::Gradients;
 use super::config::FitConfig;
+use super::fixed_point::Magnitude;
 use super::loss::Losses;
 use super::optimiser::RmsProp;
 use super::targets::Example;
@@ -19,8 +20,12 @@ const AVERAGE_INTERVAL: u64 = 16;
 const MAX_AVERAGE_SPAN: f32 = 400_000.0;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("this window derives no value targets; open it with the field td_value")]
-pub struct NoValueTargets;
+pub enum BadStep {
+    #[error("this window derives no value targets; open it with the field td_value")]
+    NoValueTargets,
+    #[error("the gradient diverged; look for huge weights of rows in the data")]
+    Diverged,
+}
 
 /// All that a [`Learner`] needs besides its network, in order to go on as if it had never stopped.
 pub struct LearnerState {
@@ -96,27 +101,35 @@ impl Learner {
     }
 
     /// Takes one optimiser step on the window's next batch, and returns the number of its rows.
-    pub fn step(
-        &mut self,
-        window: &mut Window,
-        workers: &mut Workers,
-    ) -> Result<usize, NoValueTargets> {
-        window.config().lambda.ok_or(NoValueTargets)?;
+    pub fn step(&mut self, window: &mut Window, workers: &mut Workers) -> Result<usize, BadStep> {
+        window.config().lambda.ok_or(BadStep::NoValueTargets)?;
         let config = self.config;
         let count = window.remaining().min(config.batch_size);
         let sample = window.samples(count);
         let threads = workers.threads().min(MAX_THREADS);
         self.gradients.resize_with(threads, || Gradients::new(self.weights.width()));
-        workers.for_each(self.gradients.iter_mut().enumerate(), |(thread, gradients)| {
-            let indices = count * thread / threads..count * (thread + 1) / threads;
-            dispatch!(|| for index in indices {
-                gradients.add(
-                    &self.weights,
-                    &Example::new(&sample(index), &config),
-                    Level::current(),
-                );
-            })
-        });
+        // Sums the batch in one unit, and gives the finest in which those sums are right.
+        let mut sum_in = |unit: f32, gradients: &mut [Gradients]| {
+            workers.for_each(gradients.iter_mut().enumerate(), |(thread, gradients)| {
+                let indices = count * thread / threads..count * (thread + 1) / threads;
+                (gradients.by_weight.unit, gradients.magnitude) = (unit, Magnitude::default());
+                dispatch!(|| for index in indices {
+                    gradients.add(
+                        &self.weights,
+                        &Example::new(&sample(index), &config),
+                        Level::current(),
+                    );
+                })
+            });
+            gradients.iter().fold(Magnitude::default(), |all, one| all.and(one.magnitude)).unit()
+        };
+        // The batch alone decides its unit, which is nearly always that of the batch before.
+        let guess = self.gradients[0].by_weight.unit;
+        let unit = sum_in(guess, &mut self.gradients);
+        if unit != Some(guess) {
+            self.gradients.iter_mut().for_each(Gradients::clear);
+            sum_in(unit.ok_or(BadStep::Diverged)?, &mut self.gradients);
+        }
         let mut batch_losses = Losses::default();
         for gradients in &mut self.gradients {
             batch_losses += std::mem::take(&mut gradients.losses);

@@ -3,6 +3,7 @@
 //! - `config`: the constants of fitting, and the learning rate schedule.
 //! - `targets`: the policy target and the value target of a stored row.
 //! - `loss`: the loss functions.
+//! - `fixed_point`: the integers in which gradients are summed.
 //! - `rows`: sums and products of rows of weights.
 //! - `backward`: the forward pass in floats, and the backward pass that gives the gradients.
 //! - `optimiser`: RMSProp.
@@ -11,6 +12,7 @@
 
 mod backward;
 mod config;
+mod fixed_point;
 mod learner;
 mod loss;
 mod optimiser;
@@ -20,7 +22,7 @@ mod targets;
 
 pub use backward::Gradients;
 pub use config::FitConfig;
-pub use learner::{Learner, LearnerState, NoValueTargets};
+pub use learner::{BadStep, Learner, LearnerState};
 pub use loss::{Losses, WeightedMean};
 pub use starts::{StartShares, training_start};
 pub use targets::Example;

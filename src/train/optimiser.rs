@@ -12,7 +12,7 @@
 
 use super::backward::Gradients;
 use super::config::FitConfig;
-use super::rows::{GRADIENT_UNIT, prefetch_block};
+use super::rows::prefetch_block;
 use crate::dispatch;
 use crate::nnue::architecture::{Block, CLIP, HIDDEN, Parameters, Width};
 use crate::runtime::Workers;
@@ -37,7 +37,8 @@ impl RmsProp {
         Self { bias_corrections: vec![0.0; mean_squares.len() / HIDDEN], mean_squares }
     }
 
-    /// Updates `weights` by the sum of all threads' `gradients`, and resets those to zero.
+    /// Updates `weights` by the sum of all threads' `gradients`, which have one unit, and resets those
+    /// to zero.
     pub fn step(
         &mut self,
         weights: &mut Parameters<f32>,
@@ -46,6 +47,7 @@ impl RmsProp {
         config: &FitConfig,
         workers: &mut Workers,
     ) {
+        let unit = gradients[0].by_weight.unit;
         let weights = weights.blocks_mut().chunks_mut(SHARD_BLOCKS);
         let mean_squares = self.mean_squares.blocks_mut().chunks_mut(SHARD_BLOCKS);
         let mut shards: Vec<_> = weights
@@ -67,7 +69,7 @@ impl RmsProp {
             }
         }
         workers.for_each(shards.into_iter(), |mut shard| {
-            dispatch!(|isa| shard.step(learning_rate, config, isa))
+            dispatch!(|isa| shard.step(unit, learning_rate, config, isa))
         });
     }
 }
@@ -83,7 +85,7 @@ struct Shard<'a> {
 
 impl Shard<'_> {
     #[inline(always)]
-    fn step<I: Isa>(&mut self, learning_rate: f32, config: &FitConfig, isa: I) {
+    fn step<I: Isa>(&mut self, unit: f32, learning_rate: f32, config: &FitConfig, isa: I) {
         let FitConfig { beta, epsilon, weight_decay, .. } = *config;
         for block in 0..self.weights.len() {
             let (mut units, mut is_touched) = ([i32x16::splat(isa, 0); 2], false);
@@ -110,7 +112,7 @@ impl Shard<'_> {
             let weights = self.weights[block].as_chunks_mut().0;
             let mean_squares = self.mean_squares[block].as_chunks_mut().0;
             for half in 0..2 {
-                let gradient = units[half].to_float::<f32x16<I>>() * GRADIENT_UNIT;
+                let gradient = units[half].to_float::<f32x16<I>>() * unit;
                 let weight = f32x16::load_array(isa, weights[half]);
                 let mut mean_square = f32x16::load_array(isa, mean_squares[half]);
                 mean_square += (gradient * gradient + epsilon - mean_square) * blend;

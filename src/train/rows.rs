@@ -4,13 +4,10 @@
 //! work on, so that the other operand can stay in registers. Floats are summed in the same order on
 //! every processor.
 
+use super::fixed_point::in_units;
 use crate::nnue::architecture::{Block, HIDDEN};
 use crate::simd::prelude::*;
 use crate::simd::{Isa, f32x16, i32x16, prefetch};
-
-/// Gradients are summed in fixed point, with this unit. Unlike floats, integers have the same sum in
-/// any order, so the weights do not depend on the number of threads.
-pub const GRADIENT_UNIT: f32 = 1.0 / 8192.0;
 
 /// The numbers of one vector, which is half a block.
 const SPAN: usize = HIDDEN / 2;
@@ -70,14 +67,6 @@ macro_rules! for_each_tile {
     };
 }
 
-/// Floats in [`GRADIENT_UNIT`]s, rounded to the nearest. It is right within 512 of zero.
-#[inline(always)]
-fn in_units<I: Isa>(floats: f32x16<I>) -> i32x16<I> {
-    // The last bit of a float this large is worth one unit, so adding to it rounds.
-    const OFFSET: f32 = GRADIENT_UNIT * (3 << 22) as f32;
-    (floats + OFFSET).bitcast::<i32x16<I>>() - OFFSET.to_bits() as i32
-}
-
 /// `sums += scale * terms`.
 #[inline(always)]
 pub fn add(sums: &mut Block<f32>, scale: f32, terms: &Block<f32>, isa: impl Isa) {
@@ -112,10 +101,11 @@ pub fn sum(
     });
 }
 
-/// `row += scale * terms` in units, for each row of `gradients`.
+/// `row += scale * terms` in this `unit`, for each row of `gradients`.
 #[inline(always)]
 pub fn add_to_each(
     gradients: &mut [Block<i32>],
+    unit: f32,
     rows: impl Iterator<Item = Scaled> + Clone,
     terms: &[Block<f32>],
     isa: impl Isa,
@@ -130,10 +120,21 @@ pub fn add_to_each(
             prefetch_tile::<N, _>(gradients, &mut later, first);
             let row = &mut spans_mut(gradients)[2 * row + first..][..N];
             for i in 0..N {
-                row[i] = (in_units(tile[i] * scale) + i32x16::load_array(isa, row[i])).to_array();
+                row[i] =
+                    (in_units(tile[i] * scale, unit) + i32x16::load_array(isa, row[i])).to_array();
             }
         }
     });
+}
+
+/// The greatest magnitude among these numbers.
+#[inline(always)]
+pub fn peak(numbers: &[Block<f32>], isa: impl Isa) -> f32 {
+    let mut peaks = f32x16::splat(isa, 0.0);
+    for span in spans(numbers) {
+        peaks = peaks.max(f32x16::load_array_ref(isa, span).abs());
+    }
+    peaks.reduce_max()
 }
 
 /// The dot product of `vector` with each of four rows.

@@ -2,11 +2,14 @@ use std::sync::LazyLock;
 
 use arimaa::data::{ChunkExtras, Ending, PackedState, Rows, SamplerConfig, ShuffledChunk, Window};
 use arimaa::eval::{Evaluator, Logits};
+use arimaa::nnue::architecture::{
+    AUXILIARY, POLICY_CONTEXT, POLICY_HIDDEN, POLICY_SKIP, TRUNK, VALUE_HIDDEN,
+};
 use arimaa::nnue::{BadFile, BadWidth, InferenceSession, Network, Parameters, TENSORS, Width};
 use arimaa::rules::{Action, Board, Color, Position};
 use arimaa::runtime::Workers;
 use arimaa::simd::Level;
-use arimaa::train::{Example, FitConfig, Gradients, Learner, NoValueTargets, training_start};
+use arimaa::train::{BadStep, Example, FitConfig, Gradients, Learner, training_start};
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -130,7 +133,8 @@ fn compare_with_floats(network: &Network, floats: &Parameters<f32>, rng: &mut Rn
     let example = example(&live_board(rng), rng);
     let (value, mut logits) = evaluate(network, &example.position);
     logits.retain(|&(action, _)| example.legal.contains(action));
-    let log_total = logits.iter().map(|(_, logit)| logit.exp()).sum::<f32>().ln();
+    let max = logits.iter().fold(f32::MIN, |max, &(_, logit)| max.max(logit));
+    let log_total = max + logits.iter().map(|(_, logit)| (logit - max).exp()).sum::<f32>().ln();
     let terms = logits.iter().zip(&example.policy);
     let cross_entropy: f32 = terms.map(|((_, logit), target)| target * (log_total - logit)).sum();
     let portable = gradient(floats, &example, Level::Portable);
@@ -140,7 +144,7 @@ fn compare_with_floats(network: &Network, floats: &Parameters<f32>, rng: &mut Rn
     }
     // Inference rounds each of the 32 units of the policy's context by up to a thousandth.
     let difference = (portable.losses.policy.mean() - f64::from(cross_entropy)).abs();
-    assert!(difference < 0.01, "{difference}");
+    assert!(difference < 0.01 + 1e-5 * f64::from(max.abs()), "{difference}");
     let error = portable.losses.value_error.mean().sqrt();
     assert!((error - f64::from(value - example.value).abs()).abs() < 0.005);
 }
@@ -164,6 +168,28 @@ fn floats_and_integers_agree_at_other_widths() {
             let fresh = evaluate(&network, &position);
             assert_eq!(updated.value, fresh.0);
             assert!(updated.logits.iter().eq(fresh.1.iter().map(|(_, logit)| logit)));
+        }
+    }
+}
+
+#[test]
+fn floats_and_integers_agree_however_large_the_weights() {
+    let (mut rng, width) = (Rng::with_seed(0), Width::new(384).unwrap());
+    // Each tensor in turn gets weights in a range that overflows the narrow sums that read it.
+    let ranges = [(TRUNK, -8.0, 8.0), (POLICY_CONTEXT, -0.6, 0.6), (POLICY_HIDDEN, -8.0, 8.0)];
+    let one_sided =
+        [POLICY_CONTEXT, POLICY_SKIP, VALUE_HIDDEN, AUXILIARY].map(|tensor| (tensor, 0.0, 8.0));
+    for (tensor, low, high) in ranges.into_iter().chain(one_sided) {
+        let mut weights = random_network(width.units(), &mut rng).dequantised();
+        weights[TRUNK.range(width)].fill_with(|| 16.0 * rng.f32() - 8.0);
+        weights[tensor.range(width)].fill_with(|| low + (high - low) * rng.f32());
+        let network = Network::quantised(&weights, 0);
+        let (floats, mut session) = (network.dequantised(), InferenceSession::new(&network));
+        for _ in 0..8 {
+            compare_with_floats(&network, &floats, &mut rng);
+            let position = *live_board(&mut rng).position();
+            assert_eq!(Evaluator::value(&mut session, &position), evaluate(&network, &position).0);
+            assert!(tensor.name != AUXILIARY.name || session.auxiliary(0) == Some(1.0));
         }
     }
 }
@@ -303,11 +329,15 @@ fn only_another_width_or_the_later_weights_need_version_2() {
 
 /// A window with one short game that gold wins, and in which each policy is the action played.
 fn window_of_one_game(lambda: Option<f32>) -> Window {
+    weighted_window(lambda, 1.0)
+}
+
+fn weighted_window(lambda: Option<f32>, policy_weight: f32) -> Window {
     let (mut rng, mut board, mut rows) = (Rng::with_seed(0), Board::standard(), Rows::default());
     for _ in 0..20 {
         let action = walks::any_action(&board, &mut rng).unwrap();
         let policy = board.state().legal().iter().map(|other| f32::from(other == action));
-        rows.push(board.state(), board.ply(), action, policy, 1.0, None);
+        rows.push(board.state(), board.ply(), action, policy, policy_weight, None);
         board.act(action);
     }
     rows.finish_game(1, Ending { winner: Some(Color::Gold), trains_value: true });
@@ -315,6 +345,35 @@ fn window_of_one_game(lambda: Option<f32>) -> Window {
     let mut window = Window::new(sampler, 0);
     window.push(ShuffledChunk::new(rows, &ChunkExtras::default(), sampler, &mut rng));
     window
+}
+
+#[test]
+fn gradients_of_any_size_are_summed_right() {
+    let network = Network::untrained(0, Width::new(64).unwrap());
+    // The optimiser divides by the gradients' size, so scaling the loss should change nothing.
+    let fitted = |scale: f32, threads| {
+        let usual = FitConfig::default();
+        let config = FitConfig {
+            value_loss_weight: scale * usual.value_loss_weight,
+            auxiliary_loss_weight: scale * usual.auxiliary_loss_weight,
+            epsilon: scale * scale * usual.epsilon,
+            ..usual
+        };
+        let (mut learner, mut workers) =
+            (Learner::new(&network, config), Workers::new(Some(threads)));
+        for _ in 0..2 {
+            learner.step(&mut weighted_window(Some(1.0), scale), &mut workers)?;
+        }
+        Ok(learner.state().weights)
+    };
+    let (plain, step) = (fitted(1.0, 1).unwrap(), FitConfig::default().learning_rate);
+    for scale in [1e3, 1e6, 1e12] {
+        let scaled = fitted(scale, 1).unwrap();
+        let far = plain.iter().zip(&scaled).filter(|(a, b)| (*a - *b).abs() > step / 2.0).count();
+        assert!(far < 20, "{far} at {scale}");
+        assert!(fitted(scale, 3) == Ok(scaled));
+    }
+    assert!(fitted(1e30, 1) == Err(BadStep::Diverged));
 }
 
 #[test]
@@ -330,7 +389,7 @@ fn a_network_of_another_width_learns() {
     assert!(losses[39].policy.mean() < losses[0].policy.mean() / 2.0);
     assert!(losses[39].value_error.mean() < losses[0].value_error.mean() / 2.0);
     let refused = learner.step(&mut window_of_one_game(None), &mut workers);
-    assert_eq!(refused, Err(NoValueTargets));
+    assert_eq!(refused, Err(BadStep::NoValueTargets));
     let network = learner.network();
     assert_eq!((network.width(), network.samples_trained()), (width, 800));
 }

@@ -151,6 +151,14 @@ def test_fitting_to_recorded_games():
     assert second.policy < first.policy < np.log(everything(games).action_mask.sum(1)).mean()
 
 
+def test_a_network_fitted_at_a_high_rate_plays_as_it_was_fitted(data):
+    network = Network(seed=0)
+    network.fit(data, epochs=8, learning_rate=0.1)
+    # At the least rate, a new optimiser reports the loss of the same weights in floats.
+    (in_floats,) = copy.deepcopy(network).fit(data, learning_rate=1e-9)
+    assert arimaa.validate(network, data).policy_loss == pytest.approx(in_floats.policy, rel=0.02)
+
+
 def test_a_failed_fit_changes_nothing(data):
     network, twin = Network(seed=0), Network(seed=0)
     with pytest.raises(FloatingPointError, match="the loss diverged"):

@@ -1,5 +1,7 @@
 //! Feature indices: how a feature's values are turned into the index of a row of weights.
 
+use std::ops::Range;
+
 use crate::simd::prelude::*;
 use crate::simd::{Isa, LANES, Lanes};
 
@@ -28,6 +30,10 @@ impl<const N: usize> FeatureGroup<N> {
             i += 1;
         }
         self.first + rows
+    }
+
+    pub const fn range(self) -> Range<usize> {
+        self.first..self.end()
     }
 
     /// The row of one combination of indices.

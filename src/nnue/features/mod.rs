@@ -16,7 +16,7 @@
 //!    - A feature of each square is one more array in `square_features` and in `ActiveFeatures`.
 //!    - An action's feature is one more entry in `step_features` and in `non_step_features`, with
 //!      [`FEATURES_PER_ACTION`] one higher. The policy's row `NONE` is not zero, so every action
-//!      needs a row of the new group.
+//!      needs a row of the new group. The group also goes in [`action_sum_bound`].
 //! 3. The tensor now has more rows, so `nnue/file.rs` needs a new version. Older files must still
 //!    open, with the new rows zero, which changes no output. Their `checksum` must not change
 //!    either, because resumed jobs know a network by it. [`Generation`] is how version 1 does both.
@@ -33,6 +33,7 @@ mod trunk;
 
 pub use context::{FeatureContext, Generation};
 pub use policy::{
-    FEATURES_PER_ACTION, FIRST_FEATURES_PER_ACTION, FIRST_POLICY_ROWS, POLICY_ROWS, PolicyContext,
+    ActionFeatures, FEATURES_PER_ACTION, FIRST_FEATURES_PER_ACTION, FIRST_POLICY_ROWS, POLICY_ROWS,
+    PolicyContext, action_sum_bound,
 };
 pub use trunk::{ActiveFeatures, FIRST_TRUNK_ROWS, RowList, TRUNK_ROWS};

@@ -2,6 +2,8 @@
 //!
 //! Network files depend on every number here, so a change needs a new version of the file.
 
+use std::ops::Range;
+
 use super::context::{CLASSES, EDGE, FeatureContext, SquareMap, TIER, side_of};
 use super::geometry::{half_board, nearest_trap, trap_distance};
 use super::groups::{FeatureGroup, NONE, groups};
@@ -65,6 +67,30 @@ pub const FIRST_FEATURES_PER_ACTION: usize = 10;
 
 /// The number of rows that an action sums. Those that it lacks are the row [`NONE`].
 pub const FEATURES_PER_ACTION: usize = 13;
+
+/// The greatest magnitude of the sum of any action's rows, given the greatest in each row.
+pub fn action_sum_bound(peaks: &[u16]) -> u32 {
+    let of_a_step: [_; FEATURES_PER_ACTION] = [
+        STEP.range(),
+        STEP_KIND.range(),
+        ORIGIN.range(),
+        TARGET.range(),
+        CONTINUATION.range(),
+        TRAPS.range(),
+        DANGER.range(),
+        VICTIM.range(),
+        RABBIT.range(),
+        RABBIT.range(),
+        CAPTURE.range(),
+        GOAL.range(),
+        SUPPORT.range(),
+    ];
+    let absent = peaks[usize::from(NONE)].max(peaks[usize::from(NO_STEP.row([0]))]);
+    let peak = |rows: Range<usize>| u32::from(peaks[rows].iter().copied().fold(absent, u16::max));
+    let of_another =
+        2 * peak(0..FACING.end()) + (FEATURES_PER_ACTION as u32 - 2) * u32::from(absent);
+    of_another.max(of_a_step.into_iter().map(peak).sum())
+}
 
 /// What a square with the code `other` holds, as the piece with the code `piece` sees it: 0 for
 /// nothing, 1 the edge, 2 a friend, and 3, 4 or 5 a weaker, equal or stronger enemy.
