@@ -1,13 +1,18 @@
 //! Defences: turns after which the opponent has no win in one.
 
+use std::cmp::Reverse;
+
 use arrayvec::ArrayVec;
 
 use super::budget::{Budget, LISTING_WORK, REPLAY_WORK};
 use super::turn_walk::Next;
-use super::win::Effort;
+use super::win::{Effort, enemy_freedom};
 use crate::dispatch;
 use crate::rules::bits::GOAL_ROW;
 use crate::rules::{Color, GameState, History, LegalMoves, Line, Path, Pieces, Position};
+
+/// A defence that takes this much work to prove is worth replacing.
+const COSTLY_WORK: u64 = 256;
 
 /// Takes these steps if they are possible.
 #[inline(always)]
@@ -40,6 +45,9 @@ pub struct Defender {
     killer_defences: ArrayVec<Path, 24>,
     /// The opponent's latest win.
     killer_win: Path,
+    /// The work of the last search for a freer defence, less what costly ones have taken since. The
+    /// next search waits until it is paid off, so that these searches at most double the work.
+    search_debt: u64,
     pub(super) effort: Effort,
     pub(super) budget: Budget,
 }
@@ -103,18 +111,53 @@ impl Defender {
     pub fn can_defend(&mut self, history: &History, position: &Position) -> bool {
         let side = position.side();
         for index in 0..self.killer_defences.len() {
+            let spent = self.budget.spent();
             if let Some(end) = replay(position, self.killer_defences[index])
                 && end.may_end_turn(self.line.banned_for(side))
                 && self.survives(history, end.pieces(), side)
             {
-                self.killer_defences[..=index].rotate_right(1);
+                match self.budget.spent() - spent {
+                    work @ COSTLY_WORK.. if self.effort == Effort::Exact => {
+                        self.replace_costly(index, work, history, position);
+                    }
+                    _ => self.killer_defences[..=index].rotate_right(1),
+                }
                 return true;
             }
         }
         let Some(path) = self.search(history, position) else { return false };
+        self.add_killer(path);
+        true
+    }
+
+    fn add_killer(&mut self, path: Path) {
         self.killer_defences.truncate(self.killer_defences.capacity() - 1);
         self.killer_defences.insert(0, path);
-        true
+    }
+
+    /// Demotes a killer that took so much `work` to prove, and looks for the defence that leaves the
+    /// most freedom. Ruling out immobilization is slow after a cramped defence, and instant after that.
+    #[cold]
+    fn replace_costly(&mut self, index: usize, work: u64, history: &History, position: &Position) {
+        self.killer_defences[index..].rotate_left(1);
+        self.search_debt = self.search_debt.saturating_sub(work);
+        if self.search_debt > 0 {
+            return;
+        }
+        let (side, spent) = (position.side(), self.budget.spent());
+        let moves = LegalMoves::of(position, self.line.banned_for(side));
+        self.budget.spend((LISTING_WORK + REPLAY_WORK) * moves.len() as u64);
+        let mut turns: Vec<_> = dispatch!(|| moves
+            .ends()
+            .map(|(path, end)| (enemy_freedom(&end.turned()), path, end))
+            .collect());
+        turns.sort_by_key(|turn| Reverse(turn.0));
+        let freest = dispatch!(|| turns.iter().find(|turn| self.survives(history, &turn.2, side)));
+        if let Some(&(_, path, _)) = freest {
+            self.killer_defences.retain(|other| *other != path);
+            self.add_killer(path);
+        }
+        self.search_debt = self.budget.spent() - spent;
     }
 
     /// A defence for the mover at the end of a search's `line`, unless it is proven to have none.

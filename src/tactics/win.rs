@@ -101,6 +101,17 @@ pub(super) fn enemy_room(pieces: &Pieces) -> usize {
     count(targets(pieces, pieces.enemy() & !pieces.contact().frozen))
 }
 
+/// A guess at how far the enemy is from immobilization: the squares that it could step to, each
+/// counted again if its elephant could, and for each step that our pieces are too far away.
+#[inline(always)]
+pub(super) fn enemy_freedom(pieces: &Pieces) -> usize {
+    let movers = pieces.enemy() & !pieces.contact().frozen;
+    let weighed =
+        |open: u64| (0..4).map(|steps| count(open & !grown(pieces.own(), steps))).sum::<usize>();
+    weighed(targets(pieces, movers))
+        + weighed(targets(pieces, movers & pieces.of_kind(Kind::Elephant)))
+}
+
 /// A bound on whether the enemy's last rabbits can be taken in `left` steps. A push or pull moves
 /// one enemy one square, and takes one at most.
 #[inline(always)]

@@ -98,6 +98,11 @@ impl WinInTwo {
         self.found
     }
 
+    /// Whether the search is over because no turn wins, and not for lack of budget.
+    pub fn has_tried_all(&self) -> bool {
+        self.tried == self.turns.len() && !self.defenders.iter().any(Defender::is_exhausted)
+    }
+
     /// Works for about this long, and tells whether the search is over.
     pub fn advance_for(&mut self, state: &GameState, time: Duration) -> bool {
         self.advance_on(state, time, &mut Workers::new(Some(1)))
