@@ -63,6 +63,10 @@ impl PyEngine {
         engine(&mut this).hurry();
     }
 
+    fn seek_shortest(mut this: PyRefMut<Self>) {
+        engine(&mut this).seek_shortest();
+    }
+
     #[getter]
     fn bytes(mut this: PyRefMut<Self>) -> usize {
         engine(&mut this).bytes()

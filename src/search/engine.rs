@@ -87,6 +87,11 @@ impl Engine {
         self.search().hurry();
     }
 
+    /// Makes the search under way spend the rest of its limit on shortening a proof.
+    pub fn seek_shortest(&mut self) {
+        self.search().seek_shortest();
+    }
+
     /// The memory that the nodes of all its games take.
     pub fn bytes(&mut self) -> usize {
         self.search().bytes()

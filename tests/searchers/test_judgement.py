@@ -17,7 +17,7 @@ def without(board, letters):
 def test_it_proves_most_real_wins_in_three():
     rows = [row for row in table("analysis.tsv") if row["kind"] == "win in three"]
     found = [Engine(nodes=200_000).analyse(Board.parse(row["position"])) for row in rows]
-    assert sum((analysis.win_in or 0) >= 3 for analysis in found) >= 6
+    assert sum(analysis.win_in == 3 for analysis in found) >= 7
 
 
 def test_it_blockades_an_elephant():

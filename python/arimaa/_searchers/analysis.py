@@ -21,7 +21,7 @@ class Analysis(Versioned):
     board: the position that was analysed.
     line: whole moves, from the best one here on. Mid-turn the first is the remaining steps.
     value: from -1 to 1, for the side to move.
-    win_in: the turns to a proven win, or with a minus sign the opponent's to a proven loss.
+    win_in: the turns of the shortest win that was proven, or with a minus sign the opponent's.
     nodes: how many positions were evaluated.
     depth: the length of the line that was searched, in steps, at four to a turn.
     time: the seconds taken.

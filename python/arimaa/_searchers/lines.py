@@ -53,17 +53,17 @@ def line_after(board: Board, move: Move, search: Callable[[Board], Analysis]) ->
         board=board.copy(),
         line=(move, *reply.line),
         value=0.0 - reply.value,
-        # A win takes this turn as well, and a loss no more of the opponent's.
+        # The reply's loss in n is our win in n + 1, and its win in n our loss in n.
         win_in=reply.win_in and (reply.win_in < 0) - reply.win_in,
         depth=reply.depth + 4,
     )
 
 
-def merged(lines: Sequence[Analysis]) -> Analysis:
-    """One Analysis with these lines, the best first."""
+def merged(lines: Sequence[Analysis], longest: float = math.inf) -> Analysis:
+    """One Analysis with these lines, the best first. An unknown distance counts as `longest`."""
 
     def rank(line: Analysis) -> tuple[float, float]:
-        return -line.value, line.win_in or math.copysign(math.inf, line.value)
+        return -line.value, line.win_in or math.copysign(longest, line.value)
 
     best, *others = sorted(lines, key=rank)
     nodes = sum(line.nodes for line in lines)
@@ -73,11 +73,13 @@ def merged(lines: Sequence[Analysis]) -> Analysis:
 
 def best_first(lines: Sequence[Analysis]) -> Analysis:
     """As `merged`, for searches that each excluded the earlier ones' moves."""
-    first = lines[0]
-    if first.win_in is not None and first.win_in < 0:
-        # If the best move loses, so does every other, and no later.
-        lines = [replace(line, value=-1.0, win_in=line.win_in or first.win_in) for line in lines]
-    return merged(lines)
+    if (first := lines[0].win_in or 0) < 0:
+        # Every other move loses too, and no later. Beyond two turns it may lose sooner.
+        turns = [max(x.win_in or first, first) if x.win_in or first > -3 else None for x in lines]
+        lines = [replace(x, value=-1.0, win_in=n) for x, n in zip(lines, turns, strict=True)]
+    best = merged(lines, -first if first < 0 else math.inf)
+    # A later line's proof says nothing of the first move, which may yet win in two.
+    return replace(best, win_in=None) if (best.win_in or 0) > 2 and not first else best
 
 
 def is_proven(analysis: Analysis) -> bool:

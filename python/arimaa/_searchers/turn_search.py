@@ -65,6 +65,8 @@ class TurnSearch:
         return Analysis(self._board, tuple(line), value, win_in, nodes, depth, taken)
 
     def result(self) -> Analysis:
+        """The analysis. A search that a player has not iterated to its end shortens its proof."""
+        self._core.seek_shortest()
         for _ in self:
             pass
         analysis = self.so_far()

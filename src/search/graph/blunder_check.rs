@@ -33,7 +33,7 @@ pub struct BlunderCheck {
 }
 
 /// The game after a `turn` from the root, if that is whole and play goes on after it.
-fn state_after(graph: &Graph, turn: &[Edge]) -> Option<GameState> {
+pub fn state_after(graph: &Graph, turn: &[Edge]) -> Option<GameState> {
     turn.last().filter(|last| last.ends_turn)?;
     let mut after = graph.state.clone();
     turn.iter().for_each(|edge| after.act(edge.action()));

@@ -33,6 +33,9 @@ pub struct Graph {
     pub excluded: Vec<Pieces>,
     /// Unless it is empty, the root's turn is these actions, whatever the values say.
     pub fallback_turn: Vec<Action>,
+    /// In a search for a shorter proof, the ply at which its winner must have a win in one, or else
+    /// counts as lost. Only the winner's proofs are then true ones.
+    pub horizon: Option<usize>,
 }
 
 /// What tells two positions within one turn apart: the board, the steps used, and any push or pull.
@@ -104,6 +107,7 @@ impl Graph {
             turn_start,
             excluded,
             fallback_turn: Vec::new(),
+            horizon: None,
         };
         graph.prune(0);
         graph
@@ -228,6 +232,10 @@ impl Graph {
     pub fn prune(&mut self, min_visits: u32) {
         self.root = self.store.compact(self.root, min_visits);
         self.turn_start.id = if self.state.position().used() == 0 { self.root } else { NO_NODE };
+    }
+
+    pub fn root_proof(&self) -> Proof {
+        self.store.node(self.root).proof
     }
 
     pub fn root_visits(&self) -> u32 {

@@ -124,6 +124,8 @@ struct Cursor<'a> {
     parent: Option<(&'a Cursor<'a>, Action)>,
     turn_start: TurnStart,
     depth: usize,
+    /// The turns that have ended since the root.
+    ply: usize,
     /// [`Graph::excluded`] within the root's turn, and empty after it.
     excluded: &'a [Pieces],
     /// The actions that have to be taken from here, before selection is free again.
@@ -185,6 +187,7 @@ impl<'a, 'm> Descent<'a, 'm> {
             parent: None,
             turn_start: *turn_start,
             depth: 0,
+            ply: 0,
             excluded,
             committed,
         };
@@ -327,6 +330,7 @@ impl<'a, 'm> Descent<'a, 'm> {
             parent: Some((at, edge.action())),
             turn_start: at.turn_start,
             depth: at.depth + 1,
+            ply: at.ply + usize::from(ends_turn),
             excluded: if ends_turn { &[] } else { at.excluded },
             committed: at.committed.get(1..).unwrap_or_default(),
         };
@@ -386,7 +390,8 @@ impl<'a, 'm> Descent<'a, 'm> {
             let forbidden = [line.banned_for(position.side()), at.excluded].concat();
             return Ok(position.legal_actions_avoiding(&forbidden));
         }
-        legal_or_proof(position, line, looks_for_win.then_some(Effort::Quick))
+        let legal = legal_or_proof(position, line, looks_for_win.then_some(Effort::Quick))?;
+        if self.graph.horizon == Some(at.ply) { Err(Proof::lost(0)) } else { Ok(legal) }
     }
 
     /// Gives a new node its priors, and its value unless the edge to it has that already. Returns

@@ -48,7 +48,7 @@ impl Memory {
 
     /// Keeps the graph of a game, unless it is of no use to a later search.
     pub fn keep(&mut self, board: Board, graph: Graph) {
-        if graph.excluded.is_empty() && graph.root_visits() > 1 {
+        if graph.excluded.is_empty() && graph.horizon.is_none() && graph.root_visits() > 1 {
             self.kept_bytes += graph.store.bytes(0);
             self.kept.push_back(KeptGame { key: board.game_key(Some(board.ply())), board, graph });
         }

@@ -11,6 +11,7 @@ mod blunder_check;
 mod dag;
 mod defence;
 mod descent;
+mod distance_check;
 mod memory;
 mod node;
 mod priors;

@@ -1,6 +1,7 @@
 //! Reading results off the graph: the best line, for an analysis.
 
 use super::dag::Graph;
+use super::node::Edge;
 use crate::rules::{Action, GameState, Move, Position};
 use crate::runtime::random::Rng;
 use crate::search::proof::Proof;
@@ -16,7 +17,7 @@ pub struct Report {
     /// Of that line, from -1 to 1, for the mover.
     pub value: f32,
     /// The turns to a proven win, or with a minus sign to a loss: of the position, or of the line
-    /// if other turns were excluded.
+    /// if other turns were excluded. Three or more means that there is no win in two.
     pub win_in: Option<i32>,
     /// The steps of the line that were searched, where every whole turn counts as four.
     pub depth: usize,
@@ -44,6 +45,13 @@ impl Variation {
 }
 
 impl Graph {
+    /// The proof to report for the best turn, given its last edge.
+    pub fn proof_of(&self, last: &Edge) -> Proof {
+        // A turn may lose without the position being lost, if others went unsearched.
+        let is_later_line = !self.excluded.is_empty();
+        if last.proof.is_won() || is_later_line { last.proof } else { self.root_proof() }
+    }
+
     /// The actions of the best line, with its value and proof. `solved` is the root solver's turn.
     fn outcome(&self, solved: Option<Solution>) -> (Vec<Action>, f32, Proof) {
         let root = self.store.node(self.root).node_value();
@@ -51,10 +59,7 @@ impl Graph {
         let Solution { path, proof } = match (solved, self.best_turn().last()) {
             (Some(solution), _) => solution,
             (_, Some(last)) if last.ends_turn || position.in_setup() => {
-                // A turn may lose without the position being lost, if others went unsearched.
-                let is_later_line = !self.excluded.is_empty();
-                let proof =
-                    if last.proof.is_won() || is_later_line { last.proof } else { root.proof };
+                let proof = self.proof_of(last);
                 return (self.best_line().map(|edge| edge.action()).collect(), last.value, proof);
             }
             _ if position.in_setup() => return (Vec::new(), 0.0, Proof::UNKNOWN),

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::blunder_check::{BlunderCheck, solve_reply};
 use super::dag::Graph;
 use super::descent::{Descent, Worker};
+use super::distance_check::DistanceCheck;
 use super::memory::{Memory, actions_between};
 use super::report::Report;
 use super::time::{Limits, SOLVER_SLICE, TimeManager};
@@ -73,6 +74,9 @@ struct TurnSearch {
     has_tried_exact_solver: bool,
     solved: Option<Solution>,
     blunder_check: BlunderCheck,
+    distance_check: DistanceCheck,
+    /// The shortest proof so far, while a graph with a horizon is searched for a shorter one.
+    to_shorten: Option<Report>,
     /// The rounds since the limit was reached.
     overrun: u64,
     /// See [`shrinkage`]. It is set once there is an evaluator to ask.
@@ -87,6 +91,8 @@ impl TurnSearch {
             solver: solver.filter(|solver| !solver.is_done()),
             has_tried_exact_solver: false,
             blunder_check: BlunderCheck::default(),
+            distance_check: DistanceCheck::default(),
+            to_shorten: None,
             overrun: 0,
             shrinkage: None,
         }
@@ -98,6 +104,12 @@ impl TurnSearch {
 
     /// Gives a solver a slice of time if one has work, and tells whether one had.
     fn advance_solvers(&mut self, graph: &Graph, pool: &mut Workers) -> bool {
+        if self.distance_check.advance(graph, &self.time, pool) {
+            self.solved = self.distance_check.solution;
+            return true;
+        } else if graph.horizon.is_some() {
+            return false;
+        }
         let budget = self.solver_budget(&graph.params);
         if self.solver.is_none() && !budget.is_exhausted() && self.needs_exact_solver(graph) {
             self.solver = Some(RootSolver::for_win_in_two(
@@ -123,14 +135,20 @@ impl TurnSearch {
         !self.has_tried_exact_solver
             && self.time.progress() >= graph.params.exact_solver_from
             && !graph.state.position().in_setup()
-            && !graph.store.node(graph.root).proof.is_known()
+            && !graph.root_proof().is_known()
             && graph
                 .best_turn()
                 .last()
                 .is_some_and(|last| last.value < graph.params.exact_solver_below)
     }
 
-    /// `None` ends the search.
+    /// Whether the graph has a horizon, and so far no proof that is shorter than the one before.
+    fn is_still_shortening(&self, graph: &Graph) -> bool {
+        let win_in = self.to_shorten.as_ref().and_then(|longer| longer.win_in);
+        win_in.is_some_and(|turns| turns.signum() != i32::from(graph.root_proof().sign()))
+    }
+
+    /// `None` ends the search of this graph.
     fn plan_round(&mut self, graph: &mut Graph) -> Option<Round> {
         graph.backup_transposed_proofs();
         let turn = graph.best_turn();
@@ -138,7 +156,10 @@ impl TurnSearch {
         let mut steps: Vec<_> =
             turn.iter().filter(|edge| !edge.ends_turn).map(|edge| edge.action()).collect();
         let root = graph.store.node(graph.root).node_value();
-        if self.time.progress() >= 1.0 || graph.root_visits() >= MAX_VISITS {
+        let is_at_limit = self.time.progress() >= 1.0 || graph.root_visits() >= MAX_VISITS;
+        if self.is_still_shortening(graph) && (is_at_limit || root.proof.is_known()) {
+            return None;
+        } else if is_at_limit {
             return if is_whole { None } else { self.plan_overrun(graph, steps) };
         } else if root.proof.is_known() {
             // Nodes may have been pruned since the proof, and then the line has to be proven again.
@@ -218,7 +239,10 @@ impl GraphSearch {
 
     /// Frees the nodes that no longer matter once that game has come to `board`.
     pub fn follow_game(&mut self, board: &Board) {
-        let earlier = self.board.take().filter(|_| board.state().outcome().is_none());
+        let earlier = self
+            .board
+            .take()
+            .filter(|_| board.state().outcome().is_none() && self.graph.horizon.is_none());
         match earlier.and_then(|earlier| actions_between(&earlier, board)) {
             Some(actions) => {
                 self.graph.advance_root(actions);
@@ -226,7 +250,7 @@ impl GraphSearch {
             }
             None => self.graph = Self::blank_graph(self.config.params),
         }
-        self.search.solved = None;
+        (self.search.solved, self.search.to_shorten) = (None, None);
     }
 
     fn start(&mut self, mut time: TimeManager) {
@@ -245,14 +269,65 @@ impl GraphSearch {
         self.search.time.limits.seconds = 0.0;
     }
 
+    /// Makes this search spend the rest of its limit on shortening a proof, as an analysis should.
+    /// A player has its move as soon as it has any proof.
+    pub fn seek_shortest(&mut self) {
+        self.search.time.seeks_shortest = true;
+    }
+
     /// The memory that the nodes of all its games take.
     pub fn bytes(&self) -> usize {
         self.memory.bytes(&self.graph)
     }
 
     pub fn report(&self) -> Report {
-        let report = self.graph.report(self.search.solved, self.search.time.nodes);
-        Report { value: value_of(report.value, self.search.shrinkage.unwrap_or(0.0)), ..report }
+        let TurnSearch { solved, distance_check, to_shorten, time, shrinkage, .. } = &self.search;
+        let is_open = solved.is_none() && distance_check.is_open(&self.graph);
+        let is_whole = || {
+            self.graph
+                .best_turn()
+                .last()
+                .is_some_and(|last| last.ends_turn && last.proof.is_known())
+        };
+        if let Some(longer) = to_shorten
+            && (is_open || self.search.is_still_shortening(&self.graph) || !is_whole())
+        {
+            return Report { nodes: time.nodes, ..longer.clone() };
+        }
+        let report = self.graph.report(*solved, time.nodes);
+        let value = value_of(report.value, shrinkage.unwrap_or(0.0));
+        Report { value, win_in: report.win_in.filter(|_| !is_open), ..report }
+    }
+
+    /// What follows the last round in a graph: the exact solvers check its best turn, and a search
+    /// for a shorter proof may begin.
+    fn conclude(&mut self) -> Progress {
+        let (graph, search) = (&self.graph, &mut self.search);
+        let goes_on = !search.is_still_shortening(graph)
+            && (solve_reply(graph, search.solver_budget(&graph.params))
+                || search.distance_check.begin(graph, &search.time)
+                || self.begin_shortening());
+        if goes_on { Progress::Running } else { Progress::Done }
+    }
+
+    /// Given a proof of more than three turns, begins a new graph whose horizon is one turn nearer,
+    /// and tells whether it did. The distance check has settled that three are the fewest.
+    fn begin_shortening(&mut self) -> bool {
+        let (graph, TurnSearch { time, distance_check, .. }) = (&self.graph, &self.search);
+        let turns = graph.root_proof().win_in().unwrap_or(0);
+        let has_work = time.seeks_shortest && turns.abs() > 3 && time.progress() < 1.0;
+        if !has_work || distance_check.is_open(graph) {
+            return false;
+        }
+        let mut nearer = Graph::new(&graph.state, graph.excluded.clone(), graph.params);
+        nearer.horizon = Some(2 * (turns.unsigned_abs() as usize - 2) + usize::from(turns < 0));
+        self.search.to_shorten = Some(self.report());
+        let proven = std::mem::replace(&mut self.graph, nearer);
+        if let Some(board) = &self.board {
+            self.memory.keep(board.clone(), proven);
+        }
+        self.workers.iter_mut().for_each(|worker| worker.free_ids = 0..0);
+        true
     }
 
     /// The most nodes in the next round.
@@ -337,8 +412,7 @@ impl Job for GraphSearch {
             self.workers.iter_mut().for_each(|worker| worker.free_ids = 0..0);
         }
         let Some(round) = self.search.plan_round(&mut self.graph) else {
-            let has_news = solve_reply(&self.graph, self.search.solver_budget(&self.graph.params));
-            return Ok(if has_news { Progress::Running } else { Progress::Done });
+            return Ok(self.conclude());
         };
         let nodes = self.run_round(&round, max_nodes, evaluator);
         stats.simulations += nodes;

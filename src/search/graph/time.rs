@@ -9,6 +9,10 @@ use crate::tactics::Budget;
 pub const SOLVER_SLICE: Duration = Duration::from_millis(1);
 /// The multiple of the time at which every solver stops.
 const SOLVER_DEADLINE: f64 = 1.05;
+/// The boards that an analysis may look at to check a proof's distance, and how many more for each
+/// node of its limit.
+const DISTANCE_BOARDS: u64 = 10_000_000;
+const DISTANCE_BOARDS_PER_NODE: u64 = 1024;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -31,11 +35,19 @@ pub struct TimeManager {
     pub nodes: u64,
     /// The root's value from the search before, until it has been compared with this one's.
     pub expected_value: Option<f32>,
+    /// Whether the rest of the limit goes into shortening a proof.
+    pub seeks_shortest: bool,
 }
 
 impl TimeManager {
     pub fn start(limits: Limits) -> Self {
-        Self { limits, began: Instant::now(), nodes: 0, expected_value: None }
+        Self {
+            limits,
+            began: Instant::now(),
+            nodes: 0,
+            expected_value: None,
+            seeks_shortest: false,
+        }
     }
 
     /// The share of the limit that has been used.
@@ -72,10 +84,23 @@ impl TimeManager {
 
     /// For a solver that starts now, and may take this share of the search's time.
     pub fn solver_budget(&self, time_share: f64, params: &SearchParams) -> Budget {
+        self.budget(time_share, self.solver_boards(params) as u64)
+    }
+
+    /// For the checks of a proof's distance. An analysis has nothing else left to spend its limit on.
+    pub fn distance_budget(&self, params: &SearchParams) -> Budget {
+        if !self.seeks_shortest {
+            return self.solver_budget(params.solver_time, params);
+        }
+        let boards = self.limits.nodes.saturating_mul(DISTANCE_BOARDS_PER_NODE);
+        self.budget(1.0, boards.saturating_add(DISTANCE_BOARDS))
+    }
+
+    fn budget(&self, time_share: f64, boards: u64) -> Budget {
         let (elapsed, seconds) = (self.began.elapsed().as_secs_f64(), self.limits.seconds);
         let end = (elapsed + time_share * seconds).min(SOLVER_DEADLINE * seconds);
         let deadline =
             Duration::try_from_secs_f64(end).ok().and_then(|end| self.began.checked_add(end));
-        Budget::new(if end > elapsed { self.solver_boards(params) as u64 } else { 0 }, deadline)
+        Budget::new(if end > elapsed { boards } else { 0 }, deadline)
     }
 }
