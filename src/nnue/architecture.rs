@@ -36,6 +36,8 @@ use crate::runtime::{HUGE_PAGE, prefer_huge_pages};
 pub const HIDDEN: usize = 32;
 /// The upper bound of the clipped ReLU. Training also keeps each weight within `-CLIP..=CLIP`.
 pub const CLIP: f32 = 8.0;
+/// The integer that stands for 1.0 in quantised weights and activations.
+pub const QUANT_SCALE: f32 = 1024.0;
 /// The value head has separate weights (an output bucket) for each number of steps used.
 const VALUE_BUCKETS: usize = 4;
 /// The auxiliary outputs: the length of the rest of the game, the value's error, and then for the

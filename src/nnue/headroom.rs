@@ -5,7 +5,6 @@
 
 use super::architecture::*;
 use super::features::{POLICY_ROWS, TRUNK_ROWS, action_sum_bound};
-use super::network::QUANT_SCALE;
 
 /// The greatest quantised activation.
 pub const MAX_ACTIVATION: i16 = (CLIP * QUANT_SCALE) as i16;

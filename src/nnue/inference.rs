@@ -10,7 +10,7 @@ use super::features::{
     ActionFeatures, FIRST_FEATURES_PER_ACTION, FeatureContext, Generation, PolicyContext, RowList,
 };
 use super::headroom::{Headroom, MAX_ACTIVATION};
-use super::network::{Network, QUANT_SCALE};
+use super::network::Network;
 use crate::dispatch;
 use crate::rules::{NUM_ACTIONS, Position};
 use crate::simd::prelude::*;

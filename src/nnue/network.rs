@@ -10,13 +10,10 @@
 //! A product of two quantised numbers has the scale `QUANT_SCALE^2`, so inference divides each dot
 //! product by `QUANT_SCALE` before the next layer.
 
-use super::architecture::{Parameters, TENSORS, TRUNK, Width};
+use super::architecture::{Parameters, QUANT_SCALE, TENSORS, TRUNK, Width};
 use super::features::Generation;
 use super::headroom::Headroom;
 use crate::runtime::random;
-
-/// The integer that stands for 1.0 in quantised weights and activations.
-pub const QUANT_SCALE: f32 = 1024.0;
 
 /// Quantised weights, which can be evaluated, saved and shared between threads.
 ///
