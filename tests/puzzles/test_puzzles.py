@@ -77,7 +77,7 @@ def test_real_games_give_each_kind_with_the_solutions_of_brute_force(found):
 
 
 def test_a_puzzle_that_would_take_hours_is_left_out_or_refused(tmp_path):
-    cramped = "g [.r..........r...r..HC.r...M.rH....E...r.CD.RRreDRR...RRR..R.....]"
+    cramped = "g [....hEer....HDrR.c....R.......C.R.r......D.d..R...RR.R..........]"
     assert arimaa.Engine(nodes=1000).analyse(Board.parse(cramped)).win_in == 2
     assert find_puzzles(Game.from_board(Board.parse(cramped))) == []
     (tmp_path / "long.tsv").write_text(f"position\tkind\n{cramped}\twin in two\n")
