@@ -3,7 +3,7 @@
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyList};
 
 use super::board::PyBoard;
 use super::errors::DatasetError;
@@ -115,18 +115,19 @@ pub fn lots<'py>(
 /// A board for each 36-byte state, with its 35 bytes of legal actions and its ply if they are
 /// given.
 #[pyfunction]
-pub fn boards_of_rows(
-    states: PyReadonlyArray1<u8>,
+pub fn boards_of_rows<'py>(
+    states: PyReadonlyArray1<'py, u8>,
     legal: PyReadonlyArray1<u8>,
     plies: PyReadonlyArray1<i32>,
-) -> PyResult<Vec<PyBoard>> {
+) -> PyResult<Bound<'py, PyList>> {
     let (legal, plies) = (legal.as_slice()?.as_chunks().0, plies.as_slice()?);
-    let boards = states.as_slice()?.as_chunks().0.iter().enumerate().map(|(row, &state)| {
+    let boards = PyList::empty(states.py());
+    for (row, &state) in states.as_slice()?.as_chunks().0.iter().enumerate() {
         states.py().check_signals()?;
         let impossible = || DatasetError::new_err(format!("row {row} holds no possible position"));
         let ply = plies.get(row).map_or(0, |&ply| ply.max(0) as u32);
         let board = PackedState(state).board(ply, legal.get(row).and_then(unpack_legal));
-        board.map(PyBoard).ok_or_else(impossible)
-    });
-    boards.collect()
+        boards.append(PyBoard(board.ok_or_else(impossible)?))?;
+    }
+    Ok(boards)
 }

@@ -1,9 +1,12 @@
 """Datasets made from others: filters, splits and mixtures."""
 
+import copy
 import pickle
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from helpers import everything, named, texts
 
@@ -94,3 +97,24 @@ def test_a_split_survives_importing_again():
     games = list(arimaa.self_play(games=40, simulations=0, max_turns=2, seed=0).games())
     once, twice = (Dataset.from_games(games * n).split(0.3)[1] for n in (1, 2))
     assert sorted(2 * texts(once)) == texts(twice) != []
+
+
+def test_a_game_that_does_not_replay_raises_when_its_moves_are_read(tmp_path):
+    whole = arimaa.self_play(games=2, simulations=0, seed=0, out=tmp_path / "whole")
+    (path,) = (tmp_path / "whole").glob("*.parquet")
+    table = pq.read_table(path)
+    at = table.column_names.index("action")
+    backward = pa.array(table["action"].to_numpy()[::-1])
+    pq.write_table(table.set_column(at, table.field(at), backward), tmp_path / "bad.parquet")
+    bad, refusal = Dataset(tmp_path / "bad.parquet"), r"bad\.parquet: a game's actions do not"
+    assert bad.filter(lambda game: game.tags["index"] == "1").num_games == 1
+    with pytest.raises(arimaa.DatasetError, match=refusal):
+        bad.filter(lambda game: game.moves)
+    with pytest.raises(arimaa.DatasetError, match=refusal):
+        next(bad.games())
+
+    seen, games = [], list(whole.games())
+    whole.filter(seen.append)
+    path.unlink()
+    assert [copy.copy(seen[0]), pickle.loads(pickle.dumps(seen[1]))] == games
+    assert [game.game_id for game in seen] == [game.game_id for game in games]

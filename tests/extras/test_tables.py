@@ -42,3 +42,21 @@ def test_filtered_and_incomplete_tables(tmp_path):
         arimaa.rows_to_batch(frame.drop(columns="legal"))
     with pytest.raises(arimaa.DatasetError, match="row 0 holds no possible position"):
         arimaa.rows_to_boards({"state": [b"\xff" * 36]})
+
+
+def test_frames_that_were_indexed_converted_or_cut(tmp_path):
+    expected = everything(arimaa.self_play(games=2, out=tmp_path, simulations=0))
+    frame, other = pd.read_parquet(tmp_path), pl.read_parquet(tmp_path / "*.parquet")
+    frames = [
+        frame.set_index(["game_id", "ply"])[3:],
+        frame.astype({"ply": "Int64", "action": "category", "value": "float64"})[3:],
+        pd.read_parquet(tmp_path, dtype_backend="pyarrow")[3:],
+        pl.concat([other[3:9], other[9:]], rechunk=False),
+    ]
+    for rows in frames:
+        for found, wanted in zip(arimaa.rows_to_batch(rows), expected, strict=True):
+            assert np.array_equal(found, wanted[3:])
+        assert [board.ply for board in arimaa.rows_to_boards(rows)] == expected.ply[3:].tolist()
+    assert arimaa.rows_to_boards(other[:0]) == arimaa.rows_to_boards(frame[:0]) == []
+    with pytest.raises(arimaa.DatasetError, match="value has missing values"):
+        arimaa.rows_to_batch(frame.assign(value=np.nan))

@@ -85,7 +85,10 @@ class Dataset:
         return dataset_of(training), dataset_of(validation)
 
     def filter(self, keep: Callable[[Game], object]) -> Dataset:
-        """The games for which `keep(game)` is true. It is called now; no row is copied."""
+        """The games for which `keep(game)` is true. It is called now; no row is copied.
+
+        A game's moves are replayed only if `keep` asks for them, so a test of tags is fastest.
+        """
         if not callable(keep):
             raise TypeError(f"keep must be a function of a Game, not {type(keep).__name__}")
         return dataset_of(self._selection.filter(keep))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -17,16 +19,43 @@ from arimaa._data.streaming import SamplerConfig
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
+_T = TypeVar("_T")
+_NO_BYTES = np.zeros(0, np.uint8)
 
-def _extract_from(rows: Any, names: list[str], extract: Any) -> Any:
-    """Calls `extract` on the rows as an Arrow table, which must have the columns in `names`."""
+
+def _is_frame_of(library: str, rows: Any) -> bool:
+    return isinstance(rows, getattr(sys.modules.get(library), "DataFrame", ()))
+
+
+def _arrow_columns(rows: Any, names: Sequence[str]) -> dict[str, Any]:
+    """Those of the named columns that the rows have, as Arrow arrays.
+
+    To convert a whole data frame takes several times as long as to decode hundreds of its rows.
+    """
     import pyarrow as pa
 
-    table = pa.table(rows)
-    if missing := [name for name in names if name not in table.column_names]:
+    if not isinstance(rows, pa.Table):
+        if _is_frame_of("polars", rows):
+            present = rows.columns
+            return {name: rows.get_column(name).to_arrow() for name in names if name in present}
+        if _is_frame_of("pandas", rows) and set(rows.index.names).isdisjoint(names):
+            return {n: pa.array(rows[n].values, from_pandas=True) for n in names if n in rows}
+        rows = pa.table(rows)
+    has = rows.schema.get_all_field_indices
+    return {name: rows.column(name) for name in names if has(name)}
+
+
+def _extract_from(
+    rows: Any, names: Sequence[str], needed: Sequence[str], extract: Callable[[Any], _T]
+) -> _T:
+    """Calls `extract` on the columns in `names`, of which the rows must have those in `needed`."""
+    import pyarrow as pa
+
+    columns = _arrow_columns(rows, names)
+    if missing := [name for name in needed if name not in columns]:
         raise DatasetError(f"the rows lack the columns {', '.join(missing)}")
     try:
-        return extract(table)
+        return extract(columns)
     except pa.ArrowException as error:
         raise DatasetError(f"the rows' columns are not those of a dataset: {error}") from error
 
@@ -36,7 +65,8 @@ def rows_to_batch(
     rows: Any, *, dtype: DTypeLike = np.float32, channels_last: bool = False
 ) -> Batch:
     """Decode rows of a dataset, in order, from pandas, polars, DuckDB or any Arrow table."""
-    checked = _extract_from(rows, schema.training_columns(1), schema.training_rows)
+    names, needed = schema.training_columns(schema.FORMAT_VERSION), schema.training_columns(1)
+    checked = _extract_from(rows, names, needed, schema.training_rows)
     config = SamplerConfig(batch_size=1, shuffle=False, dtype=dtype, channels_last=channels_last)
     window = config.open_window(Batch._fields, [], 0)
     chunk = window.new_chunk()
@@ -52,14 +82,10 @@ def rows_to_boards(rows: Any) -> list[Board]:
     A board gives its row's observation, and also its mask and ply if the table has `legal` and
     `ply`. It has the steps of its turn but not the earlier moves; `Dataset.games` gives those.
     """
+    names = ("state", "legal", "ply")
 
-    def extract(table: Any) -> list[Array]:
-        names = [("state", np.uint8), ("legal", np.uint8), ("ply", np.int32)]
-        return [
-            schema.column(table, name).view(kind)
-            if name in table.column_names
-            else np.zeros(0, kind)
-            for name, kind in names
-        ]
+    def extract(columns: dict[str, Any]) -> list[Array]:
+        return [schema.column_bytes(columns, n) if n in columns else _NO_BYTES for n in names]
 
-    return _core.boards_of_rows(*_extract_from(rows, ["state"], extract))
+    states, legal, plies = _extract_from(rows, names, names[:1], extract)
+    return _core.boards_of_rows(states, legal, plies.view(np.int32))

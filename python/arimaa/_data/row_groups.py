@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,9 +13,37 @@ from arimaa._base.errors import DatasetError
 from arimaa._base.types import Array
 from arimaa._data import schema
 from arimaa._data.shard import SPLIT_GAME, Shard, naming_shard
-from arimaa._records.game import Game, stored_record
+from arimaa._records.game import Game, stored_record, unreplayed_game
 
 FIRST_BOARD_COLUMNS = ["start", "moves_before", "state"]
+
+
+class StoredGame(NamedTuple):
+    """A game's shard and the action of each of its rows, then the columns of its first row."""
+
+    source: str | bytes
+    actions: Array
+    game_id: int
+    state: bytes
+    tags: str
+    start: str | None
+    moves_before: str
+    moves_after: str
+
+    def replay(self) -> _core.Record:
+        with naming_shard(self.source):
+            before = stored_record(self.start, self.moves_before)
+            played, known = before.continued(self.state, self.actions)
+            # Only a handicap, or moves past today's ending, are missing from what was played.
+            if known == len(before) and not self.moves_after:
+                return played
+            moves = self.moves_before + played.text(known, len(played)) + self.moves_after
+            return stored_record(self.start, moves)
+
+    def unreplayed(self) -> Game:
+        """The game, which replays its moves only if they are asked for."""
+        with naming_shard(self.source):
+            return schema.read_tags_column(self.tags, unreplayed_game(self.replay, self.game_id))
 
 
 class Part(NamedTuple):
@@ -67,11 +96,21 @@ class Part(NamedTuple):
     def games(self, indices: Iterable[int] | None = None) -> Iterator[Game]:
         """The part's games at these indices, or else all of them."""
         with naming_shard(self.shard.source):
+            stored = self.stored_games()
+            for game in stored if indices is None else (stored[index] for index in indices):
+                yield schema.read_tags_column(game.tags, Game(game.replay(), {}, game.game_id))
+
+    def stored_games(self) -> list[StoredGame]:
+        with naming_shard(self.shard.source):
             table, firsts = self.read_games(schema.GAME_COLUMNS)
-            actions = np.split(schema.column(table, "action"), firsts[1:])
-            games = table.take(firsts).to_pylist()
-            for index in range(len(games)) if indices is None else indices:
-                yield _rebuild_game(games[index], actions[index])
+            actions = schema.column(table, "action")
+            heads = table.select(StoredGame._fields[2:]).take(firsts)
+            spans = itertools.pairwise([*firsts.tolist(), len(table)])
+            columns = (column.to_pylist() for column in heads.columns)
+            return [
+                StoredGame(self.shard.source, actions[first:end], *head)
+                for (first, end), *head in zip(spans, *columns, strict=True)
+            ]
 
     def by_game(self, *columns: str) -> tuple[Any, Array]:
         """Each game's first row, with game_id, plies and these columns, and its number of rows."""
@@ -111,13 +150,3 @@ def first_boards(table: Any) -> list[_core.Board]:
     firsts = schema.first_rows(schema.column(table, "game_id"))
     rows = table.select(FIRST_BOARD_COLUMNS).take(firsts).to_pylist()
     return [stored_record(r["start"], r["moves_before"]).first_board(r["state"]) for r in rows]
-
-
-def _rebuild_game(first_row: dict[str, Any], actions: Array) -> Game:
-    """Rebuilds a game from the columns of its first row and the action of each row."""
-    start = first_row["start"]
-    before = first_row["moves_before"]
-    played, known = stored_record(start, before).continued(first_row["state"], actions)
-    moves = before + played.text(known, len(played)) + first_row["moves_after"]
-    game = Game(stored_record(start, moves), {}, first_row["game_id"])
-    return schema.read_tags_column(first_row["tags"], game)

@@ -47,9 +47,13 @@ class GameEntry(NamedTuple):
     moves_after: str
 
 
+@functools.cache
 def _arrow_type(name: str) -> Any:
+    """The type of a column that every row fills."""
     import pyarrow as pa
 
+    if name == "policy":
+        return pa.binary()
     dtype, _ = _COLUMNS[name]
     return pa.binary(dtype.itemsize) if dtype.kind == "V" else pa.from_numpy_dtype(dtype)
 
@@ -59,9 +63,10 @@ def _row_columns(version: int) -> list[str]:
     return [*(name for name, (_, since) in _COLUMNS.items() if since <= version), "policy"]
 
 
-def training_columns(version: int) -> list[str]:
+@functools.cache
+def training_columns(version: int) -> tuple[str, ...]:
     """The columns that batches are decoded from. `to_move` is not needed, as `state` has it."""
-    return [name for name in _row_columns(version) if name != "to_move"]
+    return tuple(name for name in _row_columns(version) if name != "to_move")
 
 
 @functools.cache
@@ -69,10 +74,7 @@ def schema(version: int) -> Any:
     """The Arrow schema of a format version, without a user's own columns."""
     import pyarrow as pa
 
-    by_row = (
-        pa.field(name, pa.binary() if name == "policy" else _arrow_type(name), nullable=False)
-        for name in _row_columns(version)
-    )
+    by_row = (pa.field(name, _arrow_type(name), nullable=False) for name in _row_columns(version))
     by_game = dict.fromkeys(GameEntry._fields[2:], pa.string())
     by_game |= {"finished": pa.timestamp("us", "UTC"), "plies": pa.int32()}
     return pa.schema([*by_row, *by_game.items()])
@@ -142,44 +144,47 @@ def encode(
 
 
 def _contiguous(table: Any, name: str) -> Any:
-    """A column as one Arrow array, which must have no nulls."""
-    column = table[name]
-    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    """A column as one Arrow array, which must have no nulls. `table` may be a dict of arrays."""
+    array = table[name]
+    if chunks := getattr(array, "num_chunks", 0):
+        array = array.chunk(0) if chunks == 1 else array.combine_chunks()
     if array.null_count:
         raise DatasetError(f"the column {name} has missing values")
     return array
 
 
-def _buffer(array: Any, dtype: Any, extra: int = 0) -> Array:
-    """An Arrow array's first buffer of values in NumPy, uncopied, with `extra` more entries."""
-    values = np.frombuffer(array.buffers()[1] or b"", np.uint8)
-    kind = np.dtype(dtype)
-    size = kind.itemsize
-    wanted: Array = values[size * array.offset : size * (array.offset + len(array) + extra)]
-    return np.asarray(wanted.view(kind))
+def column_bytes(table: Any, name: str) -> Array:
+    """The bytes of a column of fixed width. They are copied only to join or convert them."""
+    array, kind = _contiguous(table, name), _arrow_type(name)
+    if not len(array):
+        return np.zeros(0, np.uint8)
+    if not kind.equals(array.type):
+        # Older releases of Arrow cast only some kinds of binary to a fixed width.
+        if _COLUMNS[name][0].kind == "V" and not array.type.equals("large_binary"):
+            array = array.cast("large_binary")
+        array = array.cast(kind)
+    size = kind.byte_width
+    return np.frombuffer(array.buffers()[1], np.uint8, size * len(array), size * array.offset)
 
 
 def column(table: Any, name: str) -> Array:
     """A column of fixed width, in NumPy."""
-    import pyarrow as pa
-
-    array = _contiguous(table, name)
-    kind = _arrow_type(name)
-    dtype, _ = _COLUMNS[name]
-    if array.type != kind:
-        array = (array.cast(pa.large_binary()) if dtype.kind == "V" else array).cast(kind)
-    return _buffer(array, dtype)
+    return column_bytes(table, name).view(_COLUMNS[name][0])
 
 
 def training_rows(table: Any) -> _core.Rows:
     """A table's rows, checked by the core. Columns that an older version lacks get defaults."""
-    import pyarrow as pa
-
-    present = set(table.column_names) & _COLUMNS.keys() & set(training_columns(FORMAT_VERSION))
-    arrays = {name: column(table, name).view(np.uint8) for name in present}
-    policy = _contiguous(table, "policy").cast(pa.binary())
-    arrays["policy_offsets"] = _buffer(policy, np.int32, extra=1)
-    arrays["policy"] = np.frombuffer(policy.buffers()[2] or b"", np.uint8)
+    present = table if isinstance(table, dict) else table.column_names
+    names = training_columns(FORMAT_VERSION)
+    arrays = {n: column_bytes(table, n) for n in names if n in present and n != "policy"}
+    policy, kind = _contiguous(table, "policy"), _arrow_type("policy")
+    if not len(policy):
+        return _core.Rows()
+    if not kind.equals(policy.type):
+        policy = policy.cast(kind)
+    _, offsets, values = policy.buffers()
+    arrays["policy_offsets"] = np.frombuffer(offsets, np.int32, len(policy) + 1, 4 * policy.offset)
+    arrays["policy"] = np.frombuffer(values or b"", np.uint8)
     return _core.Rows.read(arrays)
 
 
@@ -236,5 +241,5 @@ def game_entries(table: Any) -> list[GameEntry]:
 def begin_turns(table: Any) -> Array:
     """A mask of the rows that are the first of a turn, after set-up."""
     # The last byte of a packed state has its flags: the steps used (0b11) and set-up (0b1000).
-    flags: Array = column(table, "state").view(np.uint8).reshape(-1, 36)[:, 35]
+    flags: Array = column_bytes(table, "state").reshape(-1, 36)[:, 35]
     return np.asarray(flags & 0b1011 == 0)

@@ -14,7 +14,7 @@ from arimaa._base.types import Array
 from arimaa._data import epochs, row_groups, storage
 from arimaa._data.opening import Opener
 from arimaa._data.own_columns import OwnColumn
-from arimaa._data.row_groups import Part
+from arimaa._data.row_groups import Part, StoredGame
 from arimaa._data.shard import Shard
 from arimaa._data.shard_writer import ShardWriter
 from arimaa._records.game import Game
@@ -74,13 +74,11 @@ class Selection:
 
     def filter(self, keep: Callable[[Game], object]) -> Selection:
         lengths = []
-        chosen = []
+        chosen: list[bool] = []
         for part in self.parts:
-            _, rows = part.by_game()
-            answers = [bool(keep(game)) for game in part.games()]
-            # A shard that vanishes between the two reads has no games.
-            lengths.append(rows[: len(answers)])
-            chosen += answers
+            stored = part.stored_games()
+            lengths.append(np.array([len(game.actions) for game in stored], int))
+            chosen += (bool(keep(game)) for game in map(StoredGame.unreplayed, stored))
         return self._select(lengths, np.array(chosen, bool))
 
     def _select(self, lengths: Sequence[Array], chosen: Array) -> Selection:

@@ -171,12 +171,20 @@ def _parquet(source: str | bytes) -> Iterator[Any]:
         raise DatasetError(str(error).strip()) from error
 
 
-@contextmanager
-def naming_shard(source: str | bytes) -> Iterator[None]:
-    """Turns an error about malformed content into a DatasetError that names the shard."""
-    try:
-        yield
-    except _MALFORMED as error:
-        if str(error).startswith(f"cannot read {_name(source)}"):
-            raise
-        raise DatasetError(f"cannot read {_name(source)}: {error}") from error
+class naming_shard:
+    """Turns an error about malformed content into a DatasetError that names the shard.
+
+    It is entered for each game, where a generator's context manager would be too slow.
+    """
+
+    def __init__(self, source: str | bytes) -> None:
+        self._source = source
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, _MALFORMED):
+            prefix = f"cannot read {_name(self._source)}"
+            if not str(error).startswith(prefix):
+                raise DatasetError(f"{prefix}: {error}") from error

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -67,6 +67,8 @@ class Game:
     comment: str = ""
     # Set in a variation, so that it is written and copied without replaying the moves it shares.
     _fork: _Fork | None = None
+    # Set in a game from `unreplayed_game`.
+    _replay: Callable[[], Record]
 
     def __init__(self, record: Record, tags: dict[str, str], game_id: int | None = None) -> None:
         if not isinstance(record, Record):
@@ -105,10 +107,8 @@ class Game:
 
     @cached_property
     def _record(self) -> Record:
-        """The record of a game from `new_variation`, replayed on first use. Others set theirs."""
-        assert self._fork
-        trunk, ply, moves = self._fork
-        return stored_record(trunk.start(), trunk.text(0, ply) + "\n".join(moves))
+        """The record of a game from `unreplayed_game`, made on first use. Others set theirs."""
+        return self._replay()
 
     def _shares_moves(self, record: Record, ply: int) -> bool:
         """Whether this game has the start and the first `ply` moves of `record`."""
@@ -261,7 +261,8 @@ class Game:
     def _copy(self, first: int) -> Self:
         """A copy with the annotations from ply `first` on. It shares the record."""
         other = type(self).__new__(type(self))
-        vars(other).update((k, v) for k, v in vars(self).items() if k in ("_record", "_fork"))
+        shared = ("_record", "_replay", "_fork")
+        vars(other).update((name, value) for name, value in vars(self).items() if name in shared)
         other.tags, other.game_id, other.comment = dict(self.tags), self.game_id, self.comment
         for ply, note in self._notes.items():
             if note and ply >= first:
@@ -324,15 +325,23 @@ def moves_from(game: Game, ply: int) -> list[str]:
     return game._record.text(ply, len(game._record)).splitlines()
 
 
+def unreplayed_game(replay: Callable[[], Record], game_id: int | None = None) -> Game:
+    """A game without tags, which calls `replay` when it first needs its moves."""
+    game = Game.__new__(Game)
+    game._replay, game.tags, game.game_id = replay, {}, game_id
+    return game
+
+
 def new_variation(game: Game, ply: int, moves: list[str]) -> Game:
     """A game with the first `ply` moves of `game`, and then `moves`.
 
     Those must be labelled, legal and written in full, as they are not replayed until needed.
     """
-    variation = Game.__new__(Game)
-    variation._fork = _Fork(game._record, ply, moves)
-    variation.tags = {}
-    variation.game_id = None
+    trunk = game._record
+    variation = unreplayed_game(
+        lambda: stored_record(trunk.start(), trunk.text(0, ply) + "\n".join(moves))
+    )
+    variation._fork = _Fork(trunk, ply, moves)
     return variation
 
 
