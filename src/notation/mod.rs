@@ -16,7 +16,7 @@ pub use movelist::MoveList;
 pub use moves::MoveText;
 pub use record::Record;
 
-use crate::rules::Illegal;
+use crate::rules::{Direction, Illegal, Square};
 
 /// Why a text could not be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,4 +96,16 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let breaks = if text.contains('\n') { '\n' } else { '\r' };
     (1..).zip(text.split(breaks).map(|line| line.split_once('#').map_or(line, |(kept, _)| kept)))
+}
+
+#[inline]
+fn direction(letter: u8) -> Option<Direction> {
+    let letter = char::from(letter.to_ascii_lowercase());
+    Direction::ALL.into_iter().find(|direction| direction.letter() == letter)
+}
+
+#[inline]
+fn square(file: u8, rank: u8) -> Option<Square> {
+    let (column, row) = (file.to_ascii_lowercase().wrapping_sub(b'a'), rank.wrapping_sub(b'1'));
+    (column < 8 && row < 8).then(|| Square::new(8 * row + column))
 }

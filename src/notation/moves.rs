@@ -6,22 +6,8 @@ use arrayvec::ArrayVec;
 
 use super::readings::only_reading;
 use super::short::{Claim, MAX_CLAIMS};
-use super::{ReadError, quoted, words};
-use crate::rules::{
-    Direction, Illegal, Move, Outcome, Piece, Placed, Position, Square, Step, WrittenStep,
-};
-
-#[inline]
-pub(super) fn direction(letter: u8) -> Option<Direction> {
-    let letter = char::from(letter.to_ascii_lowercase());
-    Direction::ALL.into_iter().find(|direction| direction.letter() == letter)
-}
-
-#[inline]
-pub(super) fn square(file: u8, rank: u8) -> Option<Square> {
-    let (column, row) = (file.to_ascii_lowercase().wrapping_sub(b'a'), rank.wrapping_sub(b'1'));
-    (column < 8 && row < 8).then(|| Square::new(8 * row + column))
-}
+use super::{ReadError, direction, quoted, square, words};
+use crate::rules::{Illegal, Move, Outcome, Piece, Placed, Position, Square, Step, WrittenStep};
 
 impl FromStr for Square {
     type Err = ReadError;

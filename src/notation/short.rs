@@ -5,7 +5,7 @@ use std::fmt;
 
 use arrayvec::ArrayVec;
 
-use super::moves::{direction, square};
+use super::{direction, square};
 use crate::rules::{Direction, Move, Piece, Placed, Square, WrittenStep};
 
 /// Enough to name four moved pieces, four captured ones and four that stay.
