@@ -27,6 +27,7 @@ from arimaa._base.types import Termination as Termination
 from arimaa._base.types import TimeStep as TimeStep
 from arimaa._base.types import ValidatedLosses as ValidatedLosses
 from arimaa._core import Board as Board
+from arimaa._core import BoardBatch as BoardBatch
 from arimaa._core import LegalMoves as LegalMoves
 from arimaa._core import Move as Move
 from arimaa._core import VecEnv as VecEnv
@@ -43,6 +44,7 @@ from arimaa._matches.tournament import tournament as tournament
 from arimaa._play.network import Network as Network
 from arimaa._play.self_play import self_play as self_play
 from arimaa._play.starts import training_starts as training_starts
+from arimaa._play.validation import MoveMetrics as MoveMetrics
 from arimaa._play.validation import validate as validate
 from arimaa._puzzles.files import read_puzzles as read_puzzles
 from arimaa._puzzles.files import write_puzzles as write_puzzles
@@ -63,6 +65,7 @@ from arimaa._searchers.players import GreedyPlayer as GreedyPlayer
 from arimaa._searchers.players import Player as Player
 from arimaa._searchers.players import RandomPlayer as RandomPlayer
 from arimaa._searchers.players import SearchPlayer as SearchPlayer
+from arimaa._searchers.predictions import move_probabilities as move_probabilities
 from arimaa._searchers.reviewing import annotate_games as annotate_games
 from arimaa._searchers.search import search as search
 from arimaa._train.config import TrainConfig as TrainConfig

@@ -55,11 +55,7 @@ impl RowHistory {
 
     pub fn board(&self, mirror: bool) -> Board {
         let mut board = self.game.root();
-        let actions = self.game.actions()[..self.actions].iter();
-        if mirror {
-            board = board.mirrored();
-        }
-        actions.for_each(|&action| board.act(if mirror { action.mirrored() } else { action }));
-        board
+        board.extend(&self.game.actions()[..self.actions]);
+        if mirror { board.mirrored() } else { board }
     }
 }

@@ -113,9 +113,9 @@ impl Format {
         }
     }
 
-    pub fn write_all(self, positions: &[Position], out: &mut [u8]) {
+    pub fn write_all<'a>(self, positions: impl IntoIterator<Item = &'a Position>, out: &mut [u8]) {
         crate::dispatch!(|isa| {
-            for (position, out) in positions.iter().zip(out.chunks_exact_mut(self.bytes())) {
+            for (position, out) in positions.into_iter().zip(out.chunks_exact_mut(self.bytes())) {
                 self.write(position, out, isa);
             }
         })

@@ -1,21 +1,27 @@
 //! A log of the actions of up to [`CHUNK`] games, from which their boards are replayed.
 
 use super::CHUNK;
-use crate::rules::Action;
+use crate::rules::{Action, SharedBoard};
 
 /// How many steps are buffered before they are flushed to each game's own list.
 const ROWS: usize = 128;
 
-/// Everything about one game but its random stream, in a form that can be replayed.
+/// One game, in a form that can be replayed.
+#[derive(Clone, Default)]
+pub struct Playthrough {
+    /// The index of the starting board, which also decides that of the next game.
+    pub start: usize,
+    /// A board that `reset` gave in the place of that one.
+    pub given: Option<Box<SharedBoard>>,
+    pub actions: Vec<Action>,
+}
+
+/// Everything about one slot of the environment but its random stream.
 #[derive(Clone, Default)]
 pub struct Episode {
-    pub actions: Vec<Action>,
-    /// The index of the starting board.
-    pub start: usize,
-    /// The actions of the last game to finish in this slot; empty if none has.
-    pub final_actions: Vec<Action>,
-    /// The index of that game's starting board.
-    pub final_start: usize,
+    pub current: Playthrough,
+    /// The last game to finish in this slot. It has no actions if none has.
+    pub last: Playthrough,
 }
 
 /// A buffer of all the games' latest actions, a row for each step. Writing one row touches much
@@ -70,22 +76,27 @@ impl Journal {
     #[cold]
     fn flush(&mut self) {
         for (game, (episode, flushed)) in self.episodes.iter_mut().enumerate() {
-            self.rows.copy_column(game, std::mem::take(flushed), &mut episode.actions);
+            self.rows.copy_column(game, std::mem::take(flushed), &mut episode.current.actions);
         }
         self.rows.actions.clear();
         self.rows.idle.clear();
     }
 
-    pub fn episode(&self, game: usize) -> Episode {
-        let (mut episode, flushed) = self.episodes[game].clone();
-        self.rows.copy_column(game, flushed, &mut episode.actions);
-        episode
+    pub fn current(&self, game: usize) -> Playthrough {
+        let (episode, flushed) = &self.episodes[game];
+        let mut current = episode.current.clone();
+        self.rows.copy_column(game, *flushed, &mut current.actions);
+        current
+    }
+
+    pub fn last(&self, game: usize) -> &Playthrough {
+        &self.episodes[game].0.last
     }
 
     pub fn episode_mut(&mut self, game: usize) -> &mut Episode {
         let (episode, flushed) = &mut self.episodes[game];
         let first = std::mem::replace(flushed, self.rows.idle.len());
-        self.rows.copy_column(game, first, &mut episode.actions);
+        self.rows.copy_column(game, first, &mut episode.current.actions);
         episode
     }
 }

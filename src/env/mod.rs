@@ -2,14 +2,15 @@
 
 mod journal;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-pub use journal::Episode;
 use journal::Journal;
+pub use journal::{Episode, Playthrough};
 
 use crate::dispatch;
 use crate::encode::{BadLogits, Format, draw_action, write_mask};
-use crate::rules::{Action, ActionSet, Board, GameState, Illegal, NUM_ACTIONS};
+use crate::rules::{Action, ActionSet, Board, GameState, Illegal, NUM_ACTIONS, SharedBoard};
 use crate::runtime::Workers;
 use crate::runtime::random::{self, Rng};
 use crate::simd::{Isa, prefetch_span};
@@ -57,26 +58,42 @@ struct EnvConfig {
 }
 
 impl EnvConfig {
-    /// Starts a game from board `start`, and returns its [last turn](Self::last_turn).
-    fn begin(&self, episode: &mut Episode, state: &mut GameState, start: usize) -> u64 {
-        episode.start = start % self.starts.len();
-        episode.actions.clear();
-        state.copy_from(self.starts[episode.start].state());
-        self.last_turn(episode.start)
+    /// Starts a game from board `start` or the one `given`, and returns its
+    /// [last turn](Self::last_turn).
+    fn begin(
+        &self,
+        game: &mut Playthrough,
+        state: &mut GameState,
+        start: usize,
+        given: Option<&SharedBoard>,
+    ) -> u64 {
+        (game.start, game.given) = (start % self.starts.len(), given.cloned().map(Box::new));
+        game.actions.clear();
+        state.copy_from(self.first_board(game).expect("its start is in range").state());
+        self.last_turn(state)
     }
 
-    /// The value of [`GameState::turns`] at which a game from board `start` is truncated.
-    fn last_turn(&self, start: usize) -> u64 {
-        let turns = u64::from(self.starts[start].state().turns());
-        self.max_turns.map_or(u64::MAX, |limit| turns + u64::from(limit))
+    fn first_board(&self, game: &Playthrough) -> Option<Cow<'_, Board>> {
+        let own = self.starts.get(game.start)?;
+        Some(game.given.as_ref().map_or(Cow::Borrowed(own), |given| Cow::Owned(given.to_board())))
+    }
+
+    fn replay(&self, game: &Playthrough) -> Board {
+        let mut board = self.first_board(game).expect("its start was checked").into_owned();
+        board.extend(&game.actions);
+        board
+    }
+
+    /// The value of [`GameState::turns`] at which a game that begins in this state is truncated.
+    fn last_turn(&self, first: &GameState) -> u64 {
+        self.max_turns.map_or(u64::MAX, |limit| u64::from(first.turns()) + u64::from(limit))
     }
 
     /// Keeps the game as the final one, starts the next, and returns that one's last turn.
     #[cold]
     fn finish(&self, episode: &mut Episode, state: &mut GameState) -> u64 {
-        std::mem::swap(&mut episode.actions, &mut episode.final_actions);
-        episode.final_start = episode.start;
-        self.begin(episode, state, episode.start + self.games)
+        std::mem::swap(&mut episode.current, &mut episode.last);
+        self.begin(&mut episode.current, state, episode.last.start + self.games, None)
     }
 
     /// Takes a legal action in each game that has one, and reports on every game. The next chunk's
@@ -165,21 +182,17 @@ impl VecEnv {
         let summaries = vec![Summary::default(); games];
         let mut env =
             Self { journals, states, summaries, streams, config, workers, goes_backward: false };
-        (0..games).for_each(|index| env.begin(index, index));
+        (0..games).for_each(|index| env.begin(index, index, None));
         env
-    }
-
-    fn episode(&self, index: usize) -> Episode {
-        self.journals[index / CHUNK].episode(index % CHUNK)
     }
 
     fn episode_mut(&mut self, index: usize) -> &mut Episode {
         self.journals[index / CHUNK].episode_mut(index % CHUNK)
     }
 
-    fn begin(&mut self, index: usize, start: usize) {
-        let episode = self.journals[index / CHUNK].episode_mut(index % CHUNK);
-        let last_turn = self.config.begin(episode, &mut self.states[index], start);
+    fn begin(&mut self, index: usize, start: usize, given: Option<&SharedBoard>) {
+        let game = &mut self.journals[index / CHUNK].episode_mut(index % CHUNK).current;
+        let last_turn = self.config.begin(game, &mut self.states[index], start, given);
         self.summaries[index] = Summary { legal: *self.states[index].legal(), last_turn };
     }
 
@@ -203,18 +216,24 @@ impl VecEnv {
         self.workers.threads()
     }
 
-    /// Restarts the selected games. A seed also takes them back to their first board.
-    pub fn reset(&mut self, selected: Option<&[bool]>, seed: Option<u64>, out: Outputs) {
+    /// Restarts these games, each from its board if it has one, which is not finished. A seed also
+    /// takes them back to their first board.
+    pub fn reset<'a>(
+        &mut self,
+        selected: impl Iterator<Item = (usize, Option<&'a SharedBoard>)>,
+        seed: Option<u64>,
+        out: Outputs,
+    ) {
         let games = self.num_games();
-        for index in (0..games).filter(|&index| selected.is_none_or(|selected| selected[index])) {
-            let episode = self.episode_mut(index);
+        for (index, given) in selected {
+            let Episode { current, last } = self.episode_mut(index);
             if let Some(seed) = seed {
-                episode.final_actions.clear();
+                *last = Playthrough::default();
                 self.streams[index] = random::stream(seed, index as u64);
-                self.begin(index, index);
-            } else if !episode.actions.is_empty() {
-                let next = episode.start + games;
-                self.begin(index, next);
+                self.begin(index, index, given);
+            } else if !current.actions.is_empty() || current.given.is_some() || given.is_some() {
+                let next = current.start + if current.actions.is_empty() { 0 } else { games };
+                self.begin(index, next, given);
             }
         }
         self.advance(&vec![None; games], out);
@@ -299,37 +318,48 @@ impl VecEnv {
         Ok(())
     }
 
-    fn replay(&self, start: usize, actions: &[Action]) -> Option<Board> {
-        let mut board = self.config.starts.get(start)?.clone();
-        actions.iter().try_for_each(|&action| board.step(action)).ok()?;
-        Some(board)
+    pub fn board(&self, index: usize) -> Board {
+        self.config.replay(&self.journals[index / CHUNK].current(index % CHUNK))
     }
 
-    pub fn board(&self, index: usize) -> Board {
-        let episode = self.episode(index);
-        self.replay(episode.start, &episode.actions).expect("every action was checked")
+    pub fn boards(&mut self) -> Vec<SharedBoard> {
+        let mut boards = vec![None; self.num_games()];
+        self.workers.for_each(boards.chunks_mut(CHUNK).zip(&self.journals), |(boards, journal)| {
+            for (game, board) in boards.iter_mut().enumerate() {
+                *board = Some(SharedBoard::new(self.config.replay(&journal.current(game))));
+            }
+        });
+        boards.into_iter().flatten().collect()
     }
 
     pub fn final_board(&self, index: usize) -> Option<Board> {
-        let episode = self.episode(index);
-        self.replay(episode.final_start, &episode.final_actions)
-            .filter(|_| !episode.final_actions.is_empty())
+        let last = self.journals[index / CHUNK].last(index % CHUNK);
+        (!last.actions.is_empty()).then(|| self.config.replay(last))
     }
 
     /// Each game's random state and actions, for [`Self::restore`].
     pub fn save(&self) -> impl Iterator<Item = (u64, Episode)> {
-        self.streams.iter().enumerate().map(|(index, rng)| (rng.get_seed(), self.episode(index)))
+        self.streams.iter().enumerate().map(|(index, rng)| {
+            let (journal, game) = (&self.journals[index / CHUNK], index % CHUNK);
+            let episode =
+                Episode { current: journal.current(game), last: journal.last(game).clone() };
+            (rng.get_seed(), episode)
+        })
     }
 
     /// Puts back one item of [`Self::save`]; `None` if it is no game that could be under way.
     pub fn restore(&mut self, index: usize, stream: u64, episode: Episode) -> Option<()> {
-        self.replay(episode.final_start, &episode.final_actions)?;
-        let board = self.replay(episode.start, &episode.actions)?;
-        let (state, last_turn) = (board.state(), self.config.last_turn(episode.start));
+        let replay = |game: &Playthrough| {
+            let mut state = self.config.first_board(game)?.state().clone();
+            let last_turn = self.config.last_turn(&state);
+            dispatch!(|| state.replay(&game.actions))?;
+            Some((state, last_turn))
+        };
+        let ((state, last_turn), _) = (replay(&episode.current)?, replay(&episode.last)?);
         let going = state.outcome().is_none() && u64::from(state.turns()) < last_turn;
         (going && index < self.num_games()).then(|| {
             self.summaries[index] = Summary { legal: *state.legal(), last_turn };
-            (self.states[index], self.streams[index]) = (state.clone(), Rng::with_seed(stream));
+            (self.states[index], self.streams[index]) = (state, Rng::with_seed(stream));
             *self.episode_mut(index) = episode;
         })
     }

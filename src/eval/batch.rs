@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::Evaluation;
+use super::{Evaluation, Logits};
 use crate::encode::BadLogits;
-use crate::rules::{NUM_ACTIONS, Position};
+use crate::rules::{ActionSet, NUM_ACTIONS, Position};
 use crate::simd::prefetch_span;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,6 +24,35 @@ impl fmt::Display for BadEvaluation {
             }
         }
     }
+}
+
+/// The value in this row of an answer. Half precision may have rounded it to just past 1.
+#[inline(always)]
+pub fn checked_value(row: usize, value: f32) -> Result<f32, BadEvaluation> {
+    match (-1.01..=1.01).contains(&value) {
+        true => Ok(value.clamp(-1.0, 1.0)),
+        false => Err(BadEvaluation::Value(row, value)),
+    }
+}
+
+/// The log-probability of each legal action, in order, from this row of an answer's logits.
+#[inline(always)]
+pub fn legal_log_policy(
+    row: usize,
+    legal: &ActionSet,
+    logits: &[f32; NUM_ACTIONS],
+) -> Result<Logits, BadEvaluation> {
+    let bad = |cause| BadEvaluation::Logits(Some(row), cause);
+    BadLogits::check(logits).map_err(bad)?;
+    let mut policy: Logits = legal.iter().map(|action| logits[action.index()]).collect();
+    let max =
+        policy.iter().fold(f32::NEG_INFINITY, |max, &logit| if logit > max { logit } else { max });
+    if max == f32::NEG_INFINITY {
+        return Err(bad(BadLogits::AllExcluded));
+    }
+    let log_sum = policy.iter().map(|logit| (logit - max).exp()).sum::<f32>().ln();
+    policy.iter_mut().for_each(|logit| *logit = *logit - max - log_sum);
+    Ok(policy)
 }
 
 /// A batch that is out for evaluation. The caller's device is idle while its answer is read, so all
@@ -83,11 +112,7 @@ impl EvalRequest {
             BadLogits::check(logits).map_err(|bad| BadEvaluation::Logits(Some(row), bad))?;
         }
         for (row, (kept, &value)) in answers.values.iter_mut().zip(values).enumerate() {
-            // Half precision may round a value to just past 1.
-            if !(-1.01..=1.01).contains(&value) {
-                return Err(BadEvaluation::Value(row, value));
-            }
-            *kept = value.clamp(-1.0, 1.0);
+            *kept = checked_value(row, value)?;
         }
         Ok(answers)
     }

@@ -32,27 +32,22 @@ impl Evaluator for InferenceSession<'_> {
     }
 }
 
-impl Network {
-    /// Evaluates each position and returns the values. Each row of `logits` gets the logits of its
-    /// position's legal actions, and -inf for all other actions.
+impl InferenceSession<'_> {
+    /// Returns a position's value. `row` gets the logits of its legal actions, and -inf for others.
     pub fn evaluate_masked(
-        &self,
-        positions: &[(Position, ActionSet)],
-        logits: &mut [[f32; NUM_ACTIONS]],
-    ) -> Vec<f32> {
-        let mut session = InferenceSession::new(self);
-        let mut possible_logits = Logits::new();
-        let mut values = Vec::with_capacity(positions.len());
-        for ((position, legal), row) in positions.iter().zip(logits) {
-            let evaluation = session.evaluate(position, &mut possible_logits);
-            row.fill(f32::NEG_INFINITY);
-            for (action, &logit) in position.possible_actions().iter().zip(evaluation.logits) {
-                if legal.contains(action) {
-                    row[action.index()] = logit;
-                }
+        &mut self,
+        position: &Position,
+        legal: &ActionSet,
+        row: &mut [f32; NUM_ACTIONS],
+    ) -> f32 {
+        let mut logits = Logits::new();
+        let evaluation = self.evaluate(position, &mut logits);
+        row.fill(f32::NEG_INFINITY);
+        for (action, &logit) in position.possible_actions().iter().zip(evaluation.logits) {
+            if legal.contains(action) {
+                row[action.index()] = logit;
             }
-            values.push(evaluation.value);
         }
-        values
+        evaluation.value
     }
 }

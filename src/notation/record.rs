@@ -2,7 +2,9 @@
 //! the moves that the rules before July 2008 allowed past today's ending.
 
 use super::{Label, MoveList, MoveText, ReadError, short_form};
-use crate::rules::{Action, Board, GameState, Illegal, Move, Outcome, Position, Termination};
+use crate::rules::{
+    Action, Board, GameState, Illegal, Move, Outcome, Position, SharedBoard, Termination,
+};
 
 #[derive(Clone, Debug)]
 pub struct Record {
@@ -201,6 +203,20 @@ impl Record {
             board.play(mv).expect("a record's moves have been checked");
         }
         board
+    }
+
+    /// [`Self::board`] for each ply and after the last, with their histories shared.
+    pub fn boards(&self) -> Vec<SharedBoard> {
+        let mut boards = Vec::<SharedBoard>::with_capacity(self.moves.len() + 1);
+        for ply in 0..=self.moves.len() {
+            let goes_on = (self.regular_from + 1..=self.regular_until).contains(&ply);
+            boards.push(match boards.last().filter(|_| goes_on) {
+                Some(last) => (last.position().actions_of(&self.moves[ply - 1]).iter())
+                    .fold(last.clone(), |board, &action| board.after(action)),
+                None => SharedBoard::new(self.board(ply)),
+            });
+        }
+        boards
     }
 
     /// The actions of the [playable](Self::playable) moves.

@@ -51,8 +51,12 @@ pub fn action(value: &Bound<PyAny>) -> PyResult<Action> {
     number.and_then(Action::new).ok_or_else(|| no_such_action(format!("action {value}")))
 }
 
-pub fn workers(threads: Option<&Bound<PyAny>>) -> PyResult<Workers> {
-    Ok(Workers::new(threads.map(|threads| count("threads", threads, 1..=1024)).transpose()?))
+pub fn threads(threads: Option<&Bound<PyAny>>) -> PyResult<Option<usize>> {
+    threads.map(|threads| count("threads", threads, 1..=1024)).transpose()
+}
+
+pub fn workers(value: Option<&Bound<PyAny>>) -> PyResult<Workers> {
+    Ok(Workers::new(threads(value)?))
 }
 
 /// The number of threads that a `threads` argument stands for.

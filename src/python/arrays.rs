@@ -9,8 +9,9 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
 
-use super::args::type_error;
+use super::args::{no_such_action, type_error};
 use crate::encode::{Dtype, Format};
+use crate::rules::Action;
 
 /// The sizes of new arrays that are aligned to a cache line. A smaller one is not worth the second
 /// object, and a larger one is limited by memory bandwidth anyway.
@@ -148,6 +149,16 @@ impl<'py> Output<'py> {
     }
 }
 
+pub fn as_array<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyUntypedArray>> {
+    static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    match value.cast::<PyUntypedArray>() {
+        Ok(array) => Ok(array.clone()),
+        Err(_) => {
+            Ok(AS_ARRAY.import(value.py(), "numpy", "asarray")?.call1((value,))?.cast_into()?)
+        }
+    }
+}
+
 /// Converts anything array-like to a contiguous array of `T`. It must have this shape, and a dtype
 /// of one of NumPy's `kinds`, which `wanted` describes for the error.
 fn input<'py, T: Element>(
@@ -156,15 +167,11 @@ fn input<'py, T: Element>(
     shape: &[usize],
     (kinds, wanted): (&str, &str),
 ) -> PyResult<PyReadonlyArrayDyn<'py, T>> {
-    static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let py = value.py();
-    let array = match value.cast::<PyUntypedArray>() {
-        Ok(array) => array.clone(),
-        Err(_) => AS_ARRAY.import(py, "numpy", "asarray")?.call1((value,))?.cast_into()?,
-    };
+    let (py, array) = (value.py(), as_array(value)?);
     // bfloat16, from JAX, has the kind of a raw record.
     let is_bfloat = || kinds.contains('f') && array.dtype().to_string() == "bfloat16";
-    if !kinds.contains(char::from(array.dtype().kind())) && !is_bfloat() {
+    // An empty list becomes an array of floats.
+    if !kinds.contains(char::from(array.dtype().kind())) && !is_bfloat() && !array.is_empty() {
         return Err(PyTypeError::new_err(format!(
             "{name} must hold {wanted}, not {}",
             array.dtype()
@@ -197,7 +204,41 @@ pub fn integers(name: &str, value: &Bound<PyAny>, len: usize) -> PyResult<Vec<i6
     Ok(input(name, value, &[len], ("iu", "integers"))?.to_vec()?)
 }
 
+/// The bytes of a uint8 array with any number of rows of this width.
+pub fn byte_rows(name: &str, value: &Bound<PyAny>, width: usize) -> PyResult<Vec<u8>> {
+    let array = as_array(value)?;
+    if !array.dtype().is_equiv_to(&numpy::dtype::<u8>(value.py())) || array.ndim() != 2 {
+        let (shape, dtype) = (shape_text(array.shape()), array.dtype());
+        let message = format!("{name} must be uint8 of shape (N, {width}), not {dtype} of {shape}");
+        return Err(PyValueError::new_err(message));
+    }
+    Ok(input(name, &array, &[array.shape()[0], width], ("u", "bytes"))?.to_vec()?)
+}
+
 pub fn flags(name: &str, value: &Bound<PyAny>, len: usize) -> PyResult<Vec<bool>> {
     let bytes: Vec<u8> = input(name, value, &[len], ("b", "booleans"))?.to_vec()?;
     Ok(bytes.into_iter().map(|byte| byte != 0).collect())
+}
+
+/// An action for each of so many games, or `None` where the mask leaves one out. `noun` is what an
+/// error calls a game.
+pub fn actions(
+    noun: &str,
+    actions: &Bound<PyAny>,
+    mask: Option<&Bound<PyAny>>,
+    games: usize,
+) -> PyResult<Vec<Option<Action>>> {
+    let numbers = integers("actions", actions, games)?;
+    let selected = mask.map(|mask| flags("where", mask, games)).transpose()?;
+    let mut actions: Vec<_> = numbers.iter().map(|&number| Action::new(number)).collect();
+    let acts = |index: usize| selected.as_ref().is_none_or(|selected| selected[index]);
+    if actions.iter().fold(false, |any, action| any | action.is_none())
+        && let Some(index) = (0..games).find(|&i| actions[i].is_none() && acts(i))
+    {
+        return Err(no_such_action(format!("{noun} {index}: action {}", numbers[index])));
+    }
+    for (action, &acts) in actions.iter_mut().zip(selected.iter().flatten()) {
+        *action = action.filter(|_| acts);
+    }
+    Ok(actions)
 }

@@ -2,15 +2,18 @@
 
 use std::time::Duration;
 
+use numpy::PyArray1;
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyDict, PyList, PyMapping, PyString, PyTuple, PyType};
+use pyo3::types::{IntoPyDict, PyDict, PyList, PyString, PyTuple, PyType};
 
 use super::arrays::{self, Layout};
+use super::batch::PyBoardBatch;
 use super::errors::illegal;
 use super::geometry::action_squares;
 use super::legal_moves::PyLegalMoves;
 use super::moves::{PyMove, playable};
+use super::queries::{self, Edit};
 use super::{args, board_pickle, drawing, values};
 use crate::encode::{Dtype, write_mask};
 use crate::notation::{Label, diagram, parse_board, place_pieces, short_form};
@@ -33,6 +36,12 @@ pub fn describe(position: &Position, action: Action) -> String {
     let step = action.step().map(|step| step.seen_by(position.side()));
     let step = step.map(|step| format!(" ({}{})", step.from(), step.direction().letter()));
     format!("action {}{}", action.index(), step.unwrap_or_default())
+}
+
+impl PyBoard {
+    fn edited(&self, edit: &Edit) -> PyResult<Self> {
+        edit.apply(&self.0).map(Self).map_err(|refusal| refusal.error(None))
+    }
 }
 
 #[pymethods]
@@ -61,15 +70,7 @@ impl PyBoard {
     #[pyo3(signature = (pieces, to_move=None))]
     fn from_pieces(pieces: &Bound<PyAny>, to_move: Option<&Bound<PyAny>>) -> PyResult<Self> {
         let side = to_move.map_or(Ok(Color::Gold), values::any_color)?;
-        let wrong = |_| args::type_error("pieces", "a mapping from squares to pieces", pieces);
-        let items = pieces.cast::<PyMapping>().map_err(wrong)?.items()?;
-        let placed = items.iter().map(|item| {
-            let (square, piece): (Bound<PyAny>, Bound<PyAny>) = item.extract()?;
-            let name =
-                square.extract::<&str>().map_err(|_| args::type_error("a square", "text", &square));
-            Ok((name?.parse()?, values::piece_letter(&piece)?))
-        });
-        Ok(Self(place_pieces(placed.collect::<PyResult<Vec<_>>>()?, side)?))
+        Ok(Self(place_pieces(queries::placements(pieces)?, side)?))
     }
 
     /// The position on one line, as AEI's `setposition` takes it. Raises ValueError mid-turn.
@@ -148,6 +149,34 @@ impl PyBoard {
         Ok(square.parse::<Square>()?.seen_by(position.side()).is_in(position.frozen()))
     }
 
+    /// The squares of the pieces of this colour and animal, as an integer in which a1 is bit 0, b1
+    /// bit 1 and h8 bit 63. Either may be left out, to take all.
+    #[pyo3(signature = (color=None, animal=None))]
+    fn bitboard(
+        &self,
+        color: Option<&Bound<PyAny>>,
+        animal: Option<&Bound<PyAny>>,
+    ) -> PyResult<u64> {
+        Ok(self.0.position().bitboard(queries::color(color)?, queries::kind(animal)?))
+    }
+
+    /// The twelve bitboards as a uint64 array: gold's from the rabbits up, and then silver's.
+    fn bitboards<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u64>> {
+        PyArray1::from_slice(py, &self.0.position().bitboards())
+    }
+
+    /// The number of pieces of this colour and animal. Either may be left out, to count all.
+    #[pyo3(signature = (color=None, animal=None))]
+    fn count(&self, color: Option<&Bound<PyAny>>, animal: Option<&Bound<PyAny>>) -> PyResult<u32> {
+        self.bitboard(color, animal).map(u64::count_ones)
+    }
+
+    /// The bitboard of the frozen pieces, of this colour or of both.
+    #[pyo3(signature = (color=None))]
+    fn frozen(&self, color: Option<&Bound<PyAny>>) -> PyResult<u64> {
+        Ok(self.0.position().frozen_bitboard(queries::color(color)?))
+    }
+
     /// How the game ended, or None while it goes on.
     fn outcome(&self, py: Python) -> PyResult<Option<Py<PyAny>>> {
         values::outcome(py, self.0.state().outcome())
@@ -180,6 +209,28 @@ impl PyBoard {
         Self(self.0.mirrored())
     }
 
+    /// A copy with the colours exchanged and the ranks reversed, history included.
+    ///
+    /// Its history begins after the set-ups, and during those it is a ValueError.
+    fn swapped(&self) -> PyResult<Self> {
+        self.edited(&Edit::Swap)
+    }
+
+    /// A new board with these squares changed, such as {"d4": "E", "a1": None}.
+    ///
+    /// It has the same side to move, and no history. Raises ValueError in set-up and in mid-turn,
+    /// and ParseError as `from_pieces` does.
+    fn with_pieces(&self, pieces: &Bound<PyAny>) -> PyResult<Self> {
+        self.edited(&Edit::pieces(pieces)?)
+    }
+
+    /// A BoardBatch with the board after each of `legal_moves()`, in that order.
+    ///
+    /// A set-up with over a million ways to finish it is a ValueError.
+    fn successors(&self, py: Python) -> PyResult<PyBoardBatch> {
+        PyBoardBatch::successors(py, self.0.clone())
+    }
+
     /// A lazy sequence with one Move for each board that this turn can end on.
     ///
     /// Mid-turn the moves are the remaining steps, and "pass" ends the turn.
@@ -209,6 +260,11 @@ impl PyBoard {
         let position = self.0.position();
         let path = self.0.state().goal_path()?;
         Some(PyMove::of_path(position, path))
+    }
+
+    /// Whether the mover can bring a rabbit to its goal in this turn.
+    fn can_goal(&self) -> bool {
+        self.0.state().outcome().is_none() && self.0.position().can_goal()
     }
 
     /// A Move that wins within this many of the mover's turns, whatever the reply, or None.
@@ -255,8 +311,7 @@ impl PyBoard {
     ///
     /// It has no history. Raises ValueError in set-up, in the middle of a push, and after the end.
     fn passed(&self) -> PyResult<Self> {
-        let refused = |cause| PyValueError::new_err(format!("the turn cannot be passed: {cause}"));
-        self.0.passed().map(Self).map_err(refused)
+        self.edited(&Edit::Pass)
     }
 
     /// The numbers of the legal actions, in rising order. Empty only when the game is over.
@@ -321,7 +376,7 @@ impl PyBoard {
     ) -> PyResult<Bound<'py, PyAny>> {
         let format = arrays::format(dtype, Dtype::Float32, channels_last)?;
         let mut out = Layout::observations(py, format, None)?.fresh()?;
-        format.write_all(&[*self.0.position()], out.slice());
+        format.write_all([self.0.position()], out.slice());
         Ok(out.into_any())
     }
 

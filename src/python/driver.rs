@@ -4,18 +4,18 @@ use std::any::Any;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyDict, PyList};
+use pyo3::types::{IntoPyDict, PyDict};
 
 use super::arrays::{self, Layout};
-use super::board::PyBoard;
+use super::batch::PyBoardBatch;
 use super::evaluator::PyModel;
 use super::options::PySearchOptions;
 use crate::encode::Format;
 use crate::eval::{BadEvaluation, EvalBatch, EvalRequest};
-use crate::rules::NUM_ACTIONS;
+use crate::rules::{NUM_ACTIONS, SharedBoard};
 use crate::search::{AnyDriver, Driver, Source};
 
-fn bad_answer(bad: BadEvaluation) -> PyErr {
+pub fn bad_answer(bad: BadEvaluation) -> PyErr {
     PyValueError::new_err(format!("evaluate gave an unusable answer: {bad}"))
 }
 
@@ -25,7 +25,7 @@ pub struct PyEvalRequest {
     /// The index of that evaluator.
     #[pyo3(get)]
     seat: usize,
-    /// An array of observations, or a list of boards.
+    /// An array of observations, or a batch of boards.
     #[pyo3(get)]
     inputs: Py<PyAny>,
     /// With the padding.
@@ -104,7 +104,8 @@ impl PyDriver {
         let mut boards = self.driver.take_boards();
         let inputs = if let Some(first) = boards.first().cloned() {
             boards.resize(rows, first);
-            PyList::new(py, boards.into_iter().map(PyBoard))?.into_any()
+            let boards = Vec::from_iter(boards.into_iter().map(SharedBoard::new));
+            Bound::new(py, PyBoardBatch::from(boards))?.into_any()
         } else {
             let mut out = Layout::observations(py, self.format, Some(rows))?.fresh()?;
             let bytes = out.slice::<u8>();

@@ -5,16 +5,16 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyBytes, PyTuple};
 
 use super::arrays::{self, Layout, Output};
+use super::batch::PyBoardBatch;
 use super::board::{PyBoard, describe};
-use super::errors::{PICKLE_VERSION, check_pickle_version, damaged_pickle, illegal};
-use super::{args, boards, values};
+use super::errors::{check_pickle_version, damaged_pickle, illegal};
+use super::{args, boards, env_pickle, values};
 use crate::encode::{Dtype, Format};
-use crate::env::{Episode, Outputs, VecEnv};
-use crate::rules::{Action, NUM_ACTIONS};
-use crate::runtime::digest;
+use crate::env::{Outputs, VecEnv};
+use crate::rules::NUM_ACTIONS;
 
 const MAX_GAMES: usize = 1 << 22;
 
@@ -34,26 +34,17 @@ pub struct PyVecEnv {
     threads_given: bool,
 }
 
-/// A game's random state, its board and actions, and the same for the last one to finish.
-type SavedGame = (u64, usize, Vec<u16>, usize, Vec<u16>);
-/// The starting boards, `max_turns`, `dtype`, `channels_last`, `threads`, the games, a checksum.
+/// The starting boards, `max_turns`, `dtype`, `channels_last`, `threads`, the games, and then the
+/// boards that `reset` gave, or in version 1 a checksum.
 type Saved<'py> = (
     Bound<'py, PyAny>,
     Option<u32>,
     Bound<'py, PyAny>,
     bool,
     Option<Bound<'py, PyAny>>,
-    Vec<SavedGame>,
-    u64,
+    Bound<'py, PyAny>,
+    Bound<'py, PyAny>,
 );
-
-fn checksum(max_turns: Option<u32>, games: &[SavedGame]) -> u64 {
-    let words = games.iter().flat_map(|(stream, start, actions, final_start, final_actions)| {
-        let numbers = [*stream, *start as u64, actions.len() as u64, *final_start as u64];
-        numbers.into_iter().chain(actions.iter().chain(final_actions).map(|&action| action.into()))
-    });
-    digest(words.chain(max_turns.map(u64::from)))
-}
 
 const FIELDS: [&str; 8] = [
     "out.observation",
@@ -144,10 +135,6 @@ impl PyVecEnv {
                 .call1(PyTuple::new(py, arrays.into_iter().map(Output::into_any))?),
         }
     }
-
-    fn selection(&self, mask: Option<&Bound<PyAny>>) -> PyResult<Option<Vec<bool>>> {
-        mask.map(|mask| arrays::flags("where", mask, self.games)).transpose()
-    }
 }
 
 #[pymethods]
@@ -194,18 +181,38 @@ impl PyVecEnv {
     /// Restart every game, or those that the bool array `where` selects, and return a TimeStep.
     ///
     /// With a `seed`, those games go on as in a new VecEnv with that seed.
-    #[pyo3(signature = (r#where=None, seed=None, *, out=None))]
+    ///
+    /// `start` has other boards to restart from this once: one Board for all, one for each selected
+    /// game, or one for each game.
+    #[pyo3(signature = (r#where=None, seed=None, *, start=None, out=None))]
     fn reset<'py>(
         &self,
         py: Python<'py>,
         r#where: Option<&Bound<PyAny>>,
         seed: Option<&Bound<PyAny>>,
+        start: Option<&Bound<PyAny>>,
         out: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let selected = self.selection(r#where)?;
+        let mask = r#where.map(|mask| arrays::flags("where", mask, self.games)).transpose()?;
+        let selected = (0..self.games).filter(|&game| mask.as_ref().is_none_or(|mask| mask[game]));
+        let mut selected: Vec<_> = selected.map(|game| (game, None)).collect();
         let seed = seed.map(|seed| args::seed_key(py, Some(seed))).transpose()?;
+        let given = start.map(|start| boards::shared("start", start)).transpose()?;
+        if let Some(given) = &given {
+            let (count, is_for_all) = (selected.len(), given.len() == self.games);
+            if !is_for_all {
+                boards::broadcast(given, count, "restart from").map(drop)?;
+            }
+            for (place, (game, board)) in selected.iter_mut().enumerate() {
+                let index = if is_for_all { *game } else { place % given.len() };
+                if let Some(outcome) = given[index].outcome() {
+                    return Err(boards::game_over("start", index, outcome));
+                }
+                *board = Some(&given[index]);
+            }
+        }
         self.report(py, out, |env, out| {
-            env.reset(selected.as_deref(), seed, out);
+            env.reset(selected.into_iter(), seed, out);
             Ok(())
         })
     }
@@ -221,18 +228,7 @@ impl PyVecEnv {
         r#where: Option<&Bound<PyAny>>,
         out: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, numbers) = (actions.py(), arrays::integers("actions", actions, self.games)?);
-        let selected = self.selection(r#where)?;
-        let mut actions: Vec<_> = numbers.iter().map(|&number| Action::new(number)).collect();
-        let acts = |index: usize| selected.as_ref().is_none_or(|selected| selected[index]);
-        if actions.iter().fold(false, |any, action| any | action.is_none())
-            && let Some(index) = (0..self.games).find(|&i| actions[i].is_none() && acts(i))
-        {
-            return Err(args::no_such_action(format!("game {index}: action {}", numbers[index])));
-        }
-        for (action, &acts) in actions.iter_mut().zip(selected.iter().flatten()) {
-            *action = action.filter(|_| acts);
-        }
+        let (py, actions) = (actions.py(), arrays::actions("game", actions, r#where, self.games)?);
         self.report(py, out, |env, out| {
             env.step(&actions, out).map_err(|(index, rule)| {
                 let action =
@@ -271,6 +267,11 @@ impl PyVecEnv {
         Ok(PyBoard(self.lock(py).board(index)))
     }
 
+    /// All the games as a BoardBatch, with their histories.
+    fn boards(&self, py: Python) -> PyBoardBatch {
+        self.detached(py, VecEnv::boards).into()
+    }
+
     /// The last game to end or be cut off at `index`, as a Board; None if none has.
     fn final_board(&self, index: &Bound<PyAny>) -> PyResult<Option<PyBoard>> {
         let (py, index) = (index.py(), args::index("games", index, self.games)?);
@@ -296,26 +297,15 @@ impl PyVecEnv {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        let numbers =
-            |actions: &[Action]| actions.iter().map(|action| action.index() as u16).collect();
-        let save = |(stream, game): (u64, Episode)| {
-            (
-                stream,
-                game.start,
-                numbers(&game.actions),
-                game.final_start,
-                numbers(&game.final_actions),
-            )
-        };
-        let (starts, max_turns, threads, games) = self.detached(py, |env| {
+        let (starts, max_turns, threads, (games, given)) = self.detached(py, |env| {
             let starts: Vec<_> = env.starts().iter().cloned().map(PyBoard).collect();
-            let games: Vec<SavedGame> = env.save().map(save).collect();
+            let games = env_pickle::save(env.max_turns(), env.save().collect());
             (starts, env.max_turns(), self.threads_given.then(|| env.threads()), games)
         });
-        let (Format { dtype, channels_last }, checksum) =
-            (self.format, checksum(max_turns, &games));
-        let saved = (starts, max_turns, dtype.name(), channels_last, threads, games, checksum);
-        (py.import("arimaa._core")?.getattr("restore_env")?, (PICKLE_VERSION, saved))
+        let Format { dtype, channels_last } = self.format;
+        let (games, given) = (PyBytes::new(py, &games), PyBoardBatch::from(given));
+        let saved = (starts, max_turns, dtype.name(), channels_last, threads, games, given);
+        (py.import("arimaa._core")?.getattr("restore_env")?, (env_pickle::VERSION, saved))
             .into_pyobject(py)
     }
 }
@@ -323,24 +313,25 @@ impl PyVecEnv {
 /// Unpickles a VecEnv. Stored pickles call it by this name.
 #[pyfunction]
 pub fn restore_env(version: u32, saved: &Bound<PyAny>) -> PyResult<PyVecEnv> {
-    check_pickle_version("VecEnv", version)?;
-    let damaged = || damaged_pickle("VecEnv");
-    let (starts, max_turns, dtype, channels_last, threads, games, sum): Saved =
-        saved.extract().map_err(|_| damaged())?;
-    if games.is_empty() || sum != checksum(max_turns, &games) {
-        return Err(damaged());
+    if version != env_pickle::VERSION {
+        check_pickle_version("VecEnv", version)?;
     }
+    let damaged = || damaged_pickle("VecEnv");
+    let (starts, max_turns, dtype, channels_last, threads, games, last): Saved =
+        saved.extract().map_err(|_| damaged())?;
+    let games = match last.cast::<PyBoardBatch>() {
+        Ok(given) => env_pickle::restore(max_turns, &games, &given.get().boards()),
+        Err(_) => {
+            last.extract().ok().and_then(|sum| env_pickle::restore_first(max_turns, &games, sum))
+        }
+    };
+    let games = games.filter(|games| !games.is_empty()).ok_or_else(damaged)?;
     let format = arrays::format(Some(&dtype), Dtype::Uint8, channels_last)?;
     let workers = args::workers(threads.as_ref())?;
     let mut env =
         VecEnv::new(games.len(), boards::starts(Some(&starts))?, max_turns, format, 0, workers);
-    let actions = |numbers: Vec<u16>| {
-        numbers.into_iter().map(Action::new).collect::<Option<_>>().ok_or_else(damaged)
-    };
-    for (index, (stream, start, now, final_start, last)) in games.into_iter().enumerate() {
-        let episode =
-            Episode { start, actions: actions(now)?, final_start, final_actions: actions(last)? };
-        env.restore(index, stream, episode).ok_or_else(damaged)?;
-    }
+    let mut games = games.into_iter().enumerate();
+    let restore = || games.try_for_each(|(index, (stream, game))| env.restore(index, stream, game));
+    saved.py().detach(restore).ok_or_else(damaged)?;
     Ok(PyVecEnv::wrap(env, threads.is_some()))
 }

@@ -2,6 +2,9 @@
 
 mod args;
 mod arrays;
+mod batch;
+mod batch_methods;
+mod batch_pickle;
 mod board;
 mod board_pickle;
 mod boards;
@@ -9,6 +12,7 @@ mod drawing;
 mod driver;
 mod engine;
 mod env;
+mod env_pickle;
 mod errors;
 mod evaluator;
 mod geometry;
@@ -19,20 +23,26 @@ mod network;
 mod options;
 mod params;
 mod players;
+mod predictions;
+mod queries;
 mod reanalysis;
 mod record;
 mod rows;
 mod search;
+mod selection;
 mod self_play;
 mod solutions;
 mod values;
 mod window;
+mod words;
 
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
     use super::{
         args::{count_threads, seed_key},
+        batch::PyBoardBatch,
+        batch_pickle::restore_batch,
         board::PyBoard,
         boards::{game_keys, start_boards, to_numpy},
         driver::{PyDriver, PyEvalRequest},
@@ -47,6 +57,7 @@ mod _core {
         options::PySearchOptions,
         params::{PySearchParams, search_params},
         players::{greedy_actions, random_actions},
+        predictions::{PyMoveProbabilities, PyValidation, checked_outputs},
         reanalysis::PyReanalysis,
         record::PyRecord,
         rows::{PyRows, boards_of_rows, columns, lots},

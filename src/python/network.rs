@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use numpy::IntoPyArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -10,10 +9,13 @@ use pyo3::types::PyBytes;
 use super::arrays::Layout;
 use super::evaluator::PyModel;
 use super::{args, boards};
-use crate::eval::Backend;
+use crate::eval::{Backend, Evaluator};
 use crate::nnue::architecture::HIDDEN;
-use crate::nnue::{Network, Width};
+use crate::nnue::{InferenceSession, Network, Width};
 use crate::rules::NUM_ACTIONS;
+
+/// The boards that repay a thread.
+const BOARDS_PER_THREAD: usize = 1024;
 
 fn read_width(width: &Bound<PyAny>) -> PyResult<Width> {
     let width = Width::new(args::count("width", width, HIDDEN..=Width::MAX)?);
@@ -70,13 +72,45 @@ impl PyWeights {
     }
 
     /// Logits, which are -inf for illegal actions, and values.
-    fn evaluate<'py>(&self, boards: &Bound<'py, PyAny>) -> PyResult<[Bound<'py, PyAny>; 2]> {
-        let py = boards.py();
-        let games =
-            boards::live("boards", boards, |board| (*board.position(), *board.state().legal()))?;
-        let mut out = Layout::of::<f32>(py, &[games.len(), NUM_ACTIONS]).fresh()?;
-        let rows = out.slice::<[f32; NUM_ACTIONS]>();
-        let values = py.detach(|| self.0.evaluate_masked(&games, rows));
-        Ok([out.into_any(), values.into_pyarray(py).into_any()])
+    fn evaluate<'py>(
+        &self,
+        boards: &Bound<'py, PyAny>,
+        threads: Option<&Bound<PyAny>>,
+    ) -> PyResult<[Bound<'py, PyAny>; 2]> {
+        let (py, games) = (boards.py(), boards::judged("boards", boards)?);
+        let over = games.iter().enumerate().find_map(|(index, game)| Some((index, game.2?)));
+        if let Some((index, outcome)) = over {
+            return Err(boards::game_over("boards", index, outcome));
+        }
+        let mut logits = Layout::of::<f32>(py, &[games.len(), NUM_ACTIONS]).fresh()?;
+        let mut values = Layout::of::<f32>(py, &[games.len()]).fresh()?;
+        let mut out: Vec<_> = logits.slice().iter_mut().zip(values.slice::<f32>()).collect();
+        let job = (args::threads(threads)?, BOARDS_PER_THREAD);
+        boards::in_parallel(py, job, &games, &mut out, |_, games, out| {
+            let mut session = InferenceSession::new(&self.0);
+            for ((position, legal, _), (row, value)) in games.iter().zip(out) {
+                **value = session.evaluate_masked(position, legal, row);
+            }
+        })?;
+        Ok([logits.into_any(), values.into_any()])
+    }
+
+    /// The values alone. That of a finished game is its result.
+    fn values<'py>(
+        &self,
+        boards: &Bound<'py, PyAny>,
+        threads: Option<&Bound<PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, boards) = (boards.py(), boards::judged("boards", boards)?);
+        let mut values = Layout::of::<f32>(py, &[boards.len()]).fresh()?;
+        let job = (args::threads(threads)?, BOARDS_PER_THREAD);
+        boards::in_parallel(py, job, &boards, values.slice(), |_, boards, values| {
+            let mut session = InferenceSession::new(&self.0);
+            for ((position, _, outcome), value) in boards.iter().zip(values) {
+                let result = outcome.map(|outcome| outcome.value_for(position.side()));
+                *value = result.unwrap_or_else(|| session.value(position));
+            }
+        })?;
+        Ok(values.into_any())
     }
 }

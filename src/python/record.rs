@@ -4,6 +4,7 @@ use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
+use super::batch::PyBoardBatch;
 use super::board::PyBoard;
 use super::errors::DatasetError;
 use super::moves::PyMove;
@@ -81,6 +82,10 @@ impl PyRecord {
 
     fn board(&self, ply: &Bound<PyAny>) -> PyResult<PyBoard> {
         Ok(PyBoard(self.0.board(args::index("boards", ply, self.0.moves().len() + 1)?)))
+    }
+
+    fn boards(&self) -> PyBoardBatch {
+        self.0.boards().into()
     }
 
     /// The first board's label and short form; None for an empty board.

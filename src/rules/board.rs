@@ -1,15 +1,36 @@
 //! A game with its history of actions, which can be undone.
 
-use super::{Action, Color, GameState, Illegal, LegalMoves, Move, Outcome, Past, Position, setup};
+use super::{
+    Action, Color, GameState, History, Illegal, LegalMoves, Move, Outcome, Past, Pieces, Position,
+    setup,
+};
+use crate::dispatch;
 use crate::runtime::digest;
 
 /// What is needed to return to the start of a turn or set-up.
 #[derive(Clone, Copy, Debug)]
 struct Turn {
-    position: Position,
+    pieces: Pieces,
+    side: Color,
+    in_setup: bool,
+    is_repeated: bool,
     leader: Option<Color>,
     turns: u32,
     first_action: usize,
+}
+
+impl Turn {
+    #[inline(always)]
+    fn position(&self) -> Position {
+        let begin = if self.in_setup { Position::setting_up } else { Position::new };
+        let mut position = begin(self.pieces, self.side);
+        position.set_repeated(self.is_repeated);
+        position
+    }
+
+    fn count(&self) -> u32 {
+        self.pieces.occupied().count_ones()
+    }
 }
 
 /// A game with its whole history.
@@ -65,10 +86,13 @@ impl Board {
 
     /// A board that shows a position of a game that has already ended with `outcome`.
     pub fn finished(position: Position, number: u32, outcome: Outcome) -> Self {
-        let mut board = Self::new(position, number);
-        board.state.outcome = Some(outcome);
-        board.state.legal = Default::default();
-        board
+        Self::new(position, number).ended(outcome)
+    }
+
+    /// The same board, which has had no action yet, in a game that has ended with `outcome`.
+    pub fn ended(mut self, outcome: Outcome) -> Self {
+        (self.state.outcome, self.state.legal) = (Some(outcome), Default::default());
+        self
     }
 
     pub fn state(&self) -> &GameState {
@@ -86,25 +110,20 @@ impl Board {
 
     /// The board that this one began as.
     pub fn root(&self) -> Self {
-        self.restarted(self.past.clone(), self.turns[0].position)
+        let (position, number) = (self.first_position(), self.first_number);
+        match self.state.outcome {
+            Some(outcome) if self.actions.is_empty() => Self::finished(position, number, outcome),
+            _ => Self::after(self.past.clone(), position, number),
+        }
     }
 
     pub fn past(&self) -> &Past {
         &self.past
     }
 
-    fn restarted(&self, past: Past, position: Position) -> Self {
-        match self.state.outcome {
-            Some(outcome) if self.actions.is_empty() => {
-                Self::finished(position, self.first_number, outcome)
-            }
-            _ => Self::after(past, position, self.first_number),
-        }
-    }
-
     /// The position that this board began with.
-    pub fn first_position(&self) -> &Position {
-        &self.turns[0].position
+    pub fn first_position(&self) -> Position {
+        self.turns[0].position()
     }
 
     /// A hash of the first position and of the actions before move `ply`, or of all of them.
@@ -138,7 +157,7 @@ impl Board {
 
     /// The number in the label of the move under way.
     pub fn move_number(&self) -> u32 {
-        let half_moves = self.turns[0].position.side() as usize + self.ply();
+        let half_moves = self.turns[0].side as usize + self.ply();
         self.first_number.saturating_add((half_moves / 2) as u32)
     }
 
@@ -146,16 +165,25 @@ impl Board {
     pub fn move_at(&self, ply: usize) -> Move {
         let turn = &self.turns[ply];
         let end = self.turns.get(ply + 1).map_or(self.actions.len(), |next| next.first_action);
-        turn.position.write(self.actions[turn.first_action..end].iter().copied())
+        turn.position().write(self.actions[turn.first_action..end].iter().copied())
     }
 
     pub fn legal_moves(&self) -> LegalMoves {
         LegalMoves::new(&self.state)
     }
 
+    #[inline(always)]
     fn mark_turn(&mut self) {
-        let GameState { position, leader, turns, .. } = self.state;
-        self.turns.push(Turn { position, leader, turns, first_action: self.actions.len() });
+        let GameState { ref position, leader, turns, .. } = self.state;
+        self.turns.push(Turn {
+            pieces: *position.pieces(),
+            side: position.side(),
+            in_setup: position.in_setup(),
+            is_repeated: position.is_repeated(),
+            leader,
+            turns,
+            first_action: self.actions.len(),
+        });
     }
 
     /// Takes a legal action.
@@ -170,8 +198,26 @@ impl Board {
     /// A copy in which these legal actions have been taken.
     pub fn continued(&self, actions: &[Action]) -> Self {
         let mut board = self.clone();
-        actions.iter().for_each(|&action| board.act(action));
+        board.extend(actions);
         board
+    }
+
+    /// Takes these legal actions, more quickly than [`Self::act`] would.
+    pub fn extend(&mut self, actions: &[Action]) {
+        if actions.is_empty() {
+            return;
+        }
+        self.actions.reserve(actions.len());
+        self.turns.reserve(actions.len() / 4);
+        dispatch!(|| {
+            for &action in actions {
+                self.actions.push(action);
+                if self.state.pass_through(action) {
+                    self.mark_turn();
+                }
+            }
+            self.state.settle();
+        })
     }
 
     pub fn step(&mut self, action: Action) -> Result<(), Illegal> {
@@ -215,7 +261,7 @@ impl Board {
         }
         let turn = self.turns[self.ply()];
         let state = &mut self.state;
-        (state.position, state.leader, state.turns) = (turn.position, turn.leader, turn.turns);
+        (state.position, state.leader, state.turns) = (turn.position(), turn.leader, turn.turns);
         state.update_legal();
         self.actions.split_off(turn.first_action)
     }
@@ -223,30 +269,65 @@ impl Board {
     /// Removes the last turn's start, from the repetition history too. If a capture had cleared the
     /// history, it is rebuilt.
     fn drop_turn(&mut self) {
-        let undone = self.turns[self.ply()].position;
+        let undone = self.turns[self.ply()];
         self.turns.pop();
-        let count = |position: &Position| position.pieces().occupied().count_ones();
-        let earlier = self.turns[self.ply()].position;
-        let history = &mut self.state.history;
-        if count(&undone) == count(&earlier) {
-            return history.retract(&undone, &earlier);
-        }
-        let alike =
-            |turn: &&Turn| !turn.position.in_setup() && count(&turn.position) == count(&earlier);
-        let since_capture = self.turns.iter().rev().take_while(alike).count();
-        let past = if since_capture == self.turns.len() { &self.past } else { &Past::default() };
-        *history = past.history(&self.turns[0].position);
-        for turn in &self.turns[self.turns.len() - since_capture..] {
-            history.record(&mut { turn.position });
+        let earlier = self.turns[self.ply()];
+        if undone.count() == earlier.count() {
+            self.state.history.retract(&undone.position(), &earlier.position());
+        } else {
+            self.state.history = history_of(&self.past, &self.turns);
         }
     }
 
     /// The same game with files a and h swapped, history included.
     pub fn mirrored(&self) -> Self {
-        let mut board = self.restarted(self.past.mirrored(), self.turns[0].position.mirrored());
-        self.actions.iter().for_each(|action| board.act(action.mirrored()));
-        board
+        dispatch!(|_| {
+            let mirror = |turn: &Turn| Turn { pieces: turn.pieces.mirrored(), ..*turn };
+            let (past, turns) =
+                (self.past.mirrored(), Vec::from_iter(self.turns.iter().map(mirror)));
+            let state = GameState {
+                position: self.position().mirrored(),
+                legal: self.state.legal.mirrored(),
+                history: history_of(&past, &turns),
+                ..self.state
+            };
+            let actions = self.actions.iter().map(|action| action.mirrored()).collect();
+            Self { state, turns, actions, first_number: self.first_number, past }
+        })
     }
+
+    /// The same game with the colours exchanged and the ranks reversed. Gold always sets up first,
+    /// so it begins after any set-ups, and there is none while those go on.
+    pub fn swapped(&self) -> Option<Self> {
+        let (ply, first) = self.turns.iter().enumerate().find(|(_, turn)| !turn.in_setup)?;
+        // Positions and actions are in the mover's frame, which stays as it is.
+        let (position, actions) = (Position::new(first.pieces, !first.side), first.first_action);
+        let number = self.first_number.saturating_add(ply.div_ceil(2) as u32);
+        let mut board = match self.state.outcome {
+            Some(outcome) if actions == self.actions.len() => {
+                Self::finished(position, number, Outcome { winner: !outcome.winner, ..outcome })
+            }
+            _ => Self::after(self.past.clone(), position, number),
+        };
+        board.extend(&self.actions[actions..]);
+        Some(board)
+    }
+}
+
+/// The repetition history of a game with these turns. Only those since the last capture count.
+#[inline(always)]
+fn history_of(past: &Past, turns: &[Turn]) -> History {
+    let pieces = turns[turns.len() - 1].count();
+    let first = turns.iter().rposition(|turn| turn.in_setup || turn.count() != pieces);
+    let mut history =
+        first.map_or_else(|| past.history(&turns[0].position()), |_| History::default());
+    let recent = &turns[first.map_or(0, |before| before + 1)..];
+    history.reserve(recent.len());
+    for turn in recent {
+        // Only its pieces and its side are read.
+        history.record(&mut Position::setting_up(turn.pieces, turn.side));
+    }
+    history
 }
 
 /// Checks the actions of one turn as they come, and writes them as a move.

@@ -103,12 +103,37 @@ impl GameState {
     #[inline(always)]
     pub fn act(&mut self, action: Action) {
         debug_assert!(self.legal.contains(action));
+        self.pass_through(action);
+        self.settle();
+    }
+
+    /// Takes these actions in turn, and stops with `None` at one that is illegal.
+    #[inline(always)]
+    pub fn replay(&mut self, actions: &[Action]) -> Option<()> {
+        for &action in actions {
+            self.legal.contains(action).then_some(())?;
+            self.act(action);
+        }
+        Some(())
+    }
+
+    /// Takes a legal action, and tells whether it ended a move. It leaves the legal actions and the
+    /// frozen pieces to [`Self::settle`], which a replay needs only after its last action.
+    #[inline(always)]
+    pub(super) fn pass_through(&mut self, action: Action) -> bool {
         let in_setup = self.position.in_setup();
-        self.position.apply(action);
-        if self.position.used() == 0 {
+        self.position = self.position.passing_through(action);
+        let ends_move = self.position.used() == 0;
+        if ends_move {
             self.count_turn(in_setup);
             self.begin_turn();
         }
+        ends_move
+    }
+
+    #[inline(always)]
+    pub(super) fn settle(&mut self) {
+        self.position.complete();
         self.update_legal();
     }
 

@@ -15,7 +15,7 @@ use crate::simd::{prefetch, prefetch_span};
 /// only when the filter reports a possible match, and usually a capture clears the set first.
 #[derive(Clone, Debug, Default)]
 struct BoardSet {
-    filter: [u64; 4],
+    filter: Bloom,
     boards: Vec<Pieces>,
     /// The indices of the first `table.len()` boards. Few boards come after those, because nearly
     /// each of them set a new bit of the filter.
@@ -27,21 +27,40 @@ fn hash(board: &Pieces) -> u64 {
     FixedState::default().hash_one(board)
 }
 
-/// A hash's two bits in the Bloom filter, each as a word's index and a mask.
-#[inline(always)]
-fn filter_bits(hash: u64) -> [(usize, u64); 2] {
-    [hash >> 32, hash >> 40].map(|byte| (byte as usize >> 6 & 3, 1 << (byte & 63)))
+/// A Bloom filter of boards, with two bits for each.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Bloom([u64; 4]);
+
+/// A board's two bits in the filter, each as a word's index and a mask.
+type BloomBits = [(usize, u64); 2];
+
+impl Bloom {
+    #[inline(always)]
+    fn bits(hash: u64) -> BloomBits {
+        [hash >> 32, hash >> 40].map(|byte| (byte as usize >> 6 & 3, 1 << (byte & 63)))
+    }
+
+    #[inline(always)]
+    pub fn bits_of(board: &Pieces) -> BloomBits {
+        Self::bits(hash(board))
+    }
+
+    #[inline(always)]
+    pub fn may_contain(&self, [a, b]: BloomBits) -> bool {
+        (self.0[a.0] & a.1 != 0) & (self.0[b.0] & b.1 != 0)
+    }
+
+    #[inline(always)]
+    pub fn insert(&mut self, bits: BloomBits) {
+        bits.into_iter().for_each(|(word, bit)| self.0[word] |= bit);
+    }
 }
 
 impl BoardSet {
     #[inline(always)]
-    fn may_contain(&self, [a, b]: [(usize, u64); 2]) -> bool {
-        (self.filter[a.0] & a.1 != 0) & (self.filter[b.0] & b.1 != 0)
-    }
-
     fn contains(&self, board: &Pieces) -> bool {
         let hash = hash(board);
-        self.may_contain(filter_bits(hash))
+        self.filter.may_contain(Bloom::bits(hash))
             && (self.is_in_table(board, hash) || self.boards[self.table.len()..].contains(board))
     }
 
@@ -54,11 +73,11 @@ impl BoardSet {
     #[inline(always)]
     fn insert(&mut self, board: &Pieces) -> bool {
         let hash = hash(board);
-        let filter_bits = filter_bits(hash);
-        if self.may_contain(filter_bits) && self.look_up(board, hash) {
+        let filter_bits = Bloom::bits(hash);
+        if self.filter.may_contain(filter_bits) && self.look_up(board, hash) {
             return true;
         }
-        filter_bits.into_iter().for_each(|(word, bit)| self.filter[word] |= bit);
+        self.filter.insert(filter_bits);
         self.boards.push(*board);
         false
     }
@@ -81,7 +100,7 @@ impl BoardSet {
     }
 
     fn clear(&mut self) {
-        self.filter = [0; 4];
+        self.filter = Bloom::default();
         self.boards.clear();
         self.table.clear();
     }
@@ -90,14 +109,23 @@ impl BoardSet {
 /// For each side, in its frame, the boards on which it may not end a turn, because the other side
 /// has been to move on them twice.
 #[derive(Clone, Debug, Default)]
-struct Bans([Vec<Pieces>; 2]);
+pub(super) struct Bans([Vec<Pieces>; 2]);
 
 impl Bans {
-    /// Bans the board of a turn's start if that start is marked as repeated.
     #[inline(always)]
-    fn push(&mut self, start: &Position) {
-        if start.is_repeated() {
-            self.0[!start.side() as usize].push(start.pieces().turned());
+    pub fn of(&self, side: Color) -> &[Pieces] {
+        &self.0[side as usize]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(Vec::is_empty)
+    }
+
+    /// Bans the board that a turn began with, if the turn is marked as repeated.
+    #[inline(always)]
+    pub fn push(&mut self, turn: &Position) {
+        if turn.is_repeated() {
+            self.0[!turn.side() as usize].push(turn.start().turned());
         }
     }
 
@@ -136,11 +164,21 @@ impl History {
 
     /// The boards on which `side` may end no later turn, in its frame.
     pub fn banned_for(&self, side: Color) -> &[Pieces] {
-        &self.twice.0[side as usize]
+        self.twice.of(side)
     }
 
-    fn has_seen(&self, position: &Position) -> bool {
+    pub(super) fn bans(&self) -> &Bans {
+        &self.twice
+    }
+
+    #[inline(always)]
+    pub(super) fn has_seen(&self, position: &Position) -> bool {
         self.seen[position.side() as usize].contains(position.pieces())
+    }
+
+    /// Makes room for so many more turns.
+    pub(super) fn reserve(&mut self, turns: usize) {
+        self.seen.iter_mut().for_each(|set| set.boards.reserve(turns.div_ceil(2)));
     }
 
     pub fn clear(&mut self) {
@@ -283,6 +321,6 @@ impl Line {
     /// The boards on which `side` may end no turn after this line, in its frame.
     #[inline(always)]
     pub fn banned_for(&self, side: Color) -> &[Pieces] {
-        &self.twice.0[side as usize]
+        self.twice.of(side)
     }
 }

@@ -16,7 +16,9 @@ mod outcome;
 mod piece;
 mod pieces;
 mod position;
+mod queries;
 pub mod setup;
+mod shared;
 mod square;
 mod turns;
 
@@ -30,5 +32,6 @@ pub use outcome::{Outcome, Termination};
 pub use piece::{Color, Kind, Piece};
 pub use pieces::{Contact, Pieces, Placed};
 pub use position::Position;
+pub use shared::SharedBoard;
 pub use square::{Direction, Path, Square, Step};
 pub use turns::LegalMoves;

@@ -44,6 +44,11 @@ impl Termination {
         Self::NAMES[self as usize].1
     }
 
+    /// Inverts `self as usize`.
+    pub fn numbered(number: usize) -> Option<Self> {
+        Self::NAMES.get(number).map(|entry| entry.0)
+    }
+
     pub fn named(name: &str) -> Option<Self> {
         Self::NAMES.into_iter().find(|entry| entry.1 == name).map(|entry| entry.0)
     }

@@ -139,6 +139,12 @@ impl Path {
         Self(self.0 << 8 | (step.0 ^ Self::NONE) as u32)
     }
 
+    /// These steps and then those of `rest`, which are four at most together.
+    #[inline(always)]
+    pub const fn followed_by(self, rest: Self) -> Self {
+        Self(((self.0 as u64) << (8 * rest.len())) as u32 | rest.0)
+    }
+
     #[inline(always)]
     pub const fn len(self) -> usize {
         4 - self.0.leading_zeros() as usize / 8
@@ -147,6 +153,12 @@ impl Path {
     #[inline(always)]
     pub const fn is_empty(self) -> bool {
         self.0 == 0
+    }
+
+    /// Its latest steps, up to so many, which is three at most.
+    #[inline(always)]
+    pub const fn latest(self, count: usize) -> Self {
+        Self(self.0 & !(u32::MAX << (8 * count)))
     }
 
     /// The same path without its latest step.

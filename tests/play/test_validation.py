@@ -1,12 +1,11 @@
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import everything, network, zeros
+from helpers import everything, network, position, zeros
 
+import arimaa
 from arimaa import Board, Dataset, Game, Network, self_play, training_starts, validate
-from arimaa._play import validation
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +25,7 @@ def by_hand(logits, values, rows):
     )
 
 
-def test_a_function_is_compared_with_every_row(data, monkeypatch):
-    monkeypatch.setattr(validation, "_SAMPLER", replace(validation._SAMPLER, batch_size=100))
+def test_a_function_is_compared_with_every_row(data):
     rows = everything(data)
     assert (rows.action_mask.sum(1) == 1).any()
     expected = by_hand(*network(rows.observation), rows)
@@ -87,3 +85,33 @@ def test_ruling_out_a_target_is_an_infinite_loss(data):
 def test_bad_arguments_are_named(data, evaluate, rows, reason):
     with pytest.raises((TypeError, ValueError), match=reason):
         validate(evaluate, data if rows is None else rows)
+
+
+def test_whole_moves_are_ranked_among_the_legal_ones():
+    start = position("Ed4 Cb2 ed6 cg7")
+    data = self_play(games=2, simulations=0, seed=0, start=start, max_turns=5, opponent=zeros)
+    ranks = []
+    for game in data.games():
+        for ply, move in enumerate(game.moves):
+            if str((board := game.board(ply)).to_move) == game.tags["Learner"]:
+                chances = arimaa.move_probabilities(board)
+                ahead = np.sum(chances > chances[board.legal_moves().index(move)])
+                ranks.append((ahead == 0, ahead < 0.05 * len(chances)))
+    found = validate(None, data, turns=100)
+    assert (len(ranks), found[:3]) == (5, validate(None, data))
+    assert found[3:] == pytest.approx(np.mean(ranks, axis=0))
+    assert validate(None, data, turns=1).move_accuracy in (0, 1)
+
+
+def test_a_tie_between_moves_counts_as_it_would_on_average():
+    (board := position("", rabbits="Ra7 rh2")).play("Ra7n")
+
+    def north_or_east(observations):
+        logits, values = zeros(observations)
+        logits[:, arimaa.END_TURN] = 99
+        return logits, values
+
+    metrics = validate(north_or_east, Dataset.from_games([Game.from_board(board)]), turns=9)
+    assert metrics.move_accuracy == pytest.approx(1 / 2)
+    only_setups = Dataset.from_games([Game.from_board(Board.standard())])
+    assert math.isnan(validate(zeros, only_setups, turns=9).top_5_percent)

@@ -32,7 +32,7 @@ class DatasetError(ValueError):
 
 @public
 class ForfeitError(RuntimeError):
-    """Raised by a player's `choose` to give up the game on `boards[index]`, for this `reason`."""
+    """Raised by a player to give up a game for this `reason`: in `choose`, on `boards[index]`."""
 
     def __init__(self, reason: str, index: int = 0) -> None:
         super().__init__(reason, index)

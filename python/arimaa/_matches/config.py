@@ -61,7 +61,8 @@ class MatchConfig:
         """The starting board of a game. Games `2 * n` and `2 * n + 1` share one."""
         if self._starts is not None:
             self._starts.read_up_to(index // 2 + 1)
-            return self._starts.boards[index // 2 % len(self._starts.boards)].copy()
+            board: Board = self._starts.boards[index // 2 % len(self._starts.boards)]
+            return board.copy()
         block, place = divmod(index // 2, _SET_UPS_AT_ONCE)
         if block not in self._set_ups:
             self._set_ups = {block: self._draw(block)}

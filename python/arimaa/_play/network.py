@@ -12,7 +12,7 @@ from arimaa._base import checks
 from arimaa._base.files import check_ending, write_whole
 from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
-from arimaa._base.types import Array, Losses, Path, Seed, ValidatedLosses
+from arimaa._base.types import Array, Losses, Metrics, Path, Seed, ValidatedLosses
 from arimaa._core import Board
 from arimaa._data.dataset import Dataset, check_has_rows, selection_of
 from arimaa._data.streaming import TD_LAMBDA
@@ -75,13 +75,23 @@ class Network(NativeNetwork):
         check_ending(name, "a network", ".safetensors")
         write_whole(name, self._weights.to_bytes())
 
-    def evaluate(self, boards: Board | Iterable[Board]) -> tuple[Array, Array]:
+    def evaluate(
+        self, boards: Board | Iterable[Board], *, threads: int | None = None
+    ) -> tuple[Array, Array]:
         """Logits (N, 273), which are -inf for illegal actions, and values (N,) for the mover.
 
-        The result has a batch axis even for a single Board. A finished game is a ValueError.
+        The result has a batch axis even for a single Board. A finished game is a ValueError. Many
+        boards are shared among `threads`, by default one for each core.
         """
-        logits, values = self._weights.evaluate(boards)
+        logits, values = self._weights.evaluate(boards, threads)
         return logits, values
+
+    def values(self, boards: Board | Iterable[Board], *, threads: int | None = None) -> Array:
+        """The values of `evaluate` alone, which is faster. A finished game has 1 or -1.
+
+        Each is for its board's side to move, so of `board.successors()` the lowest is the best.
+        """
+        return self._weights.values(boards, threads)
 
     @overload
     def fit(
@@ -153,7 +163,7 @@ class Network(NativeNetwork):
                 if validation is not None:
                     fitted = network_with(learner.weights())
                     metrics = validate(fitted, validation, threads=threads, progress=False)
-                    validated.append(ValidatedLosses(*losses[-1], metrics))
+                    validated.append(ValidatedLosses(*losses[-1], Metrics(*metrics[:3])))
         self._weights, self._learner, self._run_html = learner.weights(), learner, ""
         return losses if validation is None else validated
 

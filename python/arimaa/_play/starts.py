@@ -11,7 +11,7 @@ from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.public import public
 from arimaa._base.types import Seed
-from arimaa._core import Board
+from arimaa._core import Board, BoardBatch
 
 _MAX_TRAINING_STARTS = 2**20
 
@@ -41,7 +41,7 @@ class Starts:
 
     def __init__(self, start: Board | Iterable[Board] | None) -> None:
         self._more: Iterator[Board] | None = None
-        if isinstance(start, Iterable) and not isinstance(start, Sequence):
+        if isinstance(start, Iterable) and not isinstance(start, Sequence | BoardBatch):
             self._more = iter(start)
             start = list(itertools.islice(self._more, 1))
         self.boards = _core.start_boards(start)

@@ -13,7 +13,7 @@ from arimaa._base import pickles
 from arimaa._base.errors import ParseError
 from arimaa._base.public import public
 from arimaa._base.types import Color, Outcome
-from arimaa._core import Board, Move, Record
+from arimaa._core import Board, BoardBatch, Move, Record
 from arimaa._records import branches, comments, replaying, tagging
 from arimaa._records.annotation import Annotation
 from arimaa._records.game_text import START_TAG, GameText
@@ -161,6 +161,10 @@ class Game:
         Past today's ending of an old game, a board shows the position and counts as finished.
         """
         return self._record.board(ply)
+
+    def boards(self) -> BoardBatch:
+        """`board(ply)` for the start of each move and for the last board, as one batch."""
+        return self._record.boards()
 
     def _annotated_moves(
         self, first: int, depth: int

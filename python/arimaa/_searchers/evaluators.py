@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from typing import Any, TypeAlias
 
 from arimaa import _core
@@ -65,13 +65,13 @@ def short_name(evaluate: AnyEvaluator) -> str:
     return f"network {_model_checksum(evaluate)}".strip()
 
 
-def _evaluate(evaluators: Sequence[Any], request: _core.EvalRequest) -> None:
-    """Calls the evaluator that the request is for, and stores its outputs in the request."""
-    outputs = evaluators[request.seat](request.inputs)
+def called(evaluate: Any, inputs: Any) -> tuple[Any, Any]:
+    """The logits and the values that a function returns, whose shapes are yet to be checked."""
+    outputs = evaluate(inputs)
     if not isinstance(outputs, tuple | list) or len(outputs) != 2:
         kind = type(outputs).__name__
         raise TypeError(f"evaluate must return a pair (logits, values), not a {kind}")
-    request.answer(*outputs)
+    return outputs[0], outputs[1]
 
 
 def rounds(
@@ -120,7 +120,7 @@ def rounds(
             while is_overlapped and len(runs) < max_prepared:
                 runs.submit(run, None)
             if request is not None:
-                _evaluate(evaluators, request)
+                request.answer(*called(evaluators[request.seat], request.inputs))
             if not runs_ahead:
                 runs.wait()
             yield

@@ -11,7 +11,7 @@ import torch
 
 from arimaa._base.pickles import Versioned
 from arimaa._base.types import Array
-from arimaa._core import Board
+from arimaa._core import Board, BoardBatch
 from arimaa._searchers.evaluators import takes_boards
 
 
@@ -37,7 +37,7 @@ def forward(
             (planes.pin_memory() if is_cuda else planes).to(device, non_blocking=is_cuda).to(dtype)
         )
     else:
-        given = list(inputs)
+        given = BoardBatch(inputs)
     outputs = module(given)
     if not isinstance(outputs, tuple | list) or len(outputs) < 2:
         raise TypeError(f"the module must return (logits, values), not a {type(outputs).__name__}")
@@ -74,7 +74,7 @@ class Evaluator(Versioned):
 
     @property
     def inputs(self) -> str:
-        """The module's own attribute `inputs`. With "boards" it is given a list of Boards."""
+        """The module's own attribute `inputs`. With "boards" it is given a BoardBatch."""
         return "boards" if takes_boards(self.module) else "observations"
 
     def __call__(self, observations: Array) -> tuple[Array, Array]:

@@ -107,27 +107,62 @@ struct Search {
     table: Table,
 }
 
-/// The steps of one move for each board on which the turn may end.
-pub fn paths(position: &Position, banned: &[Pieces]) -> Vec<Path> {
+/// The moves of a turn: one for each board on which it may end.
+pub struct Ends<'a> {
+    search: &'a Search,
+    /// The indices in `found` of the boards on which it may not, in rising order.
+    forbidden: Vec<usize>,
+}
+
+impl Ends<'_> {
+    pub fn count(&self) -> usize {
+        self.search.found.len() - self.forbidden.len()
+    }
+
+    /// The runs of moves between the forbidden ones.
+    #[inline(always)]
+    fn runs(&self) -> impl Iterator<Item = &[Found]> {
+        let (found, mut first) = (&self.search.found, 0);
+        let ends = self.forbidden.iter().copied().chain([found.len()]);
+        ends.map(move |end| &found[std::mem::replace(&mut first, end + 1)..end])
+    }
+
+    pub fn paths(&self) -> Vec<Path> {
+        let mut paths = Vec::with_capacity(self.count());
+        self.runs().for_each(|run| paths.extend(run.iter().map(|found| found.path)));
+        paths
+    }
+
+    /// Visits each move's steps and the board that it ends on, in the mover's frame.
+    #[inline(always)]
+    pub fn for_each(&self, mut visit: impl FnMut(Path, Pieces)) {
+        for run in self.runs() {
+            for found in run {
+                visit(found.path, found.pieces(&self.search.nodes));
+            }
+        }
+    }
+}
+
+/// Generates the moves that finish a turn, and lends them to `read`.
+pub fn with_ends<T>(position: &Position, banned: &[Pieces], read: impl FnOnce(Ends) -> T) -> T {
     /// A pool of buffers, kept between calls because fresh pages cost as much as the search itself.
     /// Each takes some megabytes, so threads share them. Nobody waits for the lock, which a `fork`
     /// may have left held.
     static IDLE: Mutex<Vec<Search>> = Mutex::new(Vec::new());
-    // The search needs a level to fill its table, and would offer a pull as a fifth step.
-    if position.steps_left() == 0 {
-        return position.may_end_turn(banned).then_some(Path::EMPTY).into_iter().collect();
-    }
     let mut search = IDLE.try_lock().ok().and_then(|mut idle| idle.pop()).unwrap_or_default();
-    let paths = dispatch!(|isa| search.run(position, banned, isa));
+    let forbidden = dispatch!(|isa| search.run(position, banned, isa));
+    let result = read(Ends { search: &search, forbidden });
     if let Ok(mut idle) = IDLE.try_lock() {
         idle.push(search);
     }
-    paths
+    result
 }
 
 impl Search {
+    /// Fills `found`, and returns the indices in it of the forbidden boards.
     #[inline(always)]
-    fn run(&mut self, position: &Position, banned: &[Pieces], isa: impl Isa) -> Vec<Path> {
+    fn run(&mut self, position: &Position, banned: &[Pieces], isa: impl Isa) -> Vec<usize> {
         let root = Found { hash: 0, path: Path::EMPTY, origin: 0 };
         self.nodes.clear();
         self.nodes.push(Node::new(*position.pieces(), root));
@@ -136,6 +171,10 @@ impl Search {
         let pushing = usize::from(position.is_pushing());
         self.found.extend((pushing == 0).then_some(root));
         self.distinct = self.found.len();
+        // The search needs a level to fill its table, and would offer a pull as a fifth step.
+        if position.steps_left() == 0 {
+            return (0..self.distinct).filter(|_| !position.may_end_turn(banned)).collect();
+        }
         for step in position.possible_actions().iter().filter_map(Action::step) {
             if step.from().is_in(position.followers()) && step.to().is_in(position.to_fill()) {
                 self.found.push(root.then(position.pieces(), step, 0));
@@ -169,11 +208,7 @@ impl Search {
             .collect();
         forbidden.sort_unstable();
         forbidden.dedup();
-        let mut paths: Vec<Path> = self.found.iter().map(|found| found.path).collect();
-        for &index in forbidden.iter().rev() {
-            paths.remove(index);
-        }
-        paths
+        forbidden
     }
 
     /// For each direction, the steps at this node that can be skipped if they are quiet, because

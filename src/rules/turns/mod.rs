@@ -4,6 +4,8 @@ mod generate;
 
 use std::sync::OnceLock;
 
+pub(super) use generate::with_ends;
+
 use super::{Action, GameState, Move, Path, Pieces, Position, setup};
 
 /// The legal moves of one position. They are generated when first counted or indexed.
@@ -33,7 +35,7 @@ impl LegalMoves {
     }
 
     fn paths(&self) -> &[Path] {
-        self.paths.get_or_init(|| generate::paths(&self.position, &self.banned))
+        self.paths.get_or_init(|| with_ends(&self.position, &self.banned, |ends| ends.paths()))
     }
 
     pub fn is_empty(&self) -> bool {
