@@ -9,10 +9,10 @@ import pytest
 from in_process import command
 
 from arimaa import Board, Engine, _core
-from arimaa._base.settings import difference
+from arimaa._base.resuming import difference
 from arimaa._cli.player_names import make_player
 from arimaa._searchers.engine import reconfigure
-from arimaa._searchers.fingerprints import object_fingerprint
+from arimaa._searchers.players import player_fingerprint
 
 TABLE = {name: (default, low, high) for name, default, low, high, _ in _core.search_params()}
 DEFAULTS = {name: default for name, (default, _, _) in TABLE.items()}
@@ -58,9 +58,9 @@ def test_only_changed_params_are_shown_stored_and_fingerprinted():
     plain, same, tuned = (Engine(params=p) for p in (None, DEFAULTS, DEFAULTS | {"cpuct": CPUCT}))
     assert repr(same) == "Engine(time=1)"
     assert repr(tuned) == f"Engine(time=1, params={{'cpuct': {CPUCT}}})"
-    before = object_fingerprint(plain)
-    assert object_fingerprint(same) == before
-    assert difference(before, object_fingerprint(tuned)) == f"param cpuct unset, not {CPUCT}"
+    before = player_fingerprint(plain)
+    assert player_fingerprint(same) == before
+    assert difference(before, player_fingerprint(tuned)) == f"param cpuct unset, not {CPUCT}"
     assert b"fpu_reduction" not in pickle.dumps(tuned)
     assert pickle.loads(pickle.dumps(tuned)).params == copy.copy(tuned).params == tuned.params
 
