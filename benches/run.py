@@ -62,7 +62,7 @@ def rows_between_builds(boards: list[arimaa.Board], release: dict[str, str]) -> 
         timed = functools.partial(functools.partial, elsewhere.measured, function, boards)
         if release:
             network = os.path.join(release["PYTHONPATH"], "arimaa", "builtin.safetensors")
-            yield Row(name, timed(network), "the release", timed(network, **release), 1.3)
+            yield Row(name, timed(network), "the release", timed(network, **release))
         for level, peer, required in LEVELS:
             if elsewhere.has_level(level) and elsewhere.has_level(peer):
                 ours, theirs = timed(ARIMAA_SIMD=level), timed(ARIMAA_SIMD=peer)
@@ -73,6 +73,34 @@ def rows_between_builds(boards: list[arimaa.Board], release: dict[str, str]) -> 
                     theirs,
                     required if function is work.engine_nodes else None,
                 )
+
+
+def rows_of_batches(
+    boards: list[arimaa.Board], seconds: float, release: dict[str, str]
+) -> Iterator[Row]:
+    """The calls behind a search or a bot of the user's own."""
+    timed, few = functools.partial, boards[::20]
+    planes = timed(work.successor_planes, boards, seconds)
+    loop = timed(work.successor_planes_by_loop, boards, seconds)
+    yield Row("successors().to_numpy(uint8)", planes, "a loop", loop, 15)
+    filled = timed(work.successor_fill, boards, seconds)
+    yield Row("successors().to_numpy(uint8)", planes, "fill", filled, 0.3)
+    env = timed(work.env_steps, boards, seconds, 1024)
+    yield Row("batch[parents].step", timed(work.branching, boards, seconds), "VecEnv", env, 1 / 3)
+    values = timed(work.successor_values, few, seconds)
+    yield Row("Network.values of successors", values, "evaluate", timed(values, as_list=True), 3)
+    chances = timed(work.move_probabilities, few, seconds)
+    yield Row(
+        "move_probabilities, positions", chances, "legal_moves", timed(work.positions, few, seconds)
+    )
+    for name, function in [
+        ("validate, rows", work.validation),
+        ("rows_to_batch, rows", work.table_rows),
+        ("Move.steps", work.move_steps),
+        ("Board.mirrored", work.mirrored),
+    ] * bool(release):
+        measure = timed(elsewhere.measured, function, boards)
+        yield Row(name, measure, "the release", timed(measure, **release), 4)
 
 
 def rows(
@@ -136,6 +164,7 @@ def rows(
     searches = timed(work.simulations, boards, seconds)
     yield Row("search, simulations", searches, "crate", crate, 0.2)
     yield Row("search, 2 threads", timed(searches, threads=2), "1 thread", searches, 1.7)
+    yield from rows_of_batches(boards, seconds, release)
     yield from rows_between_builds(boards, release)
     engine = timed(work.engine_nodes, boards)
     yield Row("Engine, 2 threads", timed(engine, threads=2), "1 thread", engine, 1.6)

@@ -6,6 +6,7 @@ import os
 import random
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -162,3 +163,107 @@ def rows_fitted(boards: list[arimaa.Board], file: str | None = None) -> float:
     began = time.perf_counter()
     network.fit(data, epochs=1, threads=1, seed=0, progress=False)
     return len(data) / (time.perf_counter() - began)
+
+
+def successor_planes(boards: list[arimaa.Board], seconds: float) -> float:
+    def once() -> int:
+        return sum(len(board.successors().to_numpy(np.uint8, threads=1)) for board in boards)
+
+    return rate(once, seconds)
+
+
+def successor_planes_by_loop(boards: list[arimaa.Board], seconds: float) -> float:
+    def played(board: arimaa.Board, move: arimaa.Move) -> arimaa.Board:
+        (after := board.copy()).play(move)
+        return after
+
+    def planes(board: arimaa.Board) -> int:
+        return len(arimaa.to_numpy([played(board, m) for m in board.legal_moves()], np.uint8))
+
+    return rate(lambda: sum(map(planes, boards)), seconds)
+
+
+def successor_fill(boards: list[arimaa.Board], seconds: float) -> float:
+    """Fills as many observations as each board has successors, in memory that is there already."""
+    counts = [len(board.legal_moves()) for board in boards]
+    array = np.ones((max(counts), *arimaa.OBSERVATION_SHAPE), np.uint8)
+    return rate(lambda: sum(array[:count].fill(1) or count for count in counts), seconds)
+
+
+def branching(boards: list[arimaa.Board], seconds: float) -> float:
+    """Children of 1,024 random parents, in a pool whose boards are at all stages of their turns."""
+    env, rng = arimaa.VecEnv(4096, seed=0, start=boards), np.random.default_rng(0)
+    pool = env.boards()
+    for _ in range(30):
+        actions = (pool.action_mask() * (1 + rng.random((len(pool), 1 + arimaa.END_TURN)))).argmax(
+            1
+        )
+        pool = pool.step(actions, (pool.winner < 0) & (rng.random(len(pool)) < 0.8))
+    pool = pool[pool.winner < 0]
+    actions = (pool.action_mask() * (1 + rng.random((len(pool), 1 + arimaa.END_TURN)))).argmax(1)
+    rounds = [(parents, actions[parents]) for parents in rng.integers(len(pool), size=(16, 1024))]
+
+    def once() -> int:
+        for parents, chosen in rounds:
+            children = pool[parents].step(chosen, threads=1)
+            children.to_numpy(np.uint8, threads=1), children.action_mask(threads=1)
+        return 16 * 1024
+
+    return rate(once, seconds)
+
+
+def successor_values(boards: list[arimaa.Board], seconds: float, as_list: bool = False) -> float:
+    network, batches = arimaa.Network.builtin(), [board.successors() for board in boards]
+    batches = [batch[batch.winner < 0] for batch in batches]
+    if as_list:
+        lists = [list(batch) for batch in batches]
+        return rate(lambda: sum(len(network.evaluate(x, threads=1)[1]) for x in lists), seconds)
+    return rate(lambda: sum(len(network.values(x, threads=1)) for x in batches), seconds)
+
+
+def positions(boards: list[arimaa.Board], seconds: float) -> float:
+    return rate(lambda: len([len(board.legal_moves()) for board in boards]), seconds)
+
+
+def move_probabilities(boards: list[arimaa.Board], seconds: float) -> float:
+    return rate(lambda: len([arimaa.move_probabilities(b, threads=1) for b in boards]), seconds)
+
+
+def _games(boards: list[arimaa.Board], out: str | None = None) -> arimaa.Dataset:
+    """The same games in every release: random play, from these boards."""
+
+    def uniform(observations: Any) -> Any:
+        return np.zeros((len(observations), 273), "f4"), np.zeros(len(observations), "f4")
+
+    return arimaa.self_play(uniform, 100, out, start=boards, simulations=0, seed=0, progress=False)
+
+
+def validation(boards: list[arimaa.Board]) -> float:
+    """With a constant evaluator."""
+    data, logits, values = _games(boards), np.zeros((256, 273), "f4"), np.zeros(256, "f4")
+
+    def once() -> int:
+        arimaa.validate(lambda x: (logits[: len(x)], values[: len(x)]), data, threads=1)
+        return len(data)
+
+    return rate(once, 0.5)
+
+
+def table_rows(boards: list[arimaa.Board]) -> float:
+    import pyarrow.parquet
+
+    with tempfile.TemporaryDirectory() as folder:
+        _games(boards, folder)
+        table = pyarrow.parquet.read_table(folder).slice(0, 4096)
+    return rate(lambda: len(arimaa.rows_to_batch(table).action), 0.5)
+
+
+def move_steps(boards: list[arimaa.Board]) -> float:
+    moves = [move for board in boards for move in board.legal_moves()[::500]]
+    return rate(lambda: sum(1 for move in moves if move.steps), 0.5)
+
+
+def mirrored(boards: list[arimaa.Board]) -> float:
+    """Boards at the ends of games, with their histories."""
+    ends = [game.board() for game in _games(boards).games()]
+    return rate(lambda: sum(1 for board in ends if board.mirrored() is not None), 0.5)
