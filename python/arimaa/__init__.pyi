@@ -68,6 +68,8 @@ from arimaa._searchers.players import SearchPlayer as SearchPlayer
 from arimaa._searchers.predictions import move_probabilities as move_probabilities
 from arimaa._searchers.reviewing import annotate_games as annotate_games
 from arimaa._searchers.search import search as search
+from arimaa._searchers.search_tree import SearchEdge as SearchEdge
+from arimaa._searchers.search_tree import SearchNode as SearchNode
 from arimaa._train.config import TrainConfig as TrainConfig
 from arimaa._train.training import train as train
 

@@ -1,7 +1,7 @@
 //! The engine: a driver with one graph search, which the caller starts, watches and stops.
 
 use super::driver::{Driver, DriverConfig};
-use super::graph::{GraphConfig, GraphSearch, Limits, Report};
+use super::graph::{GraphConfig, GraphSearch, Limits, Report, Snapshot};
 use super::job::Source;
 use crate::eval::Backend;
 use crate::rules::{Board, Illegal, Move};
@@ -100,6 +100,16 @@ impl Engine {
     /// The best line so far.
     pub fn report(&mut self) -> Report {
         self.search().report()
+    }
+
+    /// Prepares the search that has just begun for [`Self::take_snapshot`].
+    pub fn want_snapshot(&mut self) {
+        self.search().want_snapshot();
+    }
+
+    /// The statistics of the search, once it is done and if they were wanted.
+    pub fn take_snapshot(&mut self) -> Option<Snapshot> {
+        if self.is_done() { self.search().take_snapshot() } else { None }
     }
 
     fn search(&mut self) -> &mut GraphSearch {

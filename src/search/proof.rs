@@ -38,6 +38,11 @@ impl Proof {
         if ends_turn { Self(-self.0.signum() * (self.0.abs() - 1).max(1)) } else { self }
     }
 
+    /// The same result for the next mover, once the turn under way has ended.
+    pub fn after_turn(self) -> Self {
+        Self(-self.0.signum() * self.0.abs().saturating_add(1))
+    }
+
     #[inline(always)]
     pub fn is_known(self) -> bool {
         self.0 != 0

@@ -8,6 +8,7 @@ from arimaa._base.pickles import Versioned
 from arimaa._base.public import public
 from arimaa._core import Board, Move
 from arimaa._records.branches import labelled
+from arimaa._searchers.search_tree import SearchNode, value_text
 
 # A notebook shows so many moves of each line.
 _MOVES_SHOWN = 4
@@ -25,6 +26,7 @@ class Analysis(Versioned):
     nodes: how many positions were evaluated.
     depth: the length of the line that was searched, in steps, at four to a turn.
     time: the seconds taken.
+    tree: the root of the search, if `tree=True` asked for it.
     """
 
     board: Board = field(hash=False)
@@ -35,6 +37,7 @@ class Analysis(Versioned):
     depth: int
     time: float = field(compare=False)
     _others: tuple[Analysis, ...] = ()
+    tree: SearchNode | None = field(default=None, compare=False, kw_only=True)
 
     @property
     def move(self) -> Move:
@@ -47,9 +50,7 @@ class Analysis(Versioned):
         return (replace(self, _others=()), *self._others)
 
     def _verdict(self) -> str:
-        if self.win_in is None:
-            return f"{self.value:+.2f}"
-        return f"{'wins' if self.win_in > 0 else 'loses'} in {abs(self.win_in)}"
+        return value_text(self.value, self.win_in)
 
     def _labelled(self) -> str:
         return "  ".join(labelled(self.board, self.line))

@@ -33,6 +33,7 @@ from arimaa._searchers.fingerprints import default_params_fingerprint, evaluator
 from arimaa._searchers.levels import LEVEL_PARAMS, LEVELS, turn_overlooking
 from arimaa._searchers.lines import (
     best_first,
+    check_tree,
     countable_lines,
     distinct_moves,
     is_proven,
@@ -141,36 +142,41 @@ class Engine(TurnPlayer):
         lines: int = 1,
         *,
         moves: Iterable[Move | str] | None = None,
+        tree: bool = False,
     ) -> Analysis:
         """Search a position, also mid-turn. A finished game is a ValueError.
 
         If `time` or `nodes` is given, the two take the place of the engine's limits. `lines` best
         moves share them equally. A set-up has one line. With `moves`, only those are searched, and
-        each gets a line. An illegal one is an IllegalMoveError.
+        each gets a line. An illegal one is an IllegalMoveError. With `tree=True`, the result's
+        `tree` is a copy of the search, with the prior, visits, value and proof of each action.
         """
         count = countable_lines(board, lines)
+        check_tree(tree, lines == 1 and moves is None)
         is_own = time is None and nodes is None
         limits = limits_of(self) if is_own else Limits.checked(time, nodes)
         if moves is None:
-            return best_lines(self, board, limits, count)
+            return best_lines(self, board, limits, count, tree)
         if lines != 1:
             raise ValueError("each of moves gets a line; give moves or lines, not both")
         played = distinct_moves(board, moves)
         search = partial(best_line, self, limits=limits.shared_by(len(played)))
         return merged([line_after(board, move, search) for move in played])
 
-    def analysis(self, board: Board, lines: int = 1) -> Iterator[Analysis]:
+    def analysis(self, board: Board, lines: int = 1, *, tree: bool = False) -> Iterator[Analysis]:
         """Ever deeper analyses of a position, each with about twice the nodes of the last.
 
         The engine's limits do not apply, so leave the loop when you have enough. It ends by itself
-        only when every line is proven. `nodes` and `time` are the totals so far.
+        only when every line is proven. `nodes` and `time` are the totals so far. `tree` is as in
+        `analyse`.
         """
-        lines, board = countable_lines(board, lines), board.copy()
+        count, board = countable_lines(board, lines), board.copy()
+        check_tree(tree, lines == 1)
 
         def deepen() -> Iterator[Analysis]:
             nodes, seconds = 0, 0.0
-            for limits in deepening_limits(lines):
-                found = best_lines(self, board, limits, lines)
+            for limits in deepening_limits(count):
+                found = best_lines(self, board, limits, count, tree)
                 nodes, seconds = nodes + found.nodes, seconds + found.time
                 yield replace(found, nodes=nodes, time=seconds)
                 if is_proven(found):
@@ -307,17 +313,23 @@ def has_level(engine: Engine) -> bool:
 
 
 def best_line(
-    engine: Engine, board: Board, limits: Limits, others: Sequence[Analysis] = ()
+    engine: Engine,
+    board: Board,
+    limits: Limits,
+    others: Sequence[Analysis] = (),
+    tree: bool = False,
 ) -> Analysis:
     """The best line whose move gives another board than those of the `others` do."""
     with searching(engine, board, limits, [other.move for other in others]) as search:
-        return search.result()
+        return search.result(tree)
 
 
-def best_lines(engine: Engine, board: Board, limits: Limits, lines: int) -> Analysis:
+def best_lines(
+    engine: Engine, board: Board, limits: Limits, lines: int, tree: bool = False
+) -> Analysis:
     found: list[Analysis] = []
     for _ in range(lines):
-        found.append(best_line(engine, board, limits.shared_by(lines), found))
+        found.append(best_line(engine, board, limits.shared_by(lines), found, tree))
     return best_first(found)
 
 

@@ -28,6 +28,13 @@ def countable_lines(board: Board, lines: int) -> int:
     return min(lines, len(board.legal_moves()))
 
 
+def check_tree(tree: bool, is_one_search: bool) -> None:
+    if not isinstance(tree, bool):
+        raise TypeError(f"tree must be True or False, not {type(tree).__name__}")
+    if tree and not is_one_search:
+        raise ValueError("a tree is of one search among all moves; leave out lines and moves")
+
+
 def distinct_moves(board: Board, moves: Iterable[Move | str]) -> list[Move]:
     """The moves written in full, without those that give the same board as an earlier one."""
     if isinstance(moves, str | Move):

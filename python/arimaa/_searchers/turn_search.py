@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from time import monotonic
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from arimaa._base import checks
 from arimaa._core import Board, Move
 from arimaa._searchers.analysis import Analysis
 from arimaa._searchers.counting import count_evaluations
+from arimaa._searchers.search_tree import SearchNode
 
 NO_NODE_LIMIT = 2**62
 _FIRST_NODES = 256
@@ -64,13 +66,17 @@ class TurnSearch:
         taken = monotonic() - self._began
         return Analysis(self._board, tuple(line), value, win_in, nodes, depth, taken)
 
-    def result(self) -> Analysis:
+    def result(self, tree: bool = False) -> Analysis:
         """The analysis. A search that a player has not iterated to its end shortens its proof."""
         self._core.seek_shortest()
+        if tree:
+            self._core.want_snapshot()
         for _ in self:
             pass
         analysis = self.so_far()
         count_evaluations(analysis.nodes)
+        if tables := self._core.take_snapshot():
+            return replace(analysis, tree=SearchNode(tables, self._board.copy()))
         return analysis
 
     def advance_root(self, move: Move) -> None:

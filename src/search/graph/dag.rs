@@ -36,6 +36,8 @@ pub struct Graph {
     /// In a search for a shorter proof, the ply at which its winner must have a win in one, or else
     /// counts as lost. Only the winner's proofs are then true ones.
     pub horizon: Option<usize>,
+    /// The [shrinkage](super::utility::shrinkage) of the last search that evaluated any of its nodes.
+    pub shrinkage: f32,
 }
 
 /// What tells two positions within one turn apart: the board, the steps used, and any push or pull.
@@ -108,6 +110,7 @@ impl Graph {
             excluded,
             fallback_turn: Vec::new(),
             horizon: None,
+            shrinkage: 0.0,
         };
         graph.prune(0);
         graph

@@ -18,6 +18,7 @@ mod priors;
 mod report;
 mod searcher;
 mod select;
+mod snapshot;
 mod store;
 mod teacher;
 mod time;
@@ -25,5 +26,6 @@ mod utility;
 
 pub use report::Report;
 pub use searcher::{GraphConfig, GraphSearch};
+pub use snapshot::{Snapshot, SnapshotEdge, SnapshotNode, Tally};
 pub use teacher::Teacher;
 pub use time::Limits;

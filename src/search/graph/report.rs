@@ -23,6 +23,10 @@ pub struct Report {
     pub depth: usize,
     /// The positions that were evaluated.
     pub nodes: u64,
+    /// The actions of the line's first move.
+    pub turn: Vec<Action>,
+    /// What is proven of both the root and that move. Its distance is only an upper bound.
+    pub proof: Proof,
 }
 
 /// Actions that are played on from the root, and written down as whole moves.
@@ -31,12 +35,17 @@ struct Variation {
     turn_start: Position,
     turn: Vec<Action>,
     moves: Vec<Move>,
+    /// The actions of the first of those.
+    first_turn: Vec<Action>,
 }
 
 impl Variation {
     fn act(&mut self, action: Action) {
         self.state.act(action);
         self.turn.push(action);
+        if self.moves.is_empty() {
+            self.first_turn.push(action);
+        }
         if self.state.position().used() == 0 {
             self.moves.push(self.turn_start.write(self.turn.drain(..)));
             self.turn_start = *self.state.position();
@@ -76,7 +85,13 @@ impl Graph {
     pub fn report(&self, solved: Option<Solution>, nodes: u64) -> Report {
         let (actions, value, proof) = self.outcome(solved);
         let (state, turn_start) = (self.state.clone(), *self.state.position());
-        let mut line = Variation { state, turn_start, turn: Vec::new(), moves: Vec::new() };
+        let mut line = Variation {
+            state,
+            turn_start,
+            turn: Vec::new(),
+            moves: Vec::new(),
+            first_turn: Vec::new(),
+        };
         actions.into_iter().for_each(|action| line.act(action));
         // A set-up may be too long for the search to reach its end.
         while line.moves.is_empty() {
@@ -91,6 +106,19 @@ impl Graph {
         {
             line.state.position().turn_of(path).for_each(|action| line.act(action));
         }
-        Report { line: line.moves, value, win_in: proof.win_in(), depth, nodes }
+        let is_turn_proven = solved.is_some()
+            || self
+                .best_turn()
+                .last()
+                .is_some_and(|last| last.ends_turn && last.proof.sign() == proof.sign());
+        Report {
+            line: line.moves,
+            value,
+            win_in: proof.win_in(),
+            depth,
+            nodes,
+            turn: line.first_turn,
+            proof: if is_turn_proven { proof } else { Proof::UNKNOWN },
+        }
     }
 }

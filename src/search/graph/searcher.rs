@@ -8,6 +8,7 @@ use super::descent::{Descent, Worker};
 use super::distance_check::DistanceCheck;
 use super::memory::{Memory, actions_between};
 use super::report::Report;
+use super::snapshot::Snapshot;
 use super::time::{Limits, SOLVER_SLICE, TimeManager};
 use super::utility::{shrinkage, value_of};
 use crate::encode::BadLogits;
@@ -81,6 +82,9 @@ struct TurnSearch {
     overrun: u64,
     /// See [`shrinkage`]. It is set once there is an evaluator to ask.
     shrinkage: Option<f32>,
+    wants_snapshot: bool,
+    /// If one is wanted, that of the last graph without a horizon, once another has taken its place.
+    snapshot: Option<Snapshot>,
 }
 
 impl TurnSearch {
@@ -95,6 +99,8 @@ impl TurnSearch {
             to_shorten: None,
             overrun: 0,
             shrinkage: None,
+            wants_snapshot: false,
+            snapshot: None,
         }
     }
 
@@ -299,6 +305,23 @@ impl GraphSearch {
         Report { value, win_in: report.win_in.filter(|_| !is_open), ..report }
     }
 
+    /// Prepares the search that has just begun for [`Self::take_snapshot`].
+    pub fn want_snapshot(&mut self) {
+        self.search.wants_snapshot = true;
+    }
+
+    /// The statistics of a search that is done, if they were wanted. They can be taken once.
+    ///
+    /// They are never those of a graph with a horizon, whose values and losses are not true ones.
+    pub fn take_snapshot(&mut self) -> Option<Snapshot> {
+        std::mem::take(&mut self.search.wants_snapshot).then(|| {
+            let mut snapshot =
+                self.search.snapshot.take().unwrap_or_else(|| Snapshot::of(&self.graph));
+            snapshot.adopt(self.graph.state.position(), &self.report());
+            snapshot
+        })
+    }
+
     /// What follows the last round in a graph: the exact solvers check its best turn, and a search
     /// for a shorter proof may begin.
     fn conclude(&mut self) -> Progress {
@@ -321,6 +344,9 @@ impl GraphSearch {
         }
         let mut nearer = Graph::new(&graph.state, graph.excluded.clone(), graph.params);
         nearer.horizon = Some(2 * (turns.unsigned_abs() as usize - 2) + usize::from(turns < 0));
+        if self.search.wants_snapshot && graph.horizon.is_none() {
+            self.search.snapshot = Some(Snapshot::of(graph));
+        }
         self.search.to_shorten = Some(self.report());
         let proven = std::mem::replace(&mut self.graph, nearer);
         if let Some(board) = &self.board {
@@ -404,7 +430,8 @@ impl Job for GraphSearch {
         }
         if let (None, Some(evaluator)) = (self.search.shrinkage, evaluator.as_deref_mut()) {
             let Graph { state, params, .. } = &self.graph;
-            self.search.shrinkage = Some(shrinkage(state.position(), evaluator, params));
+            self.graph.shrinkage = shrinkage(state.position(), evaluator, params);
+            self.search.shrinkage = Some(self.graph.shrinkage);
         }
         let (is_native, threads) = (evaluator.is_some(), self.workers.len());
         let max_nodes = self.round_nodes(is_native);

@@ -50,7 +50,8 @@ impl Store {
         self.blocks[(id / BLOCK) as usize].0[(id % BLOCK) as usize].get_mut()
     }
 
-    fn len(&self) -> usize {
+    /// Every id is below this.
+    pub(super) fn len(&self) -> usize {
         self.blocks.len() * BLOCK as usize
     }
 
