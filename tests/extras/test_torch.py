@@ -206,3 +206,25 @@ def test_another_default_device_changes_nothing(monkeypatch):
         assert sum(len(batch.action) for batch in batches) == len(data)
         monkeypatch.setattr(torch, "empty", empty)
         assert _to_numpy(outputs).tolist() == [1, 1, 1]
+
+
+def _one_rank(rank, folder):
+    store = f"file://{folder}/store"
+    torch.distributed.init_process_group("gloo", init_method=store, rank=rank, world_size=2)
+    data = arimaa.Dataset(folder / "games")
+    rows = sum(len(batch.action) for batch in arimaa.torch.Batches(data, 64))
+    assert abs(2 * rows - len(data)) <= 1
+    if rank:
+        alone = arimaa.torch.Batches(data, 64, rank=0, world_size=1)
+        assert sum(len(batch.action) for batch in alone) == len(data)
+    fewer = data.filter(lambda game: game.tags["index"] != "0")
+    for rows, options in (fewer if rank else data, {}), (data, {"seed": rank}):
+        with pytest.raises(ValueError, match="the ranks differ"):
+            arimaa.torch.Batches(rows, 64, **options)
+    torch.distributed.destroy_process_group()
+
+
+def test_ranks_that_see_different_rows_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    arimaa.self_play(games=3, out=tmp_path / "games", simulations=0, max_turns=10, seed=0)
+    torch.multiprocessing.start_processes(_one_rank, (tmp_path,), nprocs=2, start_method="fork")

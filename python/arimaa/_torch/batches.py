@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -27,8 +28,8 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
 
     An epoch gives each row exactly once across all workers and ranks, and every rank gets the same
     number of batches. Only where a batch of one row cannot be split for that is a row repeated.
-    `rank` and `world_size` default to those of `torch.distributed`. All ranks must open the same
-    shards and pass the same `seed`. Call `set_epoch` for a new order.
+    `rank` and `world_size` default to those of `torch.distributed`. Every rank must then make this
+    call, which raises unless they agree on the rows and `seed`. Call `set_epoch` for a new order.
 
     With `fields` or `unroll` it gives dicts, as `Dataset.arrays` does, and otherwise `Batch`es. The
     other arguments are as there, and each worker has a `window` of its own.
@@ -55,7 +56,9 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
         rank: int | None = None,
         world_size: int | None = None,
     ) -> None:
-        if torch.distributed.is_available() and torch.distributed.is_initialized():
+        is_distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
+        is_collective = is_distributed and rank is None and world_size is None
+        if is_distributed:
             rank = torch.distributed.get_rank() if rank is None else rank
             world_size = torch.distributed.get_world_size() if world_size is None else world_size
         self._ranks = checks.count("world_size", 1 if world_size is None else world_size, 1)
@@ -73,6 +76,24 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
         # In shared memory, so that persistent workers see it change.
         self._epoch = torch.zeros((), dtype=torch.int64, device="cpu").share_memory_()  # type: ignore[no-untyped-call]
         self._read(0, 1)  # raises now for a bad argument
+        if is_collective:
+            self._check_that_ranks_agree()
+
+    def _check_that_ranks_agree(self) -> None:
+        selection = selection_of(self._data)
+        # No paths, which may differ from node to node.
+        parts = [(p.shard.seed, p.shard.group_rows, *p[1:]) for p in selection.parts]
+        digest = zlib.crc32(repr((parts, selection.shares, self._seed, self._batch_size)).encode())
+        # NCCL could send an object only from a device that the user has chosen.
+        group: Any = torch.distributed.new_group(backend="gloo")
+        found: list[Any] = [None] * self._ranks
+        torch.distributed.all_gather_object(found, (selection.rows, digest), group)
+        torch.distributed.destroy_process_group(group)
+        if len(set(found)) > 1:
+            raise ValueError(
+                "the ranks differ in their rows, seed or batch_size; this one has "
+                f"{selection.rows} rows. If the folder grows, open one Dataset and broadcast it"
+            )
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the order and the mirroring of the next pass."""
