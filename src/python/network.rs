@@ -7,12 +7,13 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::arrays::Layout;
+use super::batch::PyBoardBatch;
 use super::evaluator::PyModel;
 use super::{args, boards};
 use crate::eval::{Backend, Evaluator};
 use crate::nnue::architecture::HIDDEN;
 use crate::nnue::{InferenceSession, Network, Width};
-use crate::rules::NUM_ACTIONS;
+use crate::rules::{NUM_ACTIONS, Outcome, Position};
 
 /// The boards that repay a thread.
 const BOARDS_PER_THREAD: usize = 1024;
@@ -101,12 +102,29 @@ impl PyWeights {
         boards: &Bound<'py, PyAny>,
         threads: Option<&Bound<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, boards) = (boards.py(), boards::judged("boards", boards)?);
+        let (py, job) = (boards.py(), (args::threads(threads)?, 2 * BOARDS_PER_THREAD));
+        // A batch is read in place.
+        match boards.cast::<PyBoardBatch>() {
+            Ok(batch) => {
+                self.values_of(py, job, &batch.get().boards(), |b| (b.position(), b.outcome()))
+            }
+            Err(_) => self.values_of(py, job, &boards::judged("boards", boards)?, |b| (&b.0, b.2)),
+        }
+    }
+}
+
+impl PyWeights {
+    fn values_of<'py, T: Sync>(
+        &self,
+        py: Python<'py>,
+        job: boards::Job,
+        boards: &[T],
+        judge: impl Fn(&T) -> (&Position, Option<Outcome>) + Sync,
+    ) -> PyResult<Bound<'py, PyAny>> {
         let mut values = Layout::of::<f32>(py, &[boards.len()]).fresh()?;
-        let job = (args::threads(threads)?, BOARDS_PER_THREAD);
-        boards::in_parallel(py, job, &boards, values.slice(), |_, boards, values| {
+        boards::in_parallel(py, job, boards, values.slice(), |_, boards, values| {
             let mut session = InferenceSession::new(&self.0);
-            for ((position, _, outcome), value) in boards.iter().zip(values) {
+            for ((position, outcome), value) in boards.iter().map(&judge).zip(values) {
                 let result = outcome.map(|outcome| outcome.value_for(position.side()));
                 *value = result.unwrap_or_else(|| session.value(position));
             }
