@@ -85,6 +85,7 @@ def rows_of_batches(
     yield Row("successors().to_numpy(uint8)", planes, "a loop", loop, 15)
     filled = timed(work.successor_fill, boards, seconds)
     yield Row("successors().to_numpy(uint8)", planes, "fill", filled, 0.3)
+    yield Row("successors().to_numpy(out=)", timed(planes, reuse=True), "fill", filled)
     env = timed(work.env_steps, boards, seconds, 1024)
     yield Row("batch[parents].step", timed(work.branching, boards, seconds), "VecEnv", env, 1 / 3)
     values = timed(work.successor_values, few, seconds)

@@ -165,20 +165,25 @@ def rows_fitted(boards: list[arimaa.Board], file: str | None = None) -> float:
     return len(data) / (time.perf_counter() - began)
 
 
-def successor_planes(boards: list[arimaa.Board], seconds: float) -> float:
-    def once() -> int:
-        return sum(len(board.successors().to_numpy(np.uint8, threads=1)) for board in boards)
+def successor_planes(boards: list[arimaa.Board], seconds: float, reuse: bool = False) -> float:
+    """Into a new array for each board, or with `reuse` into one that is there already."""
+    most = max(len(board.legal_moves()) for board in boards)
+    array = np.ones((most, *arimaa.OBSERVATION_SHAPE), np.uint8)
 
-    return rate(once, seconds)
+    def planes(board: arimaa.Board) -> int:
+        after = board.successors()
+        return len(after.to_numpy(np.uint8, out=array[: len(after)] if reuse else None, threads=1))
+
+    return rate(lambda: sum(map(planes, boards)), seconds)
 
 
 def successor_planes_by_loop(boards: list[arimaa.Board], seconds: float) -> float:
-    def played(board: arimaa.Board, move: arimaa.Move) -> arimaa.Board:
+    def played(board: arimaa.Board, move: arimaa.Move) -> Any:
         (after := board.copy()).play(move)
-        return after
+        return after.to_numpy(np.uint8)
 
     def planes(board: arimaa.Board) -> int:
-        return len(arimaa.to_numpy([played(board, m) for m in board.legal_moves()], np.uint8))
+        return len(np.array([played(board, move) for move in board.legal_moves()]))
 
     return rate(lambda: sum(map(planes, boards)), seconds)
 
