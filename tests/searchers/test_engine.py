@@ -188,3 +188,11 @@ def test_as_a_player():
     )
     assert play_match(Engine(nodes=128), Engine(nodes=4), games=10, seed=0, max_turns=40).wins >= 7
     assert len(set(engine.choose([Board()] * 30, seed=0))) > 1
+
+
+def test_the_time_limit_cuts_a_descent_of_slow_leaves_short():
+    # Silver is nearly immobilized, so each leaf is slow. One whole descent has over 450 of them.
+    board = Board.parse("s [                   H  C   M  H  r E   D CD RRrR RRR  e R     R  ]")
+    analysis = Engine().analyse(board, time=0.01)
+    assert analysis.move in board.legal_moves()
+    assert analysis.nodes < 400

@@ -21,10 +21,12 @@ use crate::search::job::{Prefetch, Progress};
 use crate::search::priors::MaskBuffer;
 use crate::search::proof::{Proof, legal_or_proof};
 use crate::simd::prefetch_all;
-use crate::tactics::{Defender, Effort};
+use crate::tactics::{Budget, Defender, Effort};
 
 /// Deeper visits are cut off, which bounds the stack.
 const MAX_DEPTH: usize = 200;
+/// What a backup spends of [`Descent::deadline`], so that the clock is read at every 64th.
+const BACKUP_WORK: u64 = 64;
 
 /// What one thread keeps between its descents.
 #[derive(Default)]
@@ -155,6 +157,8 @@ pub struct Descent<'a, 'm> {
     /// It needs a native evaluator, and saves time only where most leaves get no second visit. In a
     /// free search, four in five do.
     pub is_lazy: bool,
+    /// Ends a descent early. Where a side is nearly immobilized, one leaf can take a millisecond.
+    pub deadline: Budget,
     logits: Logits,
     mask_buffer: MaskBuffer,
 }
@@ -170,13 +174,14 @@ impl<'a, 'm> Descent<'a, 'm> {
             evaluator,
             worker,
             is_lazy: false,
+            deadline: Budget::default(),
             logits: Logits::new(),
             mask_buffer: MaskBuffer::new(),
         }
     }
 
     /// Makes up to `budget` visits that begin with the `committed` actions. Tells whether it made
-    /// them all; a proof, or leaves that wait for the caller, can stop it early.
+    /// them all; a proof, the deadline, or leaves that wait for the caller, can stop it early.
     pub fn visit_root(&mut self, committed: &[Action], budget: u32) -> bool {
         let Graph { state, root, turn_start, excluded, .. } = self.graph;
         self.worker.line.follow(state.history());
@@ -275,7 +280,8 @@ impl<'a, 'm> Descent<'a, 'm> {
             // A proof changes the best line, so the committed actions must be chosen again. A proof
             // further down shows as visits that were not made.
             let found_proof = below.value.proof.is_known() || below.visits < share;
-            if node.proof.is_known() || !at.committed.is_empty() && found_proof {
+            let is_late = !self.deadline.spend(BACKUP_WORK);
+            if is_late || node.proof.is_known() || !at.committed.is_empty() && found_proof {
                 break;
             }
         }

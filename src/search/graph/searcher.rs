@@ -382,8 +382,11 @@ impl GraphSearch {
             .clamp(1, max_nodes);
         let threads = self.workers.len().min(wanted.div_ceil(NODES_PER_THREAD) as usize);
         let (graph, evaluated) = (&self.graph, AtomicU64::new(0));
+        let deadline = self.search.time.instant_at(round.until * limits.seconds);
         let descend = |worker: &mut Worker, evaluator: Option<&mut NativeEvaluator>| {
             let mut descent = Descent::new(graph, evaluator, worker);
+            // A round of one node is never cut short, as it brings the turn nearer to its end.
+            descent.deadline = Budget::new(u64::MAX, deadline.filter(|_| wanted > 1));
             // Counting descents bounds those too that evaluate nothing new.
             for _ in 0..wanted {
                 let left = wanted.saturating_sub(evaluated.load(Ordering::Relaxed));

@@ -99,8 +99,11 @@ impl TimeManager {
     fn budget(&self, time_share: f64, boards: u64) -> Budget {
         let (elapsed, seconds) = (self.began.elapsed().as_secs_f64(), self.limits.seconds);
         let end = (elapsed + time_share * seconds).min(SOLVER_DEADLINE * seconds);
-        let deadline =
-            Duration::try_from_secs_f64(end).ok().and_then(|end| self.began.checked_add(end));
-        Budget::new(if end > elapsed { boards } else { 0 }, deadline)
+        Budget::new(if end > elapsed { boards } else { 0 }, self.instant_at(end))
+    }
+
+    /// The moment so many seconds into the search. There is none if they are infinite.
+    pub fn instant_at(&self, seconds: f64) -> Option<Instant> {
+        Duration::try_from_secs_f64(seconds).ok().and_then(|time| self.began.checked_add(time))
     }
 }
