@@ -115,3 +115,60 @@ def test_a_tie_between_moves_counts_as_it_would_on_average():
     assert metrics.move_accuracy == pytest.approx(1 / 2)
     only_setups = Dataset.from_games([Game.from_board(Board.standard())])
     assert math.isnan(validate(zeros, only_setups, turns=9).top_5_percent)
+
+
+def test_rows_count_by_the_factors_of_weighted(data):
+    weighted = data.weighted(policy=lambda _, color: 1 + 2 * color, value=lambda _, color: color)
+    rows = everything(weighted)
+    expected = by_hand(*network(rows.observation), rows)
+    assert validate(network, weighted) == pytest.approx(expected, rel=1e-5)
+    assert validate(network, data) != pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("pad", [False, True])
+def test_fields_go_with_their_rows(data, pad):
+    def evaluate(observations, hint, value):
+        assert (len(observations), 2) == hint.shape
+        assert len(value) == 50 or not pad
+        return zeros(observations)[0], (value + hint[:, 0] * hint[:, 1]) / 2
+
+    def hint(game, color):
+        return [1 if game.outcome.winner == color else -1, game.outcome.winner is not None]
+
+    hinted = data.with_columns(hint=hint)
+    hinted = Dataset.mix([(half, 1) for half in hinted.split(0.5) if len(half)])
+    found = validate(evaluate, hinted, fields=["hint", "value"], batch_size=50, pad=pad)
+    assert found.value_error == 0 < validate(zeros, hinted).value_error
+
+
+@pytest.mark.parametrize("pad", [False, True])
+def test_moves_are_ranked_with_the_fields_and_the_weight_of_their_turn(pad):
+    board, starts = position("Ed4 eb7"), []
+    for move in ("Ed4n", "eb7s"):
+        starts.append(board.copy())
+        board.play(move)
+    game = Game.from_board(board)
+    step, end = game.actions[:2]
+
+    def evaluate(observations, played):
+        """It predicts gold's move if it is told the step, and never silver's."""
+        logits, values = zeros(observations)
+        logits[np.arange(len(played)), played] = 10
+        logits[:, end] = 20
+        return logits, values
+
+    wrong = next(a for a in starts[1].legal_actions() if a != game.actions[2])
+    told = Dataset.from_games([game]).with_columns(played=lambda _, color: (step, wrong)[color])
+    for gold, expected in ((1, 0.5), (3, 0.75), (0, 0)):
+        data = told.weighted(policy=lambda _, color, gold=gold: (gold, 1)[color])
+        found = validate(evaluate, data, fields="played", turns=5, pad=pad)
+        assert found.move_accuracy == expected
+
+
+def test_fields_that_cannot_be_given_are_refused(data):
+    with pytest.raises(ValueError, match="a Network takes no fields"):
+        validate(None, data, fields=["ply"])
+    with pytest.raises(ValueError, match="there is no field 'rating'"):
+        validate(zeros, data, fields=["rating"])
+    with pytest.raises(ValueError, match="'action' changes within a turn"):
+        validate(lambda planes, action: zeros(planes), data, fields=["action"], turns=1)

@@ -13,9 +13,9 @@ from arimaa import _core
 from arimaa._base import checks, pickles
 from arimaa._base.errors import DatasetError
 from arimaa._base.public import public
-from arimaa._base.types import Array, Batch, Path, Seed
+from arimaa._base.types import Array, Batch, Color, Path, Seed
 from arimaa._core import Board
-from arimaa._data import importing, row_groups, sampling, summary
+from arimaa._data import importing, labelling, row_groups, sampling, summary
 from arimaa._data.reanalysis import Reanalysis
 from arimaa._data.selection import Selection, WriterSelection
 from arimaa._data.shard import Shard
@@ -24,9 +24,9 @@ from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, SamplerConfig
 from arimaa._records.game import Game
 
 if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
+    from numpy.typing import ArrayLike, DTypeLike
 
-_PICKLE_FORMAT = 3
+_PICKLE_FORMAT = 4
 
 
 @public
@@ -93,6 +93,28 @@ class Dataset:
             raise TypeError(f"keep must be a function of a Game, not {type(keep).__name__}")
         return dataset_of(self._selection.filter(keep))
 
+    def with_columns(self, /, **columns: Callable[[Game, Color], ArrayLike]) -> Dataset:
+        """The same rows with further fields for `arrays`, such as each player's rating.
+
+        Each function is called now, once for each game and side, and a row gets the value of its
+        side to move. The values are numbers, booleans or arrays of one shape, and the field has
+        their common NumPy type. No row is copied, and nothing is written.
+        """
+        return dataset_of(labelling.with_columns(self._selection, columns))
+
+    def weighted(
+        self,
+        *,
+        policy: Callable[[Game, Color], float] | None = None,
+        value: Callable[[Game, Color], float] | None = None,
+    ) -> Dataset:
+        """The same rows, with `policy_weight` and `value_weight` multiplied by these factors.
+
+        The functions are called as by `with_columns`, and return a boolean or a finite number from
+        0 up. Rows with a weight of 0 are still read; `filter` leaves whole games out.
+        """
+        return dataset_of(labelling.weighted(self._selection, policy, value))
+
     @staticmethod
     def mix(weighted: Iterable[tuple[Dataset, float]]) -> Dataset:
         """Several datasets, each with its share of the rows of an epoch: `[(a, 1), (b, 3)]`.
@@ -132,7 +154,8 @@ class Dataset:
         `self_play`.
 
         The same call again searches only the games that `out` lacks. A folder that holds a
-        reanalysis with another evaluator or setting, or the original games, is a ValueError.
+        reanalysis with another evaluator or setting, or the original games, is a ValueError. So is
+        a dataset from `with_columns` or `weighted`: call those on the result.
         """
         job = Reanalysis(self._selection, evaluate, temperature, seed, options)
         writer = ShardWriter(out)
@@ -239,7 +262,7 @@ class Dataset:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         pickles.check_format(self, state[0], _PICKLE_FORMAT)
         match state:
-            case (1, list(), list()) | (2 | 3, list(), list(), tuple()):
+            case (1, list(), list()) | (2 | 3 | 4, list(), list(), tuple()):
                 self._selection = Selection.from_state(*state[1:])
             case _:
                 raise pickles.damaged(self)

@@ -70,10 +70,15 @@ def layout(arrays: Mapping[str, Array], rules: Mapping[str, str | None]) -> set[
     }
 
 
+def holds_numbers(array: Array) -> bool:
+    """Whether a column can have this array's type."""
+    return array.dtype.kind in _KINDS and array.dtype.itemsize <= 8
+
+
 def checked(name: str, values: Any, rows: int, earlier: OwnColumn | None) -> Array:
     """A copy of what a user gave, with the type that the column had in earlier games."""
     array = np.asarray(values)
-    if array.dtype.kind not in _KINDS or array.dtype.itemsize > 8:
+    if not holds_numbers(array):
         raise TypeError(f"extra[{name!r}] must hold numbers or booleans, not {array.dtype}")
     if array.shape[:1] != (rows,) or not array.size:
         raise ValueError(f"extra[{name!r}] has shape {array.shape}, but the game has {rows} rows")

@@ -68,6 +68,11 @@ class Reanalysis:
     ) -> None:
         if unknown := options.keys() - {field.name for field in fields(Options)}:
             raise TypeError(f"reanalyse() got an unexpected keyword argument {min(unknown)!r}")
+        if any(part.added for part in selection.parts):
+            raise ValueError(
+                "reanalyse would lose what with_columns or weighted added, which is never stored; "
+                "reanalyse first, and call them on the result"
+            )
         self._selection = selection
         evaluate, self._options = unpack_teacher(teacher, Options(**options), DEFAULT)
         self._evaluate = evaluate

@@ -11,7 +11,9 @@ import numpy as np
 from arimaa import _core
 from arimaa._base.errors import DatasetError
 from arimaa._base.types import Array
-from arimaa._data import schema
+from arimaa._data import by_side, schema
+from arimaa._data.by_side import BySide
+from arimaa._data.own_columns import OwnColumn
 from arimaa._data.shard import SPLIT_GAME, Shard, naming_shard
 from arimaa._records.game import Game, stored_record, unreplayed_game
 
@@ -56,6 +58,14 @@ class Part(NamedTuple):
     kept: tuple[int, ...] | None = None
     # In a mixture, the index of the component that this is from.
     component: int = 0
+    # What `with_columns` and `weighted` gave the kept games.
+    added: tuple[BySide, ...] = ()
+
+    @property
+    def own(self) -> tuple[OwnColumn, ...]:
+        """The user's own columns, stored and added."""
+        added = (each.column for each in self.added if each.name not in by_side.WEIGHTS)
+        return *self.shard.own, *added
 
     def required(self) -> Part:
         """This part, changed so that reading it raises an error once its shard is gone."""
@@ -63,6 +73,14 @@ class Part(NamedTuple):
 
     def read(self, columns: list[str]) -> Any:
         """The kept rows as an Arrow table. `columns` must include game_id."""
+        added = [each for each in self.added if each.name in columns]
+        if not added:
+            return self._read_stored(columns)
+        new = {each.name for each in added}.difference(by_side.WEIGHTS)
+        stored = [name for name in dict.fromkeys([*columns, *by_side.KEYS]) if name not in new]
+        return by_side.applied(added, self._read_stored(stored))
+
+    def _read_stored(self, columns: list[str]) -> Any:
         table = self.shard.read(self.group, columns)
         if self.kept is None:
             return table
@@ -83,7 +101,7 @@ class Part(NamedTuple):
 
     def read_all(self) -> Any:
         """The kept rows with every column, the user's own included."""
-        own = (column.name for column in self.shard.own)
+        own = (column.name for column in self.own)
         return self.read_games([*schema.schema(self.shard.version).names, *own])[0]
 
     def verify(self) -> None:
@@ -142,7 +160,8 @@ def select(parts: Sequence[Part], lengths: Sequence[Array], chosen: Array) -> It
             yield part
         elif keep.any():
             kept = np.array(part.kept or range(len(rows)))[keep]
-            yield part._replace(rows=int(rows[keep].sum()), kept=tuple(kept.tolist()))
+            added = tuple(each.of_games(keep) for each in part.added)
+            yield part._replace(rows=int(rows[keep].sum()), kept=tuple(kept.tolist()), added=added)
 
 
 def first_boards(table: Any) -> list[_core.Board]:

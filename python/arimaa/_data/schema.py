@@ -80,10 +80,18 @@ def schema(version: int) -> Any:
     return pa.schema([*by_row, *by_game.items()])
 
 
-def reserved_names() -> set[str]:
+@functools.cache
+def reserved_names() -> frozenset[str]:
     """What a user's own column may not be called."""
     fields = (name for name, _ in _core.Window.fields())
-    return {*_row_columns(FORMAT_VERSION), *GameEntry._fields[2:], *fields}
+    return frozenset([*_row_columns(FORMAT_VERSION), *GameEntry._fields[2:], *fields])
+
+
+def check_own_name(name: object) -> None:
+    if not (isinstance(name, str) and name.isidentifier()):
+        raise ValueError(f"a column's name must be a Python identifier, not {name!r}")
+    if name.lower() in reserved_names():
+        raise ValueError(f"every dataset has {name.lower()!r}; give the column another name")
 
 
 def _table(rows: _core.Rows, games: list[GameEntry], version: int) -> Any:

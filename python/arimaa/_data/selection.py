@@ -12,6 +12,7 @@ import numpy as np
 from arimaa._base.errors import DatasetError
 from arimaa._base.types import Array
 from arimaa._data import epochs, row_groups, storage
+from arimaa._data.by_side import BySide
 from arimaa._data.opening import Opener
 from arimaa._data.own_columns import OwnColumn
 from arimaa._data.row_groups import Part, StoredGame
@@ -106,14 +107,17 @@ class Selection:
         shards = dict.fromkeys(part.shard for part in self.parts)
         numbers = {shard: number for number, shard in enumerate(shards)}
         plain = [(*shard[:5], list(map(tuple, shard.own)), shard.may_vanish) for shard in shards]
-        return plain, [(numbers[part.shard], *part[1:]) for part in self.parts], self.shares
+        parts = [(numbers[p.shard], *p[1:5], list(map(tuple, p.added))) for p in self.parts]
+        return plain, parts, self.shares
 
     @staticmethod
     def from_state(shards: list[Any], parts: list[Any], shares: Iterable[float] = ()) -> Selection:
         """The inverse of `to_state`. Fields that an older format lacks get their defaults."""
         opened = [Shard(*fields) for fields in shards]
         opened = [s._replace(own=tuple(OwnColumn(*column) for column in s.own)) for s in opened]
-        return Selection((Part(opened[number], *rest) for number, *rest in parts), shares)
+        found = (Part(opened[number], *rest) for number, *rest in parts)
+        found = (p._replace(added=tuple(BySide(*each) for each in p.added)) for p in found)
+        return Selection(found, shares)
 
 
 class WriterSelection(Selection):

@@ -27,18 +27,16 @@ TD_LAMBDA = 0.8
 # Each of the core's fields, and whether it needs the rest of the row's game.
 _IS_DERIVED = dict(_core.Window.fields())
 # The field that is no array of the core's, but a Board for each row.
-_BOARD = "board"
+BOARD = "board"
 
 
-def _field_names(fields: str | Iterable[str]) -> tuple[str, ...]:
+def field_names(fields: str | Iterable[str]) -> tuple[str, ...]:
     """A user's `fields`, which may be one name, as a tuple without repeats."""
     names = (
         list(fields) if isinstance(fields, Iterable) and not isinstance(fields, str) else [fields]
     )
     if not all(isinstance(name, str) for name in names):
         raise TypeError(f"fields must be a list of names, not {fields!r}")
-    if not names:
-        raise ValueError("fields is empty")
     return tuple(dict.fromkeys(names))
 
 
@@ -47,17 +45,18 @@ def _own_column(name: str, parts: Sequence[Part], rules: Mapping[str, str] | Non
 
     `rules` are the reader's, and None if no row is mirrored.
     """
-    shards = dict.fromkeys(part.shard for part in parts)
-    found = {shard: next((c for c in shard.own if c.name == name), None) for shard in shards}
-    columns = list(filter(None, found.values()))
+    found = [(part.shard, next((c for c in part.own if c.name == name), None)) for part in parts]
+    columns = [column for _, column in found if column]
     if not columns:
-        own = (column.name for shard in shards for column in shard.own)
-        names = ", ".join(dict.fromkeys([*_IS_DERIVED, _BOARD, *own]))
+        own = (column.name for part in parts for column in part.own)
+        names = ", ".join(dict.fromkeys([*_IS_DERIVED, BOARD, *own]))
         raise ValueError(f"there is no field {name!r}; this dataset has {names}")
     types: dict[str, str] = {}
-    for shard, column in found.items():
+    for shard, column in found:
         if column is None:
-            raise ValueError(f"{shard.name} has no column {name!r}, which other shards have")
+            is_added = any(each.name == name for part in parts for each in part.added)
+            others = "with_columns gave other parts of the mix" if is_added else "other shards have"
+            raise ValueError(f"{shard.name} has no column {name!r}, which {others}")
         types[str(column)] = shard.name
     if len(types) > 1:
         first, second, *_ = (f"{kind} in {shard}" for kind, shard in types.items())
@@ -69,7 +68,7 @@ def _own_column(name: str, parts: Sequence[Part], rules: Mapping[str, str] | Non
 
 def _has_own_board(parts: Sequence[Part]) -> bool:
     """Whether a user's own column has the name of the field of boards, which it then hides."""
-    return any(column.name == _BOARD for part in parts for column in part.shard.own)
+    return any(column.name == BOARD for part in parts for column in part.shard.own)
 
 
 def _stored_rule(columns: Sequence[OwnColumn]) -> str:
@@ -113,7 +112,9 @@ class SamplerConfig:
         names = {field.name for field in dataclasses.fields(SamplerConfig)}
         options = {name: value for name, value in arguments.items() if name in names}
         if "fields" in options:
-            options["fields"] = _field_names(options["fields"])
+            options["fields"] = field_names(options["fields"])
+            if not options["fields"]:
+                raise ValueError("fields is empty")
         if "td_lambda" in options:
             options["td_lambda"] = checks.real("td_lambda", options["td_lambda"], 0, 1)
         if isinstance(options["mirror"], Mapping):
@@ -130,12 +131,12 @@ class SamplerConfig:
         rules = mirroring.checked_rules(self.mirror) if isinstance(self.mirror, Mapping) else {}
         if not parts:
             return []
-        known = {column.name for part in parts for column in part.shard.own} if rules else set()
+        known = {column.name for part in parts for column in part.own} if rules else set()
         if unknown := rules.keys() - known:
             raise ValueError(f"mirror names {unknown.pop()!r}, which is no column of your own")
         names = [name for name in self.fields if name not in _IS_DERIVED]
         if not _has_own_board(parts):
-            names = [name for name in names if name != _BOARD]
+            names = [name for name in names if name != BOARD]
         return [_own_column(name, parts, rules if self._is_mirroring else None) for name in names]
 
     def one_epoch(self, selection: Selection, seed: Seed) -> Iterator[dict[str, Array]]:
@@ -158,7 +159,7 @@ class SamplerConfig:
             drawn, boards = window.draw(self.batch_size)
             arrays = dict(zip([*core_fields, *(c.name for c in own)], drawn, strict=True))
             if boards:
-                arrays[_BOARD] = np.fromiter(boards, object, len(boards))
+                arrays[BOARD] = np.fromiter(boards, object, len(boards))
             for name, dtype, shape, rule in own:
                 arrays[name] = arrays[name].view(dtype).reshape(-1, *shape)
                 if rule and rule != "none":
@@ -219,7 +220,7 @@ class SamplerConfig:
         plies = []
         last_boards = {}
         columns = [*schema.training_columns(part.shard.version), *(column.name for column in own)]
-        needs_boards = _BOARD in self.fields and all(column.name != _BOARD for column in own)
+        needs_boards = BOARD in self.fields and all(column.name != BOARD for column in own)
         if needs_boards:
             columns += FIRST_BOARD_COLUMNS
         if needs_boards or self.unroll or any(_IS_DERIVED.get(name) for name in self.fields):

@@ -116,14 +116,8 @@ class Writer:
         if not isinstance(extra, Mapping | None):
             raise TypeError(f"extra must map names to arrays, not be a {type(extra).__name__}")
         extra = extra or {}
-        reserved = schema.reserved_names()
         for name in extra:
-            if not (isinstance(name, str) and name.isidentifier()):
-                raise ValueError(f"a column's name must be a Python identifier, not {name!r}")
-            if name.lower() in reserved:
-                raise ValueError(
-                    f"every dataset has {name.lower()!r}; give the column another name"
-                )
+            schema.check_own_name(name)
         targets = {"policy": policy, "policy_weight": policy_weight, "search_value": search_value}
         given = {name: array for name, array in targets.items() if array is not None}
         ply, count = _span(game, first_ply, given | {f"extra[{n!r}]": a for n, a in extra.items()})

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from arimaa import _core
 from arimaa._base import checks
+from arimaa._base.errors import DatasetError
 from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.types import Array, Evaluator, Metrics
 from arimaa._core import BoardBatch
 from arimaa._data import schema
 from arimaa._data.dataset import Dataset, check_has_rows, selection_of
+from arimaa._data.epochs import Span
 from arimaa._data.row_groups import FIRST_BOARD_COLUMNS, Part, first_boards
 from arimaa._data.shard import naming_shard
+from arimaa._data.streaming import SamplerConfig, field_names
 from arimaa._searchers.evaluators import check_evaluator
 from arimaa._searchers.options import DEFAULT, Options
 from arimaa._searchers.predictions import predictions, probabilities_of_moves
@@ -44,11 +48,40 @@ class MoveMetrics(NamedTuple):
     top_5_percent: float
 
 
-def _validation_of(part: Part) -> _core.Validation:
+def _read(part: Part) -> tuple[Any, _core.Validation]:
+    """A part's rows, as a table and with their boards."""
     with naming_shard(part.shard.source):
         columns = [*schema.training_columns(part.shard.version), *FIRST_BOARD_COLUMNS]
         table, _ = part.read_games(columns)
-        return _core.Validation(schema.training_rows(table), first_boards(table))
+        return table, _core.Validation(schema.training_rows(table), first_boards(table))
+
+
+def _field_reader(
+    fields: tuple[str, ...], parts: Sequence[Part], options: Options
+) -> Callable[[Part], dict[str, Array]]:
+    """A function that gives these fields of a part's rows. A bad name raises at once."""
+    config = SamplerConfig(
+        batch_size=max(part.rows for part in parts),
+        fields=fields,
+        shuffle=False,
+        dtype=options.dtype,
+        channels_last=options.channels_last,
+    )
+    config.batches([], parts, 0)
+    return lambda part: next(config.batches([Span(part, 0, part.rows)], [part], 0), {})
+
+
+def _check_constant_in_turns(table: Any, fields: Mapping[str, Array]) -> None:
+    """Ranking evaluates steps that were not played, which only a turn's own value can serve."""
+    games, plies = schema.column(table, "game_id"), schema.column(table, "ply")
+    continued = np.flatnonzero((np.diff(games) == 0) & (np.diff(plies) == 0))
+    for name, values in fields.items():
+        may_be_nan = values.dtype.kind == "f"
+        if not np.array_equal(values[continued], values[continued + 1], equal_nan=may_be_nan):
+            raise ValueError(
+                f"the field {name!r} changes within a turn, so the moves that were not played "
+                "have no value for it; leave out either it or turns"
+            )
 
 
 class _TurnSample:
@@ -57,13 +90,25 @@ class _TurnSample:
     def __init__(self, size: int) -> None:
         self._size, self._rng, self._keys = size, np.random.default_rng(0), np.zeros(0)
         self.before, self.after = BoardBatch([]), BoardBatch([])
+        # The policy weight and the fields of each turn's first row.
+        self.weights = np.zeros(0)
+        self.fields: dict[str, Array] = {}
 
-    def add(self, before: BoardBatch, after: BoardBatch) -> None:
+    def add(self, table: Any, rows: _core.Validation, fields: Mapping[str, Array]) -> None:
+        _check_constant_in_turns(table, fields)
+        (before, after), weights = rows.turns(), schema.column(table, "policy_weight")
+        firsts = np.flatnonzero(schema.begin_turns(table) & (weights > 0))
+        if len(firsts) != len(before):
+            raise DatasetError("a game ends in the middle of a turn")
         keys = np.append(self._keys, self._rng.random(len(before)))
         kept = np.argsort(keys)[: self._size]
         self._keys = keys[kept]
         self.before = BoardBatch([self.before, before])[kept]
         self.after = BoardBatch([self.after, after])[kept]
+        self.weights = np.append(self.weights, weights[firsts])[kept]
+        for name, values in fields.items():
+            earlier = self.fields.get(name, values[:0])
+            self.fields[name] = np.concatenate([earlier, values[firsts]])[kept]
 
 
 def _is_among_likeliest(chances: Array, played: int) -> Array:
@@ -76,9 +121,10 @@ def _is_among_likeliest(chances: Array, played: int) -> Array:
 
 @public
 def validate(
-    evaluate: Evaluator | NativeNetwork | None,
+    evaluate: Evaluator | Callable[..., tuple[Any, Any]] | NativeNetwork | None,
     data: Dataset,
     *,
+    fields: Iterable[str] = (),
     turns: int | None = None,
     batch_size: int = DEFAULT.batch_size,
     pad: bool = DEFAULT.pad,
@@ -89,9 +135,11 @@ def validate(
 ) -> Metrics | MoveMetrics:
     """Compare an evaluator's outputs with the targets of every row, and return the Metrics.
 
+    fields: those of `Dataset.arrays` that `evaluate` also gets, as keyword arguments with an entry
+        for each observation. With `turns`, they must not change within a turn.
     turns: also rank the played move among all the legal ones, in up to so many turns, and return
         MoveMetrics. Each takes some thousands of evaluations. They are a fixed random sample of the
-        turns whose first row has a policy weight.
+        turns whose first row has a policy weight, and each counts by that weight.
 
     `evaluate` and the other arguments are as for `self_play`. No row is mirrored, and nothing is
     searched or learnt.
@@ -101,26 +149,35 @@ def validate(
     )
     check_evaluator(evaluate)
     check_has_rows("data", data)
+    parts = selection_of(data).parts
+    read_fields = None
+    if fields := field_names(fields):
+        if not callable(evaluate):
+            raise ValueError("a Network takes no fields; only a function does")
+        read_fields = _field_reader(fields, parts, options)
     sample = None if turns is None else _TurnSample(checks.count("turns", turns, 1))
     # For each of the metrics, the weighted sum and the sum of the weights.
     sums = np.zeros((len(MoveMetrics._fields), 2))
     with progress_bar(progress, len(data), "validate", "rows") as bar:
-        for rows in map(_validation_of, selection_of(data).parts):
+        for part in parts:
+            given = read_fields(part) if read_fields else {}
+            table, rows = _read(part)
             first = 0
-            for logits, values in predictions(evaluate, rows.boards(), options):
+            for logits, values in predictions(evaluate, rows.boards(), options, given):
                 sums[:3] += rows.score(first, logits, values)
                 first += len(values)
                 bar.update(len(values))
             if sample:
-                sample.add(*rows.turns())
+                with naming_shard(part.shard.source):
+                    sample.add(table, rows, given)
     if sample:
         with progress_bar(progress, len(sample.before), "rank moves", "turns") as bar:
-            for before, after in zip(sample.before, sample.after, strict=True):
-                chances = probabilities_of_moves(before, evaluate, options)
-                sums[3:, 0] += _is_among_likeliest(
-                    chances, before.legal_moves().index(after.undo())
-                )
-                sums[3:, 1] += 1
+            for turn, (before, after) in enumerate(zip(sample.before, sample.after, strict=True)):
+                given = {name: values[turn, ...] for name, values in sample.fields.items()}
+                chances = probabilities_of_moves(before, evaluate, options, given)
+                played = before.legal_moves().index(after.undo())
+                sums[3:, 0] += sample.weights[turn] * _is_among_likeliest(chances, played)
+                sums[3:, 1] += sample.weights[turn]
                 bar.update()
     means = [total / weight if weight else math.nan for total, weight in sums.tolist()]
     return MoveMetrics(*means) if sample else Metrics(*means[:3])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,28 +24,41 @@ _NATIVE_BATCH = 8192
 
 
 def predictions(
-    evaluate: Evaluator | NativeNetwork | None, boards: BoardBatch, options: Options
+    evaluate: Evaluator | NativeNetwork | None,
+    boards: BoardBatch,
+    options: Options,
+    fields: Mapping[str, Array],
 ) -> Iterator[list[Array]]:
-    """The logits and the values of the boards, a batch at a time. No game may be over."""
+    """The logits and the values of the boards, a batch at a time. No game may be over.
+
+    `fields` have an entry for each board, and are a function's keyword arguments.
+    """
     size = options.batch_size if callable(evaluate) else _NATIVE_BATCH
     for first in range(0, len(boards), size):
         batch = boards[first : first + size]
         if not callable(evaluate):
             yield weights_of(evaluate).evaluate(batch, options.threads)
             continue
-        inputs: Any = batch[np.arange(size) % len(batch)] if options.pad else batch
-        rows = len(inputs)
+        rows = np.arange(size if options.pad else len(batch)) % len(batch)
+        inputs: Any = batch[rows] if options.pad else batch
         if not takes_boards(evaluate):
             inputs = inputs.to_numpy(options.dtype, options.channels_last, threads=options.threads)
-        yield _core.checked_outputs(*called(evaluate, inputs), rows, len(batch))
+        keywords = {name: values[first + rows] for name, values in fields.items()}
+        outputs = called(functools.partial(evaluate, **keywords), inputs)
+        yield _core.checked_outputs(*outputs, len(rows), len(batch))
 
 
 def probabilities_of_moves(
-    board: Board, evaluate: Evaluator | NativeNetwork | None, options: Options
+    board: Board,
+    evaluate: Evaluator | NativeNetwork | None,
+    options: Options,
+    fields: Mapping[str, Array],
 ) -> Array:
+    """Each of `fields` has one value, which every board of the turn is evaluated with."""
     walk = _core.MoveProbabilities(board, core_model(evaluate))
     while len(frontier := walk.frontier()):
-        logits = [logits for logits, _ in predictions(evaluate, frontier, options)]
+        repeated = {n: np.broadcast_to(v, (len(frontier), *v.shape)) for n, v in fields.items()}
+        logits = [logits for logits, _ in predictions(evaluate, frontier, options, repeated)]
         walk.advance(logits[0] if len(logits) == 1 else np.concatenate(logits))
     return walk.sums()
 
@@ -69,4 +83,4 @@ def move_probabilities(
     options = Options(
         batch_size=batch_size, pad=pad, dtype=dtype, channels_last=channels_last, threads=threads
     )
-    return probabilities_of_moves(board, evaluate, options)
+    return probabilities_of_moves(board, evaluate, options, {})
