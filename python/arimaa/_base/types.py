@@ -70,14 +70,16 @@ class Piece:
         """The piece for one of the letters EMHDCR (gold) or emhdcr (silver)."""
         if len(letter) != 1 or letter not in _LETTERS:
             raise ParseError(f"{letter!r} is not one of the piece letters EMHDCR and emhdcr")
-        color, animal = divmod(_LETTERS.index(letter), 6)
-        return Piece(Color(color), Animal(animal))
+        return _PIECES[_LETTERS.index(letter)]
 
     def __str__(self) -> str:
         return _LETTERS[6 * self.color + self.animal]
 
     def __repr__(self) -> str:
         return f"Piece.parse('{self}')"
+
+
+_PIECES = [Piece(color, animal) for color in Color for animal in Animal]
 
 
 @public

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from arimaa._base.types import Animal, Color, Piece
 from arimaa._drawing.lettering import Lettering
 
@@ -78,6 +80,16 @@ def definition(piece: Piece, style: str, letters: Lettering) -> str:
 
     Every piece but a rabbit wears its strength, from 2 for a cat to 6 for an elephant.
     """
+    badge = ""
+    if piece.animal != Animal.RABBIT:
+        badge = '<circle cx="34" cy="34" r="14" fill="#fff" stroke="#2b2118" stroke-width="2"/>'
+        badge += letters.text(str(piece.animal + 1), 34, 42.5, 17, "#000", 0.5)
+    return f'<g id="{_name(piece, style)}">{_disc(piece, style)}{badge}</g>'
+
+
+@functools.cache
+def _disc(piece: Piece, style: str) -> str:
+    """A piece's disc, with its figure."""
     (disc, ink), (shape, lines) = COLORS[piece.color], FIGURES[style][piece.animal]
     parts = [
         f'<g transform="scale({radius(piece.animal) / 42:.3g})">',
@@ -87,17 +99,14 @@ def definition(piece: Piece, style: str, letters: Lettering) -> str:
         if lines
         else "</g>",
     ]
-    if piece.animal != Animal.RABBIT:
-        parts.append(
-            '<circle cx="34" cy="34" r="14" fill="#fff" stroke="#2b2118" stroke-width="2"/>'
-        )
-        parts.append(letters.text(str(piece.animal + 1), 34, 42.5, 17, "#000", 0.5))
-    return f'<g id="{_name(piece, style)}">{"".join(parts)}</g>'
+    return "".join(parts)
 
 
+@functools.cache
 def _name(piece: Piece, style: str) -> str:
     return f"arimaa-{style}-{piece.color}-{piece.animal}"
 
 
+@functools.lru_cache(1024)
 def place(piece: Piece, style: str, x: float, y: float) -> str:
     return f'<use href="#{_name(piece, style)}" x="{x:g}" y="{y:g}"/>'

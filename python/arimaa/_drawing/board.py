@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -22,6 +23,7 @@ TRAPS = ("c3", "f3", "c6", "f6")
 MAX_ARROWS = 24
 _MOVE, _POLICY, _CAPTURE, _ICE = "#15803d", "#7c3aed", "#dc2626", "#0ea5e9"
 _HOT, _COLD = "#e11d48", "#2563eb"
+_GRID = "".join(f"M{LEFT} {TOP + i}h800M{LEFT + i} {TOP}v800" for i in range(100, 800, 100))
 
 
 def _arrow(
@@ -37,6 +39,14 @@ def _arrow(
         f'{neck:.3g} {head:.3g}V{half:.3g}H{-reach}Z" fill="{color}" '
         'stroke="#fff" stroke-width="2"/>'
     )
+
+
+@functools.cache
+def _centre(square: str, flipped: bool) -> tuple[int, int]:
+    column, row = FILES.index(square[0]), 8 - int(square[1])
+    if flipped:
+        column, row = 7 - column, 7 - row
+    return LEFT + SQUARE * column + SQUARE // 2, TOP + SQUARE * row + SQUARE // 2
 
 
 class _Picture:
@@ -57,10 +67,7 @@ class _Picture:
         self.legend: list[str] = []
 
     def centre(self, square: str) -> tuple[int, int]:
-        column, row = FILES.index(square[0]), 8 - int(square[1])
-        if self.flipped:
-            column, row = 7 - column, 7 - row
-        return LEFT + SQUARE * column + SQUARE // 2, TOP + SQUARE * row + SQUARE // 2
+        return _centre(square, bool(self.flipped))
 
     def tile(self, square: str, paint: str) -> str:
         x, y = self.centre(square)
@@ -85,10 +92,6 @@ class _Picture:
             x, y = self.centre(file + rank)
             yield self.letters.text(file, x, TOP + 834, 22, ON_FRAME, 0.5)
             yield self.letters.text(rank, LEFT / 2, y + 11, 22, ON_FRAME, 0.5)
-
-    def grid(self) -> Iterator[str]:
-        lines = "".join(f"M{LEFT} {TOP + i}h800M{LEFT + i} {TOP}v800" for i in range(100, 800, 100))
-        yield f'<path d="{lines}" stroke="#b9ac92" stroke-width="2"/>'
 
     def status(self) -> str:
         """Whose move it is, or how the game ended."""
@@ -262,7 +265,7 @@ def board_svg(
     )
     layers = [
         *picture.background(heatmap),
-        *picture.grid(),
+        f'<path d="{_GRID}" stroke="#b9ac92" stroke-width="2"/>',
         *picture.heading(),
         *picture.pieces(),
         *(picture.last_move(played, earlier) if last_move else ()),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 # Each glyph is a path in a cell 6 wide, with the baseline at 0 and digits 10 high.
 _BOWL = "M0-3.5a3 3.5 0 1 0 6 0a3 3.5 0 1 0-6 0"
 _GLYPHS = {
@@ -49,6 +51,20 @@ _GLYPHS = {
 _NARROW = dict.fromkeys("il.", 5.5) | dict.fromkeys("fjrt1", 7.5) | {"m": 10, "w": 10, " ": 5}
 
 
+@functools.lru_cache(1024)
+def _line(words: str, x: float, y: float, height: float, color: str, align: float) -> str:
+    uses, end = [], 0.0
+    for letter in words:
+        width = _NARROW.get(letter, 8.6)
+        if letter != " ":
+            uses.append(f'<use href="#arimaa-{ord(letter)}" x="{end + width / 2 - 3:.4g}"/>')
+        end += width
+    scale = height / 10
+    place = f"translate({x - align * end * scale:.4g} {y:g}) scale({scale:.3g})"
+    style = f'fill="none" stroke="{color}" stroke-width="1.4"'
+    return f'<g transform="{place}" {style}>{"".join(uses)}</g>'
+
+
 class Lettering:
     """Draws the texts of one picture. `defs` then defines each glyph that they used."""
 
@@ -63,17 +79,8 @@ class Lettering:
         `align` says which part of it is at `x`: 0 for the left, 0.5 for the centre, 1 for the
         right.
         """
-        uses, end = [], 0.0
-        for letter in words:
-            width = _NARROW.get(letter, 8.6)
-            if letter != " ":
-                self._used.add(letter)
-                uses.append(f'<use href="#arimaa-{ord(letter)}" x="{end + width / 2 - 3:.4g}"/>')
-            end += width
-        scale = height / 10
-        place = f"translate({x - align * end * scale:.4g} {y:g}) scale({scale:.3g})"
-        style = f'fill="none" stroke="{color}" stroke-width="1.4"'
-        return f'<g transform="{place}" {style}>{"".join(uses)}</g>'
+        self._used.update(words.replace(" ", ""))
+        return _line(words, x, y, height, color, align)
 
     def defs(self) -> str:
         return "".join(f'<path id="arimaa-{ord(c)}" d="{_GLYPHS[c]}"/>' for c in sorted(self._used))

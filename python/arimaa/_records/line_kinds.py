@@ -12,6 +12,8 @@ from arimaa._records.game_text import LABEL, PLACEMENT, RESULT, START_TAG, check
 from arimaa._records.tag_syntax import FENCE, PGN_TAG, read_tag
 
 _LABEL = re.compile(rf"{LABEL}(\s|\\n|$)")
+# A label and words, with no comment, sign or result to look for. Most lines are such.
+_BARE_MOVE = re.compile(rf"{LABEL}(?: ++[a-zA-Z0-9]++)++")
 _TOKEN = re.compile(
     rf"(?<![\w/.-])({PLACEMENT}[neswx]?|[a-h][1-8][nesw])(?!\S)"
     r"|^(?i:pass|takeback|resigns?|lost|timeout|forfeit)$"
@@ -194,6 +196,8 @@ def classify(numbered: Iterable[tuple[int, str]]) -> Iterator[Line]:
     for number, raw in lines:
         if not (text := _trimmed(raw)):
             line = Line(number, len(raw), "blank")
+        elif _BARE_MOVE.fullmatch(text):
+            line = Line(number, len(raw), "moves", text)
         elif tag := read_tag(text):
             name, value = tag
             if value.startswith(FENCE) and not text.startswith("["):

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 import html
+import itertools
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +19,8 @@ from arimaa._records.move_list import MoveList, Recorded
 _SIZE = 480
 # Each position is drawn, so this bounds the time and the size of the file.
 _MAX_POSITIONS = 5000
+# A whole definition, up to the next one, or else one tag.
+_FRAGMENT = re.compile(r"<g id=(?:[^<]++|<(?!\w+ id=|/defs>))*+|<[^<]*")
 _TEMPLATE = """<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -41,11 +45,10 @@ class _Fragments:
     """Pictures as lists of numbers, one for each SVG element, since they have most in common."""
 
     def __init__(self) -> None:
-        self.numbers: dict[str, int] = {}
+        self.numbers = defaultdict[str, int](itertools.count().__next__)
 
     def of(self, svg: str) -> list[int]:
-        parts = re.findall(r"<g id=.*?(?=<\w+ id=|</defs>)|<[^<]*", svg, re.DOTALL)
-        return [self.numbers.setdefault(part, len(self.numbers)) for part in parts]
+        return list(map(self.numbers.__getitem__, _FRAGMENT.findall(svg)))
 
 
 def page(game: Recorded, flipped: bool, style: str) -> str:

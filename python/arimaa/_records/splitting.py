@@ -42,8 +42,8 @@ class _PendingGame:
         check_size(self._line_count, self._size, line.number)
         tags = self.text.tags
         if line.kind == "moves" or (line.kind == "signs" and self.moves):
-            opened, closed = (sum(map(line.text.count, signs)) for signs in ("([", ")]"))
-            self._open_variations += opened - closed
+            count = line.text.count
+            self._open_variations += count("(") + count("[") - count(")") - count("]")
         if line.result and self._open_variations > 0:
             line = line._replace(kind="moves", text=f"{line.text} {line.result}", result="")
         if line.kind == "tag":
