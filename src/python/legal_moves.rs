@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PySlice;
 
 use super::errors::IllegalMoveError;
-use super::moves::{PyMove, read_move};
+use super::moves::{PyMove, read_move, untracked};
 use super::{args, drawing};
 use crate::rules::{Board, LegalMoves, Position};
 
@@ -37,9 +37,10 @@ impl PyLegalMoves {
     }
 
     fn __getitem__(&self, index: &Bound<PyAny>) -> PyResult<Py<PyAny>> {
-        let get = |index: usize| self.0.get(index).map(PyMove);
+        let py = index.py();
+        let get = |index: usize| self.0.get(index).map(|mv| untracked(py, mv)).transpose();
         let Ok(slice) = index.cast::<PySlice>() else {
-            return get(args::index("moves", index, self.0.len())?).into_py_any(index.py());
+            return get(args::index("moves", index, self.0.len())?)?.into_py_any(py);
         };
         let range = slice.indices(self.0.len() as isize)?;
         if range.slicelength > LONGEST_SLICE {
@@ -47,7 +48,7 @@ impl PyLegalMoves {
             return Err(PyValueError::new_err(message));
         }
         let indices = (0..range.slicelength as isize).map(|i| range.start + i * range.step);
-        indices.map(|i| get(i as usize)).collect::<Vec<_>>().into_py_any(index.py())
+        indices.map(|i| get(i as usize)).collect::<PyResult<Vec<_>>>()?.into_py_any(py)
     }
 
     fn _repr_html_<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
@@ -105,12 +106,13 @@ impl MoveIterator {
         this
     }
 
-    fn __next__(&mut self, py: Python) -> PyResult<Option<PyMove>> {
+    fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyMove>>> {
         // `list(moves)` runs no Python code that would notice Ctrl-C.
         if self.indices.len().is_multiple_of(1 << 16) {
             py.check_signals()?;
         }
         let index = if self.backward { self.indices.next_back() } else { self.indices.next() };
-        Ok(index.and_then(|index| self.moves.get().0.get(index)).map(PyMove))
+        let mv = index.and_then(|index| self.moves.get().0.get(index));
+        mv.map(|mv| untracked(py, mv)).transpose()
     }
 }

@@ -18,6 +18,16 @@ use crate::rules::{Action, GameState, Move, Outcome, Path, Position};
 #[derive(PartialEq, Hash)]
 pub struct PyMove(pub Move);
 
+/// A `Move` that the garbage collector does not track, as it can be in no cycle. Otherwise a list
+/// of a position's moves sets off collections of the whole heap, which cost more than the list.
+pub fn untracked(py: Python<'_>, mv: Move) -> PyResult<Bound<'_, PyMove>> {
+    let object = Bound::new(py, PyMove(mv))?;
+    // SAFETY: the object is alive, and every `pyclass` supports the collector. Untracking it again
+    // when it is freed does nothing.
+    unsafe { pyo3::ffi::PyObject_GC_UnTrack(object.as_ptr().cast()) };
+    Ok(object)
+}
+
 /// Reads a `Move`, or the move that a text means in this position.
 ///
 /// Text that breaks a rule, as a fifth step does, raises IllegalMoveError and not ParseError.

@@ -1,6 +1,7 @@
 //! The small value types that `arimaa._base.types` defines.
 
 use pyo3::exceptions::PyValueError;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
@@ -97,5 +98,7 @@ pub fn any_color(color: &Bound<PyAny>) -> PyResult<Color> {
 
 /// The letter of a `Piece`, or of text that names one by its letter.
 pub fn piece_letter(piece: &Bound<PyAny>) -> PyResult<char> {
-    class(piece.py(), "Piece")?.call_method1("parse", (piece.str()?,))?.str()?.extract()
+    let text = piece.str()?;
+    class(piece.py(), "Piece")?.call_method1(intern!(piece.py(), "parse"), (&text,))?;
+    text.extract()
 }

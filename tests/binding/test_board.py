@@ -1,6 +1,7 @@
 """Board, Move and their text, as a user meets them."""
 
 import copy
+import gc
 import pickle
 import random
 from collections.abc import Sequence
@@ -235,3 +236,8 @@ def test_everything_public_has_a_docstring():
             for key, member in vars(public).items():
                 if not key.startswith("_") and (callable(member) or isinstance(member, property)):
                     assert member.__doc__, f"{name}.{key}"
+
+
+def test_listed_moves_give_the_garbage_collector_no_work():
+    legal = Board.standard().legal_moves()
+    assert not any(map(gc.is_tracked, [*legal, *reversed(legal), *legal[:9], legal[0]]))
