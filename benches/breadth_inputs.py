@@ -59,6 +59,7 @@ RECIPES: dict[str, Callable[[Any], object]] = {
     "batch": lambda s: arimaa.BoardBatch(s.boards),
     "actions": lambda s: s.batch.action_mask().argmax(1),
     "planes": lambda s: arimaa.to_numpy(s.boards[: s.some]),
+    "searched": lambda s: arimaa.Engine().analyse(s.games[0].board(10), nodes=s.nodes, tree=True),
     "puzzles": lambda s: [
         arimaa.Puzzle(board, "goal")
         for game in s.games

@@ -21,6 +21,7 @@ TIMED = {name for case in CASES for name in case.name.partition(",")[0].split()}
 UNTIMED = {
     *("Player", "Player.choose", "Player.close", "Player.play"),
     *("Analysis", "Match", "Outcome", "Piece", "PuzzleScore", "SearchResult", "Step", "Tournament"),
+    "SearchNode",
 }
 
 
