@@ -3,11 +3,11 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytemuck::Pod;
-use numpy::Element;
+use numpy::{Element, PyUntypedArrayMethods};
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyDict, PyString, PyTuple};
 
 use super::arrays::{self, Layout};
 use super::batch::PyBoardBatch;
@@ -70,7 +70,8 @@ impl PyBoardBatch {
 
     fn compared<'py>(&self, other: &Bound<'py, PyAny>, equal: bool) -> PyResult<Py<PyAny>> {
         let py = other.py();
-        if !other.is_instance_of::<Self>() && !other.is_instance_of::<PyBoard>() {
+        let is_many = !other.is_instance_of::<PyString>() && other.hasattr("__iter__")?;
+        if !is_many && !other.is_instance_of::<PyBoard>() {
             return Ok(py.NotImplemented());
         }
         let (ours, theirs) = (self.boards(), boards::shared("the other", other)?);
@@ -121,10 +122,25 @@ impl PyBoardBatch {
         BoardIterator { indices: 0..self.__len__(), boards: self.boards() }
     }
 
+    fn __reversed__(&self) -> BoardIterator {
+        let boards = Vec::from_iter(self.boards().iter().rev().cloned());
+        Self::from(boards).__iter__()
+    }
+
+    /// Raises TypeError. NumPy would otherwise take a whole batch for one element.
+    #[pyo3(signature = (*_args, **_kwargs))]
+    fn __array__(&self, _args: &Bound<PyTuple>, _kwargs: Option<&Bound<PyDict>>) -> PyResult<()> {
+        Err(PyTypeError::new_err(
+            "a BoardBatch is not a NumPy array. Apply NumPy to its indices, as in \
+             batch[np.repeat(np.arange(len(batch)), 2)]; join with BoardBatch([a, b]); choose with \
+             a[mask] = b[mask]; or get the planes with batch.to_numpy()",
+        ))
+    }
+
     /// A new batch, in which each board has taken its action, or those that `where` selects.
     ///
-    /// The others stay as they are, and their actions are ignored. An illegal action raises
-    /// IllegalMoveError, which names its index.
+    /// The others stay as they are, and their actions are ignored. A single action is for all
+    /// boards. An illegal action raises IllegalMoveError, which names its index.
     #[pyo3(signature = (actions, r#where=None, *, threads=None))]
     fn step(
         &self,
@@ -133,7 +149,11 @@ impl PyBoardBatch {
         threads: Option<&Bound<PyAny>>,
     ) -> PyResult<Self> {
         let (py, boards) = (actions.py(), self.boards());
-        let actions = arrays::actions("board", actions, r#where, boards.len())?;
+        let actions = match arrays::as_array(actions)? {
+            one if one.ndim() == 0 => one.call_method1("repeat", (boards.len(),))?,
+            each => each.into_any(),
+        };
+        let actions = arrays::actions("board", &actions, r#where, boards.len())?;
         let job = (args::threads(threads)?, LIGHT_PER_THREAD / 4);
         let stepped = boards::try_map(
             py,

@@ -69,7 +69,7 @@ impl PyBoard {
     #[staticmethod]
     #[pyo3(signature = (pieces, to_move=None))]
     fn from_pieces(pieces: &Bound<PyAny>, to_move: Option<&Bound<PyAny>>) -> PyResult<Self> {
-        let side = to_move.map_or(Ok(Color::Gold), values::any_color)?;
+        let side = queries::color(to_move)?.unwrap_or(Color::Gold);
         Ok(Self(place_pieces(queries::placements(pieces)?, side)?))
     }
 

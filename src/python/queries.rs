@@ -1,20 +1,34 @@
 //! The arguments of the queries and edits that a board and a batch have in common.
 
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyMapping;
+use pyo3::types::{PyBool, PyMapping};
 
 use super::{args, values};
 use crate::notation::{ReadError, place_pieces};
 use crate::rules::{Board, Color, Kind, Square, bits};
 
+/// Refuses a bool and a member of the `other` enum, which would pass for numbers.
+fn refuse_mistaken(value: &Bound<PyAny>, wanted: &str, other: &str) -> PyResult<()> {
+    if value.is_instance_of::<PyBool>() || value.get_type().is(values::class(value.py(), other)?) {
+        return Err(PyTypeError::new_err(format!(
+            "{} is not {wanted}; name each, as in count(color=\"gold\", animal=\"rabbit\")",
+            value.repr()?
+        )));
+    }
+    Ok(())
+}
+
 pub fn color(color: Option<&Bound<PyAny>>) -> PyResult<Option<Color>> {
-    color.map(values::any_color).transpose()
+    let Some(color) = color else { return Ok(None) };
+    refuse_mistaken(color, "a colour", "Animal")?;
+    values::any_color(color).map(Some)
 }
 
 /// Reads an `Animal`, its number or its name.
 pub fn kind(animal: Option<&Bound<PyAny>>) -> PyResult<Option<Kind>> {
     let Some(animal) = animal else { return Ok(None) };
+    refuse_mistaken(animal, "an animal", "Color")?;
     let found = match animal.cast::<pyo3::types::PyString>() {
         Ok(name) => {
             let name = name.to_string_lossy().to_lowercase();

@@ -21,6 +21,9 @@ impl Selection {
                  integers",
             )
         };
+        // `np.where` and `np.nonzero` give a tuple with an array for each axis.
+        let only = index.cast::<PyTuple>().ok().filter(|axes| axes.len() == 1);
+        let index = &only.map_or_else(|| Ok(index.clone()), |axes| axes.get_item(0))?;
         if let Ok(slice) = index.cast::<PySlice>() {
             let range = slice.indices(len as isize)?;
             let indices = (0..range.slicelength as isize).map(|i| range.start + i * range.step);

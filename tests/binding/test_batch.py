@@ -5,6 +5,7 @@ import pickle
 import random
 import threading
 import zlib
+from functools import partial
 
 import numpy as np
 import pytest
@@ -166,6 +167,7 @@ BOARDS = [random_board(seed) for seed in range(10)]
         [True, False] * 5,
         np.array([9, 0], np.uint8),
         np.arange(10)[::2],
+        np.where(np.arange(10) > 6),
     ],
     ids=str,
 )
@@ -188,6 +190,10 @@ def test_a_batch_is_a_value():
         assert_same(twin, BOARDS)
     assert (batch == BOARDS[9]).tolist() == [True] + [False] * 9
     assert ((batch != batch).any(), batch == "text", BOARDS[3] in batch) == (False, False, True)
+    for same in (BOARDS[::-1], tuple(BOARDS[::-1]), reversed(BOARDS)):
+        assert (batch == same).tolist() == [True] * 10
+    assert ([BOARDS[9]] * 10 != batch).tolist() == [False] + [True] * 9
+    assert_same(BoardBatch(reversed(batch)), BOARDS)
     assert repr(batch) == "<BoardBatch: 10 boards>"
     # A generator may give one board again and again, as it changes.
     undone = BoardBatch(board for _ in range(2) if board.undo_step() + 1)
@@ -212,6 +218,14 @@ def test_a_batch_is_a_value():
         (lambda b: b.step([271] * 10, np.arange(10) == 4), IllegalMoveError, "board 4: action 271"),
         (lambda b: b.to_numpy(threads=0), ValueError, "threads must be from 1"),
         (lambda b: b.count(animal="wolf"), ValueError, "an animal is"),
+        (lambda b: b == BOARDS[:3], ValueError, "cannot compare with 3 boards"),
+        (lambda b: b == [0] * 10, TypeError, "must be a Board"),
+        (lambda b: b.step(273), IllegalMoveError, "board 0: action 273"),
+        (lambda b: b.step(True), TypeError, "must hold integers"),
+        (lambda b: np.repeat(b, 2), TypeError, r"batch\[np.repeat\(np.arange"),
+        (lambda b: np.where(b.winner < 0, b, b), TypeError, r"a\[mask\] = b\[mask\]"),
+        (lambda b: np.concatenate([b, b]), TypeError, r"BoardBatch\(\[a, b\]\)"),
+        (lambda b: np.array(b, np.float32), TypeError, "to_numpy"),
         (lambda b: b.frozen(2), ValueError, "a colour is"),
         (lambda b: BoardBatch([b[0], Board()]).swapped(), ValueError, "board .: the colours"),
         (lambda b: BoardBatch(3), TypeError, "boards must be a Board"),
@@ -362,6 +376,42 @@ def test_the_queries_of_a_board():
     assert board.bitboards().tolist() == [board.bitboard(c, a) for c in Color for a in Animal]
     assert BoardBatch(board).bitboard(1, "cat").tolist() == [1 << 35]
     assert [each.can_goal() for each in (board, position("Ra4"), position("Ra8"))] == [0, 1, 0]
+
+
+@pytest.mark.parametrize("boards", [Board.standard(), BoardBatch(Board.standard())])
+def test_a_colour_an_animal_and_a_bool_do_not_pass_for_each_other(boards):
+    for wrong in (Animal.RABBIT, Animal.CAT, Animal.DOG, True, False):
+        for call in (boards.count, boards.bitboard, boards.frozen, partial(Board.from_pieces, {})):
+            with pytest.raises(TypeError, match=r"is not a colour.*animal="):
+                call(wrong)
+    for wrong in (*Color, True, False):
+        for call in (boards.count, boards.bitboard):
+            with pytest.raises(TypeError, match="is not an animal"):
+                call(animal=wrong)
+    assert boards.count(animal=Animal.RABBIT) == 16
+    assert boards.count(np.int8(1), np.int64(1)) == 2
+
+
+def test_a_single_action_is_for_all_boards():
+    boards = [stepped(Board.standard(), step) for step in ("Ee2n", "Md2n")]
+    ended = [stepped(board.copy(), "pass") for board in boards]
+    assert_same(BoardBatch(boards).step(END_TURN), ended)
+    assert_same(BoardBatch(boards).step(np.int16(END_TURN), [False, True]), [boards[0], ended[1]])
+    assert len(BoardBatch([]).step(END_TURN)) == 0
+
+
+@pytest.mark.parametrize("method", ["evaluate", "values"])
+def test_a_networks_method_is_no_evaluator(method):
+    board = Board.standard()
+    for call in (
+        partial(arimaa.move_probabilities, board),
+        partial(arimaa.search, board),
+        partial(arimaa.self_play, games=1),
+        arimaa.SearchPlayer,
+        arimaa.Engine,
+    ):
+        with pytest.raises(TypeError, match="pass the network itself"):
+            call(getattr(Network.builtin(), method))
 
 
 def test_the_edits_of_a_board():

@@ -20,6 +20,9 @@ def check_evaluator(evaluate: AnyEvaluator) -> None:
     if not (callable(evaluate) or isinstance(evaluate, NativeNetwork | _core.Model | None)):
         kind = type(evaluate).__name__
         raise TypeError(f"evaluate must be callable, a Network or None, not {kind}")
+    owner, name = getattr(evaluate, "__self__", None), getattr(evaluate, "__name__", None)
+    if isinstance(owner, NativeNetwork) and name in ("evaluate", "values"):
+        raise TypeError(f"pass the network itself as the evaluator, not its method {name}")
     takes_boards(evaluate)
 
 
