@@ -402,7 +402,7 @@ def test_the_table_has_every_writer_and_every_argument():
         if any(parameter[0] == "out" for parameter in promise.get("parameters") or [])
     }
     # For these, `out` is an array.
-    calls -= {"to_numpy", "VecEnv.reset", "VecEnv.step"}
+    calls -= {"to_numpy", "BoardBatch.to_numpy", "VecEnv.reset", "VecEnv.step"}
     assert commands | calls | {"Network.save", "write_puzzles"} == JOBS.keys()
     for name, job in JOBS.items():
         assert job.parameters() - {*job.refused, *job.accepted, "mirror"} == set(), name

@@ -71,6 +71,7 @@ from arimaa._searchers.search import search as search
 from arimaa._searchers.search_tree import SearchEdge as SearchEdge
 from arimaa._searchers.search_tree import SearchNode as SearchNode
 from arimaa._train.config import TrainConfig as TrainConfig
+from arimaa._train.learner import Learner as Learner
 from arimaa._train.training import train as train
 
 __version__: str

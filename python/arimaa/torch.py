@@ -7,5 +7,6 @@ with needing("torch", "arimaa.torch"):
     from arimaa._torch.evaluator import Evaluator
     from arimaa._torch.losses import loss
     from arimaa._torch.resnet import ResNet
+    from arimaa._train.module_learner import Learner
 
-__all__ = ["Batches", "Evaluator", "ResNet", "loss"]
+__all__ = ["Batches", "Evaluator", "Learner", "ResNet", "loss"]

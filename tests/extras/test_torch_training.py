@@ -1,7 +1,6 @@
 """`train` with a PyTorch module."""
 
 import runpy
-import shutil
 import sys
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import pytest
 import torch
 from helpers import ROOT, SMALL_RUN
 from in_process import command
+from learners import copies_at_each_block
 
 import arimaa
 import arimaa.torch
@@ -65,15 +65,10 @@ def test_muon_evens_out_singular_values(shape):
 
     torch.manual_seed(0)
     left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
-    evened = orthogonalised(left * torch.linspace(0.1, 5, 16) @ right)
+    evened = orthogonalised((left * torch.linspace(0.1, 5, 16) @ right)[None])[0]
     along = left.T @ evened @ right.T
     assert torch.allclose(along, along.diag().diag(), atol=1e-3)
     assert 0.6 < along.diag().min() <= along.diag().max() < 1.25
-
-
-def test_the_optimiser_is_a_setting(tmp_path):
-    adamw = train(tmp_path / "a", Small(), config=replace(CONFIG, module_optimiser="adamw"))
-    assert not are_equal(adamw, train(tmp_path / "b", Small()))
 
 
 def test_resnet_keeps_channels_first_on_other_devices():
@@ -86,9 +81,7 @@ def test_resnet_keeps_channels_first_on_other_devices():
 
 @pytest.mark.parametrize("optimiser", ["muon", "adamw"])
 def test_it_learns(tmp_path, optimiser):
-    config = arimaa.TrainConfig(
-        max_rating_games=0, simulations=4, batch_size=64, module_optimiser=optimiser
-    )
+    config = arimaa.TrainConfig(max_rating_games=0, batch_size=64, module_optimiser=optimiser)
     module, held_out = arimaa.torch.ResNet(1, 16), arimaa.self_play(games=4, simulations=8, seed=0)
     trained = train(tmp_path, module, games=60, config=config)
     before, after = (
@@ -101,18 +94,9 @@ def test_a_module_of_boards_gets_the_same_weights(tmp_path):
     assert are_equal(train(tmp_path / "a", OfBoards()), train(tmp_path / "b", Small()))
 
 
-def test_a_stopped_run_ends_with_the_same_weights(tmp_path, monkeypatch):
-    from arimaa._train.replay import ReplayBuffer
-
-    run, copies, add = tmp_path / "run", [], ReplayBuffer.add
-
-    def add_and_copy(*arguments):
-        add(*arguments)
-        copies.append(shutil.copytree(run, tmp_path / str(len(copies))))
-
-    with monkeypatch.context() as patch:
-        patch.setattr(ReplayBuffer, "add", add_and_copy)
-        unbroken = train(run, Small(), config=replace(CONFIG, max_round_rows=200))
+def test_a_stopped_run_ends_with_the_same_weights(tmp_path):
+    run, config = tmp_path / "run", replace(CONFIG, max_round_rows=200)
+    unbroken, copies = copies_at_each_block(run, lambda: train(run, Small(), config=config))
     assert len(copies) >= 4
     for copy in copies:
         # The module that resumes a run gives only its shape.

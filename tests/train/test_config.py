@@ -1,6 +1,5 @@
 import dataclasses
 import json
-import os
 import pickle
 
 import pytest
@@ -10,7 +9,6 @@ from in_process import command
 import arimaa
 from arimaa import Network, TrainConfig
 from arimaa._train.config import resolved
-from arimaa._train.students import NativeStudent
 
 SMALL = [f"--set={name}={value}" for name, value in [("simulations", 2), ("max_turns", 2)]]
 SMALL += ["--set", "max_rating_games=0", "--threads", 1]
@@ -107,7 +105,7 @@ def test_a_run_keeps_its_config_until_another_is_asked_for(tmp_path):
     arimaa.train(tmp_path, games=4)
     first = dataclasses.asdict(resolved(SMALL_RUN, is_module=False))
     assert history(tmp_path) == [{"games": 0, "version": arimaa.__version__, "config": first}]
-    with pytest.raises(ValueError, match=r"with simulations 2, not 3; give no config"):
+    with pytest.raises(ValueError, match=r"with simulations 2, not 3\. .* give no config"):
         arimaa.train(tmp_path, games=6, config=dataclasses.replace(SMALL_RUN, simulations=3))
     line = "train", "--out", tmp_path, "--games", 6, "--set", "simulations=3"
     assert "simulations 2, not 3" in command(*line).stderr
@@ -116,64 +114,3 @@ def test_a_run_keeps_its_config_until_another_is_asked_for(tmp_path):
         (0, first),
         (4, first | {"simulations": 3}),
     ]
-
-
-# For each setting that decides the weights, another value, and any others that it needs.
-OTHER_VALUES = {
-    "algorithm": "puct",
-    "simulations": 3,
-    "engine_params": {"teacher_root_actions": 1},
-    "max_considered": (2, {"algorithm": "gumbel", "simulations": 4}),
-    "temperature": 0,
-    "full_search_share": 0.5,
-    "cheap_simulations": (1, {"full_search_share": 0.5}),
-    "max_turns": 3,
-    "resign": 0,
-    "played_out_share": (1, {"resign": 0}),
-    "warm_up_teacher": "builtin",
-    "warm_up_rows": 0,
-    "block_games": 1,
-    "round_share": 9,
-    "min_round_rows": 500,
-    "max_round_rows": (100, {"round_share": 9}),
-    "window_share": (9, {"min_window_rows": 1}),
-    "min_window_rows": 1,
-    "max_window_rows": 1,
-    "reuse": 5,
-    "td_lambda": 0.1,
-    "setup_policy_power": (1, {"empty_starts": 99}),
-    "value_loss_weight": 1,
-    "auxiliary_loss_weight": 5,
-    "batch_size": 8,
-    "learning_rate": 0.01,
-    "sqrt_decay_rows": 1,
-    "linear_decay_rows": 1,
-    "beta": 0.5,
-    "epsilon": 1,
-    "weight_decay": 5,
-    "average_span": (1, {"batch_size": 2}),
-    "distilled_surplus": (1, {"warm_up_teacher": "distilled"}),
-} | {name: 99 for name in vars(TrainConfig()) if name.endswith("starts")}
-
-
-def test_every_setting_changes_the_weights(tmp_path, monkeypatch):
-    # Syncing and saving would take most of the time, and decide nothing.
-    monkeypatch.setattr(os, "fsync", lambda file: None)
-    monkeypatch.setattr(NativeStudent, "learner_file", lambda student: b"")
-    untried = [
-        name for name in vars(SMALL_RUN) if "rating" not in name and name not in OTHER_VALUES
-    ]
-    assert untried == ["module_optimiser"]  # which the tests of PyTorch try
-    base = {"max_turns": 4, "min_round_rows": 100, "max_round_rows": 999, "max_rating_games": 0}
-    found = {}
-
-    def weights(settings):
-        config = dataclasses.replace(SMALL_RUN, **base | {"batch_size": 16} | settings)
-        if config not in found:
-            out, start = tmp_path / str(len(found)), Network(0, width=32)
-            found[config] = arimaa.train(out, network=start, seed=0, games=8, config=config)
-        return found[config]
-
-    for name, other in OTHER_VALUES.items():
-        value, needs = other if isinstance(other, tuple) else (other, {})
-        assert weights(needs | {name: value}) != weights(needs), name

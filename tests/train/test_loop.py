@@ -133,8 +133,8 @@ def test_a_run_keeps_its_networks_width(tmp_path, train):
 
 
 def test_a_network_replaced_during_a_round_is_kept(tmp_path, train, monkeypatch):
-    fit, path = NativeStudent.learn, tmp_path / "network.safetensors"
-    monkeypatch.setattr(NativeStudent, "learn", lambda *given: Network(3).save(path) or fit(*given))
+    fit, path = NativeStudent.fit, tmp_path / "network.safetensors"
+    monkeypatch.setattr(NativeStudent, "fit", lambda *given: Network(3).save(path) or fit(*given))
     with pytest.raises(FileExistsError, match="not the network that this training run saved"):
         train(tmp_path, 0, seed=0)
     assert Network.load(path) == Network(3)

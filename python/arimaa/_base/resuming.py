@@ -93,7 +93,10 @@ class Resumption(NamedTuple):
         if RELEASE not in stored and None not in stored.values():
             stored, doubt = _comparable(stored, current), "it has no full record of what made them"
         if None in current.values():
-            doubt = "nothing identifies your own player, an outside engine or a random evaluator"
+            doubt = (
+                "nothing identifies your own player, loss or optimiser, an outside engine or a "
+                "random evaluator"
+            )
         if found := difference(stored, current):
             raise self.changed(f"{subject} with {found}")
         if doubt and not self.is_vouched:

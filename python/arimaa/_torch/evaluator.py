@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -20,31 +20,39 @@ def _device_of(module: torch.nn.Module, default: torch.device) -> torch.device:
     return default if weight is None else weight.device
 
 
+def on_device(array: Array, device: torch.device) -> torch.Tensor | BoardBatch:
+    """A copy to a GPU goes through pinned memory, so that it does not wait for the GPU."""
+    if array.dtype == object:
+        return BoardBatch(array)
+    tensor, is_cuda = torch.from_numpy(array), device.type == "cuda"
+    return (tensor.pin_memory() if is_cuda else tensor).to(device, non_blocking=is_cuda)
+
+
 def forward(
-    module: torch.nn.Module, inputs: Array | Iterable[Board], device: torch.device | None = None
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """The module's logits and values. Observations are given its device and its type first.
+    module: torch.nn.Module,
+    inputs: Array | torch.Tensor | Iterable[Board],
+    device: torch.device | None = None,
+) -> Sequence[Any]:
+    """The module's outputs. Observations are given its device and its type first.
 
     `device` is for a module that has no parameters.
     """
-    given: Any
-    if isinstance(inputs, np.ndarray) and inputs.dtype != object:
+    given: Any = inputs
+    if isinstance(given, np.ndarray):
+        given = on_device(given, _device_of(module, device or torch.device("cpu")))
+    if isinstance(given, torch.Tensor):
         weight = next(module.parameters(), None)
-        dtype = weight.dtype if weight is not None and weight.is_floating_point() else torch.float32
-        device = (device or torch.device("cpu")) if weight is None else weight.device
-        is_cuda, planes = device.type == "cuda", torch.from_numpy(inputs)
-        given = (
-            (planes.pin_memory() if is_cuda else planes).to(device, non_blocking=is_cuda).to(dtype)
-        )
+        is_float = weight is not None and weight.is_floating_point()
+        given = given.to(weight.dtype if weight is not None and is_float else torch.float32)
     else:
-        given = BoardBatch(inputs)
+        given = BoardBatch(given)
     outputs = module(given)
     if not isinstance(outputs, tuple | list) or len(outputs) < 2:
         raise TypeError(f"the module must return (logits, values), not a {type(outputs).__name__}")
     for name, output in zip(("logits", "values"), outputs, strict=False):
         if not isinstance(output, torch.Tensor):
             raise TypeError(f"the module's {name} must be a Tensor, not a {type(output).__name__}")
-    return outputs[0], outputs[1]
+    return outputs
 
 
 class Evaluator(Versioned):
@@ -77,17 +85,19 @@ class Evaluator(Versioned):
         """The module's own attribute `inputs`. With "boards" it is given a BoardBatch."""
         return "boards" if takes_boards(self.module) else "observations"
 
+    def _precision(self, device: torch.device) -> Any:
+        half_dtype = torch.bfloat16 if device.type == "cpu" else torch.float16
+        return torch.autocast(device.type, half_dtype) if self._half else nullcontext()
+
     def __call__(self, observations: Array) -> tuple[Array, Array]:
         device = _device_of(self.module, self._device)
-        half_dtype = torch.bfloat16 if device.type == "cpu" else torch.float16
-        precision = torch.autocast(device.type, half_dtype) if self._half else nullcontext()
         parts = self.module.named_modules(remove_duplicate=False)
         modes = [(part, part.training) for _, part in parts]
         try:
             self.module.eval()
             # Not `inference_mode`: a parameter or cached tensor made there could never be trained.
-            with torch.no_grad(), precision:
-                logits, values = forward(self.module, observations, device)
+            with torch.no_grad(), self._precision(device):
+                logits, values, *_ = forward(self.module, observations, device)
                 return _to_numpy(logits), _to_numpy(values.flatten())
         finally:
             # A module may override `train`, so it is called rather than only setting the flag.
@@ -96,6 +106,13 @@ class Evaluator(Versioned):
                 if part.training != training:
                     part.train(training)
                     part.training = training
+
+
+class Bfloat16Evaluator(Evaluator):
+    """For a module that was fitted in bfloat16, whose activations may be too large for float16."""
+
+    def _precision(self, device: torch.device) -> Any:
+        return torch.autocast(device.type, torch.bfloat16)
 
 
 def _to_numpy(tensor: torch.Tensor) -> Array:

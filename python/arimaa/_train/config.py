@@ -5,9 +5,11 @@
 from __future__ import annotations
 
 import difflib
+import json
 import math
+import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -17,7 +19,7 @@ from arimaa._base.pickles import Versioned
 from arimaa._base.public import public
 from arimaa._base.types import Path
 from arimaa._data.streaming import TD_LAMBDA
-from arimaa._searchers.options import MAX_SIMULATIONS
+from arimaa._searchers.options import MAX_SIMULATIONS, PUCT, Gumbel
 from arimaa._searchers.params import changed_params
 
 _MAX_ROWS = 2**40
@@ -25,6 +27,21 @@ _MAX_FILE_BYTES = 2**20
 _INF = math.inf
 # None, in a field that is None only until the config is resolved.
 _Unset: TypeAlias = Any
+
+
+STATE_FILE = "state.json"
+# The settings that a loss, a schedule or an optimiser of the user's own takes the place of.
+LOSS_SETTINGS = "value_loss_weight", "auxiliary_loss_weight"
+SCHEDULE_SETTINGS = "sqrt_decay_rows", "linear_decay_rows"
+OPTIMISER_SETTINGS = (
+    *SCHEDULE_SETTINGS,
+    "module_optimiser",
+    "learning_rate",
+    "beta",
+    "epsilon",
+    "weight_decay",
+)
+PUCT_SETTINGS = tuple(each.name for each in fields(PUCT))
 
 
 def _short(number: float) -> float:
@@ -59,16 +76,23 @@ class TrainConfig(Versioned):
     trained. An unknown name or a bad value is an error. `dataclasses.replace` changes a copy.
     """
 
-    algorithm: str = _setting("engine", ("engine", "gumbel", "puct"),
-        "The search of self-play: an `Engine` as teacher, or a tree search.")
+    algorithm: str | Gumbel | PUCT = _setting("engine", ("engine", "gumbel", "puct"),
+        "The search of self-play: an `Engine` as teacher, or a tree search. A `Gumbel(...)` or "
+        "`PUCT(...)` also sets its own settings below.")
     simulations: int = _setting(14, (0, MAX_SIMULATIONS // 4),
         "For each step. An engine gets four times as many nodes for each turn.")
     engine_params: Mapping[str, float] = field(default_factory=dict, hash=False, metadata={
         "meaning": "The engine's `params`, such as `teacher_root_actions`."})
     max_considered: int = _setting(8, (2, 273),
         "The root actions of Gumbel search.")
-    temperature: float = _setting(1.0, (0.0, 1e6),
-        "Scales the noise in the choice of actions.")
+    exploration: float = _setting(PUCT.exploration, (0.0, 1e6),
+        "How much PUCT weighs priors against values.")
+    noise_alpha: float = _setting(PUCT.noise_alpha, (1e-6, 1e4),
+        "The parameter of PUCT's Dirichlet noise.")
+    noise_fraction: float = _setting(PUCT.noise_fraction, (0.0, 1.0),
+        "The share of that noise in the root's priors.")
+    temperature: float | Sequence[float] = _setting(1.0, (0.0, 1e6),
+        "Scales the noise in the choice of actions. A list has a value for each turn.")
     full_search_share: float = _setting(1.0, (0.0, 1.0),
         "The share of steps that get the full search, and train the policy.")
     cheap_simulations: int = _setting(0, (0, MAX_SIMULATIONS // 4),
@@ -107,13 +131,13 @@ class TrainConfig(Versioned):
     min_round_rows: int = _setting(20_000, (1, _MAX_ROWS),
         "The fewest rows of a round.")
     max_round_rows: int = _setting(200_000, (1, 10**8),
-        "The most.")
+        "The most rows of a round.")
     window_share: float = _setting(0.1, (0.0, 1e3),
         "The newest rows that are learnt from, as a share of the network's age.")
     min_window_rows: int = _setting(50_000, (1, _MAX_ROWS),
         "The fewest rows of that replay buffer.")
     max_window_rows: int = _setting(3_000_000, (1, _MAX_ROWS),
-        "The most.")
+        "The most rows of the replay buffer.")
     reuse: float | _Unset = _setting(ByNetwork(1.3, 1.0), (0.001, 1e3),
         "How often a row is learnt from, on average.")
 
@@ -150,25 +174,40 @@ class TrainConfig(Versioned):
     min_rating_games: int = _setting(10, (0, 2**20),
         "Against each opponent. They grow with the time since the last rating.")
     max_rating_games: int = _setting(400, (0, 2**20),
-        "The most. With 0, nothing is rated and there is no curve.")
+        "The most games against each opponent. With 0, nothing is rated and there is no curve.")
     min_rating_seconds: float = _setting(30.0, (0.0, _INF),
         "The time between two ratings is the run's time so far, but at least this.")
     max_rating_seconds: float = _setting(1800.0, (0.0, _INF),
-        "The most.")
+        "The longest time between two ratings.")
+
+    keep_checkpoints: int = _setting(3, (2, _MAX_ROWS),
+        "So many of the newest rated networks stay in the folder.")
+    keep_games: int = _setting(0, (0, _MAX_ROWS),
+        "So many of the newest games stay in the folder, even if they have left the replay buffer.")
     # fmt: on
 
     def __post_init__(self) -> None:
+        if isinstance(search := self.algorithm, Gumbel | PUCT):
+            object.__setattr__(self, "algorithm", "puct" if isinstance(search, PUCT) else "gumbel")
+            for name, value in vars(search).items():
+                if getattr(self, name) not in (value, getattr(TrainConfig, name)):
+                    raise ValueError(f"{name} is {getattr(self, name)}, but {value} in {search}")
+                object.__setattr__(self, name, value)
         for each in fields(self):
             value = getattr(self, each.name)
             if each.name == "engine_params":
                 value = changed_params(value)
+            elif each.name == "temperature" and isinstance(value, Iterable):
+                value = tuple(_checked(each.name, one, each.metadata) for one in value)
+                if not value:
+                    raise ValueError("temperature is empty")
             else:
                 value = _checked(each.name, value, each.metadata)
             object.__setattr__(self, each.name, value)
         if self.cheap_simulations > self.simulations:
             raise ValueError("cheap_simulations must be at most simulations")
         for least in (each for each in fields(self) if each.name.startswith("min_")):
-            # A maximum may be lowered alone, and then it counts.
+            # A maximum below the default minimum needs no lower minimum beside it, and wins.
             most, value = least.name.replace("min_", "max_"), getattr(self, least.name)
             if value > max(getattr(self, most), least.metadata["default"]):
                 raise ValueError(f"{least.name} is above {most}; raise that too")
@@ -179,8 +218,17 @@ class TrainConfig(Versioned):
 
     @staticmethod
     def load(path: Path) -> TrainConfig:
-        """Read a UTF-8 TOML file of `name = value` lines. Other settings have their defaults."""
+        """Read a UTF-8 TOML file of `name = value` lines, or the latest config of a run's folder.
+
+        The settings that a file leaves out have their defaults.
+        """
         (name,) = checks.paths([path])
+        if os.path.isdir(name):
+            with open(os.path.join(name, STATE_FILE), "rb") as file:
+                try:
+                    return from_dict(json.load(file)["history"][-1]["config"])
+                except (ValueError, TypeError, LookupError) as error:
+                    raise ValueError(f"{file.name} holds no config that can be read") from error
         with open(name, "rb") as file:
             data = file.read(_MAX_FILE_BYTES + 1)
         try:
@@ -221,7 +269,8 @@ def from_dict(settings: Mapping[str, Any]) -> TrainConfig:
 
 
 def differences(config: TrainConfig, other: TrainConfig) -> list[str]:
-    return [name for name, value in vars(config).items() if value != getattr(other, name)]
+    names = (each.name for each in fields(config))
+    return [name for name in names if getattr(config, name) != getattr(other, name)]
 
 
 def resolved(config: TrainConfig, *, is_module: bool) -> TrainConfig:

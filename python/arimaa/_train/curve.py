@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -56,7 +57,9 @@ def as_svg(points: Sequence[Point]) -> str:
         "policy loss": [point.policy_loss for point in points],
         "value loss": [point.value_loss for point in points],
     }
-    return charts(_TITLE, "minutes", [point.minutes for point in points], lines)
+    # A learner of the user's may have no loss of such a name.
+    known = {name: line for name, line in lines.items() if all(map(math.isfinite, line))}
+    return charts(_TITLE, "minutes", [point.minutes for point in points], known)
 
 
 def as_html(network: str, points: Sequence[Point]) -> str:

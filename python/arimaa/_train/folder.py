@@ -6,20 +6,21 @@ Nothing in the folder that the run did not write is ever replaced, deleted or le
 from __future__ import annotations
 
 import hashlib
+import math
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from arimaa._base.files import check_ending, lock_file, write_whole
 from arimaa._base.resuming import Resumption
-from arimaa._train import curve
+from arimaa._train import curve, round_log
+from arimaa._train.config import STATE_FILE
 from arimaa._train.state import State
 from arimaa._train.students import Student
-
-_CHECKPOINTS_KEPT = 3
 
 
 def _in_the_way(path: Path) -> FileExistsError:
@@ -46,7 +47,7 @@ def _unless_held(path: Path) -> Iterator[None]:
 
 
 def state_file(folder: str | Path) -> Path:
-    return Path(folder, "state.json")
+    return Path(folder, STATE_FILE)
 
 
 class Folder:
@@ -63,19 +64,20 @@ class Folder:
         self._checkpoints = self.path / "checkpoints"
         self._state = state_file(self.path)
 
+    def stored(self) -> State | None:
+        return State.read(self._state) if self._state.exists() else None
+
     @contextmanager
     def claimed(self) -> Iterator[State | None]:
         """Makes the folder, and keeps other runs out of it. Gives the run that it holds, if any."""
-        if self._state.exists():
-            State.read(self._state)
-        else:
+        if not self.stored():
             curves = (self.path / name for name in curve.FILES)
             for path in [self.games, self.network, self._checkpoints, *curves]:
                 if os.path.lexists(path):
                     raise _in_the_way(path)
         self.path.mkdir(parents=True, exist_ok=True)
         with lock_file(str(self.path / ".lock"), f"another process is training in {self.path}"):
-            yield State.read(self._state) if self._state.exists() else None
+            yield self.stored()
 
     def _learner(self, state: State, rounds: int) -> Path:
         """The file that the run goes on from after so many rounds. The id makes its name ours."""
@@ -89,9 +91,11 @@ class Folder:
             try:
                 student.load(self.network, state.rows_fitted)
             except RuntimeError as error:  # from `load_state_dict`; the file has its checksum
-                raise self.resumption.changed("a run of a module with other shapes") from error
+                raise self.resumption.changed("a run of a network with other shapes") from error
             if current := student.fingerprint():
-                self.resumption.check("a run of a module", stored, current)
+                self.resumption.check(
+                    f"a run of a {student.architecture.split()[0]}", stored, current
+                )
         elif state.rounds:
             raise FileNotFoundError(f"{self.network} is missing, so the run cannot be resumed")
         if (learner := self._learner(state, state.rounds)).exists():
@@ -99,7 +103,8 @@ class Folder:
                 student.restore(learner)
             except ValueError as error:
                 raise ValueError(
-                    f"{learner} is damaged ({error}); remove it to go on with a new optimiser"
+                    f"{learner} is damaged or does not fit ({error}); remove it to go on with a "
+                    "new optimiser"
                 ) from None
 
     def _check_own_network(self, state: State) -> str:
@@ -140,22 +145,19 @@ class Folder:
                     path.unlink()
 
     def end_round(
-        self,
-        state: State,
-        student: Student,
-        games: int,
-        rows: int,
-        figures: tuple[float, float, float],
+        self, state: State, student: Student, games: int, rows: int, figures: Mapping[str, Any]
     ) -> None:
-        """The round has ended once the state counts it, and its learner is written before that."""
+        """The round has ended once the state counts it. Its learner and row are written before."""
         if self.network.exists():
             self._check_own_network(state)
         write_whole(self._learner(state, state.rounds + 1), student.learner_file())
+        self.log_round(figures)
         state.rounds += 1
         state.games += games
         state.rows += rows
         state.rows_fitted = student.samples_trained
-        state.last_round = figures
+        policy, value = (figures.get(f"{name}_loss", math.nan) for name in ("policy", "value"))
+        state.last_round = policy, value, figures["turns_per_game"]
         self.save_network(state, student)
 
     def _checkpoint(self, number: int) -> Path:
@@ -178,11 +180,18 @@ class Folder:
         self._checkpoints.mkdir(exist_ok=True)
         write_whole(self._checkpoint(number), data)
         self.write_curve(state)
-        if number >= _CHECKPOINTS_KEPT:
-            if old := self.checkpoint(state, number - _CHECKPOINTS_KEPT):
+        if (oldest := number - state.config.keep_checkpoints) >= 0:
+            if old := self.checkpoint(state, oldest):
                 with suppress(PermissionError):
                     old.unlink()
-            state.checkpoints.pop(self._checkpoint(number - _CHECKPOINTS_KEPT).name, None)
+            state.checkpoints.pop(self._checkpoint(oldest).name, None)
+
+    def log_round(self, row: Mapping[str, object]) -> None:
+        with _unless_held(path := self.path / round_log.NAME):
+            if content := round_log.with_row(path.read_bytes() if path.exists() else b"", row):
+                write_whole(path, content)
+            else:
+                warnings.warn(f"{path} is not this run's; move it to get a new one", stacklevel=1)
 
     def write_curve(self, state: State) -> None:
         for name, render in curve.FILES.items() if state.points else ():

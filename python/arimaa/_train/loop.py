@@ -6,6 +6,7 @@ on a clock, unless the time runs out. So a run that is resumed goes on as it wou
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -20,10 +21,11 @@ from arimaa._train import rating
 from arimaa._train.config import TrainConfig, distilling
 from arimaa._train.curve import Point
 from arimaa._train.folder import Folder
+from arimaa._train.learner import RoundBatches
 from arimaa._train.replay import ReplayBuffer
 from arimaa._train.rounds import HANDWRITTEN, BlockPlayer, Round
 from arimaa._train.state import Purpose, State
-from arimaa._train.students import Student
+from arimaa._train.students import NATIVE, Student
 
 Callback: TypeAlias = Callable[[dict[str, float]], object]
 
@@ -77,11 +79,13 @@ class Trainer:
         while not is_last:
             # The last round stops early, to leave time for its fit and its rating.
             stop = end - self._fit_seconds - _RATING_TIME_SHARE * self._unrated_seconds()
-            self._play(stop)
-            figures = self._fit()
+            teacher = self._warm_up_teacher() or "self"
+            self._play(stop, teacher)
+            figures = self._fit(teacher)
             is_last = time.monotonic() >= stop or state.games >= budget.games
             if is_last or self._is_rating_due():
                 figures |= self._rate()
+                self._folder.log_round({"teacher": teacher, **figures})
             if callback is not None:
                 callback(figures)
             is_last |= time.monotonic() >= end
@@ -126,7 +130,7 @@ class Trainer:
             return distilling(self._config), self._config.distilled_surplus
         return self._config, 1
 
-    def _play(self, stop: float) -> None:
+    def _play(self, stop: float, teacher: str) -> None:
         """Plays the games that the round lacks, or until `stop` once a game has finished."""
         state, (config, surplus) = self._state, self._recipe()
         rows = surplus * _clamp(
@@ -136,61 +140,58 @@ class Trainer:
         games = int(min(games, self._budget.games - state.games))
         firsts = range(self._buffer.next_index(), games, config.block_games)
         blocks = [range(first, min(first + config.block_games, games)) for first in firsts]
-        teacher: Any = self._student.evaluator()
-        if name := self._warm_up_teacher():
-            teacher = HANDWRITTEN if name == HANDWRITTEN else None
+        # None is the built-in network.
+        evaluate = {"self": self._student.evaluator(), HANDWRITTEN: HANDWRITTEN}.get(teacher)
         seeds = state.seed_for(Purpose.GAMES), state.seed_for(Purpose.STARTS)
-        round_ = Round(config, teacher, games, seeds)
+        round_ = Round(config, evaluate, games, seeds)
         with closing(self._player(round_, blocks, stop, lambda: self._tick("playing"))) as results:
             for block, played in zip(blocks, results, strict=False):
                 state.core_seconds += played.remote_seconds
-                self._buffer.add(block, played.games)
+                self._buffer.add(block, played.games, teacher)
 
-    def _fit(self) -> dict[str, float]:
+    def _fit(self, teacher: str) -> dict[str, float]:
         """Fits the network and ends the round. Returns the round's figures."""
         state, (config, surplus), began = self._state, self._recipe(), time.monotonic()
+        student = self._student
         games, new_rows, plies = self._buffer.round_totals()
         window = _clamp(
             config.window_share * self._age(), config.min_window_rows, config.max_window_rows
         )
-        parts = self._buffer.newest(surplus * window)
+        parts = self._buffer.newest(surplus * window, config.keep_games)
         # The cap keeps a run that begins from a trained network from overfitting its first games.
         most = max(sum(part.rows for part in parts), config.reuse * config.min_round_rows)
+        rows = max(1, round(min(config.reuse * new_rows / surplus, most)))
+        if student.architecture != NATIVE:
+            # Batches of one size are compiled once, and batch normalisation needs several rows.
+            rows = math.ceil(rows / config.batch_size) * config.batch_size
         seed = state.seed_for(Purpose.FIT)
-        rng = np.random.default_rng(_core.seed_key(seed))
-        spans = epochs.sample(
-            parts, max(1, round(min(config.reuse * new_rows / surplus, most))), rng
-        )
+        spans = epochs.sample(parts, rows, np.random.default_rng(_core.seed_key(seed)))
+        age = student.samples_trained
         try:
-            losses = self._student.learn(spans, config, seed, lambda: self._tick("fitting"))
+            losses = student.fit(
+                RoundBatches(spans, config, seed, age, lambda: self._tick("fitting"))
+            )
         except FloatingPointError as error:
             kept = f"{self._folder.network} is the last good network"
             raise FloatingPointError(f"training stopped: {error}. {kept}") from None
-        with uninterrupted():
-            self._folder.end_round(state, self._student, games, new_rows, (*losses, plies / games))
-        self._fit_seconds = time.monotonic() - began
         self._tick("saving", redraw=True)
-        fitted = self._student.samples_trained
-        return {
-            "round": state.rounds,
-            **self._figures(),
-            "rows_fitted": fitted,
-            "learning_rate": _core.learning_rate_after(vars(config), fitted),
-        }
-
-    def _figures(self) -> dict[str, Any]:
-        """What both a round's figures and a point of the curve have."""
-        state = self._state
-        policy_loss, value_loss, turns_per_game = state.last_round
-        return {
+        rate = student.learning_rate(config)
+        figures = {
+            "round": state.rounds + 1,
             "minutes": state.seconds / 60,
             "core_hours": state.core_seconds / 3600,
-            "games": state.games,
-            "rows": state.rows,
-            "policy_loss": policy_loss,
-            "value_loss": value_loss,
-            "turns_per_game": turns_per_game,
+            "games": state.games + games,
+            "rows": state.rows + new_rows,
+            "rows_fitted": student.samples_trained,
+            **({} if rate is None else {"learning_rate": rate}),
+            "turns_per_game": plies / games,
+            **{f"{name.removesuffix('_loss')}_loss": loss for name, loss in losses.items()},
         }
+        with uninterrupted():
+            self._folder.end_round(state, student, games, new_rows, {"teacher": teacher, **figures})
+        self._fit_seconds = time.monotonic() - began
+        self._tick("saving", redraw=True)
+        return figures
 
     def _rate(self) -> dict[str, float]:
         """Adds a point to the curve, and returns its ratings."""
@@ -208,7 +209,11 @@ class Trainer:
         elo, scores = rating.rate(evaluate, earlier, games, config, self._threads, seed)
         self._tick("rating")
         point = Point(
-            **self._figures(),
+            state.seconds / 60,
+            state.core_seconds / 3600,
+            state.games,
+            state.rows,
+            *state.last_round,
             elo=elo,
             games_per_opponent=games,
             score_against_greedy=scores[0],

@@ -26,25 +26,35 @@ def hidden_weights(module: nn.Module) -> set[Tensor]:
     return {each for each in weights if min(each.flatten(1).shape) >= _MIN_UNITS}
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values near 1, by the Newton-Schulz iteration."""
-    if len(matrix) > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
-    x: Tensor = matrix / (matrix.norm() + 1e-20)
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """A stack of matrices with their singular values near 1, by the Newton-Schulz iteration."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalised(matrices.mT).mT
+    x: Tensor = matrices / (torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True) + 1e-20)
     for _ in range(_ITERATIONS):
-        gram = x @ x.T
-        higher_terms = torch.addmm(gram, gram, gram, beta=_CUBIC, alpha=_QUINTIC)
-        x = torch.addmm(x, higher_terms, x, beta=_LINEAR)
+        gram = x.bmm(x.mT)
+        higher_terms = torch.baddbmm(gram, gram, gram, beta=_CUBIC, alpha=_QUINTIC)
+        x = torch.baddbmm(x, higher_terms, x, beta=_LINEAR)
     return x
 
 
 @torch.no_grad()
-def step(weight: Tensor, momentum: Tensor, beta: float, rate: float, weight_decay: float) -> None:
-    """Updates a weight and its Nesterov momentum by its gradient, which is then cleared."""
-    if (gradient := weight.grad) is None:
-        return
-    momentum.lerp_(gradient, 1 - beta)
-    direction = orthogonalised(gradient.lerp(momentum, beta).flatten(1))
-    size = rate * _ADAMW_STEP * max(direction.shape) ** 0.5
-    weight.mul_(1 - rate * weight_decay).sub_(direction.reshape(weight.shape), alpha=size)
-    weight.grad = None
+def step(momenta: dict[Tensor, Tensor], beta: float, rate: float, weight_decay: float) -> None:
+    """Updates weights and their Nesterov momenta by their gradients, which are then cleared.
+
+    Weights of one shape are updated together, as a GPU waits for each call.
+    """
+    groups: dict[tuple[object, ...], list[tuple[Tensor, Tensor, Tensor]]] = {}
+    for weight, momentum in momenta.items():
+        if weight.grad is not None:
+            kind = weight.shape, weight.dtype, weight.device
+            groups.setdefault(kind, []).append((weight, momentum, weight.grad))
+            weight.grad = None
+    for group in groups.values():
+        weights, averages, gradients = map(list, zip(*group, strict=True))
+        torch._foreach_lerp_(averages, gradients, 1 - beta)
+        stacked = torch.stack(torch._foreach_lerp(gradients, averages, beta))
+        directions = orthogonalised(stacked.flatten(2))
+        size = rate * _ADAMW_STEP * max(directions.shape[1:]) ** 0.5
+        torch._foreach_mul_(weights, 1 - rate * weight_decay)
+        torch._foreach_sub_(weights, directions.reshape(stacked.shape).unbind(), alpha=size)

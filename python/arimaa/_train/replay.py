@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -64,9 +65,12 @@ class ReplayBuffer:
         games, rows, plies = (sum(job[name] for job in jobs) for name in ("games", "rows", "plies"))
         return games, rows, plies
 
-    def add(self, block: range, games: Sequence[tuple[_core.Rows, GameEntry]]) -> None:
+    def add(
+        self, block: range, games: Sequence[tuple[_core.Rows, GameEntry]], teacher: str
+    ) -> None:
         """Stores the games of a block of this round, which may have been cut short."""
         state = self._state
+        tags = {"round": str(state.rounds + 1), "teacher": teacher}
 
         def describe(entries: list[GameEntry]) -> dict[str, Any]:
             left_after = games[-1][1].game_id - entries[-1].game_id
@@ -84,12 +88,15 @@ class ReplayBuffer:
         # The lock keeps the writer's timer from dividing the block by the clock.
         with uninterrupted(), writer.lock:
             for rows, entry in games:
-                writer.add(rows, [entry])
+                writer.add(rows, [entry._replace(tags=json.dumps(json.loads(entry.tags) | tags))])
             writer.commit()
         self._find_new_shards()
 
-    def newest(self, rows: float) -> list[Part]:
-        """This round's shards and the newest others, up to so many rows. The rest are deleted."""
+    def newest(self, rows: float, keep_games: int) -> list[Part]:
+        """This round's shards and the newest others, up to so many rows.
+
+        The rest are deleted, but for those with any of the newest `keep_games`.
+        """
 
         def age(path: str) -> tuple[int, int, str]:
             job = self._footers[path].job
@@ -97,14 +104,16 @@ class ReplayBuffer:
 
         kept: list[Part] = []
         for path in sorted(self._footers, key=age, reverse=True):
+            games = self._footers[path].games
             with suppress(FileNotFoundError):
                 if rows > 0 or age(path)[0] == self._state.rounds:
                     if path not in self._parts:
                         self._parts[path] = row_groups.parts_of(Shard.open(path, may_vanish=True))
                     kept += self._parts[path]
                     rows -= sum(part.rows for part in self._parts[path])
-                else:
+                elif keep_games <= 0:
                     self._remove(path)
+                keep_games -= games
         return kept
 
     def _remove(self, path: str) -> None:

@@ -64,14 +64,14 @@ class Round:
         algorithms: dict[str, GraphSearch | Gumbel | PUCT] = {
             "engine": GraphSearch(dict(config.engine_params)),
             "gumbel": Gumbel(config.max_considered),
-            "puct": PUCT(),
+            "puct": PUCT(config.exploration, config.noise_alpha, config.noise_fraction),
         }
         scale = _STEPS_PER_TURN if config.algorithm == "engine" else 1
         games_seed, starts_seed = seeds
         self._run = Run(
             options=Options(
                 simulations=scale * config.simulations,
-                algorithm=algorithms[config.algorithm],
+                algorithm=algorithms[str(config.algorithm)],
                 dtype=np.uint8,
             ),
             seed=games_seed,

@@ -4,33 +4,38 @@ from __future__ import annotations
 
 import io
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
 from arimaa import _core
-from arimaa._base.resuming import Fingerprint
-from arimaa._base.types import Losses, Seed
-from arimaa._data.epochs import Span
+from arimaa._base.resuming import RELEASE, Fingerprint
 from arimaa._play.fitting import Fitting
 from arimaa._play.network import Network, network_with
 from arimaa._searchers.evaluators import AnyEvaluator
+from arimaa._searchers.fingerprints import evaluator_fingerprint
+from arimaa._searchers.options import DEFAULT
 from arimaa._searchers.weights import weights_of
 from arimaa._train.config import TrainConfig
+from arimaa._train.learner import RoundBatches
 
 # The `architecture` of every Network. Its width is in its file.
 NATIVE = "Network"
 
 
 class Student(Protocol):
-    """A network with its optimiser."""
+    """A learner as a run keeps it: its files, its age, and how it is known again."""
 
     # The suffixes of the network's file and of the learner's.
     suffixes: tuple[str, str]
-    # NATIVE, or else a description for messages.
+    # NATIVE, or else a description for messages, whose first word is its kind.
     architecture: str
+
+    @property
+    def unused_settings(self) -> Mapping[str, str]:
+        """The settings of the config that it has no use for, each with the reason."""
 
     @property
     def samples_trained(self) -> int:
@@ -45,10 +50,13 @@ class Student(Protocol):
     def evaluator(self) -> AnyEvaluator:
         """The network that plays. It is valid until the next change."""
 
-    def learn(
-        self, spans: Iterable[Span], config: TrainConfig, seed: Seed, report: Callable[[], object]
-    ) -> Losses:
-        """Learns from each row once, and calls `report` after each batch."""
+    def try_out(self, batches: RoundBatches) -> None:
+        """Raises whatever the user's code would in a fit of these rows, and changes nothing."""
+
+    def fit(self, batches: RoundBatches) -> dict[str, float]:
+        """Learns from each row once, and returns the named losses."""
+
+    def learning_rate(self, config: TrainConfig) -> float | None: ...
 
     def network_file(self) -> bytes: ...
 
@@ -68,12 +76,19 @@ class Student(Protocol):
         """What `train` returns."""
 
 
+def outputs_fingerprint(evaluate: AnyEvaluator, *, is_own_training: bool) -> Fingerprint:
+    """Nothing identifies a user's loss or optimiser. A run goes on under a later release."""
+    found: Fingerprint = {RELEASE: "any", **evaluator_fingerprint(evaluate, DEFAULT)}
+    return found | {"own training": None} if is_own_training else found
+
+
 class NativeStudent:
     suffixes = ".safetensors", ".npz"
     architecture = NATIVE
 
     def __init__(self, network: Network, threads: int) -> None:
         self._threads = threads
+        self.unused_settings = {"module_optimiser": "a Network is no module"}
         self._begin(weights_of(network))
 
     def _begin(self, weights: _core.Weights) -> None:
@@ -92,13 +107,18 @@ class NativeStudent:
     def evaluator(self) -> Network:
         return network_with(self._weights)
 
-    def learn(
-        self, spans: Iterable[Span], config: TrainConfig, seed: Seed, report: Callable[[], object]
-    ) -> Losses:
+    def try_out(self, batches: RoundBatches) -> None:
+        """It has no code of the user's."""
+
+    def fit(self, batches: RoundBatches) -> dict[str, float]:
+        config = batches.config
         fitting = Fitting(self._learner, vars(config), config.td_lambda, self._threads)
-        losses = fitting.learn(spans, seed, lambda _: report())
+        losses = fitting.learn(batches.spans, batches.round_seed, lambda _: batches.report())
         self._weights = self._learner.weights()
-        return losses
+        return losses._asdict()
+
+    def learning_rate(self, config: TrainConfig) -> float:
+        return _core.learning_rate_after(vars(config), self.samples_trained)
 
     def network_file(self) -> bytes:
         return self._weights.to_bytes()

@@ -4,22 +4,31 @@ from __future__ import annotations
 
 import math
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.types import Path, Seed
+from arimaa._data import epochs
+from arimaa._data.dataset import selection_of
 from arimaa._play.network import Network, network_with
+from arimaa._play.self_play import self_play
 from arimaa._searchers.weights import weights_of
 from arimaa._train import curve
 from arimaa._train.config import TrainConfig, differences, resolved
 from arimaa._train.folder import Folder
+from arimaa._train.learner import Learner, RoundBatches
 from arimaa._train.loop import Budget, Callback, Trainer
+from arimaa._train.own_student import OwnStudent
 from arimaa._train.rounds import BlockPlayer, playing_here
+from arimaa._train.settings import check_settings
 from arimaa._train.state import State
 from arimaa._train.students import NATIVE, NativeStudent, Student
 
@@ -27,7 +36,7 @@ if TYPE_CHECKING:
     import torch
     from typing_extensions import TypeVar
 
-    _Trained = TypeVar("_Trained", bound=Network | torch.nn.Module, default=Network)
+    _Trained = TypeVar("_Trained", bound=Network | torch.nn.Module | Learner, default=Network)
 
 
 class _DefaultMinutes(int):
@@ -50,21 +59,45 @@ def _student(network: Any, threads: int | None, stack: ExitStack) -> Student:
     """A copy of the network, to train. None gives one that only holds the place of the run's."""
     if isinstance(network, Network | None):
         return NativeStudent(network or Network(0, width=32), _core.count_threads(threads))
-    # A module cannot exist unless PyTorch has been imported.
+    # Neither can exist unless its file has been imported.
     module_class: Any = getattr(sys.modules.get("torch.nn"), "Module", ())
-    if not isinstance(network, module_class):
-        kind = type(network).__name__
-        raise TypeError(f"network must be a Network, a torch.nn.Module or None, not {kind}")
+    learner_class: Any = getattr(sys.modules.get("arimaa._train.module_learner"), "Learner", ())
+    if isinstance(network, Learner) and not isinstance(network, learner_class):
+        return OwnStudent(network)
+    if not isinstance(network, (module_class, learner_class)):
+        names = "fields", "evaluate", "fit", "save", "load"
+        raise TypeError(
+            "network must be a Network, a torch.nn.Module, a Learner or None, not "
+            f"{type(network).__name__}, which has no "
+            + ", ".join(name for name in names if getattr(network, name, None) is None)
+        )
     from arimaa._train.module_student import ModuleStudent, torch_threads
 
     stack.enter_context(torch_threads(threads))
     return ModuleStudent(network)
 
 
+@contextmanager
+def _trying(network: object) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"This {type(network).__name__} was tried before training began.")
+        raise
+
+
+def _trial_batch(config: TrainConfig) -> RoundBatches:
+    """One batch of rows like those of a run."""
+    config = resolved(config, is_module=True)
+    data = self_play(games=2, simulations=0, max_turns=4, seed=0, threads=1, progress=False)
+    spans = epochs.sample(selection_of(data).parts, config.batch_size, np.random.default_rng(0))
+    return RoundBatches(spans, config, 0)
+
+
 def _check_same_run(folder: Folder, state: State, seed: Seed, student: Student) -> None:
     if seed is not None and seed != state.seed:
         raise folder.resumption.refusal(f"a run with seed {state.seed}, not {seed}", "give no seed")
-    if (student.architecture == NATIVE) != (state.architecture == NATIVE):
+    if student.architecture.split()[0] != state.architecture.split()[0]:
         kinds = f"a run of a {state.architecture}, not of a {student.architecture}"
         raise folder.resumption.refusal(kinds, "give one like it as network")
 
@@ -109,9 +142,18 @@ def run_training(
     if not (callback is None or callable(callback)):
         raise TypeError(f"callback must be a function or None, not {type(callback).__name__}")
     with ExitStack() as stack:
-        student = _student(network, threads, stack)
+        with _trying(network):
+            student = _student(network, threads, stack)
         origin = None if network is None else student.checksum()
         folder = Folder(checks.paths([out])[0], student.suffixes, resume=resume)
+        earlier = folder.stored()
+        if earlier:
+            _check_same_run(folder, earlier, seed, student)
+        stored = earlier.config if earlier and earlier.history else None
+        check_settings(config or stored or TrainConfig(), stored, student)
+        if student.architecture != NATIVE:
+            with _trying(network):
+                student.try_out(_trial_batch(config or stored or TrainConfig()))
         state = stack.enter_context(folder.claimed())
         state = state or State(checks.plain_seed(seed), origin, student.architecture)
         _check_same_run(folder, state, seed, student)
@@ -157,9 +199,9 @@ def train(
     callback: Callback | None = None,
     progress: bool | None = None,
 ) -> _Trained:
-    """Train a Network or a PyTorch module by self-play, and return the trained copy.
+    """Train a Network, a PyTorch module or any Learner by self-play, and return the trained copy.
 
-    out: the run's folder. It gets the network, the curve as curve.csv and curve.svg, and the newest
+    out: the run's folder. It gets the network, rounds.csv, curve.csv, curve.svg, and the newest
         games as a dataset in games. If it holds a run, that one goes on, however it was stopped.
     minutes: about how long this call takes. With `games`, it is no limit unless it is given too.
     network: where a new run begins; by default an untrained Network. It is left unchanged. A module
@@ -170,9 +212,9 @@ def train(
     games: the run ends when it has played this many in all. The same games, seed and config give
         the same weights, also if the run is killed and resumed.
     config: the recipe; by default the run's own, or for a new one `TrainConfig()`. A run with
-        another is refused, unless `reconfigure` is true.
-    resume: says that a module is the run's own where that cannot be known: if its outputs are
-        random, or the run is from before 0.3.
+        another is refused, unless `reconfigure` is true. So is a setting that would have no effect.
+    resume: says that the network is the run's own where that cannot be known: if it has a loss or
+        an optimiser of yours, if its outputs are random, or if the run is from before 0.3.
     callback: called after each round has been saved, with a dict of its figures.
     progress: whether to show a bar and each rating; by default, in a terminal or notebook.
 

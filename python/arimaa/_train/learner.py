@@ -1,0 +1,117 @@
+"""What `train` asks of a learner, and the batches that it gives one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from arimaa import _core
+from arimaa._base.public import public
+from arimaa._base.types import END_TURN, Array, Seed
+from arimaa._data.epochs import Span
+from arimaa._data.streaming import SamplerConfig
+from arimaa._searchers.evaluators import takes_boards
+from arimaa._train.config import TrainConfig
+
+_TARGETS = "action_mask", "policy", "policy_weight", "td_value", "value_weight"
+_PLACEMENTS = slice(256, END_TURN)
+
+
+@public
+@runtime_checkable
+class Learner(Protocol):
+    """A network with its loss and optimiser, in any framework, as `train(network=...)` takes it.
+
+    It must allow `copy.deepcopy`, and for Ray also pickling. With the attribute `inputs = "boards"`
+    it gets boards in the place of observations.
+    """
+
+    @property
+    def fields(self) -> Sequence[str]:
+        """The fields of `Dataset.arrays` that its batches have beyond the usual ones."""
+
+    def evaluate(self, observations: Any, /) -> tuple[Any, Any]:
+        """The logits (N, 273) and values (N,) of float32 observations. N is a power of two."""
+
+    def fit(self, batches: Iterable[dict[str, Array]], /) -> Mapping[str, float]:
+        """Learn from one round's batches, and return the mean of each loss by its name.
+
+        A batch has `batch_size` rows of observation, action_mask, policy, policy_weight, td_value,
+        value_weight and the `fields`. `batches.seed` is an integer for whatever is random in this
+        fit, and `batches.rows_fitted` counts the run's rows so far, for a schedule.
+        """
+
+    def save(self, path: Path, /) -> object:
+        """Write one file with all that it takes to go on: the weights and the optimiser's state."""
+
+    def load(self, path: Path, /) -> object:
+        """Become what `save` wrote."""
+
+
+@dataclass
+class RoundBatches:
+    """The rows of one fit. The native network reads the spans itself, and needs no arrays."""
+
+    spans: Sequence[Span]
+    config: TrainConfig
+    round_seed: Seed
+    rows_fitted: int = 0
+    # Called after each batch.
+    report: Callable[[], object] = lambda: None
+    fields: Sequence[str] = ()
+    dtype: type = np.float32
+
+    @property
+    def seed(self) -> int:
+        """Small enough for any framework."""
+        return _core.seed_key(self.round_seed) % 2**31
+
+    def __iter__(self) -> Iterator[dict[str, Array]]:
+        config, parts = self.config, [span.part for span in self.spans]
+        sampler = SamplerConfig(
+            batch_size=config.batch_size,
+            fields=tuple(dict.fromkeys([*self.fields, *_TARGETS])),
+            td_lambda=config.td_lambda,
+            dtype=self.dtype,
+            drop_last=True,
+        )
+        for batch in sampler.batches(self.spans, parts, self.round_seed):
+            _flatten_setups(batch, config.setup_policy_power)
+            self.rows_fitted += config.batch_size
+            yield batch
+            self.report()
+
+
+def _flatten_setups(batch: dict[str, Array], power: float) -> None:
+    """Raises the policy targets of set-ups to this power, as the native network's fit does."""
+    is_setup = batch["action_mask"][:, _PLACEMENTS].any(axis=1)
+    flattened = batch["policy"][is_setup] ** power
+    batch["policy"][is_setup] = flattened / flattened.sum(axis=1, keepdims=True)
+
+
+def input_field(learner: object) -> str:
+    return "board" if takes_boards(learner) else "observation"
+
+
+def checked_fields(fields: object) -> tuple[str, ...]:
+    names = tuple(fields) if isinstance(fields, Iterable) else (fields,)
+    if isinstance(fields, str) or not all(isinstance(name, str) for name in names):
+        raise TypeError(f"fields must be a list of names, not {fields!r}")
+    return names
+
+
+def named_losses(losses: object) -> dict[str, float]:
+    """What a fit returned, as finite floats."""
+    if not isinstance(losses, Mapping):
+        raise TypeError(f"fit must return a dict of losses by name, not a {type(losses).__name__}")
+    for name, loss in losses.items():
+        if not (isinstance(name, str) and name.isprintable() and np.ndim(loss) == 0):
+            raise TypeError(f"a loss must be one number with a line of text as its name: {name!r}")
+        if not math.isfinite(loss):
+            raise FloatingPointError(f"the loss {name!r} diverged, to {float(loss)}")
+    return {name: float(loss) for name, loss in losses.items()}

@@ -1,0 +1,209 @@
+"""`train` with a learner of the user's own, and what a run keeps for an analysis."""
+
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import SMALL_RUN
+from learners import Linear, copies_at_each_block, refused_settings
+
+import arimaa
+from arimaa import PUCT, Gumbel, Network, TrainConfig
+
+CONFIG = replace(
+    SMALL_RUN, max_turns=3, max_round_rows=100, block_games=2, batch_size=16, warm_up_rows=1
+)
+
+
+def train(out, learner, games=8, **options):
+    options = {"config": CONFIG, "seed": 0, "threads": 1} | options
+    return arimaa.train(out, network=learner, games=games, **options)
+
+
+def rounds(folder):
+    with (folder / "rounds.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_copy_is_trained_saved_rated_and_logged(tmp_path):
+    given, figures = Linear(), []
+    trained = train(tmp_path, given, callback=figures.append)
+    assert (type(trained), given.weights.any(), trained.weights.any()) == (Linear, False, True)
+    assert (np.fromfile(tmp_path / "network.bin") == trained.weights).all()
+    assert "score_against_previous" in figures[-1]
+    assert "policy_loss" not in figures[-1]
+    assert "nan" not in (tmp_path / "curve.svg").read_text()
+    logged = rounds(tmp_path)
+    assert [row.pop("teacher") for row in logged] == ["distilled"] + ["self"] * (len(figures) - 1)
+    for row, reported in zip(logged, figures, strict=True):
+        assert {name: float(x) for name, x in row.items() if x} == pytest.approx(reported, 1e-5)
+        assert reported["rows_fitted"] % 16 == 0 < reported["length_loss"]
+    tags = {
+        (g.tags["round"], g.tags["teacher"]) for g in arimaa.Dataset(tmp_path / "games").games()
+    }
+    assert tags == {(row["round"], row["teacher"]) for row in rounds(tmp_path)}
+
+
+def test_it_resumes_exactly_and_only_on_the_users_word(tmp_path):
+    run = tmp_path / "run"
+    unbroken, copies = copies_at_each_block(run, lambda: train(run, Linear()))
+    assert len(copies) >= 3
+    for copy in copies:
+        with pytest.raises(ValueError, match=r"a run of a learner.*resume=True"):
+            train(copy, Linear())
+        assert (train(copy, Linear(), resume=True).weights == unbroken.weights).all()
+        assert [row["games"] for row in rounds(copy)] == [row["games"] for row in rounds(run)]
+    with pytest.raises(ValueError, match="a run of a learner of your own, not of a Network"):
+        train(run, None)
+
+
+def test_a_fit_is_told_its_seed_and_age(tmp_path):
+    seen = []
+
+    class Watching(Linear):
+        def fit(self, batches):
+            seen.append((batches.seed, batches.rows_fitted))
+            return super().fit(batches)
+
+    train(tmp_path, Watching(), config=replace(CONFIG, max_rating_games=0))
+    seeds, ages = zip(*seen[1:], strict=True)
+    assert len(set(seeds)) == len(seeds) > 1
+    assert list(ages) == [0] + [int(row["rows_fitted"]) for row in rounds(tmp_path)[:-1]]
+
+
+def test_a_learner_of_boards(tmp_path):
+    class OfBoards(Linear):
+        inputs = "boards"
+
+        def evaluate(self, boards):
+            return super().evaluate(boards.to_numpy())
+
+        def fit(self, batches):
+            return super().fit(x | {"observation": arimaa.to_numpy(x["board"])} for x in batches)
+
+    first, second = train(tmp_path / "a", OfBoards()), train(tmp_path / "b", Linear())
+    assert (first.weights == second.weights).all()
+
+
+@pytest.mark.parametrize(
+    ("parts", "words"),
+    [
+        ({"fields": "moves_left"}, "fields must be a list of names"),
+        ({"fields": ["moves"]}, "there is no field 'moves'"),
+        ({"fit": lambda self, batches: None}, "fit must return a dict"),
+        ({"fit": lambda self, batches: {"all": [1, 2]}}, "one number"),
+        ({"evaluate": lambda self, x: (np.zeros((len(x), 272)), np.zeros(len(x)))}, "273"),
+        ({"save": lambda self, path: np.save(path, self.weights)}, r"wrote learner\.npy"),
+        ({"save": None}, "which has no save"),
+    ],
+)
+def test_a_bad_learner_is_refused_before_any_file_is_made(tmp_path, parts, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        train(tmp_path / "run", type("Bad", (Linear,), parts)())
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_learner_that_breaks_the_contract_ends_no_round(tmp_path):
+    class Shared(Linear):
+        def __deepcopy__(self, memo):
+            twin = Shared()
+            twin.weights = self.weights
+            return twin
+
+    idle = type("Idle", (Linear,), {"fit": lambda self, batches: {}})
+    forgetful = type("Forgetful", (Linear,), {"load": lambda self, path: None})
+    for kind, words in [
+        (Shared, "changed the original"),
+        (idle, "changed nothing"),
+        (forgetful, "load does not bring back"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            train(tmp_path / kind.__name__, kind())
+        assert not (tmp_path / kind.__name__ / "rounds.csv").exists()
+
+
+def test_a_loss_that_is_no_number_keeps_the_last_network(tmp_path):
+    good = train(tmp_path, Linear(), 2)
+
+    class Diverging(Linear):
+        def fit(self, batches):
+            is_trial = not batches.rows_fitted
+            return super().fit(batches) | {"mine": 0 if is_trial else np.nan}
+
+    with pytest.raises(FloatingPointError, match="'mine' diverged"):
+        train(tmp_path, Diverging(), resume=True)
+    assert (np.fromfile(tmp_path / "network.bin") == good.weights).all()
+
+
+def test_every_setting_changes_a_networks_run_or_is_refused(tmp_path):
+    assert refused_settings(Network(0, width=32), tmp_path) == {"module_optimiser"}
+
+
+def test_every_setting_changes_a_learners_run_or_is_refused(tmp_path):
+    refused = "value_loss_weight auxiliary_loss_weight module_optimiser learning_rate beta epsilon"
+    refused += " sqrt_decay_rows linear_decay_rows weight_decay average_span"
+    assert refused_settings(Linear(), tmp_path) == set(refused.split())
+
+
+@pytest.mark.parametrize(
+    ("network", "settings"),
+    [
+        (None, {"max_considered": 4}),
+        (None, {"exploration": 2, "algorithm": "gumbel"}),
+        (None, {"cheap_simulations": 2}),
+        (None, {"played_out_share": 0.5}),
+        (None, {"distilled_surplus": 2}),
+        (None, {"warm_up_teacher": "builtin", "warm_up_rows": 0}),
+        (Linear(), {"algorithm": "puct"}),
+        (Linear(), {"simulations": 64}),
+        (Linear(), {"td_lambda": 1}),
+    ],
+)
+def test_a_setting_that_others_leave_idle_is_refused(tmp_path, network, settings):
+    with pytest.raises(ValueError, match=f"^{next(iter(settings))} would have no effect"):
+        train(tmp_path / "run", network, config=TrainConfig(**settings))
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_network_that_plays_is_not_distilled_over_unasked(tmp_path):
+    class Playing(Linear):
+        inputs = "boards"
+
+        def evaluate(self, boards):
+            logits, values = Network.builtin().evaluate(boards)
+            return logits / 3, values
+
+    with pytest.raises(ValueError, match=r"plays already.*warm_up_rows=0"):
+        train(tmp_path / "run", Playing(), config=None)
+    train(tmp_path / "run", Linear(), 1, config=TrainConfig(max_turns=1, max_rating_games=0))
+
+
+def test_a_config_takes_what_self_play_does(tmp_path):
+    assert TrainConfig(algorithm=Gumbel(4)) == TrainConfig(algorithm="gumbel", max_considered=4)
+    config = replace(CONFIG, algorithm=PUCT(2, noise_alpha=1), temperature=[1, 1, 0.5])
+    assert (config.algorithm, config.exploration, config.noise_alpha) == ("puct", 2, 1)
+    with pytest.raises(ValueError, match=r"exploration is 2\.0, but 3 in PUCT"):
+        replace(config, algorithm=PUCT(3))
+    with pytest.raises(ValueError, match="temperature is empty"):
+        TrainConfig(temperature=[])
+    train(tmp_path, Network(0, width=32), 2, config=config)
+    stored = TrainConfig.load(tmp_path)
+    assert (stored.temperature, stored.exploration, stored.batch_size) == ((1, 1, 0.5), 2, 16)
+    train(tmp_path, None, 3, config=stored)
+
+
+def test_a_run_keeps_as_much_as_it_is_asked_to(tmp_path):
+    config, start = replace(CONFIG, max_window_rows=1, max_round_rows=1), Network(0, width=32)
+    few = train(tmp_path / "a", start, 7, config=config)
+    more = train(tmp_path / "b", start, 7, config=replace(config, keep_games=4, keep_checkpoints=5))
+    assert few == more
+    assert [arimaa.Dataset(tmp_path / name / "games").num_games for name in "ab"] == [1, 4]
+    assert [len(list((tmp_path / name / "checkpoints").iterdir())) for name in "ab"] == [3, 5]
+
+
+def test_the_users_own_table_of_rounds_is_left_alone(tmp_path):
+    (path := tmp_path / "rounds.csv").write_text("round,loss\n1,0.5\n")
+    with pytest.warns(UserWarning, match=r"rounds\.csv is not this run's"):
+        train(tmp_path, Network(0, width=32), 1)
+    assert path.read_text() == "round,loss\n1,0.5\n"
