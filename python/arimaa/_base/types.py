@@ -54,6 +54,12 @@ class Animal(enum.IntEnum):
         return self.name.lower()
 
 
+def refuse_mistaken(name: str, value: object, wanted: type[Color | Animal]) -> None:
+    """Refuses a bool and a member of the other enum, which would pass for numbers."""
+    if isinstance(value, bool | np.bool_ | Color | Animal) and not isinstance(value, wanted):
+        raise TypeError(f"{name} must be an arimaa.{wanted.__name__}, not {value!r}")
+
+
 _LETTERS = "RCDHMErcdhme"
 
 
@@ -64,6 +70,10 @@ class Piece:
 
     color: Color
     animal: Animal
+
+    def __post_init__(self) -> None:
+        refuse_mistaken("color", self.color, Color)
+        refuse_mistaken("animal", self.animal, Animal)
 
     @staticmethod
     def parse(letter: str) -> Piece:
@@ -130,6 +140,9 @@ class Outcome:
 
     winner: Color | None
     termination: Termination
+
+    def __post_init__(self) -> None:
+        refuse_mistaken("winner", self.winner, Color)
 
     def __str__(self) -> str:
         who = "no winner" if self.winner is None else f"{self.winner} wins"

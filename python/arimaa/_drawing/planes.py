@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from arimaa._base.public import public
-from arimaa._base.types import OBSERVATION_SHAPE, Animal, Array, Color
+from arimaa._base.types import OBSERVATION_SHAPE, Animal, Array, Color, refuse_mistaken
 from arimaa._drawing.canvas import ON_FRAME, document, numbers
 from arimaa._drawing.lettering import Lettering
 from arimaa._drawing.protocols import Board
@@ -57,6 +57,7 @@ def planes_svg(
         to_move, observation = observation.to_move, observation.to_numpy()
     if to_move is None:
         raise TypeError("planes_svg needs to_move, 0 for gold or 1 for silver, with an array")
+    refuse_mistaken("to_move", to_move, Color)
     mover = Color(int(to_move))
     planes = numbers("observation", observation, OBSERVATION_SHAPE, (8, 8, 24))
     planes = planes if planes.shape == OBSERVATION_SHAPE else planes.transpose(2, 0, 1)

@@ -11,7 +11,7 @@ import numpy as np
 from arimaa._base import checks
 from arimaa._base.errors import ForfeitError
 from arimaa._base.pickles import Versioned
-from arimaa._base.types import NUM_ACTIONS, Array, Color
+from arimaa._base.types import NUM_ACTIONS, Array, Color, refuse_mistaken
 from arimaa._core import Board, VecEnv
 from arimaa._searchers.asking import name_of
 from arimaa._searchers.players import Player, RandomPlayer, next_actions
@@ -59,6 +59,7 @@ class AgentVsOpponent(Versioned):
         self._opponent = RandomPlayer() if opponent is None else opponent
         name_of(self._opponent)
         self._raises = checks.choice("on_illegal", on_illegal, "lose", "raise") == "raise"
+        refuse_mistaken("color", color, Color)
         self._color = None if color is None else Color(color)
         self.env = VecEnv(games, start=start, max_turns=max_turns)
         self.time_step = self.env.reset()

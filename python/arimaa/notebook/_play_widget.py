@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from arimaa._base.types import Color, Seed
+from arimaa._base.types import Color, Seed, refuse_mistaken
 from arimaa._core import Board, Move
 from arimaa._drawing.tables import printable
 from arimaa._records.game import Game
@@ -21,6 +21,7 @@ _HINT_NODES = 30_000
 
 
 def _color(given: Color | int | str) -> Color:
+    refuse_mistaken("color", given, Color)
     for color in Color:
         if given == color or str(given).lower() in (str(color), str(color)[0]):
             return color
