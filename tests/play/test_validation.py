@@ -101,6 +101,8 @@ def test_whole_moves_are_ranked_among_the_legal_ones():
     assert (len(ranks), found[:3]) == (5, validate(None, data))
     assert found[3:] == pytest.approx(np.mean(ranks, axis=0))
     assert validate(None, data, turns=1).move_accuracy in (0, 1)
+    with pytest.raises(TypeError, match="turns must be an integer, not True"):
+        validate(None, data, turns=True)
 
 
 def test_a_tie_between_moves_counts_as_it_would_on_average():

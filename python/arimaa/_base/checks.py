@@ -12,6 +12,8 @@ from arimaa._base.types import Path, Seed
 
 def count(name: str, value: SupportsIndex, low: int, high: int = 2**62) -> int:
     """`value` as an int, which must be from `low` to `high`."""
+    if isinstance(value, bool):
+        raise TypeError(f"{name} must be an integer, not {value}")
     try:
         number = operator.index(value)
     except TypeError:
