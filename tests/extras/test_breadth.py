@@ -19,6 +19,14 @@ CASES = list(breadth.cases())
 TIMED = {name for case in CASES for name in case.name.partition(",")[0].split()}
 # Exceptions, enums, named tuples, constants and stored fields have nothing to time. Nor have these.
 UNTIMED = {
+    *(
+        "Learner",
+        "Learner.evaluate",
+        "Learner.fields",
+        "Learner.fit",
+        "Learner.load",
+        "Learner.save",
+    ),
     *("Player", "Player.choose", "Player.close", "Player.play"),
     *("Analysis", "Match", "Outcome", "Piece", "PuzzleScore", "SearchResult", "Step", "Tournament"),
     "SearchNode",

@@ -125,7 +125,8 @@ class Fitting:
         self._optimiser: torch.optim.Optimizer
         if learner.optimizer is None:
             # Frozen parameters too, so that a run can go on with others frozen. AdamW skips them.
-            self._optimiser = torch.optim.AdamW(weights, foreach=True)
+            # An Intel Mac's last PyTorch has the fused kernel only for CUDA.
+            self._optimiser = torch.optim.AdamW(weights, fused=torch.__version__ >= "2.4" or None)
             hidden = muon.hidden_weights(self.module)
             self._momenta = {each: torch.zeros_like(each) for each in weights if each in hidden}
         else:
@@ -260,11 +261,11 @@ class Fitting:
         state_dicts.load(self.module, saved["weights"])
         state_dicts.load(self._average, saved["average"])
         self._publish()
-        self._optimiser.load_state_dict(saved["optimiser"])
         # A group holds settings, which the user may have changed, and in some optimisers state.
-        before = saved.get("first_settings", [{}])
-        for group, old, new in zip(self._optimiser.param_groups, before, self._first, strict=True):
+        groups, before = saved["optimiser"]["param_groups"], saved.get("first_settings", [{}])
+        for group, old, new in zip(groups, before, self._first, strict=True):
             group.update({name: x for name, x in new.items() if old.get(name) != x})
+        self._optimiser.load_state_dict(saved["optimiser"])
         for momentum, kept in zip(self._momenta.values(), saved["momenta"], strict=True):
             momentum.copy_(kept)
         self.rows_fitted, self._steps = saved["samples_trained"], saved["steps"]
