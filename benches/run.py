@@ -81,7 +81,7 @@ def rows_of_batches(
     """The calls behind a search or a bot of the user's own."""
     timed, few = functools.partial, boards[::20]
     planes = timed(work.successor_planes, boards, seconds)
-    loop = timed(work.successor_planes_by_loop, boards, seconds)
+    loop = timed(work.successor_planes_by_loop, few, seconds)
     yield Row("successors().to_numpy(uint8)", planes, "a loop", loop, 15)
     filled = timed(work.successor_fill, boards, seconds)
     yield Row("successors().to_numpy(uint8)", planes, "fill", filled, 0.3)

@@ -151,7 +151,7 @@ def engine_nodes(boards: list[arimaa.Board], file: str | None = None, threads: i
     for board in boards[::30]:
         began = time.perf_counter()
         analysis = engine.analyse(board)
-        if analysis.win_in is None:
+        if abs(analysis.value) < 1:
             nodes, taken = nodes + analysis.nodes, taken + time.perf_counter() - began
     return nodes / taken
 
