@@ -3,8 +3,8 @@
 from arimaa._base.extras import needing
 
 with needing("torch", "arimaa.torch"):
+    from arimaa._searchers.torch_module import Evaluator
     from arimaa._torch.batches import Batches
-    from arimaa._torch.evaluator import Evaluator
     from arimaa._torch.losses import loss
     from arimaa._torch.resnet import ResNet
     from arimaa._train.module_learner import Learner

@@ -70,3 +70,20 @@ def test_a_bad_setting_is_refused_before_the_folder_is_made(tmp_path, monkeypatc
     with pytest.raises(ValueError, match="cheap_simulations"):
         _self_play.self_play(None, 1, tmp_path / "games", simulations=4, cheap_simulations=5)
     assert not (tmp_path / "games").exists()
+
+
+def test_an_actor_plays_with_a_bare_module(tmp_path):
+    """No cluster is started."""
+    from arimaa.torch import Evaluator, ResNet
+
+    options = {"simulations": 2, "max_turns": 2, "seed": 0}
+    run, actor = Run.of(**options), _Actor()
+    run.starts.settle(2)
+    actor.prepare(lambda: ResNet(0, 2), run, str(tmp_path))
+    report = actor.play([0, 1])
+    while report.shards:
+        for name, _ in report.shards:
+            storage.publish_shard(str(tmp_path), name)
+        report = actor.play(None)
+    wanted = arimaa.self_play(Evaluator(ResNet(0, 2)), 2, **options)
+    assert texts(arimaa.Dataset(tmp_path)) == texts(wanted)

@@ -189,7 +189,7 @@ def test_a_resnet_has_its_own_seed():
 
 def test_another_default_device_changes_nothing(monkeypatch):
     """The "meta" device stands in for CUDA, whose tensors cannot be pinned either."""
-    from arimaa._torch.evaluator import _to_numpy
+    from arimaa._searchers.torch_module import _to_numpy
 
     class OnCuda(torch.Tensor):
         is_cuda = True

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Generator
 from typing import Any, TypeAlias
 
 from arimaa import _core
-from arimaa._base import checks
 from arimaa._base.background import BackgroundQueue
 from arimaa._base.types import Evaluator
+from arimaa._searchers.inputs import takes_boards
 from arimaa._searchers.options import BATCHES_IN_FLIGHT, MIN_ROWS_TO_OVERLAP, Options
 from arimaa._searchers.weights import NativeNetwork, weights_of
 
@@ -24,15 +25,6 @@ def check_evaluator(evaluate: AnyEvaluator) -> None:
     if isinstance(owner, NativeNetwork) and name in ("evaluate", "values"):
         raise TypeError(f"pass the network itself as the evaluator, not its method {name}")
     takes_boards(evaluate)
-
-
-def takes_boards(evaluate: object) -> bool:
-    """Whether it asks for Boards with their history, in the place of observations."""
-    inputs = getattr(evaluate, "inputs", None)
-    # Models of other libraries have an attribute of this name that is no text.
-    return isinstance(inputs, str) and (
-        checks.choice("an evaluator's inputs", inputs, "boards", "observations") == "boards"
-    )
 
 
 def core_model(evaluate: AnyEvaluator) -> _core.Model | None:
@@ -68,9 +60,15 @@ def short_name(evaluate: AnyEvaluator) -> str:
     return f"network {_model_checksum(evaluate)}".strip()
 
 
-def called(evaluate: Any, inputs: Any) -> tuple[Any, Any]:
-    """The logits and the values that a function returns, whose shapes are yet to be checked."""
-    outputs = evaluate(inputs)
+def called(evaluate: Any, inputs: Any, /, **fields: Any) -> tuple[Any, Any]:
+    """The logits and the values of a function or a PyTorch module, with shapes yet to check."""
+    # No module can exist unless PyTorch has been imported.
+    module_class: Any = getattr(sys.modules.get("torch.nn"), "Module", ())
+    if isinstance(evaluate, module_class):
+        from arimaa._searchers import torch_module
+
+        evaluate = torch_module.Evaluator(evaluate)
+    outputs = evaluate(inputs, **fields)
     if not isinstance(outputs, tuple | list) or len(outputs) != 2:
         kind = type(outputs).__name__
         raise TypeError(f"evaluate must return a pair (logits, values), not a {kind}")

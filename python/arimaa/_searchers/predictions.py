@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,8 @@ from arimaa import _core
 from arimaa._base.public import public
 from arimaa._base.types import Array, Evaluator
 from arimaa._core import Board, BoardBatch
-from arimaa._searchers.evaluators import called, core_model, takes_boards
+from arimaa._searchers.evaluators import called, core_model
+from arimaa._searchers.inputs import takes_boards
 from arimaa._searchers.options import DEFAULT, Options
 from arimaa._searchers.weights import NativeNetwork, weights_of
 
@@ -44,7 +44,7 @@ def predictions(
         if not takes_boards(evaluate):
             inputs = inputs.to_numpy(options.dtype, options.channels_last, threads=options.threads)
         keywords = {name: values[first + rows] for name, values in fields.items()}
-        outputs = called(functools.partial(evaluate, **keywords), inputs)
+        outputs = called(evaluate, inputs, **keywords)
         yield _core.checked_outputs(*outputs, len(rows), len(batch))
 
 

@@ -15,7 +15,7 @@ from arimaa._base.public import public
 from arimaa._base.types import END_TURN, Array, Seed
 from arimaa._data.epochs import Span
 from arimaa._data.streaming import SamplerConfig
-from arimaa._searchers.evaluators import takes_boards
+from arimaa._searchers.inputs import takes_boards
 from arimaa._train.config import TrainConfig
 
 _TARGETS = "action_mask", "policy", "policy_weight", "td_value", "value_weight"

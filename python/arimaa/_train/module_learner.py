@@ -16,8 +16,8 @@ from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.types import Array, Path
 from arimaa._play.fitting import checked_losses
+from arimaa._searchers.torch_module import Bfloat16Evaluator, Evaluator, forward, on_device
 from arimaa._torch import state_dicts
-from arimaa._torch.evaluator import Bfloat16Evaluator, Evaluator, forward, on_device
 from arimaa._torch.losses import weighted_losses
 from arimaa._torch.seeding import seeded
 from arimaa._train import muon

@@ -14,8 +14,9 @@ from arimaa import _core
 from arimaa._base.resuming import Fingerprint
 from arimaa._base.types import Array
 from arimaa._core import BoardBatch
-from arimaa._searchers.evaluators import called, takes_boards
+from arimaa._searchers.evaluators import called
 from arimaa._searchers.fingerprints import probes
+from arimaa._searchers.inputs import takes_boards
 from arimaa._searchers.options import DEFAULT
 from arimaa._searchers.predictions import predictions
 from arimaa._train.config import LOSS_SETTINGS, OPTIMISER_SETTINGS, TrainConfig

@@ -1,4 +1,4 @@
-"""A PyTorch module as an evaluator."""
+"""A PyTorch module as an evaluator. Importing this file imports PyTorch."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import torch
 from arimaa._base.pickles import Versioned
 from arimaa._base.types import Array
 from arimaa._core import Board, BoardBatch
-from arimaa._searchers.evaluators import takes_boards
+from arimaa._searchers.inputs import takes_boards
 
 
 def _device_of(module: torch.nn.Module, default: torch.device) -> torch.device:
@@ -56,7 +56,7 @@ def forward(
 
 
 class Evaluator(Versioned):
-    """Wraps a module as the `evaluate` of `self_play`, `search` and `SearchPlayer`.
+    """A module as a function of NumPy arrays. A bare module given as `evaluate` is run by one.
 
     The module maps (N, 24, 8, 8) to logits (N, 273) and values (N,) or (N, 1); any further outputs
     are ignored. It is moved to `device`, or runs where it is. Each call uses its current weights,

@@ -1,0 +1,87 @@
+"""Modules on each device that the machine has. `benches/gpu.py` runs this file."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from helpers import everything
+
+import arimaa
+import arimaa.torch
+
+
+@pytest.fixture(params=["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def data():
+    return arimaa.self_play(games=2, simulations=0, max_turns=4, seed=0)
+
+
+class Strict(torch.nn.Linear):
+    """Fails unless it is run as an evaluator should be."""
+
+    def __init__(self):
+        super().__init__(1536, 274)
+
+    def forward(self, planes):
+        assert not self.training
+        assert not torch.is_grad_enabled()
+        assert (planes.device, planes.dtype) == (self.weight.device, self.weight.dtype)
+        out = super().forward(planes.flatten(1))
+        return out[:, :273], out[:, 273:].tanh(), "a further output"
+
+
+class OfBoards(Strict):
+    inputs = "boards"
+
+    def forward(self, boards):
+        assert isinstance(boards, arimaa.BoardBatch)
+        return super().forward(torch.from_numpy(boards.to_numpy()).to(self.weight))
+
+
+BOARD = arimaa.Board.standard()
+# Few moves, so that all of them are soon ranked.
+SPARSE = arimaa.Board.parse("Ra1 rh8 g")
+SHORT = {"games": 2, "simulations": 2, "max_turns": 2, "seed": 0}
+USES = {
+    "self_play": lambda it, _: everything(arimaa.self_play(it, **SHORT)).policy,
+    "opponent": lambda it, _: everything(arimaa.self_play(opponent=it, **SHORT)).action,
+    "search": lambda it, _: arimaa.search([BOARD], it, simulations=4, seed=0).policy,
+    "SearchPlayer": lambda it, _: arimaa.SearchPlayer(it, 4).choose([BOARD], seed=0),
+    "Engine": lambda it, _: arimaa.Engine(it, nodes=50, threads=1).analyse(BOARD).value,
+    "validate": lambda it, data: arimaa.validate(it, data).policy_loss,
+    "move_probabilities": lambda it, _: arimaa.move_probabilities(SPARSE, it),
+    "reanalyse": lambda it, data: everything(data.reanalyse(it, simulations=2)).policy,
+}
+
+
+@pytest.mark.parametrize("kind", [Strict, OfBoards])
+@pytest.mark.parametrize("use", USES)
+def test_a_bare_module_is_an_evaluator(use, kind, device, data):
+    module = kind().to(device, torch.float64)
+    wanted = USES[use](arimaa.torch.Evaluator(module), data)
+    assert np.array_equal(USES[use](module, data), wanted)
+    assert module.training
+
+
+def test_a_bare_module_resumes_its_evaluators_games(device, tmp_path):
+    module = Strict().to(device)
+    arimaa.self_play(arimaa.torch.Evaluator(module), out=tmp_path, **SHORT)
+    assert arimaa.self_play(module, out=tmp_path, **SHORT | {"games": 3}).num_games == 3
+    with pytest.raises(ValueError, match="evaluator"):
+        arimaa.self_play(Strict().to(device), out=tmp_path, **SHORT)
+    assert b"arimaa.torch" in pickle.dumps(arimaa.torch.Evaluator(module))
+
+
+def test_a_function_imports_no_torch():
+    code = """if True:
+        import sys, numpy, arimaa
+        arimaa.search([arimaa.Board()], lambda x: (numpy.zeros((len(x), 273)), numpy.zeros(len(x))))
+        assert "torch" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", code], check=True)
