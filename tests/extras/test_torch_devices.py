@@ -79,6 +79,23 @@ def test_a_bare_module_resumes_its_evaluators_games(device, tmp_path):
     assert b"arimaa.torch" in pickle.dumps(arimaa.torch.Evaluator(module))
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+@pytest.mark.parametrize("wrap", [arimaa.torch.Evaluator, lambda module: module])
+def test_fields_become_tensors(wrap, dtype, device, data):
+    class Told(Strict):
+        def forward(self, planes, *, device, ply, policy, board):
+            found = [(x.device, x.dtype) for x in (device, ply, policy)]
+            assert found == [(planes.device, x) for x in (dtype, torch.int32, dtype)]
+            assert isinstance(board, arimaa.BoardBatch)
+            assert ([b.ply for b in board], set(device.tolist())) == (ply.tolist(), {0.25})
+            return 99 * policy, super().forward(planes)[1]
+
+    # A column may have any name, even that of an argument on the way.
+    rows, fields = data.with_columns(device=lambda *_: 0.25), ["device", "ply", "policy", "board"]
+    metrics = arimaa.validate(wrap(Told().to(device, dtype)), rows, fields=fields, batch_size=24)
+    assert metrics.policy_accuracy == 1
+
+
 def test_a_function_imports_no_torch():
     code = """if True:
         import sys, numpy, arimaa

@@ -20,6 +20,11 @@ def _device_of(module: torch.nn.Module, default: torch.device) -> torch.device:
     return default if weight is None else weight.device
 
 
+def _dtype_of(module: torch.nn.Module) -> torch.dtype:
+    weight = next(module.parameters(), None)
+    return weight.dtype if weight is not None and weight.is_floating_point() else torch.float32
+
+
 def on_device(array: Array, device: torch.device) -> torch.Tensor | BoardBatch:
     """A copy to a GPU goes through pinned memory, so that it does not wait for the GPU."""
     if array.dtype == object:
@@ -28,25 +33,31 @@ def on_device(array: Array, device: torch.device) -> torch.Tensor | BoardBatch:
     return (tensor.pin_memory() if is_cuda else tensor).to(device, non_blocking=is_cuda)
 
 
+def _field(values: Any, device: torch.device, dtype: torch.dtype) -> torch.Tensor | BoardBatch:
+    # Some devices have no float64. The copy is for arrays that are read-only or reversed.
+    array = np.asarray(values)
+    is_narrowed = array.dtype == np.float64 and dtype != torch.float64
+    moved = on_device(array.astype(np.float32 if is_narrowed else array.dtype), device)
+    if isinstance(moved, torch.Tensor) and moved.is_floating_point():
+        return moved.to(dtype)
+    return moved
+
+
 def forward(
     module: torch.nn.Module,
     inputs: Array | torch.Tensor | Iterable[Board],
     device: torch.device | None = None,
+    /,
+    **fields: Any,
 ) -> Sequence[Any]:
-    """The module's outputs. Observations are given its device and its type first.
+    """The module's outputs. Observations and fields of floats get its device and its type first.
 
-    `device` is for a module that has no parameters.
+    Other fields get its device. `device` is for a module that has no parameters.
     """
-    given: Any = inputs
-    if isinstance(given, np.ndarray):
-        given = on_device(given, _device_of(module, device or torch.device("cpu")))
-    if isinstance(given, torch.Tensor):
-        weight = next(module.parameters(), None)
-        is_float = weight is not None and weight.is_floating_point()
-        given = given.to(weight.dtype if weight is not None and is_float else torch.float32)
-    else:
-        given = BoardBatch(given)
-    outputs = module(given)
+    device, dtype = _device_of(module, device or torch.device("cpu")), _dtype_of(module)
+    given: Any = on_device(inputs, device) if isinstance(inputs, np.ndarray) else inputs
+    given = given.to(dtype) if isinstance(given, torch.Tensor) else BoardBatch(given)
+    outputs = module(given, **{name: _field(x, device, dtype) for name, x in fields.items()})
     if not isinstance(outputs, tuple | list) or len(outputs) < 2:
         raise TypeError(f"the module must return (logits, values), not a {type(outputs).__name__}")
     for name, output in zip(("logits", "values"), outputs, strict=False):
@@ -89,7 +100,11 @@ class Evaluator(Versioned):
         half_dtype = torch.bfloat16 if device.type == "cpu" else torch.float16
         return torch.autocast(device.type, half_dtype) if self._half else nullcontext()
 
-    def __call__(self, observations: Array) -> tuple[Array, Array]:
+    def __call__(self, observations: Array, **fields: Array) -> tuple[Array, Array]:
+        """The logits and the values. `fields`, as from `validate`, go to the module by name.
+
+        They become tensors on its device, floats in its dtype, and "board" a BoardBatch.
+        """
         device = _device_of(self.module, self._device)
         parts = self.module.named_modules(remove_duplicate=False)
         modes = [(part, part.training) for _, part in parts]
@@ -97,7 +112,7 @@ class Evaluator(Versioned):
             self.module.eval()
             # Not `inference_mode`: a parameter or cached tensor made there could never be trained.
             with torch.no_grad(), self._precision(device):
-                logits, values, *_ = forward(self.module, observations, device)
+                logits, values, *_ = forward(self.module, observations, device, **fields)
                 return _to_numpy(logits), _to_numpy(values.flatten())
         finally:
             # A module may override `train`, so it is called rather than only setting the flag.
