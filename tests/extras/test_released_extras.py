@@ -72,7 +72,7 @@ def test_stored_objects_go_on(release, again):
     observations, *_ = stored["ArimaaVectorEnv"].step([20, 20])
     assert observations[:, 5, 3, 4].tolist() == [1, 1]
     batches = list(stored["Batches"])
-    assert (len(batches[0].action), batches[0].observation.dtype) == (5, np.uint8)
+    assert (len(batches[0].action), batches[0].observation.dtype) == (5, torch.uint8)
     evaluate = stored["Evaluator"]
     evaluate.module.forward = lambda x: (
         x.flatten(1) @ torch.full((1536, 273), 1 / 3),

@@ -1,6 +1,8 @@
 import copy
+import itertools
 import pickle
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -112,7 +114,9 @@ def test_each_row_once_across_workers_and_ranks(tmp_path, context):
         )
         for epoch, rows in enumerate(epochs):
             batches.set_epoch(epoch)
-            rows += [row for batch in loader for row in identities(batch)]
+            found = list(loader)
+            assert len(found) == len(loader) == len(batches)
+            rows += [row for batch in found for row in identities(batch)]
     assert Counter(epochs[0]) == Counter(epochs[1]) == Counter(identities(everything(data)))
     assert epochs[0] != epochs[1]
 
@@ -140,6 +144,42 @@ def test_every_rank_gets_as_many_batches():
                 for r in range(ranks)
             )
             assert list(whole) == [[size] * (len(data) // ranks // size)] * ranks
+
+
+def test_batches_are_tensors():
+    data = arimaa.self_play(games=1, simulations=0, seed=0, max_turns=2)
+    (batch,) = arimaa.torch.Batches(data, 999, shuffle=False)
+    for found, wanted in zip(batch, next(data.batches(999, shuffle=False)), strict=True):
+        np.testing.assert_array_equal(found.numpy(), wanted, strict=True)
+    (batch,) = arimaa.torch.Batches(data, 999, ["td_value", "board"])
+    assert (type(batch["td_value"]), type(batch["board"][0])) == (torch.Tensor, arimaa.Board)
+
+
+@pytest.mark.parametrize("drop_last", [False, True])
+@pytest.mark.parametrize("ranks", [1, 2, 3, 7, 50])
+def test_the_length_is_true_for_any_number_of_workers(ranks, drop_last, monkeypatch):
+    data = arimaa.self_play(games=1, simulations=0, seed=0, max_turns=2)
+    every_row, worker = Counter(identities(everything(data))), SimpleNamespace()
+    assert 7 < len(data) < 50
+    monkeypatch.setattr(torch.utils.data, "get_worker_info", lambda: worker)
+    for size, workers in itertools.product([1, 2, 3, 5, 16, 99], [1, 2, 5]):
+        rows, lengths = Counter(), set()
+        for rank in range(ranks):
+            options = {"mirror": False, "drop_last": drop_last, "rank": rank, "world_size": ranks}
+            batches, found = arimaa.torch.Batches(data, size, dtype=np.uint8, **options), []
+            for index in range(workers):
+                worker.id, worker.num_workers = index, workers
+                found += batches
+            assert all((size if drop_last else 1) <= len(each.ply) <= size for each in found)
+            lengths |= {len(found), len(batches)}
+            rows.update(row for each in found for row in identities(each))
+        (length,) = lengths
+        if drop_last:
+            assert (length, rows <= every_row) == (len(data) // ranks // size, True)
+        elif size == 1 or ranks > len(data):
+            assert (rows >= every_row, rows.total()) == (True, len(data) + -len(data) % ranks)
+        else:
+            assert rows == every_row
 
 
 def test_named_fields_and_unrolls_across_ranks():

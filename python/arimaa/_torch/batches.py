@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 
 
 class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
-    """A Dataset's batches for `DataLoader(batches, batch_size=None, num_workers=...)`.
+    """A Dataset's batches as tensors, to iterate or for `DataLoader(batches, batch_size=None)`.
 
     An epoch gives each row exactly once across all workers and ranks, and every rank gets the same
-    number of batches. Only where a batch of one row cannot be split for that is a row repeated.
+    number of batches, `len(batches)`. A row is repeated only where no batch can be split for that.
     `rank` and `world_size` default to those of `torch.distributed`. Every rank must then make this
     call, which raises unless they agree on the rows and `seed`. Call `set_epoch` for a new order.
 
@@ -116,27 +116,37 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
         if ranks > 1:
             # If a shard vanished silently, the other ranks would wait for this one for ever.
             spans = [span._replace(part=span.part.required()) for span in spans]
-        # The bounds of this worker's rows in each rank. Their lengths differ by one at most.
-        ends = [total * (worker * ranks + rank) // (workers * ranks) for rank in range(ranks + 1)]
-        lengths = np.diff(ends).tolist()
-        first, end = ends[self._rank], ends[self._rank + 1]
-        own_spans = list(epochs.between(spans, first, end))
+        first, end = (total * rank // ranks for rank in (self._rank, self._rank + 1))
         # A rank with one batch fewer than another splits a batch or, failing that, repeats a row.
-        is_short = not config.drop_last and (
-            math.ceil((end - first) / size) < math.ceil(max(lengths) / size)
-        )
+        wanted = len(self)
+        is_short = math.ceil((end - first) / size) < wanted
         if is_short and (size == 1 or first == end):
-            own_spans += epochs.between(spans, end % total, end % total + 1)
-            is_short = False
-        batches = config.batches(own_spans, selection.parts, (key, worker * ranks + self._rank))
+            # The next row exists, because the last rank is never short.
+            end, is_short = end + 1, False
+        # Workers share whole batches, so their number changes no count. The last takes the rest.
+        before, after = ((wanted - is_short) * each // workers for each in (worker, worker + 1))
+        is_last = worker == workers - 1
+        own = epochs.between(spans, first + before * size, end if is_last else first + after * size)
+        batches = config.batches(list(own), selection.parts, (key, worker * ranks + self._rank))
         if config.drop_last:
-            return itertools.islice(batches, min(lengths) // size)
-        return _with_first_halved(batches, size // 2) if is_short else batches
+            return itertools.islice(batches, after - before)
+        return _with_first_halved(batches, size // 2) if is_short and is_last else batches
+
+    def __len__(self) -> int:
+        """The number of batches that an epoch gives this rank, with any number of workers."""
+        rows, step = len(self._data), self._ranks * self._batch_size
+        return rows // step if self._options.get("drop_last") else math.ceil(rows / step)
 
     def __iter__(self) -> Iterator[Any]:
         worker = torch.utils.data.get_worker_info()
         batches = self._read(0, 1) if worker is None else self._read(worker.id, worker.num_workers)
-        return batches if self._is_named else (Batch(**arrays) for arrays in batches)
+        named = map(_tensors, batches)
+        return named if self._is_named else (Batch(**tensors) for tensors in named)
+
+
+def _tensors(arrays: dict[str, Array]) -> dict[str, Any]:
+    """The field of Boards stays an array of objects."""
+    return {name: x if x.dtype == object else torch.from_numpy(x) for name, x in arrays.items()}
 
 
 def _with_first_halved(
