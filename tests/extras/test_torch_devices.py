@@ -3,11 +3,12 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from helpers import everything
+from helpers import SMALL_RUN, everything
 
 import arimaa
 import arimaa.torch
@@ -94,6 +95,44 @@ def test_fields_become_tensors(wrap, dtype, device, data):
     rows, fields = data.with_columns(device=lambda *_: 0.25), ["device", "ply", "policy", "board"]
     metrics = arimaa.validate(wrap(Told().to(device, dtype)), rows, fields=fields, batch_size=24)
     assert metrics.policy_accuracy == 1
+
+
+@pytest.mark.parametrize("half", [False, True])
+def test_outputs_are_those_of_the_cpu(half, device, data):
+    planes = everything(data).observation
+    wanted = arimaa.torch.Evaluator(arimaa.torch.ResNet(1, 8))(planes)
+    found = arimaa.torch.Evaluator(arimaa.torch.ResNet(1, 8), device, half=half)(planes)
+    for ours, theirs in zip(found, wanted, strict=True):
+        assert ours.dtype == np.float32
+        np.testing.assert_allclose(ours, theirs, atol=0.05)
+
+
+def test_a_loop_over_batches_learns(device, data):
+    module, losses = arimaa.torch.ResNet(1, 8).to(device), []
+    optimiser = torch.optim.Adam(module.parameters(), 0.01)
+    batches = arimaa.torch.Batches(data, len(data), mirror=False)
+    loader = torch.utils.data.DataLoader(batches, batch_size=None, pin_memory=device == "cuda")
+    for _ in range(10):
+        (batch,) = loader
+        loss = arimaa.torch.loss(*module(batch.observation.to(device)), batch)
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        losses.append(loss.item())
+    assert losses[-1] < losses[0]
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_a_run_trains_and_resumes(precision, device, tmp_path):
+    config, rounds = replace(SMALL_RUN, warm_up_rows=0, max_turns=2), []
+    module = arimaa.torch.ResNet(1, 4).to(device)
+    options = {"seed": 0, "config": config, "callback": rounds.append}
+    weights = [module.ranks]
+    for games in 2, 4:
+        learner = arimaa.torch.Learner(module, precision=precision)
+        weights.append(arimaa.train(tmp_path, network=learner, games=games, **options).module.ranks)
+        assert (rounds[-1]["games"], weights[-1].device.type) == (games, device)
+        assert not torch.equal(*weights[-2:])
 
 
 def test_a_function_imports_no_torch():
