@@ -140,6 +140,7 @@ def stored_puzzles(out):
 
 
 PUZZLES = [arimaa.Puzzle(position(pieces), "goal", pieces) for pieces in ("Ra4", "Rb4")]
+OTHER_GAMES = arimaa.self_play(games=1, simulations=0, seed=9, max_turns=2, threads=1)
 RECIPE = {"max_round_rows": 50, "simulations": 2, "max_turns": 2, "max_rating_games": 2}
 DATASET = ("notes.txt", "table.parquet", ".mine.tmp", "inner/a.parquet")
 RUN = ("notes.txt", "curve.csv", "curve.svg", "state.json", "network.safetensors", "games/a")
@@ -240,9 +241,10 @@ JOBS = {
             "seed": (1, "seed 0, not 1"),
             "network": (Network(1), "another network"),
             "config": (arimaa.TrainConfig(**RECIPE, reuse=7), "reuse .*, not 7"),
+            "mix": ((OTHER_GAMES, 0.5), "mixes in nothing, not 0.5 of"),
         },
         accepted={"games": 6, "minutes": 9, "threads": 2, "progress": False}
-        | {"reconfigure": True, "callback": len, "resume": True},
+        | {"reconfigure": True, "callback": len, "resume": True, "validation": OTHER_GAMES},
         killed_at=10,
     ),
     "arimaa train": Job(

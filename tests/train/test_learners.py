@@ -207,3 +207,56 @@ def test_the_users_own_table_of_rounds_is_left_alone(tmp_path):
     with pytest.warns(UserWarning, match=r"rounds\.csv is not this run's"):
         train(tmp_path, Network(0, width=32), 1)
     assert path.read_text() == "round,loss\n1,0.5\n"
+
+
+def test_a_dataset_is_mixed_in_by_its_share_and_with_its_weights(tmp_path):
+    first, second = (arimaa.self_play(games=2, simulations=0, seed=n, max_turns=9) for n in (1, 2))
+    silent = second.weighted(policy=lambda game, color: 0)
+    data, seen = arimaa.Dataset.mix([(first, 1), (silent, 3)]), []
+
+    class Watching(Linear):
+        fields = ("moves_left", "game_id")
+
+        def fit(self, batches):
+            seen.append(listed := list(batches))
+            return super().fit(listed)
+
+    train(tmp_path, Watching(), mix=(data, 0.4), config=replace(CONFIG, reuse=4))
+    ids, weights = (
+        np.concatenate([batch[name] for fit in seen[1:] for batch in fit])
+        for name in ("game_id", "policy_weight")
+    )
+    of_first, of_second = (np.isin(ids, [g.game_id for g in d.games()]) for d in (first, second))
+    assert [of_first.mean(), of_second.mean()] == pytest.approx([0.1, 0.3], abs=0.01)
+    assert (weights[of_first].any(), weights[of_second].any()) == (True, False)
+
+
+def test_a_run_resumes_only_with_its_own_mix(tmp_path):
+    data, start = (
+        arimaa.self_play(games=2, simulations=0, seed=1),
+        Network(0, width=32),
+    )
+    mixed = train(tmp_path / "a", start, 2, mix=(data, 0.5))
+    assert (
+        train(tmp_path / "b", start, 2) != mixed == train(tmp_path / "a", None, 2, mix=(data, 0.5))
+    )
+    for other in None, (data, 0.4), (data.weighted(value=lambda game, color: 0.5), 0.5):
+        with pytest.raises(ValueError, match=r"mixes in 0\.5 of \d+ rows"):
+            train(tmp_path / "a", None, 3, mix=other)
+    train(tmp_path / "a", None, 3, reconfigure=True)
+    for bad, words in (data, "a pair"), ((data, 1), "share"), (("games", 0.5), "a Dataset"):
+        with pytest.raises((TypeError, ValueError), match=words):
+            train(tmp_path / "c", start, mix=bad)
+    assert not (tmp_path / "c").exists()
+
+
+@pytest.mark.parametrize("network", [Network(0, width=32), Linear()])
+def test_validation_is_reported_and_changes_nothing(tmp_path, network):
+    data, figures = arimaa.self_play(games=2, simulations=0, seed=1), []
+    trained = train(tmp_path / "a", network, 4, validation=data, callback=figures.append)
+    train(tmp_path / "b", network, 4)
+    assert len({path.read_bytes() for path in tmp_path.glob("*/network.*")}) == 1
+    evaluate = trained.evaluate if isinstance(trained, Linear) else trained
+    for name, figure in arimaa.validate(evaluate, data, pad=True)._asdict().items():
+        assert figures[-1][f"validation_{name}"] == pytest.approx(figure)
+    assert all(row["validation_policy_loss"] for row in rounds(tmp_path / "a"))

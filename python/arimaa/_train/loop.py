@@ -17,11 +17,14 @@ import numpy as np
 from arimaa import _core
 from arimaa._base.signals import uninterrupted
 from arimaa._data import epochs
+from arimaa._data.dataset import Dataset
+from arimaa._play.validation import validate
 from arimaa._train import rating
 from arimaa._train.config import TrainConfig, distilling
 from arimaa._train.curve import Point
 from arimaa._train.folder import Folder
 from arimaa._train.learner import RoundBatches
+from arimaa._train.mixing import Mix
 from arimaa._train.replay import ReplayBuffer
 from arimaa._train.rounds import HANDWRITTEN, BlockPlayer, Round
 from arimaa._train.state import Purpose, State
@@ -60,7 +63,10 @@ class Trainer:
         budget: Budget,
         threads: int,
         bar: Any,
+        mix: Mix | None,
+        validation: Dataset | None,
     ) -> None:
+        self._mix, self._validation = mix, validation
         self._folder, self._state, self._student = folder, state, student
         self._player, self._threads, self._bar = player, threads, bar
         self._config, self._budget = state.config, budget
@@ -161,11 +167,13 @@ class Trainer:
         # The cap keeps a run that begins from a trained network from overfitting its first games.
         most = max(sum(part.rows for part in parts), config.reuse * config.min_round_rows)
         rows = max(1, round(min(config.reuse * new_rows / surplus, most)))
+        rows = self._mix.total(rows) if self._mix else rows
         if student.architecture != NATIVE:
             # Batches of one size are compiled once, and batch normalisation needs several rows.
             rows = math.ceil(rows / config.batch_size) * config.batch_size
         seed = state.seed_for(Purpose.FIT)
-        spans = epochs.sample(parts, rows, np.random.default_rng(_core.seed_key(seed)))
+        sample = self._mix.with_own if self._mix else epochs.sample
+        spans = sample(parts, rows, np.random.default_rng(_core.seed_key(seed)))
         age = student.samples_trained
         try:
             losses = student.fit(
@@ -174,6 +182,7 @@ class Trainer:
         except FloatingPointError as error:
             kept = f"{self._folder.network} is the last good network"
             raise FloatingPointError(f"training stopped: {error}. {kept}") from None
+        validated = self._validate()
         self._tick("saving", redraw=True)
         rate = student.learning_rate(config)
         figures = {
@@ -186,12 +195,20 @@ class Trainer:
             **({} if rate is None else {"learning_rate": rate}),
             "turns_per_game": plies / games,
             **{f"{name.removesuffix('_loss')}_loss": loss for name, loss in losses.items()},
+            **validated,
         }
         with uninterrupted():
             self._folder.end_round(state, student, games, new_rows, {"teacher": teacher, **figures})
         self._fit_seconds = time.monotonic() - began
         self._tick("saving", redraw=True)
         return figures
+
+    def _validate(self) -> dict[str, float]:
+        if self._validation is None:
+            return {}
+        evaluate: Any = self._student.evaluator()
+        metrics = validate(evaluate, self._validation, threads=self._threads, progress=False)
+        return {f"validation_{name}": figure for name, figure in metrics._asdict().items()}
 
     def _rate(self) -> dict[str, float]:
         """Adds a point to the curve, and returns its ratings."""

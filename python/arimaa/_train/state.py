@@ -39,7 +39,8 @@ class State:
     origin: str | None
     architecture: str = NATIVE
     # Each config and release that the run has used, as {"games", "version", "config"}, where
-    # `games` is how many had been played before. It is empty in format 1.
+    # `games` is how many had been played before. With a dataset mixed in, it also has "mix".
+    # It is empty in format 1.
     history: list[dict[str, Any]] = field(default_factory=list)
     # Tells the run's shards from those of any other, even with the same seed.
     run_id: str = field(default_factory=lambda: os.urandom(8).hex())

@@ -17,7 +17,7 @@ from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.types import Path, Seed
 from arimaa._data import epochs
-from arimaa._data.dataset import selection_of
+from arimaa._data.dataset import Dataset, selection_of
 from arimaa._play.network import Network, network_with
 from arimaa._play.self_play import self_play
 from arimaa._searchers.weights import weights_of
@@ -26,6 +26,7 @@ from arimaa._train.config import TrainConfig, differences, resolved
 from arimaa._train.folder import Folder
 from arimaa._train.learner import Learner, RoundBatches
 from arimaa._train.loop import Budget, Callback, Trainer
+from arimaa._train.mixing import Mix, checked_dataset
 from arimaa._train.own_student import OwnStudent
 from arimaa._train.rounds import BlockPlayer, playing_here
 from arimaa._train.settings import check_settings
@@ -103,19 +104,22 @@ def _check_same_run(folder: Folder, state: State, seed: Seed, student: Student) 
 
 
 def _adopt_config(
-    folder: Folder, state: State, config: TrainConfig | None, *, reconfigure: bool
+    folder: Folder, state: State, config: TrainConfig | None, mix: Mix | None, *, reconfigure: bool
 ) -> None:
-    """Adds the config and this release to the run's history, unless they are its latest."""
+    """Adds the config, the mix and this release to the history, unless they are its latest."""
     stored = state.config if state.history else None
     config = resolved(config or stored or TrainConfig(), is_module=state.architecture != NATIVE)
     if stored and not reconfigure and (names := differences(stored, config)):
         changes = (f"{name} {getattr(stored, name)}, not {getattr(config, name)}" for name in names)
         way_on = "give no config, or ask to reconfigure it"
         raise folder.resumption.refusal(f"a run with {'; '.join(changes)}", way_on)
-    if config != stored or state.history[-1].get("version") != _core.VERSION:
-        state.history.append(
-            {"games": state.games, "version": _core.VERSION, "config": asdict(config)}
-        )
+    latest, mixed = (state.history or [{}])[-1], mix and mix.description()
+    if stored and not reconfigure and latest.get("mix") != mixed:
+        mixes = f"a run that mixes in {latest.get('mix') or 'nothing'}, not {mixed or 'nothing'}"
+        raise folder.resumption.refusal(mixes, "give the same mix, or ask to reconfigure it")
+    if (stored, latest.get("version"), latest.get("mix")) != (config, _core.VERSION, mixed):
+        entry = {"games": state.games, "version": _core.VERSION, "config": asdict(config)}
+        state.history.append(entry | {"mix": mixed} if mixed else entry)
 
 
 def run_training(
@@ -129,6 +133,8 @@ def run_training(
     *,
     games: int | None = None,
     config: TrainConfig | None = None,
+    mix: tuple[Dataset, float] | None = None,
+    validation: Dataset | None = None,
     reconfigure: bool = False,
     resume: bool = False,
     callback: Callback | None = None,
@@ -141,6 +147,8 @@ def run_training(
         raise TypeError(f"config must be a TrainConfig or None, not {type(config).__name__}")
     if not (callback is None or callable(callback)):
         raise TypeError(f"callback must be a function or None, not {type(callback).__name__}")
+    mixed = None if mix is None else Mix(mix)
+    validation = None if validation is None else checked_dataset("validation", validation)
     with ExitStack() as stack:
         with _trying(network):
             student = _student(network, threads, stack)
@@ -157,7 +165,7 @@ def run_training(
         state = stack.enter_context(folder.claimed())
         state = state or State(checks.plain_seed(seed), origin, student.architecture)
         _check_same_run(folder, state, seed, student)
-        _adopt_config(folder, state, config, reconfigure=reconfigure)
+        _adopt_config(folder, state, config, mixed, reconfigure=reconfigure)
         if not folder.network.exists():
             state.origin = origin
             if network is None:
@@ -173,9 +181,8 @@ def run_training(
         bar = stack.enter_context(
             progress_bar(progress, 1, "train", bar_format=layout, initial=done)
         )
-        Trainer(folder, state, student, player or playing_here(cores), budget, cores, bar).run(
-            callback
-        )
+        player = player or playing_here(cores)
+        Trainer(folder, state, student, player, budget, cores, bar, mixed, validation).run(callback)
         result = student.result()
         if isinstance(result, Network) and state.points:
             return network_with(
@@ -194,6 +201,8 @@ def train(
     *,
     games: int | None = None,
     config: TrainConfig | None = None,
+    mix: tuple[Dataset, float] | None = None,
+    validation: Dataset | None = None,
     reconfigure: bool = False,
     resume: bool = False,
     callback: Callback | None = None,
@@ -213,6 +222,9 @@ def train(
         the same weights, also if the run is killed and resumed.
     config: the recipe; by default the run's own, or for a new one `TrainConfig()`. A run with
         another is refused, unless `reconfigure` is true. So is a setting that would have no effect.
+    mix: a dataset to learn from too, and its share of each fit's rows. A run with another is
+        refused, unless `reconfigure` is true.
+    validation: a dataset on which `validate` measures the network after each round.
     resume: says that the network is the run's own where that cannot be known: if it has a loss or
         an optimiser of yours, if its outputs are random, or if the run is from before 0.3.
     callback: called after each round has been saved, with a dict of its figures.
