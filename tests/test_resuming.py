@@ -245,3 +245,19 @@ def test_the_commands_keep_arguments_out_of_names_and_resume_by_a_flag(kind):
     assert command(*line, "--games", 4, "--resume").returncode == 0
     assert len(list(read_games("out.pgn"))) == 4
     assert "s3cret" not in Path("out.pgn").read_text()
+
+
+@pytest.mark.parametrize("action", [arimaa.END_TURN, 12, 260])
+def test_a_bias_for_one_action_is_another_evaluator(tmp_path, action):
+    def play(bias):
+        def evaluate(boards):
+            logits, values = arimaa.Network.builtin().evaluate(boards)
+            logits[:, action] += bias
+            return logits, values
+
+        evaluate.inputs = "boards"
+        return arimaa.self_play(evaluate, 1, tmp_path, simulations=0, seed=0, max_turns=1)
+
+    assert len(play(0)) == len(play(0.02))
+    with pytest.raises(ValueError, match="other evaluator policy"):
+        play(1)

@@ -198,6 +198,7 @@ JOBS = {
             "--start": ("start.txt", "another start"),
             "--max-turns": (3, "max_turns 2, not 3"),
             "--resign": (-0.9, "resign None"),
+            "--player": ("greedy", "simulations"),
         },
         accepted={"--games": 6, "--seed": 1, "--threads": 1, "--resume": True},
     ),

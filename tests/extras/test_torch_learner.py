@@ -4,6 +4,7 @@ import collections
 import runpy
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from helpers import ROOT, SMALL_RUN
@@ -106,7 +107,7 @@ def test_a_bare_module_is_short_for_a_learner(tmp_path):
 
 def test_the_schedule_scales_the_optimisers_present_rate(tmp_path):
     figures = []
-    for games, rate in (4, 0.1), (8, 0.01):
+    for games, rate in (4, np.float64(0.1)), (8, 0.01):
         learner = Learner(
             Tiny(), optimizer=lambda m, rate=rate: sgd(m, rate), schedule=lambda n: 1 / (1 + n)
         )
@@ -119,6 +120,31 @@ def test_the_schedule_scales_the_optimisers_present_rate(tmp_path):
     other = Learner(Tiny(), optimizer=lambda module: torch.optim.Adam(module.parameters()))
     with pytest.raises(ValueError, match="its optimiser is not this Adam"):
         train(tmp_path, other, resume=True)
+
+
+def test_a_loss_may_divide_by_the_weights(tmp_path):
+    def loss(outputs, batch):
+        return own_loss(outputs, batch) / batch["value_weight"].mean()
+
+    train(
+        tmp_path,
+        Learner(Tiny(), loss=loss, optimizer=sgd),
+        1,
+        config=replace(CONFIG, max_turns=400),
+    )
+
+
+def test_a_subclass_is_the_users_own_learner(tmp_path):
+    class Doubtful(Learner):
+        def evaluate(self, observations):
+            logits, values = super().evaluate(observations)
+            return logits, 0 * values
+
+    train(tmp_path / "a", Doubtful(Tiny()))
+    data = arimaa.Dataset(tmp_path / "a" / "games").filter(lambda g: g.tags["teacher"] == "self")
+    assert np.median(np.abs(next(data.batches(999)).search_value)) == 0
+    with pytest.raises(ValueError, match="learning_rate would have no effect"):
+        train(tmp_path / "b", Doubtful(Tiny()), config=replace(CONFIG, learning_rate=1))
 
 
 def test_precision_and_compilation_apply(tmp_path, monkeypatch):
@@ -143,6 +169,8 @@ def test_precision_and_compilation_apply(tmp_path, monkeypatch):
         ({"loss": own_loss, "fields": ["length"]}, "there is no field 'length'"),
         ({"fields": ["moves_left"]}, "fields are for a loss of your own"),
         ({"optimizer": lambda module: sgd(Tiny())}, "from the module that it is given"),
+        ({"optimizer": lambda module: sgd(module.out)}, r"never train hidden\.weight"),
+        ({"loss": lambda x, batch: own_loss(x, batch) + Tiny().out.bias.sum()}, "not fitted"),
         ({"optimizer": sgd(Tiny())}, "optimizer must be a function"),
         ({"schedule": lambda rows: -1}, r"schedule\(0\) must be"),
         ({"precision": "float16"}, "precision must be"),

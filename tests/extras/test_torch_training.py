@@ -112,10 +112,14 @@ def test_an_infinite_buffer_stays_as_it_is(tmp_path):
 def test_a_run_goes_on_with_a_frozen_layer_and_keeps_its_age_without_its_learner(tmp_path):
     first, figures, frozen = train(tmp_path, Small(), games=2), [], Small()
     frozen.layers[0].requires_grad_(False)
-    second = train(tmp_path, frozen, games=4, callback=figures.append)
+    (dropless := Small()).layers[2].p = 0
+    for changed, words in (frozen, "frozen weights 0, not"), (dropless, "training mode outputs"):
+        with pytest.raises(ValueError, match=f"{words}.*resume=True"):
+            train(tmp_path, changed, games=2)
+    second = train(tmp_path, frozen, games=4, callback=figures.append, resume=True)
     assert torch.allclose(first.layers[0].weight, second.layers[0].weight, atol=1e-6)
     next(tmp_path.glob("learner-*")).unlink()
-    train(tmp_path, Small(), games=5, callback=figures.append)
+    train(tmp_path, Small(), games=5, callback=figures.append, resume=True)
     assert figures[-1]["rows_fitted"] > figures[-2]["rows_fitted"]
 
 

@@ -4,6 +4,7 @@ import csv
 from dataclasses import replace
 
 import numpy as np
+import pyarrow.csv
 import pytest
 from helpers import SMALL_RUN
 from learners import Linear, copies_at_each_block, refused_settings
@@ -260,3 +261,54 @@ def test_validation_is_reported_and_changes_nothing(tmp_path, network):
     for name, figure in arimaa.validate(evaluate, data, pad=True)._asdict().items():
         assert figures[-1][f"validation_{name}"] == pytest.approx(figure)
     assert all(row["validation_policy_loss"] for row in rounds(tmp_path / "a"))
+
+
+def test_a_fit_that_spoils_the_outputs_ends_no_round(tmp_path):
+    good = train(tmp_path, Linear(), 2)
+
+    class Spoiling(Linear):
+        fits = 0
+
+        def fit(self, batches):
+            losses, self.fits = super().fit(batches), self.fits + 1
+            self.weights *= np.nan if self.fits > 1 else 1
+            return losses
+
+    with pytest.raises(FloatingPointError, match=r"NaN.*last good network"):
+        train(tmp_path, Spoiling(), 20, resume=True)
+    resumed = train(tmp_path, Linear(), 20, resume=True)
+    assert np.isfinite(resumed.weights).all()
+    assert (resumed.weights != good.weights).any()
+
+
+def test_two_passes_count_once_and_a_finished_schedule_resumes(tmp_path):
+    class Twice(Linear):
+        def fit(self, batches):
+            assert len(batches) == len(list(batches))
+            return {} if batches.age else super().fit(batches)
+
+    for games in 2, 4:
+        train(tmp_path / "a", Twice(), games, resume=True)
+    train(tmp_path / "b", Linear(), 2)
+    assert rounds(tmp_path / "a")[0]["rows_fitted"] == rounds(tmp_path / "b")[0]["rows_fitted"]
+
+
+def test_the_table_of_rounds_is_whole(tmp_path, monkeypatch):
+    config, start = replace(CONFIG, max_rating_seconds=999), Network(0, width=32)
+    with monkeypatch.context() as patch:
+        patch.setattr("arimaa._train.rating.rate", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            train(tmp_path / "a", start, config=config)
+    train(tmp_path / "a", start, config=config)
+    table = pyarrow.csv.read_csv(tmp_path / "a" / "rounds.csv").to_pydict()
+    assert table["round"] == list(range(1, len(table["round"]) + 1))
+    assert (table["elo"][0], table["games"][-1], table["elo"][-1] is None) == (None, 8, False)
+    (tmp_path / "b").mkdir()
+    (tmp_path / "a" / "rounds.csv").rename(tmp_path / "b" / "rounds.csv")
+    with pytest.raises(FileExistsError, match=r"rounds\.csv is not from this training run"):
+        train(tmp_path / "b", start)
+
+
+def test_a_call_that_never_searched_says_so(tmp_path):
+    with pytest.warns(UserWarning, match="simulations had no effect yet"):
+        train(tmp_path, Linear(), 2, config=replace(CONFIG, warm_up_rows=10**6))

@@ -12,10 +12,15 @@ import numpy as np
 Fingerprint: TypeAlias = dict[str, str | list[float] | None]
 
 RELEASE, DEFAULT_PARAMS = "release", "default parameters"
+# It begins the names of what may differ for no reason, as a device's random numbers do, or on
+# purpose. The user can vouch for such a difference.
+WHILE_FITTED = "training mode"
 # How far two lists of outputs may be apart, as a share of their norm, and in any case. A ResNet
 # in bfloat16, the coarsest usual precision, is about 0.01 from itself in float32.
 _RELATIVE_TOLERANCE = 0.04
 _ABSOLUTE_TOLERANCE = 0.002
+# How far any one pair may be apart, as a share of the largest output.
+_SINGLE_TOLERANCE = 0.06
 
 
 def shortest(number: float) -> str:
@@ -31,7 +36,9 @@ def prefixed(prefix: str, fingerprint: Fingerprint) -> Fingerprint:
 def _difference(name: str, before: Any, now: Any) -> str | None:
     if isinstance(before, list) and isinstance(now, list) and len(before) == len(now):
         allowed = _RELATIVE_TOLERANCE * np.linalg.norm(before) + _ABSOLUTE_TOLERANCE
-        if np.linalg.norm(np.subtract(before, now)) <= allowed:
+        single = _SINGLE_TOLERANCE * np.abs(before).max(initial=0) + _ABSOLUTE_TOLERANCE
+        gaps = np.abs(np.subtract(before, now))
+        if np.linalg.norm(gaps) <= allowed and (gaps <= single).all():
             return None
     if isinstance(before, list) or isinstance(now, list):
         return f"other {name}"
@@ -92,6 +99,10 @@ class Resumption(NamedTuple):
         doubt = None
         if RELEASE not in stored and None not in stored.values():
             stored, doubt = _comparable(stored, current), "it has no full record of what made them"
+        soft = {name: now for name, now in current.items() if name.startswith(WHILE_FITTED)}
+        if found := difference({name: stored.get(name) for name in soft}, soft):
+            doubt = doubt or f"it was fitted with {found}"
+            stored = {**stored, **soft}
         if None in current.values():
             doubt = (
                 "nothing identifies your own player, loss or optimiser, an outside engine or a "

@@ -43,14 +43,16 @@ def probes() -> tuple[Board, ...]:
 
 
 def _outputs(evaluate: AnyEvaluator, options: Options) -> Fingerprint:
-    """The evaluator's value for each probe, and a fixed projection of its centred logits."""
+    """Each probe's value and a projection of its centred logits, and each action's mean logit."""
     plain = replace(options, simulations=0, algorithm="gumbel", threads=1)
     found = StepSearch(probes(), evaluate, plain, 1.0, 0).result()
     is_legal = np.array([board.action_mask() for board in probes()])
     logits = np.log(np.maximum(found.policy, _MIN_PROBABILITY, dtype=np.float64))
     centred = is_legal * (logits - logits.mean(axis=1, keepdims=True, where=is_legal))
     policy = centred @ np.cos(np.arange(NUM_ACTIONS)) / np.sqrt(is_legal.sum(axis=1))
-    outputs = {"evaluator values": found.value, "evaluator policy": policy}
+    is_probed = is_legal.any(axis=0)
+    by_action = centred[:, is_probed].mean(axis=0, where=is_legal[:, is_probed])
+    outputs = {"evaluator values": found.value, "evaluator policy": np.append(policy, by_action)}
     return {name: [round(float(x), 4) for x in each] for name, each in outputs.items()}
 
 

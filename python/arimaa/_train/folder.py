@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from arimaa._base.files import check_ending, lock_file, write_whole
-from arimaa._base.resuming import Resumption
+from arimaa._base.resuming import Fingerprint, Resumption
 from arimaa._train import curve, round_log
 from arimaa._train.config import STATE_FILE
 from arimaa._train.state import State
@@ -75,6 +75,8 @@ class Folder:
             for path in [self.games, self.network, self._checkpoints, *curves]:
                 if os.path.lexists(path):
                     raise _in_the_way(path)
+            if (log := self.path / round_log.NAME).exists() and round_log.is_ours(log.read_bytes()):
+                raise _in_the_way(log)
         self.path.mkdir(parents=True, exist_ok=True)
         with lock_file(str(self.path / ".lock"), f"another process is training in {self.path}"):
             yield self.stored()
@@ -126,13 +128,13 @@ class Folder:
     def write_state(self, state: State) -> None:
         state.write(self._state)
 
-    def save_network(self, state: State, student: Student) -> None:
+    def save_network(self, state: State, student: Student, fingerprint: Fingerprint) -> None:
         """The state lists both networks while the file is replaced, so a kill leaves it valid."""
         old = [self._check_own_network(state)] if self.network.exists() else []
         data = student.network_file()
         state.networks = [*old, new := _checksum(data)]
         state.fingerprints = {name: state.fingerprints.get(name, {}) for name in old}
-        state.fingerprints[new] = student.fingerprint()
+        state.fingerprints[new] = fingerprint
         self.write_state(state)
         with _unless_held(self.network):
             write_whole(self.network, data)
@@ -150,6 +152,10 @@ class Folder:
         """The round has ended once the state counts it. Its learner and row are written before."""
         if self.network.exists():
             self._check_own_network(state)
+        try:
+            fingerprint = student.fingerprint()
+        except ValueError as error:
+            raise FloatingPointError(f"the fit made the outputs unusable: {error}") from None
         write_whole(self._learner(state, state.rounds + 1), student.learner_file())
         self.log_round(figures)
         state.rounds += 1
@@ -158,7 +164,7 @@ class Folder:
         state.rows_fitted = student.samples_trained
         policy, value = (figures.get(f"{name}_loss", math.nan) for name in ("policy", "value"))
         state.last_round = policy, value, figures["turns_per_game"]
-        self.save_network(state, student)
+        self.save_network(state, student, fingerprint)
 
     def _checkpoint(self, number: int) -> Path:
         return self._checkpoints / f"{number:04}{self._suffix}"
@@ -188,8 +194,9 @@ class Folder:
 
     def log_round(self, row: Mapping[str, object]) -> None:
         with _unless_held(path := self.path / round_log.NAME):
-            if content := round_log.with_row(path.read_bytes() if path.exists() else b"", row):
-                write_whole(path, content)
+            content = path.read_bytes() if path.exists() else b""
+            if not content or round_log.is_ours(content):
+                write_whole(path, round_log.with_row(content, row))
             else:
                 warnings.warn(f"{path} is not this run's; move it to get a new one", stacklevel=1)
 

@@ -60,16 +60,26 @@ class RoundBatches:
     spans: Sequence[Span]
     config: TrainConfig
     round_seed: Seed
-    rows_fitted: int = 0
+    # The run's rows fitted before these.
+    age: int = 0
     # Called after each batch.
     report: Callable[[], object] = lambda: None
     fields: Sequence[str] = ()
     dtype: type = np.float32
+    _drawn: int = 0
 
     @property
     def seed(self) -> int:
         """Small enough for any framework."""
         return _core.seed_key(self.round_seed) % 2**31
+
+    @property
+    def rows_fitted(self) -> int:
+        """With the batches of this pass so far."""
+        return self.age + self._drawn * self.config.batch_size
+
+    def __len__(self) -> int:
+        return sum(span.sampled or span.rows for span in self.spans) // self.config.batch_size
 
     def __iter__(self) -> Iterator[dict[str, Array]]:
         config, parts = self.config, [span.part for span in self.spans]
@@ -80,9 +90,9 @@ class RoundBatches:
             dtype=self.dtype,
             drop_last=True,
         )
-        for batch in sampler.batches(self.spans, parts, self.round_seed):
+        for number, batch in enumerate(sampler.batches(self.spans, parts, self.round_seed), 1):
+            self._drawn = number
             _flatten_setups(batch, config.setup_policy_power)
-            self.rows_fitted += config.batch_size
             yield batch
             self.report()
 

@@ -80,18 +80,23 @@ class Trainer:
     def run(self, callback: Callback | None) -> None:
         state, budget = self._state, self._budget
         end, is_last = self._began + budget.seconds, state.games >= budget.games
-        if is_last and state.games > sum(point.games for point in state.points[-1:]):
-            self._rate()
+        is_unrated = state.games > sum(point.games for point in state.points[-1:])
+        if is_last and is_unrated and (ratings := self._rate()):
+            self._folder.log_round({"round": state.rounds, **ratings})
         while not is_last:
             # The last round stops early, to leave time for its fit and its rating.
             stop = end - self._fit_seconds - _RATING_TIME_SHARE * self._unrated_seconds()
             teacher = self._warm_up_teacher() or "self"
             self._play(stop, teacher)
-            figures = self._fit(teacher)
+            try:
+                figures = self._fit(teacher)
+            except FloatingPointError as error:
+                kept = f"{self._folder.network} is the last good network"
+                raise FloatingPointError(f"training stopped: {error}. {kept}") from None
             is_last = time.monotonic() >= stop or state.games >= budget.games
             if is_last or self._is_rating_due():
                 figures |= self._rate()
-                self._folder.log_round({"teacher": teacher, **figures})
+                self._folder.log_round(figures)
             if callback is not None:
                 callback(figures)
             is_last |= time.monotonic() >= end
@@ -175,13 +180,7 @@ class Trainer:
         sample = self._mix.with_own if self._mix else epochs.sample
         spans = sample(parts, rows, np.random.default_rng(_core.seed_key(seed)))
         age = student.samples_trained
-        try:
-            losses = student.fit(
-                RoundBatches(spans, config, seed, age, lambda: self._tick("fitting"))
-            )
-        except FloatingPointError as error:
-            kept = f"{self._folder.network} is the last good network"
-            raise FloatingPointError(f"training stopped: {error}. {kept}") from None
+        losses = student.fit(RoundBatches(spans, config, seed, age, lambda: self._tick("fitting")))
         validated = self._validate()
         self._tick("saving", redraw=True)
         rate = student.learning_rate(config)

@@ -38,7 +38,8 @@ class Learner:
     """A PyTorch module with your own loss, optimiser or schedule, for `train(network=...)`.
 
     The module returns logits, values and any further outputs. A copy of it is fitted, and `module`
-    gets a moving average of that copy's weights. What you leave out follows the run's config.
+    gets a moving average of that copy's weights. What you leave out follows the run's config. A new
+    run begins with a new optimiser, and counts its rows from 0.
 
     loss: takes all the outputs and the batch, a dict of tensors on the module's device. It returns
         a scalar, or a dict of named scalars to add up.
@@ -130,7 +131,7 @@ class Fitting:
             hidden = muon.hidden_weights(self.module)
             self._momenta = {each: torch.zeros_like(each) for each in weights if each in hidden}
         else:
-            self._optimiser = _checked_optimiser(learner.optimizer(self.module), weights)
+            self._optimiser = _checked_optimiser(learner.optimizer(self.module), self.module)
         # Each group's settings as the optimiser was made.
         groups = self._optimiser.state_dict()["param_groups"]
         self._first = [{k: copy.copy(x) for k, x in it.items() if k != "params"} for it in groups]
@@ -271,11 +272,22 @@ class Fitting:
         self.rows_fitted, self._steps = saved["samples_trained"], saved["steps"]
 
 
-def _checked_optimiser(optimiser: object, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
+def _checked_optimiser(optimiser: object, module: nn.Module) -> torch.optim.Optimizer:
     if not isinstance(optimiser, torch.optim.Optimizer):
         raise TypeError(f"optimizer must return an Optimizer, not a {type(optimiser).__name__}")
-    if {each for group in optimiser.param_groups for each in group["params"]} - set(weights):
+    given = {each for group in optimiser.param_groups for each in group["params"]}
+    if given - set(module.parameters()):
         raise ValueError(
             "optimizer must take its parameters from the module that it is given, which is a copy"
         )
+    for name, weight in module.named_parameters():
+        if weight.requires_grad and weight not in given:
+            raise ValueError(f"the optimizer would never train {name}; include it, or freeze it")
+    # A file with NumPy's numbers could only be loaded by running its code.
+    for settings in optimiser.defaults, *optimiser.param_groups:
+        for name, value in settings.items():
+            if isinstance(value, np.generic):
+                settings[name] = value.item()
+            elif isinstance(value, tuple):
+                settings[name] = tuple(x.item() if isinstance(x, np.generic) else x for x in value)
     return optimiser

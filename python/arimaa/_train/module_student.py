@@ -16,8 +16,9 @@ import torch
 from torch.nn.parameter import is_lazy
 
 from arimaa import _core
-from arimaa._base.resuming import Fingerprint
-from arimaa._core import Board
+from arimaa._base.resuming import WHILE_FITTED, Fingerprint
+from arimaa._core import Board, BoardBatch
+from arimaa._searchers.fingerprints import probes
 from arimaa._searchers.inputs import takes_boards
 from arimaa._searchers.search import search
 from arimaa._searchers.torch_module import Evaluator, forward
@@ -73,14 +74,14 @@ def _checked_copy(module: torch.nn.Module) -> torch.nn.Module:
     return twin
 
 
-def _behind(module: torch.nn.Module, results: Iterable[Any]) -> list[str]:
-    """The names of the parameters, frozen ones aside, on which these tensors depend."""
-    weights = {name: each for name, each in module.named_parameters() if each.requires_grad}
-    sums = [x.sum() for x in results if isinstance(x, torch.Tensor) and x.requires_grad]
-    if not sums:
-        return []
-    found = torch.autograd.grad(sums, [*weights.values()], retain_graph=True, allow_unused=True)
-    return [name for name, gradient in zip(weights, found, strict=True) if gradient is not None]
+def _weights_behind(results: Iterable[Any]) -> set[torch.Tensor]:
+    """The trainable tensors on which these results depend."""
+    nodes, seen = [getattr(each, "grad_fn", None) for each in results], set()
+    while nodes:
+        if (node := nodes.pop()) is not None and node not in seen:
+            seen.add(node)
+            nodes += (earlier for earlier, _ in node.next_functions)
+    return {node.variable for node in seen if hasattr(node, "variable")}
 
 
 def _anew(learner: Learner, module: torch.nn.Module) -> Learner:
@@ -121,14 +122,22 @@ class ModuleStudent:
         with seeded(0, trial.module), torch.enable_grad():
             module = fitting_of(trial).module.train()
             outputs, total, _ = fitting_of(trial).losses(module, batch, config)
-            trained = _behind(module, [total])
-            if untrained := [name for name in _behind(module, outputs) if name not in trained]:
+            trained, used = _weights_behind([total]), _weights_behind(outputs)
+            if trained - used - set(module.parameters()):
+                raise ValueError(
+                    "the loss uses weights that are not fitted, as a run fits the module's copy. "
+                    "Return what it needs from `forward`, and run a teacher under torch.no_grad()"
+                )
+            named = module.named_parameters()
+            if untrained := [name for name, each in named if each in used and each not in trained]:
                 raise ValueError(
                     f"the loss would never train {', '.join(untrained[:4])}. Give a loss that uses "
                     "every output, by arimaa.torch.Learner(module, loss=...), or freeze that part"
                 )
             if trial.optimizer or trial.schedule:
                 trial.fit([batch])
+                trial.save(file := io.BytesIO())
+                trial.load(io.BytesIO(file.getvalue()))
 
     @property
     def samples_trained(self) -> int:
@@ -144,9 +153,16 @@ class ModuleStudent:
         learner = self._learner
         is_own = any([learner.loss, learner.optimizer, learner.schedule])
         with seeded(0, learner.module):
-            return outputs_fingerprint(
-                self.evaluator(), is_own_training=is_own or type(learner) is not Learner
-            )
+            found = outputs_fingerprint(self.evaluator(), is_own_training=is_own)
+        # Dropout shows only in training mode, and a frozen layer in no output.
+        module, boards = copy.deepcopy(learner.module).train(), BoardBatch(probes())
+        with seeded(0, module), torch.no_grad():
+            logits = forward(module, boards if takes_boards(module) else boards.to_numpy())[0]
+        frozen = sum(each.numel() for each in module.parameters() if not each.requires_grad)
+        return found | {
+            f"{WHILE_FITTED} outputs": [round(x, 4) for x in logits.float().diagonal().tolist()],
+            f"{WHILE_FITTED} frozen weights": str(frozen),
+        }
 
     def fit(self, batches: RoundBatches) -> dict[str, float]:
         # Bytes are the least to copy to a device. A loss of the user's may read the observations.

@@ -105,7 +105,8 @@ class OwnStudent:
         losses = named_losses(self._learner.fit(batches))
         if before is not None:
             self._check_contract(before)
-        self.samples_trained, self._has_fitted = batches.rows_fitted, True
+        self.samples_trained += len(batches) * batches.config.batch_size
+        self._has_fitted = True
         return losses
 
     def _check_contract(self, before: Array) -> None:
@@ -122,7 +123,8 @@ class OwnStudent:
                 "fitting a copy of the learner changed the original. Keep its weights in its "
                 "attributes, and not in a closure or a global"
             )
-        if not moved:
+        # Later on, a schedule may have run out.
+        if not moved and not self.samples_trained:
             raise ValueError("the learner's fit changed nothing that its evaluate computes")
         if distance(after, _load(copy.deepcopy(self._given), self.network_file())) > allowed:
             raise ValueError("the learner's load does not bring back what it computed when saved")

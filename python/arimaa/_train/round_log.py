@@ -16,15 +16,20 @@ def _line(cells: Iterable[object]) -> bytes:
     return text.getvalue().encode()
 
 
-def with_row(content: bytes, row: Mapping[str, object]) -> bytes | None:
-    """The file with this row last, in place of any from the same round. None if it is not ours."""
-    header, *lines = content.splitlines(keepends=True) or [_line(_FIRST_COLUMNS)]
-    columns = next(csv.reader([header.decode(errors="replace")]), [])
-    if columns[: len(_FIRST_COLUMNS)] != _FIRST_COLUMNS:
-        return None
-    if new := [name for name in row if name not in columns]:
-        header = header.rstrip(b"\r\n") + b"," + _line(new)
-    if lines and lines[-1].startswith(f"{row['round']},{row['teacher']},".encode()):
-        lines.pop()
-    kept = b"".join([header, *lines]).rstrip(b"\r\n") + b"\n"
-    return kept + _line(row.get(name, "") for name in columns + new)
+def is_ours(content: bytes) -> bool:
+    return content.startswith(_line(_FIRST_COLUMNS).rstrip())
+
+
+def _cells(line: bytes) -> list[str]:
+    return next(csv.reader([line.decode(errors="replace")]), [])
+
+
+def with_row(content: bytes, row: Mapping[str, object]) -> bytes:
+    """The file with this row last. It updates a last row that is from the same round."""
+    header, *lines = content.splitlines() or [_line(_FIRST_COLUMNS)]
+    columns = _cells(header)
+    new = [name for name in row if name not in columns]
+    if lines and lines[-1].startswith(f"{row['round']},".encode()):
+        row = dict(zip(columns, _cells(lines.pop()), strict=False)) | dict(row)
+    earlier = b"".join(line + b"," * len(new) + b"\n" for line in lines)
+    return _line(columns + new) + earlier + _line(row.get(name, "") for name in columns + new)

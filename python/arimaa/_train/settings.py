@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ def _unused(config: TrainConfig) -> dict[str, str]:
         (["cheap_simulations"], config.full_search_share < 1, "full_search_share is 1"),
         (["played_out_share"], config.resign > -1, "resign is -1"),
         (["warm_up_teacher", "distilled_surplus"], config.warm_up_rows > 0, "warm_up_rows is 0"),
+        (["keep_checkpoints"], config.max_rating_games > 0, "max_rating_games is 0"),
         (["distilled_surplus"], config.warm_up_teacher == "distilled", "nothing is distilled"),
     ]
     return {name: reason for names, is_used, reason in rules if not is_used for name in names}
@@ -77,4 +79,17 @@ def check_settings(given: TrainConfig, stored: TrainConfig | None, student: Stud
         raise ValueError(
             f"this network plays already, and by default {distilled}. Set warm_up_rows=0 to go on "
             "from what it knows, or warm_up_teacher='distilled' to distil even so"
+        )
+
+
+def warn_if_unsearched(config: TrainConfig, student: Student) -> None:
+    """For a call that ends within the distilled rows that the user asked for."""
+    changed = differences(config, resolved(TrainConfig(), is_module=student.architecture != NATIVE))
+    waiting = [name for name in changed if name in _SEARCH_SETTINGS]
+    is_young = student.samples_trained < config.warm_up_rows
+    if waiting and is_young and config.warm_up_teacher == "distilled":
+        warnings.warn(
+            f"{', '.join(waiting)} had no effect yet: the run has distilled "
+            f"{student.samples_trained:,} of its {config.warm_up_rows:,} warm_up_rows",
+            stacklevel=4,
         )

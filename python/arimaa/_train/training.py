@@ -24,18 +24,20 @@ from arimaa._searchers.weights import weights_of
 from arimaa._train import curve
 from arimaa._train.config import TrainConfig, differences, resolved
 from arimaa._train.folder import Folder
-from arimaa._train.learner import Learner, RoundBatches
+from arimaa._train.learner import RoundBatches
 from arimaa._train.loop import Budget, Callback, Trainer
 from arimaa._train.mixing import Mix, checked_dataset
 from arimaa._train.own_student import OwnStudent
 from arimaa._train.rounds import BlockPlayer, playing_here
-from arimaa._train.settings import check_settings
+from arimaa._train.settings import check_settings, warn_if_unsearched
 from arimaa._train.state import State
 from arimaa._train.students import NATIVE, NativeStudent, Student
 
 if TYPE_CHECKING:
     import torch
     from typing_extensions import TypeVar
+
+    from arimaa._train.learner import Learner
 
     _Trained = TypeVar("_Trained", bound=Network | torch.nn.Module | Learner, default=Network)
 
@@ -63,14 +65,15 @@ def _student(network: Any, threads: int | None, stack: ExitStack) -> Student:
     # Neither can exist unless its file has been imported.
     module_class: Any = getattr(sys.modules.get("torch.nn"), "Module", ())
     learner_class: Any = getattr(sys.modules.get("arimaa._train.module_learner"), "Learner", ())
-    if isinstance(network, Learner) and not isinstance(network, learner_class):
+    names = "fields", "evaluate", "fit", "save", "load"
+    missing = [name for name in names if getattr(network, name, None) is None]
+    # A subclass of ours may override anything, so it is the user's own.
+    if not missing and type(network) is not learner_class:
         return OwnStudent(network)
-    if not isinstance(network, (module_class, learner_class)):
-        names = "fields", "evaluate", "fit", "save", "load"
+    if missing and (missing == ["fields"] or not isinstance(network, module_class)):
         raise TypeError(
             "network must be a Network, a torch.nn.Module, a Learner or None, not "
-            f"{type(network).__name__}, which has no "
-            + ", ".join(name for name in names if getattr(network, name, None) is None)
+            f"{type(network).__name__}, which has no {', '.join(missing)}"
         )
     from arimaa._train.module_student import ModuleStudent, torch_threads
 
@@ -90,7 +93,7 @@ def _trying(network: object) -> Iterator[None]:
 def _trial_batch(config: TrainConfig) -> RoundBatches:
     """One batch of rows like those of a run."""
     config = resolved(config, is_module=True)
-    data = self_play(games=2, simulations=0, max_turns=4, seed=0, threads=1, progress=False)
+    data = self_play(games=2, simulations=0, seed=0, threads=1, progress=False)
     spans = epochs.sample(selection_of(data).parts, config.batch_size, np.random.default_rng(0))
     return RoundBatches(spans, config, 0)
 
@@ -173,7 +176,7 @@ def run_training(
         folder.load(state, student)
         if origin not in (None, state.origin, student.checksum()):
             raise folder.resumption.refusal("a run that began from another network", "give none")
-        folder.save_network(state, student)
+        folder.save_network(state, student, student.fingerprint())
         folder.write_curve(state)  # a kill may have left it short
         stack.callback(folder.write_state, state)
         layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
@@ -183,6 +186,7 @@ def run_training(
         )
         player = player or playing_here(cores)
         Trainer(folder, state, student, player, budget, cores, bar, mixed, validation).run(callback)
+        warn_if_unsearched(state.config, student)
         result = student.result()
         if isinstance(result, Network) and state.points:
             return network_with(
