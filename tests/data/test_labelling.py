@@ -186,17 +186,6 @@ def test_a_network_learns_by_the_weights(few):
     assert fitted(few.weighted(policy=lambda *_: 0))[0].policy == 0 < plain[0].policy
 
 
-def test_a_data_loaders_workers_need_no_function(few):
-    torch = pytest.importorskip("torch")
-    from arimaa.torch import Batches
-
-    batches = Batches(labelled(few), 64, [*KEYS, "label", "value_weight"])
-    loader = torch.utils.data.DataLoader(pickle.loads(pickle.dumps(batches)), None, num_workers=1)
-    rows = torch.utils.data.default_collate([b for b in loader if len(b["label"]) == 64])
-    assert torch.equal(rows["label"], labels(rows))
-    assert set(rows["value_weight"][rows["to_move"] == 1].tolist()) == {3}
-
-
 def test_the_humans_of_the_archive():
     games = list(arimaa.read_games(shared("archives/allgames202602.txt")))
     data = Dataset.from_games(games[:20])

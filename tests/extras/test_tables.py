@@ -60,3 +60,10 @@ def test_frames_that_were_indexed_converted_or_cut(tmp_path):
     assert arimaa.rows_to_boards(other[:0]) == arimaa.rows_to_boards(frame[:0]) == []
     with pytest.raises(arimaa.DatasetError, match="value has missing values"):
         arimaa.rows_to_batch(frame.assign(value=np.nan))
+
+
+def test_a_search_nodes_edges_are_rows_of_a_data_frame():
+    root = arimaa.Engine(nodes=100).analyse(arimaa.Board.standard(), tree=True).tree
+    frame = pd.DataFrame(root.edges)
+    assert list(frame) == ["action", "step", "prior", "visits", "value", "win_in"]
+    assert frame.visits.sum() + 1 == root.visits

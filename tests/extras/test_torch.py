@@ -268,3 +268,13 @@ def test_ranks_that_see_different_rows_are_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     arimaa.self_play(games=3, out=tmp_path / "games", simulations=0, max_turns=10, seed=0)
     torch.multiprocessing.start_processes(_one_rank, (tmp_path,), nprocs=2, start_method="fork")
+
+
+def test_a_loaders_workers_need_no_function_for_added_columns():
+    data = arimaa.self_play(games=2, simulations=0, seed=0)
+    labelled = data.with_columns(label=lambda game, color: game.game_id // 2 + color)
+    weighted = labelled.weighted(value=lambda game, color: color + 2)
+    batches = arimaa.torch.Batches(weighted, 9999, ["game_id", "to_move", "label", "value_weight"])
+    (rows,) = torch.utils.data.DataLoader(pickle.loads(pickle.dumps(batches)), None, num_workers=1)
+    assert torch.equal(rows["label"], rows["game_id"] // 2 + rows["to_move"])
+    assert torch.equal(rows["value_weight"], rows["to_move"] + 2.0)

@@ -1,5 +1,6 @@
 """Players of whole moves, wherever a player is taken."""
 
+import importlib.util
 import random
 import types
 
@@ -12,7 +13,6 @@ import arimaa
 from arimaa import Board, Clock, Engine, GreedyPlayer, RandomPlayer, SearchPlayer, play_match
 from arimaa._play.against_opponent import AgentVsOpponent
 from arimaa._searchers.clock import hurry
-from arimaa.notebook._play_session import PlaySession
 
 PUZZLE = arimaa.Puzzle(Board.parse("Ra6 Db7 ca8 rc8 dc7 Cd2 g"), "goal", "composed")
 
@@ -41,6 +41,8 @@ def in_an_environment(player):
 
 
 def in_a_widget(player):
+    from arimaa.notebook._play_session import PlaySession
+
     session = PlaySession(player, Board(), arimaa.Color.SILVER, 0)
     session.reply()
     assert session.board.ply == 1
@@ -57,8 +59,10 @@ USES = {
     "learner": lambda player: arimaa.self_play(player, **SHORT),
     "solve": lambda player: arimaa.solve(player, [PUZZLE]),
     "environment": in_an_environment,
-    "widget": in_a_widget,
 }
+# .ci/run runs this file again beside the extras.
+if importlib.util.find_spec("anywidget"):
+    USES["widget"] = in_a_widget
 everywhere = pytest.mark.parametrize("use", USES)
 
 

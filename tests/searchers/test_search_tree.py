@@ -219,13 +219,6 @@ def test_steps_are_written_as_in_a_move():
     assert repr(root) == f"<SearchNode: gold to move: {root.visits} visits, {root.value:+.2f}>"
 
 
-def test_edges_are_rows_of_a_data_frame():
-    root = tree_of(Board.standard(), 100)
-    frame = pytest.importorskip("pandas").DataFrame(root.edges)
-    assert list(frame) == ["action", "step", "prior", "visits", "value", "win_in"]
-    assert frame.visits.sum() + 1 == root.visits
-
-
 def test_bad_input_is_refused():
     engine, board = Engine(nodes=10), Board.standard()
     for call in (
