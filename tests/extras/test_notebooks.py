@@ -9,12 +9,14 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import nbclient
 import nbformat
 import pytest
 from browsers import launch
 from helpers import ROOT, position
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 import arimaa
@@ -399,15 +401,22 @@ def test_puzzles(page):
     puzzle.says("The only solution: ed6s")
 
 
+def is_a_save(response):
+    return response.request.method == "PUT" and "/contents/" in response.url
+
+
 @pytest.mark.parametrize("part", [".arimaa-grid", ".arimaa-replay", ".arimaa-replay button"])
 def test_ctrl_s_saves_while_plain_keys_stay_with_the_widget(page, folder, part):
     page.evaluate("mark => jupyterapp.shell.currentWidget.model.setMetadata('mark', mark)", part)
     page.locator(part).first.focus()
     for key in "dd":  # would delete the cell
         page.keyboard.press(key)
-    with page.expect_response(lambda r: r.request.method == "PUT" and "/contents/" in r.url):
-        page.keyboard.press("Control+s")
-    saved = nbformat.read(folder / "widgets.ipynb", 4)
+    # JupyterLab ignores the key while it is still busy with the save before.
+    for _ in range(10):
+        with suppress(PlaywrightTimeout), page.expect_response(is_a_save, timeout=3000):
+            page.keyboard.press("Control+s")
+        if (saved := nbformat.read(folder / "widgets.ipynb", 4)).metadata.get("mark") == part:
+            break
     assert (saved.metadata.mark, len(saved.cells)) == (part, len(WIDGETS))
 
 
