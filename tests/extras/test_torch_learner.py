@@ -194,6 +194,7 @@ def test_it_fits_a_dataset_outside_a_run(tmp_path):
     assert are_equal(learner.module, twin.module)
 
 
+@pytest.mark.skipif(torch.__version__ < "2.4", reason="AdamW has no fused kernel for the CPU")
 def test_a_step_of_the_default_resnet_takes_few_operators():
     class Counting(TorchDispatchMode):
         def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
