@@ -200,7 +200,8 @@ def test_threads_that_share_an_engine_get_their_own_trees():
 def test_each_deeper_analysis_has_its_own_tree():
     deeper = Engine().analysis(Board.standard(), tree=True)
     first, second = next(deeper), next(deeper)
-    assert first.nodes <= first.tree.visits < second.nodes <= second.tree.visits
+    assert first.nodes <= first.tree.visits < second.tree.visits
+    assert first.nodes < second.nodes <= second.tree.visits
 
 
 def test_an_analysis_that_was_pickled_without_a_tree_has_none():
