@@ -6,6 +6,7 @@ import lzma
 import pickle
 import re
 
+import interface
 import numpy as np
 import pytest
 from helpers import ROOT, everything, named
@@ -97,25 +98,18 @@ def test_stored_annotations():
     assert (str(values["game"]), str(next(values["dataset"].games()))) == (text, text + "2g Ra1n\n")
 
 
-def describe_network(network):
-    """Its weights follow a short pattern, so that the file packs small. It cannot play."""
-    rng, board, boards = np.random.RandomState(0), arimaa.Board(), []
-    while not board.outcome():
-        boards.append(board.copy())
-        board.step(board.legal_actions()[rng.randint(len(board.legal_actions()))])
-    logits, values = network.evaluate(boards)
-    return {"repr": repr(network), "logits": digest([logits]), "values": values[::8].tolist()}
-
-
 def test_the_stored_network(tmp_path):
+    """Its weights follow a short pattern, so that the file packs small. It cannot play."""
     folder = STORED.with_name("network-v1")
     (file := tmp_path / "a").write_bytes(
         lzma.decompress((folder / "network.safetensors.xz").read_bytes())
     )
     expected = json.loads((folder / "expected.json").read_text())
     expected["values"] = pytest.approx(expected["values"], abs=1e-6)
-    assert describe_network(arimaa.Network.load(file)) == expected
+    assert interface.describe_network(arimaa.Network.load(file)) == expected
     assert (
-        describe_network(pickle.loads(lzma.decompress((folder / "network.pickle.xz").read_bytes())))
+        interface.describe_network(
+            pickle.loads(lzma.decompress((folder / "network.pickle.xz").read_bytes()))
+        )
         == expected
     )

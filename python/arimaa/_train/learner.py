@@ -14,7 +14,7 @@ from arimaa import _core
 from arimaa._base.public import public
 from arimaa._base.types import END_TURN, Array, Seed
 from arimaa._data.epochs import Span
-from arimaa._data.streaming import SamplerConfig
+from arimaa._data.streaming import SamplerConfig, field_names
 from arimaa._searchers.inputs import takes_boards
 from arimaa._train.config import TrainConfig
 
@@ -108,11 +108,10 @@ def input_field(learner: object) -> str:
     return "board" if takes_boards(learner) else "observation"
 
 
-def checked_fields(fields: object) -> tuple[str, ...]:
-    names = tuple(fields) if isinstance(fields, Iterable) else (fields,)
-    if isinstance(fields, str) or not all(isinstance(name, str) for name in names):
+def checked_fields(fields: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(fields, str):
         raise TypeError(f"fields must be a list of names, not {fields!r}")
-    return names
+    return field_names(fields)
 
 
 def named_losses(losses: object) -> dict[str, float]:

@@ -9,20 +9,12 @@ import numpy as np
 
 from arimaa._base import checks
 from arimaa._data import epochs, schema
-from arimaa._data.dataset import Dataset, selection_of
+from arimaa._data.dataset import check_has_rows, selection_of
 from arimaa._data.epochs import Span
 from arimaa._data.row_groups import Part
 
 # They say which rows there are, and how much each counts.
 _IDENTIFYING_COLUMNS = ["game_id", "policy_weight", "value_weight", "search_value"]
-
-
-def checked_dataset(name: str, data: object) -> Dataset:
-    if not isinstance(data, Dataset):
-        raise TypeError(f"{name} must be a Dataset, not {type(data).__name__}")
-    if not len(data):
-        raise ValueError(f"{name} has no rows")
-    return data
 
 
 class Mix:
@@ -31,7 +23,8 @@ class Mix:
     def __init__(self, given: Any) -> None:
         if not (isinstance(given, tuple | list) and len(given) == 2):
             raise TypeError(f"mix must be a pair (dataset, share), not a {type(given).__name__}")
-        self._selection = selection_of(checked_dataset("the first part of mix", given[0]))
+        check_has_rows("the first part of mix", given[0])
+        self._selection = selection_of(given[0])
         self._share = checks.real("the share of mix", given[1], 0.001, 0.99)
 
     def description(self) -> str:

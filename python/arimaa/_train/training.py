@@ -17,7 +17,7 @@ from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
 from arimaa._base.types import Path, Seed
 from arimaa._data import epochs
-from arimaa._data.dataset import Dataset, selection_of
+from arimaa._data.dataset import Dataset, check_has_rows, selection_of
 from arimaa._play.network import Network, network_with
 from arimaa._play.self_play import self_play
 from arimaa._searchers.weights import weights_of
@@ -26,7 +26,7 @@ from arimaa._train.config import TrainConfig, differences, resolved
 from arimaa._train.folder import Folder
 from arimaa._train.learner import RoundBatches
 from arimaa._train.loop import Budget, Callback, Trainer
-from arimaa._train.mixing import Mix, checked_dataset
+from arimaa._train.mixing import Mix
 from arimaa._train.own_student import OwnStudent
 from arimaa._train.rounds import BlockPlayer, playing_here
 from arimaa._train.settings import check_settings, warn_if_unsearched
@@ -151,7 +151,8 @@ def run_training(
     if not (callback is None or callable(callback)):
         raise TypeError(f"callback must be a function or None, not {type(callback).__name__}")
     mixed = None if mix is None else Mix(mix)
-    validation = None if validation is None else checked_dataset("validation", validation)
+    if validation is not None:
+        check_has_rows("validation", validation)
     with ExitStack() as stack:
         with _trying(network):
             student = _student(network, threads, stack)
