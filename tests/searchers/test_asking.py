@@ -41,7 +41,7 @@ def in_an_environment(player):
 
 
 def in_a_widget(player):
-    from arimaa.notebook._play_session import PlaySession
+    from arimaa._play.session import PlaySession
 
     session = PlaySession(player, Board(), arimaa.Color.SILVER, 0)
     session.reply()

@@ -8,16 +8,12 @@ from typing import Any
 from arimaa._base.types import Color, Seed, refuse_mistaken
 from arimaa._core import Board, Move
 from arimaa._drawing.tables import printable
+from arimaa._play.session import DEFAULT_LEVEL, PlaySession
 from arimaa._records.game import Game
 from arimaa._searchers.engine import Engine
 from arimaa._searchers.levels import LEVELS
 from arimaa._searchers.players import Player
-from arimaa.notebook import _advice
 from arimaa.notebook._base import BoardWidget, Button, movable, script
-from arimaa.notebook._play_session import PlaySession
-
-_DEFAULT_LEVEL = 3
-_HINT_NODES = 30_000
 
 
 def _color(given: Color | int | str) -> Color:
@@ -59,7 +55,7 @@ class PlayWidget(BoardWidget):
         color = _color(color)
         self._level = 0  # stays 0 for an opponent that the user gave
         if opponent is None:
-            opponent = self._engine(_DEFAULT_LEVEL if level is None else level)
+            opponent = self._engine(DEFAULT_LEVEL if level is None else level)
         self._session = PlaySession(opponent, board or Board(), color, seed)
         # The error message from the opponent's last attempt to move, until it is retried.
         self._failure = ""
@@ -105,7 +101,7 @@ class PlayWidget(BoardWidget):
                 self._failure = ""
             case {"do": "hint"} if session.is_my_turn and not session.is_arranging:
                 self._refresh("Looking for a move\u2026")
-                move = Engine(nodes=_HINT_NODES).analyse(session.board).move
+                move = session.hint()
                 self._refresh(f"Hint: {move if move.steps else 'end the turn'}.", hint=move)
                 return
             case {"do": "level", "level": int(level)} if self._level:
@@ -115,8 +111,7 @@ class PlayWidget(BoardWidget):
         self._reply_and_refresh(lambda: text or self._describe(), selected)
 
     def _describe(self) -> str:
-        session = self._session
-        return _advice.describe(session.board, session.color, session.own_last_steps())
+        return self._session.describe()
 
     def _reply_and_refresh(
         self, caption: Callable[[], str] | None = None, selected: str | None = None

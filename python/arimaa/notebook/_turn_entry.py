@@ -6,7 +6,7 @@ from typing import Any
 
 from arimaa._base.types import END_TURN
 from arimaa._core import Board, Move
-from arimaa.notebook import _advice
+from arimaa._play import advice
 from arimaa.notebook._base import Button, movable
 
 
@@ -31,14 +31,14 @@ class TurnEntry:
             case _ if self.move is not None:
                 pass
             case {"do": "move", "from": str(origin), "to": str(target)}:
-                self._refusal = _advice.why_step_is_illegal(board, origin, target)
+                self._refusal = advice.why_step_is_illegal(board, origin, target)
                 if not self._refusal:
-                    board.step(_advice.STEPS[board.to_move][origin, target])
+                    board.step(advice.STEPS[board.to_move][origin, target])
                     self._selected = target
             case {"do": "why", "square": str(square)}:
-                self._refusal = _advice.why_piece_is_stuck(board, square)
+                self._refusal = advice.why_piece_is_stuck(board, square)
             case {"do": "end"}:
-                self._refusal = _advice.why_illegal(board, END_TURN)
+                self._refusal = advice.why_illegal(board, END_TURN)
                 if not self._refusal:
                     board.step(END_TURN)
 
@@ -49,16 +49,16 @@ class TurnEntry:
         """What to say while the turn is under way."""
         if self._refusal or not self._has_begun():
             return self._refusal or at_first
-        return _advice.describe(self.board, self.start.to_move, ())
+        return advice.describe(self.board, self.start.to_move, ())
 
     def squares(self) -> dict[str, Any]:
         """The part of a view that lets the person move, until the turn has ended."""
         if self.move is not None:
             return {}
-        return movable(self.board, _advice.targets(self.board), self._selected)
+        return movable(self.board, advice.targets(self.board), self._selected)
 
     def buttons(self) -> list[Button]:
         return [
-            Button("end", "End turn", "Finish your move", _advice.can_end(self.board)),
+            Button("end", "End turn", "Finish your move", advice.can_end(self.board)),
             Button("undo", "Undo", "Take back your last step", self._has_begun()),
         ]

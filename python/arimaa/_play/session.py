@@ -1,4 +1,4 @@
-"""The state of a person's game against a player, apart from the widget that shows it."""
+"""The state of a person's game against a player, apart from how it is shown."""
 
 from __future__ import annotations
 
@@ -7,10 +7,14 @@ from typing import NamedTuple
 from arimaa import _core
 from arimaa._base.types import END_TURN, Color, Seed, Step
 from arimaa._core import Board, Move
+from arimaa._play import advice
 from arimaa._records.game import Game, whole_turns
 from arimaa._searchers.asking import name_of, whole_move
+from arimaa._searchers.engine import Engine
 from arimaa._searchers.players import Player
-from arimaa.notebook import _advice
+
+DEFAULT_LEVEL = 3
+_HINT_NODES = 30_000
 
 
 class _Snapshot(NamedTuple):
@@ -67,7 +71,7 @@ class PlaySession:
 
     @property
     def can_end(self) -> bool:
-        return self.is_my_turn and (self.board.in_setup or _advice.can_end(self.board))
+        return self.is_my_turn and (self.board.in_setup or advice.can_end(self.board))
 
     @property
     def can_undo(self) -> bool:
@@ -95,21 +99,21 @@ class PlaySession:
             if squares[origin] != squares[target]:
                 self._remember()
                 squares[origin], squares[target] = squares[target], squares[origin]
-        elif not (reason := _advice.why_step_is_illegal(self.board, origin, target)):
+        elif not (reason := advice.why_step_is_illegal(self.board, origin, target)):
             self._remember()
-            self.board.step(_advice.STEPS[self.color][origin, target])
+            self.board.step(advice.STEPS[self.color][origin, target])
         else:
             return reason
         return ""
 
     def why_stuck(self, square: str) -> str:
         is_playing = self.is_my_turn and not self.is_arranging
-        return _advice.why_piece_is_stuck(self.board, square) if is_playing else ""
+        return advice.why_piece_is_stuck(self.board, square) if is_playing else ""
 
     def end_turn(self) -> str:
         if not self.is_my_turn:
             return ""
-        if not self.board.in_setup and (reason := _advice.why_illegal(self.board, END_TURN)):
+        if not self.board.in_setup and (reason := advice.why_illegal(self.board, END_TURN)):
             return reason
         self._remember()
         self.board.play(self._set_up() if self.board.in_setup else "pass")
@@ -120,6 +124,13 @@ class PlaySession:
         self._seed = _core.seed_key((self._seed, 1))
         self.board.play(whole_move(self.opponent, self.board, self._seed))
         self._opponents = tuple(dict.fromkeys([*self._opponents, name_of(self.opponent)]))
+
+    def hint(self) -> Move:
+        """The engine's move for the rest of the person's turn."""
+        return Engine(nodes=_HINT_NODES).analyse(self.board).move
+
+    def describe(self) -> str:
+        return advice.describe(self.board, self.color, self.own_last_steps())
 
     def preview(self) -> Board:
         """The board to draw, which includes a set-up that is still being arranged."""
@@ -138,4 +149,4 @@ class PlaySession:
         if self.is_arranging:
             squares = self._arranged()
             return {a: {b: "swap" for b in squares if squares[b] != squares[a]} for a in squares}
-        return _advice.targets(self.board) if self.is_my_turn else {}
+        return advice.targets(self.board) if self.is_my_turn else {}
