@@ -17,6 +17,7 @@ from arimaa._core import Board, BoardBatch, Move, Record
 from arimaa._records import branches, comments, replaying, tagging
 from arimaa._records.annotation import Annotation
 from arimaa._records.game_text import START_TAG, GameText
+from arimaa._records.plies import ByPly, Ply, index_of
 from arimaa._records.splitting import split_games
 from arimaa._records.tag_syntax import tag_lines, written_name
 
@@ -61,7 +62,8 @@ class Game:
     Get one from `Game.parse`, `Game.from_board`, `read_games` or `Dataset.games`. `str(game)` is
     its move list. `tags` is a dict of strings that may be edited. `game_id` is its id in the
     dataset that it came from, or None. `comment` is about the whole game, and `annotations` about
-    its moves.
+    its moves. A label such as "12g" serves wherever a ply does: it names that move, and the board
+    from which it is played.
     """
 
     comment: str = ""
@@ -136,9 +138,9 @@ class Game:
         return tuple(self._record.actions())
 
     @cached_property
-    def moves(self) -> tuple[Move, ...]:
+    def moves(self) -> ByPly[Move]:
         """The moves, set-ups included, with takebacks applied and captures written out."""
-        return tuple(self._record.moves())
+        return ByPly(self._record, self._record.moves())
 
     @cached_property
     def _notes(self) -> defaultdict[int, Annotation]:
@@ -146,21 +148,36 @@ class Game:
         return defaultdict(Annotation)
 
     @cached_property
-    def annotations(self) -> tuple[Annotation, ...]:
+    def annotations(self) -> ByPly[Annotation]:
         """An Annotation for each of `moves`, to read and edit. Most are empty, and so false."""
-        return tuple(self._notes[ply] for ply in range(len(self._record)))
+        return ByPly(self._record, [self._notes[ply] for ply in range(len(self._record))])
+
+    @property
+    def text(self) -> str:
+        """`comment` as a person reads it, without commands."""
+        return comments.prose(self.comment)
+
+    @property
+    def gold(self) -> str:
+        """The name of gold's player, under whichever tag; empty if the tags give none."""
+        return tagging.Seat.of(self.tags, Color.GOLD).name
+
+    @property
+    def silver(self) -> str:
+        """The name of silver's player, under whichever tag; empty if the tags give none."""
+        return tagging.Seat.of(self.tags, Color.SILVER).name
 
     @property
     def outcome(self) -> Outcome | None:
         """The recorded result, or else what the rules say; None for an unfinished game."""
         return tagging.outcome(self.tags, self._record.outcome())
 
-    def board(self, ply: int = -1) -> Board:
-        """A new Board after `ply` moves, with its history; by default the last.
+    def board(self, ply: Ply = -1) -> Board:
+        """A new Board, with its history, after `ply` moves or before "12g"; by default the last.
 
         Past today's ending of an old game, a board shows the position and counts as finished.
         """
-        return self._record.board(ply)
+        return self._record.board(ply_of(self, ply))
 
     def boards(self) -> BoardBatch:
         """`board(ply)` for the start of each move and for the last board, as one batch."""
@@ -311,6 +328,11 @@ def game_of_text(text: GameText) -> Game:
 def record_of(game: Game) -> Record:
     """The core's record of a game's start and moves."""
     return game._record
+
+
+def ply_of(game: Game, ply: Ply) -> int:
+    """The ply from 0 of a number or a label, as `Game.board` counts. Raises IndexError."""
+    return index_of(game._record, ply)
 
 
 def annotation_at(game: Game, ply: int) -> Annotation:
