@@ -332,6 +332,13 @@ def test_a_new_comment_keeps_the_value():
     assert (note.comment, note.value) == ("", None)
 
 
+def test_a_notes_text_has_no_commands():
+    note = Game.parse(FOUR + "{[%clk 0:10] Too [%emt 0:07] slow [sic]. [%value 0.25]}").annotations[
+        3
+    ]
+    assert (note.text, note.value) == ("Too slow [sic].", 0.25)
+
+
 def test_a_value_that_was_kept_is_still_the_engines():
     game = Game.from_board(played(position("Rb5 ee8"), "Rb5w", "rh8w"))
     review = arimaa.Engine(nodes=100).annotate(game)

@@ -29,6 +29,11 @@ class Annotation(Versioned):
     variations: list[Any] = field(default_factory=list)
 
     @property
+    def text(self) -> str:
+        """The comment as a person reads it, without its commands."""
+        return comments.prose(self.comment)
+
+    @property
     def value(self) -> float | None:
         """For gold after the move, from -1 to 1. It is the comment's `[%value ...]` command."""
         return comments.value_in(self.comment)

@@ -13,7 +13,7 @@ _INSIDE = {"{": re.compile(r"(?:[^\\}]+|\\.?)*+", re.DOTALL), '"': re.compile(r'
 # A comment that really contains it is written with one more space before it.
 NEW_GAME = re.compile(r'\[\w+ "|1[gw] [EMHDCR][a-h][1-8]')
 _LOOKS_LIKE_NEW_GAME = rf"(\n[^\S\n]*+\n)( *+(?:{NEW_GAME.pattern}))"
-_COMMAND = re.compile(r"\[%\w++[^\[\]]*+\]")
+_COMMAND = re.compile(r" ?\[%\w++[^\[\]]*+\]")
 _VALUE = re.compile(r"\[%value\s+([-+]?\d{1,3}(?:\.\d{1,20})?)\s*\]")
 # The engine's record of what it wrote; see `authorship`.
 SIGNATURE = re.compile(r"\s?\[%auto\s+((?:\w+=[^\s,\[\]]+,?)++)\s*\]")
