@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from arimaa._base.errors import ParseError
-from arimaa._core import Board
+from arimaa._base.errors import IllegalMoveError, ParseError
+from arimaa._core import Board, Move
 from arimaa._records.annotation import MARK
 from arimaa._records.game_text import LABEL, RESULT
 
@@ -49,6 +49,19 @@ def labelled(board: Board, moves: Iterable[object]) -> Iterator[str]:
     return (
         f"{label_of(half_move)} {move}" for half_move, move in enumerate(moves, half_move_of(board))
     )
+
+
+def played_line(board: Board, moves: Iterable[Move | str | Iterable[Move | str]]) -> list[str]:
+    """Plays moves, or lists of them, and returns each in full after its label."""
+    line = []
+    for some in moves:
+        for move in some if isinstance(some, Iterable) and not isinstance(some, str) else [some]:
+            label = label_of(half_move_of(board))
+            try:
+                line.append(f"{label} {board.play(move)}")
+            except (IllegalMoveError, ParseError) as error:
+                raise type(error)(f"{label}: {error}") from None
+    return line
 
 
 def is_annotated(text: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -14,7 +14,7 @@ from arimaa._base.errors import ParseError
 from arimaa._base.public import public
 from arimaa._base.types import Color, Outcome
 from arimaa._core import Board, BoardBatch, Move, Record
-from arimaa._records import branches, comments, replaying, tagging
+from arimaa._records import branches, comments, replaying, tagging, variation_tags
 from arimaa._records.annotation import Annotation
 from arimaa._records.game_text import START_TAG, GameText
 from arimaa._records.plies import ByPly, Ply, index_of
@@ -36,6 +36,11 @@ def whole_turns(board: Board) -> Board:
 def stored_record(start: str | None, moves: str) -> Record:
     """Rebuilds a record from its `start()` and `text()`. The moves may follow the old rules."""
     return Record.parse(moves, Board.parse(start) if start else None, True)[0]
+
+
+def _continued(record: Record, ply: int, moves: list[str]) -> Record:
+    """A record's first `ply` moves, and then these, which are labelled and legal."""
+    return stored_record(record.start(), record.text(0, ply) + "\n".join(moves))
 
 
 class _Fork(NamedTuple):
@@ -105,6 +110,8 @@ class Game:
             ]
             for other in note.variations:
                 other._fork = _Fork(self._record, ply, moves_from(other, ply))
+                other.comment, tags = variation_tags.split(other.comment)
+                other.tags = tagging.without_outcome(tags) | other.tags
         return self
 
     @cached_property
@@ -183,6 +190,103 @@ class Game:
         """`board(ply)` for the start of each move and for the last board, as one batch."""
         return self._record.boards()
 
+    def extend(self, *moves: Move | str | Iterable[Move | str]) -> None:
+        """Add moves, or a list of them, at the end. All notes and variations are kept.
+
+        Nothing changes if a move is illegal, or if the game has a result.
+        """
+        end = len(self._record)
+        line = branches.played_line(self.board(), moves)
+        if not line:
+            return
+        if self.outcome:
+            raise ValueError(
+                f"the game is over: {self.outcome}; go on with add_variation(-1, ...), "
+                "or remove the result from its tags"
+            )
+        # Variations that went on from the last move now branch off at the move after it.
+        last = variations_at(self, end - 1, 0) if end else ()
+        onward = [other for other, begins in last if begins == end]
+        self._set_record(_continued(self._record, end, line))
+        for other in onward:
+            self.remove_variation(other)
+            self._add_variation(end, other)
+
+    def add_variation(
+        self, ply: Ply, *moves: Move | str | Iterable[Move | str], comment: str = ""
+    ) -> Game:
+        """Add a line of moves that begins at `board(ply)`, and return it as a Game.
+
+        Edit that Game to give the line notes, more moves, or variations of its own.
+        """
+        if not isinstance(comment, str):
+            raise TypeError(f"comment must be a str, not {type(comment).__name__}")
+        begins = ply_of(self, ply)
+        if self._fork and begins < self._fork.ply:
+            raise ValueError(f"this variation shares move {ply} with its game; add the line there")
+        if not len(self._record):
+            raise ValueError("a game without moves has no variations; use extend")
+        if not (line := branches.played_line(self.board(begins), moves)):
+            raise ValueError("a variation needs a move")
+        # A line from the last board belongs to the last move, which it repeats.
+        at = min(begins, len(self._record) - 1)
+        variation = new_variation(self, at, self._record.text(at, begins).splitlines() + line)
+        variation.comment = comment
+        self._notes[at].variations.append(variation)
+        return variation
+
+    def remove_variation(self, variation: Game) -> None:
+        """Remove one of this game's own variations, with all its notes."""
+        ply, index = self._place_of(variation)
+        del self._notes[ply].variations[index]
+
+    def promote_variation(self, variation: Game) -> Game | None:
+        """Make one of this game's variations its main line, with that line's notes and result.
+
+        The old line takes the variation's place, with its own notes and result, and is returned.
+        It is None if the variation merely went on from the end of an unfinished game.
+        """
+        ply, index = self._place_of(variation)
+        others = [*variations_at(self, ply, 0)]
+        new, begins = variation.__copy__(), others[index][1]
+        old = Game(self._record, tagging.ending_tags(self.tags))
+        self._notes[ply].variations = []
+        for later in range(begins, len(self._record)):
+            old._notes[later] = self._notes.pop(later, Annotation())
+        self._notes.update((at, note) for at, note in new._notes.items() if at >= begins)
+        about = variation_tags.joined(new.comment, tagging.without_outcome(new.tags))
+        self._notes[begins].comment = f"{about} {self._notes[begins].comment}".strip()
+        self._set_record(new._record)
+        for name in old.tags:
+            del self.tags[name]
+        self.tags.update(tagging.ending_tags(new.tags))
+        is_kept = begins == ply or old.outcome is not None
+        others[index : index + 1] = [(old, ply)] * is_kept
+        for other, its_start in others:
+            self._add_variation(min(its_start, begins), other)
+        return old if is_kept else None
+
+    def _add_variation(self, ply: int, variation: Game) -> None:
+        """Attaches a game that has this one's first `ply` moves."""
+        moves = moves_from(variation, ply)
+        variation._fork = _Fork(self._record, ply, moves)
+        self._notes[ply].variations.append(variation)
+
+    def _place_of(self, variation: Game) -> tuple[int, int]:
+        """The ply that holds a variation, and its index there."""
+        for ply, note in self._notes.items():
+            for index, other in enumerate(note.variations):
+                if other is variation:
+                    return ply, index
+        raise ValueError("that is none of this game's variations; ask the line that it leaves")
+
+    def _set_record(self, record: Record) -> None:
+        self._record = record
+        for cached in ("actions", "moves", "annotations"):
+            vars(self).pop(cached, None)
+        if fork := self._fork:
+            self._fork = fork._replace(moves=record.text(fork.ply, len(record)).splitlines())
+
     def _annotated_moves(
         self, first: int, depth: int
     ) -> Iterator[tuple[int, str, Annotation, Iterator[tuple[Game, int]]]]:
@@ -200,7 +304,8 @@ class Game:
             raise ValueError("the game and its variations have too many moves to be read again")
         if not isinstance(self.comment, str):
             raise TypeError(f"comment must be a str, not {type(self.comment).__name__}")
-        if comment := comments.written(self.comment):
+        tags = tagging.without_outcome(self.tags) if depth > 0 else {}
+        if comment := comments.written(variation_tags.joined(self.comment, tags)):
             yield comment
         for _, move, note, variations in self._annotated_moves(first, depth):
             yield " ".join(filter(None, [move, note.mark, comments.written(note.comment)]))
@@ -293,7 +398,9 @@ class Game:
 
     def __copy__(self) -> Self:
         move_text(self)  # raises if a variation does not fit the game, or contains itself
-        return self._copy(0)
+        other = self._copy(0)
+        other._fork = None  # a variation's copy is a game of its own
+        return other
 
     def __deepcopy__(self, memo: object) -> Self:
         return self.__copy__()
@@ -341,7 +448,7 @@ def annotation_at(game: Game, ply: int) -> Annotation:
 
 
 def has_annotations(game: Game) -> bool:
-    return bool(game.comment or any(game._notes.values()))
+    return bool(game.comment or any(game._notes.values()) or (game._fork and game.tags))
 
 
 def moves_from(game: Game, ply: int) -> list[str]:
@@ -364,9 +471,7 @@ def new_variation(game: Game, ply: int, moves: list[str]) -> Game:
     Those must be labelled, legal and written in full, as they are not replayed until needed.
     """
     trunk = game._record
-    variation = unreplayed_game(
-        lambda: stored_record(trunk.start(), trunk.text(0, ply) + "\n".join(moves))
-    )
+    variation = unreplayed_game(lambda: _continued(trunk, ply, moves))
     variation._fork = _Fork(trunk, ply, moves)
     return variation
 

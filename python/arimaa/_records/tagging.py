@@ -120,6 +120,12 @@ def without_outcome(tags: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in tags.items() if name.lower() not in OUTCOME_NAMES}
 
 
+def ending_tags(tags: Mapping[str, str]) -> dict[str, str]:
+    """The tags that belong to the game's ending."""
+    names = (*OUTCOME_NAMES, ILLEGAL_MOVE.lower())
+    return {name: value for name, value in tags.items() if name.lower() in names}
+
+
 def for_start(plies: int) -> dict[str, str]:
     """The tag that records how many moves came with the starting board, if any did."""
     return {GIVEN_MOVES: str(plies)} if plies else {}
