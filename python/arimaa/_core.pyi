@@ -75,6 +75,7 @@ FORMAT_VERSION: int
 _Side: TypeAlias = Color | int | str | None
 _Kind: TypeAlias = Animal | int | str | None
 _Boards: TypeAlias = Board | Iterable[Board | BoardBatch]
+_Arrow: TypeAlias = Move | str | Step | tuple[str, str]
 
 @final
 class Move:
@@ -169,6 +170,8 @@ class Board:
         last_move: bool = True,
         policy: ArrayLike | SearchResult | None = None,
         heatmap: ArrayLike | None = None,
+        arrows: _Arrow | Iterable[_Arrow] | None = None,
+        highlight: str | Iterable[str] | SupportsIndex | None = None,
     ) -> str: ...
     def png(
         self,
@@ -179,6 +182,8 @@ class Board:
         last_move: bool = True,
         policy: ArrayLike | SearchResult | None = None,
         heatmap: ArrayLike | None = None,
+        arrows: _Arrow | Iterable[_Arrow] | None = None,
+        highlight: str | Iterable[str] | SupportsIndex | None = None,
     ) -> bytes: ...
     def __eq__(self, other: object, /) -> bool: ...
     def _square_name_(self, index: int) -> str: ...

@@ -386,9 +386,12 @@ impl PyBoard {
     /// or "chess". `last_move` draws its arrows and captures. Two overlays take arrays in the
     /// mover's frame: `policy`, 273 weights or a SearchResult of one board, as arrows; and
     /// `heatmap`, of shape (8, 8).
+    ///
+    /// `arrows` is a move, a step, a pair of squares, or a list of these. A move's text must be
+    /// legal here, but a `Move` need not be. `highlight` is squares, or a bitboard.
     #[pyo3(
         signature = (**options),
-        text_signature = "($self, *, size=400, flipped=False, style='animals', last_move=True, policy=None, heatmap=None)"
+        text_signature = "($self, *, size=400, flipped=False, style='animals', last_move=True, policy=None, heatmap=None, arrows=None, highlight=None)"
     )]
     fn svg<'py>(
         this: &Bound<'py, Self>,
@@ -402,7 +405,7 @@ impl PyBoard {
     /// It needs the extra `image`.
     #[pyo3(
         signature = (**options),
-        text_signature = "($self, *, size=400, flipped=False, style='animals', last_move=True, policy=None, heatmap=None)"
+        text_signature = "($self, *, size=400, flipped=False, style='animals', last_move=True, policy=None, heatmap=None, arrows=None, highlight=None)"
     )]
     fn png<'py>(
         this: &Bound<'py, Self>,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 
 from arimaa._base import checks
 from arimaa._base.types import END_TURN, NUM_ACTIONS, Outcome, Piece, Step
-from arimaa._drawing import artwork
+from arimaa._drawing import artwork, marks
 from arimaa._drawing.canvas import ON_FRAME, Svg, document, numbers
 from arimaa._drawing.lettering import Lettering
 from arimaa._drawing.protocols import Board, Move
@@ -22,6 +23,9 @@ FILES = "abcdefgh"
 TRAPS = ("c3", "f3", "c6", "f6")
 MAX_ARROWS = 24
 _MOVE, _POLICY, _CAPTURE, _ICE = "#15803d", "#7c3aed", "#dc2626", "#0ea5e9"
+_HIGHLIGHT = "#f97316"
+# Those of several moves' arrows, in turn.
+_ARROW_COLORS = _POLICY, "#1d4ed8", "#be185d"
 _HOT, _COLD = "#e11d48", "#2563eb"
 _GRID = "".join(f"M{LEFT} {TOP + i}h800M{LEFT + i} {TOP}v800" for i in range(100, 800, 100))
 
@@ -141,21 +145,27 @@ class _Picture:
             offset = round((place - (count - 1) / 2) * (40 if count == 2 else 28))
             dx, dy = (offset, 0) if start[0] == end[0] else (0, offset)
             start, end = (start[0] + dx, start[1] + dy), (end[0] + dx, end[1] + dy)
-            yield _arrow(start, end, 12, color, 26)
+            yield _arrow(start, end, 12, color, round(math.dist(start, end) / 2) - 24)
             if len(steps) > 1:
                 x, y = (0.64 * a + 0.36 * b for a, b in zip(start, end, strict=True))
                 disc = f'r="14" fill="{color}" stroke="#fff" stroke-width="2"'
                 yield f'<circle cx="{x:g}" cy="{y:g}" {disc}/>'
                 yield self.letters.text(str(index + 1), x, y + 8, 16, "#fff", 0.5)
 
-    def next_move(self, move: Move) -> Iterator[str]:
-        """A suggested move: arrows, or faint pieces for a set-up."""
-        if not move.is_setup:
-            yield from self.arrows(move.steps, _POLICY)
-            return
-        for step in move.steps:
-            assert step.piece is not None
-            yield f'<g opacity=".6">{self.piece(step.piece, *self.centre(step.target or ""))}</g>'
+    def suggestions(self, groups: Iterable[Sequence[Step]]) -> Iterator[str]:
+        """Each group of steps as arrows of one colour, and placements as faint pieces."""
+        for steps, color in zip(groups, itertools.cycle(_ARROW_COLORS)):
+            yield from self.arrows([step for step in steps if step.origin and step.target], color)
+            for step in steps:
+                if step.piece and step.target and not step.origin:
+                    yield f'<g opacity=".6">{self.piece(step.piece, *self.centre(step.target))}</g>'
+
+    def highlights(self, squares: Iterable[str]) -> Iterator[str]:
+        for square in squares:
+            yield self.tile(
+                square,
+                f'fill="{_HIGHLIGHT}" fill-opacity=".5" stroke="{_HIGHLIGHT}" stroke-width="6"',
+            )
 
     def last_move(self, move: Move | None, earlier: Sequence[Step]) -> Iterator[str]:
         """The last move's arrows, and the captures of that move and of the `earlier` steps."""
@@ -248,8 +258,10 @@ def board_svg(
     outcome: Outcome | None = None,
     earlier: Sequence[Step] = (),
     played: Move | None = None,
+    arrows: marks.Arrows = None,
+    highlight: marks.Squares = None,
 ) -> Svg:
-    """A picture of a board. The first options are those of `Board.svg`.
+    """A picture of a board. The first options and the last two are those of `Board.svg`.
 
     The heading describes `heading_of`, if given, as when `board` only previews a set-up.
     `next_move` is drawn as a suggestion, and `outcome` replaces the board's own. The captures of
@@ -266,10 +278,12 @@ def board_svg(
     layers = [
         *picture.background(heatmap),
         f'<path d="{_GRID}" stroke="#b9ac92" stroke-width="2"/>',
+        *picture.highlights(marks.highlighted(highlight)),
         *picture.heading(),
         *picture.pieces(),
         *(picture.last_move(played, earlier) if last_move else ()),
-        *(() if next_move is None else picture.next_move(next_move)),
+        *(() if next_move is None else picture.suggestions([next_move.steps])),
+        *picture.suggestions(marks.arrow_groups(board, arrows)),
         *(() if policy is None else picture.policy(policy)),
     ]
     if picture.legend:

@@ -31,10 +31,13 @@ class Svg(str):
         printer.text(f"<SVG of {len(self):,} characters>")
 
     def as_image(self, description: str) -> str:
-        """An HTML element that survives a notebook's sanitizer, as inline SVG does not."""
-        data = base64.b64encode(self.encode()).decode()
-        style = "max-width:100%;height:auto"
-        return f'<img alt="{description}" style="{style}" src="data:image/svg+xml;base64,{data}">'
+        return image_element(description, "image/svg+xml", self.encode())
+
+
+def image_element(description: str, media_type: str, data: bytes) -> str:
+    """An HTML element that survives a notebook's sanitizer, as inline SVG does not."""
+    source = f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+    return f'<img alt="{description}" style="max-width:100%;height:auto" src="{source}">'
 
 
 def document(title: str, box: tuple[int, int], size: int, defs: str, body: str) -> Svg:

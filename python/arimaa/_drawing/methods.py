@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from arimaa._base.extras import needing
 from arimaa._base.types import SearchResult
+from arimaa._drawing import marks, raster
 from arimaa._drawing.board import board_svg
 from arimaa._drawing.canvas import Svg
 from arimaa._drawing.protocols import Board, Move
@@ -27,16 +27,18 @@ def svg(
     last_move: bool = True,
     policy: ArrayLike | SearchResult | None = None,
     heatmap: ArrayLike | None = None,
+    arrows: marks.Arrows = None,
+    highlight: marks.Squares = None,
 ) -> Svg:
     """`Board.svg`, whose docstring has the options."""
-    return board_svg(board, size, flipped, style, last_move, policy, heatmap)
+    return board_svg(
+        board, size, flipped, style, last_move, policy, heatmap, arrows=arrows, highlight=highlight
+    )
 
 
 def png(board: Board, **options: Any) -> bytes:
     """`Board.png`."""
-    with needing("image", "Board.png"):
-        import resvg_py
-    return bytes(resvg_py.svg_to_bytes(svg_string=svg(board, **options), skip_system_fonts=True))
+    return raster.png(svg(board, **options))
 
 
 def board_repr_svg(board: Board) -> str:

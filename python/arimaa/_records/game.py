@@ -351,6 +351,26 @@ class Game:
 
         return page(self.__copy__(), flipped, style)
 
+    def gif(
+        self,
+        *,
+        start: Ply = 0,
+        end: Ply = -1,
+        seconds: float = 1.0,
+        size: int = 400,
+        flipped: bool = False,
+        style: str = "animals",
+    ) -> bytes:
+        """The bytes of an animated GIF, which a notebook plays. It needs the extra `image`.
+
+        It shows each board from `board(start)` to `board(end)` for `seconds`. The other options
+        are as for `Board.svg`.
+        """
+        from arimaa._records.animation import animation
+
+        plies = range(ply_of(self, start), ply_of(self, end) + 1)
+        return animation(self, plies, seconds, size, flipped, style)
+
     def __str__(self) -> str:
         return self._text(self.tags, pgn=False)
 
