@@ -51,6 +51,8 @@ class Job:
     resumes_to: str = "the same"
     # The kill comes at this call of fsync.
     killed_at: int = 5
+    # A command's standard input.
+    typed: str = ""
 
     def run(self, out, **changes):
         arguments = self.arguments | changes
@@ -65,6 +67,7 @@ class Job:
                 values = [] if value is True else value if isinstance(value, list) else [value]
                 line += [flag] * flag.startswith("--") + values
             said = stack.enter_context(contextlib.redirect_stderr(io.StringIO()))
+            stack.enter_context(mock.patch("sys.stdin", io.StringIO(self.typed)))
             if main(list(map(str, line))):
                 raise ValueError(said.getvalue())
 
@@ -96,6 +99,11 @@ def whole_games(out):
     """Without a last one that the kill tore."""
     text = Path(out).read_text() if os.path.exists(out) else ""
     return sorted(str(game.moves) for game in arimaa.read_games(io.BytesIO(text.encode())))
+
+
+def stored_moves(out):
+    moves = next(arimaa.read_games(out)).moves if os.path.exists(out) else ()
+    return [f"{ply} {move}" for ply, move in enumerate(moves)]
 
 
 def games_of_run(out):
@@ -357,6 +365,20 @@ JOBS = {
         refused={"#0": ("games.pgn", "other games"), "--kind": ("goal", "other kinds")},
         accepted={"#0": "more tactics.pgn"},
         killed_at=2,
+    ),
+    "arimaa play": Job(
+        "play",
+        {"--color": "silver", "--seed": 0},
+        stored_moves,
+        refused={
+            "--color": ("gold", "color silver, not gold"),
+            "--handicap": ("M", "handicap none, not M"),
+            "--seed": (1, "seed 0, not 1"),
+        },
+        accepted={"--level": 1},
+        resumes_to="as many",
+        killed_at=3,
+        typed="ok",
     ),
     "arimaa export": Job(
         "export",
