@@ -40,8 +40,9 @@ def labelled(data):
 
 
 def assert_labelled(found, plain, **options):
-    rows = named(found, [*KEYS, *WEIGHTS, "td_value", "label"], seed=1, **options)
     before = named(plain, [*KEYS, *WEIGHTS, "td_value"], seed=1, **options)
+    options["mirror"] = options.get("mirror", False) and {"label": "none"}
+    rows = named(found, [*KEYS, *WEIGHTS, "td_value", "label"], seed=1, **options)
     for name in (*KEYS, "td_value"):
         assert np.array_equal(rows[name], before[name])
     assert np.array_equal(rows["label"], labels(rows))
@@ -105,7 +106,7 @@ def test_arrays_are_copied_and_need_a_rule_to_be_mirrored(few):
         return buffer
 
     found = few.with_columns(squares=squares)
-    with pytest.raises(ValueError, match="does not say how it mirrors"):
+    with pytest.raises(ValueError, match=r"Pass mirror={'squares': RULE}"):
         found.arrays(8, ["squares"])
     rows = named(found, ["squares", "to_move", "mirrored"], mirror={"squares": "squares"}, seed=0)
     expected = (np.arange(64) ^ 7 * rows["mirrored"][:, None]) + rows["to_move"][:, None]
@@ -170,7 +171,7 @@ def test_stored_columns_are_read_beside_added_ones_until_their_shard_is_gone(few
         found.with_columns(index=label)
     next(tmp_path.glob("*.parquet")).unlink()
     with pytest.warns(UserWarning, match="is gone"):
-        assert not list(found.arrays(8, ["label"]))
+        assert not list(found.arrays(8, ["label"], mirror=False))
     with pytest.warns(UserWarning, match="is gone"):
         assert not len(found.with_columns(other=label))
 

@@ -23,6 +23,7 @@ COLUMNS = {
     "flat": ("squares", lambda planes, mask, action: planes.reshape(*planes.shape[:-2], 64)),
     "best": ("action", lambda planes, mask, action: action.astype(np.uint16)),
     "top": ("action", lambda planes, mask, action: np.stack([action, -1 * mask.any(-1)], -1)),
+    "legal_actions": ("none", lambda planes, mask, action: mask.sum(-1)),
     "fixed": ("none", lambda planes, mask, action: mask.any(-1)[..., None] * np.arange(64)),
 }
 RULES = {name: rule for name, (rule, _) in COLUMNS.items()}
@@ -53,15 +54,21 @@ def test_a_column_follows_its_row(tmp_path, unroll):
 
 def test_a_column_that_does_not_say_is_not_guessed():
     data = written()
-    for name in COLUMNS.keys() - {"best", "top"}:
-        with pytest.raises(ValueError, match=f"'{name}', of shape .* does not say how it mirrors"):
-            data.arrays(8, [name])
+    for name in COLUMNS:
+        for each in (data, pickle.loads(pickle.dumps(data)), data.filter(lambda game: True)):
+            with pytest.raises(ValueError, match=f"Pass mirror={{'{name}': RULE}}"):
+                each.arrays(8, ["action", name])
+    with pytest.raises(ValueError, match=r"Pass mirror={'mask': RULE, 'best': RULE}"):
+        data.reanalyse(simulations=0).arrays(8, ["mask", "best"], mirror={"mask": "actions"})
+    unmirrored = named(data, ["action", "best"], shuffle=True, mirror=False, seed=0)
+    assert np.array_equal(unmirrored["best"], unmirrored["action"])
     assert np.array_equal(next(data.arrays(999, "mask", shuffle=False))["mask"], ROWS.action_mask)
     check(data, mirror=RULES, shuffle=False)
-    mixture = Dataset.mix([(data, 1), (written(mirror=RULES), 1)])
-    with pytest.raises(ValueError, match="does not mirror alike in all shards"):
-        mixture.arrays(8, ["best"])
-    check(mixture, mirror=RULES)
+    for other in (data, written(mirror=RULES | {"best": "none"})):
+        mixture = Dataset.mix([(written(mirror=RULES), 1), (other, 1)])
+        with pytest.raises(ValueError, match="not the same in all shards"):
+            mixture.arrays(8, ["best"])
+        check(mixture, mirror=RULES)
     with pytest.raises(ValueError, match="'bset', which is no column of your own"):
         data.arrays(8, ["best"], mirror={"bset": "action"})
 
@@ -70,11 +77,27 @@ def test_a_column_that_pyarrow_added(tmp_path):
     written(tmp_path, mirror=RULES)
     table = pq.read_table(file := next(tmp_path.iterdir()))
     pq.write_table(table.append_column("added", table["mask"]), file)
-    with pytest.raises(ValueError, match="does not say how it mirrors"):
+    with pytest.raises(ValueError, match=r"Pass mirror={'added': RULE}"):
         Dataset(file).arrays(8, ["added"])
     found = named(Dataset(file), ["added", "mask", "action_mask"], mirror={"added": "actions"})
     assert np.array_equal(found["added"], found["action_mask"])
     assert np.array_equal(found["mask"], found["action_mask"])
+
+
+def test_a_column_by_side_may_depend_on_left_and_right():
+    """Here it is each side's first step."""
+    firsts = [np.flatnonzero(ROWS.ply == 2 + side)[0] for side in (0, 1)]
+    data = SOURCE.with_columns(opening=lambda game, color: ROWS.action[firsts[color]])
+    with pytest.raises(ValueError, match=r"Pass mirror={'opening': RULE}"):
+        data.arrays(8, ["opening"])
+    mirrored = set()
+    for seed in range(8):
+        rows = named(
+            data, ["action", "opening", "mirrored"], mirror={"opening": "action"}, seed=seed
+        )
+        assert np.array_equal(rows["opening"][firsts], rows["action"][firsts])
+        mirrored.update(rows["mirrored"][firsts])
+    assert mirrored == {False, True}
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def searched(board, seed=0, turns=6):
 @pytest.mark.parametrize("start", [Board(), Board.standard(), position("Ed4 rd5", "s")])
 def test_what_is_written_comes_back(tmp_path, start):
     games = [searched(start, seed) for seed in range(8)]
-    with Writer(tmp_path, mirror={"planes": "squares"}) as writer:
+    with Writer(tmp_path, mirror={"planes": "squares", "own": "none"}) as writer:
         for board, rows in games:
             extra = {"planes": rows["observation"] > 0, "own": rows["search_value"]}
             extra["half"] = rows["policy"][:, ::-2].astype(">f2")
@@ -166,6 +166,6 @@ kinds = [np.dtype(code).name for code in "?bhiqBHIQefd"]
 with arimaa.Writer(sys.argv[1]) as writer:
     writer.add(arimaa.Board.standard(), extra={kind: np.ones((16, 2), kind) for kind in kinds})
 data = arimaa.Dataset(sys.argv[1], newest=1, errors="skip").reanalyse(simulations=0)
-assert [array.dtype.name for array in next(data.arrays(8, kinds)).values()] == kinds
+assert [array.dtype.name for array in next(data.arrays(8, kinds, mirror=False)).values()] == kinds
 """
     subprocess.run([sys.executable, "-c", code, tmp_path], check=True)

@@ -60,7 +60,7 @@ def test_batches_mirror_own_columns_and_follow_shuffle():
     with arimaa.Writer(mirror={"a": "actions"}) as writer:
         writer.add(next(source.games()), extra={"a": masks, "b": masks})
     data, fields = writer.dataset, ["a", "b", "action_mask"]
-    with pytest.raises(ValueError, match="does not say how it mirrors"):
+    with pytest.raises(ValueError, match=r"Pass mirror={'b': RULE}"):
         arimaa.torch.Batches(data, 999, fields)
     for options in ({"shuffle": False}, {"shuffle": False, "mirror": {"b": "actions"}}):
         batches = copy.deepcopy(arimaa.torch.Batches(data, 9999, fields, **options))
@@ -274,7 +274,8 @@ def test_a_loaders_workers_need_no_function_for_added_columns():
     data = arimaa.self_play(games=2, simulations=0, seed=0)
     labelled = data.with_columns(label=lambda game, color: game.game_id // 2 + color)
     weighted = labelled.weighted(value=lambda game, color: color + 2)
-    batches = arimaa.torch.Batches(weighted, 9999, ["game_id", "to_move", "label", "value_weight"])
+    fields = ["game_id", "to_move", "label", "value_weight"]
+    batches = arimaa.torch.Batches(weighted, 9999, fields, mirror={"label": "none"})
     (rows,) = torch.utils.data.DataLoader(pickle.loads(pickle.dumps(batches)), None, num_workers=1)
     assert torch.equal(rows["label"], rows["game_id"] // 2 + rows["to_move"])
     assert torch.equal(rows["value_weight"], rows["to_move"] + 2.0)

@@ -98,7 +98,8 @@ class Dataset:
 
         Each function is called now, once for each game and side, and a row gets the value of its
         side to move. The values are numbers, booleans or arrays of one shape, and the field has
-        their common NumPy type. No row is copied, and nothing is written.
+        their common NumPy type. No row is copied, and nothing is written. To read a field with
+        mirroring, give `arrays` its rule, as in `mirror={"rating": "none"}`.
         """
         return dataset_of(labelling.with_columns(self._selection, columns))
 
@@ -241,8 +242,8 @@ class Dataset:
         board: objects, the row's Board with its history. It is many times slower than the rest.
 
         Your own columns are mirrored with their rows, by the rules that their `Writer` was given.
-        One that could be of actions or squares and has no rule is a ValueError. `mirror` may be a
-        dict of such rules, which turns mirroring on and takes precedence over the stored ones.
+        With mirroring on, one that has no rule is a ValueError. `mirror` may be a dict of such
+        rules, which turns mirroring on and takes precedence over the stored ones.
 
         With `unroll`, each field has a second axis of that many consecutive rows of a game, and
         `valid` marks those before its end. The others are zero.

@@ -31,9 +31,15 @@ def _axes(rule: str, shape: tuple[int, ...]) -> list[int]:
     return boards + [axis for axis, size in enumerate(shape) if size == 64]
 
 
-def default_rule(shape: tuple[int, ...]) -> str | None:
-    """The rule of a column that has none. None if its shape could be of actions or squares."""
-    return None if _axes("actions", shape) or _axes("squares", shape) else "none"
+def refusal(names: list[str]) -> ValueError:
+    """The error for reading these columns with mirroring, if no one rule is known for each."""
+    wanted = ", ".join(f"{name!r}: RULE" for name in names)
+    return ValueError(
+        "rows are mirrored, and a column of your own has no rule for that, or not the same in all "
+        f"shards. Pass mirror={{{wanted}}}, where RULE is 'none' if swapping left and right does "
+        "not change the column, 'action' if it holds action numbers, and 'actions' or 'squares' if "
+        "it has an entry for each of those. Or pass mirror=False"
+    )
 
 
 def check_fit(name: str, rule: str, dtype: str, shape: tuple[int, ...]) -> None:

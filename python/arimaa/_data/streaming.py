@@ -40,11 +40,8 @@ def field_names(fields: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def _own_column(name: str, parts: Sequence[Part], rules: Mapping[str, str] | None) -> OwnColumn:
-    """The column that every shard must have, with the rule by which this reading mirrors it.
-
-    `rules` are the reader's, and None if no row is mirrored.
-    """
+def _own_column(name: str, parts: Sequence[Part]) -> OwnColumn:
+    """The column that every shard must have. It has a mirroring rule if all give it the same."""
     found = [(part.shard, next((c for c in part.own if c.name == name), None)) for part in parts]
     columns = [column for _, column in found if column]
     if not columns:
@@ -61,27 +58,7 @@ def _own_column(name: str, parts: Sequence[Part], rules: Mapping[str, str] | Non
     if len(types) > 1:
         first, second, *_ = (f"{kind} in {shard}" for kind, shard in types.items())
         raise ValueError(f"the column {name!r} is {first} but {second}")
-    rule = "none" if rules is None else rules.get(name) or _stored_rule(columns)
-    mirroring.check_fit(name, rule, columns[0].dtype, columns[0].shape)
-    return columns[0]._replace(mirror=rule)
-
-
-def _has_own_board(parts: Sequence[Part]) -> bool:
-    """Whether a user's own column has the name of the field of boards, which it then hides."""
-    return any(column.name == BOARD for part in parts for column in part.shard.own)
-
-
-def _stored_rule(columns: Sequence[OwnColumn]) -> str:
-    """The rule that one column has in all its shards."""
-    name, shape = columns[0].name, columns[0].shape
-    rule, *others = {column.mirror or mirroring.default_rule(shape) for column in columns}
-    if rule and not others:
-        return rule
-    fault = "does not mirror alike in all shards" if others else "does not say how it mirrors"
-    raise ValueError(
-        f"the column {name!r}, of shape {shape}, {fault}. Pass mirror={{{name!r}: RULE}} here or "
-        f"to its Writer, where RULE is one of {mirroring.RULES}; or read with mirror=False"
-    )
+    return columns[0] if len(set(columns)) == 1 else columns[0]._replace(mirror=None)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -131,13 +108,20 @@ class SamplerConfig:
         rules = mirroring.checked_rules(self.mirror) if isinstance(self.mirror, Mapping) else {}
         if not parts:
             return []
-        known = {column.name for part in parts for column in part.own} if rules else set()
+        known = {column.name for part in parts for column in part.own}
         if unknown := rules.keys() - known:
             raise ValueError(f"mirror names {unknown.pop()!r}, which is no column of your own")
-        names = [name for name in self.fields if name not in _IS_DERIVED]
-        if not _has_own_board(parts):
-            names = [name for name in names if name != BOARD]
-        return [_own_column(name, parts, rules if self._is_mirroring else None) for name in names]
+        # A user's own column called "board" hides the field of boards.
+        ours = {*_IS_DERIVED, BOARD} - (known & {BOARD})
+        own = [_own_column(name, parts) for name in self.fields if name not in ours]
+        if not self._is_mirroring:
+            return [column._replace(mirror="none") for column in own]
+        own = [column._replace(mirror=rules.get(column.name, column.mirror)) for column in own]
+        for name, dtype, shape, rule in own:
+            if rule is None:
+                raise mirroring.refusal([c.name for c in own if c.name in rules or not c.mirror])
+            mirroring.check_fit(name, rule, dtype, shape)
+        return own
 
     def one_epoch(self, selection: Selection, seed: Seed) -> Iterator[dict[str, Array]]:
         key = _core.seed_key(seed)

@@ -62,8 +62,9 @@ class Writer:
     "actions": an entry for each action, along an axis of 273.
     "squares": an entry for each square, along two axes of 8 (ranks, then files) or one of 64.
     "action": the numbers of actions. Negative ones stay as they are.
-    "none": nothing changes. This is the default, except for a shape that fits "actions" or
-        "squares": such a column cannot be read mirrored until it has a rule.
+    "none": nothing changes.
+
+    Reading a column that has no rule raises ValueError, unless mirroring is off.
     """
 
     def __init__(self, out: Path | None = None, *, mirror: Mapping[str, str] | None = None) -> None:
@@ -143,7 +144,7 @@ class Writer:
         unused = self._rules.keys() - own.keys() - self._columns.keys()
         unruled = own.keys() - self._rules.keys()
         if unused and unruled:
-            # A misspelt name would leave the column that was meant unmirrored.
+            # A misspelt name would leave the column that was meant without a rule.
             raise ValueError(
                 f"mirror names {unused.pop()!r}, which extra lacks, and not {min(unruled)!r}"
             )
