@@ -5,6 +5,7 @@ import gzip
 import io
 import multiprocessing
 import os
+import random
 import sys
 import tarfile
 import warnings
@@ -13,7 +14,7 @@ import zipfile
 import pytest
 
 import arimaa
-from arimaa._records import budget
+from arimaa._records import sources
 from arimaa._records.inputs import read_games_or_positions
 
 pytestmark = [
@@ -59,21 +60,29 @@ UNPACKS = "it unpacks to more than"
 FILES = {
     "a long tar name": (lambda: gigabyte(tar_header(b"L", 2**31), b"\0"), "a tar header may have"),
     "a long pax header": (lambda: gigabyte(tar_header(b"x", 2**31), b"1"), "a tar header may have"),
-    "a chain of tar names": (lambda: gigabyte(b"", tar_header(b"L", 0)), "a tar header may have"),
+    "a chain of tar names": (lambda: gigabyte(b"", tar_header(b"L", 0)), UNPACKS),
     "a sparse tar member": (lambda: gigabyte(tar_header(b"S", 0), b"\1"), "sparse member"),
-    "an endless sparse map": (lambda: gigabyte(sparse_header(), b"1\n"), "a tar header may have"),
+    "an endless sparse map": (lambda: gigabyte(sparse_header(), b"1\n"), "sparse member"),
     "a negative tar size": (lambda: tar_header(b"0", -512) * 3, "tar file is damaged"),
     "tar padding": (lambda: gigabyte(tar_header(b"0", 0), b"\0"), UNPACKS),
     "empty tar members": (lambda: gigabyte(b"", tar_header(b"0", 0)), UNPACKS),
     "a hidden tar member": (lambda: gigabyte(tar_header(b"0", 2**30, ".a"), b"\0"), UNPACKS),
     "bzip2 in a zip": (zipped_bzip2, "compressed with bzip2"),
     "blank lines in a table": (lambda: gigabyte(HEADER, b"\n"), UNPACKS),
+    "blank lines of an old Mac": (lambda: gigabyte(HEADER, b"\r"), UNPACKS),
+    "variations": (
+        lambda: gigabyte(b"", GAME + b"2g Ee2n" + b"(2g Md2n)" * 2000 + b"\n\n"),
+        UNPACKS,
+    ),
     "wide blank lines": (lambda: gigabyte(HEADER, b"\t" * 99_999 + b"\n"), UNPACKS),
     "bad rows": (lambda: gigabyte(HEADER, b"x\n"), UNPACKS),
     "empty comments": (lambda: gigabyte(b"", GAME + b"{}" * 200_000 + b"\n\n"), UNPACKS),
     "annotated nonsense": (lambda: gigabyte(b"", GAME + b"! 2g" + b" ab" * 10**6 + b"\n"), UNPACKS),
     "blank lines after a game": (lambda: gigabyte(GAME, b"\n"), "a game may have"),
-    "a spreadsheet's empty rows": (lambda: gzip.compress(HEADER + b"\t\n" * 2**20), "0 read"),
+    "a spreadsheet's empty rows": (
+        lambda: gzip.compress(HEADER + (b"\t" * 28 + b"\r\n") * 2**20),
+        "0 read",
+    ),
 }
 
 
@@ -107,10 +116,10 @@ def read(tmp_path, data, reader=arimaa.read_games):
 
 @pytest.mark.parametrize("name", FILES)
 def test_a_small_file_gets_an_answer(tmp_path, monkeypatch, name):
-    """Set FULL_BUDGET=1 to have every endless file use up the real budget."""
+    """Set FULL_CAP=1 to have every endless file reach the real cap."""
     make, answer = FILES[name]
-    if answer == UNPACKS and not os.environ.get("FULL_BUDGET"):
-        monkeypatch.setattr(budget, "INITIAL_LINES", budget.INITIAL_LINES // 16)
+    if answer == UNPACKS and not os.environ.get("FULL_CAP"):
+        monkeypatch.setattr(sources, "_CAP", sources._CAP // 16)
     assert answer in read(tmp_path, make())
 
 
@@ -125,6 +134,13 @@ def test_a_long_line_in_a_file_of_positions(tmp_path, character):
     assert "file" in read(tmp_path, character * 10**6, read_games_or_positions)
 
 
-def test_games_add_to_the_budget(monkeypatch):
-    monkeypatch.setattr(budget, "INITIAL_LINES", 10_000)
+def test_games_raise_the_cap(monkeypatch):
+    monkeypatch.setattr(sources, "_CAP", 2**21)
     assert len(list(arimaa.read_games(io.BytesIO(gzip.compress(GAME * 20_000))))) == 20_000
+
+
+def test_what_does_not_compress_is_never_past_the_cap(monkeypatch):
+    monkeypatch.setattr(sources, "_CAP", 2**16)
+    photo = tar_header(b"0", 2**20, ".photo") + random.Random(0).randbytes(2**20)
+    data = gzip.compress(photo + tar_header(b"0", 512) + GAME.ljust(512))
+    assert len(list(arimaa.read_games(io.BytesIO(data), errors="raise"))) == 1

@@ -29,3 +29,27 @@ def test_only_visible_regular_files_are_read(layout):
             archive.addfile(member, io.BytesIO(data))
     file.seek(0)
     assert len(list(arimaa.read_games(file, errors="raise"))) == 4
+
+
+@pytest.mark.parametrize("layout", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT, tarfile.USTAR_FORMAT])
+def test_a_long_name_is_that_of_its_own_member(layout):
+    names = ["\xe9" * 60 + "/" + "b" * 90, "short", "c" * 120 + "/.hidden"]
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w", format=layout) as archive:
+        for name in names:
+            member = tarfile.TarInfo(name)
+            member.size = 5
+            archive.addfile(member, io.BytesIO(b"hello"))
+    with pytest.warns(UserWarning, match="found no games") as warned:
+        list(arimaa.read_games(io.BytesIO(file.getvalue())))
+    places = [str(each.message).partition(":")[0] for each in warned]
+    assert places == [f"skipped <stream>/{name}" for name in names[:2]]
+
+
+def test_a_size_in_a_pax_header_counts():
+    """That is where a member of 8 GB or more has it."""
+    member = tarfile.TarInfo("a")
+    member.pax_headers = {"size": str(len(GAME))}
+    data = member.tobuf(tarfile.PAX_FORMAT) + GAME.ljust(512, b"\0")
+    assert len(list(arimaa.read_games(io.BytesIO(data), errors="raise"))) == 1
+    with pytest.raises(arimaa.ParseError, match="tar file is damaged or cut short"):
+        list(arimaa.read_games(io.BytesIO(data[:-400])))

@@ -36,7 +36,7 @@ def test_methods_without_a_bound_are_refused(method, name):
 
 
 def test_a_nested_zip_is_charged(monkeypatch):
-    monkeypatch.setattr("arimaa._records.budget.INITIAL_LINES", 1000)
+    monkeypatch.setattr("arimaa._records.sources._CAP", 2**18)
     inner = zipped(GAME, zipfile.ZIP_STORED)
     padded = zipped(inner[:4] + bytes(2**23) + inner, zipfile.ZIP_DEFLATED)
     with pytest.raises(arimaa.ParseError, match="it unpacks to more than"):

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from arimaa._base.errors import ParseError
 from arimaa._records import archive, game_state, splitting
 from arimaa._records.game_text import LABEL, MAX_GAME_CHARACTERS, PLACEMENT, GameText
 from arimaa._records.line_kinds import begins_game
@@ -32,8 +33,8 @@ def _are_rows(following: list[tuple[int, str]], delimiter: str) -> bool:
     )
 
 
-def game_texts(lines: Iterator[tuple[int, str]]) -> Iterator[GameText] | None:
-    """Detects a file's format and splits it into games. None if it has no format of games."""
+def game_texts(lines: Iterator[tuple[int, str]]) -> Iterator[GameText]:
+    """Detects a file's format and splits it into games. Raises ParseError if it has none."""
     head: list[tuple[int, str]] = []
     size = 0
     while len(head) < HEAD_LINES and size <= MAX_GAME_CHARACTERS and (found := next(lines, None)):
@@ -49,8 +50,9 @@ def game_texts(lines: Iterator[tuple[int, str]]) -> Iterator[GameText] | None:
             lines = itertools.chain(following, lines)
             if _are_rows(following, columns[0]):
                 return archive.games(lines, *columns)
-    is_blank = not any(line.strip() for _, line in head)
-    return iter(()) if is_blank and next(lines, None) is None else None
+    if any(line.strip() for _, line in head) or next(lines, None):
+        raise ParseError(NO_GAMES)
+    return iter(())
 
 
 def _is_game_state(head: list[tuple[int, str]]) -> bool:

@@ -16,8 +16,14 @@ MAX_GAME_CHARACTERS = 2**24
 # The tag for a game's starting position.
 START_TAG = "Position"
 
-# Patterns for a move's label, such as 7g or 7w., and for a piece on a square.
-LABEL = r"[0-9]{1,10}[gswbGSWB]\.?"
+
+def label(number: str = "[0-9]{1,10}", sides: str = "gswb") -> str:
+    """The pattern for a move's label, such as 7g or 7w., from those of its number and letter."""
+    return rf"{number}[{sides}{sides.upper()}]\.?"
+
+
+LABEL = label()
+# The pattern for a piece on a square.
 PLACEMENT = r"[EMHDCRemhdcr][a-h][1-8]"
 # The pattern for a result, which the letter of its termination may follow, as in `0-1 t`.
 RESULT = r"(?:1-0|0-1|1/2-1/2|\*)(?: {1,9}[gemstrifapnu]\b)?"

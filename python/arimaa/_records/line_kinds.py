@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from arimaa._records.comments import NEW_GAME, CommentReader
-from arimaa._records.game_text import LABEL, PLACEMENT, RESULT, START_TAG, check_size
+from arimaa._records.game_text import LABEL, PLACEMENT, RESULT, START_TAG, check_size, label
 from arimaa._records.tag_syntax import FENCE, PGN_TAG, read_tag
 
 _LABEL = re.compile(rf"{LABEL}(\s|\\n|$)")
@@ -23,7 +23,7 @@ _MARKED = re.compile(rf"(?:{PLACEMENT}[neswx]?\s*)++[!?]{{1,2}}(?!\S)")
 _SHORT = re.compile(
     r"(?:[EMHDCRemhdcr]?(?:[a-h][1-8])?(?<=\w)(?:[a-h][1-8]|[nesw]{1,4}|x)\b\s*)++(?:$|[!?{()\]])"
 )
-_FIRST_MOVE = re.compile(rf"1[gw]\.?\s+{PLACEMENT}(\s|$)", re.IGNORECASE)
+_FIRST_MOVE = re.compile(rf"{label('1', 'gw')}\s+{PLACEMENT}(\s|$)", re.IGNORECASE)
 _RESULT = re.compile(rf"(?:^|\s)({RESULT})$")
 # What may stand before a line's first move or its first comment, with a variation's result.
 _SIGNS = re.compile(rf"(?:[\s()\[\]!?]|\$\d+|\{{\}}|{RESULT}(?=[\s{{}}]*+[)\]]))*+")

@@ -9,15 +9,10 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from arimaa._base.errors import ParseError
-from arimaa._records.budget import DecompressionBudget
 
 # The longest lines of arimaa.com's archive, which hold a game's whole event log, are far shorter.
 MAX_LINE = 2**22
-_BLOCK = 2**18
-
-
-class LongLineError(ParseError):
-    """A line is longer than MAX_LINE, as in a file that is not text at all."""
+_BLOCK = 2**16
 
 
 def _as_cp1252(error: Any) -> tuple[str, int]:
@@ -28,39 +23,27 @@ codecs.register_error("arimaa.cp1252", _as_cp1252)
 
 
 def _texts(stream: IO[Any]) -> Iterator[str]:
-    """A stream's text in pieces, with every line ending as a line feed."""
+    """A stream's text in pieces, with no byte order mark, and a line feed for each line ending."""
     block, decoder = stream.read(_BLOCK), None
     if isinstance(block, bytes):
         # It tells UTF-8, UTF-16 and UTF-32 apart, with or without a byte order mark.
         decoder = codecs.getincrementaldecoder(json.detect_encoding(block))("arimaa.cp1252")
     newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+    yield newlines.decode(block).removeprefix("\ufeff")
     while block:
-        yield newlines.decode(block)
         block = stream.read(_BLOCK)
-    yield newlines.decode(block, final=True)
+        yield newlines.decode(block, final=not block)
 
 
-def read_lines(
-    stream: IO[Any], budget: DecompressionBudget | None = None
-) -> Iterator[tuple[int, str]]:
+def read_lines(stream: IO[Any]) -> Iterator[tuple[int, str]]:
     """Numbered lines, without their endings, from a binary or text stream."""
-    number = 0
-    unfinished = ""
+    number, unfinished = 1, ""
     for text in _texts(stream):
-        lines = (unfinished + text).split("\n")
-        if budget:
-            budget.spend(len(lines) - 1)
-        unfinished = lines.pop()
-        for line in lines:
-            number += 1
-            yield number, _checked(line, number)
-        _checked(unfinished, number + 1)
+        *lines, unfinished = (unfinished + text).split("\n")
+        # Only the first can be longer than a block.
+        if len(lines[0] if lines else unfinished) > MAX_LINE:
+            raise ParseError(f"a line may have {MAX_LINE:,} characters at most", line=number)
+        yield from enumerate(lines, number)
+        number += len(lines)
     if unfinished:
-        yield number + 1, _checked(unfinished, number + 1)
-
-
-def _checked(line: str, number: int) -> str:
-    """A line without a byte order mark. Raises LongLineError."""
-    if len(line) > MAX_LINE:
-        raise LongLineError(f"a line may have {MAX_LINE:,} characters at most", line=number)
-    return line.removeprefix("\ufeff") if number == 1 else line
+        yield number, unfinished

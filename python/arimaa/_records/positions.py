@@ -8,14 +8,14 @@ from typing import IO
 
 from arimaa._base.errors import ParseError
 from arimaa._core import Board
-from arimaa._records.game_text import PLACEMENT
+from arimaa._records.game_text import PLACEMENT, label
 from arimaa._records.line_kinds import begins_game
 from arimaa._records.lines import read_lines
 from arimaa._records.sources import naming_file
 
 NO_POSITION = 'found no position, as a diagram, as "g [64 squares]" or as "Ra1 ra8 g"'
 
-_SHORT_FORM = re.compile(r"(?<![^\s,;\"'])\d{0,9}[gswb]\s{0,9}\[[^\]]{0,200}\]?", re.IGNORECASE)
+_SHORT_FORM = re.compile(r"(?<![^\s,;\"'])" + label(r"\d{0,9}") + r"\s{0,9}\[[^\]]{0,200}\]?")
 # How many characters are kept of a line in or above a diagram.
 _LONGEST_KEPT = 10_000
 _STRAY = "this line holds no position; begin a comment with #"

@@ -12,14 +12,13 @@ from arimaa._base import checks
 from arimaa._base.errors import ParseError
 from arimaa._base.public import public
 from arimaa._base.types import Path
-from arimaa._records import game_text, tagging
+from arimaa._records import tagging
 from arimaa._records.branches import MAX_PLIES, is_annotated
-from arimaa._records.budget import BAD_GAME_COST, BYTES_PER_LINE, DecompressionBudget
-from arimaa._records.formats import NO_GAMES, game_texts
+from arimaa._records.formats import game_texts
 from arimaa._records.game import Game, game_of_text
-from arimaa._records.game_text import GameText
-from arimaa._records.lines import LongLineError, read_lines
-from arimaa._records.sources import Source, files_in, naming_file, plain_files
+from arimaa._records.game_text import GameText, TooLongError
+from arimaa._records.lines import read_lines
+from arimaa._records.sources import ITEM_BYTES, Source, Tally, files_in, naming_file, plain_files
 
 STDIN = "-"
 
@@ -30,18 +29,12 @@ def standard_input() -> IO[bytes]:
     return sys.stdin.buffer
 
 
-def _annotation_cost(text: GameText) -> float:
-    """The work of reading a game's annotations, in lines of a DecompressionBudget."""
-    # Each word is read in Python, and each variation replays the moves before it.
-    variations = sum(map(text.moves.count, "(["))
-    replayed = min(variations * len(text.moves) / 100, MAX_PLIES / 4)
-    return len(text.moves) / 2 + replayed
-
-
-def _reward(text: GameText, game: Game) -> float:
-    """The lines that a good game adds to a DecompressionBudget."""
-    characters = sum(map(len, [*text.tags.values(), *text.comments]))
-    return BAD_GAME_COST + 50 * len(game._record) + len(text.tags) + characters / BYTES_PER_LINE
+def _counts_as(text: GameText) -> int:
+    """The bytes that a game adds to a Tally, beyond its text."""
+    # An annotated game's words are read in Python, and each variation replays the moves before it.
+    size = len(text.moves) if is_annotated(text.moves) else 0
+    replayed = size and size * sum(map(text.moves.count, "([")) // 4
+    return ITEM_BYTES + 16 * size + min(replayed, 8 * MAX_PLIES)
 
 
 @public
@@ -98,42 +91,34 @@ class GameReader(Iterator[Game]):
                         self._leave_out(ParseError(str(error.strerror), path))
 
     def _read_file(self, path: str, file: IO[Any], in_folder: bool) -> Iterator[Game]:
-        for name, stream, is_member, budget in plain_files(Source(path, file, in_folder)):
+        for name, stream, is_member, tally in plain_files(Source(path, file, in_folder)):
             with naming_file(name):
                 try:
-                    texts, problem = game_texts(read_lines(stream, budget)), NO_GAMES
-                except LongLineError as error:
-                    if not is_member:
+                    texts = game_texts(read_lines(stream))
+                except ParseError as error:
+                    if not is_member or isinstance(error, TooLongError):
                         raise
-                    texts, problem = None, error.message
-                if texts is not None:
-                    self._has_games = True
-                    yield from self._replay(name, texts, budget)
-                elif is_member:
-                    self._leave_out(ParseError(problem, name))
+                    self._leave_out(ParseError(error.message, name))
                 else:
-                    raise ParseError(problem)
+                    self._has_games = True
+                    yield from self._replay(name, texts, tally)
 
-    def _replay(
-        self, name: str, texts: Iterator[GameText], budget: DecompressionBudget | None
-    ) -> Iterator[Game]:
+    def _replay(self, name: str, texts: Iterator[GameText], tally: Tally | None) -> Iterator[Game]:
         """The games of one file that replay without an error."""
         for text in texts:
-            if budget and is_annotated(text.moves):
-                budget.spend(_annotation_cost(text))
+            if tally:
+                tally.add(_counts_as(text))
             try:
                 game = game_of_text(text)
-            except game_text.TooLongError:
+            except TooLongError:
                 raise
             except ParseError as error:
-                if budget:
-                    budget.spend(BAD_GAME_COST)
                 game_id = tagging.find(text.tags, "id")
                 message = f"game {game_id}: {error.message}" if game_id else error.message
                 self._leave_out(ParseError(message, name, error.line))
             else:
-                if budget:
-                    budget.earn(_reward(text, game))
+                if tally:
+                    tally.games += 1
                 yield game
 
 

@@ -11,12 +11,13 @@ from arimaa._base.types import Termination
 from arimaa._core import Board, Record
 from arimaa._records import branches, game_text, tagging
 from arimaa._records.branches import Branch, Notes
-from arimaa._records.game_text import LABEL, PLACEMENT, START_TAG, GameText
+from arimaa._records.game_text import LABEL, PLACEMENT, START_TAG, GameText, label
 
 _SET_UP = rf"(?:\s+(?:{PLACEMENT}\b|pass\b|\{{\}}))*+"
 _COMPOSITION = re.compile(
-    rf"[\s{{}}]*+1[gw]\.?(?P<gold>{_SET_UP})(?:\s+1[sb]\.?(?P<silver>{_SET_UP}))?"
-    r"(?P<pass>\s+2[gw]\.?\s+pass\b)?"
+    rf"[\s{{}}]*+{label('1', 'gw')}(?P<gold>{_SET_UP})"
+    rf"(?:\s+{label('1', 'sb')}(?P<silver>{_SET_UP}))?"
+    rf"(?P<pass>\s+{label('2', 'gw')}\s+pass\b)?"
 )
 
 
@@ -69,8 +70,8 @@ class _Replayer:
             # A variation of the last move may continue the game instead of replacing that move.
             continues = branch.first == half_move + 1 and ply + 1 == len(record)
             if branch.first != half_move and not continues:
-                label = record.text(ply, ply + 1).split()[0]
-                problem = f"a variation of {label} must begin with that move's label"
+                replaced = record.text(ply, ply + 1).split()[0]
+                problem = f"a variation of {replaced} must begin with that move's label"
                 raise ParseError(problem, line=branch.line)
             shared_plies = ply + 1 if continues else ply
             text = record.text(0, shared_plies) + branch.text(

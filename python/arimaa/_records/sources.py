@@ -10,14 +10,22 @@ import os
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import IO, Any, NamedTuple, cast
+
+import numpy as np
 
 from arimaa._base.errors import ParseError
 from arimaa._records import tar_files, zip_files
-from arimaa._records.budget import FILE_COST, DecompressionBudget
+from arimaa._records.game_text import TooLongError
 
+# The cap on what a file unpacks to. Its fixed part leaves room for the 1,048,576 empty rows that a
+# spreadsheet may save. Real games pack about tenfold, and take some 17 kB each in the archive.
+_CAP, _CAP_PER_BYTE, _CAP_PER_GAME = 2**26, 100, 2**16
+# However short they are, these take time: a line, a read such as of a tar header, a file or a game.
+_LINE_BYTES, _READ_BYTES, ITEM_BYTES = 32, 2**11, 2**13
 _MAX_NESTING = 4
 _MAX_BUFFER = 2**27
 # How much of a file is read to tell its kind. A tar header is this long.
@@ -27,16 +35,28 @@ _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ\0": lzma.
 _DECOMPRESSORS |= {
     b"BZh%d%s" % (n, block): bz2.open for n in range(1, 10) for block in (b"1AY", b"\x17rE")
 }
-_DAMAGE = (
-    EOFError,
-    gzip.BadGzipFile,
-    zlib.error,
-    lzma.LZMAError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-)
+_DAMAGE = EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 # The bz2 module has no exception of its own, and raises OSError with these arguments.
 _BZIP2_DAMAGE = ("Invalid data stream",)
+
+
+@dataclass
+class Tally:
+    """The guard against decompression bombs: small files that unpack to endless work."""
+
+    # The bytes read of one file, those unpacked from it, and its games that have replayed.
+    packed: int = 0
+    unpacked: int = 0
+    games: int = 0
+
+    def add(self, size: int) -> None:
+        """Counts unpacked bytes. Raises TooLongError past the cap."""
+        self.unpacked += size
+        if self.unpacked > _CAP + _CAP_PER_BYTE * self.packed + _CAP_PER_GAME * self.games:
+            raise TooLongError(
+                f"it unpacks to more than {_CAP >> 20} MB beyond what its size and its games "
+                "explain; unpack it first to read it all"
+            )
 
 
 class Source(NamedTuple):
@@ -46,46 +66,40 @@ class Source(NamedTuple):
     stream: IO[Any]
     # Whether it was found in a folder or archive, which may hold other files than those of games.
     is_member: bool
-    # The budget of the outermost file, if this one is unpacked from it.
-    budget: DecompressionBudget | None = None
+    # The tally of the outermost file, if this one is unpacked from it.
+    tally: Tally | None = None
 
 
-class _Rewound(io.RawIOBase):
-    """A stream from its start again, after `head` has been read from it.
+class _CountingReader(io.RawIOBase):
+    """A source whose bytes are tallied. A read is short only at the end, even from a pipe."""
 
-    A read is short only at the end, even from a pipe. `on_read` is given the size of each.
-    """
-
-    def __init__(self, head: bytes, rest: IO[bytes], on_read: Callable[[int], None]) -> None:
-        self._head = io.BytesIO(head)
-        self._rest = rest
-        self._on_read = on_read
+    def __init__(self, source: Source) -> None:
+        self._source, self.tally = source, source.tally or Tally()
+        # The first bytes, which tell the kind of file, until they are read again.
+        self.head = b""
+        self.head = self.read(_HEAD_BYTES)
 
     def read(self, size: int) -> bytes:  # type: ignore[override]
-        data = self._head.read(size)
-        data += _read_fully(self._rest, size - len(data))
-        self._on_read(len(data))
-        return data
-
-
-def _read_fully(stream: IO[bytes], size: int) -> bytes:
-    """Reads until it has `size` bytes, or the stream ends."""
-    pieces = []
-    while size > 0 and (piece := stream.read(size)):
-        pieces.append(piece)
-        size -= len(piece)
-    return b"".join(pieces)
+        pieces, self.head = [self.head[:size]], self.head[size:]
+        size -= len(pieces[0])
+        while size > 0 and (piece := self._source.stream.read(min(size, 2**20))):
+            if self._source.tally:
+                codes = np.frombuffer(piece, np.uint8)
+                lines = max(int(np.count_nonzero(codes == ending)) for ending in b"\n\r")
+                self.tally.add(max(len(piece) + _LINE_BYTES * lines, _READ_BYTES))
+            else:
+                self.tally.packed += len(piece)
+            pieces.append(piece)
+            size -= len(piece)
+        return b"".join(filter(None, pieces))
 
 
 def buffered(stream: IO[bytes], name: str) -> IO[bytes]:
     """A copy in memory of a stream that cannot seek, for a reader that must."""
-    copy = io.BytesIO()
+    copy = io.BytesIO(data := stream.read(_MAX_BUFFER + 1))
+    if len(data) > _MAX_BUFFER:
+        raise ParseError(f"it has over {_MAX_BUFFER >> 20} MB; save it as a file first", name)
     copy.name = name
-    while piece := stream.read(2**20):
-        copy.write(piece)
-        if copy.tell() > _MAX_BUFFER:
-            raise ParseError(f"it has over {_MAX_BUFFER >> 20} MB; save it as a file first", name)
-    copy.seek(0)
     return copy
 
 
@@ -96,19 +110,12 @@ def naming_file(name: str) -> Iterator[None]:
         yield
     except ParseError as error:
         raise ParseError(error.message, error.file or name, error.line) from None
+    except tarfile.TarError as error:
+        raise ParseError(f"the tar file is damaged or cut short ({error})", name) from error
     except (OSError, *_DAMAGE) as error:
         if not isinstance(error, _DAMAGE) and error.args != _BZIP2_DAMAGE:
             raise
         raise ParseError(f"the compressed data is damaged or cut short ({error})", name) from error
-
-
-@contextmanager
-def _refusing_huge_dictionaries() -> Iterator[None]:
-    """An .xz file chooses the size of its own dictionary, which may not fit in memory."""
-    try:
-        yield
-    except MemoryError:
-        raise ParseError("unpacking it takes too much memory") from None
 
 
 def _is_hidden(name: str) -> bool:
@@ -135,30 +142,29 @@ def plain_files(source: Source, depth: int = 0) -> Iterator[Source]:
     if isinstance(stream.read(0), str):
         yield source
         return
-    budget = source.budget or DecompressionBudget()
-    # The bytes of the outermost file add to the budget, and those unpacked from it are charged.
-    on_read = budget.spend_bytes if source.budget else budget.earn
-    with naming_file(name), _refusing_huge_dictionaries():
+    with naming_file(name):
         if depth > _MAX_NESTING:
             raise ParseError(f"archives may be nested {_MAX_NESTING} deep at most")
-        budget.spend(FILE_COST)
-        head = _read_fully(stream, _HEAD_BYTES)
-        whole = cast(IO[bytes], _Rewound(head, stream, on_read))
+        try:
+            reader = _CountingReader(source)
+        except MemoryError:  # an .xz file chooses the size of its own dictionary
+            raise ParseError("unpacking it takes too much memory") from None
+        head, tally, whole = reader.head, reader.tally, cast(IO[bytes], reader)
+        tally.add(ITEM_BYTES)
         for magic, decompress in _DECOMPRESSORS.items():
             if head.startswith(magic):
                 with decompress(whole) as inner:
-                    yield from plain_files(Source(name, inner, source.is_member, budget), depth + 1)
+                    yield from plain_files(source._replace(stream=inner, tally=tally), depth + 1)
                 return
         if head[257:262] == b"ustar":
-            members = tar_files.members(whole, budget, skip=_is_hidden)
-        elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            if depth == 0 and stream.seekable():
-                budget.earn(stream.seek(0, os.SEEK_END))
-            else:
-                stream = buffered(whole, name)
-            members = zip_files.members(stream, skip=_is_hidden)
-        else:
+            members = tar_files.members(whole, skip=_is_hidden)
+        elif not head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             yield source._replace(stream=whole)
             return
+        elif depth == 0 and stream.seekable():
+            tally.packed = stream.seek(0, os.SEEK_END)
+            members = zip_files.members(stream, skip=_is_hidden)
+        else:
+            members = zip_files.members(buffered(whole, name), skip=_is_hidden)
         for member, content in members:
-            yield from plain_files(Source(f"{name}/{member}", content, True, budget), depth + 1)
+            yield from plain_files(Source(f"{name}/{member}", content, True, tally), depth + 1)
