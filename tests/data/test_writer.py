@@ -169,3 +169,13 @@ data = arimaa.Dataset(sys.argv[1], newest=1, errors="skip").reanalyse(simulation
 assert [array.dtype.name for array in next(data.arrays(8, kinds, mirror=False)).values()] == kinds
 """
     subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
+
+
+def test_a_value_that_overflows_the_type_of_earlier_games_is_refused():
+    writer, ones = Writer(), np.ones(len(VALUES))
+    for values in (ones.astype(np.float16), ones / 3, ones * np.inf, ones * np.nan):
+        writer.add(BOARD, extra={"a": values})
+    for values in (ones * 1e5, np.full(len(ones), 100_000)):
+        with pytest.raises(ValueError, match="but was float16 in earlier games"):
+            writer.add(BOARD, extra={"a": values})
+    assert writer.dataset.num_games == 4

@@ -142,5 +142,5 @@ def test_games_raise_the_cap(monkeypatch):
 def test_what_does_not_compress_is_never_past_the_cap(monkeypatch):
     monkeypatch.setattr(sources, "_CAP", 2**16)
     photo = tar_header(b"0", 2**20, ".photo") + random.Random(0).randbytes(2**20)
-    data = gzip.compress(photo + tar_header(b"0", 512) + GAME.ljust(512))
+    data = gzip.compress(photo + tar_header(b"0", 512) + GAME.ljust(512) + bytes(1024))
     assert len(list(arimaa.read_games(io.BytesIO(data), errors="raise"))) == 1

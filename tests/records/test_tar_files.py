@@ -49,7 +49,14 @@ def test_a_size_in_a_pax_header_counts():
     """That is where a member of 8 GB or more has it."""
     member = tarfile.TarInfo("a")
     member.pax_headers = {"size": str(len(GAME))}
-    data = member.tobuf(tarfile.PAX_FORMAT) + GAME.ljust(512, b"\0")
+    data = member.tobuf(tarfile.PAX_FORMAT) + GAME.ljust(1024, b"\0")
     assert len(list(arimaa.read_games(io.BytesIO(data), errors="raise"))) == 1
-    with pytest.raises(arimaa.ParseError, match="tar file is damaged or cut short"):
-        list(arimaa.read_games(io.BytesIO(data[:-400])))
+
+
+def test_a_file_that_is_cut_anywhere_is_refused():
+    member = tarfile.TarInfo("a" * 200)
+    member.size = len(GAME)
+    data = (member.tobuf() + GAME.ljust(512, b"\0")) * 2
+    for end in range(512, len(data) + 1, 128):
+        with pytest.raises(arimaa.ParseError, match="tar file is damaged or cut short"):
+            list(arimaa.read_games(io.BytesIO(data[:end])))

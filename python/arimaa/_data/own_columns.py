@@ -85,8 +85,9 @@ def checked(name: str, values: Any, rows: int, earlier: OwnColumn | None) -> Arr
     kind = np.dtype(earlier.dtype if earlier else array.dtype.name)
     with np.errstate(all="ignore"):
         converted = array.astype(kind, order="C")
-    keeps_values = kind.kind == "f" or np.array_equal(converted, array)
-    if earlier and not (keeps_values and array.shape[1:] == earlier.shape):
+    # A float may be rounded, but may not overflow.
+    kept = np.isinf(converted) == np.isinf(array) if kind.kind == "f" else converted == array
+    if earlier and not (kept.all() and array.shape[1:] == earlier.shape):
         (given,) = layout({name: array}, {})
         raise ValueError(f"extra[{name!r}] is {given}, but was {earlier} in earlier games")
     return converted

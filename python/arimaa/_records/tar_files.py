@@ -38,9 +38,10 @@ class _Content(io.RawIOBase):
 def members(stream: IO[bytes], skip: Callable[[str], bool]) -> Iterator[tuple[str, IO[bytes]]]:
     """Each regular file's name and content, which can be read until the next is asked for."""
     extended: dict[bytes, bytes] = {}
+    is_whole = False
     # Reading past the end marker finds archives joined end to end, and verifies gzip's checksum.
     while block := stream.read(_BLOCK):
-        if block == bytes(_BLOCK):
+        if is_whole := block == bytes(_BLOCK):
             continue
         header = tarfile.TarInfo.frombuf(block, "utf-8", "replace")
         if header.type == tarfile.GNUTYPE_SPARSE or b"GNU.sparse" in extended:
@@ -64,3 +65,5 @@ def members(stream: IO[bytes], skip: Callable[[str], bool]) -> Iterator[tuple[st
         while content.read(2**20):
             pass
         _Content(stream, -size % _BLOCK).read(_BLOCK)
+    if not is_whole:
+        raise tarfile.ReadError("it has no end marker")
