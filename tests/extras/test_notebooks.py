@@ -67,7 +67,26 @@ WIDGETS = [
     "display(puzzles[0], arimaa.solve(engine, puzzles, progress=False))\n"
     "from helpers import SMALL_RUN\n"
     "arimaa.train('run', games=40, config=SMALL_RUN, progress=False)",
+    "import os, time\n"
+    "class Slow(Shuffler):\n"
+    "    def choose(self, boards, seed):\n"
+    "        while not os.path.exists('gate'):\n"
+    "            time.sleep(0.02)\n"
+    "        return super().choose(boards, seed)\n"
+    "PlayWidget(Slow(), position('Ed4 Db2 Cg4 hg5'))",
+    "hinted = PlayWidget(Shuffler(), position('Ra5 Ed2'))\n"
+    "hinted._session.hint = lambda: arimaa.Move.parse('Ra5n Ed2n Ra6n')\n"
+    "hinted",
+    "ReplayWidget(arimaa.Game.parse(f'{arimaa.Game.from_board(arimaa.Board.standard())}'\n"
+    "    '2g Cc2n ?? {A cat. [%auto mark=??]} (2g Md2n 2s ed7s) 2s me7s'),\n"
+    "    engine=arimaa.Engine(nodes=50))",
+    "bare = arimaa.Board.parse(played(arimaa.Board.standard(), 'Cc2n').short())\n"
+    "PuzzleWidget([arimaa.Puzzle(position('Ra3'), 'win in two'), arimaa.Puzzle(bare, 'goal')])",
+    "from arimaa._train import curve\nfrom IPython.display import HTML\n"
+    "HTML(curve.as_html('a network', [curve.Point(1, .1, 90, 900, 3, .9, 50, -310, 10, .1, None),\n"
+    "    curve.Point(2, .2, 180, 1800, 2.5, .8, 44, -35, 10, .7, .6)]))",
 ]
+COUNT = 14
 
 
 @pytest.fixture(scope="module")
@@ -127,15 +146,17 @@ def resize(page, width):
     page.evaluate("jupyterapp.shell.collapseLeft()")
 
 
-def photograph(page, name):
+def photograph(page, name, widget=None):
+    """Saves pictures of one widget, or of every output."""
     if out := os.environ.get("SCREENSHOTS"):
+        outputs = (
+            widget.root if widget else page.locator(".jp-Cell-outputArea:has(img, table, svg)")
+        )
         for theme in ("Dark", "Light"):
             change = "theme => jupyterapp.commands.execute('apputils:change-theme', {theme})"
             page.evaluate(change, f"JupyterLab {theme}")
             page.wait_for_timeout(2500)
-            for number, output in enumerate(
-                page.locator(".jp-Cell-outputArea:has(img, table, svg)").all()
-            ):
+            for number, output in enumerate(outputs.all()):
                 output.screenshot(path=f"{out}/{name}-{theme}-{number:02}.png")
 
 
@@ -167,13 +188,14 @@ def page(folder, lab):
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     cells = list(map(nbformat.v4.new_code_cell, WIDGETS))
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "widgets.ipynb")
-    page = lab("widgets", 15_000)
+    page = lab("widgets", 19_000)
     page.wait_for_function(
         "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'",
         timeout=90_000,
     )
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-    expect(page.locator(".arimaa")).to_have_count(10, timeout=90_000)
+    expect(page.get_by_text("Trained a network")).to_be_visible(timeout=180_000)
+    expect(page.locator(".arimaa")).to_have_count(COUNT, timeout=90_000)
     return page
 
 
@@ -181,11 +203,36 @@ class Widget:
     def __init__(self, page, number):
         self.page, self.root = page, page.locator(".arimaa").nth(number)
 
+    def wait(self):
+        """Waits for the kernel's answer, since a widget drops input if that is very late."""
+        expect(self.root).to_have_attribute("aria-busy", "false")
+
     def square(self, name):
+        self.wait()
         return self.root.locator(f"[data-square={name}]")
 
     def button(self, name):
+        self.wait()
         return self.root.get_by_role("button", name=name, exact=True)
+
+    def press(self, keys):
+        for key in keys.split():
+            self.wait()
+            self.page.keyboard.press(key if key in ("Enter", "End", "Tab") else f"Arrow{key}")
+
+    def play(self, *steps):
+        for step in steps:
+            self.drag(step[:2], step[2:])
+
+    def has_focus(self):
+        self.wait()
+        expect(
+            self.root.locator("xpath=descendant-or-self::*").and_(self.page.locator(":focus"))
+        ).to_be_enabled()
+
+    def has_arrows(self, count):
+        """So many arrows of a suggested move."""
+        expect(self.root.locator(".arimaa-picture path[fill='#7c3aed']")).to_have_count(count)
 
     def says(self, words):
         expect(self.root.locator(".arimaa-caption")).to_contain_text(words)
@@ -230,7 +277,7 @@ def test_a_push_an_undo_a_pull_and_a_win(page):
     expect(play.square("d5")).to_have_attribute("data-mover", "push")
     play.click("d5")
     expect(play.root.locator("[data-target=push]")).to_have_count(3)
-    photograph(page, "widgets")
+    photograph(page, "push", play)
     play.click("e5")
     play.says("Finish the push")
     expect(play.button("End turn")).to_be_disabled()
@@ -244,8 +291,10 @@ def test_a_push_an_undo_a_pull_and_a_win(page):
     expect(play.square("d5")).to_have_attribute("data-mover", "pull")
     play.click("d5", "d4")
     play.says("So far: Ed4e cd5s.")
-    play.button("End turn").click()
+    play.button("End turn").dblclick()
     play.says("Your move, after rh8s.")
+    play.wait()
+    expect(play.root.locator(".arimaa-notice")).to_have_count(0)
     play.click("a6", "a7")
     play.says("Ra6n")
     play.click("a8")
@@ -262,7 +311,11 @@ def test_silver_sits_at_the_bottom(page):
     play = Widget(page, 3)
     play.click("d7", "h8")
     play.has("silver-elephant", 96, 820)
-    play.root.get_by_label("Level").select_option("1")
+    about = play.root.locator(".arimaa-aside")
+    expect(about).to_contain_text("Level 3 of 10 overlooks about 40% of the pieces")
+    for level, words in [("10", "10 of 10 sees every piece"), ("1", "70% of the pieces")]:
+        play.root.get_by_label("Level").select_option(level)
+        expect(about).to_contain_text(words)
     play.button("Finish set-up").click()
     play.says("Your move, after")
     expect(play.root.get_by_label("Level")).to_have_value("1")
@@ -302,8 +355,7 @@ def test_the_keyboard_a_retry_and_a_capture_on_the_fourth_step(page):
     play = Widget(page, 5)
     play.root.locator(".arimaa-grid").focus()
     for keys, so_far in [("Up Up Left Enter Right Enter", "Ed4e."), ("Left Enter", "Ee4w.")]:
-        for key in keys.split():
-            page.keyboard.press(key if key == "Enter" else f"Arrow{key}")
+        play.press(keys)
         play.says(so_far)
     play.drag("c4", "c3")
     play.says("Finish the push")
@@ -313,7 +365,7 @@ def test_the_keyboard_a_retry_and_a_capture_on_the_fourth_step(page):
     play.says("You captured the cat on c3. Your move, after rh8s.")
     expect(play.button("Retry")).to_be_hidden()
     expect(play.root.locator(".arimaa-picture path[stroke='#dc2626']")).to_have_count(1)
-    expect(play.root.locator(".arimaa-captured title")).to_have_text("Captured: silver cat")
+    expect(play.root.locator(".arimaa-captured title")).to_contain_text("silver cat, silver cat")
 
 
 def test_an_annotated_replay(page):
@@ -322,9 +374,10 @@ def test_an_annotated_replay(page):
     expect(replay.root.locator(".arimaa-moves .arimaa-comment")).to_have_text([HOSTILE, "better"])
     replay.button("2g Md2n").click()
     replay.says("2g Md2nbetter")
-    page.keyboard.press("ArrowRight")
+    replay.press("Right")
     expect(replay.button("2s ed7s")).to_have_attribute("aria-current", "true")
-    replay.root.locator(".arimaa-graph").click(position={"x": 297, "y": 40})
+    graph = replay.root.locator(".arimaa-graph")
+    graph.click(position={"x": graph.bounding_box()["width"] - 3, "y": 40})
     replay.says("3g Ee3n (-0.90 for gold) \u2014 silver wins (time)")
     expect(replay.root.locator(".arimaa-picture title")).to_have_text("Arimaa: silver wins on time")
     replay.button("2g Ee2n ??").click()
@@ -345,13 +398,11 @@ def test_scrubbing_a_replay(page):
     replay.says("2s ed7s")
     replay.root.get_by_label("By step").check()
     expect(slider).to_have_attribute("max", "7")
-    for _ in range(3):
-        page.keyboard.press("ArrowLeft")
+    replay.press("Left Left Left")
     replay.says("2g Ee2n \u2026")
     replay.has("gold-elephant", 496, 620)
     page.keyboard.press("End")
     replay.says("3g Ee4n")
-    photograph(page, "later")
 
 
 def test_trying_a_move_in_a_replay(page):
@@ -362,18 +413,141 @@ def test_trying_a_move_in_a_replay(page):
     replay.drag("d4", "d5")
     replay.says("So far: Ed4n.")
     replay.button("End turn").click()
-    replay.says("Ed4n: silver wins in 1. The engine's choice is Ed4")
-    replay.says("It answers ra3s ra2s.")
-    photograph(page, "trial")
+    replay.has_arrows(2)
+    replay.says(
+        "After your move: silver wins in 1. Silver answers it with ra3s ra2s. "
+        "In its place the engine would play Ed4"
+    )
+    photograph(page, "trial", replay)
     replay.button("Undo").click()
     replay.says("So far: Ed4n.")
     replay.button("End turn").click()
     replay.button("Go on").click()
-    replay.says("Silver wins (goal).")
-    replay.button("Back to the game").click()
-    replay.says("Start")
-    replay.button("2s ra3s ra2s").click()
+    replay.says("silver wins (goal)")
     expect(replay.button("Try a move")).to_be_disabled()
+    expect(replay.button("2g Ed4n")).to_have_count(1)
+    replay.press("Up Left")
+    replay.says("Start")
+
+
+def test_a_try_at_a_mistake_takes_its_place_and_stays_in_the_list(page):
+    replay = Widget(page, 12)
+    replay.button("2g Cc2n Cc3x ??").click()
+    replay.button("Try a reply").click()
+    replay.says("Try a move for silver.")
+    replay.button("Back to the game").click()
+    replay.has_focus()
+    replay.says("A cat.")
+    expect(replay.root).not_to_contain_text("[%")
+    replay.button("Try a move").click()
+    replay.says("Find a better move for gold than 2g Cc2n Cc3x.")
+    replay.press("Enter Up Enter")
+    replay.says("So far: Ee2n.")
+    # An arrow key on a button goes back to the board, and loses no step.
+    replay.button("Flip").focus()
+    replay.press("Left Right Enter Up Enter")
+    replay.says("So far: Ee2n Ee3n.")
+    photograph(page, "entering", replay)
+    replay.press("Left Enter Left Enter")
+    replay.says("Variation from 2g2g Ee2n Ee3n Ee4w Ed4wAfter your move")
+    replay.has_focus()
+
+    replay.button("Go on").click()
+    replay.says("Try a move for gold.")
+    replay.play("h2h3")
+    replay.button("End turn").click()
+    expect(replay.root.locator(".arimaa-followed")).to_have_count(4)
+    photograph(page, "tried", replay)
+    for keys, words in [
+        ("Left Left", "2g Ee2n Ee3n Ee4w Ed4wAfter your move"),
+        ("Left Right", "2g Cc2n Cc3x ??"),
+        ("Down", "Variation from 2g2g Md2n"),
+        ("Down Right Right", "Variation from 2g3g"),
+        ("Up End", "2s me7s"),
+    ]:
+        replay.press(keys)
+        replay.says(words)
+    expect(replay.root.locator(".arimaa-tag")).to_have_count(0)
+
+
+def test_quick_keys_act_one_after_another(page):
+    replay = Widget(page, 12)
+    replay.wait()
+    at_once = """(root, keys) =>
+        keys.forEach((key) => root.dispatchEvent(new KeyboardEvent("keydown", { key })))"""
+    replay.root.evaluate(at_once, ["Home", "ArrowDown", "ArrowRight"])
+    replay.says("Variation from 2g2s ed7s")
+
+
+def test_input_while_the_opponent_thinks_is_dropped(page, folder):
+    play = Widget(page, 10)
+    squares = [play.square(name).bounding_box() for name in ("b2", "b3")]
+    play.play("d4d5")
+    try:
+        play.button("End turn").dblclick()
+        play.says("The opponent is thinking")
+        play.root.get_by_role("button", name="Undo").click()
+        play.root.get_by_role("button", name="New game").click()
+        for box in squares:
+            page.mouse.click(box["x"] + 9, box["y"] + 9)
+        page.wait_for_timeout(4500)  # longer than a widget waits for a silent kernel
+        expect(play.root.locator(".arimaa-warning")).to_be_empty()
+        photograph(page, "thinking", play)
+    finally:
+        (folder / "gate").touch()
+    play.wait()
+    expect(play.root.locator(".arimaa-caption")).to_have_text("Your move, after rh8s.")
+    play.has("gold-dog", 196, 720)
+    # A click that is refused, such as the second of a double click, leaves the reply on show.
+    play.click("g4")
+    play.says("Your move, after rh8s.Not allowed: the cat on g4 is frozen")
+
+
+def test_a_hint_lasts_while_it_is_followed_and_the_focus_stays(page):
+    play = Widget(page, 11)
+    play.button("Hint").click()
+    for step, rest in [
+        ("", "Ra5n Ed2n Ra6n"),
+        ("d2d3", "Ra5n Ra6n"),
+        ("a5a6", "Ra6n"),
+        ("a6b6", None),
+        ("Undo", "Ra6n"),
+        ("a6a7", "end the turn"),
+    ]:
+        play.button(step).click() if step == "Undo" else play.play(*step.split())
+        play.wait()
+        expect(play.root.locator(".arimaa-notice")).to_have_text([f"Hint: {rest}."] if rest else [])
+        play.has_arrows(rest.count("n") if rest and rest != "end the turn" else 0)
+    for button in ("End turn", "Undo", "Undo", "Undo", "Undo"):
+        play.button(button).click()
+        play.has_focus()
+    expect(play.button("Undo")).to_be_disabled()
+    expect(play.root.locator(".arimaa-grid")).to_be_focused()
+
+
+def test_a_win_in_two_is_played_to_its_end(page):
+    puzzle = Widget(page, 13)
+    title = puzzle.root.locator(".arimaa-title")
+    puzzle.play("a3a4", "a4a5", "a5a6", "a6a7")
+    puzzle.says("Right so far: Ra3n Ra4n Ra5n Ra6n. Silver answers ")
+    expect(puzzle.root.locator(".arimaa-grid")).to_be_focused()
+    expect(title).not_to_contain_text("solved")
+    photograph(page, "second-turn", puzzle)
+    puzzle.play("a7a8")
+    puzzle.button("End turn").click()
+    puzzle.says("Right: Ra7n. You win by goal.")
+    puzzle.has_focus()
+    expect(title).to_contain_text("(1 of 1 solved)")
+    puzzle.button("Next").click()
+    expect(puzzle.root.locator(".arimaa-captured title")).to_have_text("Off the board: gold cat")
+
+
+def test_a_runs_table_tells_what_its_elo_rests_on(page):
+    output = page.locator(".jp-RenderedHTML", has_text="Trained a network")
+    expect(output.locator("td")).to_contain_text(
+        ["won 7 of 10 against Elo 0", "won 6 of 10 against Elo -310", "-35, from the games"]
+    )
+    expect(output).to_contain_text("against greedy alone would give an Elo of the other sign")
 
 
 def test_puzzles(page):
@@ -399,6 +573,10 @@ def test_puzzles(page):
     expect(title).to_contain_text("(0 of 1 solved)")
     puzzle.button("Solution").click()
     puzzle.says("The only solution: ed6s")
+    puzzle.has_arrows(4)
+    puzzle.play("d6d5")
+    puzzle.says("So far: ed6s.Then: ")
+    puzzle.has_arrows(3)
 
 
 def is_a_save(response):
@@ -423,19 +601,27 @@ def test_ctrl_s_saves_while_plain_keys_stay_with_the_widget(page, folder, part):
 def test_nothing_is_cut_off_on_a_narrow_page(page):
     expect(page.get_by_text("Trained Network")).to_be_visible()
     expect(page.get_by_text("Values are for silver")).to_be_visible()
+    photograph(page, "wide")
     resize(page, 400)
-    page.wait_for_timeout(1000)
+    expect(page.locator(".arimaa-narrow")).to_have_count(4)
     photograph(page, "narrow")
     widths = "all => all.map(each => each.scrollWidth - each.clientWidth)"
     overflows = page.locator(".jp-OutputArea-output").evaluate_all(widths)
+    replay = Widget(page, 12).root
+    board, moves = (
+        replay.locator(f".arimaa-{part}").bounding_box() for part in ("picture", "moves")
+    )
     resize(page, 1084)
     assert max(overflows) <= 1
+    assert 0 < moves["y"] + moves["height"] - board["y"] < 560
 
 
 def test_after_a_restart_the_widgets_say_so(page):
     expect(page.locator(".arimaa-silent")).to_have_count(0)
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.session.kernel.restart()")
-    expect(page.locator(".arimaa-warning").filter(has_text="run this cell again")).to_have_count(10)
+    expect(page.locator(".arimaa-warning").filter(has_text="run this cell again")).to_have_count(
+        COUNT
+    )
 
 
 def test_arguments_and_the_still_picture():
@@ -474,5 +660,17 @@ def test_a_solution_is_shown_where_all_would_take_too_long(monkeypatch):
     monkeypatch.setattr("arimaa._puzzles.puzzle.MAX_BOARDS", 1)
     widget = PuzzleWidget(puzzle := arimaa.Puzzle(position("Rb3"), "win in two"))
     widget._receive({"do": "solution"})
-    caption, move = widget._verdict()
-    assert (caption, puzzle.accepts(move)) == (f"A solution: {move}.", True)
+    caption, _, move = widget._view["caption"].removesuffix(".").partition(": ")
+    assert (caption, puzzle.accepts(move)) == ("A solution", True)
+
+
+@pytest.mark.parametrize("start", [arimaa.Board.standard(), position("Ed4 Dh2 ed7")])
+def test_a_move_can_be_tried_after_the_last_and_where_there_is_none(start):
+    replay = ReplayWidget(start, engine=arimaa.Engine(nodes=20))
+    replay._receive({"do": "show", "index": start.ply})
+    for do in ("try", "move", "end"):
+        replay._receive({"do": do, "from": "h2", "to": "h3"})
+    assert (replay._view["line"], replay.board.ply) == (1, start.ply + 1)
+    assert [entry["depth"] for entry in replay._about["entries"]] == [0] * start.ply + [1, 1]
+    replay._receive({"do": "back"})
+    assert replay.board == start

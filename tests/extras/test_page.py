@@ -68,13 +68,80 @@ def test_keys_and_buttons_go_through_the_game_and_its_variations(page):
     page.locator(".arimaa-variation").get_by_role("button", name="2s me7s").click()
     shows(page, played(arimaa.Board.standard(), "Md2n", "me7s"))
     page.keyboard.press("ArrowLeft")
-    expect(caption).to_have_text("2g Md2nbetter")
+    expect(caption).to_contain_text("2g Md2nbetter")
     page.keyboard.press("ArrowLeft")
     press("Flip")
     shows(page, GAME.board(2), flipped=True)
     press("2g Ee2n Cc2n Cc3x ??")
-    expect(page.locator(".arimaa-captured title")).to_have_text("Captured: gold cat")
+    expect(page.locator(".arimaa-captured title")).to_have_text("Off the board: gold cat")
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+def test_keys_enter_and_leave_variations_and_the_page_shows_it(page):
+    caption, frame = page.locator(".arimaa-caption"), page.locator(".arimaa-picture")
+    for keys, words in [
+        ("Down", "Variation from 2g2g Md2nbetter"),
+        ("Down", "Variation from 2s2s me7s"),
+        ("Down", "Variation from 2s2s me7s"),
+        ("Up", "Variation from 2g2s ed7s"),
+        ("Right", "Variation from 2g3g Md3n"),
+        ("Up", "2g Ee2n Cc2n Cc3x ?? (-0.60 for gold)Oops."),
+        ("Down Left Right", "2g Ee2n Cc2n Cc3x ?? (-0.60 for gold)Oops."),
+    ]:
+        for key in keys.split():
+            page.keyboard.press(f"Arrow{key}")
+        expect(caption).to_have_text(words)
+        expect(frame).to_have_css("outline-style", "solid" if "Variation" in words else "none")
+    page.get_by_title("Enter the next variation").click()
+    page.get_by_title("Leave this variation").click()
+    expect(page.get_by_title("Leave this variation")).to_be_disabled()
+    page.keyboard.press("End")
+    expect(caption).to_contain_text("3g Ee3n")
+
+
+@pytest.fixture(scope="module")
+def review(browser, tmp_path_factory):
+    """The page of a long game, on a small phone. It has each kind of mark, and commands."""
+    board = arimaa.Board.standard()
+    for gold, silver in ["ah", "bg", "ed", "de"]:
+        played(board, f"{gold}2n", f"{silver}7s", f"{gold}3n", f"{silver}6s")
+    game = arimaa.Game.from_board(board)
+    game.comment = "A lesson. [%auto text=9.0]"
+    for ply, note in enumerate(game.annotations[1:], 1):
+        note.comment, note.value = "Look. [%auto value=+0.1] [%emt 0:07]", (ply % 7 - 3) / 4
+        note.mark = {4: "?!", 7: "? $15", 10: "??", 12: "!"}.get(ply, "")
+    (path := tmp_path_factory.mktemp("review") / "game.html").write_text(game.html(), "utf-8")
+    page = browser.new_page(offline=True, viewport={"width": 400, "height": 640})
+    page.goto(path.as_uri())
+    yield page
+    page.close()
+
+
+def test_the_board_stays_in_view_while_a_narrow_list_is_used(review):
+    for move in ("9s me6s", "2g Da2n", "6s ed7s"):
+        review.get_by_role("button", name=move).click()
+        expect(review.locator(".arimaa-caption")).to_contain_text(move)
+        for part in (".arimaa-picture", "[aria-current]"):
+            expect(review.locator(part)).to_be_in_viewport(ratio=0.99)
+
+
+def test_the_graph_has_axes_and_a_symbol_for_each_kind_of_mark(review):
+    labels = ["Gold +1", "0", "Silver \u22121", "2g", "4g", "6g", "8g"]
+    expect(review.locator(".arimaa-graph text")).to_have_text(labels)
+    legend = ["?! inaccuracy", "? mistake", "?? blunder"]
+    expect(review.locator(".arimaa-legend > span")).to_have_text(legend)
+    symbols = review.locator(".arimaa-graph [data-ply]")
+    looks = symbols.evaluate_all(
+        "all => all.map(s => [s.getAttribute('d'), getComputedStyle(s).fill])"
+    )
+    assert [len(set(each)) for each in zip(*looks, strict=True)] == [3, 3]
+    symbols.last.click()
+    expect(review.locator(".arimaa-caption")).to_contain_text("??")
+
+
+def test_no_command_reaches_the_reader(review):
+    text = review.locator(".arimaa").text_content()
+    assert ("A lesson." in text, "Look." in text, "[%" in text) == (True, True, False)
 
 
 def test_a_game_past_the_limit_is_refused(monkeypatch):

@@ -5,7 +5,7 @@ import random
 import re
 
 from arimaa import Board, Game
-from arimaa._drawing.board import captured_svg
+from arimaa._drawing.missing import missing_pieces, missing_svg
 
 
 def test_one_walk_draws_every_position(monkeypatch):
@@ -30,5 +30,12 @@ def test_one_walk_draws_every_position(monkeypatch):
     boards = [*map(game.board, range(last + 2)), other]
     for view, shown in zip(views, boards, strict=True):
         assert text(view["pictures"][1]) == shown.svg(size=480, flipped=True)
-        assert text(view["captured"]) == captured_svg(shown.moves, 480, "animals")
+        assert text(view["captured"]) == missing_svg(missing_pieces(shown), 480, "animals")
     assert "nothing" not in text(views[-1]["captured"])
+
+
+def test_the_pieces_off_the_board_need_no_history():
+    board = Board.standard()
+    board.play("Cc2n")
+    assert [str(piece) for piece in missing_pieces(Board.parse(board.short()))] == ["C"]
+    assert missing_pieces(Board()) == missing_pieces(Board.standard()) == ()

@@ -11,9 +11,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from arimaa._core import Move
 from arimaa._drawing import web
-from arimaa._drawing.board import board_svg, captured_svg
+from arimaa._drawing.board import board_svg
+from arimaa._drawing.missing import missing_pieces, missing_svg
 from arimaa._records.move_list import MoveList, Recorded
 
 _SIZE = 480
@@ -59,31 +59,28 @@ def page(game: Recorded, flipped: bool, style: str) -> str:
             f"has {count:,}"
         )
 
-    # For each line and ply, the moves so far that captured.
-    captures: dict[tuple[int, int], tuple[Move, ...]] = {(0, 0): ()}
-    strip = functools.cache(lambda taken: fragments.of(captured_svg(taken, _SIZE, style)))
+    strip = functools.cache(lambda pieces: fragments.of(missing_svg(pieces, _SIZE, style)))
 
     def views(line: int) -> Iterator[dict[str, Any]]:
         """The view at each ply of a line, from one walk through it."""
-        own, first, parent, notes = moves.lines[line]
-        board, taken, move = own.board(first), captures[moves.owner(parent, first), first], None
+        own, first, _, notes = moves.lines[line]
+        board, move = own.board(first), None
         playable = range(*own._record.playable())
         for ply in range(first, first + len(notes) + 1):
             if ply > first:
                 move = own.moves[ply - 1]
-                taken += (move,) * any(step.captured for step in move.steps)
                 if ply - 1 in playable:
                     board.play(move)
                 else:
                     board = own.board(ply)
-            captures[line, ply], outcome = taken, moves.outcome_at(line, ply)
+            outcome = moves.outcome_at(line, ply)
             pictures = (
                 board_svg(board, _SIZE, side, style, outcome=outcome, played=move)
                 for side in (False, True)
             )
             yield moves.words(line, ply) | {
                 "pictures": [fragments.of(picture) for picture in pictures],
-                "captured": strip(taken),
+                "captured": strip(missing_pieces(board)),
             }
 
     lines = [
@@ -98,5 +95,5 @@ def page(game: Recorded, flipped: bool, style: str) -> str:
         style=web.read("widgets.css"),
         # Without a "<", nothing in the data can end its element.
         data=text.replace("<", "\\u003c"),
-        script=web.read("common.js", "replay.js", "page.js"),
+        script=web.read("common.js", "graph.js", "replay.js", "page.js"),
     )

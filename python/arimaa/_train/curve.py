@@ -66,13 +66,23 @@ def as_html(network: str, points: Sequence[Point]) -> str:
     """A notebook's summary of a run at its last rating, beside the curve."""
     last = points[-1]
     games = last.games_per_opponent
+
+    def result(score: float, opponent_elo: float) -> str:
+        return f"won {round(score * games):,} of {games:,} against Elo {opponent_elo:z.0f}"
+
     rows = [
         ("Time", f"{last.minutes:,.1f} minutes, {last.core_hours:,.2f} core-hours"),
         ("Self-play", f"{last.games:,} games, {last.rows:,} rows"),
-        ("Against greedy", f"won {round(last.score_against_greedy * games):,} of {games:,}"),
-        ("Elo", f"{last.elo:+.0f}, where GreedyPlayer is 0"),
+        ("Greedy player", result(last.score_against_greedy, 0)),
     ]
+    elo = f"{last.elo:+z.0f}"
+    if last.score_against_previous is not None and len(points) > 1:
+        rows.append(("Last checkpoint", result(last.score_against_previous, points[-2].elo)))
+        elo += ", from the games against greedy and earlier checkpoints together"
+    rows.append(("Elo", elo))
     note = f"Ratings are rough, from {games:,} games an opponent. Play a match to compare networks."
+    if (last.score_against_greedy - 0.5) * last.elo < 0:
+        note = f"The games against greedy alone would give an Elo of the other sign. {note}"
     summary = tables.table(f"Trained {network}", rows, note)
     return tables.beside(Svg(as_svg(points)).as_image("The curve of the run"), summary)
 

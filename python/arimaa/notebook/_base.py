@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from arimaa._base.extras import needing
-from arimaa._core import Board, Move
+from arimaa._core import Board
 from arimaa._drawing import board as drawing
 from arimaa._drawing import web
-from arimaa._drawing.board import board_svg, captured_svg
+from arimaa._drawing.board import board_svg
+from arimaa._drawing.missing import missing_pieces, missing_svg
 
 with needing("notebook", "arimaa.notebook"):
     import anywidget
@@ -34,9 +34,9 @@ class Button(NamedTuple):
     is_enabled: bool = True
 
 
-def script(name: str) -> str:
+def script(*names: str) -> str:
     """A widget's JavaScript module, after the helpers that it may use."""
-    return web.read("common.js", "squares.js", name) + "\nexport default { render };"
+    return web.read("common.js", "squares.js", *names) + "\nexport default { render };"
 
 
 def movable(
@@ -58,7 +58,19 @@ class BoardWidget(anywidget.AnyWidget):
         self._size, self._flipped, self._style = size, flipped, style
         # Makes each view differ from the last, so that the browser sees that the kernel answered.
         self._views = 0
-        self.on_msg(lambda _, message, buffers: self._receive(message))
+        # The browser's number for its latest message, which each view repeats.
+        self._serial = 0
+        self.on_msg(lambda _, message, buffers: self._answer(message))
+
+    def _answer(self, message: dict[str, Any]) -> None:
+        """Ends each message with a view that is not busy, as the browser waits for one."""
+        self._serial, views = message.get("serial", 0), self._views
+        try:
+            if message["do"] != "show again":
+                self._receive(message)
+        finally:
+            if self._views == views or self._view["is_busy"]:
+                self._send_view(self._view | {"is_busy": False})
 
     def _receive(self, message: dict[str, Any]) -> None:
         raise NotImplementedError
@@ -66,17 +78,20 @@ class BoardWidget(anywidget.AnyWidget):
     def _picture(self, board: Board, **overlays: Any) -> str:
         return str(board_svg(board, self._size, self._flipped, self._style, **overlays))
 
-    def _show(self, svg: str, moves: Iterable[Move | None], **view: object) -> None:
-        """Sends a view to the browser, with the pieces that `moves` captured."""
-        self._views += 1
-        self._view = {
+    def _show(self, svg: str, board: Board, is_busy: bool = False, **view: object) -> None:
+        """Sends a view of this board. While `is_busy`, the browser takes no input."""
+        view |= {
             "svg": svg,
-            "captured": str(captured_svg(moves, self._size, self._style)),
+            "captured": str(missing_svg(missing_pieces(board), self._size, self._style)),
             "size": self._size,
             "flipped": self._flipped,
-            "number": self._views,
-            **view,
+            "is_busy": is_busy,
         }
+        self._send_view(view)
+
+    def _send_view(self, view: dict[str, Any]) -> None:
+        self._views += 1
+        self._view = view | {"number": self._views, "serial": self._serial}
 
     def _static_svg(self) -> str:
         return str(self._view["svg"])

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from arimaa._base.types import Color, Seed, refuse_mistaken
-from arimaa._core import Board, Move
+from arimaa._core import Board
 from arimaa._drawing.tables import printable
 from arimaa._play.session import DEFAULT_LEVEL, PlaySession
 from arimaa._records.game import Game
@@ -14,6 +14,7 @@ from arimaa._searchers.engine import Engine
 from arimaa._searchers.levels import LEVELS
 from arimaa._searchers.players import Player
 from arimaa.notebook._base import BoardWidget, Button, movable, script
+from arimaa.notebook._hint import Hint, in_words
 
 
 def _color(given: Color | int | str) -> Color:
@@ -22,6 +23,16 @@ def _color(given: Color | int | str) -> Color:
         if given == color or str(given).lower() in (str(color), str(color)[0]):
             return color
     raise ValueError(f'color must be "gold" or "silver", or a Color, not {given!r}')
+
+
+def _about_level(level: int) -> str:
+    nodes, overlooked = LEVELS[level - 1]
+    how = (
+        f"overlooks about {overlooked:.0%} of the pieces in each turn, so it can miss a threat"
+        if overlooked
+        else f"sees every piece, and weighs about {nodes} positions a turn"
+    )
+    return f"Level {level} of {len(LEVELS)} {how}. Higher levels are stronger."
 
 
 class PlayWidget(BoardWidget):
@@ -59,6 +70,7 @@ class PlayWidget(BoardWidget):
         self._session = PlaySession(opponent, board or Board(), color, seed)
         # The error message from the opponent's last attempt to move, until it is retried.
         self._failure = ""
+        self._hint: Hint | None = None
         super().__init__(size, color == Color.SILVER if flipped is None else flipped, style)
         self._reply_and_refresh()
 
@@ -79,67 +91,65 @@ class PlayWidget(BoardWidget):
 
     def _receive(self, message: dict[str, Any]) -> None:
         session = self._session
-        text, selected = "", None
+        notice, selected = "", None
         match message:
             case {"do": "move", "from": str(origin), "to": str(target)}:
-                text = session.move(origin, target)
-                if not text and not session.board.in_setup and session.board.steps_so_far:
+                notice = session.move(origin, target)
+                if not notice and not session.board.in_setup and session.board.steps_so_far:
                     selected = target
             case {"do": "why", "square": str(square)}:
-                text = session.why_stuck(square)
+                notice = session.why_stuck(square)
             case {"do": "end"}:
-                text = session.end_turn()
+                notice = session.end_turn()
             case {"do": "undo"}:
                 session.undo()
                 self._failure = ""
             case {"do": "new"}:
-                text = session.restart()
-                self._failure = ""
-                self._reply_and_refresh(lambda: f"{text} {self._describe()}")
-                return
+                notice = session.restart()
+                self._failure, self._hint = "", None
             case {"do": "retry"}:
                 self._failure = ""
             case {"do": "hint"} if session.is_my_turn and not session.is_arranging:
-                self._refresh("Looking for a move\u2026")
-                move = session.hint()
-                self._refresh(f"Hint: {move if move.steps else 'end the turn'}.", hint=move)
-                return
+                self._refresh(waiting="Looking for a move\u2026")
+                with suppress(KeyboardInterrupt):
+                    self._hint = Hint(session.board, session.hint())
             case {"do": "level", "level": int(level)} if self._level:
                 session.opponent = self._engine(level)
             case {"do": "flip"}:
                 self._flipped = not self._flipped
-        self._reply_and_refresh(lambda: text or self._describe(), selected)
+        self._reply_and_refresh(notice, selected)
 
-    def _describe(self) -> str:
-        return self._session.describe()
-
-    def _reply_and_refresh(
-        self, caption: Callable[[], str] | None = None, selected: str | None = None
-    ) -> None:
+    def _reply_and_refresh(self, notice: str = "", selected: str | None = None) -> None:
         """Lets the opponent answer if it is to move, and shows the result."""
         if self._session.awaits_reply and not self._failure:
-            self._refresh("The opponent is thinking\u2026")
+            self._hint = None
+            self._refresh(waiting="The opponent is thinking\u2026")
             try:
                 self._session.reply()
             except (Exception, KeyboardInterrupt) as error:
                 self._failure = printable(f"The opponent failed: {error!r}")
-        self._refresh(self._failure or (caption or self._describe)(), selected=selected)
+        self._refresh(notice, selected)
 
-    def _refresh(self, caption: str, hint: Move | None = None, selected: str | None = None) -> None:
+    def _refresh(self, notice: str = "", selected: str | None = None, waiting: str = "") -> None:
+        """A `notice` goes under the caption, so that it never hides the opponent's move."""
         session, board = self._session, self._session.board
+        hint = self._hint.rest(board) if self._hint else None
         overlays = {
             "next_move": hint,
-            "last_move": hint is None,
+            "last_move": hint is None or not hint.steps,
             "earlier": session.own_last_steps(),
         }
         self._show(
             self._picture(session.preview(), heading_of=board, **overlays),
-            [*board.moves, board.steps_so_far],
+            board,
+            is_busy=bool(waiting),
             **movable(session.preview(), session.targets(), selected),
-            caption=caption,
+            caption=waiting or self._failure or session.describe(),
+            notice=notice or ("" if hint is None else f"Hint: {in_words(hint)}."),
             buttons=self._buttons(),
             level=self._level,
             levels=len(LEVELS),
+            about_level=_about_level(self._level) if self._level else "",
         )
 
     def _buttons(self) -> list[Button]:

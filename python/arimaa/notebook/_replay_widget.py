@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import copy
-from typing import Any, cast
+from typing import Any
 
 from arimaa._base.extras import needing
 from arimaa._core import Board
 from arimaa._records.game import Game, record_of, whole_turns
-from arimaa._records.move_list import MoveList
 from arimaa._searchers.engine import Engine
 from arimaa.notebook._base import BoardWidget, Button, script
 from arimaa.notebook._trial import Trial
+from arimaa.notebook._tried_lines import Place, TriedLines
 
 with needing("notebook", "arimaa.notebook"):
     import traitlets
@@ -22,14 +22,15 @@ _ANSWER_NODES = 60_000
 class ReplayWidget(BoardWidget):
     """Replays a Game, or a Board's history, with a slider, buttons and the arrow keys.
 
-    It moves by turns, or with `by_step` by single steps. A click in the move list, or in the graph
-    of an annotated game's values, goes there. "Try a move" lets you play your own from any
-    position, which `engine` then judges and answers. `board` is the position shown. The other
-    arguments are as for `Board.svg`.
+    It moves by turns, or with `by_step` by single steps. The down key enters a variation, and the
+    up key leaves it. A click in the move list, or in the graph of an annotated game's values, goes
+    there. "Try a move" lets you play your own from any position, or in place of a mistake.
+    `engine` judges and answers it, and it joins the list as a variation. `board` is the position
+    shown. The other arguments are as for `Board.svg`.
     """
 
-    _esm = script("replay.js")
-    # The title, move list and values, which are sent to the browser only once.
+    _esm = script("graph.js", "replay.js")
+    # The title, move list and values, which are sent to the browser only when they change.
     _about: Any = traitlets.Dict().tag(sync=True)
 
     def __init__(
@@ -49,7 +50,7 @@ class ReplayWidget(BoardWidget):
         if not isinstance(engine, Engine | None):
             raise TypeError(f"engine must be an Engine, not {type(engine).__name__}")
         game = copy.copy(game)
-        self._list = MoveList(game)
+        self._list = TriedLines(game)
         super().__init__(size, flipped, style)
         self._about = self._list.about() | {"has_kernel": True}
         self._engine = Engine(nodes=_ANSWER_NODES) if engine is None else engine
@@ -65,7 +66,7 @@ class ReplayWidget(BoardWidget):
     def board(self) -> Board:
         """A copy of the position shown."""
         if self._trial is not None:
-            return self._trial.board.copy()
+            return self._trial.entry.board.copy()
         ply, steps = self._stop
         board = self._game.board(ply)
         for action in board.move_to_actions(self._game.moves[ply])[:steps] if steps else ():
@@ -84,51 +85,95 @@ class ReplayWidget(BoardWidget):
         if not by_step:
             self._stop = (self._stop[0], 0)
 
-    def _can_try(self) -> bool:
-        """Whether the position before the move that is under way, or next, can be played from."""
+    def _go(self, place: Place) -> None:
+        """Goes to a place. Before a variation's first move, that is in the line that it left."""
+        self._line = self._list.owner(*place)
+        self._game, self._stop = self._list.game(self._line), (place.ply, 0)
+        self._set_unit(self._by_step)
+
+    def _can_try(self, ply: int) -> bool:
         first, end = record_of(self._game).playable()
-        board = self._game.board(self._stop[0])
-        return first <= self._stop[0] <= end and not board.in_setup and not board.outcome()
+        board = self._game.board(ply)
+        return first <= ply <= end and not board.in_setup and not board.outcome()
+
+    def _mistake(self) -> str:
+        """The move just shown, if it is marked as a mistake and another can take its place."""
+        ply, steps = self._stop
+        move = "" if steps else self._list.mistake_before(Place(self._line, ply))
+        return move if move and self._can_try(ply - 1) else ""
+
+    def _begin_trial(self, ply: int, came_from: Place, replaced: str = "") -> None:
+        self._trial = None
+        if self._can_try(ply):
+            self._go(Place(self._line, ply))
+            self._trial = Trial(Place(self._line, ply), self.board, came_from, replaced)
 
     def _receive(self, message: dict[str, Any]) -> None:
-        lines = self._list.lines
+        here, trial = Place(self._line, self._stop[0]), self._trial
         match message:
             case {"do": "show", "index": int(index)} if 0 <= index < len(self._stops):
-                self._stop, self._trial = self._stops[index], None
-            case {"do": "go", "line": int(line), "ply": int(ply)} if 0 <= line < len(lines):
-                game = cast(Game, lines[line].game)
-                if 0 <= ply <= len(game.moves):
-                    self._line, self._game = line, game
-                    self._stop, self._trial = (ply, 0), None
-                    self._set_unit(self._by_step)
+                (ply, steps), self._trial = self._stops[index], None
+                self._go(Place(self._line, ply + bool(steps)))
+                self._stop = ply, steps
+            case {"do": "go", "line": int(line), "ply": int(ply)}:
+                if 0 <= line < len(self._list.lines) and 0 <= ply <= len(
+                    self._list.game(line).moves
+                ):
+                    self._trial = None
+                    self._go(Place(line, ply))
             case {"do": "unit", "by_step": bool(by_step)}:
                 self._set_unit(by_step)
             case {"do": "flip"}:
                 self._flipped = not self._flipped
-            case {"do": "try"} if self._can_try():
-                self._stop = self._stop[0], 0
-                self._trial = Trial(self._game.board(self._stop[0]), self._engine)
+            case {"do": "try"} if mistake := self._mistake():
+                self._begin_trial(here.ply - 1, here, mistake)
+            case {"do": "try" | "reply"}:
+                self._begin_trial(here.ply, here)
+            case _ if trial is None:
+                pass
             case {"do": "back"}:
                 self._trial = None
-            case _ if self._trial is not None:
-                self._trial.receive(message)
-                if self._trial.awaits_answer:
-                    self._refresh()
-                    self._trial.answer()
-        self._refresh(message.get("serial", 0))
+                self._go(trial.came_from)
+            case {"do": "on"} if here != trial.place and here.ply < len(self._game.moves):
+                self._go(Place(here.line, here.ply + 1))
+                self._begin_trial(here.ply + 1, trial.came_from)
+            case _:
+                self._play(trial, message)
+        self._refresh()
 
-    def _refresh(self, serial: int = 0) -> None:
-        (ply, steps), board = self._stop, self.board
+    def _play(self, trial: Trial, message: dict[str, Any]) -> None:
+        """Passes input to a trial. When that ends its turn, the turn joins the move list."""
+        was_finished = trial.entry.move is not None
+        trial.entry.receive(message)
+        if trial.entry.move is None:
+            self._go(trial.place)
+        elif not was_finished:
+            self._refresh(is_busy=True)
+            self._go(self._list.add(trial.place, *trial.judged(self._engine)))
+            self._about = self._about | self._list.about()
+
+    def _buttons(self) -> list[Button]:
+        can_try = self._can_try(self._stop[0])
+        if not self._mistake():
+            return [Button("try", "Try a move", "Play your own from here", can_try)]
+        return [
+            Button("try", "Try a move", "Play your own in place of this mistake"),
+            Button("reply", "Try a reply", "Play your own answer to this mistake", can_try),
+        ]
+
+    def _refresh(self, is_busy: bool = False) -> None:
+        (ply, steps), board, trial = self._stop, self.board, self._trial
         view: dict[str, Any] = self._list.words(self._line, ply + bool(steps)) | {
             "index": self._stops.index(self._stop),
             "last": len(self._stops) - 1,
             "by_step": self._by_step,
-            "serial": serial,
-            "buttons": [Button("try", "Try a move", "Play your own from here", self._can_try())],
+            "buttons": self._buttons(),
         }
-        if self._trial is not None:
-            picture = self._picture(board, **self._trial.overlays())
-            view |= self._trial.view()
+        if trial is not None:
+            is_judged = trial.entry.move is not None and not is_busy
+            has_reply = is_judged and ply < len(self._game.moves)
+            picture = self._picture(board, next_move=self._game.moves[ply] if has_reply else None)
+            view |= trial.view(has_reply)
         else:
             picture = self._picture(
                 board, outcome=None if steps else self._list.outcome_at(self._line, ply)
@@ -136,8 +181,9 @@ class ReplayWidget(BoardWidget):
             if steps:
                 so_far = f"{view['caption'].split()[0]} {board.steps_so_far} \u2026"
                 view |= {"caption": so_far, "comment": ""}
-        played = self._game.moves[:ply] if self._trial is None else board.moves
-        self._show(picture, [*played, board.steps_so_far], **view)
+        if is_busy:
+            view |= {"caption": "The engine is thinking\u2026", "comment": ""}
+        self._show(picture, board, is_busy, **view)
 
     def _static_svg(self) -> str:
         """The final position, which says more in a still picture than the empty board does."""

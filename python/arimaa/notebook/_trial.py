@@ -1,4 +1,4 @@
-"""A person's own moves from a position of a replay, each judged and answered by the engine."""
+"""A person's own turn from a position of a replay, which the engine judges and answers."""
 
 from __future__ import annotations
 
@@ -10,66 +10,48 @@ from arimaa._searchers.analysis import Analysis, verdict
 from arimaa._searchers.engine import Engine
 from arimaa._searchers.lines import after
 from arimaa.notebook._base import Button
+from arimaa.notebook._tried_lines import Place
 from arimaa.notebook._turn_entry import TurnEntry
 
 
 def _judgement(own: Analysis, best: Analysis) -> str:
-    text = f"{own.move}: {verdict(own)}."
+    """The person's move with its reply, and then the engine's own move, on a line of its own."""
+    text = f"After your move: {verdict(own)}."
+    if len(own.line) > 1:
+        text += f" {str(own.board.to_move.opponent).title()} answers it with {own.line[1]}."
     if after(best.board, best.move) == after(own.board, own.move):
-        text += " That is the engine's move too."
-    else:
-        text += f" The engine's choice is {best.move}: {verdict(best)}."
-    return f"{text} It answers {own.line[1]}." if len(own.line) > 1 else text
+        return f"{text}\nYour move is the engine's too."
+    return f"{text}\nIn its place the engine would play {best.move}: {verdict(best)}."
 
 
 class Trial:
-    def __init__(self, board: Board, engine: Engine) -> None:
-        self._entry, self._engine = TurnEntry(board), engine
-        # What the engine has said of the finished turn, and its reply.
-        self._said = ""
-        self._reply: Move | None = None
+    def __init__(self, place: Place, board: Board, came_from: Place, replaced: str = "") -> None:
+        """`came_from` is where "Back to the game" leads. `replaced` is a mistake to improve on."""
+        self.place, self.came_from, self.entry = place, came_from, TurnEntry(board)
+        self._prompt = (
+            f"Find a better move for {board.to_move} than {replaced}."
+            if replaced
+            else f"Try a move for {board.to_move}."
+        )
 
-    @property
-    def board(self) -> Board:
-        return self._entry.board
-
-    @property
-    def awaits_answer(self) -> bool:
-        return self._entry.move is not None and not self._said
-
-    def receive(self, message: dict[str, Any]) -> None:
-        if message.get("do") == "reply" and self._reply is not None:
-            self._entry = TurnEntry(after(self.board, self._reply))
-        else:
-            self._entry.receive(message)
-        if self._entry.move is None:
-            self._said, self._reply = "", None
-
-    def answer(self) -> None:
-        start, move = self._entry.start, self._entry.move
+    def judged(self, engine: Engine) -> tuple[tuple[Move, ...], str]:
+        """The finished turn with the engine's reply, and what the engine says of that turn."""
+        start, move = self.entry.start, self.entry.move
         assert move is not None
         try:
-            own, best = self._engine.analyse(start, moves=[move]), self._engine.analyse(start)
+            own, best = engine.analyse(start, moves=[move]), engine.analyse(start)
         except (Exception, KeyboardInterrupt) as error:
-            self._said = printable(f"The engine failed: {error!r}")
-        else:
-            self._said, self._reply = _judgement(own, best), next(iter(own.line[1:]), None)
+            return (move,), printable(f"The engine failed: {error!r}")
+        return (move, *own.line[1:2]), _judgement(own, best)
 
-    def overlays(self) -> dict[str, Any]:
-        return {"next_move": self._reply}
-
-    def view(self) -> dict[str, Any]:
-        """What takes the place of the replay's own caption and buttons."""
-        entry = self._entry
-        if entry.move is not None:
-            caption = self._said or "The engine is thinking\u2026"
-        elif outcome := self.board.outcome():
-            caption = f"{str(outcome).capitalize()}."
-        else:
-            caption = entry.caption(f"Try a move for {self.board.to_move}.")
+    def view(self, has_reply: bool) -> dict[str, Any]:
+        """What takes the place of the replay's buttons, and until the turn ends, of its caption."""
+        entry = self.entry
         buttons = [
             *entry.buttons(),
-            Button("reply", "Go on", "Play the engine's answer", self._reply is not None),
-            Button("back", "Back to the game", "Leave your own moves"),
+            Button("on", "Go on", "Play the engine's answer, and try your next move", has_reply),
+            Button("back", "Back to the game", "Finished turns stay in the move list"),
         ]
-        return entry.squares() | {"caption": caption, "comment": "", "buttons": buttons}
+        if entry.move is not None:
+            return {"buttons": buttons}
+        return entry.view(self._prompt) | {"comment": "", "buttons": buttons}

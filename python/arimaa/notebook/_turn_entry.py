@@ -45,17 +45,13 @@ class TurnEntry:
     def _has_begun(self) -> bool:
         return self.move is not None or self.board.steps_so_far is not None
 
-    def caption(self, at_first: str) -> str:
-        """What to say while the turn is under way."""
-        if self._refusal or not self._has_begun():
-            return self._refusal or at_first
-        return advice.describe(self.board, self.start.to_move, ())
-
-    def squares(self) -> dict[str, Any]:
-        """The part of a view that lets the person move, until the turn has ended."""
-        if self.move is not None:
-            return {}
-        return movable(self.board, advice.targets(self.board), self._selected)
+    def view(self, prompt: str) -> dict[str, Any]:
+        """The part of a view that lets the person move. Its caption is `prompt` until they do."""
+        board = self.board
+        return movable(board, {} if self.move else advice.targets(board), self._selected) | {
+            "caption": advice.describe(board, board.to_move, ()) if board.steps_so_far else prompt,
+            "notice": self._refusal,
+        }
 
     def buttons(self) -> list[Button]:
         return [

@@ -5,11 +5,11 @@ const listeners = [];
 let [line, ply, flipped, serial] = [0, 0, game.flipped, 0];
 
 function currentView() {
-  let owner = game.lines[line];
-  while (owner !== game.lines[0] && ply <= owner.first) owner = game.lines[owner.parent];
-  const view = owner.views[ply - owner.first];
+  // Before a variation's first move, one is back in the line that it left.
+  while (line && ply <= game.lines[line].first) line = game.lines[line].parent;
+  const { first, views } = game.lines[line];
+  const [view, last] = [views[ply - first], first + views.length - 1];
   const joined = (numbers) => numbers.map((number) => game.fragments[number]).join("");
-  const last = game.lines[line].first + game.lines[line].views.length - 1;
   const [svg, captured] = [joined(view.pictures[Number(flipped)]), joined(view.captured)];
   return { ...view, svg, captured, size: game.size, index: ply, last, serial };
 }

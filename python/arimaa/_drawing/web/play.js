@@ -1,29 +1,36 @@
 // A board to move on, with the buttons that Python lists. It serves for games and for puzzles.
 function render({ model, el }) {
   const root = add(el, "div", "arimaa arimaa-play");
+  root.tabIndex = -1;
   const title = add(root, "div", "arimaa-title");
   const stage = add(root, "div", "arimaa-stage");
   const picture = add(stage, "div", "arimaa-picture");
-  const ask = (message) => send(message);
-  const showSquares = addSquares(stage, picture, ask);
+  const link = connect(model, root, picture, show);
+  const showSquares = addSquares(root, stage, picture, link);
   const controls = add(root, "div", "arimaa-controls");
-  const showButtons = addListedButtons(controls, ask);
-  const level = add(controls, "select");
-  level.ariaLabel = "Level";
-  level.addEventListener("change", () => send({ do: "level", level: Number(level.value) }));
+  const showButtons = addListedButtons(controls, link);
   const caption = add(root, "div", "arimaa-caption");
   caption.ariaLive = "polite";
+  const opponent = add(root, "div", "arimaa-controls arimaa-opponent");
+  const level = add(opponent, "select");
+  const aboutLevel = add(opponent, "div", "arimaa-aside");
+  level.ariaLabel = "Level";
+  level.addEventListener("change", () => {
+    const chosen = Number(level.value);
+    link.act(() => link.send({ do: "level", level: chosen }));
+  });
 
-  const { send, close } = connect(model, root, picture, (view) => {
+  function show(view) {
     showSquares(view);
     showButtons(view.buttons);
+    showCaption(caption, view);
     title.textContent = view.title ?? "";
-    caption.textContent = view.caption;
     while (level.length < view.levels) {
       level.add(new Option(`Level ${level.length + 1}`, level.length + 1));
     }
     level.value = view.level;
-    level.hidden = !view.level;
-  });
-  return close;
+    aboutLevel.textContent = view.about_level;
+    opponent.hidden = !view.level;
+  }
+  return link.close;
 }

@@ -2,7 +2,7 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 
 // Lays squares over the picture, on which pieces move by click, drag or keyboard. Returns the
 // function that shows a view on them. They are hidden in a view that has no `targets`.
-function addSquares(stage, picture, send) {
+function addSquares(root, stage, picture, link) {
   const grid = add(stage, "div", "arimaa-grid");
   Object.assign(grid, { tabIndex: 0, role: "application" });
   grid.ariaLabel = "The board. Arrow keys choose a square, Enter picks it, and Escape lets go.";
@@ -29,13 +29,13 @@ function addSquares(stage, picture, send) {
     }
   };
   const move = (from, to) => {
-    send({ do: "move", from, to });
+    link.send({ do: "move", from, to });
     select(null);
   };
   const pick = (square) => {
     if (view.targets[selected]?.[square]) move(selected, square);
     else if (square in view.targets) select(square === selected && isPicked ? null : square, true);
-    else if (square in view.pieces) send({ do: "why", square });
+    else if (square in view.pieces) link.send({ do: "why", square });
     else if (selected) move(selected, square);
   };
   const cellAt = ({ clientX: x, clientY: y }) =>
@@ -61,7 +61,7 @@ function addSquares(stage, picture, send) {
   // Nothing is decided until the pointer is let go, when it is clear whether this is a drag.
   grid.addEventListener("pointerdown", (event) => {
     const cell = cellAt(event);
-    if (event.button !== 0 || !cell) return;
+    if (event.button !== 0 || !cell || link.isThinking()) return;
     const square = cell.dataset.square;
     pressed = { square, piece: pieceIn(cell), x: event.clientX, y: event.clientY };
     cursor = cells.indexOf(cell);
@@ -80,23 +80,30 @@ function addSquares(stage, picture, send) {
   grid.addEventListener("pointerup", (event) => {
     const [from, to] = [pressed?.square, cellAt(event)?.dataset.square];
     release();
-    if (from && from === to) pick(to);
-    else if (from in view.pieces && to) move(from, to);
-    else select(null);
+    link.act(() => {
+      if (from && from === to) pick(to);
+      else if (from in view.pieces && to) move(from, to);
+      else select(null);
+    });
   });
   grid.addEventListener("pointercancel", release);
 
-  grid.addEventListener("keydown", (event) => {
+  // The arrow keys come back to the board from any of the widget's buttons.
+  root.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.shiftKey) return;
+    if (grid.hidden || event.target.matches("select")) return;
+    const chosen = cells[cursor].dataset.square;
+    const picks = event.key === "Enter" || event.key === " ";
     if (event.key in ARROWS) {
       const within = (number) => Math.min(Math.max(number, 0), 7);
       const [right, down] = ARROWS[event.key];
       cursor = 8 * within((cursor >> 3) + down) + within((cursor % 8) + right);
-    } else if (event.key === "Enter" || event.key === " ") pick(cells[cursor].dataset.square);
+    } else if (picks && !event.target.matches("button, input")) link.act(() => pick(chosen));
     else if (event.key === "Escape") select(null);
     else return;
     event.preventDefault();
     event.stopPropagation();
+    grid.focus({ preventScroll: true });
     cells.forEach((cell, index) => cell.classList.toggle("arimaa-cursor", index === cursor));
     const square = cells[cursor].dataset.square;
     spoken.textContent = `${square} ${view.pieces[square] ?? "empty"}`;
