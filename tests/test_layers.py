@@ -28,6 +28,7 @@ PACKAGE = [
     "_drawing",
     "_core",
     "_records",
+    "_reviews",
     "_searchers",
     "_puzzles",
     "_data",

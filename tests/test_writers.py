@@ -347,6 +347,7 @@ JOBS = {
             "--network": ("other.safetensors", "evaluator Network"),
             "--threads": (2, "threads 1, not 2"),
             "--ply": (1, "annotates whole games"),
+            "--format": ("json", "exists"),
         },
         accepted={"#0": "more.pgn", "--lines": 1, "--resume": True},
         killed_at=2,
@@ -428,6 +429,7 @@ def test_the_table_has_every_writer_and_every_argument():
     }
     # For these, `out` is an array.
     calls -= {"to_numpy", "BoardBatch.to_numpy", "VecEnv.reset", "VecEnv.step"}
+    commands.remove("arimaa analyze")  # another spelling
     assert commands | calls | {"Network.save", "write_puzzles"} == JOBS.keys()
     for name, job in JOBS.items():
         assert job.parameters() - {*job.refused, *job.accepted, "mirror"} == set(), name
@@ -450,7 +452,7 @@ def test_a_foreign_file_survives(tmp_path, name):
 
 
 @each_job
-@pytest.mark.parametrize("ending", [".json", ".XLSX", ".pgn.gz"])
+@pytest.mark.parametrize("ending", [".jsonl", ".XLSX", ".pgn.gz"])
 def test_a_name_that_asks_for_another_format_is_refused(tmp_path, name, ending):
     with pytest.raises(
         ValueError, match=f"would be .*, not a .{ending.split('.')[-1].lower()} file"

@@ -18,6 +18,7 @@ mod evaluator;
 mod geometry;
 mod learner;
 mod legal_moves;
+mod motifs;
 mod moves;
 mod network;
 mod options;
@@ -52,6 +53,7 @@ mod _core {
         geometry::{action_squares, mirror_actions},
         learner::{PyLearner, fit_defaults, learning_rate_after},
         legal_moves::PyLegalMoves,
+        motifs::{motifs, must_lose_piece},
         moves::PyMove,
         network::PyWeights,
         options::PySearchOptions,
@@ -63,7 +65,7 @@ mod _core {
         rows::{PyRows, boards_of_rows, columns, lots},
         search::PySearch,
         self_play::{PySelfPlay, start_shares, training_starts},
-        solutions::{defence_to_win_in_two, solutions, solves},
+        solutions::{defence_to_win_in_two, solutions, solves, win_in_two},
         window::{PyChunk, PyWindow},
     };
 

@@ -1,5 +1,7 @@
 //! Exact answers for puzzles and reviews.
 
+use std::time::Duration;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -7,7 +9,7 @@ use super::board::PyBoard;
 use super::moves::PyMove;
 use crate::rules::LegalMoves;
 use crate::search::{self, Examiner, Task};
-use crate::tactics::Budget;
+use crate::tactics::{Budget, Effort, WinInTwo};
 
 /// Ctrl-C is looked for after so many turns.
 const TURNS_PER_SLICE: usize = 64;
@@ -56,6 +58,19 @@ pub fn solves(py: Python, board: &PyBoard, kind: &str, r#move: &PyMove) -> PyRes
     let (_, next) =
         state.resolve(&r#move.0).map_err(|rule| PyValueError::new_err(rule.to_string()))?;
     Ok(py.detach(|| Examiner::new(state, task).accepts(&next.pieces().turned())))
+}
+
+/// A win in two, if one is found within so many `boards`, and how many boards that took. The game
+/// must not be over.
+#[pyfunction]
+pub fn win_in_two(py: Python, board: &PyBoard, boards: u64) -> (Option<PyMove>, u64) {
+    let state = board.0.state();
+    let solver = py.detach(|| {
+        let mut solver = WinInTwo::new(state, &[], Effort::Exact).within(Budget::new(boards, None));
+        solver.advance_for(state, Duration::MAX);
+        solver
+    });
+    (solver.found().map(|path| PyMove::of_path(state.position(), path)), solver.spent())
 }
 
 /// A move after which the opponent cannot win within two turns. It is a ValueError if that takes

@@ -25,7 +25,7 @@ impl Position {
     }
 
     /// Where the enemies that these steps take stand now.
-    fn victims(&self, path: Path) -> Vec<Square> {
+    pub(super) fn victims(&self, path: Path) -> Vec<Square> {
         let mut origins: [Square; 64] = std::array::from_fn(|index| Square::new(index as u8));
         let (mut pieces, mut victims) = (*self.pieces(), Vec::new());
         for step in path.steps() {

@@ -1,9 +1,11 @@
-//! Exact solvers: goals, captures, other wins in one turn, and wins in two. Also quick threats.
+//! Exact solvers: goals, captures, other wins in one turn, and wins in two. Also quick threats,
+//! and the motifs that a review names.
 
 mod budget;
 mod captures;
 mod defender;
 mod goal;
+mod motifs;
 mod threats;
 mod turn_walk;
 mod win;
@@ -11,6 +13,7 @@ mod win_in_two;
 
 pub use budget::Budget;
 pub use defender::{Defender, reply_threatens_goal};
+pub use motifs::{Motif, MotifKind};
 pub use threats::CaptureThreat;
 pub use win::Effort;
 pub use win_in_two::WinInTwo;

@@ -256,18 +256,18 @@ def test_the_engine_finds_the_mistake(tmp_path):
     game = Game.from_board(played(board, "Ed1n", "rh8w", "Rb5n Rb6n Rb7n"), {"Event": "x"})
     game.annotations[0].comment, before = "mine", copy.copy(game)
     found = arimaa.Engine().annotate(game, nodes=2000)
-    assert (game.annotations[1:], found.moves, found.tags) == (
+    assert (game.annotations[1:], found.moves, found.tags["Event"]) == (
         before.annotations[1:],
         game.moves,
-        game.tags,
+        "x",
     )
     assert [(note.mark, note.value) for note in found.annotations[1:]] == [("??", 1), ("", 1)]
     assert found.annotations[0].comment.startswith("mine\nMisses a goal: Rb5n Rb6n Rb7n. [%value")
-    (goal,), (defence,) = (note.variations for note in found.annotations[:2])
+    goal, defence = (note.variations[0] for note in found.annotations[:2])
     assert goal.outcome.termination == "goal"
     assert defence.board(2).goal_move() is None
     again = arimaa.Engine().annotate(found, nodes=2000)
-    assert [len(note.variations) for note in again.annotations] == [1, 1, 0]
+    assert again.annotations == found.annotations
 
     others = [Game.from_board(whole_turns(random_board(seed, 60))) for seed in (0, 5)]
     (tmp_path / "games").write_text("".join(each.pgn() for each in (game, *others)))
@@ -275,7 +275,7 @@ def test_the_engine_finds_the_mistake(tmp_path):
     written = list(read_games(tmp_path / "out", errors="raise"))
     assert [each.moves for each in written] == [each.moves for each in (game, *others)]
     assert tree(written[0]) == tree(found)
-    assert "?? {Allows a goal: " in command("analyse", tmp_path / "games", "--nodes", 500).stdout
+    assert "Allows a goal: " in command("analyse", tmp_path / "games", "--nodes", 500).stdout
     assert "not positions" in command("analyse", board.short(), "--out", tmp_path / "out").stderr
 
 

@@ -108,7 +108,8 @@ def test_an_ascii_terminal(tmp_path):
     shown = helpers.command("match", f"{tmp_path / 'bot.py'}:Bot", "random", *QUICK, env=plain)
     assert "caf\\xe9 against" in shown.stdout
     # PGN is UTF-8 wherever it goes, so that a redirected file loses nothing.
-    shown = helpers.command("analyse", tmp_path / "game", "--nodes", 9, env=plain, encoding="utf-8")
+    line = "analyse", tmp_path / "game", "--nodes", 9, "--out", "-"
+    shown = helpers.command(*line, env=plain, encoding="utf-8")
     assert Game.parse(shown.stdout).tags["Event"] == "caf\xe9"
 
 

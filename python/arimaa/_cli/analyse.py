@@ -4,34 +4,51 @@ from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from arimaa._base.files import write_whole
+from arimaa._base.files import check_ending, write_whole
 from arimaa._cli import common
 from arimaa._cli.player_names import load_evaluator
+from arimaa._cli.review_reports import Report, as_csv, as_json, as_table, title
 from arimaa._core import Board
 from arimaa._drawing.tables import counted
-from arimaa._records import comments
 from arimaa._records.game import Game
 from arimaa._records.inputs import read_games_or_positions
+from arimaa._records.plies import parse_ply
 from arimaa._records.positions import is_piece_list
-from arimaa._searchers.engine import DEFAULT_TIME, Engine
+from arimaa._reviews.verdicts import review
+from arimaa._searchers.engine import DEFAULT_TIME, Engine, annotator, limits_of, review_search
 from arimaa._searchers.reviewing import annotate_into
 
 NAME = "analyse"
-ABOUT = "print the best lines of a position, or annotate a game"
+ALIASES = ("analyze",)
+ABOUT = "print the best lines of a position, or review a game"
+
+_REPORTS = {"table": as_table, "json": as_json, "csv": as_csv}
+_ENDINGS = {
+    "pgn": (".pgn",),
+    "html": (".html", ".htm"),
+    "json": (".json",),
+    "csv": (".csv",),
+    "table": (),
+}
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     source = 'positions or games, - for standard input, or a position such as "g [...]"'
     add("file", metavar="FILE", help=source)
-    add("--time", type=float, metavar="SECONDS", help="for each position (default: 1)")
+    add("--time", type=common.seconds, metavar="TIME", help="for each search (default: 1s)")
     add("--nodes", type=int, metavar="N", help="a limit in place of that default")
     add("--lines", type=int, default=3, metavar="N", help="default: 3")
-    add("--ply", type=int, metavar="N", help="of a game, the position after so many moves")
-    target = "annotate the games into this PGN file, and resume from it; or one into FILE.html"
+    ply = "of each game, the position before a move such as 12g, or after so many moves"
+    add("--ply", type=parse_ply, metavar="PLY", help=ply)
+    target = "review the games into a .pgn file, which resumes, or a .html, .json or .csv file"
     add("--out", metavar="FILE", help=target)
+    form = "review the games in this form (default: by the ending of --out, or else pgn)"
+    add("--format", choices=list(_ENDINGS), help=form)
     add("--network", metavar="FILE", help="default: builtin")
     add("--threads", type=int, default=1, metavar="N", help="default: 1")
     common.add_resume_argument(parser)
@@ -43,15 +60,41 @@ def _read(name: str) -> list[Board] | list[Game]:
     return read_games_or_positions(name)
 
 
-def _board(item: Board | Game, ply: int | None) -> Board:
-    try:
-        return item if isinstance(item, Board) else item.board(-1 if ply is None else ply)
-    except IndexError:
-        raise ValueError(f"--ply {ply} is beyond the game's {len(item.moves)} moves") from None
+def _report(engine: Engine, game: Game, number: int) -> Report:
+    limits = limits_of(engine)
+    verdicts = review(game, review_search(engine, limits), None)
+    return Report(game, number, annotator(engine, limits), verdicts)
 
 
-def _annotate(engine: Engine, games: list[Game], out: str, *, resume: bool) -> None:
-    done, earlier = annotate_into(engine, games, out, resume=resume)
+def _print_each(engine: Engine, items: Sequence[Board | Game], args: Namespace) -> None:
+    """Prints the review of each finished game, and the best lines of any other item."""
+    too_short = 0
+    for number, item in enumerate(items, 1):
+        if isinstance(item, Game) and item.outcome and args.ply is None:
+            common.write_out(as_table(_report(engine, item, number)))
+            continue
+        if len(items) > 1:
+            print(title(item, number) if isinstance(item, Game) else f"Position {number}")
+        try:
+            ply = -1 if args.ply is None else args.ply
+            board = item if isinstance(item, Board) else item.board(ply)
+        except IndexError as error:
+            if len(items) == 1:
+                raise ValueError(str(error)) from None
+            too_short += 1
+            print(f"Skipped: {error}.", end="\n\n", flush=True)
+            continue
+        print(board)
+        print(board.outcome() or engine.analyse(board, lines=args.lines), end="\n\n", flush=True)
+    if too_short == len(items):
+        raise ValueError(f"none of the games reaches --ply {args.ply}")
+
+
+def _write_pgn(engine: Engine, games: list[Game], out: str, args: Namespace) -> None:
+    if common.is_stream(out):
+        common.write_games(map(engine.annotate, games), out, pgn=True)
+        return
+    done, earlier = annotate_into(engine, games, out, resume=args.resume)
     mistakes = sum("?" in note.mark for game in done for note in game.annotations)
     marked = counted(mistakes, "marked mistake")
     print(f"{out} has {counted(len(games), 'annotated game')}, with {marked}")
@@ -64,9 +107,44 @@ def _write_page(engine: Engine, games: list[Game], out: str) -> None:
         raise ValueError(f"a page holds one game, and the input has {len(games):,}; write PGN")
     common.check_new_file(out)
     annotated = engine.annotate(games[0])
+    if common.is_standard_output(out):
+        common.write_out(annotated.html().encode())
+        return
     common.check_new_file(out)
     write_whole(out, annotated.html().encode())
-    print(f"{out} has the review", comments.prose(annotated.comment), sep="\n")
+    print(f"{out} has the review", annotated.text, sep="\n")
+
+
+@contextmanager
+def _new_file(path: str) -> Iterator[Callable[[bytes], object]]:
+    """Gives the function that adds to a new file or a stream, at once."""
+    if common.is_standard_output(path):
+        yield common.write_out
+        return
+    common.check_new_file(path)
+    with open(path, "ab") as file:
+
+        def add(data: bytes) -> None:
+            file.write(data)
+            file.flush()
+
+        yield add
+
+
+def _write_reports(engine: Engine, games: list[Game], out: str, form: str) -> None:
+    """Writes each review when it is done. After Ctrl-C too, a JSON file is a whole list."""
+    opening, separator, closing = (b"[\n", b",\n", b"\n]\n") if form == "json" else (b"",) * 3
+    done = 0
+    with _new_file(out) as write:
+        try:
+            for game in games:
+                text = _REPORTS[form](_report(engine, game, done + 1))
+                write((separator if done else opening) + text)
+                done += 1
+        finally:
+            write(closing if done else b"")
+    if not common.is_stream(out):
+        print(f"{out} has {counted(done, 'review')}")
 
 
 def run(args: Namespace) -> None:
@@ -74,23 +152,22 @@ def run(args: Namespace) -> None:
     time = DEFAULT_TIME if args.time is None else args.time
     engine = Engine(load_evaluator(args.network), time, args.nodes, args.threads)
     items = _read(args.file)
-    if args.out is not None:
-        games = [item for item in items if isinstance(item, Game)]
-        if args.ply is not None or not games:
-            raise ValueError("--out annotates whole games, not positions")
-        if args.out.lower().endswith((".html", ".htm")):
-            _write_page(engine, games, args.out)
-        elif common.is_stream(args.out):
-            common.write_games(map(engine.annotate, games), args.out, pgn=True)
-        elif Path(args.out).resolve().is_relative_to(Path(args.file).resolve()):
-            raise ValueError(f"{args.out} is part of the input; choose another file")
-        else:
-            _annotate(engine, games, args.out, resume=args.resume)
+    if args.out is None and args.format is None:
+        _print_each(engine, items, args)
         return
-    for item in items:
-        if isinstance(item, Game) and item.outcome and args.ply is None:
-            common.write_games([engine.annotate(item)], None, pgn=True)
-            continue
-        board = _board(item, args.ply)
-        print(board)
-        print(board.outcome() or engine.analyse(board, lines=args.lines), end="\n\n", flush=True)
+    games, out = [item for item in items if isinstance(item, Game)], args.out or "-"
+    if args.ply is not None or not games:
+        raise ValueError(
+            f"{'--out' if args.out else '--format'} annotates whole games, not positions"
+        )
+    if not common.is_stream(out) and Path(out).resolve().is_relative_to(Path(args.file).resolve()):
+        raise ValueError(f"{out} is part of the input; choose another file")
+    by_ending = (form for form, endings in _ENDINGS.items() if out.lower().endswith(endings))
+    form = args.format or next(by_ending, "pgn")
+    check_ending(out, f"a review as {form}", *_ENDINGS[form])
+    if form == "pgn":
+        _write_pgn(engine, games, out, args)
+    elif form == "html":
+        _write_page(engine, games, out)
+    else:
+        _write_reports(engine, games, out, form)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import string
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
@@ -18,6 +19,16 @@ from arimaa._matches.config import MatchConfig
 from arimaa._records.game import Game
 from arimaa._records.inputs import read_games_or_positions
 from arimaa._searchers.options import MAX_TURNS
+
+_SECONDS_IN = {"": 1, "s": 1, "sec": 1, "ms": 0.001, "m": 60, "min": 60}
+
+
+def seconds(text: str) -> float:
+    """A time as people type it: 1.5, 2s, 500ms or 1m."""
+    number = text.strip().lower().rstrip(string.ascii_lowercase)
+    if (unit := text.strip().lower()[len(number) :]) not in _SECONDS_IN:
+        raise ValueError(unit)
+    return float(number) * _SECONDS_IN[unit]
 
 
 def add_game_arguments(parser: ArgumentParser) -> None:
@@ -34,7 +45,7 @@ def add_match_arguments(parser: ArgumentParser) -> None:
     add("--games", type=int, default=100, metavar="N", help="for each two players (default: 100)")
     add_game_arguments(parser)
     timed = "for AEI engines (default: 1)"
-    add("--move-time", type=float, default=1.0, metavar="SECONDS", help=timed)
+    add("--move-time", type=seconds, default=1.0, metavar="SECONDS", help=timed)
     add("--time-control", metavar="TC", help="a clock for all players, such as 2s/10s")
     add("--concurrency", type=int, metavar="N", help="games at once, each with its own engines")
     add("--out", metavar="FILE", help="add each game to this PGN file, and resume from it")

@@ -54,7 +54,11 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in _COMMANDS:
         added = commands.add_parser(
-            command.NAME, help=command.ABOUT, description=command.ABOUT, allow_abbrev=False
+            command.NAME,
+            aliases=getattr(command, "ALIASES", ()),
+            help=command.ABOUT,
+            description=command.ABOUT,
+            allow_abbrev=False,
         )
         added.set_defaults(run=command.run)
         command.configure(added)

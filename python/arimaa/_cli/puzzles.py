@@ -8,6 +8,7 @@ from itertools import chain
 from arimaa._cli import common
 from arimaa._drawing.tables import counted, shares
 from arimaa._puzzles.collecting import collect_puzzles, stream_puzzles
+from arimaa._puzzles.files import kind_named
 from arimaa._puzzles.puzzle import TASKS
 from arimaa._records.reading import read_games
 
@@ -20,7 +21,8 @@ def configure(parser: ArgumentParser) -> None:
     add("files", nargs="+", metavar="GAMES", help="files or folders; - is standard input")
     target = "add each game's puzzles to this table, and resume from it (default: standard output)"
     add("--out", default="-", metavar="FILE", help=target)
-    add("--kind", action="append", choices=list(TASKS), help="only this kind; it may be repeated")
+    only = "only this kind; it may be repeated"
+    add("--kind", action="append", type=kind_named, choices=list(TASKS), help=only)
 
 
 def run(args: Namespace) -> None:

@@ -31,6 +31,16 @@ def check_count(puzzles: int) -> None:
         raise ValueError(f"a file may have {_MAX_PUZZLES:,} puzzles at most")
 
 
+def without_formula(cell: str) -> str:
+    """A cell that a spreadsheet shows as text."""
+    return "'" * bool(_FORMULA.match(cell)) + cell
+
+
+def kind_named(text: str) -> str:
+    """A kind of puzzle as people type it, such as "Defense" or "win-in-two"."""
+    return " ".join(re.split(r"[\s_-]+", text.strip().lower())).replace("defense", "defence")
+
+
 def cells_of(puzzle: Puzzle) -> list[str]:
     """A puzzle's row. Raises ValueError if that could not be read back."""
     longest = min(csv.field_size_limit(), MAX_LINE) // 8
@@ -38,7 +48,7 @@ def cells_of(puzzle: Puzzle) -> list[str]:
         raise ValueError(f"a puzzle's source may have {longest:,} characters at most")
     if not puzzle.solutions:
         raise ValueError(f"no move solves {puzzle!r}")
-    source = "'" * bool(_FORMULA.match(puzzle.source)) + puzzle.source
+    source = without_formula(puzzle.source)
     solutions = " | ".join(map(str, puzzle.solutions))
     side, squares = puzzle.board.short().split(" ", 1)
     position = f"{puzzle.board.move_number}{side} {squares.replace(' ', '.')}"
@@ -77,7 +87,7 @@ def _puzzle(cells: Mapping[str, str]) -> Puzzle:
     source = cells.get("source", "")
     if source.startswith("'") and _FORMULA.match(source):
         source = source[1:]
-    kind = " ".join(cells.get("kind", "").lower().split())
+    kind = kind_named(cells.get("kind", ""))
     puzzle = Puzzle(Board.parse(cells.get("position", "")), kind, source)
     if not puzzle.solutions:
         raise ValueError(f"no move solves this {kind} puzzle")

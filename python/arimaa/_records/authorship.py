@@ -11,13 +11,17 @@ from __future__ import annotations
 
 import re
 import zlib
+from collections.abc import Iterable
 
+from arimaa import _core
 from arimaa._records import comments
 from arimaa._records.annotation import Annotation, overwrite_comment
 from arimaa._records.game import Game, has_annotations, moves_from
 
 # The tag for the settings of the `arimaa analyse` run that annotated a game.
 JOB_TAG = "AnalysisJob"
+# The engine's part of the Annotator tag, which follows any person's name.
+_ENGINE_NAME = re.compile(r"(?:^|; )arimaa \d\S* \([^()]*\)")
 
 
 def _signature(comment: str) -> dict[str, str]:
@@ -54,7 +58,7 @@ def _unsigned(comment: str) -> str:
     if not signature:
         return comment
     comment = comments.SIGNATURE.sub("", comment)
-    if length := re.fullmatch(r"([0-9]{1,3})\.\w+", signature.get("text", "")):
+    if length := re.fullmatch(r"([0-9]{1,4})\.\w+", signature.get("text", "")):
         for start in (capital.start() for capital in re.finditer("[A-Z]", comment)):
             end = start + int(length[1])
             if _text_field(comment[start:end]) == length[0]:
@@ -62,15 +66,35 @@ def _unsigned(comment: str) -> str:
     return comment.strip()
 
 
-def add_summary(game: Game, text: str) -> None:
-    if text:
-        game.comment = _signed(f"{game.comment}\n{text}".strip(), text=_text_field(text))
+def engine_name(settings: Iterable[str]) -> str:
+    """Such as "arimaa 1.0.0 (2,000 nodes)"."""
+    return f"arimaa {_core.VERSION} ({', '.join(settings)})"
+
+
+def _annotator_tag(game: Game) -> str:
+    """The tag's name, in the letter case that the game has."""
+    return next((name for name in game.tags if str(name).lower() == "annotator"), "Annotator")
+
+
+def add_summary(game: Game, text: str, name: str) -> None:
+    """Adds to the game's comment, and names the engine in a tag. `name` is from `engine_name`."""
+    game.comment = _signed(f"{game.comment}\n{text}".strip(), text=_text_field(text))
+    tag = _annotator_tag(game)
+    game.tags[tag] = f"{game.tags[tag]}; {name}" if game.tags.get(tag) else name
 
 
 def add_engine_notes(
-    game: Game, ply: int, value: float, mark: str = "", sentence: str = "", line: Game | None = None
+    game: Game,
+    ply: int,
+    value: float,
+    mark: str = "",
+    sentence: str = "",
+    lines: Iterable[tuple[Game, str]] = (),
 ) -> None:
-    """Gives a move the engine's sentence and line, and the value and mark that it lacks."""
+    """Gives a move the engine's sentence and lines, and the value and mark that it lacks.
+
+    Each line comes with the words for its first move.
+    """
     note = game._notes[ply]
     note.comment = f"{note.comment}\n{sentence}".strip()
     value_text = ""
@@ -80,17 +104,23 @@ def add_engine_notes(
     mark = "" if note.mark else mark
     note.mark = note.mark or mark
     note.comment = _signed(note.comment, value=value_text, mark=mark, text=_text_field(sentence))
-    if line is not None:
+    for line, words in lines:
         first = line._notes[ply]
         # The mark is signed here too, in case a person writes over the played move's comment.
         fields = {"value": _value_text(first), "line": _checksum(line, ply), "played": mark}
-        first.comment = _signed(first.comment, **fields)
+        first.comment = _signed(
+            f"{words} {first.comment}".strip(), **fields, text=_text_field(words)
+        )
         note.variations.append(line)
 
 
 def remove_engine_notes(game: Game, judged: range) -> None:
     """Removes the engine's annotations. `judged` are the plies that the engine gives values."""
     game.tags.pop(JOB_TAG, None)
+    if _ENGINE_NAME.search(names := str(game.tags.get(tag := _annotator_tag(game), ""))):
+        game.tags[tag] = _ENGINE_NAME.sub("", names).removeprefix("; ")
+        if not game.tags[tag]:
+            del game.tags[tag]
     notes = [game._notes[ply] for ply in judged]
     # Unsigned values may be a person's, or those of release 0.1, which signed nothing. They make
     # way for the new values, but stay in the comments.

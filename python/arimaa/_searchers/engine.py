@@ -17,9 +17,12 @@ from arimaa._base.public import public
 from arimaa._base.resuming import Fingerprint, shortest
 from arimaa._base.types import Evaluator, Seed
 from arimaa._core import Board, Move
+from arimaa._drawing.tables import counted
+from arimaa._records.authorship import engine_name
 from arimaa._records.game import Game
+from arimaa._reviews.annotating import annotate
+from arimaa._reviews.pv import Search
 from arimaa._searchers.analysis import Analysis
-from arimaa._searchers.annotating import annotate
 from arimaa._searchers.clock import Clock, allotted
 from arimaa._searchers.evaluators import (
     AnyEvaluator,
@@ -194,16 +197,15 @@ class Engine(TurnPlayer):
     ) -> Game:
         """A copy of a game with a value after each move, and its mistakes marked and explained.
 
-        Each mistake gets a better line, and the game's comment a summary for each side.
+        Each mistake gets a better line and its refutation, and the game's comment a summary for
+        each side.
 
-        `time` and `nodes` are for each position, as in `analyse`. What an earlier run wrote is
-        replaced, and what a person wrote or edited stays. Values from before the first run stay
-        in the comments, as `[%oldvalue ...]`.
+        `time` and `nodes` are for each search, and a mistake takes several. What an earlier run
+        wrote is replaced, and what a person wrote or edited stays. Values from before the first
+        run stay in the comments, as `[%oldvalue ...]`.
         """
-        Limits.checked(time, nodes)
-        # Nodes kept from other games would change this one's notes.
-        Engine.close(self)
-        return annotate(game, lambda board: self.analyse(board, time, nodes), progress)
+        limits = limits_of(self) if time is None and nodes is None else Limits.checked(time, nodes)
+        return annotate(game, review_search(self, limits), annotator(self, limits), progress)
 
     def _turn(self, board: Board, clock: Clock | None, seed: Seed) -> list[int]:
         if board.in_setup:
@@ -310,6 +312,25 @@ def limits_of(engine: Engine, clock: Clock | None = None) -> Limits:
 
 def has_level(engine: Engine) -> bool:
     return engine._level is not None
+
+
+def review_search(engine: Engine, limits: Limits) -> Search:
+    """The engine's search, for the review of one game."""
+    # Nodes kept from other games would change this one's notes.
+    Engine.close(engine)
+
+    def search(board: Board, excluded: Sequence[Move], divisor: int) -> Analysis:
+        with searching(engine, board, limits.shared_by(divisor), excluded) as running:
+            return running.result()
+
+    return search
+
+
+def annotator(engine: Engine, limits: Limits) -> str:
+    """How a review names the engine."""
+    parts = [] if engine._evaluate is None else [short_name(engine._evaluate)]
+    parts += [counted(limits.nodes, "node")] * (limits.nodes < NO_NODE_LIMIT)
+    return engine_name(parts + [f"{limits.seconds:g} s"] * (limits.seconds < math.inf))
 
 
 def best_line(

@@ -9,25 +9,28 @@ import pytest
 from helpers import played, position
 from stand_ins import quiet_move, random_game
 
-from arimaa import Analysis, Dataset, Engine, Game
-from arimaa._searchers.annotating import annotate
+import arimaa
+from arimaa import Analysis, Dataset, Engine, Game, Network
+from arimaa._reviews.annotating import annotate
 
 
-def judge(value):
+def judge(value, board):
     """Stands in for an engine that gives the mover this value, so each move loses twice that."""
-
-    def analyse(board):
-        rng, after = random.Random(f"{value} {board.ply}"), board.copy()
-        line = tuple(after.play(quiet_move(after, rng)) for _ in range(2))
-        return Analysis(board, line, value, None, 1, 8, 0.0)
-
-    return analyse
+    move = quiet_move(board, random.Random(f"{value} {board.ply}"))
+    return Analysis(board, (move,), value, None, 1, 4, 0.0)
 
 
-def annotated(game, value):
-    """The better move keeps its value, so it passes the test a turn deeper."""
-    boards = [game.board(ply) for ply in range(len(game.moves) + 1)]
-    return annotate(game, lambda b: judge(value if b in boards else -value)(b), False)
+def annotated(game, value, boards=None):
+    """A move that leaves the game keeps its value, however far it is searched."""
+    boards = boards or [game.board(ply) for ply in range(len(game.moves) + 1)]
+    own = {board.ply: board.moves for board in boards}
+
+    def search(board, excluded, divisor):
+        moves = board.moves
+        shared = next(ply for ply in range(len(moves), -1, -1) if own.get(ply) == moves[:ply])
+        return judge(value * (-1) ** (len(moves) - shared), board)
+
+    return annotate(game, search, "arimaa 1.0 (stand-in)", False)
 
 
 GAME = random_game(6)
@@ -45,7 +48,7 @@ WAYS = {
 @pytest.mark.parametrize("value", [0, 0.2])
 def test_annotating_again_replaces_the_engines_notes(way, value):
     weak = annotated(GAME, 0.4)
-    assert [(n.mark, len(n.variations)) for n in weak.annotations[2:]] == [("??", 1)] * 4
+    assert [(n.mark, len(n.variations)) for n in weak.annotations[2:]] == [("??", 2)] * 4
     stored = WAYS[way](weak)
     assert annotated(stored, value) == annotated(GAME, value)
     assert stored == weak
@@ -83,7 +86,8 @@ def test_a_persons_notes_stay_where_the_engine_agreed():
     note.mark, note.value, note.variations = "??", 0.4, [Game.from_board(better.board())]
     agreed = annotated(game, 0.4)
     for found in (agreed.annotations[2], annotated(agreed, 0).annotations[2]):
-        assert (found.mark, found.variations) == (note.mark, note.variations)
+        assert (found.mark, found.variations[0]) == (note.mark, note.variations[0])
+        assert not any(other.moves[2] == better.moves[2] for other in found.variations[1:])
         assert found.comment.startswith("[%oldvalue +0.400]")
 
 
@@ -140,8 +144,8 @@ def test_the_work_is_linear_in_the_games_length():
         boards = [game.board(ply) for ply in range(plies + 1)]
         game._record = CountingRecord(game._record, done)
         for _ in range(2):
-            game = annotate(game, lambda b: judge(0.4 if b in boards else -0.4)(b), False)
-            assert game.pgn().count("(") == plies - 2
+            game = annotated(game, 0.4, boards)
+            assert game.pgn().count("(") == 2 * (plies - 2) + 1
         assert isinstance(game._record, CountingRecord)
         return sum(done)
 
@@ -152,3 +156,14 @@ def test_a_games_notes_do_not_depend_on_earlier_games():
     engine = Engine(nodes=200)
     engine.analyse(GAME.board(2), nodes=5000)
     assert engine.annotate(GAME) == Engine(nodes=200).annotate(GAME)
+
+
+@pytest.mark.parametrize("tags", [{}, {"Annotator": "Ann (coach)"}, {"annotator": "Ann"}])
+def test_the_engine_is_named_once_after_any_person(tags):
+    game = Game.from_board(played(position("Ed4"), "Ed4n"), tags)
+    once = Engine(nodes=20).annotate(game)
+    again = Engine(Network(0), 9, 1000).annotate(Game.parse(str(once)), 2.5, 10)
+    name, ours = next(iter(tags), "Annotator"), f"arimaa {arimaa.__version__}"
+    assert once.tags == {name: "; ".join([*tags.values(), f"{ours} (20 nodes)"])}
+    assert re.fullmatch(rf"(Ann[^;]*; )?{ours} \(network \w+, 10 nodes, 2.5 s\)", again.tags[name])
+    assert again.tags[name].startswith(tuple(tags.values()) or ours)

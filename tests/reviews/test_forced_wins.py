@@ -1,23 +1,23 @@
-"""Each kind of sentence in a review, checked against the rules."""
+"""What a review says of forced wins, checked against the rules."""
 
 import re
 
 import pytest
 from brute_force import solutions
 from helpers import played, position, shared, table
+from stand_ins import random_game
 
 import arimaa
 from arimaa import Analysis, Board, Engine, Game, Move
-from arimaa._records.comments import prose
-from arimaa._searchers import studying
-from arimaa._searchers.annotating import annotate
+from arimaa._reviews import solver
+from arimaa._reviews.annotating import annotate
 
 
 def reviewed(board, *moves, nodes=3000):
     """The first move's mark, sentence and annotation."""
     game = Engine().annotate(Game.from_board(played(board.copy(), *moves)), nodes=nodes)
     note = game.annotations[0]
-    return note.mark, prose(note.comment), note
+    return note.mark, note.text, note
 
 
 def move_in(sentence, pattern):
@@ -60,8 +60,8 @@ def test_the_real_win_in_two_that_the_value_hid():
 def test_an_allowed_goal_and_one_that_nothing_prevents():
     board = position("Eb2 ra3")
     mark, sentence, _ = reviewed(board, "Eb2e Ec2e Ed2e")
-    goal = move_in(sentence, r".*Allows a goal: MOVE\.")
-    assert (mark, bool(solutions(board, "defence"))) == ("??", True)
+    goal = move_in(sentence, r".*Allows a goal: MOVE\..*")
+    assert ("?" in mark, bool(solutions(board, "defence"))) == (True, True)
     assert played(board, "Eb2e Ec2e Ed2e", goal).outcome().winner == arimaa.Color.SILVER
 
     board = position("ra2 Eh7")
@@ -73,10 +73,15 @@ def test_an_allowed_goal_and_one_that_nothing_prevents():
     )
 
 
+def hopeless(board, excluded, divisor):
+    """A search that proves nothing, and has no hope for gold."""
+    return Analysis(board, (board.legal_moves()[0],), (-0.95, 0.95)[board.to_move], None, 1, 4, 0)
+
+
 def test_an_allowed_win_in_two_and_one_that_nothing_prevents(monkeypatch):
     board = position("Ed4 ra6 eh7", rabbits="Rh1")
     mark, sentence, _ = reviewed(board, away := "Ed4e Ee4e Ef4e Eg4e")
-    win = move_in(sentence, r".*Allows a win in two: MOVE\.")
+    win = move_in(sentence, r".*Allows a win in two: MOVE\..*")
     assert "?" in mark
     assert win in solutions(played(board, away), "win in two")
 
@@ -86,9 +91,10 @@ def test_an_allowed_win_in_two_and_one_that_nothing_prevents(monkeypatch):
     assert mark == ""
     for after in (played(board.copy(), move) for move in board.legal_moves()):
         assert after.forced_win(2) or after.outcome().winner == arimaa.Color.SILVER
-    monkeypatch.setattr(studying, "_DEFENCE_BOARDS", 1)
-    mark, sentence, note = reviewed(board, "Rh1w")
-    assert (mark, sentence.endswith(". No defence was found."), note.variations) == ("?!", True, [])
+    monkeypatch.setattr(solver, "_MAX_FOR_DEFENCE", 1)
+    (note,) = annotate(Game.from_board(played(board, "Rh1w")), hopeless, "", False).annotations
+    assert re.fullmatch(r"Allows a win in two: [\w ]+\. No defence was found\.", note.text)
+    assert (note.mark, note.variations) == ("", [])
 
 
 def real_moves(game, first, end, nodes):
@@ -101,73 +107,21 @@ def real_moves(game, first, end, nodes):
 def test_a_slower_win_keeps_its_value_if_only_the_solver_proves_it():
     game = real_moves(0, 102, 104, nodes=20)
     slower, reply = game.annotations
-    assert prose(reply.comment).startswith("Nothing prevents a win in two")
+    assert reply.text.startswith("Nothing prevents a win in two")
     assert (slower.mark, slower.value, "turning point" in game.comment) == ("?!", 1, False)
 
 
 @pytest.mark.parametrize("nodes", [1, 10, 50])
 def test_the_better_line_avoids_the_win_that_a_move_allows(nodes):
     (note,) = real_moves(10, 103, 104, nodes).annotations
-    assert prose(note.comment).startswith("Allows a win in two")
+    assert note.text.startswith("Allows a win in two")
     assert note.variations[0].board(1).forced_win(2) is None
 
 
 def test_a_move_that_loses_at_once():
     board = position("Ed4 eb7 md7 hg7", rabbits="Rc2 rh8")
-    assert reviewed(board, "Rc2n")[:2] == ("?", "Loses at once, by elimination.")
-
-
-def with_lines(board, move, lines, win_in=None):
-    """The review by an engine that has these lines, and for which the move loses 0.5."""
-
-    def analyse(at):
-        line = lines.get(str(at.moves[-1]) if at.moves else "", [at.legal_moves()[0]])
-        value, end = 0.25 if str(at.moves[:1]) in ("[]", str([first])) else -0.25, at.copy()
-        proof = None if at.moves else win_in
-        return Analysis(at, tuple(map(end.play, line)), value, proof, 1, 4, 0.0)
-
-    first = board.copy().play(move)
-    game = annotate(Game.from_board(played(board.copy(), move)), analyse, False)
-    return game.annotations[0].mark, prose(game.annotations[0].comment), game
-
-
-CROWD = "Ed4 Hb5 Cc2 ea5 cd6 Ra1 Rb1 Rc1 Rd1 ra8 rb8 rc8 rd8 Rf1 rf8"
-
-
-@pytest.mark.parametrize(
-    ("move", "lines", "expected"),
-    [
-        ("Cc2n", {"": ["Ed4e"]}, "Gives up the cat on c3."),
-        (
-            "Ed4e",
-            {"": ["Cc2e"], "Ed4e": ["Hb5n ea5e Hb6e eb5n"]},
-            "Loses the horse on c6 to Hb5n ea5e Hb6e Hc6x eb5n.",
-        ),
-        (
-            "Ed4e",
-            {"": ["Cc2e"], "Ed4e": ["Hb5n ea5e", "Ee4e", "Hb6e eb5n"]},
-            "Loses the horse on c6 in the engine's line Hb5n ea5e, Ee4e, Hb6e Hc6x eb5n.",
-        ),
-        (
-            "Ed4e",
-            {"": ["Ed4n cd6w Ed5n"]},
-            "Misses the capture of the cat on c6: Ed4n cd6w cc6x Ed5n.",
-        ),
-        ("Ed4e", {"": ["Cc2e"]}, "The engine prefers Cc2e."),
-        ("Cc2n Ed4n cd6w Ed5n", {"": ["Cc2e"]}, "The engine prefers Cc2e."),
-    ],
-)
-def test_material(move, lines, expected):
-    assert with_lines(position(CROWD), move, lines)[:2] == ("?", expected)
-
-
-def test_a_longer_proven_win_and_the_summary():
-    mark, sentence, game = with_lines(position(CROWD), "Ed4e", {"": ["Cc2e"]}, win_in=4)
-    assert (mark, sentence) == ("?", "The engine proves a win in 4 by Cc2e, and none by this move.")
-    assert prose(game.comment) == (
-        "Gold: 1 mistake; average loss 0.500 a move; "
-        "turning point 2g, from +0.25 to -0.25 for gold."
-    )
+    mark, sentence, _ = reviewed(board, "Rc2n")
+    assert ("?" in mark, sentence.startswith("Loses at once, by elimination. B")) == (True, True)
 
 
 def test_sentences_are_replaced_unless_a_person_has_changed_them():
@@ -177,14 +131,15 @@ def test_sentences_are_replaced_unless_a_person_has_changed_them():
     assert engine.annotate(Game.parse(str(once))) == once
     reflowed = Game.parse(str(once).replace("Oops.\n", "Oops. ").replace(" a goal", "\na goal"))
     assert engine.annotate(reflowed) == once
-    assert prose(once.comment).startswith("My game.\nGold: 1 inaccuracy")
+    assert once.text.startswith("My game.\nGold: accuracy 100%; 1 inaccuracy")
     once.annotations[0].comment = once.annotations[0].comment.replace("Misses", "I missed")
-    assert prose(engine.annotate(once).annotations[0].comment) == (
+    assert engine.annotate(once).annotations[0].text == (
         "Oops.\nI missed a goal: Ra6n Ra7n.\nMisses a goal: Ra6n Ra7n."
     )
 
 
 def test_every_missed_and_allowed_win_in_two_at_the_ends_of_real_games():
+    allows = "(Allows|Nothing prevents) a (goal|win in two|win by)"
     counts = {"Misses": 0, "Allows": 0}
     games = list(arimaa.read_games(shared("archives/allgames202602.txt")))
     for whole in games[:2] + games[4:8]:
@@ -196,8 +151,23 @@ def test_every_missed_and_allowed_win_in_two_at_the_ends_of_real_games():
             kind = "goal" if before.forced_win(1) else "win in two"
             is_missed = before.forced_win(2) and not arimaa.Puzzle(before, kind).accepts(move)
             assert bool(is_missed) == bool(re.search("Misses a (win|goal)", note.comment))
-            assert bool(after.forced_win(2)) == bool(re.search("Allows|Nothing", note.comment))
-            for word in (word for word in counts if f"{word} a " in note.comment):
+            assert bool(after.forced_win(2)) == bool(re.search(allows, note.text))
+            for word in (
+                word for word in counts if re.search(f"{word} a (goal|win in two)", note.text)
+            ):
                 counts[word] += 1
-                assert "?" in note.mark
+                assert "?" in note.mark or "No defence" in note.text
     assert min(counts.values()) > 0, counts
+
+
+def test_the_solvers_work_is_bounded_by_the_games_length(monkeypatch):
+    asked = []
+
+    def exhausted(board, boards):
+        asked.append(boards)
+        return None, boards
+
+    monkeypatch.setattr(solver._core, "win_in_two", exhausted)
+    Engine(nodes=2).annotate(random_game(12))
+    assert sum(asked) <= solver._RESERVE + 20 * solver._PER_VISIT
+    assert min(asked) >= solver._PER_VISIT

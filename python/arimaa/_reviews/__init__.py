@@ -1,0 +1,1 @@
+"""Reviews of games: their values, their mistakes with reasons, and the forms that they take."""
