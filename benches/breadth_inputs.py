@@ -46,6 +46,7 @@ RECIPES: dict[str, Callable[[Any], object]] = {
     "data": lambda s: arimaa.Dataset(s.folder),
     "rows": lambda s: pyarrow.parquet.read_table(s.folder)[: s.many],
     "games": lambda s: list(s.data.games()),
+    "explorer": lambda s: arimaa.Explorer(s.data, progress=False),
     "longest": lambda s: max(s.games, key=lambda game: len(game.moves)),
     "game": lambda s: s.longest if s.large else arimaa.Game.from_board(s.longest.board(4)),
     "pgn": lambda s: s.game.pgn(),

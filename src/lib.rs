@@ -11,6 +11,8 @@ pub mod tactics;
 
 pub mod notation;
 
+pub mod explorer;
+
 pub mod encode;
 
 pub mod env;

@@ -143,6 +143,16 @@ def write_puzzles(out, puzzles):
     arimaa.write_puzzles(puzzles, out)
 
 
+@stands_for(arimaa.Explorer.save)
+def save_explorer(out, games):
+    arimaa.Explorer(games).save(out)
+
+
+def explored_games(out):
+    found = arimaa.Explorer(out).games() if os.path.exists(out) else []
+    return sorted(str(game.moves) for game, _ in found)
+
+
 def stored_puzzles(out):
     return list(map(repr, arimaa.read_puzzles(out))) if os.path.exists(out) else []
 
@@ -381,6 +391,27 @@ JOBS = {
         killed_at=3,
         typed="ok",
     ),
+    "Explorer.save": Job(
+        save_explorer,
+        {"games": games()},
+        explored_games,
+        refused={"games": (games()[1:], "holds other games")},
+        killed_at=1,
+    ),
+    "arimaa games": Job(
+        "games",
+        {"#0": "games.pgn"},
+        explored_games,
+        refused={
+            "#0": ("reversed.pgn", "--overwrite"),
+            "--player": ("nobody", "--overwrite"),
+            "--pieces": ("Ma1", "--overwrite"),
+            "--ply": (1, "needs a game"),
+            "--moves": (True, "are for games"),
+        },
+        accepted={"--position": "start.txt", "--limit": 1, "--overwrite": True},
+        killed_at=1,
+    ),
     "arimaa export": Job(
         "export",
         {"#0": "source"},
@@ -430,7 +461,7 @@ def test_the_table_has_every_writer_and_every_argument():
     # For these, `out` is an array.
     calls -= {"to_numpy", "BoardBatch.to_numpy", "VecEnv.reset", "VecEnv.step"}
     commands.remove("arimaa analyze")  # another spelling
-    assert commands | calls | {"Network.save", "write_puzzles"} == JOBS.keys()
+    assert commands | calls | {"Network.save", "Explorer.save", "write_puzzles"} == JOBS.keys()
     for name, job in JOBS.items():
         assert job.parameters() - {*job.refused, *job.accepted, "mirror"} == set(), name
 

@@ -37,6 +37,9 @@ from arimaa._data.foreign_tables import rows_to_batch as rows_to_batch
 from arimaa._data.foreign_tables import rows_to_boards as rows_to_boards
 from arimaa._data.writer import Writer as Writer
 from arimaa._drawing.planes import planes_svg as planes_svg
+from arimaa._explorer.explorer import Explorer as Explorer
+from arimaa._explorer.findings import Findings as Findings
+from arimaa._explorer.findings import PlayedMove as PlayedMove
 from arimaa._matches.match import Match as Match
 from arimaa._matches.match import play_match as play_match
 from arimaa._matches.tournament import Tournament as Tournament

@@ -15,6 +15,7 @@ mod env;
 mod env_pickle;
 mod errors;
 mod evaluator;
+mod explorer;
 mod geometry;
 mod learner;
 mod legal_moves;
@@ -50,6 +51,7 @@ mod _core {
         engine::PyEngine,
         env::{PyVecEnv, restore_env},
         evaluator::PyModel,
+        explorer::{PyGameIndex, pack_moves},
         geometry::{action_squares, mirror_actions},
         learner::{PyLearner, fit_defaults, learning_rate_after},
         legal_moves::PyLegalMoves,

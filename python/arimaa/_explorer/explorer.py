@@ -1,0 +1,162 @@
+"""`Explorer`."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from arimaa._base import checks, pickles
+from arimaa._base.files import check_ending, replacing
+from arimaa._base.public import public
+from arimaa._base.types import Array, Color, Path
+from arimaa._core import Board
+from arimaa._data import storage
+from arimaa._drawing import tables
+from arimaa._explorer import game_table, sources
+from arimaa._explorer.findings import Findings, GameListing, MoveListing, PlayedMove
+from arimaa._explorer.sources import Source
+from arimaa._records.game import Game
+
+_PLAYERS_SHOWN = 5
+
+
+@public
+class Explorer:
+    """Games indexed by position: what was played there, with what result, and by whom.
+
+    `games` is one or several of: a Game, a Dataset, what `read_games` or `Explorer.games` returns,
+    and the path of recorded games, of a dataset or of a saved Explorer. `len(explorer)` is the
+    number of games. `progress` is whether to show a bar; by default, in a terminal or notebook.
+
+    A position is the pieces and the side to move, between two moves and by whatever way it was
+    reached. It counts together with its mirror image.
+    """
+
+    def __init__(self, games: Source | Iterable[Source], *, progress: bool | None = None) -> None:
+        self._set_table(sources.table_of(games, progress))
+
+    def _set_table(self, table: Any) -> None:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        self._table, self._index = table, game_table.index_of(table)
+        winners = pc.index_in(table["winner"], pa.array(map(str, Color)))
+        self._winners = winners.fill_null(len(Color)).to_numpy().astype(np.uint8)
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def _played_by(self, player: str | None, *sides: Color) -> Array:
+        """A mask of the games in which the player has one of these sides; all of them for None."""
+        import pyarrow.compute as pc
+
+        if player is None:
+            return np.ones(len(self), bool)
+        if not isinstance(player, str):
+            raise TypeError(f"player must be a str, not {type(player).__name__}")
+        name = pc.utf8_lower(tables.printable(player).strip())
+        masks = [pc.equal(pc.utf8_lower(self._table[str(side)]), name).to_numpy() for side in sides]
+        return np.asarray(np.any(masks, axis=0))
+
+    def moves(self, board: Board, *, player: str | None = None) -> Findings[PlayedMove]:
+        """The moves or set-ups that were played here, or only by `player`; the most played first.
+
+        Each is written as on this board. Moves that lead to one position are one move, and a game
+        counts once for each move that it plays here.
+        """
+        board = _copied(board)
+        rows = self._index.moves(board, self._played_by(player, board.to_move), self._winners)
+        condition = "" if player is None else f" by {player}"
+        return Findings(MoveListing(self._index, board, condition), rows)
+
+    def games(
+        self, board: Board | None = None, *, pieces: str | None = None, player: str | None = None
+    ) -> Findings[tuple[Game, int]]:
+        """Pairs of a game and a ply, in the order in which the games were given.
+
+        board: the games that reach this position, each with the first ply at which it does.
+        pieces: likewise, those in which some pieces, such as "ma3 Eb3", stand on these squares
+            between two moves, or on their mirror image. Without either, the ply is 0.
+        player: only the games of this player, with either colour. Letter case does not matter.
+        """
+        condition = "" if player is None else f" of {player}"
+        if board is not None and pieces is not None:
+            raise ValueError("give a position or some pieces, not both")
+        if board is not None:
+            board = _copied(board)
+            rows, condition = self._index.reaching(board), f"{condition} with this position"
+        elif pieces is not None:
+            rows, condition = self._index.matching(pieces), f"{condition} with {pieces}"
+        else:
+            rows = np.outer(np.arange(len(self)), [1, 0, 0])
+        rows = rows[self._played_by(player, *Color)[rows[:, 0]]]
+        has_plies = board is not None or pieces is not None
+        return Findings(GameListing(self._table, self._index, board, condition, has_plies), rows)
+
+    def info(self) -> dict[str, Any]:
+        """The number of games, games by winner, by ending and by player, and lengths in plies."""
+        return game_table.describe(self._table)
+
+    def save(self, path: Path) -> None:
+        """Write a Parquet file, which `Explorer(path)` opens.
+
+        It replaces a saved Explorer whose games are the first of these, once the new file is
+        whole. Any other file is a FileExistsError.
+        """
+        save_table(self._table, path)
+
+    def __repr__(self) -> str:
+        return f"<Explorer: {tables.counted(len(self), 'game')}>"
+
+    def _repr_html_(self) -> str:
+        lines = summary_lines(self.info()).items()
+        title = f"Explorer of {tables.counted(len(self), 'game')}"
+        return tables.table(title, ((name.title(), text) for name, text in lines))
+
+    def __getstate__(self) -> bytes:
+        game_table.write(self._table, file := io.BytesIO())
+        return file.getvalue()
+
+    def __setstate__(self, state: bytes) -> None:
+        if not isinstance(state, bytes):
+            raise pickles.damaged(self)
+        self._set_table(game_table.read(state))
+
+
+def _copied(board: Board) -> Board:
+    """A copy, so that findings keep showing the position that was asked about."""
+    if not isinstance(board, Board):
+        raise TypeError(f"board must be a Board, not {type(board).__name__}")
+    return board.copy()
+
+
+def save_table(table: Any, path: Path, *, overwrite: bool = False) -> None:
+    (name,) = checks.paths([path])
+    if not overwrite and os.path.isfile(name) and os.path.getsize(name):
+        old = game_table.read(name) if game_table.is_saved(name) else None
+        if old is None or not table.slice(0, len(old)).equals(old):
+            content = "something else" if old is None else "other games"
+            raise FileExistsError(f"{name} holds {content}; remove it, or save elsewhere")
+    check_ending(name, "an explorer", storage.SUFFIX)
+    folder = os.path.dirname(os.path.abspath(name))
+    if name.endswith(storage.SUFFIX) and any(map(storage.NAME.fullmatch, os.listdir(folder))):
+        raise ValueError(f"{folder} is a dataset, which would take {name} for a shard")
+    with replacing(name) as file:
+        game_table.write(table, file)
+
+
+def summary_lines(info: dict[str, Any]) -> dict[str, str]:
+    """Results, endings, lengths and players in words, from an Explorer's or a Dataset's `info`."""
+    if not info["games"]:
+        return {}
+    lengths = ", ".join(f"{name} {round(n, 1):g}" for name, n in info["plies"].items())
+    lines = {"results": tables.shares(info["winners"]), "endings": tables.shares(info["endings"])}
+    lines["lengths"] = f"{lengths} plies"
+    if players := [*info.get("players", {}).items()]:
+        busiest = ", ".join(f"{name[:60]} ({games:,})" for name, games in players[:_PLAYERS_SHOWN])
+        lines["players"] = f"{len(players):,}; most games: {busiest}"
+    return lines
