@@ -35,8 +35,8 @@ def run(tmp_path, monkeypatch, capsys):
 def test_games_and_moves(run):
     assert run("games", "all.pgn", "--player", "ann", "--pieces", "Ed4 ee6") == [
         "1 game of ann with Ed4 ee6",
-        "gold result plies at",
-        "Ann gold wins (unknown) 4 mirrored 3g",
+        "at gold result plies",
+        "mirrored 3g Ann gold wins (unknown) 4",
     ]
     assert run("games", "all.pgn", "--position", "board.txt", "--moves")[1:] == [
         "move games wins losses score",

@@ -97,7 +97,7 @@ class GameListing:
     condition: str
     # Whether a position or pieces were asked for, so that the ply tells something.
     has_plies: bool
-    head: ClassVar[tuple[str, ...]] = ("id", "date", "gold", "silver", "result", "plies", "at")
+    head: ClassVar[tuple[str, ...]] = ("id", "at", "gold", "silver", "result", "plies", "date")
     words: ClassVar[range] = range(5)
 
     def title(self, count: int) -> str:
@@ -111,11 +111,11 @@ class GameListing:
         record, ended = record_of(game), tagging.timestamp(game.tags)
         return [
             tagging.find(game.tags, "id", "index"),
-            datetime.fromtimestamp(ended, UTC).date().isoformat() if ended and ended > 0 else "",
+            "mirrored " * row[2] + label_at(record, ply) if self.has_plies else "",
             *(str(tagging.Seat.of(game.tags, side)) for side in Color),
             str(game.outcome or "unfinished"),
             str(len(record)),
-            "mirrored " * row[2] + label_at(record, ply) if self.has_plies else "",
+            datetime.fromtimestamp(ended, UTC).date().isoformat() if ended else "",
         ]
 
 

@@ -36,7 +36,7 @@ def schema() -> Any:
 
 
 def _row(game: Game) -> dict[str, Any]:
-    # The server's log of a game is nine tenths of the archive.
+    # The server's log of a game is nine tenths of a recent archive.
     if "events" in game.tags and "wusername" in game.tags:
         game = copy.copy(game)
         del game.tags["events"]
