@@ -167,3 +167,11 @@ def test_the_engine_is_named_once_after_any_person(tags):
     assert once.tags == {name: "; ".join([*tags.values(), f"{ours} (20 nodes)"])}
     assert re.fullmatch(rf"(Ann[^;]*; )?{ours} \(network \w+, 10 nodes, 2.5 s\)", again.tags[name])
     assert again.tags[name].startswith(tuple(tags.values()) or ours)
+
+
+def test_no_bookkeeping_reaches_a_reader(tmp_path):
+    game = Game.from_board(played(position("Ra6"), "Ra6n"))
+    (review,) = arimaa.annotate_games(Engine(nodes=20), [game], tmp_path / "out.pgn")
+    assert all(word in review.pgn() for word in ("[%auto", "AnalysisJob"))
+    for shown in (review.html(), review._repr_html_(), review.text, review.annotations[0].text):
+        assert not re.search(r"\[%(auto|value)|AnalysisJob", shown)

@@ -169,5 +169,5 @@ def test_the_solvers_work_is_bounded_by_the_games_length(monkeypatch):
 
     monkeypatch.setattr(solver._core, "win_in_two", exhausted)
     Engine(nodes=2).annotate(random_game(12))
-    assert sum(asked) <= solver._RESERVE + 20 * solver._PER_VISIT
-    assert min(asked) >= solver._PER_VISIT
+    assert sum(asked) <= solver._RESERVE + 10 * solver.FORWARD_BOARDS
+    assert min(asked) >= solver.FORWARD_BOARDS

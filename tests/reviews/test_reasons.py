@@ -68,6 +68,12 @@ TAKEN, TAKES = "Hb5n ea5e Hb6e eb5n", "Ed4n cd6w Ed5n"
             "Ed4n hd6w Ed5n",
             "Misses the capture of the horse on d6.",
         ),
+        (
+            "Ee4 Hb5 Rb4 ea5 he6 Rc2",
+            f"Rc2n Ee4n he6e Ee5n, {TAKEN}",
+            "Hb5e",
+            "Loses the horse on b5 and the rabbit on c2 for a horse in the engine's line.",
+        ),
         # A trade of equals is no loss.
         (CROWD, f"Cc2n {TAKES}", "Cc2e", ""),
         (CROWD, "Ed4e", "Cc2e", ""),

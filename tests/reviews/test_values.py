@@ -59,6 +59,12 @@ def test_a_proof_is_carried_forward_and_a_guess_is_never_shown_as_one():
     assert notes(reviewed([(None, 0.9999)], [(None, 0.9999)])) == [(0.99, "")]
 
 
+def test_a_proof_that_is_not_found_again_is_said_to_be_missing():
+    note = reviewed([(None, -1.0, -4)], [("hb7s", -0.7)], [(None, -0.7)]).annotations[1]
+    assert note.text == "The engine had proven a win, and proves none after this move."
+    assert (note.mark, note.variations) == ("?!", [])
+
+
 def test_a_longer_proven_win_and_the_summary():
     game = reviewed([("Ed4w", 1.0, 4)], [(None, 0.7)], [(None, 0.7)])
     assert (

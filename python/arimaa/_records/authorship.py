@@ -17,9 +17,8 @@ from arimaa import _core
 from arimaa._records import comments
 from arimaa._records.annotation import Annotation, overwrite_comment
 from arimaa._records.game import Game, has_annotations, moves_from
+from arimaa._records.tagging import JOB_TAG
 
-# The tag for the settings of the `arimaa analyse` run that annotated a game.
-JOB_TAG = "AnalysisJob"
 # The engine's part of the Annotator tag, which follows any person's name.
 _ENGINE_NAME = re.compile(r"(?:^|; )arimaa \d\S* \([^()]*\)")
 

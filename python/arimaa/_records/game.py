@@ -385,7 +385,7 @@ class Game:
         others = (
             tag
             for tag in tagging.without_outcome(self.tags).items()
-            if str(tag[0]).lower() not in shown
+            if str(tag[0]).lower() not in shown and tag[0] != tagging.JOB_TAG
         )
         tags = [*seats, *sorted(others, key=lambda tag: str(tag[0]).lower() not in _FIRST_TAGS)]
         rows = [tag for tag in tags if tag[1]][:7]

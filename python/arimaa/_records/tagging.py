@@ -30,6 +30,8 @@ GIVEN_MOVES = "GivenMoves"
 WOULD_RESIGN = "WouldResign"
 # The tag for the move that lost a game by breaking a rule.
 ILLEGAL_MOVE = "IllegalMove"
+# The tag for the settings of the `arimaa analyse` run that annotated a game.
+JOB_TAG = "AnalysisJob"
 
 # For gold and for silver, the names that programs give to each fact about a player.
 _SIDES = ("gold", "white", "w", "g"), ("silver", "black", "b", "s")

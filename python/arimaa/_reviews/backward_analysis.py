@@ -13,7 +13,7 @@ from itertools import pairwise
 from arimaa._base.errors import IllegalMoveError
 from arimaa._core import Board, Move
 from arimaa._reviews.pv import DECIDED, PV, Search, after, is_same_move, searched
-from arimaa._reviews.solver import Solver
+from arimaa._reviews.solver import BACKWARD_BOARDS, FORWARD_BOARDS, Solver
 
 # A smaller difference between two values is not worth further searches.
 _MARGIN = 0.15
@@ -116,13 +116,13 @@ class BackwardAnalysis:
         """The best play from each of the boards. `advance` is called twice for each move."""
         pvs = [found := self._solved(boards[0])]
         for before, board in pairwise(boards):
-            self._solver.add_allowance()
+            self._solver.add_allowance(FORWARD_BOARDS)
             is_winning_move = found.value == 1 and after(before, found.moves[0]) == board
             found = self._solved(board)
             pvs.append(_with_earlier_proof(found, pvs[-1], is_winning_move))
             advance()
         for ply in reversed(range(len(moves))):
-            self._solver.add_allowance()
+            self._solver.add_allowance(BACKWARD_BOARDS)
             played = pvs[ply + 1].preceded_by(moves[ply])
             pvs[ply] = self._backed_up(boards[ply], pvs[ply], played)
             advance()

@@ -143,9 +143,8 @@ class _Comparison:
     def _loss(self, lost: Sequence[Capture], won: Sequence[Capture]) -> str:
         line, first = self.played, lost[0]
         gain = f" for {_counted(won)}" if won else ""
-        if first.ply == 0:
+        if first.ply == 0 and len(lost) == 1:
             return f"Gives up the {first.piece.animal} in the {first.trap} trap{gain}."
-        lost = [each for each in lost if each.ply]
         pieces = _listed([self._piece(each.origin) for each in lost])
         if all(each.ply == 1 for each in lost):
             return f"Loses {pieces}{gain}{',' * bool(gain)} to {line.moves[1]}."
@@ -164,6 +163,7 @@ class _Comparison:
         return f"Misses a line that wins {pieces}."
 
     def material(self) -> Iterator[Reason]:
+        """What the move played loses or fails to win on balance, beyond what both lines do."""
         sides = self.side, self.side.opponent
         lost, won = (_losses(self.played, side) for side in sides)
         cost, prize = (_losses(self.better, side) for side in sides)
@@ -171,9 +171,6 @@ class _Comparison:
             return
         lost, cost = _beyond(lost, cost), _beyond(cost, lost)
         won, prize = _beyond(won, prize), _beyond(prize, won)
-        # A trade of equals is neither a loss nor a gain.
-        lost, won = _beyond(lost, won), _beyond(won, lost)
-        cost, prize = _beyond(cost, prize), _beyond(prize, cost)
         if _worth(lost) > _worth(won):
             weight, plies = _worth(lost) - _worth(won), 1 + max(each.ply for each in lost + won)
             yield Reason(weight, self._loss(lost, won), lost[0].origin, self.played, plies)
@@ -259,7 +256,7 @@ def costs_piece(played: Lookahead, better: Lookahead, search: Search) -> bool:
         return False
     for plies in _HORIZONS:
         lines = _Comparison(played.until_quiet(plies, search), better.until_quiet(plies, search))
-        if all(reason.weight < _WORTH[Animal.CAT] for reason in lines.material()):
+        if not any(lines.material()):
             return False
     return True
 

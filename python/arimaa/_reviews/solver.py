@@ -12,7 +12,9 @@ from arimaa._reviews.pv import PV
 
 # A typical position takes half a million boards, and fifty million take about a second.
 _RESERVE = 20_000_000
-_PER_VISIT = 750_000
+# What each position of the game adds when it is first searched, and on the way back.
+FORWARD_BOARDS = 1_500_000
+BACKWARD_BOARDS = 250_000
 _MAX_FOR_WIN = 30_000_000
 _MAX_FOR_DEFENCE = 10_000_000
 
@@ -21,9 +23,8 @@ class Solver:
     def __init__(self) -> None:
         self._allowance = _RESERVE
 
-    def add_allowance(self) -> None:
-        """Call it whenever the review comes to another position of the game."""
-        self._allowance = max(self._allowance, 0) + _PER_VISIT
+    def add_allowance(self, boards: int) -> None:
+        self._allowance = max(self._allowance, 0) + boards
 
     def win(self, board: Board) -> PV | None:
         """A win in one turn, or one in two if the allowance suffices to find it."""

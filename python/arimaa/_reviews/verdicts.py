@@ -124,7 +124,8 @@ class _MoveReview:
         """Gives the verdict its two lines, and its reasons unless a forced win is the reason."""
         verdict, better = self.verdict, self._best.moves[0]
         if not self._has_better:
-            verdict.text = verdict.text or "Lets a proven win slip."
+            lapse = "The engine had proven a win, and proves none after this move."
+            verdict.text = verdict.text or lapse
             return
         if verdict.text:
             sentences = [verdict.text]

@@ -10,9 +10,9 @@ from arimaa._base import checks
 from arimaa._base.public import public
 from arimaa._base.resuming import Fingerprint, Resumption
 from arimaa._base.types import Path
-from arimaa._records.authorship import JOB_TAG
 from arimaa._records.game import Game
 from arimaa._records.pgn_log import pgn_log
+from arimaa._records.tagging import JOB_TAG
 from arimaa._searchers.engine import Engine
 from arimaa._searchers.players import player_fingerprint
 
