@@ -220,9 +220,9 @@ class First:
         pass
 
 
-def patterned_network():
+def patterned_network(**settings):
     """Its weights repeat, so that its file packs small. It cannot play."""
-    learner = arimaa._core.Learner(arimaa.Network(0, width=64)._weights)
+    learner = arimaa._core.Learner(arimaa.Network(0, width=64, **settings)._weights)
     state = learner.state()
     pattern = np.resize(np.arange(61, dtype=np.float32) * 23 % 61 - 30, len(state["weights"])) / 512
     learner.restore(state | {"weights": pattern, "average": pattern})
@@ -241,9 +241,9 @@ def describe_network(network):
     return {"repr": repr(network), "logits": digest, "values": values[::8].tolist()}
 
 
-def record_network(folder):
+def record_network(folder, **settings):
     folder.mkdir()
-    (network := patterned_network()).save(file := folder / "network.safetensors")
+    (network := patterned_network(**settings)).save(file := folder / "network.safetensors")
     (folder / "network.safetensors.xz").write_bytes(lzma.compress(file.read_bytes()))
     file.unlink()
     (folder / "network.pickle.xz").write_bytes(lzma.compress(pickle.dumps(network)))

@@ -98,14 +98,17 @@ def test_stored_annotations():
     assert (str(values["game"]), str(next(values["dataset"].games()))) == (text, text + "2g Ra1n\n")
 
 
-def test_the_stored_network(tmp_path):
+@pytest.mark.parametrize("version", [1, 3])
+def test_the_stored_network(tmp_path, version):
     """Its weights follow a short pattern, so that the file packs small. It cannot play."""
-    folder = STORED.with_name("network-v1")
+    folder = STORED.with_name(f"network-v{version}")
     (file := tmp_path / "a").write_bytes(
         lzma.decompress((folder / "network.safetensors.xz").read_bytes())
     )
     expected = json.loads((folder / "expected.json").read_text())
     expected["values"] = pytest.approx(expected["values"], abs=1e-6)
+    assert interface.describe_network(arimaa.Network.load(file)) == expected
+    arimaa.Network.load(file).save(file)
     assert interface.describe_network(arimaa.Network.load(file)) == expected
     assert (
         interface.describe_network(

@@ -1,6 +1,7 @@
 //! The native network as a [`Model`].
 
 use super::{Evaluation, Evaluator, Logits, Model};
+use crate::nnue::architecture::GAME_LENGTH;
 use crate::nnue::{InferenceSession, Network};
 use crate::rules::{ActionSet, NUM_ACTIONS, Position};
 
@@ -28,7 +29,7 @@ impl Evaluator for InferenceSession<'_> {
     }
 
     fn game_length(&self) -> Option<f32> {
-        self.auxiliary(0)
+        self.auxiliary(GAME_LENGTH)
     }
 }
 

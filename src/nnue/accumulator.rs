@@ -12,9 +12,11 @@
 //! overflow, so the result is exactly that of a full refresh. The difference is summed in i16, twice
 //! as many units at a time, whenever the network's [`Headroom`] shows that it fits.
 
-use super::architecture::{AlignedVec, Block, HIDDEN, Parameters, TRUNK, Width, zero_blocks};
+use super::architecture::{
+    AlignedVec, Block, HIDDEN, MAX_ACTIVATION, Parameters, TRUNK, Width, zero_blocks,
+};
 use super::features::{ActiveFeatures, FeatureContext, RowList};
-use super::headroom::{Headroom, MAX_ACTIVATION};
+use super::headroom::Headroom;
 use crate::dispatch;
 use crate::simd::prelude::*;
 use crate::simd::{Isa, i16x32, i32x16};

@@ -9,7 +9,7 @@
 //!
 //! ```text
 //! accumulator = sum of TRUNK[f] over the position's active features f        (width)
-//! trunk       = crelu(accumulator)
+//! trunk       = activation(accumulator)
 //!
 //! hidden      = relu(VALUE_HIDDEN[s] * trunk + VALUE_BIAS[s])                (HIDDEN)
 //! value       = tanh(VALUE_OUT[s] . hidden)
@@ -21,6 +21,7 @@
 //! auxiliary   = sigmoid(AUXILIARY * trunk + AUXILIARY_BIAS)                  (AUXILIARY_OUTPUTS)
 //! ```
 //!
+//! An [`Architecture`] chooses the width, the activation and the optional groups of features.
 //! The value's hidden unit 0 skips the ReLU, which gives the value a linear path from the trunk.
 //! `nnue/inference.rs` computes this in integers for play, and `train/backward.rs` in floats.
 
@@ -28,21 +29,25 @@ use std::ops::{Deref, DerefMut, Range};
 
 use aligned_vec::{AVec, ConstAlign, RuntimeAlign};
 
-use super::features::{FIRST_POLICY_ROWS, FIRST_TRUNK_ROWS, Generation, POLICY_ROWS, TRUNK_ROWS};
+use super::activation::Activation;
+pub use super::activation::{CLIP, MAX_ACTIVATION, QUANT_SCALE};
+use super::features::{
+    BASIC_POLICY_ROWS, BASIC_TRUNK_ROWS, GroupSet, OptionalGroup, POLICY_ROWS, TRUNK_ROWS,
+    policy_rows_of, trunk_rows_of,
+};
 use crate::rules::NUM_ACTIONS;
 use crate::runtime::{HUGE_PAGE, prefer_huge_pages};
 
 /// The number of units in the hidden layer of each head.
 pub const HIDDEN: usize = 32;
-/// The upper bound of the clipped ReLU. Training also keeps each weight within `-CLIP..=CLIP`.
-pub const CLIP: f32 = 8.0;
-/// The integer that stands for 1.0 in quantised weights and activations.
-pub const QUANT_SCALE: f32 = 1024.0;
 /// The value head has separate weights (an output bucket) for each number of steps used.
 const VALUE_BUCKETS: usize = 4;
-/// The auxiliary outputs: the length of the rest of the game, the value's error, and then for the
-/// mover and its enemy, how soon it loses a piece in each trap. `train/targets.rs` defines them.
-pub const AUXILIARY_OUTPUTS: usize = 10;
+/// The places of the auxiliary outputs, which `train/targets.rs` defines: the length of the rest of the
+/// game, the value's error, and for the mover and its enemy, how soon it loses a piece in each trap.
+pub const GAME_LENGTH: usize = 0;
+pub const VALUE_ERROR: usize = 1;
+pub const PIECE_LOSSES: Range<usize> = 2..10;
+pub const AUXILIARY_OUTPUTS: usize = PIECE_LOSSES.end;
 /// The logits of their usual targets. Without these, a first fit would upset a trained trunk.
 pub const AUXILIARY_BIAS: [f32; AUXILIARY_OUTPUTS] =
     [0.5, -2.7, -3.2, -3.2, -3.2, -3.2, -3.2, -3.2, -3.2, -3.2];
@@ -92,6 +97,68 @@ impl Width {
     }
 }
 
+/// All that tells one kind of network from another. Its file records it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Architecture {
+    pub width: Width,
+    pub activation: Activation,
+    pub groups: GroupSet,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("there is no {kind} {name:?}; choose from {}", known.join(", "))]
+pub struct BadName {
+    pub kind: &'static str,
+    pub name: String,
+    known: Vec<&'static str>,
+}
+
+fn find_named<T: Copy>(
+    kind: &'static str,
+    name: &str,
+    all: &[T],
+    name_of: fn(T) -> &'static str,
+) -> Result<T, BadName> {
+    all.iter().copied().find(|&each| name_of(each) == name).ok_or_else(|| BadName {
+        kind,
+        name: name.to_owned(),
+        known: all.iter().copied().map(name_of).collect(),
+    })
+}
+
+impl Architecture {
+    /// The default, at this width.
+    pub const fn of_width(width: Width) -> Self {
+        Self { width, activation: Activation::Crelu, groups: GroupSet::ALL }
+    }
+
+    /// The one whose activation and groups have these names.
+    pub fn named(width: Width, activation: &str, groups: &[String]) -> Result<Self, BadName> {
+        let group = |name: &String| {
+            find_named("feature group", name, &OptionalGroup::ALL, OptionalGroup::name)
+        };
+        Ok(Self {
+            width,
+            activation: find_named("activation", activation, &Activation::ALL, Activation::name)?,
+            groups: groups.iter().map(group).collect::<Result<_, _>>()?,
+        })
+    }
+
+    pub fn group_names(self) -> Vec<&'static str> {
+        self.groups.iter().map(OptionalGroup::name).collect()
+    }
+
+    /// The indices in [`Parameters`] of the blocks of a tensor that such a network has, in order.
+    pub fn blocks(self, tensor: Tensor) -> impl Iterator<Item = usize> {
+        let optional: Vec<_> = self.groups.iter().flat_map(tensor.group_rows).collect();
+        let has = move |row: &usize| {
+            *row < tensor.basic_rows || optional.iter().any(|rows| rows.contains(row))
+        };
+        let first = move |row| tensor.first_block(self.width, row);
+        (0..tensor.rows).filter(has).flat_map(move |row| first(row)..first(row + 1))
+    }
+}
+
 /// The length of a tensor's rows.
 #[derive(Clone, Copy)]
 enum Columns {
@@ -107,8 +174,9 @@ pub struct Tensor {
     /// Its name in a network file.
     pub name: &'static str,
     rows: usize,
-    /// How many of them a network of the first [`Generation`] has. The others begin as zeros.
-    first_rows: usize,
+    /// How many of them every network has, and which of the others each optional group adds.
+    basic_rows: usize,
+    group_rows: fn(OptionalGroup) -> Vec<Range<usize>>,
     columns: Columns,
     /// At the default width, an untrained weight is uniform within this distance of zero.
     init_range: f32,
@@ -119,7 +187,8 @@ pub struct Tensor {
 pub const TRUNK: Tensor = Tensor {
     name: "trunk",
     rows: TRUNK_ROWS,
-    first_rows: FIRST_TRUNK_ROWS,
+    basic_rows: BASIC_TRUNK_ROWS,
+    group_rows: trunk_rows_of,
     columns: Columns::Wide,
     init_range: 0.04,
     wide_rows_before: 0,
@@ -132,12 +201,13 @@ pub const VALUE_OUT: Tensor = VALUE_BIAS.then("value.out", VALUE_BUCKETS, Column
 pub const POLICY_CONTEXT: Tensor = VALUE_OUT.then("policy.context", HIDDEN, Columns::Wide, 0.08);
 pub const POLICY_SKIP: Tensor =
     POLICY_CONTEXT.then("policy.pointer", NUM_ACTIONS, Columns::Wide, 0.0);
-pub const POLICY_HIDDEN: Tensor = POLICY_SKIP
-    .then("policy.hidden", POLICY_ROWS, Columns::Narrow, 0.06)
-    .at_first(FIRST_POLICY_ROWS);
+pub const POLICY_HIDDEN: Tensor = Tensor {
+    basic_rows: BASIC_POLICY_ROWS,
+    group_rows: policy_rows_of,
+    ..POLICY_SKIP.then("policy.hidden", POLICY_ROWS, Columns::Narrow, 0.06)
+};
 pub const POLICY_OUT: Tensor = POLICY_HIDDEN.then("policy.out", 1, Columns::Narrow, 0.4);
-pub const AUXILIARY: Tensor =
-    POLICY_OUT.then("auxiliary", AUXILIARY_OUTPUTS, Columns::Wide, 0.0).at_first(0);
+pub const AUXILIARY: Tensor = POLICY_OUT.then("auxiliary", AUXILIARY_OUTPUTS, Columns::Wide, 0.0);
 
 /// All the tensors, in their order in memory.
 pub const TENSORS: [Tensor; 9] = [
@@ -165,16 +235,8 @@ impl Tensor {
             Columns::Wide => self.wide_rows_before += self.rows,
             Columns::Narrow => self.narrow_rows_before += self.rows,
         }
-        Self { name, rows, first_rows: rows, columns, init_range, ..self }
-    }
-
-    const fn at_first(self, first_rows: usize) -> Self {
-        Self { first_rows, ..self }
-    }
-
-    /// The part of this tensor that a generation has. It is empty if that lacks the tensor.
-    pub fn of(self, generation: Generation) -> Self {
-        if generation == Generation::First { Self { rows: self.first_rows, ..self } } else { self }
+        let group_rows = |_| Vec::new();
+        Self { name, rows, basic_rows: rows, group_rows, columns, init_range, ..self }
     }
 
     #[inline(always)]
@@ -192,13 +254,22 @@ impl Tensor {
         before + row * self.blocks_per_row(width)
     }
 
-    pub fn shape(self, width: Width) -> [usize; 2] {
-        [self.rows, self.blocks_per_row(width) * HIDDEN]
+    pub fn columns(self, width: Width) -> usize {
+        self.blocks_per_row(width) * HIDDEN
     }
 
     /// The indices of this tensor's weights in [`Parameters`].
     pub fn range(self, width: Width) -> Range<usize> {
         self.first_block(width, 0) * HIDDEN..self.first_block(width, self.rows) * HIDDEN
+    }
+
+    /// The indices of those of them that an optional group adds.
+    pub fn group_ranges(self, width: Width, group: OptionalGroup) -> Vec<Range<usize>> {
+        let first = |row| self.first_block(width, row) * HIDDEN;
+        (self.group_rows)(group)
+            .into_iter()
+            .map(|rows| first(rows.start)..first(rows.end))
+            .collect()
     }
 
     /// How far from zero an untrained weight can be. In the layers that read the trunk it goes as
@@ -211,31 +282,37 @@ impl Tensor {
 }
 
 /// One number for each weight of a network: the weight itself, its gradient or an optimiser's
-/// state. It dereferences to a flat slice, with the [`TENSORS`] end to end.
+/// state. It dereferences to a flat slice, with the [`TENSORS`] end to end. The rows of
+/// a group that the architecture lacks keep their place, unused.
 pub struct Parameters<T> {
     blocks: AVec<Block<T>, RuntimeAlign>,
-    width: Width,
+    architecture: Architecture,
 }
 
 impl<T: Copy + Default> Parameters<T> {
-    pub fn zeros(width: Width) -> Self {
-        let count = AUXILIARY.range(width).end / HIDDEN;
+    pub fn zeros(architecture: Architecture) -> Self {
+        let count = TENSORS[TENSORS.len() - 1].range(architecture.width).end / HIDDEN;
         let room = count.next_multiple_of(HUGE_PAGE / size_of::<Block<T>>());
         let mut blocks = AVec::with_capacity(HUGE_PAGE, room);
         prefer_huge_pages(blocks.as_mut_ptr(), room);
         blocks.resize(count, [T::default(); HIDDEN]);
-        Self { blocks, width }
+        Self { blocks, architecture }
     }
 
     pub fn map<U: Copy + Default>(&self, mut convert: impl FnMut(T) -> U) -> Parameters<U> {
-        let mut converted = Parameters::zeros(self.width);
+        let mut converted = Parameters::zeros(self.architecture);
         converted.iter_mut().zip(&**self).for_each(|(new, &old)| *new = convert(old));
         converted
     }
 
     #[inline(always)]
+    pub fn architecture(&self) -> Architecture {
+        self.architecture
+    }
+
+    #[inline(always)]
     pub fn width(&self) -> Width {
-        self.width
+        self.architecture.width
     }
 
     #[inline(always)]
@@ -251,13 +328,13 @@ impl<T: Copy + Default> Parameters<T> {
     /// All of a tensor's blocks, row after row. In a narrow tensor each block is a row.
     #[inline(always)]
     pub fn tensor(&self, tensor: Tensor) -> &[Block<T>] {
-        let length = tensor.rows * tensor.blocks_per_row(self.width);
-        &self.blocks[tensor.first_block(self.width, 0)..][..length]
+        let length = tensor.rows * tensor.blocks_per_row(self.width());
+        &self.blocks[tensor.first_block(self.width(), 0)..][..length]
     }
 
     #[inline(always)]
     pub fn row(&self, tensor: Tensor, row: usize) -> &[Block<T>] {
-        &self.blocks[tensor.first_block(self.width, row)..][..tensor.blocks_per_row(self.width)]
+        &self.blocks[tensor.first_block(self.width(), row)..][..tensor.blocks_per_row(self.width())]
     }
 }
 

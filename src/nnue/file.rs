@@ -1,20 +1,19 @@
 //! Saving and loading a network as a safetensors file.
 //!
-//! The version in the metadata fixes the input features and the tensors. Version 1 has the first
-//! [`Generation`] of both, and a trunk 160 wide. Version 2 has the second, and its width is the number
-//! of columns of the tensor `trunk`. A network is saved in the oldest version that can hold it, so that
-//! older releases can read it.
+//! The metadata describes the network's [`Architecture`], and the tensors hold the rows that it has.
+//! Files before version 3 have no description, and this module alone knows what they stand for.
 
 use safetensors::tensor::{Dtype, TensorView};
 use safetensors::{SafeTensorError, SafeTensors};
 use serde_json::{Value, json};
 
-use super::architecture::{Parameters, TENSORS, TRUNK, Tensor, Width};
-use super::features::Generation;
+use super::activation::Activation;
+use super::architecture::{AUXILIARY, Architecture, Parameters, TENSORS, TRUNK, Tensor, Width};
+use super::features::{GroupSet, OptionalGroup};
 use super::network::Network;
 use crate::runtime::digest;
 
-const NEWEST_VERSION: u64 = 2;
+const VERSION: u64 = 3;
 const VERSION_1_WIDTH: usize = 160;
 /// The key of our JSON in the file's metadata.
 const KEY: &str = "arimaa";
@@ -27,10 +26,10 @@ pub enum BadFile {
     CutShort,
     #[error("it is a safetensors file, but holds no arimaa.Network")]
     Foreign,
-    #[error(
-        "it has format {0}, and this release of arimaa reads up to {NEWEST_VERSION}; upgrade arimaa"
-    )]
+    #[error("it has format {0}, and this release of arimaa reads up to {VERSION}; upgrade arimaa")]
     Newer(u64),
+    #[error("it has the {0} {1:?}, which this release of arimaa lacks; upgrade arimaa")]
+    Unknown(&'static str, String),
     #[error("it is damaged: {0}")]
     Damaged(String),
 }
@@ -45,70 +44,128 @@ fn diagnose(error: SafeTensorError, bytes: &[u8]) -> BadFile {
     }
 }
 
-fn read_width(file: &SafeTensors, version: u64) -> Result<Width, BadFile> {
+fn unreadable_metadata() -> BadFile {
+    BadFile::Damaged("its metadata cannot be read".to_owned())
+}
+
+/// What a file of version 1 or 2 holds. Version 1 leaves out some of it, which is then zero.
+fn undescribed_architecture(width: Width) -> Architecture {
+    use OptionalGroup::*;
+    let groups = [Captures, Goals, Blockades, Hostages, Support].into_iter().collect();
+    Architecture { width, activation: Activation::Crelu, groups }
+}
+
+fn read_architecture(
+    file: &SafeTensors,
+    metadata: &Value,
+    version: u64,
+) -> Result<Architecture, BadFile> {
     let units = if version == 1 {
         VERSION_1_WIDTH
     } else {
         let columns = file.tensor(TRUNK.name).ok().and_then(|view| view.shape().get(1).copied());
         columns.ok_or_else(|| BadFile::Damaged(format!("it lacks the matrix {}", TRUNK.name)))?
     };
-    Width::new(units).map_err(|bad| BadFile::Damaged(format!("its {bad}")))
+    let width = Width::new(units).map_err(|bad| BadFile::Damaged(format!("its {bad}")))?;
+    if version < 3 {
+        return Ok(undescribed_architecture(width));
+    }
+    let activation = metadata["activation"].as_str().ok_or_else(unreadable_metadata)?;
+    let groups: Vec<String> =
+        serde_json::from_value(metadata["features"].clone()).map_err(|_| unreadable_metadata())?;
+    Architecture::named(width, activation, &groups)
+        .map_err(|bad| BadFile::Unknown(bad.kind, bad.name))
 }
 
-/// The parts of the tensors that a file of this version holds.
-fn stored_tensors(version: u64) -> impl Iterator<Item = Tensor> {
-    let generation = if version == 1 { Generation::First } else { Generation::Second };
-    let parts = TENSORS.into_iter().map(move |tensor| tensor.of(generation));
-    parts.filter(|part| !part.range(Width::DEFAULT).is_empty())
+/// A tensor in a file.
+struct StoredTensor {
+    name: &'static str,
+    shape: [usize; 2],
+    /// The indices of its blocks in [`Parameters`].
+    blocks: Vec<usize>,
 }
 
-fn read_weights(file: &SafeTensors, version: u64) -> Result<Parameters<i16>, BadFile> {
-    let width = read_width(file, version)?;
-    let mut weights = Parameters::zeros(width);
-    for tensor in stored_tensors(version) {
-        let (name, shape) = (tensor.name, tensor.shape(width));
+fn stored_tensors(
+    mut architecture: Architecture,
+    version: u64,
+) -> impl Iterator<Item = StoredTensor> {
+    if version == 1 {
+        architecture.groups = GroupSet::EMPTY;
+    }
+    let is_stored = move |tensor: &Tensor| version > 1 || tensor.name != AUXILIARY.name;
+    TENSORS.into_iter().filter(is_stored).map(move |tensor| {
+        let (blocks, width) = (Vec::from_iter(architecture.blocks(tensor)), architecture.width);
+        let shape = [blocks.len() / tensor.blocks_per_row(width), tensor.columns(width)];
+        StoredTensor { name: tensor.name, shape, blocks }
+    })
+}
+
+fn read_weights(
+    file: &SafeTensors,
+    architecture: Architecture,
+    version: u64,
+) -> Result<Parameters<i16>, BadFile> {
+    let mut weights = Parameters::zeros(architecture);
+    for StoredTensor { name, shape, blocks } in stored_tensors(architecture, version) {
         let fits = |view: &TensorView| view.dtype() == Dtype::I16 && view.shape() == shape;
         let view = file.tensor(name).ok().filter(fits).ok_or_else(|| {
             BadFile::Damaged(format!("it lacks {name}, of int16 and shape {shape:?}"))
         })?;
-        for (weight, &bytes) in
-            weights[tensor.range(width)].iter_mut().zip(view.data().as_chunks().0)
-        {
-            *weight = i16::from_le_bytes(bytes);
+        for (block, bytes) in blocks.into_iter().zip(view.data().as_chunks().0.as_chunks().0) {
+            weights.blocks_mut()[block] = bytes.map(i16::from_le_bytes);
         }
     }
     Ok(weights)
 }
 
 impl Network {
-    fn file_version(&self) -> u64 {
-        if (self.generation, self.width().units()) == (Generation::First, VERSION_1_WIDTH) {
-            1
-        } else {
+    /// The oldest version that could hold this network. Its checksum is that version's, because
+    /// stored jobs know a network by it.
+    fn checksum_version(&self) -> u64 {
+        let has_later_weights = self.fitted_groups != GroupSet::EMPTY || self.has_auxiliary;
+        if self.architecture() != undescribed_architecture(self.width()) {
+            3
+        } else if self.width().units() != VERSION_1_WIDTH || has_later_weights {
             2
+        } else {
+            1
         }
     }
 
-    /// A hash of the weights, which is the same on every platform.
+    /// A hash of the weights and the architecture, which is the same on every platform.
     pub fn checksum(&self) -> String {
+        let (architecture, version) = (self.architecture(), self.checksum_version());
+        let mut description = String::new();
+        if version >= 3 {
+            let (activation, groups) = (architecture.activation.name(), architecture.group_names());
+            description = format!("{activation} {}", groups.join(" "));
+        }
         let word = |four: &[i16; 4]| {
             four.iter().fold(0, |word, &weight| word << 16 | u64::from(weight as u16))
         };
-        let stored = stored_tensors(self.file_version())
-            .flat_map(|tensor| self.weights[tensor.range(self.width())].as_chunks().0);
-        format!("{:016x}", digest(stored.map(word)))
+        let blocks = stored_tensors(architecture, version).flat_map(|tensor| tensor.blocks);
+        let words = blocks.flat_map(|block| self.weights.blocks()[block].as_chunks().0).map(word);
+        format!("{:016x}", digest(words.chain(description.bytes().map(u64::from))))
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let (width, version) = (self.width(), self.file_version());
-        let bytes: Vec<[u8; 2]> = self.weights.iter().map(|weight| weight.to_le_bytes()).collect();
-        let views = stored_tensors(version).map(|tensor| {
-            let data = bytes[tensor.range(width)].as_flattened();
-            let view = TensorView::new(Dtype::I16, tensor.shape(width).to_vec(), data);
-            (tensor.name, view.expect("a tensor's range fits its shape"))
+        let architecture = self.architecture();
+        let bytes_of = |&block: &usize| self.weights.blocks()[block].map(i16::to_le_bytes);
+        let tensors: Vec<_> = stored_tensors(architecture, VERSION)
+            .map(|tensor| (Vec::from_iter(tensor.blocks.iter().map(bytes_of)), tensor))
+            .collect();
+        let views = tensors.iter().map(|(bytes, tensor)| {
+            let data = bytes.as_flattened().as_flattened();
+            let view = TensorView::new(Dtype::I16, tensor.shape.to_vec(), data);
+            (tensor.name, view.expect("a tensor's blocks fit its shape"))
         });
-        let metadata =
-            json!({"version": version, "rows": self.samples_trained, "checksum": self.checksum()});
+        let metadata = json!({
+            "version": VERSION,
+            "activation": architecture.activation.name(),
+            "features": architecture.group_names(),
+            "rows": self.samples_trained,
+            "checksum": self.checksum(),
+        });
         safetensors::serialize(views, Some([(KEY.to_owned(), metadata.to_string())].into()))
             .expect("the tensors are well formed")
     }
@@ -121,14 +178,13 @@ impl Network {
         let metadata: Value = serde_json::from_str(metadata).unwrap_or_default();
         let (version, samples_trained) =
             match (metadata["version"].as_u64(), metadata["rows"].as_u64()) {
-                (Some(version), _) if version > NEWEST_VERSION => {
-                    return Err(BadFile::Newer(version));
-                }
+                (Some(version), _) if version > VERSION => return Err(BadFile::Newer(version)),
                 (Some(version @ 1..), Some(rows)) => (version, rows),
-                _ => return Err(BadFile::Damaged("its metadata cannot be read".to_owned())),
+                _ => return Err(unreadable_metadata()),
             };
         let file = SafeTensors::deserialize(bytes).map_err(|error| diagnose(error, bytes))?;
-        let network = Self::new(read_weights(&file, version)?, samples_trained);
+        let architecture = read_architecture(&file, &metadata, version)?;
+        let network = Self::new(read_weights(&file, architecture, version)?, samples_trained);
         if metadata["checksum"] != network.checksum() {
             return Err(BadFile::Damaged("its weights do not match their checksum".to_owned()));
         }

@@ -6,9 +6,6 @@
 use super::architecture::*;
 use super::features::{POLICY_ROWS, TRUNK_ROWS, action_sum_bound};
 
-/// The greatest quantised activation.
-pub const MAX_ACTIVATION: i16 = (CLIP * QUANT_SCALE) as i16;
-
 pub struct Headroom {
     /// The greatest magnitude in each row of `TRUNK`.
     trunk_peaks: Vec<u16>,

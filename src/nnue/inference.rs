@@ -7,9 +7,9 @@ use arrayvec::ArrayVec;
 use super::accumulator::{Accumulator, crelu};
 use super::architecture::*;
 use super::features::{
-    ActionFeatures, FIRST_FEATURES_PER_ACTION, FeatureContext, Generation, PolicyContext, RowList,
+    ActionFeatures, BASIC_FEATURES_PER_ACTION, FeatureContext, GroupSet, PolicyContext, RowList,
 };
-use super::headroom::{Headroom, MAX_ACTIVATION};
+use super::headroom::Headroom;
 use super::network::Network;
 use crate::dispatch;
 use crate::rules::{NUM_ACTIONS, Position};
@@ -33,7 +33,8 @@ fn wide_dot(activations: &[Block<i16>], row: &[Block<i16>]) -> i64 {
 pub struct InferenceSession<'a> {
     weights: &'a Parameters<i16>,
     headroom: &'a Headroom,
-    generation: Generation,
+    groups: GroupSet,
+    has_auxiliary: bool,
     pub level: Level,
     /// One for each side to move, mirroring and number of steps used, because positions that agree
     /// in those share the most features.
@@ -48,7 +49,8 @@ impl<'a> InferenceSession<'a> {
         Self {
             weights: &network.weights,
             headroom: &network.headroom,
-            generation: network.generation,
+            groups: network.fitted_groups,
+            has_auxiliary: network.has_auxiliary,
             level: Level::current(),
             accumulators: (0..2 * 2 * 4).map(|_| Accumulator::new(network.width())).collect(),
             changed_features: [[0; _]; 2],
@@ -65,7 +67,7 @@ impl<'a> InferenceSession<'a> {
         logits: Option<&mut Logits>,
     ) {
         dispatch!(self.level => |isa| {
-            let context = FeatureContext::new(position, self.generation, isa);
+            let context = FeatureContext::new(position, self.groups, isa);
             self.update_trunk(&context, isa);
             if let Some(logits) = logits {
                 self.policy_head(&context, isa, logits);
@@ -77,9 +79,9 @@ impl<'a> InferenceSession<'a> {
     }
 
     /// One of the [auxiliary outputs](AUXILIARY_OUTPUTS), from 0 to 1, for the position that was last
-    /// run. A network of the first generation has none.
+    /// run. There is none until that head has been fitted.
     pub fn auxiliary(&self, output: usize) -> Option<f32> {
-        (self.generation == Generation::Second).then_some(())?;
+        self.has_auxiliary.then_some(())?;
         let (trunk, row) = (self.trunk(), self.weights.row(AUXILIARY, output));
         let sum = if self.headroom.heads_fit {
             let pairs = trunk.as_flattened().iter().zip(row.as_flattened());
@@ -97,6 +99,7 @@ impl<'a> InferenceSession<'a> {
         let accumulator = &mut self.accumulators[4 * frame + context.steps_used()];
         let (scratch, trunk) = (&mut self.changed_features, &mut self.trunk);
         accumulator.update(self.weights, self.headroom, context, scratch, trunk, isa);
+        self.weights.architecture().activation.forward_quantised(trunk.as_flattened_mut());
     }
 
     /// The trunk's activations, with a length that the compiler knows to be that of a wide row.
@@ -173,16 +176,17 @@ impl<'a> InferenceSession<'a> {
             // Eight actions at a time share the cost of the horizontal sums. The logits of the
             // lanes past the last action are computed and ignored.
             let (mut logits, mut hidden) = ([0.0; LANES], [[from_trunk]; 8]);
+            let (basic, optional) = features.rows.split_at(BASIC_FEATURES_PER_ACTION);
             for group in 0..actions.len().div_ceil(8).min(LANES / 8) {
                 let mut skip_rows = [trunk; 8];
                 for i in 0..(actions.len() - 8 * group).min(8) {
                     let (lane, mut sums) = (8 * group + i, i16x32::splat(isa, 0));
-                    let (first, second) = features.rows.split_at(FIRST_FEATURES_PER_ACTION);
-                    for feature in first {
+                    for feature in basic {
                         sums += i16x32::load_array_ref(isa, row_of(feature, lane));
                     }
-                    if context.threats.is_some() {
-                        for feature in second {
+                    // A loop over all that there may be has a constant length, and is unrolled.
+                    for (place, feature) in (basic.len()..).zip(optional) {
+                        if place < features.count {
                             sums += i16x32::load_array_ref(isa, row_of(feature, lane));
                         }
                     }
@@ -206,7 +210,7 @@ impl<'a> InferenceSession<'a> {
     #[cold]
     fn wide_logit(&self, from_trunk: &Block<i32>, features: &ActionFeatures, lane: usize) -> f32 {
         let mut sums = *from_trunk;
-        for feature in &features.rows {
+        for feature in &features.rows[..features.count] {
             let row = &self.weights.tensor(POLICY_HIDDEN)[usize::from(feature[lane])];
             sums.iter_mut().zip(row).for_each(|(sum, &weight)| *sum += i32::from(weight));
         }

@@ -2,6 +2,7 @@
 //! policy head. `docs/network.md` describes it for users, and [`crate::train`] fits it.
 //!
 //! - [`architecture`]: the forward pass as formulas, the sizes, and the layout of the weights.
+//! - `activation`: the choices for the first layer's activation function.
 //! - [`features`]: the sparse input features of positions and of actions.
 //! - `network`: the integer weights, their initialisation and their quantisation.
 //! - `headroom`: which of their sums fit in narrow integers.
@@ -10,6 +11,7 @@
 //! - `file`: saving and loading.
 
 mod accumulator;
+mod activation;
 pub mod architecture;
 pub mod features;
 mod file;
@@ -17,7 +19,8 @@ mod headroom;
 mod inference;
 mod network;
 
-pub use architecture::{BadWidth, Parameters, TENSORS, Width};
+pub use activation::Activation;
+pub use architecture::{Architecture, BadName, BadWidth, Parameters, TENSORS, Width};
 pub use file::BadFile;
 pub use inference::{InferenceSession, Logits};
 pub use network::Network;

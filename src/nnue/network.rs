@@ -10,18 +10,22 @@
 //! A product of two quantised numbers has the scale `QUANT_SCALE^2`, so inference divides each dot
 //! product by `QUANT_SCALE` before the next layer.
 
-use super::architecture::{Parameters, QUANT_SCALE, TENSORS, TRUNK, Width};
-use super::features::Generation;
+use std::ops::Range;
+
+use super::architecture::{
+    AUXILIARY, Architecture, Parameters, QUANT_SCALE, TENSORS, TRUNK, Width,
+};
+use super::features::GroupSet;
 use super::headroom::Headroom;
 use crate::runtime::random;
 
 /// Quantised weights, which can be evaluated, saved and shared between threads.
 ///
 /// ```
-/// use arimaa::nnue::{InferenceSession, Logits, Network, Width};
+/// use arimaa::nnue::{Architecture, InferenceSession, Logits, Network, Width};
 /// use arimaa::rules::Board;
 ///
-/// let network = Network::untrained(0, Width::new(64).unwrap());
+/// let network = Network::untrained(0, Architecture::of_width(Width::new(64).unwrap()));
 /// let mut session = InferenceSession::new(&network);
 /// let board = Board::standard();
 /// let (mut value, mut logits) = (0.0, Logits::new());
@@ -33,31 +37,41 @@ pub struct Network {
     pub(super) weights: Parameters<i16>,
     pub(super) headroom: Headroom,
     pub(super) samples_trained: u64,
-    /// The first, as long as all weights that the second adds are zero.
-    pub(super) generation: Generation,
+    /// The optional groups with any weight but zero. Inference saves the time of the others.
+    pub(super) fitted_groups: GroupSet,
+    /// Whether the auxiliary head has such a weight. Without one, its outputs tell nothing.
+    pub(super) has_auxiliary: bool,
 }
 
 impl Network {
     pub(super) fn new(weights: Parameters<i16>, samples_trained: u64) -> Self {
-        let width = weights.width();
-        let has_more = TENSORS.iter().any(|tensor| {
-            let added = tensor.of(Generation::First).range(width).end..tensor.range(width).end;
-            weights[added].iter().any(|&weight| weight != 0)
+        let Architecture { width, groups, .. } = weights.architecture();
+        let is_fitted = |range: Range<usize>| weights[range].iter().any(|&weight| weight != 0);
+        let fitted_groups = groups.iter().filter(|&group| {
+            TENSORS.iter().flat_map(|tensor| tensor.group_ranges(width, group)).any(is_fitted)
         });
-        let generation = if has_more { Generation::Second } else { Generation::First };
-        Self { headroom: Headroom::of(&weights), weights, samples_trained, generation }
+        Self {
+            fitted_groups: fitted_groups.collect(),
+            has_auxiliary: is_fitted(AUXILIARY.range(width)),
+            headroom: Headroom::of(&weights),
+            weights,
+            samples_trained,
+        }
     }
 
-    /// A network with uniformly random weights, rounded to the nearest integer.
-    pub fn untrained(seed: u64, width: Width) -> Self {
+    /// A network with uniformly random weights, rounded to the nearest integer. Those of the optional
+    /// groups are zero, so that with one seed, networks that differ in their groups begin alike.
+    pub fn untrained(seed: u64, architecture: Architecture) -> Self {
         let mut rng = random::stream(seed, 0);
-        let mut weights = Parameters::zeros(width);
+        let mut weights = Parameters::zeros(architecture);
         for tensor in TENSORS {
-            let range = tensor.init_range(width);
-            weights[tensor.of(Generation::First).range(width)].fill_with(|| {
-                let weight = range * (2.0 * rng.f32() - 1.0);
-                (weight * QUANT_SCALE + 0.5_f32.copysign(weight)) as i16
-            });
+            let range = tensor.init_range(architecture.width);
+            for block in (Architecture { groups: GroupSet::EMPTY, ..architecture }).blocks(tensor) {
+                weights.blocks_mut()[block].fill_with(|| {
+                    let weight = range * (2.0 * rng.f32() - 1.0);
+                    (weight * QUANT_SCALE + 0.5_f32.copysign(weight)) as i16
+                });
+            }
         }
         Self::new(weights, 0)
     }
@@ -65,12 +79,13 @@ impl Network {
     /// A network with more units in the trunk and the same outputs, or `None` if `width` is less.
     /// The new units get random inputs, and nothing reads them until it is fitted.
     pub fn widened(&self, width: Width, seed: u64) -> Option<Self> {
-        let (old, mut weights) = (self.width(), Self::untrained(seed, width).weights);
+        let wider = Architecture { width, ..self.architecture() };
+        let (old, mut weights) = (self.width(), Self::untrained(seed, wider).weights);
         (old.units() <= width.units()).then_some(())?;
         weights[TRUNK.range(width).end..].fill(0);
         for tensor in TENSORS {
-            let rows = weights[tensor.range(width)].chunks_mut(tensor.shape(width)[1]);
-            let old_rows = self.weights[tensor.range(old)].chunks(tensor.shape(old)[1]);
+            let rows = weights[tensor.range(width)].chunks_mut(tensor.columns(width));
+            let old_rows = self.weights[tensor.range(old)].chunks(tensor.columns(old));
             rows.zip(old_rows).for_each(|(row, old)| row[..old.len()].copy_from_slice(old));
         }
         Some(Self::new(weights, self.samples_trained))
@@ -91,6 +106,10 @@ impl Network {
 
     pub fn dequantised(&self) -> Parameters<f32> {
         self.weights.map(|weight| f32::from(weight) / QUANT_SCALE)
+    }
+
+    pub fn architecture(&self) -> Architecture {
+        self.weights.architecture()
     }
 
     pub fn width(&self) -> Width {

@@ -111,6 +111,6 @@ impl PyLearner {
             steps: values.get_item("steps")?.extract()?,
         };
         let restored = self.learner.restore(&state);
-        restored.ok_or_else(|| PyValueError::new_err("it is of a network of another width"))
+        restored.ok_or_else(|| PyValueError::new_err("it is of a network of another size"))
     }
 }

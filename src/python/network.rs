@@ -12,7 +12,7 @@ use super::evaluator::PyModel;
 use super::{args, boards};
 use crate::eval::{Backend, Evaluator};
 use crate::nnue::architecture::HIDDEN;
-use crate::nnue::{InferenceSession, Network, Width};
+use crate::nnue::{Architecture, InferenceSession, Network, Width};
 use crate::rules::{NUM_ACTIONS, Outcome, Position};
 
 /// The boards that repay a thread.
@@ -31,9 +31,22 @@ impl PyWeights {
     #[classattr]
     const DEFAULT_WIDTH: usize = Width::DEFAULT.units();
 
+    #[classattr]
+    const DEFAULT_ACTIVATION: &str = Architecture::of_width(Width::DEFAULT).activation.name();
+
     #[new]
-    fn new(seed: u64, width: &Bound<PyAny>) -> PyResult<Self> {
-        Ok(Self(Arc::new(Network::untrained(seed, read_width(width)?))))
+    fn new(
+        seed: u64,
+        width: &Bound<PyAny>,
+        activation: &str,
+        features: Option<Vec<String>>,
+    ) -> PyResult<Self> {
+        let default = Architecture::of_width(read_width(width)?);
+        let features = features
+            .unwrap_or_else(|| default.group_names().into_iter().map(str::to_owned).collect());
+        let architecture = Architecture::named(default.width, activation, &features)
+            .map_err(|bad| PyValueError::new_err(bad.to_string()))?;
+        Ok(Self(Arc::new(Network::untrained(seed, architecture))))
     }
 
     fn widened(&self, width: &Bound<PyAny>, seed: u64) -> PyResult<Self> {
@@ -46,6 +59,16 @@ impl PyWeights {
     #[getter]
     fn width(&self) -> usize {
         self.0.width().units()
+    }
+
+    #[getter]
+    fn activation(&self) -> &'static str {
+        self.0.architecture().activation.name()
+    }
+
+    #[getter]
+    fn features(&self) -> Vec<&'static str> {
+        self.0.architecture().group_names()
     }
 
     #[staticmethod]

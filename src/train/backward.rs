@@ -20,7 +20,7 @@ use super::targets::Example;
 use crate::dispatch;
 use crate::nnue::architecture::*;
 use crate::nnue::features::{
-    ActiveFeatures, FEATURES_PER_ACTION, FeatureContext, Generation, PolicyContext,
+    ActiveFeatures, FeatureContext, MAX_FEATURES_PER_ACTION, PolicyContext,
 };
 use crate::rules::NUM_ACTIONS;
 use crate::simd::prelude::*;
@@ -52,8 +52,8 @@ fn crelu_backward(gradients: &mut [Block<f32>], outputs: &[Block<f32>], isa: imp
 #[repr(C, align(64))]
 struct ActionActivations {
     hidden: Block<f32>,
-    /// Its rows of `POLICY_HIDDEN`.
-    features: [u16; FEATURES_PER_ACTION],
+    /// Its rows of `POLICY_HIDDEN`. As many are in use as [`Gradients::list_actions`] returns.
+    features: [u16; MAX_FEATURES_PER_ACTION],
     /// The first block of its row of `POLICY_SKIP`.
     skip: usize,
 }
@@ -123,8 +123,8 @@ pub struct Gradients {
 }
 
 impl Gradients {
-    pub fn new(width: Width) -> Self {
-        let sums = Parameters::zeros(width);
+    pub fn new(architecture: Architecture) -> Self {
+        let (sums, width) = (Parameters::zeros(architecture), architecture.width);
         Self {
             by_weight: SparseGradients {
                 touched: vec![false; sums.len() / HIDDEN],
@@ -153,21 +153,22 @@ impl Gradients {
     }
 
     /// Runs the forward and the backward pass for one example, and adds its gradients and losses.
-    /// `weights` have the width that these gradients were made for.
+    /// `weights` have the architecture that these gradients were made for.
     pub fn add(&mut self, weights: &Parameters<f32>, example: &Example, level: Level) {
         dispatch!(level => |isa| self.add_with(weights, example, isa))
     }
 
     #[inline(always)]
     fn add_with(&mut self, weights: &Parameters<f32>, example: &Example, isa: impl Isa) {
-        let (context, width) =
-            (FeatureContext::new(&example.position, Generation::Second, isa), weights.width());
+        let Architecture { width, activation, groups } = weights.architecture();
+        let context = FeatureContext::new(&example.position, groups, isa);
         let mut lists = [[0; _]; 2];
         let [features, _] = { ActiveFeatures::EMPTY }.update(&context, &mut lists, isa);
         let trunk_rows = features.iter().map(|&row| (TRUNK.first_block(width, row.into()), 1.0));
 
         rows::sum(&mut self.trunk, weights.blocks(), trunk_rows.clone(), isa);
         crelu(&mut self.trunk, isa);
+        activation.forward(self.trunk.as_flattened_mut());
 
         self.head_rows.clear();
         // The most that this example adds to any weight of the narrow tensors.
@@ -186,6 +187,7 @@ impl Gradients {
         self.by_weight.add(head_rows.clone(), &self.trunk, isa);
         rows::sum(&mut self.trunk_gradients, weights.blocks(), head_rows, isa);
         crelu_backward(&mut self.trunk_gradients, &self.trunk, isa);
+        activation.backward(self.trunk_gradients.as_flattened_mut(), self.trunk.as_flattened());
         self.by_weight.add(trunk_rows, &self.trunk_gradients, isa);
 
         let scale = self.head_rows.iter().fold(0.0, |peak, row| row.1.abs().max(peak));
@@ -254,10 +256,12 @@ impl Gradients {
         isa: impl Isa,
     ) {
         let [[a, b, c, d], [e, f, g, h]] = example.losses;
-        let targets = match is_mirrored {
-            false => [example.game_length, example.surprise, a, b, c, d, e, f, g, h],
-            true => [example.game_length, example.surprise, b, a, d, c, f, e, h, g],
-        };
+        let mut targets = [0.0; AUXILIARY_OUTPUTS];
+        (targets[GAME_LENGTH], targets[VALUE_ERROR]) = (example.game_length, example.surprise);
+        targets[PIECE_LOSSES].copy_from_slice(&match is_mirrored {
+            false => [a, b, c, d, e, f, g, h],
+            true => [b, a, d, c, f, e, h, g],
+        });
         let row = |output| AUXILIARY.first_block(weights.width(), output % AUXILIARY_OUTPUTS);
         for first in (0..AUXILIARY_OUTPUTS).step_by(4) {
             let rows = [row(first), row(first + 1), row(first + 2), row(first + 3)];
@@ -271,7 +275,7 @@ impl Gradients {
     }
 
     /// Fills `actions` with the features of the legal ones, and asks for their rows, which then load
-    /// while the policy's context is computed.
+    /// while the policy's context is computed. Returns the number of features of each.
     #[inline(always)]
     fn list_actions(
         &mut self,
@@ -279,14 +283,16 @@ impl Gradients {
         example: &Example,
         context: &FeatureContext,
         isa: impl Isa,
-    ) {
+    ) -> usize {
         let policy_context = PolicyContext::new(context, isa);
         let feature_rows = weights.tensor(POLICY_HIDDEN);
         self.actions.clear();
+        let mut count = 0;
         for chunk in example.legal.list(&mut [0; NUM_ACTIONS + 8]).chunks(LANES) {
             let lanes = policy_context.features(chunk, isa);
+            count = lanes.count;
             for (lane, &action) in lanes.actions[..chunk.len()].iter().enumerate() {
-                let mut features = [0; FEATURES_PER_ACTION];
+                let mut features = [0; MAX_FEATURES_PER_ACTION];
                 for (feature, rows) in features.iter_mut().zip(&lanes.rows) {
                     *feature = rows[lane];
                     prefetch_block(feature_rows, rows[lane].into());
@@ -295,6 +301,7 @@ impl Gradients {
                 self.actions.push(ActionActivations { hidden: [0.0; HIDDEN], features, skip });
             }
         }
+        count
     }
 
     /// The policy head, forward and then backward. Returns the most that it adds to a narrow row's weight.
@@ -306,7 +313,7 @@ impl Gradients {
         context: &FeatureContext,
         isa: impl Isa,
     ) -> f32 {
-        self.list_actions(weights, example, context, isa);
+        let count = self.list_actions(weights, example, context, isa);
         let (width, blocks) = (weights.width(), weights.blocks());
         let feature_row = |&row: &u16| (POLICY_HIDDEN.first_block(width, row.into()), 1.0);
         let first_context_row = POLICY_CONTEXT.first_block(width, 0);
@@ -317,9 +324,9 @@ impl Gradients {
             let (mut hidden, mut skips) = ([from_trunk; 4], [group[0].skip; 4]);
             for (i, action) in group.iter_mut().enumerate() {
                 let sums = from_mut(&mut action.hidden);
-                rows::sum(sums, blocks, action.features.iter().map(feature_row), isa);
+                rows::sum(sums, blocks, action.features[..count].iter().map(feature_row), isa);
                 rows::add(&mut sums[0], 1.0, &from_trunk, isa);
-                for (row, _) in action.features.iter().map(feature_row) {
+                for (row, _) in action.features[..count].iter().map(feature_row) {
                     prefetch_block(self.by_weight.sums.blocks(), row);
                 }
                 crelu(sums, isa);
@@ -343,7 +350,7 @@ impl Gradients {
             rows::add(&mut by_input[0], gradient, &out[0], isa);
             crelu_backward(&mut by_input, from_ref(&action.hidden), isa);
             rows::add(&mut context_gradients, 1.0, &by_input[0], isa);
-            self.by_weight.add(action.features.iter().map(feature_row), &by_input, isa);
+            self.by_weight.add(action.features[..count].iter().map(feature_row), &by_input, isa);
         }
         self.by_weight.add_narrow(POLICY_OUT, 0, 1.0, &out_gradients, isa);
         let context_rows = (first_context_row..).step_by(width.blocks());
@@ -351,6 +358,6 @@ impl Gradients {
         // One row can stand for several of an action's features.
         let by_logits: f32 = logit_gradients.iter().map(|gradient| gradient.abs()).sum();
         let by_feature = by_logits * rows::peak(out, isa);
-        rows::peak(&[out_gradients], isa).max(FEATURES_PER_ACTION as f32 * by_feature)
+        rows::peak(&[out_gradients], isa).max(count as f32 * by_feature)
     }
 }

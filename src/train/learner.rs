@@ -8,7 +8,8 @@ use super::optimiser::RmsProp;
 use super::targets::Example;
 use crate::data::Window;
 use crate::dispatch;
-use crate::nnue::{Network, Parameters};
+use crate::nnue::architecture::HIDDEN;
+use crate::nnue::{Network, Parameters, TENSORS};
 use crate::runtime::Workers;
 use crate::simd::Level;
 
@@ -28,6 +29,7 @@ pub enum BadStep {
 }
 
 /// All that a [`Learner`] needs besides its network, in order to go on as if it had never stopped.
+/// Like a file, it has only the rows of the network's own groups, so a new group leaves it valid.
 pub struct LearnerState {
     pub weights: Vec<f32>,
     pub average: Vec<f32>,
@@ -56,7 +58,7 @@ impl Learner {
             config,
             weights: network.dequantised(),
             average: network.dequantised(),
-            optimiser: RmsProp::new(network.width()),
+            optimiser: RmsProp::new(network.architecture()),
             gradients: Vec::new(),
             losses: Losses::default(),
             steps: 0,
@@ -64,26 +66,40 @@ impl Learner {
         }
     }
 
+    /// The indices of the blocks that a [`LearnerState`] holds.
+    fn stored_blocks(&self) -> Vec<usize> {
+        TENSORS.into_iter().flat_map(|tensor| self.weights.architecture().blocks(tensor)).collect()
+    }
+
     pub fn state(&self) -> LearnerState {
+        let blocks = self.stored_blocks();
+        let gather = |all: &[f32], size: usize| {
+            Vec::from_iter(blocks.iter().map(|block| &all[block * size..][..size])).concat()
+        };
         LearnerState {
-            weights: self.weights.to_vec(),
-            average: self.average.to_vec(),
-            mean_squares: self.optimiser.mean_squares.to_vec(),
-            bias_corrections: self.optimiser.bias_corrections.clone(),
+            weights: gather(&self.weights, HIDDEN),
+            average: gather(&self.average, HIDDEN),
+            mean_squares: gather(&self.optimiser.mean_squares, HIDDEN),
+            bias_corrections: gather(&self.optimiser.bias_corrections, 1),
             steps: self.steps,
         }
     }
 
-    /// Takes another learner's state. `None` if that has another width, and then nothing is changed.
+    /// Takes another learner's state. `None` if that has another size, and then nothing is changed.
     pub fn restore(&mut self, state: &LearnerState) -> Option<()> {
-        let parts: [(&mut [f32], &[f32]); 4] = [
-            (&mut self.weights, &state.weights),
-            (&mut self.average, &state.average),
-            (&mut self.optimiser.mean_squares, &state.mean_squares),
-            (&mut self.optimiser.bias_corrections, &state.bias_corrections),
+        let blocks = self.stored_blocks();
+        let parts: [(&mut [f32], &[f32], usize); 4] = [
+            (&mut self.weights, &state.weights, HIDDEN),
+            (&mut self.average, &state.average, HIDDEN),
+            (&mut self.optimiser.mean_squares, &state.mean_squares, HIDDEN),
+            (&mut self.optimiser.bias_corrections, &state.bias_corrections, 1),
         ];
-        parts.iter().all(|(own, stored)| own.len() == stored.len()).then_some(())?;
-        parts.into_iter().for_each(|(own, stored)| own.copy_from_slice(stored));
+        parts.iter().all(|(_, stored, size)| stored.len() == blocks.len() * size).then_some(())?;
+        for (own, stored, size) in parts {
+            for (block, stored) in blocks.iter().zip(stored.chunks(size)) {
+                own[block * size..][..size].copy_from_slice(stored);
+            }
+        }
         self.steps = state.steps;
         Some(())
     }
@@ -107,7 +123,7 @@ impl Learner {
         let count = window.remaining().min(config.batch_size);
         let sample = window.samples(count);
         let threads = workers.threads().min(MAX_THREADS);
-        self.gradients.resize_with(threads, || Gradients::new(self.weights.width()));
+        self.gradients.resize_with(threads, || Gradients::new(self.weights.architecture()));
         // Sums the batch in one unit, and gives the finest in which those sums are right.
         let mut sum_in = |unit: f32, gradients: &mut [Gradients]| {
             workers.for_each(gradients.iter_mut().enumerate(), |(thread, gradients)| {

@@ -14,7 +14,7 @@ use super::backward::Gradients;
 use super::config::FitConfig;
 use super::rows::prefetch_block;
 use crate::dispatch;
-use crate::nnue::architecture::{Block, CLIP, HIDDEN, Parameters, Width};
+use crate::nnue::architecture::{Architecture, Block, CLIP, HIDDEN, Parameters};
 use crate::runtime::Workers;
 use crate::simd::prelude::*;
 use crate::simd::{Isa, f32x16, i32x16};
@@ -32,8 +32,8 @@ pub struct RmsProp {
 }
 
 impl RmsProp {
-    pub fn new(width: Width) -> Self {
-        let mean_squares = Parameters::zeros(width);
+    pub fn new(architecture: Architecture) -> Self {
+        let mean_squares = Parameters::zeros(architecture);
         Self { bias_corrections: vec![0.0; mean_squares.len() / HIDDEN], mean_squares }
     }
 

@@ -73,7 +73,7 @@ proptest! {
 
 #[test]
 fn at_its_cap_it_goes_on_searching() {
-    let evaluator = Backend::Native(Arc::new(Network::untrained(0, arimaa::nnue::Width::DEFAULT)));
+    let evaluator = Backend::Native(Arc::new(Network::untrained(0, crate::nnue::of_width(160))));
     let mut engine = Engine::with_backend(
         evaluator,
         GraphConfig { max_bytes: 1 << 20, threads: 2, ..GraphConfig::default() },

@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use arimaa::data::{ChunkExtras, Ending, PackedState, Rows, SamplerConfig, ShuffledChunk, Window};
@@ -5,7 +6,11 @@ use arimaa::eval::{Evaluator, Logits};
 use arimaa::nnue::architecture::{
     AUXILIARY, POLICY_CONTEXT, POLICY_HIDDEN, POLICY_SKIP, TRUNK, VALUE_HIDDEN,
 };
-use arimaa::nnue::{BadFile, BadWidth, InferenceSession, Network, Parameters, TENSORS, Width};
+use arimaa::nnue::features::{GroupSet, OptionalGroup};
+use arimaa::nnue::{
+    Activation, Architecture, BadFile, BadWidth, InferenceSession, Network, Parameters, TENSORS,
+    Width,
+};
 use arimaa::rules::{Action, Board, Color, Position};
 use arimaa::runtime::Workers;
 use arimaa::simd::Level;
@@ -39,9 +44,23 @@ pub fn live_board(rng: &mut Rng) -> Board {
     board
 }
 
+pub fn of_width(units: usize) -> Architecture {
+    Architecture::of_width(Width::new(units).unwrap())
+}
+
+/// A narrow architecture for each activation, for each optional group alone, and with no such group.
+fn variants() -> impl Iterator<Item = Architecture> {
+    let sets = OptionalGroup::ALL.map(|group| GroupSet::from_iter([group]));
+    let by_groups = sets
+        .into_iter()
+        .chain([GroupSet::EMPTY])
+        .map(|groups| Architecture { groups, ..of_width(32) });
+    by_groups.chain(Activation::ALL.map(|activation| Architecture { activation, ..of_width(32) }))
+}
+
 /// A network in which every weight matters. An untrained one has tensors that are all zero.
-fn random_network(units: usize, rng: &mut Rng) -> Network {
-    let weights = Network::untrained(0, Width::new(units).unwrap()).dequantised();
+fn random_network(architecture: Architecture, rng: &mut Rng) -> Network {
+    let weights = Network::untrained(0, architecture).dequantised();
     Network::quantised(&weights.map(|weight| weight + 0.2 * (rng.f32() - 0.5)), 0)
 }
 
@@ -68,7 +87,7 @@ fn example(board: &Board, rng: &mut Rng) -> Example {
 }
 
 fn gradient(weights: &Parameters<f32>, example: &Example, level: Level) -> Gradients {
-    let mut gradient = Gradients::new(weights.width());
+    let mut gradient = Gradients::new(weights.architecture());
     gradient.add(weights, example, level);
     gradient
 }
@@ -156,10 +175,10 @@ fn floats_and_integers_give_the_same_losses() {
 }
 
 #[test]
-fn floats_and_integers_agree_at_other_widths() {
+fn floats_and_integers_agree_in_other_architectures() {
     let mut rng = Rng::with_seed(0);
-    for units in [32, 384] {
-        let network = random_network(units, &mut rng);
+    for architecture in variants().chain([of_width(384)]) {
+        let network = random_network(architecture, &mut rng);
         let (floats, mut session) = (network.dequantised(), InferenceSession::new(&network));
         for _ in 0..12 {
             compare_with_floats(&network, &floats, &mut rng);
@@ -180,7 +199,7 @@ fn floats_and_integers_agree_however_large_the_weights() {
     let one_sided =
         [POLICY_CONTEXT, POLICY_SKIP, VALUE_HIDDEN, AUXILIARY].map(|tensor| (tensor, 0.0, 8.0));
     for (tensor, low, high) in ranges.into_iter().chain(one_sided) {
-        let mut weights = random_network(width.units(), &mut rng).dequantised();
+        let mut weights = random_network(Architecture::of_width(width), &mut rng).dequantised();
         weights[TRUNK.range(width)].fill_with(|| 16.0 * rng.f32() - 8.0);
         weights[tensor.range(width)].fill_with(|| low + (high - low) * rng.f32());
         let network = Network::quantised(&weights, 0);
@@ -197,7 +216,13 @@ fn floats_and_integers_agree_however_large_the_weights() {
 #[test]
 fn gradients_match_finite_differences() {
     compare_with_finite_differences(&TRAINED);
-    compare_with_finite_differences(&random_network(64, &mut Rng::with_seed(0)));
+    let fewer =
+        Architecture { groups: GroupSet::from_iter([OptionalGroup::Goals]), ..of_width(64) };
+    let by_activation =
+        Activation::ALL.map(|activation| Architecture { activation, ..of_width(64) });
+    for architecture in by_activation.into_iter().chain([fewer]) {
+        compare_with_finite_differences(&random_network(architecture, &mut Rng::with_seed(0)));
+    }
 }
 
 fn compare_with_finite_differences(network: &Network) {
@@ -206,8 +231,10 @@ fn compare_with_finite_differences(network: &Network) {
     let mut results = TENSORS.map(|_| Vec::new());
     for _ in 0..12 {
         let example = example(&live_board(&mut rng), &mut rng);
-        let (exact, mut scratch) =
-            (gradient(&weights, &example, Level::Portable).sums(), Gradients::new(weights.width()));
+        let (exact, mut scratch) = (
+            gradient(&weights, &example, Level::Portable).sums(),
+            Gradients::new(weights.architecture()),
+        );
         for (tensor, results) in TENSORS.iter().zip(&mut results) {
             // Weights with a large gradient, and their neighbours, whose gradient must not be
             // missed.
@@ -267,7 +294,7 @@ fn a_width_outside_the_allowed_ones_is_refused() {
 #[test]
 fn a_widened_network_gives_the_same_answers() {
     let mut rng = Rng::with_seed(0);
-    let narrow = random_network(64, &mut rng);
+    let narrow = random_network(of_width(64), &mut rng);
     let wide = narrow.widened(Width::new(160).unwrap(), 1).unwrap();
     for _ in 0..20 {
         let position = *live_board(&mut rng).position();
@@ -305,26 +332,68 @@ fn version_offset(bytes: &[u8]) -> usize {
 }
 
 #[test]
-fn only_another_width_or_the_later_weights_need_version_2() {
-    let mut weights = Network::untrained(0, Width::DEFAULT).dequantised();
-    for (last, version) in [(0.0, b'1'), (0.5, b'2')] {
-        *weights.last_mut().unwrap() = last;
-        let bytes = Network::quantised(&weights, 0).to_bytes();
-        assert_eq!(bytes[version_offset(&bytes)], version);
-        assert!(*Network::from_bytes(&bytes).unwrap().dequantised() == *weights);
+fn a_file_describes_its_architecture() {
+    let (mut rng, mut checksums) = (Rng::with_seed(0), HashSet::new());
+    for architecture in variants() {
+        let network = random_network(architecture, &mut rng);
+        let read = Network::from_bytes(&network.to_bytes()).unwrap();
+        assert_eq!(read.architecture(), architecture);
+        for _ in 0..20 {
+            let position = *live_board(&mut rng).position();
+            assert_eq!(evaluate(&read, &position), evaluate(&network, &position));
+        }
+        // These have the same weights.
+        assert!(checksums.insert(Network::untrained(0, architecture).checksum()));
     }
+}
 
-    let network = random_network(64, &mut Rng::with_seed(0));
-    let mut bytes = network.to_bytes();
-    let read = Network::from_bytes(&bytes).unwrap();
-    assert_eq!(read.width().units(), 64);
-    assert!(*read.dequantised() == *network.dequantised());
+#[test]
+fn a_file_of_another_version_is_refused() {
+    let mut bytes = random_network(of_width(64), &mut Rng::with_seed(0)).to_bytes();
     let version = version_offset(&bytes);
-    assert_eq!(bytes[version], b'2');
+    assert_eq!(bytes[version], b'3');
     bytes[version] = b'1';
     assert!(matches!(Network::from_bytes(&bytes), Err(BadFile::Damaged(_))));
-    bytes[version] = b'3';
-    assert_eq!(Network::from_bytes(&bytes).err(), Some(BadFile::Newer(3)));
+    bytes[version] = b'4';
+    assert_eq!(Network::from_bytes(&bytes).err(), Some(BadFile::Newer(4)));
+}
+
+#[test]
+fn the_gradients_are_of_the_architectures_own_rows() {
+    let mut rng = Rng::with_seed(0);
+    let examples: Vec<_> = (0..200).map(|_| example(&live_board(&mut rng), &mut rng)).collect();
+    for architecture in variants() {
+        let weights = random_network(architecture, &mut rng).dequantised();
+        let mut gradients = Gradients::new(architecture);
+        examples.iter().for_each(|example| gradients.add(&weights, example, Level::Portable));
+        let mut sums = gradients.sums();
+        for (group, tensor) in architecture.groups.iter().flat_map(|g| TENSORS.map(|t| (g, t))) {
+            for range in tensor.group_ranges(architecture.width, group) {
+                assert!(sums[range].iter().any(|&sum| sum != 0.0), "{group:?}");
+            }
+        }
+        for block in TENSORS.into_iter().flat_map(|tensor| architecture.blocks(tensor)) {
+            sums.blocks_mut()[block].fill(0.0);
+        }
+        assert!(sums.iter().all(|&sum| sum == 0.0), "{architecture:?}");
+    }
+}
+
+#[test]
+fn leaving_out_a_group_whose_weights_are_zero_changes_no_output() {
+    let mut rng = Rng::with_seed(0);
+    for group in OptionalGroup::ALL {
+        let mut weights = random_network(of_width(32), &mut rng).dequantised();
+        for range in TENSORS
+            .iter()
+            .flat_map(|tensor| tensor.group_ranges(weights.width(), group))
+            .collect::<Vec<_>>()
+        {
+            weights[range].fill(0.0);
+        }
+        let network = Network::quantised(&weights, 0);
+        (0..6).for_each(|_| compare_with_floats(&network, &weights, &mut rng));
+    }
 }
 
 /// A window with one short game that gold wins, and in which each policy is the action played.
@@ -349,7 +418,7 @@ fn weighted_window(lambda: Option<f32>, policy_weight: f32) -> Window {
 
 #[test]
 fn gradients_of_any_size_are_summed_right() {
-    let network = Network::untrained(0, Width::new(64).unwrap());
+    let network = Network::untrained(0, of_width(64));
     // The optimiser divides by the gradients' size, so scaling the loss should change nothing.
     let fitted = |scale: f32, threads| {
         let usual = FitConfig::default();
@@ -379,7 +448,8 @@ fn gradients_of_any_size_are_summed_right() {
 #[test]
 fn a_network_of_another_width_learns() {
     let width = Width::new(64).unwrap();
-    let mut learner = Learner::new(&Network::untrained(0, width), FitConfig::default());
+    let mut learner =
+        Learner::new(&Network::untrained(0, Architecture::of_width(width)), FitConfig::default());
     let mut workers = Workers::new(Some(2));
     let mut losses = Vec::new();
     for _ in 0..40 {

@@ -1,6 +1,7 @@
 import copy
 import json
 import pickle
+import re
 import struct
 import subprocess
 import sys
@@ -194,13 +195,52 @@ def test_a_bad_width_is_named(width):
         Network(width=width)
 
 
-@pytest.mark.parametrize("width", [64, 160])
-def test_saving_and_pickling(tmp_path, data, boards, width):
-    network = Network(seed=1, width=width)
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"activation": "relu"}, 'no activation "relu"; choose from crelu, screlu'),
+        ({"features": ["goal"]}, 'no feature group "goal"; choose from captures, goals'),
+        ({"features": "goals"}, "features must be a list"),
+        ({"features": [1]}, "features"),
+        ({"activation": None}, "activation"),
+    ],
+)
+def test_a_bad_activation_or_group_is_named(settings, reason):
+    with pytest.raises((TypeError, ValueError), match=reason):
+        Network(**settings)
+
+
+@pytest.mark.parametrize(("width", "checksum"), [(160, "762b6037"), (32, "839f2e1a")])
+def test_a_seed_gives_the_network_that_stored_runs_began_from(width, checksum):
+    assert checksum in repr(Network(0, width=width))
+
+
+def test_a_run_keeps_its_architecture_and_resumes_exactly(tmp_path):
+    start = Network(0, width=32, activation="screlu", features={"support", "goals"})
+    config = arimaa.TrainConfig(max_round_rows=100, simulations=2, max_turns=8, max_rating_games=0)
+
+    def train(name, network, **limit):
+        return arimaa.train(tmp_path / name, network=network, seed=0, config=config, **limit)
+
+    first = train("a", start, minutes=0)
+    resumed = train("a", None, games=20)
+    assert resumed == train("b", start, games=20) != first
+    for network in resumed, resumed.widened(64):
+        assert (network.activation, network.features) == ("screlu", ("goals", "support"))
+    with pytest.raises(ValueError, match="another network"):
+        train("a", Network(0, width=32, features=start.features), games=30)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"width": 160}, {"width": 64, "activation": "screlu", "features": ("hostages",)}]
+)
+def test_saving_and_pickling(tmp_path, data, boards, settings):
+    network = Network(seed=1, **settings)
     network.fit(data)
     network.save(tmp_path / "a.safetensors")
     for again in (Network.load(tmp_path / "a.safetensors"), pickle.loads(pickle.dumps(network))):
-        assert (repr(again), again.width) == (repr(network), width)
+        assert repr(again) == repr(network)
+        assert {name: getattr(again, name) for name in settings} == settings
         assert all(map(np.array_equal, again.evaluate(boards), network.evaluate(boards)))
     player = pickle.loads(pickle.dumps(SearchPlayer(network)))
     assert np.array_equal(player.choose(boards), SearchPlayer(network).choose(boards))
@@ -234,10 +274,14 @@ class Runs:
         (lambda whole: whole * 20, "far too large"),
         (lambda whole: with_header(whole, lambda h: h.pop("__metadata__")), "holds no arimaa.Net"),
         (lambda whole: with_header(whole, lambda h: h["trunk"].update(dtype="F16")), "lacks trunk"),
-        (lambda whole: whole.replace(rb"version\":2", rb"version\":7"), "format 7.*upgrade arimaa"),
+        (lambda whole: re.sub(rb'(?<=version\\":)3', b"7", whole), "format 7.*upgrade arimaa"),
+        (lambda whole: whole.replace(b"crelu", b"swish"), 'activation "swish".*upgrade arimaa'),
+        (lambda whole: whole.replace(b"goals", b"pairs"), 'group "pairs".*upgrade arimaa'),
+        (lambda whole: whole.replace(b"features", b"futures_"), "metadata cannot be read"),
     ],
 )
 def test_a_bad_file_is_refused_by_name_and_cause(tmp_path, spoil, reason):
-    (tmp_path / "bad.safetensors").write_bytes(spoil(BUILTIN.read_bytes()))
+    Network(0).save(file := tmp_path / "bad.safetensors")
+    file.write_bytes(spoil(file.read_bytes()))
     with pytest.raises(ValueError, match=f"bad.safetensors: .*{reason}"):
         Network.load(tmp_path / "bad.safetensors")

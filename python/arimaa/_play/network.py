@@ -36,7 +36,12 @@ class Network(NativeNetwork):
 
     `Network(seed)` is untrained, and `Network.builtin()` is the one that comes with the package.
     Pass one wherever `evaluate` is taken. A search or a run of self-play keeps the weights that
-    it began with. `width` is the size of the accumulator: a multiple of 32, up to 2,048.
+    it began with.
+
+    width: the size of the accumulator: a multiple of 32, up to 2,048.
+    activation: the accumulator's, "crelu" (the clipped ReLU) or "screlu" (its square).
+    features: its optional groups of inputs, by default all: "captures", "goals", "blockades",
+        "hostages" and "support".
     """
 
     # The optimiser's state, kept from one fit to the next. It is neither saved nor pickled.
@@ -44,13 +49,33 @@ class Network(NativeNetwork):
     # What a notebook shows of the run that has just trained these weights. Nor is that kept.
     _run_html = ""
 
-    def __init__(self, seed: Seed = None, *, width: int = _core.Weights.DEFAULT_WIDTH) -> None:
-        self._weights = _core.Weights(_core.seed_key(seed), width)
+    def __init__(
+        self,
+        seed: Seed = None,
+        *,
+        width: int = _core.Weights.DEFAULT_WIDTH,
+        activation: str = _core.Weights.DEFAULT_ACTIVATION,
+        features: Iterable[str] | None = None,
+    ) -> None:
+        if isinstance(features, str):
+            raise TypeError(f"features must be a list of names, such as [{features!r}]")
+        names = None if features is None else list(features)
+        self._weights = _core.Weights(_core.seed_key(seed), width, activation, names)
 
     @property
     def width(self) -> int:
         """The number of units in the accumulator."""
         return self._weights.width
+
+    @property
+    def activation(self) -> str:
+        """The name of the accumulator's activation function."""
+        return self._weights.activation
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names of its optional groups of inputs."""
+        return tuple(self._weights.features)
 
     @staticmethod
     def builtin() -> Network:

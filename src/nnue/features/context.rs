@@ -11,6 +11,7 @@
 //! - *cover*: how well a piece's nearest trap is guarded; see [`FeatureContext::covers`].
 
 use super::geometry::{TRAP_SQUARES, half_board, half_of, nearest_trap};
+use super::optional::GroupSet;
 use super::threats::Threats;
 use crate::rules::bits::neighbours;
 use crate::rules::{Kind, Pieces, Position, Square};
@@ -65,14 +66,6 @@ impl SquareMap {
     }
 }
 
-/// The first generation of features is that of version 1 of the file. The second adds the threats,
-/// and the other groups that are declared after them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Generation {
-    First,
-    Second,
-}
-
 /// What the features need to know of one position, computed once for each evaluation.
 pub struct FeatureContext<'a> {
     /// The position as it was given, never mirrored. All other fields describe `pieces`.
@@ -103,9 +96,10 @@ pub struct FeatureContext<'a> {
     /// Each piece's cover, by the other friends that guard its nearest trap: 0 for none, 1 for one,
     /// 2 for several, and 3 if one of them is a leader.
     pub covers: SquareMap,
-    /// `None` for a network with no weights for the features of the second generation, which are
-    /// then left out.
-    pub threats: Option<Threats>,
+    /// The optional groups that are to be computed.
+    pub groups: GroupSet,
+    /// Only those that the `groups` need are looked for.
+    pub threats: Threats,
 }
 
 /// Whether the canonical form of the board is its mirror image. The first kind of piece that is
@@ -126,7 +120,7 @@ fn should_mirror(pieces: &Pieces) -> bool {
 
 impl<'a> FeatureContext<'a> {
     #[inline(always)]
-    pub fn new(position: &'a Position, generation: Generation, isa: impl Isa) -> Self {
+    pub fn new(position: &'a Position, groups: GroupSet, isa: impl Isa) -> Self {
         let is_mirrored = should_mirror(position.pieces());
         let pieces = if is_mirrored { position.pieces().mirrored() } else { *position.pieces() };
         let contact = pieces.contact();
@@ -144,13 +138,11 @@ impl<'a> FeatureContext<'a> {
             codes: SquareMap::default(),
             dangers: SquareMap::default(),
             covers: SquareMap::default(),
-            threats: None,
+            groups,
+            threats: Threats::new(position, &pieces, &contact, is_mirrored, groups),
         };
         let danger = context.rank_pieces(isa);
         context.fill_maps(danger, isa);
-        if generation == Generation::Second {
-            context.threats = Some(Threats::new(position, &pieces, &contact, is_mirrored));
-        }
         context
     }
 

@@ -6,34 +6,34 @@
 //! - `threats.rs`: those of the facts that take a search, which are the threats to capture and to goal.
 //! - `geometry.rs`: facts about the empty board.
 //! - `groups.rs`: how a combination of small numbers becomes a row index.
+//! - `optional.rs`: the groups that a network may go without.
 //!
-//! # Adding an input feature
+//! # Adding a group of features
 //!
-//! 1. Declare its group at the end of the `groups!` list in `trunk.rs` or `policy.rs`, so that the
-//!    existing rows keep their indices.
-//! 2. Compute its row in the same file. What both files need goes in `context.rs`.
-//!    - A feature of the whole position takes a free slot in `global_features`.
-//!    - A feature of each square is one more array in `square_features` and in `ActiveFeatures`.
-//!    - An action's feature is one more entry in `step_features` and in `non_step_features`, with
-//!      [`FEATURES_PER_ACTION`] one higher. The policy's row `NONE` is not zero, so every action
-//!      needs a row of the new group. The group also goes in [`action_sum_bound`].
-//! 3. The tensor now has more rows, so `nnue/file.rs` needs a new version. Older files must still
-//!    open, with the new rows zero, which changes no output. Their `checksum` must not change
-//!    either, because resumed jobs know a network by it. [`Generation`] is how version 1 does both.
-//! 4. Describe it in `docs/network.md`.
+//! 1. Declare its rows at the end of the `groups!` list in `trunk.rs`, in `policy.rs`, or in both.
+//! 2. Give it a variant of [`OptionalGroup`], at the end, and its rows in [`trunk_rows_of`] and
+//!    [`policy_rows_of`]. A group of the policy includes the row `NO_STEP`.
+//! 3. Compute its active rows if the context's `groups` contain it. What both files need goes in
+//!    `context.rs`.
+//!    - A feature of the whole position takes a free slot in `optional_features`.
+//!    - A feature of each square is one more array in [`ActiveFeatures`].
+//!    - An action's feature is one more `push` in `add_optional_features`, with
+//!      [`MAX_FEATURES_PER_ACTION`] one higher. It also goes in [`action_sum_bound`].
 //!
-//! The accumulator, inference, the backward pass and the optimiser need no change.
+//! The file, the accumulator, inference, the backward pass and the optimiser need no change.
 
 mod context;
 mod geometry;
 mod groups;
+mod optional;
 mod policy;
 mod threats;
 mod trunk;
 
-pub use context::{FeatureContext, Generation};
+pub use context::FeatureContext;
+pub use optional::{GroupSet, OptionalGroup};
 pub use policy::{
-    ActionFeatures, FEATURES_PER_ACTION, FIRST_FEATURES_PER_ACTION, FIRST_POLICY_ROWS, POLICY_ROWS,
-    PolicyContext, action_sum_bound,
+    ActionFeatures, BASIC_FEATURES_PER_ACTION, BASIC_POLICY_ROWS, MAX_FEATURES_PER_ACTION,
+    POLICY_ROWS, PolicyContext, action_sum_bound, policy_rows_of,
 };
-pub use trunk::{ActiveFeatures, FIRST_TRUNK_ROWS, RowList, TRUNK_ROWS};
+pub use trunk::{ActiveFeatures, BASIC_TRUNK_ROWS, RowList, TRUNK_ROWS, trunk_rows_of};

@@ -1,12 +1,13 @@
 //! The input features of an action. The policy's hidden layer adds their rows of `POLICY_HIDDEN`.
 //!
-//! Network files depend on every number here, so a change needs a new version of the file.
+//! Network files depend on every number here, so a changed feature must be a new group.
 
 use std::ops::Range;
 
 use super::context::{CLASSES, EDGE, FeatureContext, SquareMap, TIER, side_of};
 use super::geometry::{half_board, nearest_trap, trap_distance};
 use super::groups::{FeatureGroup, NONE, groups};
+use super::optional::OptionalGroup;
 use super::threats::{Threats, enemy_squares};
 use crate::rules::bits::{GOAL_ROW, neighbours, sources};
 use crate::rules::{Action, Kind, Square};
@@ -61,16 +62,27 @@ groups! {
     SUPPORT: [2, 4, 4, 3, 3],
 }
 
-/// The rows of the first [generation](super::Generation), and how many of them an action sums.
-pub const FIRST_POLICY_ROWS: usize = RABBIT.end();
-pub const FIRST_FEATURES_PER_ACTION: usize = 10;
+/// The rows that every network has. Each of the others is in an [`OptionalGroup`].
+pub const BASIC_POLICY_ROWS: usize = RABBIT.end();
 
-/// The number of rows that an action sums. Those that it lacks are the row [`NONE`].
-pub const FEATURES_PER_ACTION: usize = 13;
+/// The rows that an optional group adds.
+pub fn policy_rows_of(group: OptionalGroup) -> Vec<Range<usize>> {
+    match group {
+        OptionalGroup::Captures => vec![NO_STEP.range(), CAPTURE.range()],
+        OptionalGroup::Goals => vec![NO_STEP.range(), GOAL.range()],
+        OptionalGroup::Support => vec![NO_STEP.range(), SUPPORT.range()],
+        OptionalGroup::Blockades | OptionalGroup::Hostages => Vec::new(),
+    }
+}
+
+/// How many of the basic rows an action sums. Those that it lacks are the row [`NONE`].
+pub const BASIC_FEATURES_PER_ACTION: usize = 10;
+/// How many rows it sums in a network with all groups.
+pub const MAX_FEATURES_PER_ACTION: usize = 13;
 
 /// The greatest magnitude of the sum of any action's rows, given the greatest in each row.
 pub fn action_sum_bound(peaks: &[u16]) -> u32 {
-    let of_a_step: [_; FEATURES_PER_ACTION] = [
+    let of_a_step: [_; MAX_FEATURES_PER_ACTION] = [
         STEP.range(),
         STEP_KIND.range(),
         ORIGIN.range(),
@@ -88,7 +100,7 @@ pub fn action_sum_bound(peaks: &[u16]) -> u32 {
     let absent = peaks[usize::from(NONE)].max(peaks[usize::from(NO_STEP.row([0]))]);
     let peak = |rows: Range<usize>| u32::from(peaks[rows].iter().copied().fold(absent, u16::max));
     let of_another =
-        2 * peak(0..FACING.end()) + (FEATURES_PER_ACTION as u32 - 2) * u32::from(absent);
+        2 * peak(0..FACING.end()) + (MAX_FEATURES_PER_ACTION as u32 - 2) * u32::from(absent);
     of_another.max(of_a_step.into_iter().map(peak).sum())
 }
 
@@ -138,8 +150,17 @@ impl<I: Isa> Steps<I> {
 pub struct ActionFeatures {
     /// Each action's number in the canonical form of the position.
     pub actions: [u16; LANES],
-    /// `rows[feature][lane]` is a row index.
-    pub rows: [[u16; LANES]; FEATURES_PER_ACTION],
+    /// `rows[feature][lane]` is a row index. Only the first `count` features are in use.
+    pub rows: [[u16; LANES]; MAX_FEATURES_PER_ACTION],
+    pub count: usize,
+}
+
+impl ActionFeatures {
+    #[inline(always)]
+    fn push(&mut self, rows: [u16; LANES]) {
+        self.rows[self.count] = rows;
+        self.count += 1;
+    }
 }
 
 /// What the features of all of a position's actions share, computed once.
@@ -192,13 +213,15 @@ impl<'a> PolicyContext<'a> {
         let mut features = ActionFeatures {
             actions: canonical.widened().into(),
             rows: self.step_features(given, canonical),
+            count: BASIC_FEATURES_PER_ACTION,
         };
+        self.add_optional_features(&mut features, canonical);
         for (lane, &number) in actions.iter().enumerate().rev().take_while(|(_, n)| **n >= 256) {
             let action = Action::new(number).unwrap_or_default();
             let action = if self.context.is_mirrored { action.mirrored() } else { action };
             features.actions[lane] = action.index() as u16;
             features.rows.iter_mut().for_each(|rows| rows[lane] = NONE);
-            for rows in &mut features.rows[FIRST_FEATURES_PER_ACTION..] {
+            for rows in &mut features.rows[BASIC_FEATURES_PER_ACTION..] {
                 rows[lane] = NO_STEP.row([0]);
             }
             [features.rows[0][lane], features.rows[1][lane]] = self.non_step_features(action);
@@ -222,13 +245,14 @@ impl<'a> PolicyContext<'a> {
         [PLACE.row([placed, square.index()]), FACING.row([placed, square.index() % 8, column])]
     }
 
-    /// The features of steps, which are passed both as `given` and in `canonical` form.
+    /// The basic features of steps, which are passed both as `given` and in `canonical` form. Room
+    /// for the optional ones follows them.
     #[inline(always)]
     fn step_features<I: Isa>(
         &self,
         given: Lanes<I>,
         canonical: Lanes<I>,
-    ) -> [[u16; LANES]; FEATURES_PER_ACTION] {
+    ) -> [[u16; LANES]; MAX_FEATURES_PER_ACTION] {
         let (context, steps) = (self.context, Steps::new(canonical));
         let Steps { from, to, direction } = steps;
         let piece = context.codes.at(from);
@@ -250,15 +274,8 @@ impl<'a> PolicyContext<'a> {
         };
         let ([from_away, from_guards], [to_away, to_guards]) = (self.trap(from), self.trap(to));
         let [ours, theirs] = self.rabbit_features(steps, side);
-        let [capture, goal, support] = match &context.threats {
-            Some(threats) => [
-                self.capture(threats, canonical, steps, side),
-                self.goal(threats, steps, piece),
-                self.support(steps, side, class),
-            ],
-            None => [[NO_STEP.row([0]); LANES]; 3],
-        };
-        [
+        let mut rows = [[NONE; LANES]; MAX_FEATURES_PER_ACTION];
+        rows[..BASIC_FEATURES_PER_ACTION].copy_from_slice(&[
             STEP.rows([side, class, canonical]),
             self.step_kind(Steps::new(given), side, class),
             self.origin(from, piece),
@@ -275,10 +292,24 @@ impl<'a> PolicyContext<'a> {
             self.victim(to, piece, ahead),
             ours,
             theirs,
-            capture,
-            goal,
-            support,
-        ]
+        ]);
+        rows
+    }
+
+    /// Appends a feature for each of the network's optional groups that has one for steps.
+    #[inline(always)]
+    fn add_optional_features<I: Isa>(&self, features: &mut ActionFeatures, canonical: Lanes<I>) {
+        let (context, steps) = (self.context, Steps::new(canonical));
+        let piece = context.codes.at(steps.from);
+        if context.groups.contains(OptionalGroup::Captures) {
+            features.push(self.capture(&context.threats, canonical, steps, side_of(piece)));
+        }
+        if context.groups.contains(OptionalGroup::Goals) {
+            features.push(self.goal(&context.threats, steps, piece));
+        }
+        if context.groups.contains(OptionalGroup::Support) {
+            features.push(self.support(steps, side_of(piece), piece.lookup(context.classes)));
+        }
     }
 
     /// [`CAPTURE`], for the steps with these `numbers`.

@@ -1,6 +1,7 @@
 //! Both sides' threats to capture and to goal, as the features need them.
 
 use super::geometry::{AROUND, TRAP_SQUARES};
+use super::optional::{GroupSet, OptionalGroup};
 use crate::rules::bits::squares;
 use crate::rules::{Contact, Path, Pieces, Position, Square, Step};
 use crate::tactics::CaptureThreat;
@@ -17,10 +18,31 @@ pub struct Threats {
 impl Threats {
     /// `pieces` and `contact` are those of `position`, mirrored if `is_mirrored`.
     #[inline(always)]
-    pub fn new(position: &Position, pieces: &Pieces, contact: &Contact, is_mirrored: bool) -> Self {
-        if position.in_setup() {
-            return Self::default();
+    pub fn new(
+        position: &Position,
+        pieces: &Pieces,
+        contact: &Contact,
+        is_mirrored: bool,
+        groups: GroupSet,
+    ) -> Self {
+        let mut threats = Self::default();
+        if groups.contains(OptionalGroup::Captures) && !position.in_setup() {
+            threats.captures = Self::find_captures(position, pieces, contact, is_mirrored);
         }
+        if groups.contains(OptionalGroup::Goals) && !position.in_setup() {
+            let own = if position.begins_turn() { None } else { pieces.goal_threat() };
+            threats.goals = [own, pieces.turned().goal_threat()];
+        }
+        threats
+    }
+
+    #[inline(always)]
+    fn find_captures(
+        position: &Position,
+        pieces: &Pieces,
+        contact: &Contact,
+        is_mirrored: bool,
+    ) -> [[Option<CaptureThreat>; 4]; 2] {
         let turned = pieces.turned();
         let [a, b, c, d] = turned.capture_threats(&turned.contact());
         let mut captures = [pieces.capture_threats(contact), [c, d, a, b]];
@@ -35,8 +57,7 @@ impl Threats {
                 }
             }
         }
-        let own_goal = if position.begins_turn() { None } else { pieces.goal_threat() };
-        Self { captures, goals: [own_goal, turned.goal_threat()] }
+        captures
     }
 
     /// The squares beside the traps at which the enemy threatens to capture.

@@ -1,11 +1,13 @@
 //! The input features of a position. The accumulator is the sum of their rows of `TRUNK`.
 //!
-//! Network files depend on every number here, so a change needs a new version of the file.
+//! Network files depend on every number here, so a changed feature must be a new group.
+
+use std::ops::Range;
 
 use super::context::{CLASSES, FeatureContext, TIER, count, side_of};
 use super::geometry::{AROUND, TRAP_SQUARES, half_board, half_of, trap_distance};
 use super::groups::{FeatureGroup, NONE, groups};
-use super::threats::Threats;
+use super::optional::OptionalGroup;
 use crate::rules::bits::{GOAL_ROW, TRAPS, neighbours, shift, squares};
 use crate::rules::{Direction, Kind, Square};
 use crate::simd::prelude::*;
@@ -71,8 +73,19 @@ groups! {
     HOLDER: [2, 4, 4, 64],
 }
 
-/// The rows of the first [generation](super::Generation).
-pub const FIRST_TRUNK_ROWS: usize = OFFSET.end();
+/// The rows that every network has. Each of the others is in an [`OptionalGroup`].
+pub const BASIC_TRUNK_ROWS: usize = OFFSET.end();
+
+/// The rows that an optional group adds.
+pub fn trunk_rows_of(group: OptionalGroup) -> Vec<Range<usize>> {
+    match group {
+        OptionalGroup::Captures => vec![CAPTURE.range(), EXCHANGE.range()],
+        OptionalGroup::Goals => vec![GOAL.range()],
+        OptionalGroup::Blockades => vec![BLOCKADE.range()],
+        OptionalGroup::Hostages => vec![HOLDER.range()],
+        OptionalGroup::Support => Vec::new(),
+    }
+}
 
 /// A position's active features, as row indices. Each feature has a fixed slot, so comparing two
 /// positions slot by slot finds the features that changed.
@@ -80,7 +93,7 @@ pub const FIRST_TRUNK_ROWS: usize = OFFSET.end();
 #[repr(C, align(64))]
 pub struct ActiveFeatures {
     /// Arrays of 64 slots: each square's [`PIECE`], [`THREATENED`] and [`ENDANGERED`], the global
-    /// features, each square's [`HOLDER`], and the threats.
+    /// features, each square's [`HOLDER`], and the other optional features.
     slots: [Slots; 6],
 }
 
@@ -107,10 +120,10 @@ impl ActiveFeatures {
         let (mut added_count, mut removed_count) = (0, 0);
         let mut all = [[[NONE; LANES]; 2]; 6];
         all[..4].copy_from_slice(&[[a, d], [b, e], [c, f], context.global_features()]);
-        if let Some(threats) = &context.threats {
+        if context.groups.contains(OptionalGroup::Hostages) {
             all[4] = [context.holders(0, isa), context.holders(1, isa)];
-            context.threat_features(threats, &mut all[5][0]);
         }
+        context.optional_features(&mut all[5][0]);
         for (old, new) in self.slots.iter_mut().zip(&all) {
             let low = u16x32::load_array(isa, new[0]).simd_eq(old[0]).to_bitmask();
             let high = u16x32::load_array(isa, new[1]).simd_eq(old[1]).to_bitmask();
@@ -142,7 +155,7 @@ static CONES: [u64; 64] = {
 };
 
 impl FeatureContext<'_> {
-    /// The features that belong to no one square. Slots 24 to 31 of `fixed` are free.
+    /// The basic features that belong to no one square.
     #[inline(always)]
     fn global_features(&self) -> [[u16; LANES]; 2] {
         let mut rows = [[NONE; LANES]; 2];
@@ -200,8 +213,8 @@ impl FeatureContext<'_> {
 
     /// Writes [`CAPTURE`], [`EXCHANGE`], [`GOAL`] and [`BLOCKADE`]. Slots from 13 on are free.
     #[inline(always)]
-    fn threat_features(&self, threats: &Threats, out: &mut [u16; LANES]) {
-        let used = self.steps_used();
+    fn optional_features(&self, out: &mut [u16; LANES]) {
+        let (threats, used) = (&self.threats, self.steps_used());
         // For each side, its greatest gain, and whether the steps left in this turn suffice for it.
         let (mut best, mut counts) = ([(0, false); 2], [0; 2]);
         for side in 0..2 {
@@ -217,10 +230,14 @@ impl FeatureContext<'_> {
             {
                 out[8 + side] = GOAL.row([side, used, path.len() - 1, last.to().index() % 8]);
             }
-            out[10 + side] = self.blockade(side);
+            if self.groups.contains(OptionalGroup::Blockades) {
+                out[10 + side] = self.blockade(side);
+            }
         }
-        let [(ours, is_in_time), (theirs, _)] = best;
-        out[12] = EXCHANGE.row([used, ours, is_in_time.into(), theirs, (counts[1] > 1).into()]);
+        if self.groups.contains(OptionalGroup::Captures) {
+            let [(ours, is_in_time), (theirs, _)] = best;
+            out[12] = EXCHANGE.row([used, ours, is_in_time.into(), theirs, (counts[1] > 1).into()]);
+        }
     }
 
     /// [`BLOCKADE`].
