@@ -158,7 +158,7 @@ def test_the_table(games):
     shown = command("analyze", games, "--nodes", 50).stdout
     rows = [" ".join(row.split()) for row in shown.splitlines()]
     assert rows[:4] == [
-        "Game 1: =Ann?[2J against Bob",
+        r"Game 1: =Ann\x1b[2J against Bob",
         f"Reviewed by arimaa {arimaa.__version__} (50 nodes). Values are for gold, from -1 to +1.",
         "",
         "2g Rh1w -1.00 ?? blunder",

@@ -163,7 +163,7 @@ def test_a_file_with_more_than_we_wrote_is_refused(edit):
 def test_a_file_that_an_editor_only_saved_again_goes_on():
     play("ok")
     file = Path("arimaa-game.pgn")
-    file.write_text(file.read_text(), encoding="utf-8-sig", newline="\r\n")
+    file.write_text(file.read_text().replace("\n", " \n"), encoding="utf-8-sig", newline="\r\n")
     play("\ufeffe2e3")
     assert len(saved().moves) == 4
 

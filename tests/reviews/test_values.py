@@ -23,6 +23,12 @@ def notes(game):
     return [(note.value, note.mark) for note in game.annotations]
 
 
+def test_a_notebook_shows_the_summary_and_no_value_is_minus_zero():
+    game = reviewed([("Ed4e", -0.002), (None, -0.7)], [(None, -0.7)])
+    assert "turning point 2g, from +0.00 to -0.70" in game.text
+    assert game.text in game._repr_html_()
+
+
 def test_a_later_value_is_carried_back_to_the_last_move_that_had_a_choice():
     forced = [("Ed4e", 0.0), (None, -0.8)]
     game = reviewed([(None, 0.0)], [("hb7s", 0.0)], forced, [(None, -0.7)])

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 from arimaa._base.files import check_ending, write_whole
 from arimaa._cli import common
 from arimaa._cli.player_names import load_evaluator
 from arimaa._cli.review_reports import Report, as_csv, as_json, as_table, title
 from arimaa._core import Board
-from arimaa._drawing.tables import counted
+from arimaa._drawing.tables import counted, one_line
 from arimaa._records.game import Game
-from arimaa._records.inputs import read_games_or_positions
 from arimaa._records.plies import parse_ply
-from arimaa._records.positions import is_piece_list
 from arimaa._reviews.verdicts import review
 from arimaa._searchers.engine import DEFAULT_TIME, Engine, annotator, limits_of, review_search
 from arimaa._searchers.reviewing import annotate_into
@@ -52,12 +48,6 @@ def configure(parser: ArgumentParser) -> None:
     add("--network", metavar="FILE", help="default: builtin")
     add("--threads", type=int, default=1, metavar="N", help="default: 1")
     common.add_resume_argument(parser)
-
-
-def _read(name: str) -> list[Board] | list[Game]:
-    if ("[" in name or is_piece_list(name)) and not os.path.exists(name):
-        return [Board.parse(name)]
-    return read_games_or_positions(name)
 
 
 def _report(engine: Engine, game: Game, number: int) -> Report:
@@ -112,7 +102,7 @@ def _write_page(engine: Engine, games: list[Game], out: str) -> None:
         return
     common.check_new_file(out)
     write_whole(out, annotated.html().encode())
-    print(f"{out} has the review", annotated.text, sep="\n")
+    print(f"{out} has the review", *map(one_line, annotated.text.splitlines()), sep="\n")
 
 
 @contextmanager
@@ -151,7 +141,7 @@ def run(args: Namespace) -> None:
     common.check_target(args.out)
     time = DEFAULT_TIME if args.time is None else args.time
     engine = Engine(load_evaluator(args.network), time, args.nodes, args.threads)
-    items = _read(args.file)
+    items = common.read_input(args.file)
     if args.out is None and args.format is None:
         _print_each(engine, items, args)
         return
@@ -160,8 +150,7 @@ def run(args: Namespace) -> None:
         raise ValueError(
             f"{'--out' if args.out else '--format'} annotates whole games, not positions"
         )
-    if not common.is_stream(out) and Path(out).resolve().is_relative_to(Path(args.file).resolve()):
-        raise ValueError(f"{out} is part of the input; choose another file")
+    common.check_not_input(out, [args.file])
     by_ending = (form for form, endings in _ENDINGS.items() if out.lower().endswith(endings))
     form = args.format or next(by_ending, "pgn")
     check_ending(out, f"a review as {form}", *_ENDINGS[form])

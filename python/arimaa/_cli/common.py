@@ -10,6 +10,7 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from arimaa._base.files import check_ending, replacing
 from arimaa._core import Board
@@ -18,6 +19,7 @@ from arimaa._drawing.tables import shares
 from arimaa._matches.config import MatchConfig
 from arimaa._records.game import Game
 from arimaa._records.inputs import read_games_or_positions
+from arimaa._records.positions import is_piece_list
 from arimaa._searchers.options import MAX_TURNS
 
 _SECONDS_IN = {"": 1, "s": 1, "sec": 1, "ms": 0.001, "m": 60, "min": 60}
@@ -85,6 +87,13 @@ def open_datasets(args: Namespace) -> Dataset:
     return Dataset(args.folders, errors="skip" if args.skip_damaged else "raise")
 
 
+def read_input(name: str) -> list[Board] | list[Game]:
+    """The games or positions in a file, or the position that is typed in place of its name."""
+    if ("[" in name or is_piece_list(name)) and not os.path.exists(name):
+        return [Board.parse(name)]
+    return read_games_or_positions(name)
+
+
 def starts(args: Namespace) -> list[Board] | None:
     """The boards of `--start`."""
     if args.start is None:
@@ -117,6 +126,13 @@ def is_standard_output(path: str) -> bool:
 def is_stream(path: str) -> bool:
     """Whether it is standard output, a pipe or a device, none of which can be read back."""
     return is_standard_output(path) or (os.path.exists(path) and not os.path.isfile(path))
+
+
+def check_not_input(path: str, inputs: Iterable[str]) -> None:
+    """Refuses a file that is one of the inputs, or in one of their folders."""
+    target = Path(path).resolve()
+    if not is_stream(path) and any(target.is_relative_to(Path(each).resolve()) for each in inputs):
+        raise ValueError(f"{path} is part of the input; choose another file")
 
 
 def check_new_file(path: str) -> None:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import Any
 
 from arimaa._base import checks
 from arimaa._base.files import check_ending
@@ -10,13 +13,17 @@ from arimaa._cli import common
 from arimaa._core import Board
 from arimaa._data.storage import SUFFIX
 from arimaa._drawing.tables import counted
+from arimaa._explorer import sources
 from arimaa._explorer.explorer import Explorer, save_table
-from arimaa._explorer.findings import SHOWN, as_text, table_of_games
-from arimaa._records.inputs import read_games_or_positions
+from arimaa._explorer.findings import SHOWN, as_text, game_numbers, table_of_games
+from arimaa._records.game import Game
 from arimaa._records.plies import parse_ply
+from arimaa._records.reading import GameReader
 
 NAME = "games"
 ABOUT = "find games by position, pieces or player, or the moves played in a position"
+
+_BATCH_GAMES = 2**10
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -37,7 +44,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def _board(args: Namespace) -> Board | None:
     """The board of `--position` and `--ply`."""
-    items = [] if args.position is None else read_games_or_positions(args.position)
+    items = [] if args.position is None else common.read_input(args.position)
     if len(items) > 1:
         raise ValueError(f"--position takes one game or position; {args.position} has {len(items)}")
     if not items or isinstance(items[0], Board):
@@ -50,6 +57,27 @@ def _board(args: Namespace) -> Board | None:
         raise ValueError(f"{args.position}: {error}") from None
 
 
+def _whole_games(source: Any, question: dict[str, Any]) -> Iterator[Game]:
+    """The games found in one source. Recorded games keep the tag that an explorer leaves out."""
+    if not isinstance(source, GameReader):
+        yield from (game for game, _ in Explorer([source]).games(**question))
+        return
+    while batch := list(itertools.islice(source, _BATCH_GAMES)):
+        found = Explorer(batch, progress=False).games(**question)
+        yield from (batch[number] for number in game_numbers(found))
+
+
+def _write_text(args: Namespace, question: dict[str, Any]) -> None:
+    common.check_not_input(args.out, args.files)
+    opened, count = [*map(sources.opened, args.files)], itertools.count()
+    found = (game for source in opened for game in _whole_games(source, question))
+    games = (game for game, _ in zip(found, count, strict=False))
+    is_pgn = args.out.lower().endswith(".pgn")
+    common.write_games(games, args.out, pgn=is_pgn, overwrite=args.overwrite)
+    if not common.is_standard_output(args.out):
+        print(f"{args.out} holds {counted(next(count), 'game')}")
+
+
 def run(args: Namespace) -> None:
     limit, board = checks.count("--limit", args.limit, 0), _board(args)
     if args.moves and (args.pieces is not None or args.out):
@@ -59,19 +87,14 @@ def run(args: Namespace) -> None:
         check_ending(args.out, "games", ".pgn", ".txt", SUFFIX)
     # An empty explorer refuses a bad question before any file is read.
     Explorer([]).games(board, pieces=args.pieces)
-    explorer = Explorer(args.files)
+    question = {"board": board, "pieces": args.pieces, "player": args.player}
     if args.moves:
-        print(as_text(explorer.moves(board or Board(), player=args.player), limit))
-        return
-    found = explorer.games(board, pieces=args.pieces, player=args.player)
-    if not args.out:
-        print(as_text(found, limit))
-        return
-    if args.out.lower().endswith(SUFFIX):
-        save_table(table_of_games(found), args.out, overwrite=args.overwrite)
+        print(as_text(Explorer(args.files).moves(board or Board(), player=args.player), limit))
+    elif not args.out:
+        print(as_text(Explorer(args.files).games(**question), limit))
+    elif args.out.lower().endswith(SUFFIX):
+        table = table_of_games(Explorer(args.files).games(**question))
+        save_table(table, args.out, overwrite=args.overwrite)
+        print(f"{args.out} holds {counted(len(table), 'game')}, without an archive's `events` tags")
     else:
-        is_pgn = args.out.lower().endswith(".pgn")
-        games = (game for game, _ in found)
-        common.write_games(games, args.out, pgn=is_pgn, overwrite=args.overwrite)
-    if not common.is_standard_output(args.out):
-        print(f"{args.out} holds {counted(len(found), 'game')}")
+        _write_text(args, question)

@@ -8,9 +8,9 @@ from typing import Any
 
 from arimaa._base import checks
 from arimaa._cli import common
+from arimaa._drawing.tables import one_line
 from arimaa._explorer import game_table, sources
 from arimaa._explorer.explorer import summary_lines
-from arimaa._explorer.findings import one_line
 from arimaa._records.reading import GameReader
 
 NAME = "info"
@@ -30,8 +30,8 @@ def _about(args: Namespace) -> dict[str, Any]:
         about = game_table.describe(sources.table_of(opened, None))
         if skipped := sum(each.skipped for each in opened if isinstance(each, GameReader)):
             about["skipped"] = skipped
-        # A folder without games may be a dataset that has none yet, or may hold datasets.
-        if about["games"] or not all(map(os.path.isdir, paths)):
+        # An empty folder may be a dataset that has none yet.
+        if about["games"] or skipped or not all(map(os.path.isdir, paths)):
             return about
     return common.open_datasets(args).info()
 

@@ -29,6 +29,7 @@ from arimaa._cli import (
     tournament,
     train,
 )
+from arimaa._drawing.tables import one_line
 
 _COMMANDS = (
     self_play,
@@ -108,4 +109,4 @@ def _is_from_users_code(error: BaseException) -> bool:
 def _say(message: str) -> None:
     """Prints to standard error, unless that is gone, as after a hang-up."""
     with suppress(OSError):
-        print(f"arimaa: {message}", file=sys.stderr)
+        print(*map(one_line, f"arimaa: {message}".split("\n")), sep="\n", file=sys.stderr)

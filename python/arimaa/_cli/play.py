@@ -16,6 +16,7 @@ from arimaa._base.types import Color
 from arimaa._cli import common
 from arimaa._core import Board
 from arimaa._drawing import terminal
+from arimaa._drawing.tables import one_line
 from arimaa._play.saved_game import SavedGame, Terms
 from arimaa._play.session import DEFAULT_LEVEL, checked_handicap
 from arimaa._records import branches
@@ -85,7 +86,7 @@ def _ask(prompt: str) -> str:
         print()
         return "quit"
     if not sys.stdin.isatty():
-        print(line)
+        print(one_line(line))
     return line
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from arimaa._base.types import Color
 from arimaa._core import Move
+from arimaa._drawing.tables import one_line
 from arimaa._puzzles.files import table_text, without_formula
 from arimaa._records import tagging
 from arimaa._records.branches import labelled
@@ -43,7 +44,7 @@ def title(game: Game, number: int) -> str:
     seats = [str(tagging.Seat.of(game.tags, side)) for side in Color]
     text = f"Game {_game_id(game, number)}"
     text += f": {' against '.join(seat or '?' for seat in seats)}" * any(seats)
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
+    return one_line(text)
 
 
 def _line(verdict: Verdict, moves: Sequence[Move]) -> list[str]:
@@ -75,7 +76,7 @@ def _rows(verdict: Verdict, has_diagram: bool) -> Iterator[str]:
     value = for_gold(verdict.after, verdict.side)
     name = MARK_NAMES[verdict.mark][0] if verdict.mark else ""
     move = f"{verdict.label:>5}  {verdict.move!s:<{_MOVE_WIDTH}}"
-    yield f"{move}  {value:+.2f}  {verdict.mark:<2} {name}".rstrip()
+    yield f"{move}  {value:+z.2f}  {verdict.mark:<2} {name}".rstrip()
     yield from textwrap.wrap(
         verdict.text, _WIDTH, initial_indent=_INDENT, subsequent_indent=_INDENT
     )

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 
 def printable(text: str) -> str:
     """The text without lone surrogates, which cannot be sent to a browser."""
     return text.encode(errors="replace").decode()
+
+
+def one_line(text: str) -> str:
+    """Users' text without the line breaks and escape codes that a terminal would obey."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _text(value: object, max_length: int = 200) -> str:
@@ -25,7 +30,8 @@ def _text(value: object, max_length: int = 200) -> str:
 def _titled(title: str, body: str, note: str) -> str:
     """A table between its title and a note. On a narrow page the table scrolls sideways."""
     table = f'<table style="margin:4px 0;table-layout:auto">{body}</table>' if body else ""
-    below = f'<div style="font-size:12px">{_text(note, 400)}</div>' if note else ""
+    style = "font-size:12px;white-space:pre-line"
+    below = f'<div style="{style}">{_text(note, 400)}</div>' if note else ""
     return (
         f'<div style="max-width:100%"><b>{_text(title)}</b>'
         f'<div style="overflow-x:auto">{table}</div>{below}</div>'
@@ -47,13 +53,13 @@ def grid(
     title: str,
     head: Iterable[object],
     rows: Iterable[Iterable[object]],
-    names: int,
+    words: Container[int],
     note: str = "",
 ) -> str:
-    """A table with a header row. The column `names` is aligned left, and the rest right."""
+    """A table with a header row. The columns `words` wrap and are aligned left, the rest right."""
 
     def cell(tag: str, column: int, value: object) -> str:
-        layout = "text-align:left" if column == names else "text-align:right;white-space:nowrap"
+        layout = "text-align:left" if column in words else "text-align:right;white-space:nowrap"
         return f'<{tag} style="{layout};padding:2px 6px">{_text(value)}</{tag}>'
 
     def line(tag: str, values: Iterable[object]) -> str:

@@ -154,7 +154,7 @@ class Findings(Sequence[_Item]):
     def _repr_html_(self) -> str:
         title, columns, note = _layout(self, SHOWN)
         head, *rows = list(zip(*(cells for cells, _ in columns), strict=True)) or [()]
-        left = next((i for i, (_, is_left) in enumerate(columns) if is_left), 0)
+        left = [i for i, (_, is_left) in enumerate(columns) if is_left]
         grid = tables.grid(title, head, rows, left, note) if rows else tables.table(title, [])
         if (board := self._listing.board) is None or not board.pieces():
             return grid
@@ -175,25 +175,25 @@ def _layout(found: Findings[Any], limit: int) -> tuple[str, list[tuple[list[str]
     return part + listing.title(found._total), columns, note
 
 
-def one_line(text: str) -> str:
-    """Users' text without the line breaks and escape codes that a terminal would obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
 def as_text(found: Findings[Any], limit: int) -> str:
     """A table of the first `limit` items, for a terminal."""
     title, columns, note = _layout(found, limit)
     padded = []
     for cells, is_left in columns:
-        texts = [one_line(cell)[:_MAX_CELL] for cell in cells]
+        texts = [tables.one_line(cell)[:_MAX_CELL] for cell in cells]
         width = max(map(len, texts))
         padded.append([text.ljust(width) if is_left else text.rjust(width) for text in texts])
     lines = ("  ".join(row).rstrip() for row in zip(*padded, strict=True))
-    return "\n".join(filter(None, [one_line(title), *lines, note]))
+    return "\n".join(filter(None, [tables.one_line(title), *lines, note]))
+
+
+def game_numbers(found: Findings[tuple[Game, int]]) -> Array:
+    """The place of each game among those of its explorer."""
+    return found._rows[:, 0]
 
 
 def table_of_games(found: Findings[Any]) -> Any:
     """The rows of the games that were found, in the order of their explorer."""
     if not isinstance(listing := found._listing, GameListing):
         raise TypeError("an Explorer is made of games, and these findings are moves")
-    return listing.table.filter(np.isin(np.arange(len(listing.table)), found._rows[:, 0]))
+    return listing.table.filter(np.isin(np.arange(len(listing.table)), game_numbers(found)))

@@ -46,7 +46,11 @@ def opened(source: object, errors: Literal["raise", "skip"] = "raise") -> Any:
     (path,) = checks.paths(source)
     if os.path.isfile(path) and game_table.is_saved(path):
         return game_table.read(path)
-    return Dataset(path, errors=errors) if is_dataset(path) else read_games(path)
+    if is_dataset(path):
+        return Dataset(path, errors=errors)
+    if inner := next(filter(is_dataset, storage.inner_datasets(path)), None):
+        raise ValueError(f"{path} is not a dataset, but has one inside; name {inner}")
+    return read_games(path)
 
 
 def table_of(sources: Source | Iterable[Source], progress: bool | None) -> Any:

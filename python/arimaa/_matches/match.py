@@ -74,7 +74,7 @@ class Match(Versioned):
             return tables.table(f"{first} against {second}: no games", [])
         endings = Counter(str(game.outcome.termination) for game in self.games if game.outcome)
         low, high = self.elo_interval
-        elo = f"{self.elo:+.0f} for the first\n95% interval {low:+.0f} to {high:+.0f}"
+        elo = f"{self.elo:+z.0f} for the first\n95% interval {low:+z.0f} to {high:+z.0f}"
         rows = [
             ("First", f"{first}\nwon {self.wins:,} ({self.score:.1%})"),
             ("Second", f"{second}\nwon {self.losses:,} ({1 - self.score:.1%})"),
@@ -100,7 +100,7 @@ class Match(Versioned):
         distinct = pair_counts(self).distinct
         text = (
             f"{self.players[0]} against {self.players[1]}: {self.wins}-{self.losses}, "
-            f"{self.score:.1%}, Elo {self.elo:+.0f} (95%: {low:+.0f} to {high:+.0f})"
+            f"{self.score:.1%}, Elo {self.elo:+z.0f} (95%: {low:+z.0f} to {high:+z.0f})"
         )
         if distinct < len(self.games):
             text += f"; {distinct} distinct games"

@@ -92,7 +92,7 @@ class Tournament(Versioned):
         for rank, (row, (name, elo, radius)) in enumerate(zip(order, fitted, strict=True), 1):
             won, games = wins[row].sum(), wins[row].sum() + wins[:, row].sum()
             spread = "anchor" if name == self.anchor else f"+/-{radius:.0f}"
-            rating = ["", ""] if math.isnan(elo) else [f"{elo:+.0f}", spread]
+            rating = ["", ""] if math.isnan(elo) else [f"{elo:+z.0f}", spread]
             results = (
                 f"{wins[row, i]}-{wins[i, row]}" if wins[row, i] + wins[i, row] else ""
                 for i in order
@@ -108,7 +108,7 @@ class Tournament(Versioned):
         rows = [[*row[:3], row[3].replace("+/-", "\u00b1"), *row[4:]] for row in rows]
         head[6:] = [f"vs {rank}" for rank in head[6:]]
         note = f"Elo is relative to {self.anchor}, with its 95% interval. Results are wins-losses."
-        return tables.grid(f"Tournament of {len(self.games):,} games", head, rows, 1, note)
+        return tables.grid(f"Tournament of {len(self.games):,} games", head, rows, [1], note)
 
     def __repr__(self) -> str:
         rows = self._cells()

@@ -70,7 +70,7 @@ class SavedGame:
         """The game in a file, if we would write just that, so that replacing it loses nothing."""
         with suppress(ValueError, KeyError, IsADirectoryError):
             content = _content(path)
-            text = content.decode("utf-8-sig").replace("\r\n", "\n")
+            text = content.decode("utf-8-sig")
             game = Game.parse(text)
             tags = game.tags
             color = Color.GOLD if tags["WhiteType"] == "human" else Color.SILVER
@@ -80,7 +80,7 @@ class SavedGame:
             saved.session.replay(game)
             saved.has_resigned = bool(game.outcome and not saved.session.board.outcome())
             saved._date, saved._written = tags["Date"], content
-            if saved.game().pgn().strip() == text.strip():
+            if saved.game().pgn().split() == text.split():
                 return saved
         return None
 

@@ -21,7 +21,7 @@ from arimaa._records.plies import ByPly, Ply, index_of
 from arimaa._records.splitting import split_games
 from arimaa._records.tag_syntax import tag_lines, written_name
 
-_FIRST_TAGS = ("event", "date", "reason")
+_FIRST_TAGS = ("event", "date", "reason", "annotator")
 _PICKLE_FORMAT = 2
 
 
@@ -392,7 +392,8 @@ class Game:
         plies = len(self._record)
         last = self._record.text(max(plies - 4, 0), plies).splitlines()
         rows += [(label, move) for label, _, move in (line.partition(" ") for line in last)]
-        summary = tables.table(f"Game of {plies} moves: {self.outcome or 'unfinished'}", rows)
+        title = f"Game of {plies} moves: {self.outcome or 'unfinished'}"
+        summary = tables.table(title, rows, self.text)
         picture = board_svg(self.board(), 300, outcome=self.outcome)
         return tables.beside(picture.as_image("The final position"), summary)
 

@@ -105,7 +105,7 @@ class MoveList:
         if ply:
             text, note = notes[ply - 1 - first]
             caption, comment = f"{text} {_shown_mark(note.mark)}".strip(), note.comment
-            caption += "" if note.value is None else f" ({note.value:+.2f} for gold)"
+            caption += "" if note.value is None else f" ({note.value:+z.2f} for gold)"
         if outcome := self.outcome_at(line, ply):
             caption += f" \u2014 {outcome}"
         return {"line": owner, "ply": ply, "caption": caption, "comment": _shown_comment(comment)}

@@ -33,7 +33,7 @@ class Summary(NamedTuple):
         marks = ", ".join(f"{n} {MARK_NAMES[mark][n > 1]}" for mark, n in self.counts.items() if n)
         text = f"{str(self.side).title()}: accuracy {self.accuracy:.0%}; {marks or 'no mistakes'}"
         if worst := self.turning_point:
-            change = f"from {worst.before:+.2f} to {worst.after:+.2f} for {self.side}"
+            change = f"from {worst.before:+z.2f} to {worst.after:+z.2f} for {self.side}"
             text += f"; turning point {worst.label}, {change}"
         return f"{text}."
 

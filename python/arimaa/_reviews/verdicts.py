@@ -86,7 +86,7 @@ def _about_slide(run: Sequence[Verdict], moves: Sequence[Move]) -> str:
     first, last = run[0], run[-1]
     text = (
         f"It is the costliest move of a slide: from {first.label} to {last.label} "
-        f"{first.side}'s value falls from {first.before:+.2f} to {last.after:+.2f}"
+        f"{first.side}'s value falls from {first.before:+z.2f} to {last.after:+z.2f}"
     )
     lost = net_loss(Lookahead(first.board, moves[first.ply : last.ply + 2]), first.side)
     return f"{text}, with the loss of {lost}." if lost else f"{text}."

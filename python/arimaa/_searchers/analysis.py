@@ -84,5 +84,5 @@ def verdict(analysis: Analysis) -> str:
     """A line's value or proof in words that say whose it is."""
     mover, turns = analysis.board.to_move, analysis.win_in
     if turns is None:
-        return f"{analysis.value:+.2f} for {mover}"
+        return f"{analysis.value:+z.2f} for {mover}"
     return f"{mover if turns > 0 else mover.opponent} wins in {abs(turns)}"

@@ -177,14 +177,14 @@ class SearchNode(Versioned):
         from arimaa._drawing.board import board_svg
 
         note = f"Values are for {self._board.to_move}, from -1 to +1."
-        grid = tables.grid(self._title(), _HEAD, self._lines(), 0, note)
+        grid = tables.grid(self._title(), _HEAD, self._lines(), [0], note)
         return tables.beside(board_svg(self._board, 340).as_image("The position"), grid)
 
 
 def value_text(value: float, win_in: int | None) -> str:
     """A proof in words, or else a value."""
     if win_in is None:
-        return "-" if math.isnan(value) else f"{value:+.2f}"
+        return "-" if math.isnan(value) else f"{value:+z.2f}"
     if win_in == 0:
         return "won" if value > 0 else "lost"
     return f"{'wins' if win_in > 0 else 'loses'} in {abs(win_in)}"
