@@ -3,6 +3,7 @@ import itertools
 import pickle
 from collections import Counter
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -229,7 +230,7 @@ def test_a_resnet_has_its_own_seed():
 
 def test_another_default_device_changes_nothing(monkeypatch):
     """The "meta" device stands in for CUDA, whose tensors cannot be pinned either."""
-    from arimaa._searchers.torch_module import _to_numpy
+    from arimaa._searchers.torch_module import _to_host
 
     class OnCuda(torch.Tensor):
         is_cuda = True
@@ -245,7 +246,8 @@ def test_another_default_device_changes_nothing(monkeypatch):
         (batches := arimaa.torch.Batches(data, 1000)).set_epoch(1)
         assert sum(len(batch.action) for batch in batches) == len(data)
         monkeypatch.setattr(torch, "empty", empty)
-        assert _to_numpy(outputs).tolist() == [1, 1, 1]
+        monkeypatch.setattr(torch.cuda, "current_stream", lambda device: Mock())
+        assert _to_host(outputs).tensors[0].tolist() == [1, 1, 1]
 
 
 def _one_rank(rank, folder):

@@ -103,7 +103,7 @@ def test_the_commands_flags_give_the_calls_weights(tmp_path):
 def test_a_run_keeps_its_config_until_another_is_asked_for(tmp_path):
     arimaa.train(tmp_path, network=Network(0, width=32), games=2, config=SMALL_RUN)
     arimaa.train(tmp_path, games=4)
-    first = dataclasses.asdict(resolved(SMALL_RUN, is_module=False))
+    first = dataclasses.asdict(resolved(SMALL_RUN, "core"))
     assert history(tmp_path) == [{"games": 0, "version": arimaa.__version__, "config": first}]
     with pytest.raises(ValueError, match=r"with simulations 2, not 3\. .* give no config"):
         arimaa.train(tmp_path, games=6, config=dataclasses.replace(SMALL_RUN, simulations=3))

@@ -36,7 +36,9 @@ def test_a_copy_is_trained_saved_rated_and_logged(tmp_path):
     assert "policy_loss" not in figures[-1]
     assert "nan" not in (tmp_path / "curve.svg").read_text()
     logged = rounds(tmp_path)
-    assert [row.pop("teacher") for row in logged] == ["distilled"] + ["self"] * (len(figures) - 1)
+    assert [row.pop("teacher") for row in logged] == ["distilled"] * 2 + ["self"] * (
+        len(figures) - 2
+    )
     for row, reported in zip(logged, figures, strict=True):
         assert {name: float(x) for name, x in row.items() if x} == pytest.approx(reported, 1e-5)
         assert reported["rows_fitted"] % 16 == 0 < reported["length_loss"]

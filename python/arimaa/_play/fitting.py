@@ -25,11 +25,17 @@ class Fitting:
         td_lambda: float,
         threads: int | None,
     ) -> None:
-        self._learner = learner
+        self._learner, self._constants, self._threads = learner, constants, threads
         learner.configure(constants, threads)
         self._sampler = SamplerConfig(
             batch_size=constants["batch_size"], td_lambda=td_lambda, mirror=False
         )
+
+    def use_threads(self, threads: int) -> None:
+        """It may be called between two batches."""
+        if threads != self._threads:
+            self._learner.configure(self._constants, threads)
+            self._threads = threads
 
     def learn(self, spans: Iterable[Span], seed: Seed, report: Callable[[int], object]) -> Losses:
         """Learns from each row once. `report` gets the size of each batch."""

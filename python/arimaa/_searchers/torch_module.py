@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +13,13 @@ from arimaa._base.pickles import Versioned
 from arimaa._base.types import Array
 from arimaa._core import Board, BoardBatch
 from arimaa._searchers.inputs import takes_boards
+
+
+class Outputs(NamedTuple):
+    """Logits and values in the host's memory. A GPU's are there after the event `ready`."""
+
+    tensors: list[torch.Tensor]
+    ready: Any
 
 
 def _device_of(module: torch.nn.Module, default: torch.device) -> torch.device:
@@ -105,6 +112,9 @@ class Evaluator(Versioned):
 
         They become tensors on its device, floats in its dtype, and "board" a BoardBatch.
         """
+        return as_arrays(self._launch(observations, fields))
+
+    def _launch(self, observations: Array, fields: dict[str, Array]) -> Outputs:
         device = _device_of(self.module, self._device)
         parts = self.module.named_modules(remove_duplicate=False)
         modes = [(part, part.training) for _, part in parts]
@@ -113,7 +123,7 @@ class Evaluator(Versioned):
             # Not `inference_mode`: a parameter or cached tensor made there could never be trained.
             with torch.no_grad(), self._precision(device):
                 logits, values, *_ = forward(self.module, observations, device, **fields)
-                return _to_numpy(logits), _to_numpy(values.flatten())
+                return _to_host(logits, values.flatten())
         finally:
             # A module may override `train`, so it is called rather than only setting the flag.
             # It also sets the submodules, which come later in this list and are put right then.
@@ -130,9 +140,17 @@ class Bfloat16Evaluator(Evaluator):
         return torch.autocast(device.type, torch.bfloat16)
 
 
-def _to_numpy(tensor: torch.Tensor) -> Array:
-    tensor = tensor.detach().float()
-    if tensor.is_cuda:
-        pinned = torch.empty(tensor.shape, dtype=torch.float32, device="cpu", pin_memory=True)
-        tensor = pinned.copy_(tensor)
-    return tensor.cpu().numpy()
+def _to_host(*tensors: torch.Tensor) -> Outputs:
+    """Copies from a GPU go to pinned memory, so that they need not be waited for at once."""
+    if not all(each.is_cuda for each in tensors):
+        return Outputs([each.detach().float().cpu() for each in tensors], None)
+    options: Any = {"dtype": torch.float32, "device": "cpu", "pin_memory": True}
+    copies = [torch.empty(x.shape, **options).copy_(x, non_blocking=True) for x in tensors]
+    return Outputs(copies, torch.cuda.current_stream(tensors[0].device).record_event())
+
+
+def as_arrays(outputs: Outputs) -> tuple[Array, Array]:
+    if outputs.ready is not None:
+        outputs.ready.synchronize()
+    logits, values = outputs.tensors
+    return logits.numpy(), values.numpy()

@@ -11,7 +11,7 @@ import os
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from arimaa import _core
 from arimaa._base import checks
@@ -53,11 +53,21 @@ _FIT = {name: _short(value) for name, value in _core.fit_defaults().items()}
 _STARTS = [_short(share) for share in _core.start_shares()]
 
 
+# Where a learner computes. A Network does in the core, and for a user's own learner it is unknown.
+Device: TypeAlias = Literal["core", "cpu", "gpu", "unknown"]
+
+
 class ByNetwork(NamedTuple):
-    """A default that depends on what is trained."""
+    """A default that depends on what is trained. A module on a GPU may have one of its own."""
 
     native: Any
     module: Any
+    on_gpu: Any = None
+
+    def on(self, device: Device) -> Any:
+        if device == "gpu" and self.on_gpu is not None:
+            return self.on_gpu
+        return self.native if device == "core" else self.module
 
 
 def _setting(default: Any, allowed: tuple[Any, ...], meaning: str) -> Any:
@@ -273,10 +283,10 @@ def differences(config: TrainConfig, other: TrainConfig) -> list[str]:
     return [name for name in names if getattr(config, name) != getattr(other, name)]
 
 
-def resolved(config: TrainConfig, *, is_module: bool) -> TrainConfig:
+def resolved(config: TrainConfig, device: Device) -> TrainConfig:
     """The config with each None replaced by its default for this kind of network."""
     unset = (each for each in fields(config) if getattr(config, each.name) is None)
-    return replace(config, **{each.name: each.metadata["default"][is_module] for each in unset})
+    return replace(config, **{each.name: each.metadata["default"].on(device) for each in unset})
 
 
 def start_shares(config: TrainConfig) -> list[float]:

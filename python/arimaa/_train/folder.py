@@ -147,9 +147,12 @@ class Folder:
                     path.unlink()
 
     def end_round(
-        self, state: State, student: Student, games: int, rows: int, figures: Mapping[str, Any]
+        self, state: State, student: Student, figures: Mapping[str, Any], played_by: str | None
     ) -> None:
-        """The round has ended once the state counts it. Its learner and row are written before."""
+        """The round has ended once the state counts it. Its learner and row are written before.
+
+        `played_by` is the teacher of the next round, if that has been played.
+        """
         if self.network.exists():
             self._check_own_network(state)
         try:
@@ -158,10 +161,8 @@ class Folder:
             raise FloatingPointError(f"the fit made the outputs unusable: {error}") from None
         write_whole(self._learner(state, state.rounds + 1), student.learner_file())
         self.log_round(figures)
-        state.rounds += 1
-        state.games += games
-        state.rows += rows
-        state.rows_fitted = student.samples_trained
+        state.rounds, state.games, state.rows = (figures[x] for x in ("round", "games", "rows"))
+        state.rows_fitted, state.played_by = student.samples_trained, played_by
         policy, value = (figures.get(f"{name}_loss", math.nan) for name in ("policy", "value"))
         state.last_round = policy, value, figures["turns_per_game"]
         self.save_network(state, student, fingerprint)

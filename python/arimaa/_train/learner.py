@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -28,7 +30,8 @@ class Learner(Protocol):
     """A network with its loss and optimiser, in any framework, as `train(network=...)` takes it.
 
     It must allow `copy.deepcopy`, and for Ray also pickling. With the attribute `inputs = "boards"`
-    it gets boards in the place of observations.
+    it gets boards in the place of observations. Copies of it play on other threads while it is
+    fitted, but no two calls of its code run at once.
     """
 
     @property
@@ -62,11 +65,16 @@ class RoundBatches:
     round_seed: Seed
     # The run's rows fitted before these.
     age: int = 0
-    # Called after each batch.
+    # Called between batches.
     report: Callable[[], object] = lambda: None
+    # Entered for that and for drawing a batch, which run none of the user's code.
+    pause: Callable[[], AbstractContextManager[None]] = nullcontext
+    # The threads that the native network may use for its next batch.
+    threads: Callable[[], int] = lambda: 1
     fields: Sequence[str] = ()
     dtype: type = np.float32
     _drawn: int = 0
+    _thread: int = field(default_factory=threading.get_ident)
 
     @property
     def seed(self) -> int:
@@ -90,18 +98,30 @@ class RoundBatches:
             dtype=self.dtype,
             drop_last=True,
         )
-        for number, batch in enumerate(sampler.batches(self.spans, parts, self.round_seed), 1):
+        batches = sampler.batches(self.spans, parts, self.round_seed)
+
+        def draw() -> dict[str, Array] | None:
+            batch = next(batches, None)
+            return batch and _with_flatter_setups(batch, config.setup_policy_power)
+
+        def report_and_draw() -> dict[str, Array] | None:
+            with self.pause():
+                self.report()
+                return draw()
+
+        # If a thread of the learner's reads ahead, its other code is running meanwhile.
+        is_here = threading.get_ident() == self._thread
+        for number, batch in enumerate(iter(report_and_draw if is_here else draw, None), 1):
             self._drawn = number
-            _flatten_setups(batch, config.setup_policy_power)
             yield batch
-            self.report()
 
 
-def _flatten_setups(batch: dict[str, Array], power: float) -> None:
+def _with_flatter_setups(batch: dict[str, Array], power: float) -> dict[str, Array]:
     """Raises the policy targets of set-ups to this power, as the native network's fit does."""
     is_setup = batch["action_mask"][:, _PLACEMENTS].any(axis=1)
     flattened = batch["policy"][is_setup] ** power
     batch["policy"][is_setup] = flattened / flattened.sum(axis=1, keepdims=True)
+    return batch
 
 
 def input_field(learner: object) -> str:

@@ -1,15 +1,20 @@
 """The training loop. Each round plays games and fits the network, and some also rate it.
 
-A round's games and its fit depend only on the seed, the config and the rounds before it, and never
-on a clock, unless the time runs out. So a run that is resumed goes on as it would have.
+While one round is fitted, the next is played, by the network as it was before that fit. A round is
+saved only once the next has all its games, so the saved network is always the teacher of the games
+that are missing. A round's games and its fit depend only on the seed, the config and the rounds
+before it, and never on a clock, unless the time runs out. So a run that is resumed goes on as it
+would have.
 """
 
 from __future__ import annotations
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable
-from contextlib import closing
+from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -26,9 +31,10 @@ from arimaa._train.folder import Folder
 from arimaa._train.learner import RoundBatches
 from arimaa._train.mixing import Mix
 from arimaa._train.replay import ReplayBuffer
-from arimaa._train.rounds import HANDWRITTEN, BlockPlayer, Round
+from arimaa._train.rounds import HANDWRITTEN, Played, Round
 from arimaa._train.state import Purpose, State
 from arimaa._train.students import NATIVE, Student
+from arimaa._train.workers import Workers
 
 Callback: TypeAlias = Callable[[dict[str, float]], object]
 
@@ -40,6 +46,9 @@ _CORE_SECONDS_PER_RATING_GAME = 12
 _RATING_TIME_SHARE = 0.02
 # A rating plays GreedyPlayer, and this many of the latest checkpoints.
 _RATED_CHECKPOINTS = 2
+# When the games stop, a whole round and part of another are yet to be fitted.
+_FITS_AFTER_STOP = 1.5
+_POLL_SECONDS = 0.2
 
 
 class Budget(NamedTuple):
@@ -47,6 +56,16 @@ class Budget(NamedTuple):
 
     seconds: float
     games: float
+
+
+class _StartedRound(NamedTuple):
+    """A round whose games the workers have been given."""
+
+    number: int
+    teacher: str
+    games: int
+    # The blocks that are yet to be stored, each with the results of its pieces.
+    blocks: deque[tuple[range, list[Future[Played]]]]
 
 
 def _clamp(value: float, low: float, high: float) -> float:
@@ -59,16 +78,15 @@ class Trainer:
         folder: Folder,
         state: State,
         student: Student,
-        player: BlockPlayer,
+        workers: Workers,
         budget: Budget,
-        threads: int,
         bar: Any,
         mix: Mix | None,
         validation: Dataset | None,
     ) -> None:
         self._mix, self._validation = mix, validation
         self._folder, self._state, self._student = folder, state, student
-        self._player, self._threads, self._bar = player, threads, bar
+        self._workers, self._bar = workers, bar
         self._config, self._budget = state.config, budget
         self._buffer = ReplayBuffer(folder.games, state)
         self._began = time.monotonic()
@@ -78,28 +96,41 @@ class Trainer:
         self._fit_seconds = 0.0
 
     def run(self, callback: Callback | None) -> None:
-        state, budget = self._state, self._budget
-        end, is_last = self._began + budget.seconds, state.games >= budget.games
-        is_unrated = state.games > sum(point.games for point in state.points[-1:])
-        if is_last and is_unrated and (ratings := self._rate()):
-            self._folder.log_round({"round": state.rounds, **ratings})
-        while not is_last:
-            # The last round stops early, to leave time for its fit and its rating.
-            stop = end - self._fit_seconds - _RATING_TIME_SHARE * self._unrated_seconds()
-            teacher = self._warm_up_teacher() or "self"
-            self._play(stop, teacher)
+        state = self._state
+        if state.games >= self._budget.games:
+            is_unrated = state.games > sum(point.games for point in state.points[-1:])
+            with self._working():
+                if is_unrated and (ratings := self._rate()):
+                    self._folder.log_round({"round": state.rounds, **ratings})
+            return
+        with self._working():
+            first = self._first_round()
+            ahead = self._round_after(first, state.games, state.rows)
+        self._store(first)
+        current: _StartedRound | None = first
+        while current:
             try:
-                figures = self._fit(teacher)
+                figures, later = self._fit_and_save(current, ahead)
             except FloatingPointError as error:
                 kept = f"{self._folder.network} is the last good network"
                 raise FloatingPointError(f"training stopped: {error}. {kept}") from None
-            is_last = time.monotonic() >= stop or state.games >= budget.games
-            if is_last or self._is_rating_due():
-                figures |= self._rate()
-                self._folder.log_round(figures)
-            if callback is not None:
-                callback(figures)
-            is_last |= time.monotonic() >= end
+            with self._working():
+                if not ahead or self._is_rating_due():
+                    figures |= self._rate()
+                    self._folder.log_round(figures)
+                if callback is not None:
+                    callback(figures)
+            current, ahead = ahead, later
+
+    def _working(self) -> AbstractContextManager[None]:
+        """For all that this thread does with the student. PyTorch on a CPU needs every core."""
+        return self._workers.making_room(all_cores=self._student.device == "cpu")
+
+    def _stop(self) -> float:
+        """When the games must stop, for the last fits and the rating to end in time."""
+        fits = _FITS_AFTER_STOP * self._fit_seconds
+        rating = _RATING_TIME_SHARE * self._unrated_seconds()
+        return self._began + self._budget.seconds - fits - rating
 
     def _unrated_seconds(self) -> float:
         """The run's time since its last rating."""
@@ -130,83 +161,130 @@ class Trainer:
         """The rows of self-play that the network has learnt from, in this run and any before."""
         return self._student.samples_trained / float(self._config.reuse)
 
-    def _warm_up_teacher(self) -> str | None:
-        """The name of what plays in place of the network in this round, if anything does."""
-        is_young = self._student.samples_trained < self._config.warm_up_rows
-        return self._config.warm_up_teacher if is_young else None
-
-    def _recipe(self) -> tuple[TrainConfig, float]:
-        """This round's config, and how many times as many rows it plays and keeps."""
-        if self._warm_up_teacher() == "distilled":
+    def _recipe(self, teacher: str) -> tuple[TrainConfig, float]:
+        """A round's config, and how many times as many rows it plays and keeps."""
+        if teacher == "distilled":
             return distilling(self._config), self._config.distilled_surplus
         return self._config, 1
 
-    def _play(self, stop: float, teacher: str) -> None:
-        """Plays the games that the round lacks, or until `stop` once a game has finished."""
-        state, (config, surplus) = self._state, self._recipe()
-        rows = surplus * _clamp(
+    def _first_round(self) -> _StartedRound:
+        state = self._state
+        if state.played_by:
+            games = self._buffer.totals(state.rounds)[0]
+            # The user may have deleted them.
+            if games:
+                return _StartedRound(state.rounds, state.played_by, games, deque())
+        return self._start(state.rounds, self._budget.games - state.games, state.games, state.rows)
+
+    def _round_after(self, last: _StartedRound, games: int, rows: int) -> _StartedRound | None:
+        """Starts it if the budget allows. The run has so many games and rows before `last`."""
+        games_left = self._budget.games - games - last.games
+        if games_left <= 0 or time.monotonic() >= self._stop():
+            return None
+        return self._start(last.number + 1, games_left, games, rows)
+
+    def _start(self, number: int, games_left: float, games: int, rows: int) -> _StartedRound:
+        """Has the games played that a round lacks. Games so far have had so many rows."""
+        is_young = self._student.samples_trained < self._config.warm_up_rows
+        name = self._config.warm_up_teacher if is_young else "self"
+        config, surplus = self._recipe(name)
+        wanted = surplus * _clamp(
             config.round_share * self._age(), config.min_round_rows, config.max_round_rows
         )
-        games = max(1, round(rows * (state.games + 1) / (state.rows + _GUESSED_ROWS_PER_GAME)))
-        games = int(min(games, self._budget.games - state.games))
-        firsts = range(self._buffer.next_index(), games, config.block_games)
-        blocks = [range(first, min(first + config.block_games, games)) for first in firsts]
+        size = max(1, round(wanted * (games + 1) / (rows + _GUESSED_ROWS_PER_GAME)))
+        size = int(min(size, games_left))
+        firsts = range(self._buffer.next_index(number), size, config.block_games)
+        blocks = [range(first, min(first + config.block_games, size)) for first in firsts]
         # None is the built-in network.
-        evaluate = {"self": self._student.evaluator(), HANDWRITTEN: HANDWRITTEN}.get(teacher)
-        seeds = state.seed_for(Purpose.GAMES), state.seed_for(Purpose.STARTS)
-        round_ = Round(config, evaluate, games, seeds)
-        with closing(self._player(round_, blocks, stop, lambda: self._tick("playing"))) as results:
-            for block, played in zip(blocks, results, strict=False):
-                state.core_seconds += played.remote_seconds
-                self._buffer.add(block, played.games, teacher)
+        teacher: Any = {HANDWRITTEN: HANDWRITTEN}.get(name)
+        teacher = teacher if is_young else self._student.teacher(self._workers.lock)
+        seed_for = self._state.seed_for
+        seeds = seed_for(Purpose.GAMES, number), seed_for(Purpose.STARTS, number)
+        results = self._workers.start(Round(config, teacher, size, seeds), blocks, self._stop())
+        return _StartedRound(number, name, size, deque(zip(blocks, results, strict=True)))
 
-    def _fit(self, teacher: str) -> dict[str, float]:
-        """Fits the network and ends the round. Returns the round's figures."""
-        state, (config, surplus), began = self._state, self._recipe(), time.monotonic()
-        student = self._student
-        games, new_rows, plies = self._buffer.round_totals()
+    def _store_finished(self, round_: _StartedRound | None) -> None:
+        """Stores a round's blocks in their order, as far as they have been played."""
+        while round_ and round_.blocks and all(each.done() for each in round_.blocks[0][1]):
+            block, results = round_.blocks.popleft()
+            pieces = [each.result() for each in results]
+            self._state.core_seconds += sum(piece.remote_seconds for piece in pieces)
+            if games := [game for piece in pieces for game in piece.games]:
+                self._buffer.add(round_.number, block, games, round_.teacher)
+
+    def _store(self, round_: _StartedRound | None) -> None:
+        """Waits for all of a round's games, and stores them."""
+        while round_ and round_.blocks:
+            wait(round_.blocks[0][1], _POLL_SECONDS)
+            self._store_finished(round_)
+            self._tick("playing")
+
+    def _batches(self, round_: _StartedRound, ahead: _StartedRound | None) -> RoundBatches:
+        """The rows to fit in a round. Between them, the games of the round `ahead` are stored."""
+        config, surplus = self._recipe(round_.teacher)
         window = _clamp(
             config.window_share * self._age(), config.min_window_rows, config.max_window_rows
         )
         parts = self._buffer.newest(surplus * window, config.keep_games)
         # The cap keeps a run that begins from a trained network from overfitting its first games.
         most = max(sum(part.rows for part in parts), config.reuse * config.min_round_rows)
+        new_rows = self._buffer.totals(round_.number)[1]
         rows = max(1, round(min(config.reuse * new_rows / surplus, most)))
         rows = self._mix.total(rows) if self._mix else rows
-        if student.architecture != NATIVE:
+        if self._student.architecture != NATIVE:
             # Batches of one size are compiled once, and batch normalisation needs several rows.
             rows = math.ceil(rows / config.batch_size) * config.batch_size
-        seed = state.seed_for(Purpose.FIT)
+        seed = self._state.seed_for(Purpose.FIT, round_.number)
         sample = self._mix.with_own if self._mix else epochs.sample
         spans = sample(parts, rows, np.random.default_rng(_core.seed_key(seed)))
-        age = student.samples_trained
-        losses = student.fit(RoundBatches(spans, config, seed, age, lambda: self._tick("fitting")))
-        validated = self._validate()
+
+        def report() -> None:
+            self._store_finished(ahead)
+            self._tick("fitting")
+
+        age, workers = self._student.samples_trained, self._workers
+        return RoundBatches(
+            spans, config, seed, age, report, workers.unlocked, workers.free_threads
+        )
+
+    def _fit_and_save(
+        self, round_: _StartedRound, ahead: _StartedRound | None
+    ) -> tuple[dict[str, float], _StartedRound | None]:
+        """Ends a round. Returns its figures, and the round that its new weights have begun."""
+        state, student, began = self._state, self._student, time.monotonic()
+        games, rows, plies = self._buffer.totals(round_.number)
+        batches = self._batches(round_, ahead)
+        with self._working():
+            losses = student.fit(batches)
+            later = ahead and self._round_after(ahead, state.games + games, state.rows + rows)
+            validated, rate = self._validate(), student.learning_rate(batches.config)
+        self._fit_seconds = time.monotonic() - began
+        self._store(ahead)
         self._tick("saving", redraw=True)
-        rate = student.learning_rate(config)
         figures = {
-            "round": state.rounds + 1,
+            "round": round_.number + 1,
             "minutes": state.seconds / 60,
             "core_hours": state.core_seconds / 3600,
             "games": state.games + games,
-            "rows": state.rows + new_rows,
+            "rows": state.rows + rows,
             "rows_fitted": student.samples_trained,
             **({} if rate is None else {"learning_rate": rate}),
             "turns_per_game": plies / games,
             **{f"{name.removesuffix('_loss')}_loss": loss for name, loss in losses.items()},
             **validated,
         }
-        with uninterrupted():
-            self._folder.end_round(state, student, games, new_rows, {"teacher": teacher, **figures})
-        self._fit_seconds = time.monotonic() - began
+        row = {"teacher": round_.teacher, **figures}
+        with self._working(), uninterrupted():
+            self._folder.end_round(state, student, row, ahead.teacher if ahead else None)
         self._tick("saving", redraw=True)
-        return figures
+        return figures, later
 
     def _validate(self) -> dict[str, float]:
         if self._validation is None:
             return {}
         evaluate: Any = self._student.evaluator()
-        metrics = validate(evaluate, self._validation, threads=self._threads, progress=False)
+        threads = self._workers.free_threads()
+        metrics = validate(evaluate, self._validation, threads=threads, progress=False)
         return {f"validation_{name}": figure for name, figure in metrics._asdict().items()}
 
     def _rate(self) -> dict[str, float]:
@@ -221,8 +299,10 @@ class Trainer:
         newest_first = list(enumerate(state.points))[::-1][:_RATED_CHECKPOINTS]
         paths = [(folder.checkpoint(state, number), point.elo) for number, point in newest_first]
         earlier = [(self._student.read_network(path), elo) for path, elo in paths if path]
-        evaluate, seed = self._student.evaluator(), state.seed_for(Purpose.RATING)
-        elo, scores = rating.rate(evaluate, earlier, games, config, self._threads, seed)
+        evaluate, seed = self._student.evaluator(), state.seed_for(Purpose.RATING, state.rounds)
+        elo, scores = rating.rate(
+            evaluate, earlier, games, config, self._workers.free_threads(), seed
+        )
         self._tick("rating")
         point = Point(
             state.seconds / 60,

@@ -21,7 +21,7 @@ from arimaa._torch import state_dicts
 from arimaa._torch.losses import weighted_losses
 from arimaa._torch.seeding import seeded
 from arimaa._train import muon
-from arimaa._train.config import TrainConfig, resolved
+from arimaa._train.config import Device, TrainConfig, resolved
 from arimaa._train.learner import RoundBatches, checked_fields, input_field, named_losses
 
 Loss: TypeAlias = Callable[[Any, dict[str, Any]], Tensor | Mapping[str, Tensor]]
@@ -87,7 +87,7 @@ class Learner:
         """Take a step for each batch, as from `Dataset.arrays`, and return the mean losses."""
         fitting = fitting_of(self)
         if not isinstance(batches, RoundBatches):
-            return fitting.fit(batches, resolved(TrainConfig(), is_module=True))
+            return fitting.fit(batches, resolved(TrainConfig(), device_of(self)))
         with seeded(batches.round_seed, self.module):
             return fitting.fit(batches, batches.config)
 
@@ -98,6 +98,10 @@ class Learner:
     def load(self, path: Path | IO[bytes], /) -> None:
         """Go on from what `save` wrote. The optimiser keeps the settings that it has now."""
         fitting_of(self).restore(torch.load(path, "cpu", weights_only=True))
+
+
+def device_of(learner: Learner) -> Device:
+    return "cpu" if all(each.is_cpu for each in learner.module.parameters()) else "gpu"
 
 
 def evaluator_of(learner: Learner, module: nn.Module | None = None) -> Evaluator:

@@ -6,7 +6,7 @@ import copy
 import io
 import pickle
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,12 @@ from torch.nn.parameter import is_lazy
 
 from arimaa import _core
 from arimaa._base.resuming import WHILE_FITTED, Fingerprint
+from arimaa._base.types import Array
 from arimaa._core import Board, BoardBatch
 from arimaa._searchers.fingerprints import probes
 from arimaa._searchers.inputs import takes_boards
 from arimaa._searchers.search import search
-from arimaa._searchers.torch_module import Evaluator, forward
+from arimaa._searchers.torch_module import Evaluator, as_arrays, forward
 from arimaa._torch import state_dicts
 from arimaa._torch.seeding import seeded
 from arimaa._train.config import (
@@ -31,7 +32,7 @@ from arimaa._train.config import (
     TrainConfig,
 )
 from arimaa._train.learner import RoundBatches, input_field
-from arimaa._train.module_learner import Learner, evaluator_of, fitting_of
+from arimaa._train.module_learner import Learner, device_of, evaluator_of, fitting_of
 from arimaa._train.students import outputs_fingerprint
 
 # Enough for batch normalisation and any loss.
@@ -91,6 +92,22 @@ def _anew(learner: Learner, module: torch.nn.Module) -> Learner:
     return twin
 
 
+class _Teacher:
+    """An evaluator for other threads. It gives up the lock while it waits for a GPU."""
+
+    def __init__(self, evaluator: Evaluator, lock: AbstractContextManager[object]) -> None:
+        self._evaluator, self._lock = evaluator, lock
+        self.module, self.inputs = evaluator.module.eval(), evaluator.inputs
+        # Each thread has a default device of its own.
+        self._has_default_device = not torch.empty(0).is_cpu
+
+    def __call__(self, inputs: Any) -> tuple[Array, Array]:
+        default = next(self.module.parameters()).device if self._has_default_device else None
+        with self._lock, default or nullcontext():
+            outputs = self._evaluator._launch(inputs, {})
+        return as_arrays(outputs)
+
+
 class ModuleStudent:
     """Trains a copy of a learner, or of a bare module. Its average plays and is saved."""
 
@@ -102,6 +119,7 @@ class ModuleStudent:
         self._is_bare = learner is not given
         with seeded(0, learner.module):
             self._learner = _anew(learner, _checked_copy(learner.module))
+        self.device = device_of(learner)
         self._fields = input_field(learner), *learner.fields
         count = sum(each.numel() for each in self._learner.module.parameters())
         self.architecture = f"module of {count:,} parameters"
@@ -148,6 +166,9 @@ class ModuleStudent:
 
     def evaluator(self) -> Evaluator:
         return evaluator_of(self._learner)
+
+    def teacher(self, lock: AbstractContextManager[object]) -> _Teacher:
+        return _Teacher(evaluator_of(self._learner, copy.deepcopy(self._learner.module)), lock)
 
     def fingerprint(self) -> Fingerprint:
         learner = self._learner

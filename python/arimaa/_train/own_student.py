@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import tempfile
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from arimaa._searchers.fingerprints import probes
 from arimaa._searchers.inputs import takes_boards
 from arimaa._searchers.options import DEFAULT
 from arimaa._searchers.predictions import predictions
-from arimaa._train.config import LOSS_SETTINGS, OPTIMISER_SETTINGS, TrainConfig
+from arimaa._train.config import LOSS_SETTINGS, OPTIMISER_SETTINGS, Device, TrainConfig
 from arimaa._train.learner import Learner, RoundBatches, checked_fields, input_field, named_losses
 from arimaa._train.students import outputs_fingerprint
 
@@ -27,8 +28,8 @@ from arimaa._train.students import outputs_fingerprint
 class _Evaluator:
     """A learner's `evaluate`, with few sizes of batch, as a compiler needs."""
 
-    def __init__(self, learner: Learner) -> None:
-        self._learner = learner
+    def __init__(self, learner: Learner, lock: AbstractContextManager[object] | None = None):
+        self._learner, self._lock = learner, lock or nullcontext()
         self.inputs = "boards" if takes_boards(learner) else "observations"
 
     def __call__(self, inputs: Any) -> tuple[Array, Array]:
@@ -36,9 +37,9 @@ class _Evaluator:
         padded = inputs[np.arange(1 << (rows - 1).bit_length()) % rows]
         if self.inputs == "observations":
             padded = padded.astype(np.float32, copy=False)
-        logits, values = _core.checked_outputs(
-            *called(self._learner.evaluate, padded), len(padded), rows
-        )
+        with self._lock:
+            outputs = called(self._learner.evaluate, padded)
+        logits, values = _core.checked_outputs(*outputs, len(padded), rows)
         return logits, values
 
 
@@ -74,6 +75,7 @@ class OwnStudent:
 
     suffixes = ".bin", ".bin"
     architecture = "learner of your own"
+    device: Device = "unknown"
     unused_settings = dict.fromkeys(
         (*LOSS_SETTINGS, *OPTIMISER_SETTINGS, "average_span"), "your learner fits in its own way"
     )
@@ -98,6 +100,9 @@ class OwnStudent:
 
     def evaluator(self) -> _Evaluator:
         return _Evaluator(self._learner)
+
+    def teacher(self, lock: AbstractContextManager[object]) -> _Evaluator:
+        return _Evaluator(copy.deepcopy(self._learner), lock)
 
     def fit(self, batches: RoundBatches) -> dict[str, float]:
         before = None if self._has_fitted else _outputs(self._learner)

@@ -32,7 +32,9 @@ class ReplayBuffer:
         self._parts: dict[str, list[Part]] = {}
         self._seen: set[str] = set()
         if folder.is_dir():
-            storage.clear_staged(str(folder), "", seed_mark(state.seed_for(Purpose.GAMES)))
+            for round_ in state.rounds, state.rounds + 1:
+                mark = seed_mark(state.seed_for(Purpose.GAMES, round_))
+                storage.clear_staged(str(folder), "", mark)
             self._find_new_shards()
 
     def _find_new_shards(self) -> None:
@@ -51,39 +53,38 @@ class ReplayBuffer:
                 return bool(seed == state.seed)
         return footer.job.get(_RUN_KEY) == state.run_id
 
-    def _of_this_round(self) -> list[Footer]:
-        rounds = self._state.rounds
-        return [footer for footer in self._footers.values() if footer.job.get("round") == rounds]
+    def _jobs(self, round_: int) -> list[dict[str, Any]]:
+        return [each.job for each in self._footers.values() if each.job.get("round") == round_]
 
-    def next_index(self) -> int:
-        """The first game of this round that is not stored. It is 0 unless the run was stopped."""
-        return max((footer.job["end"] for footer in self._of_this_round()), default=0)
+    def next_index(self, round_: int) -> int:
+        """The round's first game that is not stored. It is 0 unless the run was stopped."""
+        return max((job["end"] for job in self._jobs(round_)), default=0)
 
-    def round_totals(self) -> tuple[int, int, int]:
-        """The games, rows and plies of this round."""
-        jobs = [footer.job for footer in self._of_this_round()]
+    def totals(self, round_: int) -> tuple[int, int, int]:
+        """The round's games, rows and plies."""
+        jobs = self._jobs(round_)
         games, rows, plies = (sum(job[name] for job in jobs) for name in ("games", "rows", "plies"))
         return games, rows, plies
 
     def add(
-        self, block: range, games: Sequence[tuple[_core.Rows, GameEntry]], teacher: str
+        self, round_: int, block: range, games: Sequence[tuple[_core.Rows, GameEntry]], teacher: str
     ) -> None:
-        """Stores the games of a block of this round, which may have been cut short."""
+        """Stores the games of a block, which may have been cut short."""
         state = self._state
-        tags = {"round": str(state.rounds + 1), "teacher": teacher}
+        tags = {"round": str(round_ + 1), "teacher": teacher}
 
         def describe(entries: list[GameEntry]) -> dict[str, Any]:
             left_after = games[-1][1].game_id - entries[-1].game_id
             return {
                 _RUN_KEY: state.run_id,
-                "round": state.rounds,
+                "round": round_,
                 "end": block.stop - left_after,
                 "games": len(entries),
                 "rows": sum(entry.rows for entry in entries),
                 "plies": sum(entry.plies for entry in entries),
             }
 
-        writer = ShardWriter(self._folder, state.seed_for(Purpose.GAMES))
+        writer = ShardWriter(self._folder, state.seed_for(Purpose.GAMES, round_))
         writer.describe_job = describe
         # The lock keeps the writer's timer from dividing the block by the clock.
         with uninterrupted(), writer.lock:
@@ -93,9 +94,9 @@ class ReplayBuffer:
         self._find_new_shards()
 
     def newest(self, rows: float, keep_games: int) -> list[Part]:
-        """This round's shards and the newest others, up to so many rows.
+        """The shards of the round to fit and the newest before it, up to so many rows.
 
-        The rest are deleted, but for those with any of the newest `keep_games`.
+        Older ones are deleted, but for those with any of the newest `keep_games`.
         """
 
         def age(path: str) -> tuple[int, int, str]:
@@ -103,7 +104,8 @@ class ReplayBuffer:
             return job.get("round", -1), job.get("end", 0), path
 
         kept: list[Part] = []
-        for path in sorted(self._footers, key=age, reverse=True):
+        paths = [path for path in self._footers if age(path)[0] <= self._state.rounds]
+        for path in sorted(paths, key=age, reverse=True):
             games = self._footers[path].games
             with suppress(FileNotFoundError):
                 if rows > 0 or age(path)[0] == self._state.rounds:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import copy
 import threading
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable
 from contextlib import closing
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -61,6 +61,7 @@ class Round:
         seeds: tuple[Seed, Seed],
     ) -> None:
         self._teacher, self._block_games = teacher, config.block_games
+        self.is_called = callable(teacher)
         algorithms: dict[str, GraphSearch | Gumbel | PUCT] = {
             "engine": GraphSearch(dict(config.engine_params)),
             "gumbel": Gumbel(config.max_considered),
@@ -86,7 +87,7 @@ class Round:
 
     def for_any_device(self) -> Round:
         """The round with a PyTorch teacher copied to the CPU, so that any node can unpickle it."""
-        if not callable(self._teacher):
+        if not self.is_called:
             return self
         portable = copy.copy(self)
         portable._teacher = copy.deepcopy(self._teacher)
@@ -100,32 +101,16 @@ class Round:
     def play(
         self, indices: range, threads: int, stop: float, report: Callable[[], object]
     ) -> Played:
-        """Plays these games, or until the monotonic time `stop` once one has finished."""
+        """Plays these games, until the monotonic time `stop`. A round gets at least one."""
+        is_first = indices.start == 0
+        if not is_first and time.monotonic() >= stop:
+            return Played([])
         evaluate = _core.Model.heuristic() if isinstance(self._teacher, str) else self._teacher
-        size = self._block_games if callable(evaluate) else _GAMES_PER_THREAD * threads
+        size = self._block_games if self.is_called else _GAMES_PER_THREAD * threads
         run, collector = self._run.on(batch_size=size, threads=threads), _Collector()
         with closing(run.play(evaluate, [(indices.start, indices.stop)], collector)) as play:
             for _ in play:
                 report()
-                if collector.games and time.monotonic() >= stop:
+                if (collector.games or not is_first) and time.monotonic() >= stop:
                     break
         return Played(sorted(collector.games, key=lambda game: game[1].game_id))
-
-
-# Yields each block's games in turn, as `Round.play` does with the same `stop` and `report`. It may
-# end early after `stop`, but not before the first block.
-BlockPlayer: TypeAlias = Callable[
-    [Round, Sequence[range], float, Callable[[], object]], Generator[Played]
-]
-
-
-def playing_here(threads: int) -> BlockPlayer:
-    def play(
-        round_: Round, blocks: Sequence[range], stop: float, report: Callable[[], object]
-    ) -> Generator[Played]:
-        for block in blocks:
-            yield round_.play(block, threads, stop, report)
-            if time.monotonic() >= stop:
-                return
-
-    return play

@@ -59,15 +59,14 @@ def _plays_already(student: Student) -> bool:
 
 def check_settings(given: TrainConfig, stored: TrainConfig | None, student: Student) -> None:
     """Raises for a setting that is neither the default nor the run's own, and would do nothing."""
-    is_module = student.architecture != NATIVE
-    config = resolved(given, is_module=is_module)
-    changed = differences(config, resolved(TrainConfig(), is_module=is_module))
+    config = resolved(given, student.device)
+    changed = differences(config, resolved(TrainConfig(), student.device))
     changed = [name for name in changed if not stored or name in differences(config, stored)]
     unused = {**_unused(config), **student.unused_settings}
     for name in (name for name in changed if name in unused):
         raise ValueError(f"{name} would have no effect, as {unused[name]}; leave it out")
     has_chosen = given.warm_up_rows is not None or given.warm_up_teacher is not None
-    if stored or has_chosen or not is_module:
+    if stored or has_chosen or student.architecture == NATIVE:
         return
     distilled = f"its first {config.warm_up_rows:,} rows are distilled from the built-in network"
     for name in (name for name in changed if name in _SEARCH_SETTINGS):
@@ -84,7 +83,7 @@ def check_settings(given: TrainConfig, stored: TrainConfig | None, student: Stud
 
 def warn_if_unsearched(config: TrainConfig, student: Student) -> None:
     """For a call that ends within the distilled rows that the user asked for."""
-    changed = differences(config, resolved(TrainConfig(), is_module=student.architecture != NATIVE))
+    changed = differences(config, resolved(TrainConfig(), student.device))
     waiting = [name for name in changed if name in _SEARCH_SETTINGS]
     is_young = student.samples_trained < config.warm_up_rows
     if waiting and is_young and config.warm_up_teacher == "distilled":

@@ -53,6 +53,8 @@ class State:
     rows_fitted: int = 0
     seconds: float = 0.0
     core_seconds: float = 0.0
+    # The teacher of the next round, if all its games have been played already. Format 3 added it.
+    played_by: str | None = None
     # The last round's policy loss, value loss and turns per game.
     last_round: tuple[float, float, float] = (0.0, 0.0, 0.0)
     points: list[curve.Point] = field(default_factory=list)
@@ -68,9 +70,9 @@ class State:
         """The latest config. There must be one."""
         return from_dict(self.history[-1]["config"])
 
-    def seed_for(self, purpose: Purpose) -> Seed:
-        """The seed of one part of the current round."""
-        return self.seed, self.rounds, int(purpose)
+    def seed_for(self, purpose: Purpose, round_: int) -> Seed:
+        """The seed of one part of a round. They count from 0."""
+        return self.seed, round_, int(purpose)
 
     def write(self, path: Path) -> None:
         write_whole(path, json.dumps({"version": _VERSION, **asdict(self)}).encode())

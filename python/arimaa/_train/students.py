@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import zipfile
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -18,7 +19,7 @@ from arimaa._searchers.evaluators import AnyEvaluator
 from arimaa._searchers.fingerprints import evaluator_fingerprint
 from arimaa._searchers.options import DEFAULT
 from arimaa._searchers.weights import weights_of
-from arimaa._train.config import TrainConfig
+from arimaa._train.config import Device, TrainConfig
 from arimaa._train.learner import RoundBatches
 
 # The `architecture` of every Network. Its width is in its file.
@@ -32,6 +33,7 @@ class Student(Protocol):
     suffixes: tuple[str, str]
     # NATIVE, or else a description for messages, whose first word is its kind.
     architecture: str
+    device: Device
 
     @property
     def unused_settings(self) -> Mapping[str, str]:
@@ -49,6 +51,9 @@ class Student(Protocol):
 
     def evaluator(self) -> AnyEvaluator:
         """The network that plays. It is valid until the next change."""
+
+    def teacher(self, lock: AbstractContextManager[object]) -> AnyEvaluator:
+        """A copy of that for other threads, which holds the lock while it runs the user's code."""
 
     def try_out(self, batches: RoundBatches) -> None:
         """Raises whatever the user's code would in a fit of these rows, and changes nothing."""
@@ -85,9 +90,9 @@ def outputs_fingerprint(evaluate: AnyEvaluator, *, is_own_training: bool) -> Fin
 class NativeStudent:
     suffixes = ".safetensors", ".npz"
     architecture = NATIVE
+    device: Device = "core"
 
-    def __init__(self, network: Network, threads: int) -> None:
-        self._threads = threads
+    def __init__(self, network: Network) -> None:
         self.unused_settings = {"module_optimiser": "a Network is no module"}
         self._begin(weights_of(network))
 
@@ -107,13 +112,21 @@ class NativeStudent:
     def evaluator(self) -> Network:
         return network_with(self._weights)
 
+    def teacher(self, lock: AbstractContextManager[object]) -> Network:
+        return self.evaluator()
+
     def try_out(self, batches: RoundBatches) -> None:
         """It has no code of the user's."""
 
     def fit(self, batches: RoundBatches) -> dict[str, float]:
         config = batches.config
-        fitting = Fitting(self._learner, vars(config), config.td_lambda, self._threads)
-        losses = fitting.learn(batches.spans, batches.round_seed, lambda _: batches.report())
+        fitting = Fitting(self._learner, vars(config), config.td_lambda, batches.threads())
+
+        def after_batch(rows: int) -> None:
+            batches.report()
+            fitting.use_threads(batches.threads())
+
+        losses = fitting.learn(batches.spans, batches.round_seed, after_batch)
         self._weights = self._learner.weights()
         return losses._asdict()
 

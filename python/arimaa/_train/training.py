@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -28,10 +28,10 @@ from arimaa._train.learner import RoundBatches
 from arimaa._train.loop import Budget, Callback, Trainer
 from arimaa._train.mixing import Mix
 from arimaa._train.own_student import OwnStudent
-from arimaa._train.rounds import BlockPlayer, playing_here
 from arimaa._train.settings import check_settings, warn_if_unsearched
 from arimaa._train.state import State
 from arimaa._train.students import NATIVE, NativeStudent, Student
+from arimaa._train.workers import LocalWorkers, Workers
 
 if TYPE_CHECKING:
     import torch
@@ -61,7 +61,7 @@ def _budget(minutes: float, games: int | None) -> Budget:
 def _student(network: Any, threads: int | None, stack: ExitStack) -> Student:
     """A copy of the network, to train. None gives one that only holds the place of the run's."""
     if isinstance(network, Network | None):
-        return NativeStudent(network or Network(0, width=32), _core.count_threads(threads))
+        return NativeStudent(network or Network(0, width=32))
     # Neither can exist unless its file has been imported.
     module_class: Any = getattr(sys.modules.get("torch.nn"), "Module", ())
     learner_class: Any = getattr(sys.modules.get("arimaa._train.module_learner"), "Learner", ())
@@ -92,7 +92,6 @@ def _trying(network: object) -> Iterator[None]:
 
 def _trial_batch(config: TrainConfig) -> RoundBatches:
     """One batch of rows like those of a run."""
-    config = resolved(config, is_module=True)
     data = self_play(games=2, simulations=0, seed=0, threads=1, progress=False)
     spans = epochs.sample(selection_of(data).parts, config.batch_size, np.random.default_rng(0))
     return RoundBatches(spans, config, 0)
@@ -107,11 +106,10 @@ def _check_same_run(folder: Folder, state: State, seed: Seed, student: Student) 
 
 
 def _adopt_config(
-    folder: Folder, state: State, config: TrainConfig | None, mix: Mix | None, *, reconfigure: bool
+    folder: Folder, state: State, config: TrainConfig, mix: Mix | None, *, reconfigure: bool
 ) -> None:
     """Adds the config, the mix and this release to the history, unless they are its latest."""
     stored = state.config if state.history else None
-    config = resolved(config or stored or TrainConfig(), is_module=state.architecture != NATIVE)
     if stored and not reconfigure and (names := differences(stored, config)):
         changes = (f"{name} {getattr(stored, name)}, not {getattr(config, name)}" for name in names)
         way_on = "give no config, or ask to reconfigure it"
@@ -126,7 +124,7 @@ def _adopt_config(
 
 
 def run_training(
-    player: BlockPlayer | None,
+    workers: Workers | None,
     /,
     out: Path,
     minutes: float = DEFAULT_MINUTES,
@@ -143,7 +141,7 @@ def run_training(
     callback: Callback | None = None,
     progress: bool | None = None,
 ) -> Any:
-    """`train`, with its self-play done by `player`, or with None in this process."""
+    """`train`, with its self-play done by `workers`, or with None in this process."""
     budget, cores = _budget(minutes, games), _core.count_threads(threads)
     seed = None if seed is None else checks.plain_seed(seed)
     if not isinstance(config, TrainConfig | None):
@@ -162,10 +160,11 @@ def run_training(
         if earlier:
             _check_same_run(folder, earlier, seed, student)
         stored = earlier.config if earlier and earlier.history else None
-        check_settings(config or stored or TrainConfig(), stored, student)
+        check_settings(config := config or stored or TrainConfig(), stored, student)
+        config = resolved(config, student.device)
         if student.architecture != NATIVE:
             with _trying(network):
-                student.try_out(_trial_batch(config or stored or TrainConfig()))
+                student.try_out(_trial_batch(config))
         state = stack.enter_context(folder.claimed())
         state = state or State(checks.plain_seed(seed), origin, student.architecture)
         _check_same_run(folder, state, seed, student)
@@ -173,7 +172,7 @@ def run_training(
         if not folder.network.exists():
             state.origin = origin
             if network is None:
-                student = NativeStudent(Network(state.seed), cores)
+                student = NativeStudent(Network(state.seed))
         folder.load(state, student)
         if origin not in (None, state.origin, student.checksum()):
             raise folder.resumption.refusal("a run that began from another network", "give none")
@@ -185,8 +184,8 @@ def run_training(
         bar = stack.enter_context(
             progress_bar(progress, 1, "train", bar_format=layout, initial=done)
         )
-        player = player or playing_here(cores)
-        Trainer(folder, state, student, player, budget, cores, bar, mixed, validation).run(callback)
+        with closing(workers or LocalWorkers(cores)) as workers:
+            Trainer(folder, state, student, workers, budget, bar, mixed, validation).run(callback)
         warn_if_unsearched(state.config, student)
         result = student.result()
         if isinstance(result, Network) and state.points:

@@ -1,15 +1,15 @@
 """The training loop, with each round's games played by tasks on the cluster.
 
 Tasks hold no state and write no file, so Ray simply runs a lost one again. The driver stores the
-games and fits the network.
+games, and fits the network while the next round's are played.
 """
 
 from __future__ import annotations
 
-import math
 import time
-from collections.abc import Callable, Generator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import Any
 
 import ray
 
@@ -18,61 +18,60 @@ from arimaa._base.types import Array, Path
 from arimaa._data.schema import GameEntry
 from arimaa._train.rounds import Played, Round
 from arimaa._train.training import DEFAULT_MINUTES, run_training
+from arimaa._train.workers import Workers, pieces
 from arimaa.ray._cluster import check_connected, count_workers
 
 # How often a task is run again after its worker was lost.
 _RETRIES = 5
-_POLL_SECONDS = 0.2
 
 
-class _Report(NamedTuple):
-    """What a task returns: each game's columns and entry, and the task's processor time."""
-
-    games: list[tuple[dict[str, Array], GameEntry]]
-    seconds: float
+def _played(games: list[tuple[dict[str, Array], GameEntry]], seconds: float) -> Played:
+    return Played([(_core.Rows.read(columns), entry) for columns, entry in games], seconds)
 
 
-def _play(round_: Round, indices: range, threads: int, device: str, stop_at: float) -> _Report:
+class _Shipped(Played):
+    """Its rows travel as columns, and it arrives as a Played."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        games = [(rows.columns(), entry) for rows, entry in self.games]
+        return _played, (games, self.remote_seconds)
+
+
+def _play(round_: Round, indices: range, threads: int, device: str, stop_at: float) -> _Shipped:
     """`stop_at` is a wall-clock time, as the driver's monotonic clock means nothing here."""
     began = time.process_time()
     round_.move_teacher(device)
     stop = time.monotonic() + stop_at - time.time()
     played = round_.play(indices, threads, stop, lambda: None)
-    games = [(rows.columns(), entry) for rows, entry in played.games]
-    return _Report(games, time.process_time() - began)
+    return _Shipped(played.games, time.process_time() - began)
 
 
-class _ClusterPlayer:
-    """A BlockPlayer that cuts each block into enough tasks to give every worker one."""
-
-    def __init__(self, workers: int, num_cpus: float, num_gpus: float) -> None:
+class _ClusterWorkers(Workers):
+    def __init__(self, threads: int, workers: int, num_cpus: float, num_gpus: float) -> None:
+        super().__init__(threads)
         self._workers = workers
-        self._threads, self._device = max(1, int(num_cpus)), "cuda" if num_gpus else "cpu"
+        self._terms = max(1, int(num_cpus)), "cuda" if num_gpus else "cpu"
         # Without `max_calls`, Ray starts a new process for each task that uses a GPU.
         remote = ray.remote(num_cpus=num_cpus, num_gpus=num_gpus, max_retries=_RETRIES, max_calls=0)
         self._task: Any = remote(_play)
+        self._unfinished: set[Any] = set()
 
-    def __call__(
-        self, round_: Round, blocks: Sequence[range], stop: float, report: Callable[[], object]
-    ) -> Generator[Played]:
+    def start(
+        self, round_: Round, blocks: Sequence[range], stop: float
+    ) -> list[list[Future[Played]]]:
         shared, stop_at = ray.put(round_.for_any_device()), time.time() + stop - time.monotonic()
-        tasks = []
-        try:
-            for block in blocks:
-                size = max(1, len(block) // math.ceil(self._workers / len(blocks)))
-                pieces = (block[first : first + size] for first in range(0, len(block), size))
-                terms = self._threads, self._device, stop_at
-                tasks.append([self._task.remote(shared, piece, *terms) for piece in pieces])
-            while tasks:
-                while ray.wait(tasks[0], num_returns=len(tasks[0]), timeout=_POLL_SECONDS)[1]:
-                    report()
-                reports = ray.get(tasks.pop(0))
-                games = [game for each in reports for game in each.games]
-                rows = [(_core.Rows.read(columns), entry) for columns, entry in games]
-                yield Played(rows, sum(each.seconds for each in reports))
-        finally:
-            for task in (task for pieces in tasks for task in pieces):
-                ray.cancel(task, force=True)
+
+        def submit(piece: range) -> Future[Played]:
+            self._unfinished.add(task := self._task.remote(shared, piece, *self._terms, stop_at))
+            future: Future[Played] = task.future()
+            future.add_done_callback(lambda _: self._unfinished.discard(task))
+            return future
+
+        return [list(map(submit, block)) for block in pieces(blocks, self._workers)]
+
+    def close(self) -> None:
+        for task in self._unfinished.copy():
+            ray.cancel(task, force=True)
 
 
 def train(
@@ -96,5 +95,7 @@ def train(
     would give it, and either function can resume the other's run.
     """
     check_connected()
-    player = _ClusterPlayer(count_workers(workers, num_cpus, num_gpus), num_cpus, num_gpus)
-    return run_training(player, out, minutes, network, **options)
+    threads = _core.count_threads(options.get("threads"))
+    tasks = count_workers(workers, num_cpus, num_gpus)
+    cluster = _ClusterWorkers(threads, tasks, num_cpus, num_gpus)
+    return run_training(cluster, out, minutes, network, **options)

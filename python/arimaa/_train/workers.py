@@ -1,0 +1,135 @@
+"""The workers that play a run's games in the background, while the caller's thread fits."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+
+from arimaa._train.rounds import Played, Round
+
+# Fitting a Network gains nothing from more.
+_MAX_FITTING_THREADS = 8
+# While one block's batch is on the device, the other's is prepared. So are a block's last few games
+# played beside the next one's first.
+_BLOCKS_PER_DEVICE = 2
+
+
+def pieces(blocks: Sequence[range], workers: int) -> list[list[range]]:
+    """Each block, cut into enough pieces to give every worker one."""
+    sizes = (max(1, len(block) // math.ceil(workers / len(blocks))) for block in blocks)
+    return [
+        [block[first : first + size] for first in range(0, len(block), size)]
+        for block, size in zip(blocks, sizes, strict=True)
+    ]
+
+
+class Workers:
+    """Workers that share nothing with the caller, who has `threads` to itself."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+        # Whoever calls the user's code holds this, so that it need not be safe for threads.
+        self.lock: AbstractContextManager[object] = nullcontext()
+
+    def start(
+        self, round_: Round, blocks: Sequence[range], stop: float
+    ) -> list[list[Future[Played]]]:
+        """Has each block played in pieces, as by `Round.play`, after those started before."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Abandons the games that have not ended."""
+
+    def free_threads(self) -> int:
+        """How many threads the caller may use just now."""
+        return self._threads
+
+    def making_room(self, *, all_cores: bool) -> AbstractContextManager[None]:
+        """For a block in which the caller works too. It holds the lock."""
+        return nullcontext()
+
+    def unlocked(self) -> AbstractContextManager[None]:
+        """For a part of that block which runs none of the user's code."""
+        return nullcontext()
+
+
+class LocalWorkers(Workers):
+    """Threads of this process. Together with the caller's, `threads` of them run at a time."""
+
+    def __init__(self, threads: int) -> None:
+        super().__init__(threads)
+        self.lock = self._lock = threading.RLock()
+        # Frameworks keep caches and pools for each thread that calls them, so few threads do.
+        self._calling = ThreadPoolExecutor(_BLOCKS_PER_DEVICE, "arimaa-teacher")
+        self._native = ThreadPoolExecutor(threads, "arimaa-self-play")
+        # The pieces that have not ended, oldest first. Only the first `_room` of them may run.
+        self._unfinished: list[object] = []
+        self._room, self._is_closed = threads, False
+        self._changed = threading.Condition()
+
+    def start(
+        self, round_: Round, blocks: Sequence[range], stop: float
+    ) -> list[list[Future[Played]]]:
+        # A called teacher's outputs may depend on its batch, so its blocks stay whole.
+        pool, workers = (self._calling, 1) if round_.is_called else (self._native, self._threads)
+
+        def submit(piece: range) -> Future[Played]:
+            with self._changed:
+                self._unfinished.append(ticket := object())
+            return pool.submit(self._play, ticket, round_, piece, stop)
+
+        return [list(map(submit, block)) for block in pieces(blocks, workers)]
+
+    def _play(self, ticket: object, round_: Round, piece: range, stop: float) -> Played:
+        def wait_for_room() -> None:
+            with self._changed:
+                while not self._is_closed and ticket not in self._unfinished[: self._room]:
+                    self._changed.wait()
+                if self._is_closed:
+                    raise CancelledError
+
+        try:
+            wait_for_room()
+            return round_.play(piece, self._threads if round_.is_called else 1, stop, wait_for_room)
+        finally:
+            with self._changed:
+                self._unfinished.remove(ticket)
+                self._changed.notify_all()
+
+    def _set_room(self, room: int) -> None:
+        with self._changed:
+            self._room = room
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._set_room(0)
+        for pool in self._calling, self._native:
+            pool.shutdown(cancel_futures=True)
+
+    def free_threads(self) -> int:
+        return self._threads - min(self._room, len(self._unfinished))
+
+    @contextmanager
+    def making_room(self, *, all_cores: bool) -> Iterator[None]:
+        half = min(max(self._threads // 2, 1), _MAX_FITTING_THREADS)
+        self._set_room(0 if all_cores else self._threads - half)
+        try:
+            self._lock.acquire()
+            yield
+        finally:
+            # After Ctrl-C in the wait for it, the lock is a worker's.
+            with suppress(RuntimeError):
+                self._lock.release()
+            self._set_room(self._threads)
+
+    @contextmanager
+    def unlocked(self) -> Iterator[None]:
+        self._lock.release()
+        try:
+            yield
+        finally:
+            self._lock.acquire()
