@@ -2,8 +2,9 @@
 
     python examples/train.py --out runs/zero --minutes 15
 
-Run it again to go on. The result plays as `examples/train.py:player:runs/zero` in `arimaa match`
-and `arimaa aei`. Change `make_network` and `CONFIG` to try your own ideas.
+Run it again to go on. The result plays as `runs/zero@examples/train.py:make_network` in
+`arimaa match` and `arimaa aei`, or through `examples/train.py:player:runs/zero`. Change
+`make_network` and `CONFIG` to try your own ideas.
 """
 
 from __future__ import annotations

@@ -12,6 +12,7 @@ from learners import copies_at_each_block
 
 import arimaa
 import arimaa.torch
+from arimaa._cli.player_names import load_evaluator
 
 CONFIG = replace(
     SMALL_RUN, max_turns=3, max_round_rows=100, block_games=2, batch_size=16, warm_up_rows=1
@@ -259,3 +260,56 @@ def test_the_example_runs_and_plays(tmp_path, monkeypatch):
     runpy.run_path(str(script), run_name="__main__")
     played = command("match", f"{script}:player:{out}", "random", "--games", 1, "--max-turns", 1)
     assert "SearchPlayer(network" in played.stdout
+
+
+def test_the_command_plays_a_modules_run(tmp_path):
+    def played(name):
+        return command("match", name, "random", "--games", 2, "--max-turns", 1, "--seed", 0)
+
+    resnet, own, code = tmp_path / "lr=1", tmp_path / "own", f"{__file__}:Activated"
+    trained = train(resnet, arimaa.torch.ResNet(2, 3), games=2)
+    train(own, Activated(), games=2)
+    planes = arimaa.to_numpy([arimaa.Board.standard()])
+    assert (
+        load_evaluator(str(resnet))(planes)[0] == arimaa.torch.Evaluator(trained)(planes)[0]
+    ).all()
+    (checkpoint,) = resnet.glob("checkpoints/0000.*")
+    for name in resnet, f"search:2:{checkpoint}", f"{own}@{code}", f"engine:9:{own}@{code}:cpuct=1":
+        assert played(name).returncode == 0, name
+    (tmp_path / "bad.pt").write_text("mine")
+    for name, words in [
+        (own, "weights without their code; give"),
+        (f"{own}@{__file__}:Small", "computes other outputs"),
+        (f"{resnet}@{code}", "does not fit"),
+        (f"{own}@{__file__}:CONFIG", "not TrainConfig"),
+        (tmp_path / "bad.pt", "is damaged"),
+    ]:
+        assert words in played(name).stderr, name
+
+
+class Borrowing(Small):
+    """It plays already if its `share` of the built-in network's logits is large enough."""
+
+    inputs = "boards"
+
+    def __init__(self, share):
+        super().__init__()
+        self.register_buffer("share", torch.tensor(share))
+
+    def forward(self, boards):
+        logits, values = super().forward(torch.from_numpy(boards.to_numpy()))
+        known = torch.from_numpy(arimaa.Network.builtin().evaluate(boards)[0]).clamp(-30)
+        return logits / 10 + self.share * known, values
+
+
+@pytest.mark.parametrize(
+    ("first", "alike", "others"), [(0.0, 0.001, [0.5]), (0.5, 0.5, [0.0, 0.8])]
+)
+def test_a_run_is_not_taken_for_one_from_other_trained_weights(tmp_path, first, alike, others):
+    trained = train(tmp_path, Borrowing(first), games=1)
+    for share in others:
+        with pytest.raises(ValueError, match=r"a run that began from .*trained weights"):
+            train(tmp_path, Borrowing(share), games=1)
+        assert are_equal(train(tmp_path, Borrowing(share), games=1, resume=True), trained)
+    for given in Borrowing(alike), trained:
+        assert are_equal(train(tmp_path, given, games=1), trained)

@@ -1,16 +1,21 @@
 """`train` with a learner of the user's own, and what a run keeps for an analysis."""
 
 import csv
+import re
+import threading
+import time
 from dataclasses import replace
 
 import numpy as np
 import pyarrow.csv
 import pytest
 from helpers import SMALL_RUN
+from in_process import command
 from learners import Linear, copies_at_each_block, refused_settings
 
 import arimaa
 from arimaa import PUCT, Gumbel, Network, TrainConfig
+from arimaa._cli.player_names import load_evaluator
 
 CONFIG = replace(
     SMALL_RUN, max_turns=3, max_round_rows=100, block_games=2, batch_size=16, warm_up_rows=1
@@ -36,9 +41,8 @@ def test_a_copy_is_trained_saved_rated_and_logged(tmp_path):
     assert "policy_loss" not in figures[-1]
     assert "nan" not in (tmp_path / "curve.svg").read_text()
     logged = rounds(tmp_path)
-    assert [row.pop("teacher") for row in logged] == ["distilled"] * 2 + ["self"] * (
-        len(figures) - 2
-    )
+    teachers = [row.pop("teacher") for row in logged]
+    assert teachers == ["distilled", "distilled", *["self"] * (len(figures) - 2)]
     for row, reported in zip(logged, figures, strict=True):
         assert {name: float(x) for name, x in row.items() if x} == pytest.approx(reported, 1e-5)
         assert reported["rows_fitted"] % 16 == 0 < reported["length_loss"]
@@ -180,6 +184,70 @@ def test_a_network_that_plays_is_not_distilled_over_unasked(tmp_path):
     with pytest.raises(ValueError, match=r"plays already.*warm_up_rows=0"):
         train(tmp_path / "run", Playing(), config=None)
     train(tmp_path / "run", Linear(), 1, config=TrainConfig(max_turns=1, max_rating_games=0))
+
+
+def test_the_command_plays_a_run(tmp_path):
+    train(own := tmp_path / "own", Linear(), 2)
+    network = train(native := tmp_path / "native", Network(0, width=32), 2)
+    assert load_evaluator(str(native)) == network
+    shown = command("match", f"search:2:{own}@learners:Linear", native, "--max-turns", 1)
+    assert shown.returncode == 0, shown.stderr
+
+
+def test_no_two_calls_of_a_learner_run_at_once_though_its_games_go_on_while_it_fits(tmp_path):
+    inside, calls = threading.Lock(), []
+
+    class Watched(Linear):
+        def alone(self, name):
+            assert inside.acquire(blocking=False)
+            time.sleep(0.001)
+            calls.append(name)
+            inside.release()
+
+        def evaluate(self, observations):
+            self.alone("evaluate")
+            return super().evaluate(observations)
+
+        def fit(self, batches):
+            def watched():
+                for batch in batches:
+                    self.alone("fit")
+                    yield batch
+
+            self.alone("begin")
+            losses = super().fit(watched())
+            self.alone("end")
+            return losses
+
+    config = replace(CONFIG, warm_up_rows=0, max_rating_games=0, reuse=20, min_round_rows=100)
+    beside = train(tmp_path / "a", Watched(), 12, config=config, threads=4)
+    assert re.search("fit(evaluate)+fit", "".join(calls))
+    assert (beside.weights == train(tmp_path / "b", Linear(), 12, config=config).weights).all()
+
+
+def test_a_round_is_played_by_the_weights_from_before_the_last_fit(tmp_path):
+    class Counting(Linear):
+        fits = 0
+
+        def evaluate(self, observations):
+            return super().evaluate(observations)[0], np.full(len(observations), self.fits / 100)
+
+        def fit(self, batches):
+            self.fits += 1
+            return super().fit(batches)
+
+        def save(self, path):
+            np.append(self.weights, self.fits).tofile(path)
+
+        def load(self, path):
+            self.weights, (self.fits,) = np.split(np.fromfile(path), [-1])
+
+    settings = {"warm_up_rows": 0, "algorithm": "gumbel", "simulations": 0, "keep_games": 99}
+    train(tmp_path, Counting(), 12, config=replace(CONFIG, max_round_rows=1, **settings))
+    data = arimaa.Dataset(tmp_path / "games").with_columns(round=lambda g, _: int(g.tags["round"]))
+    (rows,) = data.arrays(10**4, ["round", "search_value"], mirror=False)
+    fits = [np.median(abs(rows["search_value"][rows["round"] == n])) * 100 for n in range(1, 13)]
+    assert fits == pytest.approx([0, *range(11)], abs=0.1)
 
 
 def test_a_config_takes_what_self_play_does(tmp_path):

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import os
 import re
 import runpy
 import sys
 from collections.abc import Callable
-from typing import cast
+from pathlib import Path
+from typing import Any, cast
 
 from arimaa._aei.player import AEIPlayer
 from arimaa._base import checks
-from arimaa._base.types import Evaluator
 from arimaa._play.network import Network
 from arimaa._searchers.asking import is_player, name_of
 from arimaa._searchers.engine import DEFAULT_TIME, Engine
@@ -29,10 +30,13 @@ HELP = (
     "A player is random, greedy, engine[:NODES, SECONDSs or levelN][:NETWORK][:PARAMS], "
     "search[:SIMULATIONS][:NETWORK], aei:COMMAND, or "
     "FILE.py:NAME[:ARG] or MODULE:NAME[:ARG] for a player or a function that returns one. "
-    "NETWORK is a .safetensors or .onnx file, which alone is short for search:NETWORK. "
+    "NETWORK is a run's folder, or a .safetensors, .pt or .onnx file, and alone it is short for "
+    "search:NETWORK. For a module or learner of your own, add @FILE.py:NAME, which makes one. "
     "PARAMS are search parameters, such as cpuct=0.4,fpu_reduction=0.2."
 )
-_NETWORK = r"(?::(builtin|.+\.(?:safetensors|onnx)))?"
+_ENDINGS = ".safetensors", ".onnx", ".pt", ".bin"
+_NETWORK = r"(?::(.+?))??"
+_WITH_CODE = re.compile(r"(.+)@(.+\.py|\w[\w.]*):([^\W\d]\w*)")
 _PARAMS = r"(?::(\w+=[^:]*))?"
 _USERS_PLAYER = re.compile(r"(.+?\.py|\w[\w.]*):([^\W\d]\w*)(?::(.*))?")
 
@@ -41,14 +45,32 @@ def load_network(name: str) -> Network:
     return Network.builtin() if name == "builtin" else Network.load(name)
 
 
-def load_evaluator(name: str | None) -> Evaluator | Network | None:
-    if name is None or not name.endswith(".onnx"):
-        return None if name in (None, "builtin") else Network.load(name)
+def _is_network(name: str | None) -> bool:
+    if name is None or name == "builtin":
+        return True
+    path = match[1] if (match := _WITH_CODE.fullmatch(name)) else name
+    return path.endswith(_ENDINGS) or os.path.isdir(path)
+
+
+def load_evaluator(name: str | None) -> Any:
+    if name is None or name == "builtin":
+        return None
+    path, network = name, None
+    if not os.path.exists(name) and (match := _WITH_CODE.fullmatch(name)):
+        path, found = match[1], _load(match[2], match[3])
+        network = found() if inspect.isclass(found) or inspect.isfunction(found) else found
+    elif not (os.path.isdir(name) or name.endswith(_ENDINGS[1:])):
+        return Network.load(name)
     try:
-        from arimaa._searchers import onnx_model
-    except ModuleNotFoundError as error:
+        if path.endswith(".onnx"):
+            from arimaa._searchers import onnx_model
+
+            return onnx_model.Evaluator(path)
+        from arimaa._train.trained import trained_evaluator
+
+        return trained_evaluator(Path(path), network)
+    except (ModuleNotFoundError, TypeError) as error:
         raise ValueError(str(error)) from None
-    return onnx_model.Evaluator(name)
 
 
 def _load(source: str, name: str) -> object:
@@ -93,12 +115,12 @@ def loader(spec: str, move_time: float = 1.0) -> Callable[[], Player]:
     kind, _, detail = spec.partition(":")
     if spec in _SIMPLE:
         return _SIMPLE[spec]
-    if search := re.fullmatch(rf"search(?::(\d+))?{_NETWORK}", spec):
+    search = re.fullmatch(rf"search(?::(\d+))?{_NETWORK}", spec)
+    if search and _is_network(search[2]):
         simulations = int(search[1] or DEFAULT.simulations)
         return lambda: SearchPlayer(load_evaluator(search[2]), simulations)
-    if engine := re.fullmatch(
-        rf"engine(?::(\d*\.?\d+)s|:(\d+)|:level(\d+))?{_NETWORK}{_PARAMS}", spec
-    ):
+    engine = re.fullmatch(rf"engine(?::(\d*\.?\d+)s|:(\d+)|:level(\d+))?{_NETWORK}{_PARAMS}", spec)
+    if engine and _is_network(engine[4]):
         time = float(engine[1]) if engine[1] else DEFAULT_TIME
         nodes = int(engine[2]) if engine[2] else None
         level = checks.count("level", int(engine[3]), 1, len(LEVELS)) if engine[3] else None
@@ -106,7 +128,8 @@ def loader(spec: str, move_time: float = 1.0) -> Callable[[], Player]:
         return lambda: Engine(load_evaluator(engine[4]), time, nodes, level=level, params=params)
     if kind == "aei":
         return lambda: AEIPlayer(detail, move_time=move_time)
-    if spec.endswith((".safetensors", ".onnx")) and (":" not in spec or os.path.exists(spec)):
+    is_path = ":" not in spec or os.path.exists(spec) or _WITH_CODE.fullmatch(spec)
+    if is_path and _is_network(spec):
         return lambda: SearchPlayer(load_evaluator(spec))
     match = _USERS_PLAYER.fullmatch(spec)
     if not match or kind == "search":

@@ -44,7 +44,7 @@ def _unused(config: TrainConfig) -> dict[str, str]:
     return {name: reason for names, is_used, reason in rules if not is_used for name in names}
 
 
-def _plays_already(student: Student) -> bool:
+def plays_already(student: Student) -> bool:
     boards = BoardBatch(probes())
     mask = boards.action_mask()
 
@@ -74,7 +74,7 @@ def check_settings(given: TrainConfig, stored: TrainConfig | None, student: Stud
             f"{name} would have no effect at first, as {distilled} without a search. Set "
             "warm_up_teacher='builtin' to search from the start, or warm_up_rows to say from when"
         )
-    if _plays_already(student):
+    if plays_already(student):
         raise ValueError(
             f"this network plays already, and by default {distilled}. Set warm_up_rows=0 to go on "
             "from what it knows, or warm_up_teacher='distilled' to distil even so"

@@ -38,6 +38,9 @@ class State:
     # The checksum of the network that the run began from, if it was given one.
     origin: str | None
     architecture: str = NATIVE
+    # The outputs of the module or learner that it began from. They are empty if that was untrained,
+    # and None before format 3.
+    prior: Fingerprint | None = None
     # Each config and release that the run has used, as {"games", "version", "config"}, where
     # `games` is how many had been played before. With a dataset mixed in, it also has "mix".
     # It is empty in format 1.

@@ -15,11 +15,14 @@ from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.progress import progress_bar
 from arimaa._base.public import public
+from arimaa._base.resuming import Fingerprint, difference
 from arimaa._base.types import Path, Seed
 from arimaa._data import epochs
 from arimaa._data.dataset import Dataset, check_has_rows, selection_of
 from arimaa._play.network import Network, network_with
 from arimaa._play.self_play import self_play
+from arimaa._searchers.fingerprints import evaluator_fingerprint
+from arimaa._searchers.options import DEFAULT
 from arimaa._searchers.weights import weights_of
 from arimaa._train import curve
 from arimaa._train.config import TrainConfig, differences, resolved
@@ -28,7 +31,7 @@ from arimaa._train.learner import RoundBatches
 from arimaa._train.loop import Budget, Callback, Trainer
 from arimaa._train.mixing import Mix
 from arimaa._train.own_student import OwnStudent
-from arimaa._train.settings import check_settings, warn_if_unsearched
+from arimaa._train.settings import check_settings, plays_already, warn_if_unsearched
 from arimaa._train.state import State
 from arimaa._train.students import NATIVE, NativeStudent, Student
 from arimaa._train.workers import LocalWorkers, Workers
@@ -58,7 +61,7 @@ def _budget(minutes: float, games: int | None) -> Budget:
     )
 
 
-def _student(network: Any, threads: int | None, stack: ExitStack) -> Student:
+def student_of(network: Any) -> Student:
     """A copy of the network, to train. None gives one that only holds the place of the run's."""
     if isinstance(network, Network | None):
         return NativeStudent(network or Network(0, width=32))
@@ -75,9 +78,8 @@ def _student(network: Any, threads: int | None, stack: ExitStack) -> Student:
             "network must be a Network, a torch.nn.Module, a Learner or None, not "
             f"{type(network).__name__}, which has no {', '.join(missing)}"
         )
-    from arimaa._train.module_student import ModuleStudent, torch_threads
+    from arimaa._train.module_student import ModuleStudent
 
-    stack.enter_context(torch_threads(threads))
     return ModuleStudent(network)
 
 
@@ -103,6 +105,21 @@ def _check_same_run(folder: Folder, state: State, seed: Seed, student: Student) 
     if student.architecture.split()[0] != state.architecture.split()[0]:
         kinds = f"a run of a {state.architecture}, not of a {student.architecture}"
         raise folder.resumption.refusal(kinds, "give one like it as network")
+
+
+def _prior(student: Student) -> Fingerprint:
+    """What a learner knows before its run. Untrained weights are as good as any others."""
+    return evaluator_fingerprint(student.evaluator(), DEFAULT) if plays_already(student) else {}
+
+
+def _check_same_start(folder: Folder, state: State, prior: Fingerprint, loaded: Student) -> None:
+    """Raises unless the learner that was given is the one that the run began with, or has now."""
+    if state.prior is None or not difference(state.prior, prior):
+        return
+    if not prior or difference(evaluator_fingerprint(loaded.evaluator(), DEFAULT), prior):
+        began = "other trained weights" if state.prior else "untrained weights"
+        way_on = "give those, or say by resume=True that the weights given do not matter"
+        raise folder.resumption.refusal(f"a run that began from {began}", way_on)
 
 
 def _adopt_config(
@@ -153,11 +170,14 @@ def run_training(
         check_has_rows("validation", validation)
     with ExitStack() as stack:
         with _trying(network):
-            student = _student(network, threads, stack)
+            student = student_of(network)
+        if student.device in ("cpu", "gpu"):
+            from arimaa._train.module_student import torch_threads
+
+            stack.enter_context(torch_threads(threads))
         origin = None if network is None else student.checksum()
         folder = Folder(checks.paths([out])[0], student.suffixes, resume=resume)
-        earlier = folder.stored()
-        if earlier:
+        if earlier := folder.stored():
             _check_same_run(folder, earlier, seed, student)
         stored = earlier.config if earlier and earlier.history else None
         check_settings(config := config or stored or TrainConfig(), stored, student)
@@ -169,13 +189,16 @@ def run_training(
         state = state or State(checks.plain_seed(seed), origin, student.architecture)
         _check_same_run(folder, state, seed, student)
         _adopt_config(folder, state, config, mixed, reconfigure=reconfigure)
+        prior = {} if network is None or origin else _prior(student)
         if not folder.network.exists():
-            state.origin = origin
+            state.origin, state.prior = origin, prior
             if network is None:
                 student = NativeStudent(Network(state.seed))
         folder.load(state, student)
         if origin not in (None, state.origin, student.checksum()):
             raise folder.resumption.refusal("a run that began from another network", "give none")
+        if not (origin or network is None or resume):
+            _check_same_start(folder, state, prior, student)
         folder.save_network(state, student, student.fingerprint())
         folder.write_curve(state)  # a kill may have left it short
         stack.callback(folder.write_state, state)
@@ -219,7 +242,7 @@ def train(
     minutes: about how long this call takes. With `games`, it is no limit unless it is given too.
     network: where a new run begins; by default an untrained Network. It is left unchanged. A module
         is trained on its own device. To resume its run, give one that computes the same from the
-        run's weights.
+        run's weights, and is untrained if the first one was.
     threads: by default one for each core. A Network's weights do not depend on it.
     seed: None draws one, or resumes with the run's own. A run with another is refused.
     games: the run ends when it has played this many in all. The same games, seed and config give

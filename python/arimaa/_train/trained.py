@@ -1,0 +1,62 @@
+"""The network of a run, to play with."""
+
+from __future__ import annotations
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+from arimaa._base.extras import needing
+from arimaa._base.resuming import Fingerprint, difference
+from arimaa._play.network import Network
+from arimaa._searchers.evaluators import AnyEvaluator
+from arimaa._searchers.fingerprints import evaluator_fingerprint
+from arimaa._searchers.options import DEFAULT
+from arimaa._train.folder import state_file
+from arimaa._train.state import State
+from arimaa._train.training import student_of
+
+
+def _resnet_for(file: Path) -> Any:
+    """The ResNet that these weights are for, if any. It is on a GPU if there is one."""
+    with needing("torch", "a .pt file"):
+        import torch
+
+    from arimaa._torch.resnet import ResNet
+
+    weights = torch.load(file, "cpu", weights_only=True)
+    if not (isinstance(weights, dict) and {"ranks", "by_square.bias"} <= weights.keys()):
+        return None
+    blocks = {name.split(".")[1] for name in weights if name.startswith("blocks.")}
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    return ResNet(len(blocks), len(weights["ranks"])).to(device)
+
+
+def trained_evaluator(path: Path, network: Any = None) -> AnyEvaluator:
+    """The evaluator of a run's folder or of one of its networks' files.
+
+    `network` is as for `train`. Only a module or a learner of the user's own needs it.
+    """
+    file, fingerprints = path, list[Fingerprint]()
+    if path.is_dir():
+        fingerprints = list(State.read(state_file(path)).fingerprints.values())
+        names = (path / f"network{suffix}" for suffix in (".safetensors", ".pt", ".bin"))
+        file = next(filter(Path.exists, names), path / "network.safetensors")
+    if network is None and file.suffix == ".safetensors":
+        return Network.load(file)
+    try:
+        network = _resnet_for(file) if network is None and file.suffix == ".pt" else network
+        if network is None:
+            raise ValueError(f"{path} holds weights without their code; give {path}@FILE.py:NAME")
+        student = student_of(network)
+        if file.suffix != student.suffixes[0]:
+            raise ValueError(f"{file} is not the file of a {student.architecture}")
+        evaluate = student.read_network(file)
+    except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        raise ValueError(f"{file} is damaged, or does not fit the network: {error}") from None
+    # The run's own record shows whether this is the code that was trained.
+    if any(fingerprints):
+        now = evaluator_fingerprint(evaluate, DEFAULT)
+        if all(difference({name: each.get(name) for name in now}, now) for each in fingerprints):
+            raise ValueError(f"this network computes other outputs than the one trained in {path}")
+    return evaluate
