@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -96,6 +97,57 @@ def _on_device(
     arimaa.self_play(teacher, 24_576, start=start, progress=False, **options)
     taken = time.perf_counter() - began
     return f"{inside / taken:.1%}", f"{rows / taken:,.0f}"
+
+
+class _StandInLearner:
+    """Its stand-in for a GPU takes 2 ms to evaluate a batch, and 6 ms to fit one."""
+
+    fields = ()
+    # All copies share the device, and `train` calls one of them at a time.
+    busy_seconds = 0.0
+
+    def __init__(self) -> None:
+        self.logits = np.random.default_rng(0).standard_normal(273, "f4")
+
+    @classmethod
+    def _compute(cls, seconds: float) -> None:
+        began = time.perf_counter()
+        time.sleep(seconds)
+        cls.busy_seconds += time.perf_counter() - began
+
+    def evaluate(self, observations: Any) -> Any:
+        self._compute(0.002)
+        return np.broadcast_to(self.logits, (len(observations), 273)), np.zeros(len(observations))
+
+    def fit(self, batches: Iterable[Any]) -> dict[str, float]:
+        for _ in batches:
+            self._compute(0.006)
+        self.logits = self.logits + 1
+        return {}
+
+    def save(self, path: Path) -> None:
+        self.logits.tofile(path)
+
+    def load(self, path: Path) -> None:
+        self.logits = np.fromfile(path, "f4")
+
+
+def training_shares(scratch: Path) -> Iterator[tuple[str, str]]:
+    """How much of the cores, and of a stand-in device, a minute of training uses."""
+    line = [sys.executable, "-m", "arimaa", "train", "--minutes", "1", "--threads", "2", "--out"]
+    began, before = time.perf_counter(), os.times()
+    subprocess.run([*line, scratch / "run"], check=True, capture_output=True)
+    used = sum(os.times()[2:4]) - sum(before[2:4])
+    yield (
+        "Share of two cores that `arimaa train` uses",
+        f"{used / 2 / (time.perf_counter() - began):.1%}",
+    )
+    for doing, rows in ("self-play", 0), ("distilling", 10**9):
+        config = arimaa.TrainConfig(warm_up_rows=rows)
+        began, _StandInLearner.busy_seconds = time.perf_counter(), 0.0
+        arimaa.train(scratch / doing, 1, _StandInLearner(), 2, 0, config=config, progress=False)
+        share = _StandInLearner.busy_seconds / (time.perf_counter() - began)
+        yield f"Share of `train`'s time inside a stand-in device, by {doing}", f"{share:.1%}"
 
 
 def import_memory(archive: Path, scratch: Path) -> Iterator[tuple[str, str]]:

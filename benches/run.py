@@ -216,6 +216,7 @@ def main() -> None:
             folder, file = Path(scratch), archive(Path(scratch))
             measured = (
                 jobs.device_share(),
+                jobs.training_shares(folder),
                 jobs.interruption(file, folder),
                 jobs.import_memory(file, folder),
                 jobs.network_share(folder),

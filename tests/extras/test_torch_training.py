@@ -270,9 +270,8 @@ def test_the_command_plays_a_modules_run(tmp_path):
     trained = train(resnet, arimaa.torch.ResNet(2, 3), games=2)
     train(own, Activated(), games=2)
     planes = arimaa.to_numpy([arimaa.Board.standard()])
-    assert (
-        load_evaluator(str(resnet))(planes)[0] == arimaa.torch.Evaluator(trained)(planes)[0]
-    ).all()
+    wanted = arimaa.torch.Learner(trained).evaluate(planes)[0]
+    assert (load_evaluator(str(resnet))(planes)[0] == wanted).all()
     (checkpoint,) = resnet.glob("checkpoints/0000.*")
     for name in resnet, f"search:2:{checkpoint}", f"{own}@{code}", f"engine:9:{own}@{code}:cpuct=1":
         assert played(name).returncode == 0, name

@@ -38,7 +38,9 @@ class ResNet(nn.Module):
             self.ranks = nn.Parameter(torch.randn(channels, 8, 1) / 2)
             self.blocks = nn.ModuleList(
                 nn.Sequential(
-                    _convolution(channels, channels), nn.ReLU(), _convolution(channels, channels)
+                    _convolution(channels, channels),
+                    nn.ReLU(inplace=True),
+                    _convolution(channels, channels),
                 )
                 for _ in range(blocks)
             )
@@ -61,9 +63,11 @@ class ResNet(nn.Module):
         planes = planes.contiguous(
             memory_format=torch.channels_last if is_safe else torch.contiguous_format
         )
-        x = (self.stem(planes) + self.ranks).relu()
+        x = self.stem(planes)
+        # Under autocast, one term in float32 would turn every later sum into float32.
+        x = (x + self.ranks.to(x.dtype)).relu_()
         for block in self.blocks:
-            x = (x + block(x)).relu()
+            x = (x + block(x)).relu_()
         pooled = torch.cat([x.mean((2, 3)), x.amax((2, 3)), material], 1)
         end_turn, value = self.overall(pooled).unbind(1)
         # Flattened, the planes are in the order of the actions: 256 steps, then 16 placements.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -16,9 +15,16 @@ from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.types import Array, Path
 from arimaa._play.fitting import checked_losses
-from arimaa._searchers.torch_module import Bfloat16Evaluator, Evaluator, forward, on_device
+from arimaa._searchers.torch_module import (
+    Bfloat16Evaluator,
+    Evaluator,
+    FastestEvaluator,
+    forward,
+    on_device,
+)
 from arimaa._torch import state_dicts
 from arimaa._torch.losses import weighted_losses
+from arimaa._torch.resnet import ResNet
 from arimaa._torch.seeding import seeded
 from arimaa._train import muon
 from arimaa._train.config import Device, TrainConfig, resolved
@@ -46,7 +52,8 @@ class Learner:
     fields: the fields of `Dataset.arrays` that the batch has beyond the usual ones.
     optimizer: takes the module to fit, and returns a `torch.optim.Optimizer` for its parameters.
     schedule: takes the number of rows fitted so far, and returns a factor on the learning rate.
-    precision: "float32", or "bfloat16" for mixed precision. The default is that of the weights.
+    precision: "float32", or "bfloat16" for mixed precision. The default is that of the weights,
+        but our `ResNet` gets bfloat16 on a device that has instructions for it.
     compile: whether to fit through `torch.compile`.
     """
 
@@ -74,8 +81,8 @@ class Learner:
         if self.fields and loss is None:
             raise ValueError("fields are for a loss of your own, which is missing")
         self.loss, self.optimizer, self.schedule = loss, optimizer, schedule
-        self.precision = precision or ("bfloat16" if torch.bfloat16 in dtypes else "float32")
-        checks.choice("precision", self.precision, "float32", "bfloat16")
+        self.precision = precision or ("bfloat16" if torch.bfloat16 in dtypes else None)
+        checks.choice("precision", self.precision or "float32", "float32", "bfloat16")
         self.compile = compile
         self._fitting: Fitting | None = None
 
@@ -106,8 +113,10 @@ def device_of(learner: Learner) -> Device:
 
 def evaluator_of(learner: Learner, module: nn.Module | None = None) -> Evaluator:
     """An evaluator in the learner's precision, of its own module or of another like it."""
-    kind = Bfloat16Evaluator if learner.precision == "bfloat16" else Evaluator
-    return kind(learner.module if module is None else module)
+    module = learner.module if module is None else module
+    if learner.precision is None and type(module) is ResNet:
+        return FastestEvaluator(module)
+    return (Bfloat16Evaluator if learner.precision == "bfloat16" else Evaluator)(module)
 
 
 def fitting_of(learner: Learner) -> Fitting:
@@ -157,8 +166,7 @@ class Fitting:
         """A batch's outputs, the loss to minimise, and the named losses to report."""
         learner, device = self._learner, next(self.module.parameters()).device
         tensors = {name: on_device(array, device) for name, array in batch.items()}
-        is_mixed = learner.precision == "bfloat16"
-        with torch.autocast(device.type, torch.bfloat16) if is_mixed else nullcontext():
+        with evaluator_of(learner)._precision(device):
             outputs = forward(module, tensors[input_field(learner)])
         if learner.loss is None:
             policy, value = (x.mean() for x in weighted_losses(outputs[0], outputs[1], tensors))

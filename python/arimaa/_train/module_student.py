@@ -174,7 +174,7 @@ class ModuleStudent:
         learner = self._learner
         is_own = any([learner.loss, learner.optimizer, learner.schedule])
         with seeded(0, learner.module):
-            found = outputs_fingerprint(self.evaluator(), is_own_training=is_own)
+            found = outputs_fingerprint(Evaluator(learner.module), is_own_training=is_own)
         # Dropout shows only in training mode, and a frozen layer in no output.
         module, boards = copy.deepcopy(learner.module).train(), BoardBatch(probes())
         with seeded(0, module), torch.no_grad():

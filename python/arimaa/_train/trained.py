@@ -10,8 +10,6 @@ from arimaa._base.extras import needing
 from arimaa._base.resuming import Fingerprint, difference
 from arimaa._play.network import Network
 from arimaa._searchers.evaluators import AnyEvaluator
-from arimaa._searchers.fingerprints import evaluator_fingerprint
-from arimaa._searchers.options import DEFAULT
 from arimaa._train.folder import state_file
 from arimaa._train.state import State
 from arimaa._train.training import student_of
@@ -51,12 +49,12 @@ def trained_evaluator(path: Path, network: Any = None) -> AnyEvaluator:
         student = student_of(network)
         if file.suffix != student.suffixes[0]:
             raise ValueError(f"{file} is not the file of a {student.architecture}")
-        evaluate = student.read_network(file)
+        student.load(file, 0)
     except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
         raise ValueError(f"{file} is damaged, or does not fit the network: {error}") from None
     # The run's own record shows whether this is the code that was trained.
     if any(fingerprints):
-        now = evaluator_fingerprint(evaluate, DEFAULT)
+        now = {k: x for k, x in student.fingerprint().items() if k.startswith("evaluator")}
         if all(difference({name: each.get(name) for name in now}, now) for each in fingerprints):
             raise ValueError(f"this network computes other outputs than the one trained in {path}")
-    return evaluate
+    return student.evaluator()
