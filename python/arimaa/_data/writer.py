@@ -18,13 +18,13 @@ from arimaa._core import Board
 from arimaa._data import importing, mirroring, own_columns, schema
 from arimaa._data.dataset import Dataset, collecting, keep_finished, written_by
 from arimaa._data.shard_writer import ShardWriter, fresh_id
-from arimaa._records.game import Game, record_of
+from arimaa._records.game import Game, ply_of, record_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-def _span(game: Game, first_ply: int | None, arrays: Mapping[str, Any]) -> tuple[int, int]:
+def _span(game: Game, first_ply: int | str | None, arrays: Mapping[str, Any]) -> tuple[int, int]:
     """The first ply that gets rows, and the number of rows.
 
     Without `first_ply`, the arrays' length decides whether the set-ups get rows.
@@ -34,7 +34,8 @@ def _span(game: Game, first_ply: int | None, arrays: Mapping[str, Any]) -> tuple
     if first == end:
         raise ValueError("the game has no move to learn from")
     if first_ply is not None:
-        plies = [checks.count("first_ply", first_ply, first, end - 1)]
+        number = ply_of(game, first_ply) if isinstance(first_ply, str) else first_ply
+        plies = [checks.count("first_ply", number, first, end - 1)]
     else:
         set_ups = sum(move.is_setup for move in game.moves[first : first + 2])
         plies = [first, first + set_ups] if 0 < set_ups < end - first else [first]
@@ -93,7 +94,7 @@ class Writer:
         extra: Mapping[str, ArrayLike] | None = None,
         *,
         policy_weight: ArrayLike | None = None,
-        first_ply: int | None = None,
+        first_ply: int | str | None = None,
     ) -> int:
         """Add a game, and return its `game_id`. After a TypeError or ValueError nothing is added.
 

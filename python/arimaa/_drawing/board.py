@@ -292,22 +292,3 @@ def board_svg(
         )
     box = WIDTH, HEIGHT + (40 if picture.legend else 0)
     return document(f"Arimaa: {picture.status()}", box, size, picture.defs(), "".join(layers))
-
-
-def captured_svg(moves: Iterable[Move | None], size: int, style: str) -> Svg:
-    """What these moves captured, in a strip as wide as a board: gold's left, silver's right."""
-    pieces = [step.captured for move in moves if move for step in move.steps if step.captured]
-    letters, places = Lettering(), []
-    for color, edge, direction in [(0, LEFT + 24, 1), (1, WIDTH - 42, -1)]:
-        own = sorted((piece for piece in pieces if piece.color == color), key=lambda p: -p.animal)
-        gap = direction * min(50, 330 / max(len(own), 1))
-        for index, piece in enumerate(own):
-            place = f"translate({edge + gap * index:.0f} 32) scale(.5)"
-            places.append(f'<g transform="{place}">{artwork.place(piece, style, 0, 0)}</g>')
-    defs = "".join(
-        artwork.definition(piece, style, letters) for piece in sorted({*pieces}, key=str)
-    )
-    names = ", ".join(f"{piece.color} {piece.animal}" for piece in pieces) or "nothing"
-    if not pieces:
-        places.append(letters.text("no captures", WIDTH / 2, 41, 18, "#8b929c", 0.5))
-    return document(f"Captured: {names}", (WIDTH, 64), size, defs + letters.defs(), "".join(places))

@@ -36,7 +36,7 @@ class Point(NamedTuple):
     def __str__(self) -> str:
         previous = self.score_against_previous
         return (
-            f"{self.minutes:.1f} min, {self.games:,} games: Elo {self.elo:+.0f}, "
+            f"{self.minutes:.1f} min, {self.games:,} games: Elo {self.elo:+z.0f}, "
             f"{self.score_against_greedy:.0%} against greedy"
             + ("" if previous is None else f", {previous:.0%} against the last checkpoint")
             + f" ({self.games_per_opponent} games each)"
