@@ -79,7 +79,8 @@ def test_the_table_of_search_parameters():
 
 def table_of_settings():
     def shown(default):
-        defaults = default if isinstance(default, tuple) else [default]
+        given = default if isinstance(default, tuple) else [default]
+        defaults = dict.fromkeys(each for each in given if each is not None)
         return "; ".join(f'`"{d}"`' if isinstance(d, str) else f"{d:,.10g}" for d in defaults)
 
     abouts = ((each.name, each.metadata) for each in dataclasses.fields(arimaa.TrainConfig))

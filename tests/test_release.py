@@ -1,5 +1,6 @@
 """Programs, pickles and files from each release keep working. Never rewrite the fixtures."""
 
+import dataclasses
 import json
 import lzma
 import pickle
@@ -242,6 +243,16 @@ def test_a_stored_training_run_resumes(release, tmp_path):
     now = (tmp_path / "curve.csv").read_text()
     assert (now.startswith(curve), curve.count("\n"), now.count("\n")) == (True, 3, 4)
     assert games < {game.game_id for game in arimaa.Dataset(tmp_path / "games").games()}
+
+
+def test_a_stored_run_keeps_the_defaults_that_it_began_with(tmp_path):
+    shutil.unpack_archive(FIXTURES / "v3" / "run.tar.xz", tmp_path, filter="data")
+    stored = arimaa.TrainConfig.load(tmp_path)
+    given = dataclasses.replace(stored, learning_rate=None, value_loss_weight=None)
+    for _ in range(2):
+        arimaa.train(tmp_path, 0, threads=1, config=given)
+        assert arimaa.TrainConfig.load(tmp_path) == stored
+    assert (stored.learning_rate, stored.value_loss_weight) == (0.0025, 10)
 
 
 @pytest.mark.parametrize("release", RELEASES[1:])

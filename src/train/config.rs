@@ -34,11 +34,11 @@ impl Default for FitConfig {
             linear_decay_rows: 1e8,
             beta: 0.995,
             epsilon: 1e-3,
-            weight_decay: 0.1,
+            weight_decay: 0.025,
             value_loss_weight: 6.0,
             auxiliary_loss_weight: 1.0,
             setup_policy_power: 0.5,
-            average_span: 0.125,
+            average_span: 0.08,
         }
     }
 }

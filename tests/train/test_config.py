@@ -7,8 +7,8 @@ from helpers import SMALL_RUN
 from in_process import command
 
 import arimaa
-from arimaa import Network, TrainConfig
-from arimaa._train.config import resolved
+from arimaa import Network, TrainConfig, _core
+from arimaa._train.config import ByNetwork, resolved
 
 SMALL = [f"--set={name}={value}" for name, value in [("simulations", 2), ("max_turns", 2)]]
 SMALL += ["--set", "max_rating_games=0", "--threads", 1]
@@ -98,6 +98,24 @@ def test_the_commands_flags_give_the_calls_weights(tmp_path):
         tmp_path / "b", network=Network(seed, width=32), seed=seed, games=3, config=config
     )
     assert network == Network.load(tmp_path / "a" / "network.safetensors")
+
+
+def test_an_unset_setting_keeps_its_value_when_its_default_changes(tmp_path, monkeypatch):
+    def train(games, **settings):
+        config = dataclasses.replace(SMALL_RUN, **settings)
+        arimaa.train(tmp_path, network=Network(0, width=32), games=games, config=config)
+
+    train(1, reuse=2)
+    monkeypatch.setattr(ByNetwork, "on", lambda default, device: default.module)
+    train(2, reuse=2)
+    assert TrainConfig.load(tmp_path).batch_size == _core.fit_defaults()["batch_size"]
+    with pytest.raises(ValueError, match=r"with reuse 2\.0, not "):
+        train(3)
+
+
+def test_fit_and_train_share_their_constants():
+    config, constants = resolved(TrainConfig(), "core"), _core.fit_defaults()
+    assert {name: getattr(config, name) for name in constants} == pytest.approx(constants)
 
 
 def test_a_run_keeps_its_config_until_another_is_asked_for(tmp_path):

@@ -83,7 +83,8 @@ class TrainConfig(Versioned):
     """The recipe of `train`. docs/experiments.md has each setting's meaning and default.
 
     A setting that is None takes a default which depends on whether a Network or a PyTorch module is
-    trained. An unknown name or a bad value is an error. `dataclasses.replace` changes a copy.
+    trained, and on its device. An unknown name or a bad value is an error.
+    `dataclasses.replace` changes a copy.
     """
 
     algorithm: str | Gumbel | PUCT = _setting("engine", ("engine", "gumbel", "puct"),
@@ -129,11 +130,11 @@ class TrainConfig(Versioned):
         ByNetwork("handwritten", "distilled"), ("handwritten", "builtin", "distilled"),
         "What plays in place of a young network: a search with the hand-written score or the "
         "built-in network, or that network alone, whose outputs are then the targets.")
-    warm_up_rows: int | _Unset = _setting(ByNetwork(250_000, 4_000_000), (0, _MAX_ROWS),
+    warm_up_rows: int | _Unset = _setting(ByNetwork(250_000, 4_000_000, 16_000_000), (0, _MAX_ROWS),
         "It does so until the network has been fitted to this many rows.")
     distilled_surplus: float = _setting(4.0, (1.0, 100.0),
         "Distilled games are cheap, so this many times as many are played for the rows fitted.")
-    block_games: int | _Unset = _setting(ByNetwork(128, 256), (1, 2**14),
+    block_games: int | _Unset = _setting(ByNetwork(128, 256, 1024), (1, 2**14),
         "A round is played and stored so many games at a time.")
 
     round_share: float = _setting(0.04, (0.0, 1e3),
@@ -156,17 +157,18 @@ class TrainConfig(Versioned):
     setup_policy_power: float = _setting(_FIT["setup_policy_power"], (0.01, 1.0),
         "A set-up's policy target is raised to this power, which keeps set-ups varied.")
     value_loss_weight: float | _Unset = _setting(
-        ByNetwork(10.0, 6.0), (0.0, 100.0),
+        ByNetwork(_FIT["value_loss_weight"], 6.0), (0.0, 100.0),
         "How much the value loss counts beside the policy loss.")
     auxiliary_loss_weight: float = _setting(_FIT["auxiliary_loss_weight"], (0.0, 100.0),
         "The same for each of a `Network`'s auxiliary outputs: the game's length, and captures.")
     module_optimiser: str = _setting("muon", ("muon", "adamw"),
         "For a module's wide linear and convolutional layers. Its other weights learn by AdamW.")
-    batch_size: int | _Unset = _setting(ByNetwork(1024, 256), (2, 2**14),
+    batch_size: int | _Unset = _setting(ByNetwork(_FIT["batch_size"], 256, 1024), (2, 2**14),
         "The rows of one step of the optimiser.")
-    learning_rate: float | _Unset = _setting(ByNetwork(0.0025, 0.012), (1e-9, 1e3),
+    learning_rate: float | _Unset = _setting(ByNetwork(_FIT["learning_rate"], 0.012), (1e-9, 1e3),
         "The learning rate of an untrained network.")
-    sqrt_decay_rows: float | _Unset = _setting(ByNetwork(2e6, 2e5), (1.0, _INF),
+    sqrt_decay_rows: float | _Unset = _setting(
+        ByNetwork(_FIT["sqrt_decay_rows"], 2e5, 8e5), (1.0, _INF),
         "From so many rows fitted, it falls as one over their square root.")
     linear_decay_rows: float = _setting(_FIT["linear_decay_rows"], (1.0, _INF),
         "From so many, it falls as one over the rows.")
@@ -174,9 +176,9 @@ class TrainConfig(Versioned):
         "The decay of the optimiser's average of squared gradients.")
     epsilon: float | _Unset = _setting(ByNetwork(_FIT["epsilon"], 1e-8), (1e-20, 1e3),
         "Keeps the optimiser from dividing by almost zero.")
-    weight_decay: float | _Unset = _setting(ByNetwork(0.025, 0.05), (0.0, 10.0),
+    weight_decay: float | _Unset = _setting(ByNetwork(_FIT["weight_decay"], 0.05), (0.0, 10.0),
         "Decoupled weight decay, as in AdamW.")
-    average_span: float = _setting(0.08, (0.0, 1.0),
+    average_span: float = _setting(_FIT["average_span"], (0.0, 1.0),
         "The network that plays and is saved averages the weights over this share of its life.")
 
     rating_simulations: int | _Unset = _setting(ByNetwork(32, 0), (0, MAX_SIMULATIONS),
@@ -283,10 +285,14 @@ def differences(config: TrainConfig, other: TrainConfig) -> list[str]:
     return [name for name in names if getattr(config, name) != getattr(other, name)]
 
 
+def unset(config: TrainConfig) -> list[str]:
+    return [name for name, value in vars(config).items() if value is None]
+
+
 def resolved(config: TrainConfig, device: Device) -> TrainConfig:
     """The config with each None replaced by its default for this kind of network."""
-    unset = (each for each in fields(config) if getattr(config, each.name) is None)
-    return replace(config, **{each.name: each.metadata["default"].on(device) for each in unset})
+    defaults = {each.name: each.metadata for each in fields(config)}
+    return replace(config, **{name: defaults[name]["default"].on(device) for name in unset(config)})
 
 
 def start_shares(config: TrainConfig) -> list[float]:

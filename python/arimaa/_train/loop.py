@@ -94,6 +94,8 @@ class Trainer:
         self._last_tick = self._began, time.process_time()
         self._rows_before = state.rows
         self._fit_seconds = 0.0
+        # The rounds that are yet to be fitted, oldest first.
+        self._started: deque[_StartedRound] = deque()
 
     def run(self, callback: Callback | None) -> None:
         state = self._state
@@ -104,23 +106,21 @@ class Trainer:
                     self._folder.log_round({"round": state.rounds, **ratings})
             return
         with self._working():
-            first = self._first_round()
-            ahead = self._round_after(first, state.games, state.rows)
-        self._store(first)
-        current: _StartedRound | None = first
-        while current:
+            self._started.append(self._first_round())
+            self._start_another(state.games, state.rows)
+        self._store(self._started[0])
+        while self._started:
             try:
-                figures, later = self._fit_and_save(current, ahead)
+                figures = self._fit_and_save(self._started.popleft())
             except FloatingPointError as error:
                 kept = f"{self._folder.network} is the last good network"
                 raise FloatingPointError(f"training stopped: {error}. {kept}") from None
             with self._working():
-                if not ahead or self._is_rating_due():
+                if not self._started or self._is_rating_due():
                     figures |= self._rate()
                     self._folder.log_round(figures)
                 if callback is not None:
                     callback(figures)
-            current, ahead = ahead, later
 
     def _working(self) -> AbstractContextManager[None]:
         """For all that this thread does with the student. PyTorch on a CPU needs every core."""
@@ -176,12 +176,12 @@ class Trainer:
                 return _StartedRound(state.rounds, state.played_by, games, deque())
         return self._start(state.rounds, self._budget.games - state.games, state.games, state.rows)
 
-    def _round_after(self, last: _StartedRound, games: int, rows: int) -> _StartedRound | None:
-        """Starts it if the budget allows. The run has so many games and rows before `last`."""
-        games_left = self._budget.games - games - last.games
-        if games_left <= 0 or time.monotonic() >= self._stop():
-            return None
-        return self._start(last.number + 1, games_left, games, rows)
+    def _start_another(self, games: int, rows: int) -> None:
+        """Starts the round after the one in hand, which follows so many games and rows."""
+        if self._started and time.monotonic() < self._stop():
+            (last,) = self._started
+            if (games_left := self._budget.games - games - last.games) > 0:
+                self._started.append(self._start(last.number + 1, games_left, games, rows))
 
     def _start(self, number: int, games_left: float, games: int, rows: int) -> _StartedRound:
         """Has the games played that a round lacks. Games so far have had so many rows."""
@@ -200,27 +200,37 @@ class Trainer:
         teacher = teacher if is_young else self._student.teacher(self._workers.lock)
         seed_for = self._state.seed_for
         seeds = seed_for(Purpose.GAMES, number), seed_for(Purpose.STARTS, number)
-        results = self._workers.start(Round(config, teacher, size, seeds), blocks, self._stop())
+        round_ = Round(config, teacher, size, seeds, needs_game=not self._started)
+        results = self._workers.start(round_, blocks, self._stop())
         return _StartedRound(number, name, size, deque(zip(blocks, results, strict=True)))
 
-    def _store_finished(self, round_: _StartedRound | None) -> None:
+    def _store_finished(self, round_: _StartedRound) -> None:
         """Stores a round's blocks in their order, as far as they have been played."""
-        while round_ and round_.blocks and all(each.done() for each in round_.blocks[0][1]):
+        while round_.blocks and all(each.done() for each in round_.blocks[0][1]):
             block, results = round_.blocks.popleft()
             pieces = [each.result() for each in results]
             self._state.core_seconds += sum(piece.remote_seconds for piece in pieces)
             if games := [game for piece in pieces for game in piece.games]:
                 self._buffer.add(round_.number, block, games, round_.teacher)
 
-    def _store(self, round_: _StartedRound | None) -> None:
+    def _store(self, round_: _StartedRound) -> None:
         """Waits for all of a round's games, and stores them."""
-        while round_ and round_.blocks:
+        while round_.blocks:
             wait(round_.blocks[0][1], _POLL_SECONDS)
             self._store_finished(round_)
             self._tick("playing")
 
-    def _batches(self, round_: _StartedRound, ahead: _StartedRound | None) -> RoundBatches:
-        """The rows to fit in a round. Between them, the games of the round `ahead` are stored."""
+    def _finish_next_round(self) -> str | None:
+        """Returns its teacher. There is none if the budget has left it no game."""
+        if self._started:
+            self._store(next_round := self._started[0])
+            if self._buffer.totals(next_round.number)[0]:
+                return next_round.teacher
+        self._started.clear()
+        return None
+
+    def _batches(self, round_: _StartedRound) -> RoundBatches:
+        """The rows to fit in a round. Between them, the next round's games are stored."""
         config, surplus = self._recipe(round_.teacher)
         window = _clamp(
             config.window_share * self._age(), config.min_window_rows, config.max_window_rows
@@ -239,7 +249,8 @@ class Trainer:
         spans = sample(parts, rows, np.random.default_rng(_core.seed_key(seed)))
 
         def report() -> None:
-            self._store_finished(ahead)
+            if self._started:
+                self._store_finished(self._started[0])
             self._tick("fitting")
 
         age, workers = self._student.samples_trained, self._workers
@@ -247,19 +258,17 @@ class Trainer:
             spans, config, seed, age, report, workers.unlocked, workers.free_threads
         )
 
-    def _fit_and_save(
-        self, round_: _StartedRound, ahead: _StartedRound | None
-    ) -> tuple[dict[str, float], _StartedRound | None]:
-        """Ends a round. Returns its figures, and the round that its new weights have begun."""
+    def _fit_and_save(self, round_: _StartedRound) -> dict[str, float]:
+        """Ends a round, and returns its figures."""
         state, student, began = self._state, self._student, time.monotonic()
         games, rows, plies = self._buffer.totals(round_.number)
-        batches = self._batches(round_, ahead)
+        batches = self._batches(round_)
         with self._working():
             losses = student.fit(batches)
-            later = ahead and self._round_after(ahead, state.games + games, state.rows + rows)
+            self._start_another(state.games + games, state.rows + rows)
             validated, rate = self._validate(), student.learning_rate(batches.config)
         self._fit_seconds = time.monotonic() - began
-        self._store(ahead)
+        played_by = self._finish_next_round()
         self._tick("saving", redraw=True)
         figures = {
             "round": round_.number + 1,
@@ -275,9 +284,9 @@ class Trainer:
         }
         row = {"teacher": round_.teacher, **figures}
         with self._working(), uninterrupted():
-            self._folder.end_round(state, student, row, ahead.teacher if ahead else None)
+            self._folder.end_round(state, student, row, played_by)
         self._tick("saving", redraw=True)
-        return figures, later
+        return figures
 
     def _validate(self) -> dict[str, float]:
         if self._validation is None:

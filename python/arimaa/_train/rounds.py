@@ -51,7 +51,10 @@ class _Collector:
 
 
 class Round:
-    """All that decides the games of a round. `teacher` is an evaluator, or HANDWRITTEN."""
+    """All that decides the games of a round. `teacher` is an evaluator, or HANDWRITTEN.
+
+    With `needs_game` it gets a game even if its time has run out.
+    """
 
     def __init__(
         self,
@@ -59,9 +62,11 @@ class Round:
         teacher: AnyEvaluator | str,
         games: int,
         seeds: tuple[Seed, Seed],
+        *,
+        needs_game: bool,
     ) -> None:
         self._teacher, self._block_games = teacher, config.block_games
-        self.is_called = callable(teacher)
+        self.is_called, self._needs_game = callable(teacher), needs_game
         algorithms: dict[str, GraphSearch | Gumbel | PUCT] = {
             "engine": GraphSearch(dict(config.engine_params)),
             "gumbel": Gumbel(config.max_considered),
@@ -101,9 +106,9 @@ class Round:
     def play(
         self, indices: range, threads: int, stop: float, report: Callable[[], object]
     ) -> Played:
-        """Plays these games, until the monotonic time `stop`. A round gets at least one."""
-        is_first = indices.start == 0
-        if not is_first and time.monotonic() >= stop:
+        """Plays these games, until the monotonic time `stop`."""
+        needs_game = self._needs_game and indices.start == 0
+        if not needs_game and time.monotonic() >= stop:
             return Played([])
         evaluate = _core.Model.heuristic() if isinstance(self._teacher, str) else self._teacher
         size = self._block_games if self.is_called else _GAMES_PER_THREAD * threads
@@ -111,6 +116,6 @@ class Round:
         with closing(run.play(evaluate, [(indices.start, indices.stop)], collector)) as play:
             for _ in play:
                 report()
-                if (collector.games or not is_first) and time.monotonic() >= stop:
+                if (collector.games or not needs_game) and time.monotonic() >= stop:
                     break
         return Played(sorted(collector.games, key=lambda game: game[1].game_id))

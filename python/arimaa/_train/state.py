@@ -6,7 +6,7 @@ import enum
 import json
 import os
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,20 @@ from arimaa._base.files import write_whole
 from arimaa._base.resuming import Fingerprint
 from arimaa._base.types import Seed
 from arimaa._train import curve
-from arimaa._train.config import TrainConfig, from_dict
+from arimaa._train.config import TrainConfig, from_dict, unset
 from arimaa._train.students import NATIVE
 
 _VERSION = 3
+# Format 2 does not say which settings were left unset. These defaults of its time, for a Network and
+# for a module, have changed since or now depend on the device.
+_FORMAT_2_DEFAULTS = {
+    "warm_up_rows": (250_000, 4_000_000),
+    "block_games": (128, 256),
+    "value_loss_weight": (10, 6),
+    "batch_size": (1024, 256),
+    "learning_rate": (0.0025, 0.012),
+    "sqrt_decay_rows": (2e6, 2e5),
+}
 
 
 class Purpose(enum.IntEnum):
@@ -45,6 +55,8 @@ class State:
     # `games` is how many had been played before. With a dataset mixed in, it also has "mix".
     # It is empty in format 1.
     history: list[dict[str, Any]] = field(default_factory=list)
+    # The settings of the latest config that were None as it was given. Format 3 added it.
+    unset: list[str] = field(default_factory=list)
     # Tells the run's shards from those of any other, even with the same seed.
     run_id: str = field(default_factory=lambda: os.urandom(8).hex())
     # How often the run was started in format 1. Those shards have no run id, only the run's seed.
@@ -73,6 +85,11 @@ class State:
         """The latest config. There must be one."""
         return from_dict(self.history[-1]["config"])
 
+    def completed(self, given: TrainConfig) -> TrainConfig:
+        """A setting that is still unset keeps its value, on any device and under any release."""
+        kept = {name: getattr(self.config, name) for name in unset(given) if name in self.unset}
+        return replace(given, **kept)
+
     def seed_for(self, purpose: Purpose, round_: int) -> Seed:
         """The seed of one part of a round. They count from 0."""
         return self.seed, round_, int(purpose)
@@ -99,6 +116,12 @@ class State:
                     fields["points"] = [curve.Point(*point) for point in points]
                     state = State(**fields)
                     if state.history:
-                        from_dict(state.history[-1]["config"])
+                        config, is_module = state.config, state.architecture != NATIVE
+                        for name, defaults in _FORMAT_2_DEFAULTS.items():
+                            if (
+                                saved["version"] < 3
+                                and getattr(config, name) == defaults[is_module]
+                            ):
+                                state.unset.append(name)
                     return state
         raise damaged

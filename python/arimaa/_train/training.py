@@ -25,7 +25,7 @@ from arimaa._searchers.fingerprints import evaluator_fingerprint
 from arimaa._searchers.options import DEFAULT
 from arimaa._searchers.weights import weights_of
 from arimaa._train import curve
-from arimaa._train.config import TrainConfig, differences, resolved
+from arimaa._train.config import TrainConfig, differences, resolved, unset
 from arimaa._train.folder import Folder
 from arimaa._train.learner import RoundBatches
 from arimaa._train.loop import Budget, Callback, Trainer
@@ -180,7 +180,9 @@ def run_training(
         if earlier := folder.stored():
             _check_same_run(folder, earlier, seed, student)
         stored = earlier.config if earlier and earlier.history else None
-        check_settings(config := config or stored or TrainConfig(), stored, student)
+        given = config or stored or TrainConfig()
+        config = earlier.completed(given) if earlier else given
+        check_settings(config, stored, student)
         config = resolved(config, student.device)
         if student.architecture != NATIVE:
             with _trying(network):
@@ -189,6 +191,8 @@ def run_training(
         state = state or State(checks.plain_seed(seed), origin, student.architecture)
         _check_same_run(folder, state, seed, student)
         _adopt_config(folder, state, config, mixed, reconfigure=reconfigure)
+        if config != stored:
+            state.unset = unset(given)
         prior = {} if network is None or origin else _prior(student)
         if not folder.network.exists():
             state.origin, state.prior = origin, prior
