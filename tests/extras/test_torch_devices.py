@@ -107,6 +107,30 @@ def test_outputs_are_those_of_the_cpu(half, device, data):
         np.testing.assert_allclose(ours, theirs, atol=0.05)
 
 
+@pytest.mark.parametrize("precision", [None, "float32", "bfloat16"])
+def test_a_learner_answers_any_number_of_rows_from_few_sizes_of_batch(precision, device, data):
+    planes, module, sizes = everything(data).observation, arimaa.torch.ResNet(1, 8), set()
+    wanted = arimaa.torch.Evaluator(module)(planes)
+    learner = arimaa.torch.Learner(module.to(device), precision=precision)
+    module.register_forward_pre_hook(lambda _, inputs: sizes.add(len(inputs[0])))
+    for rows in range(33, 65):
+        for ours, theirs in zip(learner.evaluate(planes[:rows]), wanted, strict=True):
+            np.testing.assert_allclose(ours, theirs[:rows], atol=0.05)
+    assert len(sizes) == 8 or (device == "cpu" and precision != "bfloat16")
+
+
+def test_a_run_under_a_default_device(device, tmp_path):
+    class WithConstant(arimaa.torch.ResNet):
+        def forward(self, planes):
+            return super().forward(planes + torch.zeros(8))
+
+    config = replace(SMALL_RUN, warm_up_rows=0, max_turns=2, max_round_rows=50, batch_size=16)
+    with torch.device(device):
+        trained = arimaa.train(tmp_path, network=WithConstant(1, 4), games=4, config=config)
+    assert trained.ranks.device.type == device
+    assert arimaa.TrainConfig.load(tmp_path).block_games == {"cpu": 256, "cuda": 1024}[device]
+
+
 def test_a_loop_over_batches_learns(device, data):
     module, losses = arimaa.torch.ResNet(1, 8).to(device), []
     optimiser = torch.optim.Adam(module.parameters(), 0.01)

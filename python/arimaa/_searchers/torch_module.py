@@ -133,26 +133,6 @@ class Evaluator(Versioned):
                     part.training = training
 
 
-class Bfloat16Evaluator(Evaluator):
-    """For a module that was fitted in bfloat16, whose activations may be too large for float16."""
-
-    def _precision(self, device: torch.device) -> Any:
-        return torch.autocast(device.type, torch.bfloat16)
-
-
-class FastestEvaluator(Evaluator):
-    """For a module that does as well in bfloat16, which it gets wherever that is faster."""
-
-    def _precision(self, device: torch.device) -> Any:
-        if device.type == "cuda":
-            is_faster = torch.version.hip or torch.cuda.get_device_capability(device) >= (8, 0)
-        else:
-            # Older releases of PyTorch do not tell.
-            processor = getattr(torch.cpu, "get_capabilities", dict)()
-            is_faster = device.type == "cpu" and processor.get("avx512_bf16")
-        return torch.autocast(device.type, torch.bfloat16) if is_faster else nullcontext()
-
-
 def _to_host(*tensors: torch.Tensor) -> Outputs:
     """Copies from a GPU go to pinned memory, so that they need not be waited for at once."""
     if not all(each.is_cuda for each in tensors):

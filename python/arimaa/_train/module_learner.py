@@ -16,19 +16,17 @@ from arimaa._base import checks
 from arimaa._base.types import Array, Path
 from arimaa._play.fitting import checked_losses
 from arimaa._searchers.torch_module import (
-    Bfloat16Evaluator,
     Evaluator,
-    FastestEvaluator,
     forward,
     on_device,
 )
 from arimaa._torch import state_dicts
 from arimaa._torch.losses import weighted_losses
-from arimaa._torch.resnet import ResNet
 from arimaa._torch.seeding import seeded
 from arimaa._train import muon
 from arimaa._train.config import Device, TrainConfig, resolved
 from arimaa._train.learner import RoundBatches, checked_fields, input_field, named_losses
+from arimaa._train.module_evaluator import ModuleEvaluator
 
 Loss: TypeAlias = Callable[[Any, dict[str, Any]], Tensor | Mapping[str, Tensor]]
 
@@ -113,10 +111,7 @@ def device_of(learner: Learner) -> Device:
 
 def evaluator_of(learner: Learner, module: nn.Module | None = None) -> Evaluator:
     """An evaluator in the learner's precision, of its own module or of another like it."""
-    module = learner.module if module is None else module
-    if learner.precision is None and type(module) is ResNet:
-        return FastestEvaluator(module)
-    return (Bfloat16Evaluator if learner.precision == "bfloat16" else Evaluator)(module)
+    return ModuleEvaluator(learner.module if module is None else module, learner.precision)
 
 
 def fitting_of(learner: Learner) -> Fitting:

@@ -6,7 +6,7 @@ import copy
 import io
 import pickle
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,11 @@ from torch.nn.parameter import is_lazy
 
 from arimaa import _core
 from arimaa._base.resuming import WHILE_FITTED, Fingerprint
-from arimaa._base.types import Array
 from arimaa._core import Board, BoardBatch
 from arimaa._searchers.fingerprints import probes
 from arimaa._searchers.inputs import takes_boards
 from arimaa._searchers.search import search
-from arimaa._searchers.torch_module import Evaluator, as_arrays, forward
+from arimaa._searchers.torch_module import Evaluator, forward
 from arimaa._torch import state_dicts
 from arimaa._torch.seeding import seeded
 from arimaa._train.config import (
@@ -32,6 +31,7 @@ from arimaa._train.config import (
     TrainConfig,
 )
 from arimaa._train.learner import RoundBatches, input_field
+from arimaa._train.module_evaluator import Teacher
 from arimaa._train.module_learner import Learner, device_of, evaluator_of, fitting_of
 from arimaa._train.students import outputs_fingerprint
 
@@ -90,22 +90,6 @@ def _anew(learner: Learner, module: torch.nn.Module) -> Learner:
     twin = copy.copy(learner)
     twin.module, twin._fitting = module, None
     return twin
-
-
-class _Teacher:
-    """An evaluator for other threads. It gives up the lock while it waits for a GPU."""
-
-    def __init__(self, evaluator: Evaluator, lock: AbstractContextManager[object]) -> None:
-        self._evaluator, self._lock = evaluator, lock
-        self.module, self.inputs = evaluator.module.eval(), evaluator.inputs
-        # Each thread has a default device of its own.
-        self._has_default_device = not torch.empty(0).is_cpu
-
-    def __call__(self, inputs: Any) -> tuple[Array, Array]:
-        default = next(self.module.parameters()).device if self._has_default_device else None
-        with self._lock, default or nullcontext():
-            outputs = self._evaluator._launch(inputs, {})
-        return as_arrays(outputs)
 
 
 class ModuleStudent:
@@ -167,8 +151,8 @@ class ModuleStudent:
     def evaluator(self) -> Evaluator:
         return evaluator_of(self._learner)
 
-    def teacher(self, lock: AbstractContextManager[object]) -> _Teacher:
-        return _Teacher(evaluator_of(self._learner, copy.deepcopy(self._learner.module)), lock)
+    def teacher(self, lock: AbstractContextManager[object]) -> Teacher:
+        return Teacher(evaluator_of(self._learner, copy.deepcopy(self._learner.module)), lock)
 
     def fingerprint(self) -> Fingerprint:
         learner = self._learner

@@ -19,8 +19,8 @@ from arimaa._train.config import TrainConfig, from_dict, unset
 from arimaa._train.students import NATIVE
 
 _VERSION = 3
-# Format 2 does not say which settings were left unset. These defaults of its time, for a Network and
-# for a module, have changed since or now depend on the device.
+# Format 2 does not say which settings were left unset. These defaults of its time, for a Network
+# and for a module, have changed since or now depend on the device.
 _FORMAT_2_DEFAULTS = {
     "warm_up_rows": (250_000, 4_000_000),
     "block_games": (128, 256),
