@@ -149,7 +149,7 @@ class TrainConfig(Versioned):
         "The fewest rows of that replay buffer.")
     max_window_rows: int = _setting(3_000_000, (1, _MAX_ROWS),
         "The most rows of the replay buffer.")
-    reuse: float | _Unset = _setting(ByNetwork(1.3, 1.0), (0.001, 1e3),
+    reuse: float | _Unset = _setting(ByNetwork(1.3, 2.0), (0.001, 1e3),
         "How often a row is learnt from, on average.")
 
     td_lambda: float | _Unset = _setting(ByNetwork(TD_LAMBDA, 0.6), (0.0, 1.0),
@@ -168,7 +168,7 @@ class TrainConfig(Versioned):
     learning_rate: float | _Unset = _setting(ByNetwork(_FIT["learning_rate"], 0.012), (1e-9, 1e3),
         "The learning rate of an untrained network.")
     sqrt_decay_rows: float | _Unset = _setting(
-        ByNetwork(_FIT["sqrt_decay_rows"], 2e5, 8e5), (1.0, _INF),
+        ByNetwork(_FIT["sqrt_decay_rows"], 1e5, 4e5), (1.0, _INF),
         "From so many rows fitted, it falls as one over their square root.")
     linear_decay_rows: float = _setting(_FIT["linear_decay_rows"], (1.0, _INF),
         "From so many, it falls as one over the rows.")

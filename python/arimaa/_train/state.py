@@ -24,6 +24,7 @@ _VERSION = 3
 _FORMAT_2_DEFAULTS = {
     "warm_up_rows": (250_000, 4_000_000),
     "block_games": (128, 256),
+    "reuse": (1.3, 1),
     "value_loss_weight": (10, 6),
     "batch_size": (1024, 256),
     "learning_rate": (0.0025, 0.012),
