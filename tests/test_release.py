@@ -248,11 +248,11 @@ def test_a_stored_training_run_resumes(release, tmp_path):
 def test_a_stored_run_keeps_the_defaults_that_it_began_with(tmp_path):
     shutil.unpack_archive(FIXTURES / "v3" / "run.tar.xz", tmp_path, filter="data")
     stored = arimaa.TrainConfig.load(tmp_path)
-    given = dataclasses.replace(stored, learning_rate=None, value_loss_weight=None)
+    given = dataclasses.replace(stored, batch_size=None, value_loss_weight=None)
     for _ in range(2):
         arimaa.train(tmp_path, 0, threads=1, config=given)
         assert arimaa.TrainConfig.load(tmp_path) == stored
-    assert (stored.learning_rate, stored.value_loss_weight) == (0.0025, 10)
+    assert (stored.batch_size, stored.value_loss_weight) == (1024, 10)
 
 
 @pytest.mark.parametrize("release", RELEASES[1:])

@@ -246,7 +246,7 @@ def test_another_default_device_changes_nothing(monkeypatch):
         (batches := arimaa.torch.Batches(data, 1000)).set_epoch(1)
         assert sum(len(batch.action) for batch in batches) == len(data)
         monkeypatch.setattr(torch, "empty", empty)
-        monkeypatch.setattr(torch.cuda, "current_stream", lambda device: Mock())
+        monkeypatch.setattr(torch, "cuda", Mock())
         assert _to_host(outputs).tensors[0].tolist() == [1, 1, 1]
 
 

@@ -2,6 +2,7 @@
 
 import runpy
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -309,6 +310,7 @@ def test_a_run_is_not_taken_for_one_from_other_trained_weights(tmp_path, first, 
     for share in others:
         with pytest.raises(ValueError, match=r"a run that began from .*trained weights"):
             train(tmp_path, Borrowing(share), games=1)
-        assert are_equal(train(tmp_path, Borrowing(share), games=1, resume=True), trained)
+        with pytest.raises(ValueError, match="began from") if share else nullcontext():
+            assert are_equal(train(tmp_path, Borrowing(share), games=1, resume=True), trained)
     for given in Borrowing(alike), trained:
         assert are_equal(train(tmp_path, given, games=1), trained)

@@ -105,11 +105,11 @@ def test_an_unset_setting_keeps_its_value_when_its_default_changes(tmp_path, mon
         config = dataclasses.replace(SMALL_RUN, **settings)
         arimaa.train(tmp_path, network=Network(0, width=32), games=games, config=config)
 
-    train(1, reuse=2)
+    train(1, reuse=3)
     monkeypatch.setattr(ByNetwork, "on", lambda default, device: default.module)
-    train(2, reuse=2)
+    train(2, reuse=3)
     assert TrainConfig.load(tmp_path).batch_size == _core.fit_defaults()["batch_size"]
-    with pytest.raises(ValueError, match=r"with reuse 2\.0, not "):
+    with pytest.raises(ValueError, match=r"with reuse 3\.0, not "):
         train(3)
 
 

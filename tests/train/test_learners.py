@@ -1,16 +1,20 @@
 """`train` with a learner of the user's own, and what a run keeps for an analysis."""
 
 import csv
+import multiprocessing
+import os
 import re
+import shutil
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pyarrow.csv
 import pytest
 from helpers import SMALL_RUN
-from in_process import command
+from in_process import command, forked
 from learners import Linear, copies_at_each_block, refused_settings
 
 import arimaa
@@ -248,6 +252,65 @@ def test_a_round_is_played_by_the_weights_from_before_the_last_fit(tmp_path):
     (rows,) = data.arrays(10**4, ["round", "search_value"], mirror=False)
     fits = [np.median(abs(rows["search_value"][rows["round"] == n])) * 100 for n in range(1, 13)]
     assert fits == pytest.approx([0, *range(11)], abs=0.1)
+
+
+class Keeping(Linear):
+    """Once it has been fitted, it cannot be copied."""
+
+    def fit(self, batches):
+        self.batches = iter(batches)
+        return super().fit(self.batches)
+
+
+class Prefetching(Linear):
+    def fit(self, batches):
+        first = next(batches := iter(batches))
+        with ThreadPoolExecutor(1) as pool:
+            return super().fit([first, *pool.submit(list, batches).result()])
+
+
+class Forking(Linear):
+    def fit(self, batches):
+        ours, theirs = multiprocessing.Pipe()
+        child = forked(lambda: theirs.send(list(batches)))
+        received = ours.recv()
+        child.join()
+        return super().fit(received)
+
+
+@pytest.mark.parametrize("kind", [Keeping, Prefetching, *[Forking] * hasattr(os, "fork")])
+def test_a_learner_may_read_its_batches_in_any_way(tmp_path, kind):
+    options = {"threads": 2, "callback": lambda _: time.sleep(0.05)}
+    found = train(tmp_path / "a", kind(), **options)
+    assert (found.weights == train(tmp_path / "b", Linear()).weights).all()
+    assert arimaa.Dataset(tmp_path / "a" / "games").num_games == 8
+
+
+def test_games_that_vanish_before_their_fit_are_played_again(tmp_path):
+    def remove(figures):
+        shutil.rmtree(tmp_path / "games")
+
+    with pytest.raises(FileNotFoundError, match="removed before it was learnt from"):
+        train(tmp_path, Linear(), callback=remove)
+    train(tmp_path, Linear(), resume=True)
+    fitted = [int(row["rows_fitted"]) for row in rounds(tmp_path)]
+    assert (fitted == sorted(set(fitted)), rounds(tmp_path)[-1]["games"]) == (True, "8")
+
+
+def test_no_fit_begins_after_the_time_has_run_out(tmp_path, monkeypatch):
+    def take_long(figures):
+        late = time.monotonic() + 9999
+        monkeypatch.setattr(time, "monotonic", lambda: late)
+
+    train(tmp_path / "a", Linear(), minutes=99, callback=take_long)
+    assert len(rounds(tmp_path / "a")) == 1
+    resumed = train(tmp_path / "a", Linear(), resume=True)
+    assert (resumed.weights == train(tmp_path / "b", Linear()).weights).all()
+
+
+def test_a_run_that_has_only_distilled_says_so(tmp_path):
+    with pytest.warns(UserWarning, match="simulations had no effect yet"):
+        train(tmp_path, Linear(), games=4)
 
 
 def test_a_config_takes_what_self_play_does(tmp_path):

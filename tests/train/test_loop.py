@@ -208,6 +208,7 @@ def test_a_run_of_format_1_has_no_checksum_and_resumes(tmp_path, train):
         "last_round",
         "rows_fitted",
         "checkpoints",
+        "unset",
     )
     old = {key: value for key, value in state(tmp_path).items() if key not in added}
     (tmp_path / "state.json").write_text(json.dumps(old | {"version": 1}))

@@ -36,8 +36,8 @@ HELP = (
 )
 _ENDINGS = ".safetensors", ".onnx", ".pt", ".bin"
 _NETWORK = r"(?::(.+?))??"
-_WITH_CODE = re.compile(r"(.+)@(.+\.py|\w[\w.]*):([^\W\d]\w*)")
-_PARAMS = r"(?::(\w+=[^:]*))?"
+_WITH_CODE = re.compile(r"((?!.*\.py:.*@).+)@(.+\.py|\w[\w.]*):([^\W\d]\w*)")
+_PARAMS = r"(?::(\w+=[^:/\\]*)(?<!\.safetensors)(?<!\.onnx)(?<!\.pt))?"
 _USERS_PLAYER = re.compile(r"(.+?\.py|\w[\w.]*):([^\W\d]\w*)(?::(.*))?")
 
 
@@ -49,7 +49,7 @@ def _is_network(name: str | None) -> bool:
     if name is None or name == "builtin":
         return True
     path = match[1] if (match := _WITH_CODE.fullmatch(name)) else name
-    return path.endswith(_ENDINGS) or os.path.isdir(path)
+    return path.endswith(_ENDINGS) or os.path.isfile(os.path.join(path, "state.json"))
 
 
 def load_evaluator(name: str | None) -> Any:

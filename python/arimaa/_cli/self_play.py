@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
         "--network",
         default="builtin",
         metavar="FILE",
-        help=".safetensors or .onnx (default: builtin)",
+        help="a network's file, or a run's folder (default: builtin)",
     )
     teacher.add_argument("--player", metavar="PLAYER", help="who plays, in place of a network")
     each = "for each step (default: %(default)s)"

@@ -139,7 +139,9 @@ def _to_host(*tensors: torch.Tensor) -> Outputs:
         return Outputs([each.detach().float().cpu() for each in tensors], None)
     options: Any = {"dtype": torch.float32, "device": "cpu", "pin_memory": True}
     copies = [torch.empty(x.shape, **options).copy_(x, non_blocking=True) for x in tensors]
-    return Outputs(copies, torch.cuda.current_stream(tensors[0].device).record_event())
+    # Waiting for a blocking event leaves the core to the search.
+    ready = torch.cuda.Event(blocking=True)  # type: ignore[no-untyped-call]
+    return Outputs(copies, torch.cuda.current_stream(tensors[0].device).record_event(ready))
 
 
 def as_arrays(outputs: Outputs) -> tuple[Array, Array]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 
@@ -69,7 +71,9 @@ class ResNet(nn.Module):
         for block in self.blocks:
             x = (x + block(x)).relu_()
         pooled = torch.cat([x.mean((2, 3)), x.amax((2, 3)), material], 1)
-        end_turn, value = self.overall(pooled).unbind(1)
+        # In bfloat16 the values of two good moves would often be equal.
+        with torch.autocast(planes.device.type, enabled=False) if is_safe else nullcontext():
+            end_turn, value = self.overall(pooled).unbind(1)
         # Flattened, the planes are in the order of the actions: 256 steps, then 16 placements.
         by_square = self.by_square(x).flatten(1)[:, :END_TURN]
         return torch.cat([by_square, end_turn[:, None]], 1), value.tanh()

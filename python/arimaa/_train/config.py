@@ -131,7 +131,7 @@ class TrainConfig(Versioned):
         "What plays in place of a young network: a search with the hand-written score or the "
         "built-in network, or that network alone, whose outputs are then the targets.")
     warm_up_rows: int | _Unset = _setting(ByNetwork(250_000, 4_000_000, 16_000_000), (0, _MAX_ROWS),
-        "It does so until the network has been fitted to this many rows.")
+        "Rounds that begin before the network has been fitted to this many rows have that teacher.")
     distilled_surplus: float = _setting(4.0, (1.0, 100.0),
         "Distilled games are cheap, so this many times as many are played for the rows fitted.")
     block_games: int | _Unset = _setting(ByNetwork(128, 256, 1024), (1, 2**14),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -56,6 +57,10 @@ class Learner(Protocol):
         """Become what `save` wrote."""
 
 
+def _this_thread() -> tuple[int, int]:
+    return os.getpid(), threading.get_ident()
+
+
 @dataclass
 class RoundBatches:
     """The rows of one fit. The native network reads the spans itself, and needs no arrays."""
@@ -74,7 +79,7 @@ class RoundBatches:
     fields: Sequence[str] = ()
     dtype: type = np.float32
     _drawn: int = 0
-    _thread: int = field(default_factory=threading.get_ident)
+    _owner: tuple[int, int] = field(default_factory=_this_thread)
 
     @property
     def seed(self) -> int:
@@ -105,13 +110,14 @@ class RoundBatches:
             return batch and _with_flatter_setups(batch, config.setup_policy_power)
 
         def report_and_draw() -> dict[str, Array] | None:
+            # If the learner reads ahead in a thread or process, its other code runs meanwhile.
+            if _this_thread() != self._owner:
+                return draw()
             with self.pause():
                 self.report()
                 return draw()
 
-        # If a thread of the learner's reads ahead, its other code is running meanwhile.
-        is_here = threading.get_ident() == self._thread
-        for number, batch in enumerate(iter(report_and_draw if is_here else draw, None), 1):
+        for number, batch in enumerate(iter(report_and_draw, None), 1):
             self._drawn = number
             yield batch
 

@@ -94,6 +94,7 @@ class Trainer:
         self._last_tick = self._began, time.process_time()
         self._rows_before = state.rows
         self._fit_seconds = 0.0
+        self.last_teacher: str | None = None
         # The rounds that are yet to be fitted, oldest first.
         self._started: deque[_StartedRound] = deque()
 
@@ -115,12 +116,19 @@ class Trainer:
             except FloatingPointError as error:
                 kept = f"{self._folder.network} is the last good network"
                 raise FloatingPointError(f"training stopped: {error}. {kept}") from None
+            self._end_if_late()
             with self._working():
                 if not self._started or self._is_rating_due():
                     figures |= self._rate()
                     self._folder.log_round(figures)
                 if callback is not None:
                     callback(figures)
+            self._end_if_late()
+
+    def _end_if_late(self) -> None:
+        """Leaves the rounds that have been started to the next call."""
+        if time.monotonic() >= self._began + self._budget.seconds:
+            self._started.clear()
 
     def _working(self) -> AbstractContextManager[None]:
         """For all that this thread does with the student. PyTorch on a CPU needs every core."""
@@ -169,11 +177,9 @@ class Trainer:
 
     def _first_round(self) -> _StartedRound:
         state = self._state
-        if state.played_by:
-            games = self._buffer.totals(state.rounds)[0]
-            # The user may have deleted them.
-            if games:
-                return _StartedRound(state.rounds, state.played_by, games, deque())
+        if state.played_by and (games := self._buffer.totals(state.rounds)[0]):
+            return _StartedRound(state.rounds, state.played_by, games, deque())
+        state.played_by = None  # the user may have deleted its games
         return self._start(state.rounds, self._budget.games - state.games, state.games, state.rows)
 
     def _start_another(self, games: int, rows: int) -> None:
@@ -235,6 +241,7 @@ class Trainer:
         window = _clamp(
             config.window_share * self._age(), config.min_window_rows, config.max_window_rows
         )
+        self._buffer.check_present(round_.number)
         parts = self._buffer.newest(surplus * window, config.keep_games)
         # The cap keeps a run that begins from a trained network from overfitting its first games.
         most = max(sum(part.rows for part in parts), config.reuse * config.min_round_rows)
@@ -262,6 +269,7 @@ class Trainer:
         """Ends a round, and returns its figures."""
         state, student, began = self._state, self._student, time.monotonic()
         games, rows, plies = self._buffer.totals(round_.number)
+        self.last_teacher = round_.teacher
         batches = self._batches(round_)
         with self._working():
             losses = student.fit(batches)

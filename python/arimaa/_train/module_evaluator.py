@@ -60,11 +60,13 @@ class Teacher:
     def __init__(self, evaluator: Evaluator, lock: AbstractContextManager[object]) -> None:
         self._evaluator, self._lock = evaluator, lock
         self.module, self.inputs = evaluator.module.eval(), evaluator.inputs
-        # Each thread has a default device of its own.
+        # Each thread has a default device and a current GPU of its own.
         self._has_default_device = not torch.empty(0).is_cpu
 
     def __call__(self, inputs: Any) -> tuple[Array, Array]:
-        default = next(self.module.parameters()).device if self._has_default_device else None
-        with self._lock, default or nullcontext():
+        device = next(self.module.parameters()).device
+        as_default = device if self._has_default_device else nullcontext()
+        as_current = torch.cuda.device(device) if device.type == "cuda" else nullcontext()
+        with self._lock, as_default, as_current:
             outputs = self._evaluator._launch(inputs, {})
         return as_arrays(outputs)

@@ -166,7 +166,7 @@ class Fitting:
         if learner.loss is None:
             policy, value = (x.mean() for x in weighted_losses(outputs[0], outputs[1], tensors))
             named = {"policy": policy, "value": value}
-            return outputs, policy + config.value_loss_weight * value, named
+            return outputs, policy.add(value, alpha=config.value_loss_weight), named
         # A loss needs more digits than bfloat16 has.
         fine = [x.float() if getattr(x, "dtype", None) == torch.bfloat16 else x for x in outputs]
         given = learner.loss(tuple(fine), tensors)
@@ -191,7 +191,7 @@ class Fitting:
                 self._steps += 1
                 update_average(1 / max(1, config.average_span * self._steps))
                 for name, loss in named.items():
-                    sums[name] = sums.get(name, 0) + loss.detach() * rows
+                    sums[name] = torch.add(sums.get(name, 0), loss.detach(), alpha=rows)
                     counts[name] = counts.get(name, 0) + rows
                 if self._learner.loss is None:
                     uniform += batch["policy_weight"] @ np.log(batch["action_mask"].sum(axis=1))

@@ -101,8 +101,12 @@ class OwnStudent:
     def evaluator(self) -> _Evaluator:
         return _Evaluator(self._learner)
 
+    def _copy_from(self, file: bytes) -> Learner:
+        """A learner that has been fitted may hold what `copy.deepcopy` refuses."""
+        return _load(copy.deepcopy(self._given), file)
+
     def teacher(self, lock: AbstractContextManager[object]) -> _Evaluator:
-        return _Evaluator(copy.deepcopy(self._learner), lock)
+        return _Evaluator(self._copy_from(self.network_file()), lock)
 
     def fit(self, batches: RoundBatches) -> dict[str, float]:
         before = None if self._has_fitted else _outputs(self._learner)
@@ -131,7 +135,7 @@ class OwnStudent:
         # Later on, a schedule may have run out.
         if not moved and not self.samples_trained:
             raise ValueError("the learner's fit changed nothing that its evaluate computes")
-        if distance(after, _load(copy.deepcopy(self._given), self.network_file())) > allowed:
+        if distance(after, self._copy_from(self.network_file())) > allowed:
             raise ValueError("the learner's load does not bring back what it computed when saved")
 
     def learning_rate(self, config: TrainConfig) -> None:
@@ -144,7 +148,7 @@ class OwnStudent:
     learner_file = network_file
 
     def read_network(self, path: Path) -> _Evaluator:
-        return _Evaluator(_load(copy.deepcopy(self._given), path.read_bytes()))
+        return _Evaluator(self._copy_from(path.read_bytes()))
 
     def load(self, path: Path, samples_trained: int) -> None:
         self.restore(path)

@@ -66,6 +66,13 @@ class ReplayBuffer:
         games, rows, plies = (sum(job[name] for job in jobs) for name in ("games", "rows", "plies"))
         return games, rows, plies
 
+    def check_present(self, round_: int) -> None:
+        for path, footer in self._footers.items():
+            if footer.job.get("round") == round_ and not Path(path).exists():
+                raise FileNotFoundError(
+                    f"{path} was removed before it was learnt from; resume the run to go on"
+                )
+
     def add(
         self, round_: int, block: range, games: Sequence[tuple[_core.Rows, GameEntry]], teacher: str
     ) -> None:

@@ -81,14 +81,13 @@ def check_settings(given: TrainConfig, stored: TrainConfig | None, student: Stud
         )
 
 
-def warn_if_unsearched(config: TrainConfig, student: Student) -> None:
+def warn_if_unsearched(config: TrainConfig, student: Student, last_teacher: str | None) -> None:
     """For a call that ends within the distilled rows that the user asked for."""
     changed = differences(config, resolved(TrainConfig(), student.device))
     waiting = [name for name in changed if name in _SEARCH_SETTINGS]
-    is_young = student.samples_trained < config.warm_up_rows
-    if waiting and is_young and config.warm_up_teacher == "distilled":
+    if waiting and last_teacher == "distilled":
         warnings.warn(
-            f"{', '.join(waiting)} had no effect yet: the run has distilled "
-            f"{student.samples_trained:,} of its {config.warm_up_rows:,} warm_up_rows",
+            f"{', '.join(waiting)} had no effect yet: the run has only distilled, for "
+            f"{student.samples_trained:,} rows, as warm_up_rows is {config.warm_up_rows:,}",
             stacklevel=4,
         )

@@ -88,7 +88,8 @@ class State:
 
     def completed(self, given: TrainConfig) -> TrainConfig:
         """A setting that is still unset keeps its value, on any device and under any release."""
-        kept = {name: getattr(self.config, name) for name in unset(given) if name in self.unset}
+        names = [name for name in unset(given) if name in self.unset]
+        kept = {name: getattr(self.config, name) for name in names}
         return replace(given, **kept)
 
     def seed_for(self, purpose: Purpose, round_: int) -> Seed:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from arimaa._base.extras import needing
-from arimaa._base.resuming import Fingerprint, difference
+from arimaa._base.resuming import difference
 from arimaa._play.network import Network
 from arimaa._searchers.evaluators import AnyEvaluator
 from arimaa._train.folder import state_file
@@ -35,9 +35,8 @@ def trained_evaluator(path: Path, network: Any = None) -> AnyEvaluator:
 
     `network` is as for `train`. Only a module or a learner of the user's own needs it.
     """
-    file, fingerprints = path, list[Fingerprint]()
+    file = path
     if path.is_dir():
-        fingerprints = list(State.read(state_file(path)).fingerprints.values())
         names = (path / f"network{suffix}" for suffix in (".safetensors", ".pt", ".bin"))
         file = next(filter(Path.exists, names), path / "network.safetensors")
     if network is None and file.suffix == ".safetensors":
@@ -53,6 +52,7 @@ def trained_evaluator(path: Path, network: Any = None) -> AnyEvaluator:
     except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
         raise ValueError(f"{file} is damaged, or does not fit the network: {error}") from None
     # The run's own record shows whether this is the code that was trained.
+    fingerprints = State.read(state_file(path)).fingerprints.values() if path.is_dir() else []
     if any(fingerprints):
         now = {k: x for k, x in student.fingerprint().items() if k.startswith("evaluator")}
         if all(difference({name: each.get(name) for name in now}, now) for each in fingerprints):

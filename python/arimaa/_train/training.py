@@ -116,10 +116,12 @@ def _check_same_start(folder: Folder, state: State, prior: Fingerprint, loaded: 
     """Raises unless the learner that was given is the one that the run began with, or has now."""
     if state.prior is None or not difference(state.prior, prior):
         return
-    if not prior or difference(evaluator_fingerprint(loaded.evaluator(), DEFAULT), prior):
+    if prior and difference(evaluator_fingerprint(loaded.evaluator(), DEFAULT), prior):
         began = "other trained weights" if state.prior else "untrained weights"
-        way_on = "give those, or say by resume=True that the weights given do not matter"
-        raise folder.resumption.refusal(f"a run that began from {began}", way_on)
+        raise folder.resumption.changed(f"a run that began from {began}")
+    if not prior and not folder.resumption.is_vouched:
+        way_on = "give those, or say by resume=True that these untrained ones only hold their place"
+        raise folder.resumption.refusal("a run that began from trained weights", way_on)
 
 
 def _adopt_config(
@@ -201,7 +203,7 @@ def run_training(
         folder.load(state, student)
         if origin not in (None, state.origin, student.checksum()):
             raise folder.resumption.refusal("a run that began from another network", "give none")
-        if not (origin or network is None or resume):
+        if not (origin or network is None):
             _check_same_start(folder, state, prior, student)
         folder.save_network(state, student, student.fingerprint())
         folder.write_curve(state)  # a kill may have left it short
@@ -212,8 +214,9 @@ def run_training(
             progress_bar(progress, 1, "train", bar_format=layout, initial=done)
         )
         with closing(workers or LocalWorkers(cores)) as workers:
-            Trainer(folder, state, student, workers, budget, bar, mixed, validation).run(callback)
-        warn_if_unsearched(state.config, student)
+            trainer = Trainer(folder, state, student, workers, budget, bar, mixed, validation)
+            trainer.run(callback)
+        warn_if_unsearched(state.config, student, trainer.last_teacher)
         result = student.result()
         if isinstance(result, Network) and state.points:
             return network_with(
