@@ -132,3 +132,11 @@ def test_a_run_keeps_its_config_until_another_is_asked_for(tmp_path):
         (0, first),
         (4, first | {"simulations": 3}),
     ]
+
+
+def test_the_command_chooses_an_untrained_networks_architecture(tmp_path):
+    line = "train", "--games", 1, "--activation", "screlu", "--features", "goals", *SMALL
+    assert command(*line, "--out", tmp_path / "a", "--width", 32).returncode == 0
+    network = Network.load(tmp_path / "a" / "network.safetensors")
+    assert (network.width, network.activation, list(network.features)) == (32, "screlu", ["goals"])
+    assert "not for --from" in command(*line, "--out", tmp_path / "b", "--from", "builtin").stderr

@@ -29,6 +29,8 @@ def configure(parser: ArgumentParser) -> None:
     origin = "a network to begin from, or builtin (default: an untrained one)"
     add("--from", dest="network", metavar="FILE", help=origin)
     add("--width", type=int, metavar="N", help="widens that network (default: its own, or 160)")
+    add("--activation", metavar="NAME", help="of an untrained network: crelu or screlu")
+    add("--features", nargs="*", metavar="GROUP", help="its optional inputs (default: all)")
     add("--config", metavar="FILE", help="a TOML file with settings of TrainConfig")
     setting = "one more setting, such as td_lambda=0.85; it may be repeated"
     add("--set", action="append", default=[], metavar="NAME=VALUE", help=setting)
@@ -70,12 +72,16 @@ def run(args: Namespace) -> None:
     state = State.read(state_file(out)) if state_file(out).exists() else None
     config, seed = _config(args, state), args.seed
     start = None if args.network is None else load_network(args.network)
-    if args.width is not None and start is not None:
+    given = {name: getattr(args, name) for name in ("width", "activation", "features")}
+    settings = {name: value for name, value in given.items() if value is not None}
+    if start is not None and settings.keys() - {"width"}:
+        raise ValueError("--activation and --features are for an untrained network, not for --from")
+    if start is not None and settings:
         start = start.widened(args.width)
-    elif args.width is not None:
+    elif settings:
         if seed is None:
             seed = checks.plain_seed(state.seed if state else None)
-        start = Network(seed, width=args.width)
+        start = Network(seed, **settings)
     options = {"games": args.games, "config": config, "reconfigure": args.reconfigure}
     network = train(out, args.minutes, start, args.threads, seed, progress=True, **options)
     print(f"{os.path.join(args.out, 'network.safetensors')} holds {network}")
