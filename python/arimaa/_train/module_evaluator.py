@@ -20,7 +20,7 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.version.hip) or torch.cuda.get_device_capability(device) >= (8, 0)
     # Older releases of PyTorch do not tell.
-    processor = getattr(torch.cpu, "get_capabilities", dict)()
+    processor: Any = getattr(torch.cpu, "get_capabilities", dict)()
     return device.type == "cpu" and bool(processor.get("avx512_bf16"))
 
 
