@@ -275,6 +275,8 @@ JOBS = {
             "--seed": (1, "seed 0, not 1"),
             "--from": ("builtin", "another network"),
             "--width": (32, "another network"),
+            "--activation": ("screlu", "another network"),
+            "--features": ("goals", "another network"),
             "--config": ("other.toml", "reuse .*, not 7"),
             "--set": ("reuse=7", "reuse .*, not 7"),
         },
