@@ -16,6 +16,7 @@ import psutil
 import pytest
 import ray
 from helpers import ROOT, SMALL_RUN, network, texts, zeros
+from learners import Linear
 
 import arimaa
 import arimaa.ray
@@ -165,6 +166,13 @@ def the_manuals_training_and_a_module():
     assert arimaa.Dataset("module/games").num_games == 2
 
 
+def a_learner_of_ones_own():
+    config = replace(SMALL_RUN, warm_up_rows=0, max_turns=3, max_round_rows=100, batch_size=16)
+    options = {"network": Linear(), "games": 8, "seed": 0, "config": config}
+    trained = arimaa.ray.train(SCRATCH / "own", workers=2, **options)
+    assert (trained.weights == arimaa.train(SCRATCH / "own, local", **options).weights).all()
+
+
 SCENARIOS = {
     "self_play": [
         a_killed_worker,
@@ -175,7 +183,11 @@ SCENARIOS = {
         ctrl_c,
         an_engine_teaches,
     ],
-    "train": [training_survives_a_killed_worker, the_manuals_training_and_a_module],
+    "train": [
+        training_survives_a_killed_worker,
+        the_manuals_training_and_a_module,
+        a_learner_of_ones_own,
+    ],
 }
 
 if __name__ == "__main__":
