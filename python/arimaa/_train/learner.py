@@ -14,6 +14,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from arimaa import _core
+from arimaa._base.background import BackgroundQueue
 from arimaa._base.public import public
 from arimaa._base.types import END_TURN, Array, Seed
 from arimaa._data.epochs import Span
@@ -72,7 +73,7 @@ class RoundBatches:
     age: int = 0
     # Called between batches.
     report: Callable[[], object] = lambda: None
-    # Entered for that and for drawing a batch, which run none of the user's code.
+    # Entered for that and the wait for a batch, which run none of the user's code.
     pause: Callable[[], AbstractContextManager[None]] = nullcontext
     # The threads that the native network may use for its next batch.
     threads: Callable[[], int] = lambda: 1
@@ -109,17 +110,21 @@ class RoundBatches:
             batch = next(batches, None)
             return batch and _with_flatter_setups(batch, config.setup_policy_power)
 
-        def report_and_draw() -> dict[str, Array] | None:
-            # If the learner reads ahead in a thread or process, its other code runs meanwhile.
+        def take() -> dict[str, Array] | None:
+            # If the learner reads in another thread or process, its other code runs meanwhile.
             if _this_thread() != self._owner:
-                return draw()
+                return drawn.take()
             with self.pause():
                 self.report()
-                return draw()
+                return drawn.take()
 
-        for number, batch in enumerate(iter(report_and_draw, None), 1):
-            self._drawn = number
-            yield batch
+        # The next batch is drawn while this one is fitted.
+        with BackgroundQueue[dict[str, Array] | None]("arimaa-batches") as drawn:
+            drawn.submit(draw)
+            for number, batch in enumerate(iter(take, None), 1):
+                self._drawn = number
+                drawn.submit(draw)
+                yield batch
 
 
 def _with_flatter_setups(batch: dict[str, Array], power: float) -> dict[str, Array]:

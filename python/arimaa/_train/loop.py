@@ -15,11 +15,13 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from arimaa import _core
+from arimaa._base.background import BackgroundQueue
 from arimaa._base.signals import uninterrupted
 from arimaa._data import epochs
 from arimaa._data.dataset import Dataset
@@ -210,20 +212,22 @@ class Trainer:
         results = self._workers.start(round_, blocks, self._stop())
         return _StartedRound(number, name, size, deque(zip(blocks, results, strict=True)))
 
-    def _store_finished(self, round_: _StartedRound) -> None:
-        """Stores a round's blocks in their order, as far as they have been played."""
-        while round_.blocks and all(each.done() for each in round_.blocks[0][1]):
-            block, results = round_.blocks.popleft()
-            pieces = [each.result() for each in results]
-            self._state.core_seconds += sum(piece.remote_seconds for piece in pieces)
-            if games := [game for piece in pieces for game in piece.games]:
-                self._buffer.add(round_.number, block, games, round_.teacher)
+    def _next_block(self, round_: _StartedRound) -> Callable[[], None] | None:
+        """The call that stores a round's next block, if that has been played."""
+        if not (round_.blocks and all(each.done() for each in round_.blocks[0][1])):
+            return None
+        block, results = round_.blocks.popleft()
+        pieces = [each.result() for each in results]
+        self._state.core_seconds += sum(piece.remote_seconds for piece in pieces)
+        games = [game for piece in pieces for game in piece.games]
+        return partial(self._buffer.add, round_.number, block, games, round_.teacher)
 
     def _store(self, round_: _StartedRound) -> None:
         """Waits for all of a round's games, and stores them."""
         while round_.blocks:
             wait(round_.blocks[0][1], _POLL_SECONDS)
-            self._store_finished(round_)
+            if store := self._next_block(round_):
+                store()
             self._tick("playing")
 
     def _finish_next_round(self) -> str | None:
@@ -235,8 +239,8 @@ class Trainer:
         self._started.clear()
         return None
 
-    def _batches(self, round_: _StartedRound) -> RoundBatches:
-        """The rows to fit in a round. Between them, the next round's games are stored."""
+    def _batches(self, round_: _StartedRound, writes: BackgroundQueue[None]) -> RoundBatches:
+        """The rows to fit in a round. Meanwhile, `writes` stores the next round's games."""
         config, surplus = self._recipe(round_.teacher)
         window = _clamp(
             config.window_share * self._age(), config.min_window_rows, config.max_window_rows
@@ -256,8 +260,11 @@ class Trainer:
         spans = sample(parts, rows, np.random.default_rng(_core.seed_key(seed)))
 
         def report() -> None:
-            if self._started:
-                self._store_finished(self._started[0])
+            if writes.is_ready():
+                writes.take()
+            # One at a time, as no later block may be stored after a write has failed.
+            if self._started and not writes and (store := self._next_block(self._started[0])):
+                writes.submit(store)
             self._tick("fitting")
 
         age, workers = self._student.samples_trained, self._workers
@@ -270,9 +277,10 @@ class Trainer:
         state, student, began = self._state, self._student, time.monotonic()
         games, rows, plies = self._buffer.totals(round_.number)
         self.last_teacher = round_.teacher
-        batches = self._batches(round_)
-        with self._working():
-            losses = student.fit(batches)
+        with self._working(), BackgroundQueue[None]("arimaa-replay") as writes:
+            losses = student.fit(batches := self._batches(round_, writes))
+            while writes:
+                writes.take()
             self._start_another(state.games + games, state.rows + rows)
             validated, rate = self._validate(), student.learning_rate(batches.config)
         self._fit_seconds = time.monotonic() - began

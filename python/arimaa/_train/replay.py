@@ -77,6 +77,8 @@ class ReplayBuffer:
         self, round_: int, block: range, games: Sequence[tuple[_core.Rows, GameEntry]], teacher: str
     ) -> None:
         """Stores the games of a block, which may have been cut short."""
+        if not games:
+            return
         state = self._state
         tags = {"round": str(round_ + 1), "teacher": teacher}
 

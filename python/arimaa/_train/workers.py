@@ -26,6 +26,23 @@ def pieces(blocks: Sequence[range], workers: int) -> list[list[range]]:
     ]
 
 
+class _FairLock:
+    """A thread that waits for it comes before one that releases it and asks again at once."""
+
+    def __init__(self) -> None:
+        self._lock, self._turnstile = threading.RLock(), threading.Lock()
+        self.release = self._lock.release
+
+    def acquire(self) -> None:
+        with self._turnstile:
+            self._lock.acquire()
+
+    __enter__ = acquire
+
+    def __exit__(self, *exception: object) -> None:
+        self.release()
+
+
 class Workers:
     """Workers that share nothing with the caller, who has `threads` to itself."""
 
@@ -61,7 +78,7 @@ class LocalWorkers(Workers):
 
     def __init__(self, threads: int) -> None:
         super().__init__(threads)
-        self.lock = self._lock = threading.RLock()
+        self.lock = self._lock = _FairLock()
         # Frameworks keep caches and pools for each thread that calls them, so few threads do.
         self._calling = ThreadPoolExecutor(_BLOCKS_PER_DEVICE, "arimaa-teacher")
         self._native = ThreadPoolExecutor(threads, "arimaa-self-play")
