@@ -56,6 +56,8 @@ __all__ = [
     "learning_rate_after",
     "lots",
     "mirror_actions",
+    "motifs",
+    "must_lose_piece",
     "pack_moves",
     "random_actions",
     "restore_batch",
@@ -68,6 +70,7 @@ __all__ = [
     "start_shares",
     "to_numpy",
     "training_starts",
+    "win_in_two",
 ]
 
 SIMD: str
