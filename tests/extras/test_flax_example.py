@@ -16,7 +16,7 @@ from flax_learner import FlaxLearner
 
 def train(out, **options):
     settings = {"batch_size": 32, "max_round_rows": 400, "max_rating_games": 0, "max_turns": 20}
-    config = arimaa.TrainConfig(**settings, warm_up_rows=800, simulations=1)
+    config = arimaa.TrainConfig(**settings, warm_up_rows=1, simulations=1)
     return arimaa.train(out, network=FlaxLearner(), games=50, seed=0, config=config, **options)
 
 run, copy = sys.argv[1:]
