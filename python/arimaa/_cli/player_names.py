@@ -21,6 +21,7 @@ from arimaa._searchers.levels import LEVELS
 from arimaa._searchers.options import DEFAULT
 from arimaa._searchers.params import changed_params
 from arimaa._searchers.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
+from arimaa._train.config import STATE_FILE
 
 _SIMPLE: dict[str, Callable[[], Player]] = {
     "random": RandomPlayer,
@@ -49,7 +50,7 @@ def _is_network(name: str | None) -> bool:
     if name is None or name == "builtin":
         return True
     path = match[1] if (match := _WITH_CODE.fullmatch(name)) else name
-    return path.endswith(_ENDINGS) or os.path.isfile(os.path.join(path, "state.json"))
+    return path.endswith(_ENDINGS) or os.path.isfile(os.path.join(path, STATE_FILE))
 
 
 def load_evaluator(name: str | None) -> Any:

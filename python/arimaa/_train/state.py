@@ -32,6 +32,11 @@ _FORMAT_2_DEFAULTS = {
 }
 
 
+def _at_format_2_defaults(config: TrainConfig, architecture: str) -> list[str]:
+    defaults = {name: pair[architecture != NATIVE] for name, pair in _FORMAT_2_DEFAULTS.items()}
+    return [name for name, default in defaults.items() if getattr(config, name) == default]
+
+
 class Purpose(enum.IntEnum):
     """The parts of a round that each have their own seed. Shards store that of GAMES."""
 
@@ -118,12 +123,8 @@ class State:
                     fields["points"] = [curve.Point(*point) for point in points]
                     state = State(**fields)
                     if state.history:
-                        config, is_module = state.config, state.architecture != NATIVE
-                        for name, defaults in _FORMAT_2_DEFAULTS.items():
-                            if (
-                                saved["version"] < 3
-                                and getattr(config, name) == defaults[is_module]
-                            ):
-                                state.unset.append(name)
+                        config = state.config  # raises if it is damaged
+                        if saved["version"] < 3:
+                            state.unset += _at_format_2_defaults(config, state.architecture)
                     return state
         raise damaged
