@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 
 import arimaa
-from arimaa._play.run import Run
-from arimaa._searchers.evaluators import rounds
+from arimaa._mcts.search import rounds
+from arimaa._selfplay.run import Run
 
 
 def network_share(scratch: Path) -> Iterator[tuple[str, str]]:

@@ -198,9 +198,7 @@ def test_the_third_releases_other_jobs_resume(tmp_path):
     shutil.copytree(FIXTURES / "v3", tmp_path, dirs_exist_ok=True)
     tilted, data = interface.Tilted(), arimaa.Dataset(tmp_path / "self-play")
     # The network has no part in what is tested, and may have been replaced since.
-    with mock.patch(
-        "arimaa._searchers.fingerprints.evaluator_name", return_value="Network a73d6987"
-    ):
+    with mock.patch("arimaa._mcts.fingerprints.evaluator_name", return_value="Network a73d6987"):
         jobs = {
             "own-player.pgn": lambda n, **more: (
                 arimaa.play_match(

@@ -26,7 +26,7 @@ from arimaa._cli.main import main
 
 # Small shards and rounds, so that a kill falls between some of them.
 SMALL = {
-    "arimaa._data.shard_writer.SHARD_GAMES": 1,
+    "arimaa._shards.shard_writer.SHARD_GAMES": 1,
     "arimaa._data.reanalysis._LEAST_ROWS": 1,
     "arimaa._base.appending._SYNC_SECONDS": 0,
 }
@@ -437,7 +437,7 @@ def inputs(tmp_path_factory):
         (folder / f"{name}.toml").write_text("".join(f"{k} = {v}\n" for k, v in settings.items()))
     (folder / "start.txt").write_text(str(START))
     Network(1).save(folder / "other.safetensors")
-    with mock.patch("arimaa._data.shard_writer.SHARD_GAMES", 1):
+    with mock.patch("arimaa._shards.shard_writer.SHARD_GAMES", 1):
         Dataset.from_games(games(), folder / "source")
     Dataset.from_games(games()[2:], folder / "other source")
     return folder

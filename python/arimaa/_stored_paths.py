@@ -10,14 +10,14 @@ from types import ModuleType
 # For each old module: the module that now has its names, and then those names.
 _PATHS = {
     "_aei_engine": ("_aei.server", "serve_aei"),
-    "_driving": ("_searchers.options", "Options"),
-    "_duels": ("_play.against_opponent", "Duels"),
+    "_driving": ("_mcts.options", "Options"),
+    "_duels": ("_envs.against_opponent", "Duels"),
     "_match": ("_matches.match", "play_match"),
     "_pictures": ("_drawing.planes", "planes_svg"),
-    "_reading": ("_records.reading", "read_games"),
+    "_reading": ("_games.reading", "read_games"),
     "_rows": ("_data.foreign_tables", "rows_to_batch", "rows_to_boards"),
-    "_search": ("_searchers.search", "search"),
-    "_self_play": ("_play.self_play", "self_play"),
+    "_search": ("_mcts.search", "search"),
+    "_self_play": ("_selfplay.self_play", "self_play"),
 }
 
 

@@ -11,13 +11,13 @@ from typing import Any, Literal
 import numpy as np
 
 from arimaa._base import checks
-from arimaa._base.extras import needing
+from arimaa._base.imports import needing
 from arimaa._base.pickles import Versioned
 from arimaa._base.types import NUM_ACTIONS, OBSERVATION_SHAPE, Array, Color
 from arimaa._core import Board
-from arimaa._play import observing
-from arimaa._play.against_opponent import AgentVsOpponent
-from arimaa._searchers.players import Player
+from arimaa._envs import observing
+from arimaa._envs.against_opponent import AgentVsOpponent
+from arimaa._players.players import Player
 
 with needing("rl", "arimaa.gymnasium"):
     import gymnasium

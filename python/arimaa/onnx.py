@@ -1,5 +1,5 @@
 """ONNX models as evaluators, on onnxruntime. Needs the `onnx` extra."""
 
-from arimaa._searchers.onnx_model import Evaluator
+from arimaa._evaluators.onnx_model import Evaluator
 
 __all__ = ["Evaluator"]

@@ -10,11 +10,11 @@ import numpy as np
 
 from arimaa import _core
 from arimaa._base import checks
-from arimaa._base.extras import needing
+from arimaa._base.imports import needing
 from arimaa._base.pickles import Versioned
 from arimaa._base.types import NUM_ACTIONS, Array
 from arimaa._core import Board
-from arimaa._play import observing
+from arimaa._envs import observing
 
 with needing("rl", "arimaa.pettingzoo"):
     from gymnasium import spaces

@@ -16,6 +16,6 @@ def test_every_public_name_loads_and_no_other():
 
 
 def test_importing_loads_nothing_heavy():
-    heavy = {"torch", "pyarrow", "tqdm", "arimaa._records", "arimaa._data"}
+    heavy = {"torch", "pyarrow", "tqdm", "arimaa._games", "arimaa._data"}
     code = f"import sys, arimaa; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -13,7 +13,7 @@ from in_process import command
 
 from arimaa import Board, Color, Engine, Game, GreedyPlayer
 from arimaa._cli import play as play_command
-from arimaa._play import saved_game, session
+from arimaa._interactive import saved_game, session
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 PROMPT = re.compile(r"(\d+[gs]> |to leave: )\Z")

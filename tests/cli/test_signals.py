@@ -16,7 +16,7 @@ posix = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signal
 SIGNALLED = """
 import os, sys
 from arimaa._cli.main import main
-from arimaa._data.shard_writer import ShardWriter
+from arimaa._shards.shard_writer import ShardWriter
 from arimaa._matches.match import Pairing
 ended = []
 for kind, name in [(ShardWriter, "add"), (Pairing, "_count")]:

@@ -145,7 +145,7 @@ def test_no_command_reaches_the_reader(review):
 
 
 def test_a_game_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("arimaa._records.page._MAX_POSITIONS", 8)
+    monkeypatch.setattr("arimaa._games.exports._MAX_POSITIONS", 8)
     with pytest.raises(
         ValueError, match="8 moves at most, and this game with its variations has 9"
     ):

@@ -9,8 +9,8 @@ import ray
 from helpers import ROOT, network, texts
 
 import arimaa.ray
-from arimaa._data import shard_writer, storage
-from arimaa._play.run import Run
+from arimaa._selfplay.run import Run
+from arimaa._shards import shard_writer, storage
 from arimaa.ray._self_play import _Actor
 
 
@@ -50,7 +50,9 @@ def test_a_real_cluster(tmp_path, scenarios):
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     environment = os.environ | {
         "HOME": str(tmp_path),
-        "PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), str(Path(arimaa.__file__).parents[1])]),
+        "PYTHONPATH": os.pathsep.join(
+            [str(ROOT / "tests" / "support"), str(Path(arimaa.__file__).parents[1])]
+        ),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
     }

@@ -230,7 +230,7 @@ def test_a_resnet_has_its_own_seed():
 
 def test_another_default_device_changes_nothing(monkeypatch):
     """The "meta" device stands in for CUDA, whose tensors cannot be pinned either."""
-    from arimaa._searchers.torch_module import _to_host
+    from arimaa._evaluators.torch_module import _to_host
 
     class OnCuda(torch.Tensor):
         is_cuda = True

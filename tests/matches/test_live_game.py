@@ -10,7 +10,7 @@ from arimaa import (
     RandomPlayer,
     play_match,
 )
-from arimaa._searchers.clock import GameClock, TimeControl, game_clock
+from arimaa._players.clock import GameClock, TimeControl, game_clock
 
 TWO = RandomPlayer(), RandomPlayer()
 

@@ -20,7 +20,7 @@ from arimaa import (
 )
 from arimaa._base.appending import AppendedFile
 from arimaa._matches.live_game import LiveGame
-from arimaa._searchers.clock import GameClock, TimeControl, start_turn
+from arimaa._players.clock import GameClock, TimeControl, start_turn
 
 
 def test_engines_play_the_same_games_in_threads():

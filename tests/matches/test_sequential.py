@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from arimaa._matches.sequential import SequentialTest
+from arimaa._matches.pairs import SequentialTest
 
 
 def chance(elo):

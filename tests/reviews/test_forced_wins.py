@@ -9,7 +9,7 @@ from stand_ins import random_game
 
 import arimaa
 from arimaa import Analysis, Board, Engine, Game, Move
-from arimaa._reviews import solver
+from arimaa._reviews import backward_analysis
 from arimaa._reviews.annotating import annotate
 
 
@@ -91,7 +91,7 @@ def test_an_allowed_win_in_two_and_one_that_nothing_prevents(monkeypatch):
     assert mark == ""
     for after in (played(board.copy(), move) for move in board.legal_moves()):
         assert after.forced_win(2) or after.outcome().winner == arimaa.Color.SILVER
-    monkeypatch.setattr(solver, "_MAX_FOR_DEFENCE", 1)
+    monkeypatch.setattr(backward_analysis, "_MAX_FOR_DEFENCE", 1)
     (note,) = annotate(Game.from_board(played(board, "Rh1w")), hopeless, "", False).annotations
     assert re.fullmatch(r"Allows a win in two: [\w ]+\. No defence was found\.", note.text)
     assert (note.mark, note.variations) == ("", [])
@@ -167,7 +167,7 @@ def test_the_solvers_work_is_bounded_by_the_games_length(monkeypatch):
         asked.append(boards)
         return None, boards
 
-    monkeypatch.setattr(solver._core, "win_in_two", exhausted)
+    monkeypatch.setattr(backward_analysis._core, "win_in_two", exhausted)
     Engine(nodes=2).annotate(random_game(12))
-    assert sum(asked) <= solver._RESERVE + 10 * solver.FORWARD_BOARDS
-    assert min(asked) >= solver.FORWARD_BOARDS
+    assert sum(asked) <= backward_analysis._RESERVE + 10 * backward_analysis.FORWARD_BOARDS
+    assert min(asked) >= backward_analysis.FORWARD_BOARDS

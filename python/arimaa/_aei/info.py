@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 
 from arimaa._core import Board, Move
-from arimaa._searchers.analysis import Analysis
+from arimaa._engine.analysis import Analysis
 
 # score = _SCALE * atanh(value). In the protocol, the first rabbit captured is worth 100, and it
 # moves the atanh of the built-in network's value by about 0.2.

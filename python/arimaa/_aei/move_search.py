@@ -11,13 +11,12 @@ from typing import NamedTuple
 from arimaa._aei import info
 from arimaa._base.errors import ForfeitError
 from arimaa._core import Board
-from arimaa._searchers.analysis import Analysis
-from arimaa._searchers.asking import users_method, whole_move
-from arimaa._searchers.clock import Clock, allotted, hurry
-from arimaa._searchers.engine import Engine, has_level, limits_of, searching
-from arimaa._searchers.lines import best_first, countable_lines, is_proven
-from arimaa._searchers.players import Player
-from arimaa._searchers.turn_search import Limits, deepening_limits
+from arimaa._engine.analysis import Analysis, best_first, countable_lines, is_proven
+from arimaa._engine.engine import Engine, has_level, limits_of, searching
+from arimaa._engine.turn_search import Limits, deepening_limits
+from arimaa._players.asking import users_method, whole_move
+from arimaa._players.clock import Clock, allotted, hurry
+from arimaa._players.players import Player
 
 # The seconds for which `stop` holds up the next message, so that its answer comes first.
 _STOP_WAIT = 1

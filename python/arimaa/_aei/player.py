@@ -14,13 +14,13 @@ from arimaa import _core
 from arimaa._aei import info
 from arimaa._base import checks, system
 from arimaa._base.errors import ForfeitError
-from arimaa._base.public import public
+from arimaa._base.pickles import public
 from arimaa._base.types import Color, Path, Seed
 from arimaa._core import Board, Move
-from arimaa._searchers.analysis import Analysis
-from arimaa._searchers.clock import Clock, GameClock, TimeControl, game_clock
-from arimaa._searchers.counting import count_evaluations
-from arimaa._searchers.players import Traits, TurnPlayer
+from arimaa._engine.analysis import Analysis
+from arimaa._mcts.search import count_evaluations
+from arimaa._players.clock import Clock, GameClock, TimeControl, game_clock
+from arimaa._players.players import Traits, TurnPlayer
 
 if TYPE_CHECKING:
     from arimaa._aei.process import Process

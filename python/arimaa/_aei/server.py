@@ -15,14 +15,14 @@ from typing import TextIO
 from arimaa import _core
 from arimaa._aei import info
 from arimaa._aei.move_search import GoRequest, MoveSearch
-from arimaa._base.public import public
+from arimaa._base.pickles import public
 from arimaa._base.system import is_closed_pipe
 from arimaa._base.types import Seed
 from arimaa._core import Board, Move
-from arimaa._records.game import Game
-from arimaa._searchers.clock import GameClock, TimeControl, start_turn
-from arimaa._searchers.engine import Engine, memory_of, reconfigure
-from arimaa._searchers.players import Player
+from arimaa._engine.engine import Engine, memory_of, reconfigure
+from arimaa._games.game import Game
+from arimaa._players.clock import GameClock, TimeControl, start_turn
+from arimaa._players.players import Player
 
 _TIME_CONTROL = ("tcmove", "tcreserve", "tctotal", "tcturntime")
 _LIMITS = (*_TIME_CONTROL, "depth")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from arimaa._base.public import public
+from arimaa._base.pickles import public
 
 
 @public
@@ -41,3 +41,7 @@ class ForfeitError(RuntimeError):
 
     def __str__(self) -> str:
         return self.reason
+
+
+class TooLongError(ParseError):
+    """The input is past a limit. This stops a reader, whereas other errors only skip a game."""

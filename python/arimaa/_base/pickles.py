@@ -1,4 +1,4 @@
-"""Format versions in pickles.
+"""What keeps pickles readable in later releases: a stable path, and a format version.
 
 Most classes derive from `Versioned`. `Game` and `Dataset` are stored as tuples that begin with
 their version, so they call `check_format` themselves.
@@ -6,9 +6,17 @@ their version, so they call `check_format` themselves.
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar
 
+_Named = TypeVar("_Named", bound=Callable[..., object])
 _KEY = "arimaa_format"
+
+
+def public(named: _Named) -> _Named:
+    """Sets `__module__` to `arimaa`, the stable path that pickles, tracebacks and help() use."""
+    named.__module__ = "arimaa"
+    return named
 
 
 def check_format(instance: object, version: object, newest: int) -> None:

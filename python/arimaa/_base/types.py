@@ -11,7 +11,7 @@ from typing import Any, Final, NamedTuple, Self, SupportsIndex, TypeAlias
 import numpy as np
 
 from arimaa._base.errors import ParseError
-from arimaa._base.public import public
+from arimaa._base.pickles import public
 
 NUM_ACTIONS: Final = 273
 END_TURN: Final = 272

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from arimaa._aei.server import serve
 from arimaa._cli import player_names
-from arimaa._searchers.asking import closing
+from arimaa._players.asking import closing
 
 NAME = "aei"
 ABOUT = "run a player as an AEI engine"

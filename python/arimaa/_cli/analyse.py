@@ -12,11 +12,11 @@ from arimaa._cli.player_names import load_evaluator
 from arimaa._cli.review_reports import Report, as_csv, as_json, as_table, title
 from arimaa._core import Board
 from arimaa._drawing.tables import counted, one_line
-from arimaa._records.game import Game
-from arimaa._records.plies import parse_ply
+from arimaa._engine.engine import DEFAULT_TIME, Engine, annotator, limits_of, review_search
+from arimaa._engine.reviewing import annotate_into
+from arimaa._formats.plies import parse_ply
+from arimaa._games.game import Game
 from arimaa._reviews.verdicts import review
-from arimaa._searchers.engine import DEFAULT_TIME, Engine, annotator, limits_of, review_search
-from arimaa._searchers.reviewing import annotate_into
 
 NAME = "analyse"
 ALIASES = ("analyze",)

@@ -16,11 +16,11 @@ from arimaa._base.files import check_ending, replacing
 from arimaa._core import Board
 from arimaa._data.dataset import Dataset
 from arimaa._drawing.tables import shares
+from arimaa._formats.positions import is_piece_list
+from arimaa._games.game import Game
+from arimaa._games.reading import read_games_or_positions
 from arimaa._matches.config import MatchConfig
-from arimaa._records.game import Game
-from arimaa._records.inputs import read_games_or_positions
-from arimaa._records.positions import is_piece_list
-from arimaa._searchers.options import MAX_TURNS
+from arimaa._mcts.options import MAX_TURNS
 
 _SECONDS_IN = {"": 1, "s": 1, "sec": 1, "ms": 0.001, "m": 60, "min": 60}
 

@@ -11,14 +11,14 @@ from arimaa._base import checks
 from arimaa._base.files import check_ending
 from arimaa._cli import common
 from arimaa._core import Board
-from arimaa._data.storage import SUFFIX
 from arimaa._drawing.tables import counted
 from arimaa._explorer import sources
 from arimaa._explorer.explorer import Explorer, save_table
 from arimaa._explorer.findings import SHOWN, as_text, game_numbers, table_of_games
-from arimaa._records.game import Game
-from arimaa._records.plies import parse_ply
-from arimaa._records.reading import GameReader
+from arimaa._formats.plies import parse_ply
+from arimaa._games.game import Game
+from arimaa._games.reading import GameReader
+from arimaa._shards.storage import SUFFIX
 
 NAME = "games"
 ABOUT = "find games by position, pieces or player, or the moves played in a position"

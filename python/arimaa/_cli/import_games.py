@@ -11,10 +11,10 @@ from arimaa._base.types import Termination
 from arimaa._cli import common
 from arimaa._data import importing
 from arimaa._data.dataset import collecting, selection_of, written_by
-from arimaa._data.shard_writer import ShardWriter
-from arimaa._records import tagging
-from arimaa._records.game import Game
-from arimaa._records.reading import read_games
+from arimaa._formats import tagging
+from arimaa._games.game import Game
+from arimaa._games.reading import read_games
+from arimaa._shards.shard_writer import ShardWriter
 
 NAME = "import"
 ABOUT = "turn recorded games into a dataset"

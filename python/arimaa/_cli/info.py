@@ -11,7 +11,7 @@ from arimaa._cli import common
 from arimaa._drawing.tables import one_line
 from arimaa._explorer import game_table, sources
 from arimaa._explorer.explorer import summary_lines
-from arimaa._records.reading import GameReader
+from arimaa._games.reading import GameReader
 
 NAME = "info"
 ABOUT = "describe recorded games or a dataset"

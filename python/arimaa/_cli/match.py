@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from arimaa._cli import common, player_names
 from arimaa._cli.player_names import make_player, without_arguments
 from arimaa._matches.match import describe_seconds, run_match
-from arimaa._searchers.asking import closing, name_of
+from arimaa._players.asking import closing, name_of
 
 NAME = "match"
 ABOUT = "play two players against each other"

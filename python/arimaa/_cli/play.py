@@ -17,10 +17,10 @@ from arimaa._cli import common
 from arimaa._core import Board
 from arimaa._drawing import terminal
 from arimaa._drawing.tables import one_line
-from arimaa._play.saved_game import SavedGame, Terms
-from arimaa._play.session import DEFAULT_LEVEL, checked_handicap
-from arimaa._records import branches
-from arimaa._searchers.levels import LEVELS
+from arimaa._engine.variety import LEVELS
+from arimaa._formats.plies import half_move_of, label_of, labelled
+from arimaa._interactive.saved_game import SavedGame, Terms
+from arimaa._interactive.session import DEFAULT_LEVEL, checked_handicap
 
 NAME = "play"
 ABOUT = "play a game against the engine"
@@ -114,14 +114,14 @@ class _Dialogue:
 
     def show(self) -> None:
         session, moves = self.session, self.saved.game().moves
-        board, labelled = session.preview(), [*branches.labelled(Board(), moves)]
+        board, history = session.preview(), [*labelled(Board(), moves)]
         lost = [piece for move in moves for piece in move.captured]
         lost.sort(key=lambda piece: (piece.color, -piece.animal))
         odds = f", without {self.saved.terms.handicap}" if self.saved.terms.handicap else ""
         beside = [
             f"Engine: {session.color.opponent}, level {self.saved.level}{odds}",
             "",
-            *["", "", *labelled[2:]][-2:],
+            *["", "", *history[2:]][-2:],
             f"Captured: {' '.join(map(str, lost))}" if lost else "",
             "Elephant > caMel > Horse > Dog > Cat > Rabbit",
             "x trap   * frozen   [ ] has just moved",
@@ -206,7 +206,7 @@ class _Dialogue:
                 if line.lower() != "undo":
                     return
             else:
-                line = _ask(f"{branches.label_of(branches.half_move_of(session.board))}> ")
+                line = _ask(f"{label_of(half_move_of(session.board))}> ")
             if line.lower() in ("quit", "exit", "q"):
                 return
             has_changed = self.obey(line)

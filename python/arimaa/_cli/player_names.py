@@ -14,13 +14,12 @@ from typing import Any, cast
 
 from arimaa._aei.player import AEIPlayer
 from arimaa._base import checks
-from arimaa._play.network import Network
-from arimaa._searchers.asking import is_player, name_of
-from arimaa._searchers.engine import DEFAULT_TIME, Engine
-from arimaa._searchers.levels import LEVELS
-from arimaa._searchers.options import DEFAULT
-from arimaa._searchers.params import changed_params
-from arimaa._searchers.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
+from arimaa._engine.engine import DEFAULT_TIME, Engine
+from arimaa._engine.variety import LEVELS
+from arimaa._mcts.options import DEFAULT, changed_params
+from arimaa._network.network import Network
+from arimaa._players.asking import is_player, name_of
+from arimaa._players.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
 from arimaa._train.config import STATE_FILE
 
 _SIMPLE: dict[str, Callable[[], Player]] = {
@@ -64,7 +63,7 @@ def load_evaluator(name: str | None) -> Any:
         return Network.load(name)
     try:
         if path.endswith(".onnx"):
-            from arimaa._searchers import onnx_model
+            from arimaa._evaluators import onnx_model
 
             return onnx_model.Evaluator(path)
         from arimaa._train.trained import trained_evaluator

@@ -7,10 +7,10 @@ from itertools import chain
 
 from arimaa._cli import common
 from arimaa._drawing.tables import counted, shares
+from arimaa._games.reading import read_games
 from arimaa._puzzles.collecting import collect_puzzles, stream_puzzles
 from arimaa._puzzles.files import kind_named
 from arimaa._puzzles.puzzle import TASKS
-from arimaa._records.reading import read_games
 
 NAME = "puzzles"
 ABOUT = "find the puzzles in recorded games"

@@ -11,13 +11,11 @@ from typing import Any, NamedTuple
 from arimaa._base.types import Color
 from arimaa._core import Move
 from arimaa._drawing.tables import one_line
+from arimaa._formats import tagging
+from arimaa._formats.plies import after, labelled
+from arimaa._games.game import Game
 from arimaa._puzzles.files import table_text, without_formula
-from arimaa._records import tagging
-from arimaa._records.branches import labelled
-from arimaa._records.game import Game
-from arimaa._reviews.pv import after
-from arimaa._reviews.summary import MARK_NAMES, summaries
-from arimaa._reviews.verdicts import Verdict, for_gold
+from arimaa._reviews.verdicts import MARK_NAMES, Verdict, for_gold, summaries
 
 _WIDTH = 100
 _INDENT = " " * 8

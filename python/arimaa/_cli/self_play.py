@@ -7,10 +7,10 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 
 from arimaa._cli import common, player_names
-from arimaa._play.run import Run
-from arimaa._play.self_play import record_games
-from arimaa._searchers.asking import closing
-from arimaa._searchers.options import SELF_PLAY
+from arimaa._mcts.options import SELF_PLAY
+from arimaa._players.asking import closing
+from arimaa._selfplay.run import Run
+from arimaa._selfplay.self_play import record_games
 
 NAME = "self-play"
 ABOUT = "record a network's or a player's games against itself"

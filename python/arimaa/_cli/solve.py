@@ -7,10 +7,10 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from arimaa._cli import common, player_names
+from arimaa._players.asking import closing
+from arimaa._players.players import Player
 from arimaa._puzzles.files import read_puzzles
 from arimaa._puzzles.solving import solve
-from arimaa._searchers.asking import closing
-from arimaa._searchers.players import Player
 
 NAME = "solve"
 ABOUT = "test a player on a file of puzzles"

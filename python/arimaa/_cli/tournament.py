@@ -8,8 +8,8 @@ from contextlib import ExitStack
 
 from arimaa._cli import common, player_names
 from arimaa._matches.tournament import run_tournament
-from arimaa._searchers.asking import closing
-from arimaa._searchers.players import Player
+from arimaa._players.asking import closing
+from arimaa._players.players import Player
 
 NAME = "tournament"
 ABOUT = "play several players against each other, and rate them"

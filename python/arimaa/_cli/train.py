@@ -10,7 +10,7 @@ from typing import Any
 
 from arimaa._base import checks
 from arimaa._cli.player_names import load_network
-from arimaa._play.network import Network
+from arimaa._network.network import Network
 from arimaa._train.config import TrainConfig, from_dict
 from arimaa._train.folder import state_file
 from arimaa._train.state import State

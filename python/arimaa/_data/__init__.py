@@ -1,1 +1,1 @@
-"""Datasets: their schema, their storage, writing and reading."""
+"""`Dataset` and `Writer`: choosing games, streaming batches, importing and reanalysing."""

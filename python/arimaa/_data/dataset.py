@@ -12,16 +12,17 @@ import numpy as np
 from arimaa import _core
 from arimaa._base import checks, pickles
 from arimaa._base.errors import DatasetError
-from arimaa._base.public import public
+from arimaa._base.pickles import public
 from arimaa._base.types import Array, Batch, Color, Path, Seed
 from arimaa._core import Board
-from arimaa._data import importing, labelling, row_groups, sampling, summary
+from arimaa._data import importing, labelling, selection, summary
 from arimaa._data.reanalysis import Reanalysis
 from arimaa._data.selection import Selection, WriterSelection
-from arimaa._data.shard import Shard
-from arimaa._data.shard_writer import ShardWriter
 from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, SamplerConfig
-from arimaa._records.game import Game
+from arimaa._games.game import Game
+from arimaa._shards import row_groups
+from arimaa._shards.shard import Shard
+from arimaa._shards.shard_writer import ShardWriter
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
@@ -134,7 +135,7 @@ class Dataset:
         """Boards drawn at random from the starts of turns after set-up, each with its history."""
         count = checks.count("count", count, 0)
         rng = np.random.default_rng(_core.seed_key(seed))
-        return sampling.sample_boards(self._selection, count, rng)
+        return selection.sample_boards(self._selection, count, rng)
 
     def reanalyse(
         self,

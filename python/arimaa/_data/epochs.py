@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arimaa._base.types import Array
-from arimaa._data.row_groups import Part
+from arimaa._shards.row_groups import Part
 
 
 class Span(NamedTuple):

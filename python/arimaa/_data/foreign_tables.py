@@ -10,11 +10,11 @@ import numpy as np
 
 from arimaa import _core
 from arimaa._base.errors import DatasetError
-from arimaa._base.public import public
+from arimaa._base.pickles import public
 from arimaa._base.types import Array, Batch
 from arimaa._core import Board
-from arimaa._data import schema
 from arimaa._data.streaming import SamplerConfig
+from arimaa._shards import schema
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike

@@ -13,13 +13,13 @@ from arimaa import _core
 from arimaa._base.progress import progress_bar
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Termination
-from arimaa._data import schema
-from arimaa._data.row_groups import Part
-from arimaa._data.schema import GameEntry
-from arimaa._data.shard import naming_shard
-from arimaa._data.shard_writer import ShardWriter, fresh_id, now
-from arimaa._records import tagging
-from arimaa._records.game import Game, record_of
+from arimaa._formats import tagging
+from arimaa._games.game import Game, record_of
+from arimaa._shards import schema
+from arimaa._shards.row_groups import Part
+from arimaa._shards.schema import GameEntry
+from arimaa._shards.shard import naming_shard
+from arimaa._shards.shard_writer import ShardWriter, fresh_id, now
 
 _ON_THE_BOARD = {Termination.GOAL, Termination.ELIMINATION, Termination.IMMOBILIZATION}
 

@@ -9,13 +9,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from arimaa._base.types import Array, Color
-from arimaa._data import own_columns, schema
-from arimaa._data.by_side import WEIGHTS, BySide
-from arimaa._data.row_groups import Part, StoredGame
 from arimaa._data.selection import Selection
 from arimaa._data.streaming import BOARD
-from arimaa._records import tagging
-from arimaa._records.game import Game
+from arimaa._formats import tagging
+from arimaa._games.game import Game
+from arimaa._shards import own_columns, schema
+from arimaa._shards.row_groups import WEIGHTS, BySide, Part, StoredGame
 
 SideFunction: TypeAlias = Callable[[Game, Color], Any]
 

@@ -18,16 +18,17 @@ from arimaa._base.progress import progress_bar
 from arimaa._base.resuming import Fingerprint
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Seed
-from arimaa._data import jobs, schema, storage
-from arimaa._data.row_groups import Part, first_boards
 from arimaa._data.selection import Selection, WriterSelection
-from arimaa._data.shard import naming_shard
-from arimaa._data.shard_writer import ShardWriter
-from arimaa._searchers.engine import Engine
-from arimaa._searchers.evaluators import AnyEvaluator, core_model, rounds
-from arimaa._searchers.fingerprints import search_fingerprint
-from arimaa._searchers.options import DEFAULT, Options, checked_temperature
-from arimaa._searchers.teaching import unpack_teacher
+from arimaa._engine.engine import Engine
+from arimaa._engine.teaching import unpack_teacher
+from arimaa._evaluators.evaluators import AnyEvaluator, core_model
+from arimaa._mcts.fingerprints import search_fingerprint
+from arimaa._mcts.options import DEFAULT, Options, checked_temperature
+from arimaa._mcts.search import rounds
+from arimaa._shards import jobs, schema, storage
+from arimaa._shards.row_groups import Part, first_boards
+from arimaa._shards.shard import naming_shard
+from arimaa._shards.shard_writer import ShardWriter
 
 # Whole games are searched together, and then written, at least about this many rows at a time.
 _LEAST_ROWS = 2048

@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from arimaa import _core
 from arimaa._base import checks
+from arimaa._base.background import BackgroundQueue
 from arimaa._base.types import Array, Batch, Seed
-from arimaa._data import epochs, mirroring, schema
-from arimaa._data.own_columns import OwnColumn
-from arimaa._data.read_ahead import Job, read_ahead
-from arimaa._data.row_groups import FIRST_BOARD_COLUMNS, Part, first_boards
+from arimaa._data import epochs
 from arimaa._data.selection import Selection
-from arimaa._data.shard import naming_shard
+from arimaa._shards import own_columns, schema
+from arimaa._shards.own_columns import OwnColumn
+from arimaa._shards.row_groups import FIRST_BOARD_COLUMNS, Part, first_boards
+from arimaa._shards.shard import naming_shard
 
+T = TypeVar("T")
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
@@ -28,6 +33,34 @@ TD_LAMBDA = 0.8
 _IS_DERIVED = dict(_core.Window.fields())
 # The field that is no array of the core's, but a Board for each row.
 BOARD = "board"
+
+
+class Job(NamedTuple, Generic[T]):
+    run: Callable[[], T]
+    size: int
+
+
+def read_ahead(jobs: Iterable[Job[T]], room: int) -> Iterator[T]:
+    """The jobs' results in order. Jobs are queued until their sizes add up to `room`."""
+    results, process = BackgroundQueue[T]("arimaa-reader"), os.getpid()
+    queued, remaining = deque[Job[T]](), iter(jobs)
+    try:
+        while process == os.getpid():
+            while room > 0 and (job := next(remaining, None)):
+                results.submit(job.run)
+                queued.append(job)
+                room -= job.size
+            if not queued:
+                return
+            room += queued.popleft().size
+            results.steal_work()
+            yield results.take()
+        # A forked child has no reader thread, and the queue's locks may be held for ever.
+        yield from (job.run() for job in chain(queued, remaining))
+    finally:
+        if process == os.getpid():
+            results.cancel()
+            results.close(timeout=0)
 
 
 def field_names(fields: str | Iterable[str]) -> tuple[str, ...]:
@@ -105,7 +138,7 @@ class SamplerConfig:
 
     def _own_columns(self, parts: Sequence[Part]) -> list[OwnColumn]:
         """The user's own columns among `fields`, each with the rule that it is mirrored by."""
-        rules = mirroring.checked_rules(self.mirror) if isinstance(self.mirror, Mapping) else {}
+        rules = own_columns.checked_rules(self.mirror) if isinstance(self.mirror, Mapping) else {}
         if not parts:
             return []
         known = {column.name for part in parts for column in part.own}
@@ -119,8 +152,8 @@ class SamplerConfig:
         own = [column._replace(mirror=rules.get(column.name, column.mirror)) for column in own]
         for name, dtype, shape, rule in own:
             if rule is None:
-                raise mirroring.refusal([c.name for c in own if c.name in rules or not c.mirror])
-            mirroring.check_fit(name, rule, dtype, shape)
+                raise own_columns.refusal([c.name for c in own if c.name in rules or not c.mirror])
+            own_columns.check_fit(name, rule, dtype, shape)
         return own
 
     def one_epoch(self, selection: Selection, seed: Seed) -> Iterator[dict[str, Array]]:
@@ -147,8 +180,8 @@ class SamplerConfig:
             for name, dtype, shape, rule in own:
                 arrays[name] = arrays[name].view(dtype).reshape(-1, *shape)
                 if rule and rule != "none":
-                    mirroring.check_values(name, rule, arrays[name])
-                    mirroring.mirror_rows(rule, arrays[name], arrays["mirrored"])
+                    own_columns.check_values(name, rule, arrays[name])
+                    own_columns.mirror_rows(rule, arrays[name], arrays["mirrored"])
             if self.unroll is None:
                 return {name: arrays[name] for name in names}
             return {n: arrays[n].reshape(-1, self.unroll, *arrays[n].shape[1:]) for n in names}

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from arimaa._data import schema
-from arimaa._data.row_groups import Part
 from arimaa._data.selection import Selection
-from arimaa._data.shard import naming_shard
 from arimaa._drawing import tables
-from arimaa._records.tagging import WOULD_RESIGN
+from arimaa._formats.tagging import WOULD_RESIGN
+from arimaa._shards import schema
+from arimaa._shards.row_groups import Part
+from arimaa._shards.shard import naming_shard
 
 # Counting results reads every shard, which is too slow for a display beyond this many rows.
 _MOST_ROWS_TO_COUNT = 5_000_000

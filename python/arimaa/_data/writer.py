@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from arimaa._base import checks
-from arimaa._base.public import public
+from arimaa._base.pickles import public
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Array, Path
 from arimaa._core import Board
-from arimaa._data import importing, mirroring, own_columns, schema
+from arimaa._data import importing
 from arimaa._data.dataset import Dataset, collecting, keep_finished, written_by
-from arimaa._data.shard_writer import ShardWriter, fresh_id
-from arimaa._records.game import Game, ply_of, record_of
+from arimaa._games.game import Game, ply_of, record_of
+from arimaa._shards import own_columns, schema
+from arimaa._shards.shard_writer import ShardWriter, fresh_id
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -69,7 +70,7 @@ class Writer:
     """
 
     def __init__(self, out: Path | None = None, *, mirror: Mapping[str, str] | None = None) -> None:
-        self._rules = {} if mirror is None else mirroring.checked_rules(mirror)
+        self._rules = {} if mirror is None else own_columns.checked_rules(mirror)
         self._shards = ShardWriter(out)
         self._added = 0
         self._columns: dict[str, own_columns.OwnColumn] = {}
@@ -151,8 +152,8 @@ class Writer:
             )
         for name, values in own.items():
             if rule := self._rules.get(name):
-                mirroring.check_fit(name, rule, values.dtype.name, values.shape[1:])
-                mirroring.check_values(name, rule, values)
+                own_columns.check_fit(name, rule, values.dtype.name, values.shape[1:])
+                own_columns.check_values(name, rule, values)
 
     def commit(self) -> None:
         """Write the games added so far, now. After a failure to write, it may be called again."""

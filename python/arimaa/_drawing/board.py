@@ -1,17 +1,18 @@
-"""A board as SVG, with its overlays."""
+"""A board as SVG, with its overlays, and the strip of captured pieces that goes under it."""
 
 from __future__ import annotations
 
 import functools
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from arimaa._base import checks
-from arimaa._base.types import END_TURN, NUM_ACTIONS, Outcome, Piece, Step
+from arimaa._base.types import END_TURN, NUM_ACTIONS, Color, Outcome, Piece, Step
 from arimaa._drawing import artwork, marks
 from arimaa._drawing.canvas import ON_FRAME, Svg, document, numbers
 from arimaa._drawing.lettering import Lettering
@@ -28,6 +29,7 @@ _HIGHLIGHT = "#f97316"
 _ARROW_COLORS = _POLICY, "#1d4ed8", "#be185d"
 _HOT, _COLD = "#e11d48", "#2563eb"
 _GRID = "".join(f"M{LEFT} {TOP + i}h800M{LEFT + i} {TOP}v800" for i in range(100, 800, 100))
+_ARMIES = Counter(map(Piece.parse, "EMHHDDCCRRRRRRRRemhhddccrrrrrrrr"))
 
 
 def _arrow(
@@ -292,3 +294,28 @@ def board_svg(
         )
     box = WIDTH, HEIGHT + (40 if picture.legend else 0)
     return document(f"Arimaa: {picture.status()}", box, size, picture.defs(), "".join(layers))
+
+
+def missing_pieces(board: Board) -> tuple[Piece, ...]:
+    """What the board lacks of two full armies, the strongest first. In set-up that is nothing.
+
+    It needs no history, so it is as true of a puzzle or a handicap as of a whole game.
+    """
+    return () if board.in_setup else tuple((_ARMIES - Counter(board.pieces().values())).elements())
+
+
+def missing_svg(pieces: tuple[Piece, ...], size: int, style: str) -> Svg:
+    """These pieces in a strip as wide as a board: gold's left, silver's right."""
+    letters, places = Lettering(), []
+    for color, edge, direction in [(Color.GOLD, LEFT + 24, 1), (Color.SILVER, WIDTH - 42, -1)]:
+        own = [piece for piece in pieces if piece.color == color]
+        gap = direction * min(50, 350 / max(len(own), 1))
+        for index, piece in enumerate(own):
+            place = f"translate({edge + gap * index:.0f} 32) scale(.5)"
+            places.append(f'<g transform="{place}">{artwork.place(piece, style, 0, 0)}</g>')
+    defs = "".join(artwork.definition(piece, style, letters) for piece in dict.fromkeys(pieces))
+    names = ", ".join(f"{piece.color} {piece.animal}" for piece in pieces) or "nothing"
+    if not pieces:
+        places.append(letters.text("no captures", WIDTH / 2, 41, 18, "#8b929c", 0.5))
+    title = f"Off the board: {names}"
+    return document(title, (WIDTH, 64), size, defs + letters.defs(), "".join(places))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from arimaa._base.public import public
+from arimaa._base.pickles import public
 from arimaa._base.types import OBSERVATION_SHAPE, Animal, Array, Color, refuse_mistaken
 from arimaa._drawing.canvas import ON_FRAME, document, numbers
 from arimaa._drawing.lettering import Lettering

@@ -6,7 +6,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 
-from arimaa._base.extras import needing
+from arimaa._base.imports import needing
 from arimaa._drawing.canvas import FRAME, Svg, image_element
 
 

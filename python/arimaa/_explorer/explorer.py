@@ -11,15 +11,15 @@ import numpy as np
 
 from arimaa._base import checks, pickles
 from arimaa._base.files import check_ending, replacing
-from arimaa._base.public import public
+from arimaa._base.pickles import public
 from arimaa._base.types import Array, Color, Path
 from arimaa._core import Board
-from arimaa._data import storage
 from arimaa._drawing import tables
 from arimaa._explorer import game_table, sources
 from arimaa._explorer.findings import Findings, GameListing, MoveListing, PlayedMove
 from arimaa._explorer.sources import Source
-from arimaa._records.game import Game
+from arimaa._games.game import Game
+from arimaa._shards import storage
 
 _PLAYERS_SHOWN = 5
 

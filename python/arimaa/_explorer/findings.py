@@ -11,15 +11,15 @@ import numpy as np
 
 from arimaa import _core
 from arimaa._base import checks
-from arimaa._base.public import public
+from arimaa._base.pickles import public
 from arimaa._base.types import Array, Color
 from arimaa._core import Board, Move
 from arimaa._drawing import tables
 from arimaa._drawing.board import board_svg
 from arimaa._explorer import game_table
-from arimaa._records import tagging
-from arimaa._records.game import Game, record_of
-from arimaa._records.plies import label_at
+from arimaa._formats import tagging
+from arimaa._formats.plies import label_at
+from arimaa._games.game import Game, record_of
 
 SHOWN = 20
 _MAX_CELL = 72

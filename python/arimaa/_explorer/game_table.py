@@ -13,10 +13,10 @@ import numpy as np
 
 from arimaa import _core
 from arimaa._base.errors import DatasetError
-from arimaa._data import storage
-from arimaa._data.schema import read_tags_column, tags_column
 from arimaa._drawing.tables import printable
-from arimaa._records.game import Game, record_of, stored_record
+from arimaa._games.game import Game, record_of, stored_record
+from arimaa._shards import storage
+from arimaa._shards.schema import read_tags_column, tags_column
 
 FORMAT_VERSION = 1
 _VERSION_KEY = b"arimaa.explorer"

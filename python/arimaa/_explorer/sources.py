@@ -10,12 +10,12 @@ from typing import IO, Any, Literal, TypeAlias
 from arimaa._base import checks
 from arimaa._base.progress import progress_bar
 from arimaa._base.types import Path
-from arimaa._data import storage
 from arimaa._data.dataset import Dataset
 from arimaa._explorer import game_table
 from arimaa._explorer.findings import Findings, table_of_games
-from arimaa._records.game import Game
-from arimaa._records.reading import GameReader, read_games
+from arimaa._games.game import Game
+from arimaa._games.reading import GameReader, read_games
+from arimaa._shards import storage
 
 Source: TypeAlias = Game | GameReader | Dataset | Findings[tuple[Game, int]] | Path | IO[Any]
 

@@ -9,9 +9,9 @@ from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.types import Seed
 from arimaa._core import Board
-from arimaa._play.starts import Starts
-from arimaa._searchers.clock import TimeControl
-from arimaa._searchers.players import GreedyPlayer
+from arimaa._players.clock import TimeControl
+from arimaa._players.players import GreedyPlayer
+from arimaa._selfplay.starts import Starts
 
 MAX_GAMES = 2**20
 SEED_TAG = "MatchSeed"

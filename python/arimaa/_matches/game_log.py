@@ -2,26 +2,107 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import TypeAlias
+from contextlib import contextmanager, suppress
+from typing import Any, TypeAlias
 
 from arimaa._base import checks
-from arimaa._base.resuming import Resumption
+from arimaa._base.resuming import Fingerprint, Resumption
 from arimaa._base.types import Path
 from arimaa._core import Board
+from arimaa._formats import tagging
+from arimaa._games.game import Game, record_of, whole_turns
+from arimaa._games.pgn_log import pgn_log
 from arimaa._matches.config import MAX_GAMES, SEED_TAG, MatchConfig
-from arimaa._matches.costs import Cost, as_tags, from_tags
-from arimaa._matches.fingerprint_tags import FingerprintTags, has_fingerprints
-from arimaa._matches.live_game import GIVEN_STEPS_TAG, ROUND_TAG, as_written, start_tags
-from arimaa._records import tagging
-from arimaa._records.game import Game, record_of, whole_turns
-from arimaa._records.pgn_log import pgn_log
-from arimaa._searchers.players import Player
+from arimaa._matches.live_game import GIVEN_STEPS_TAG, ROUND_TAG, Cost, as_written, start_tags
+from arimaa._players.players import Player, player_fingerprint
 
+# For each colour, the tags of the player's name, the checksum and the fingerprint.
+_TAGS = [(side, f"{side}Fingerprint", f"{side}Settings") for side in ("White", "Black")]
 # Saves a game, with what it cost gold and silver.
 Save: TypeAlias = Callable[[Game, list[Cost]], None]
+
+
+def has_fingerprints(game: Game) -> bool:
+    """Games that release 0.1 wrote have none."""
+    return all(checksum_tag in game.tags for _, checksum_tag, _ in _TAGS)
+
+
+def _text(settings: Fingerprint) -> str:
+    return json.dumps(settings, sort_keys=True, separators=(",", ":"))
+
+
+def _checksum(settings: Fingerprint) -> str:
+    return hashlib.blake2b(_text(settings).encode(), digest_size=6).hexdigest()
+
+
+class FingerprintTags:
+    """Compares the current players with those of a file's games, and tags the new games."""
+
+    def __init__(self, players: Mapping[str, Player]) -> None:
+        self._current = {as_written(name): player_fingerprint(p) for name, p in players.items()}
+        self._checksums = {name: _checksum(settings) for name, settings in self._current.items()}
+        # The file's fingerprints by checksum, and the checksums that it has under each name. A game
+        # without one counts as having "".
+        self._stored: dict[str, Mapping[str, Any]] = {"": {}}
+        self._used: dict[str, set[str]] = {}
+
+    def read(self, game: Game) -> None:
+        """Takes note of a game in the file. A damaged fingerprint counts as a missing one."""
+        for name_tag, checksum_tag, settings_tag in _TAGS:
+            checksum = game.tags.get(checksum_tag, "")
+            self._used.setdefault(game.tags.get(name_tag, ""), set()).add(checksum)
+            with suppress(KeyError, ValueError):
+                if _checksum(settings := json.loads(game.tags[settings_tag])) == checksum:
+                    self._stored[checksum] = settings
+
+    def check(self, resumption: Resumption) -> None:
+        """Raises ValueError unless each player is the same as its namesake in the file."""
+        for name, current in self._current.items():
+            known = {self._checksums[name]: current, **self._stored}
+            for checksum in sorted(self._used.get(name, ()), reverse=True):
+                if checksum not in known:
+                    raise resumption.changed(f"games of {name} with other settings")
+                resumption.check(f"games of {name}", known[checksum], current)
+
+    def write(self, game: Game) -> None:
+        """Adds the tags to a game that is about to be added to the file."""
+        for name_tag, checksum_tag, settings_tag in _TAGS:
+            name = as_written(game.tags[name_tag])
+            game.tags[checksum_tag] = checksum = self._checksums[name]
+            if checksum not in self._stored:
+                self._stored[checksum] = self._current[name]
+                game.tags[settings_tag] = _text(self._current[name])
+
+
+def _cost_tags(side: str) -> tuple[str, str]:
+    return f"{side}Seconds", f"{side}Evaluations"
+
+
+def _tags_of(costs: list[Cost]) -> dict[str, str]:
+    """The tags for gold's cost and silver's."""
+    tags: dict[str, str] = {}
+    for side, cost in zip(("White", "Black"), costs, strict=True):
+        tags.update(
+            zip(_cost_tags(side), (f"{cost.seconds:.6f}", str(cost.evaluations)), strict=True)
+        )
+    return tags
+
+
+def _costs_in(tags: dict[str, str]) -> list[Cost]:
+    """Gold's cost and silver's, from those tags. A missing figure is NaN."""
+
+    def read(name: str, kind: type[float]) -> float:
+        try:
+            return kind(tags.get(name, ""))
+        except ValueError:
+            return math.nan
+
+    return [Cost(read(s, float), read(e, int)) for s, e in map(_cost_tags, ("White", "Black"))]
 
 
 def _begins_with(game: Game, board: Board) -> bool:
@@ -61,7 +142,7 @@ class GameLog:
 
             def save(game: Game, costs: list[Cost]) -> None:
                 self._fingerprints.write(game)
-                game.tags.update(as_tags(costs))
+                game.tags.update(_tags_of(costs))
                 add(game)
 
             yield save
@@ -99,7 +180,7 @@ class GameLog:
         self._fingerprints.read(game)
         # Without the tags that writing PGN adds, so that it equals the game as it was played.
         game = Game.from_board(game.board(), tagging.without_outcome(game.tags), game.outcome)
-        self._games.setdefault((white, black, (int(number) - 1) // 2), (game, from_tags(game.tags)))
+        self._games.setdefault((white, black, (int(number) - 1) // 2), (game, _costs_in(game.tags)))
 
     def find(self, names: tuple[str, str], index: int) -> tuple[Game, list[Cost]] | None:
         """A stored game, with what it cost gold and silver, or None for one that may be played."""

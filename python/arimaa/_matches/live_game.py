@@ -5,24 +5,37 @@ from __future__ import annotations
 import logging
 import math
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
 from arimaa._base.errors import ForfeitError, IllegalMoveError, ParseError
 from arimaa._base.types import Outcome, Seed, Termination
 from arimaa._core import Board, Move, seed_key
+from arimaa._envs.observing import turns_played
+from arimaa._formats import tagging
+from arimaa._games.game import Game, whole_turns
 from arimaa._matches.config import MatchConfig
-from arimaa._matches.costs import Cost
-from arimaa._play.observing import turns_played
-from arimaa._records import tagging
-from arimaa._records.game import Game, whole_turns
-from arimaa._searchers.asking import blaming, choose_actions, is_built_in, played_move
-from arimaa._searchers.clock import GameClock, start_turn
-from arimaa._searchers.counting import counting_evaluations
-from arimaa._searchers.players import Player, traits_of
+from arimaa._mcts.search import counting_evaluations
+from arimaa._players.asking import blaming, choose_actions, is_built_in, played_move
+from arimaa._players.clock import GameClock, start_turn
+from arimaa._players.players import Player, traits_of
 
 ROUND_TAG = "Round"
 # The tag for the steps of a turn in progress that the starting board already had.
 GIVEN_STEPS_TAG = "GivenSteps"
+
+
+@dataclass
+class Cost:
+    """Processor seconds, which are NaN if unknown, and evaluations."""
+
+    seconds: float = 0.0
+    evaluations: float = 0
+
+    @staticmethod
+    def total(costs: Iterable[Cost]) -> Cost:
+        costs = list(costs)
+        return Cost(sum(c.seconds for c in costs), sum(c.evaluations for c in costs))
 
 
 def as_written(name: str) -> str:

@@ -8,20 +8,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from arimaa._base.pickles import Versioned
-from arimaa._base.public import public
+from arimaa._base.pickles import Versioned, public
 from arimaa._base.types import Path, Seed
 from arimaa._core import Board
+from arimaa._games.game import Game
 from arimaa._matches.config import MatchConfig
-from arimaa._matches.costs import Cost
+from arimaa._matches.live_game import Cost
 from arimaa._matches.pairing import Pairing, logging_games
-from arimaa._matches.pairs import PairCounts
+from arimaa._matches.pairs import PairCounts, SequentialTest
 from arimaa._matches.ratings import elo_of
-from arimaa._matches.sequential import SequentialTest
-from arimaa._records.game import Game
-from arimaa._searchers.asking import name_of
-from arimaa._searchers.options import MAX_TURNS
-from arimaa._searchers.players import Player, checked_names
+from arimaa._mcts.options import MAX_TURNS
+from arimaa._players.asking import name_of
+from arimaa._players.players import Player, checked_names
 
 
 @public

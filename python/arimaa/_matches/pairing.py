@@ -8,14 +8,13 @@ from contextlib import ExitStack, closing, contextmanager
 from arimaa._base.progress import progress_bar
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Path, Seed
+from arimaa._games.game import Game
 from arimaa._matches import schedule
 from arimaa._matches.config import MatchConfig
-from arimaa._matches.costs import Cost
 from arimaa._matches.game_log import GameLog, Save
-from arimaa._matches.pairs import identity
-from arimaa._matches.sequential import SequentialTest
-from arimaa._records.game import Game
-from arimaa._searchers.players import Player
+from arimaa._matches.live_game import Cost
+from arimaa._matches.pairs import SequentialTest, identity
+from arimaa._players.players import Player
 
 
 class Pairing:

@@ -15,7 +15,7 @@ from arimaa._base.errors import ForfeitError
 from arimaa._base.types import Seed
 from arimaa._matches.config import MatchConfig
 from arimaa._matches.live_game import LiveGame, ask_or_forfeit
-from arimaa._searchers.players import (
+from arimaa._players.players import (
     BasePlayer,
     Player,
     abort,

@@ -10,19 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from arimaa._base import checks
-from arimaa._base.pickles import Versioned
-from arimaa._base.public import public
+from arimaa._base.pickles import Versioned, public
 from arimaa._base.types import Path, Seed
 from arimaa._core import Board
+from arimaa._games.game import Game
 from arimaa._matches import ratings
 from arimaa._matches.config import MatchConfig
 from arimaa._matches.match import Match, pair_counts, result_of
 from arimaa._matches.pairing import Pairing, logging_games
 from arimaa._matches.pairs import PairCounts
-from arimaa._records.game import Game
-from arimaa._searchers.asking import name_of
-from arimaa._searchers.options import MAX_TURNS
-from arimaa._searchers.players import GreedyPlayer, Player
+from arimaa._mcts.options import MAX_TURNS
+from arimaa._players.asking import name_of
+from arimaa._players.players import GreedyPlayer, Player
 
 # The pairings take turns, in this many passes, so that the table of a stopped run is balanced.
 _PASSES = 4

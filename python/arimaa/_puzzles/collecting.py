@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterable, Iterator
 from arimaa._base.appending import appending
 from arimaa._base.progress import progress_bar
 from arimaa._base.resuming import Resumption
+from arimaa._games.game import Game
 from arimaa._puzzles.files import (
     COLUMNS,
     cells_of,
@@ -25,7 +26,6 @@ from arimaa._puzzles.files import (
     table_text,
 )
 from arimaa._puzzles.finding import puzzles_in
-from arimaa._records.game import Game
 
 _HEADER = [[*COLUMNS, "job"]]
 # A game's number in the input, the game, and its rows' cell in the column `job`.

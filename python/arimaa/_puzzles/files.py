@@ -13,12 +13,12 @@ from typing import IO
 from arimaa._base import checks
 from arimaa._base.errors import ParseError
 from arimaa._base.files import check_ending, write_whole
-from arimaa._base.public import public
+from arimaa._base.pickles import public
 from arimaa._base.types import Path
 from arimaa._core import Board
 from arimaa._puzzles.puzzle import Puzzle, as_list
-from arimaa._records.lines import MAX_LINE, read_lines
-from arimaa._records.reading import STDIN, standard_input
+from arimaa._streams.sources import STDIN, standard_input
+from arimaa._streams.text import MAX_LINE, read_lines
 
 COLUMNS = ("position", "kind", "solutions", "source")
 _MAX_PUZZLES = 100_000

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Sized
 
 from arimaa import _core
 from arimaa._base import checks
+from arimaa._base.pickles import public
 from arimaa._base.progress import progress_bar
-from arimaa._base.public import public
 from arimaa._base.types import Color
 from arimaa._core import Board, Move
+from arimaa._engine.engine import Engine
+from arimaa._formats import tagging
+from arimaa._formats.plies import half_move_of, label_of
+from arimaa._games.game import Game, record_of
 from arimaa._puzzles.puzzle import MAX_BOARDS, TASKS, Puzzle
-from arimaa._records import tagging
-from arimaa._records.branches import half_move_of, label_of
-from arimaa._records.game import Game, record_of
-from arimaa._searchers.engine import Engine
 
 # With more solutions than this, or one of fewer steps, a task is too easy to be a puzzle.
 _MAX_SOLUTIONS = 12

@@ -8,8 +8,7 @@ from functools import cached_property
 
 from arimaa import _core
 from arimaa._base import checks
-from arimaa._base.pickles import Versioned
-from arimaa._base.public import public
+from arimaa._base.pickles import Versioned, public
 from arimaa._core import Board, Move
 from arimaa._drawing import tables
 from arimaa._drawing.board import board_svg

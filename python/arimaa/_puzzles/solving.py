@@ -8,15 +8,14 @@ from dataclasses import dataclass
 
 from arimaa import _core
 from arimaa._base.errors import ForfeitError
-from arimaa._base.pickles import Versioned
+from arimaa._base.pickles import Versioned, public
 from arimaa._base.progress import progress_bar
-from arimaa._base.public import public
 from arimaa._base.types import Seed
 from arimaa._core import Move
 from arimaa._drawing import tables
+from arimaa._players.asking import name_of, whole_move
+from arimaa._players.players import Player
 from arimaa._puzzles.puzzle import TASKS, Puzzle, as_list
-from arimaa._searchers.asking import name_of, whole_move
-from arimaa._searchers.players import Player
 
 
 @public

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from arimaa import _core
 from arimaa._base.types import Color, Piece
 from arimaa._core import Board, Move
-from arimaa._records.branches import half_move_of, label_of
-from arimaa._reviews.pv import Search, after, searched
+from arimaa._formats.plies import after, half_move_of, label_of
+from arimaa._reviews.pv import Search, searched
 
 # A search that only lengthens a line has the review's limit divided by this.
 _DIVISOR = 4

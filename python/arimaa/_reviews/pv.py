@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from arimaa._core import Board, Move
+from arimaa._formats.plies import after
 
 # A value that rests on no proof stays within this, so that 1 and -1 always mean one.
 _MAX_UNPROVEN = 0.99
@@ -71,10 +72,6 @@ def boards_along(board: Board, moves: Iterable[Move]) -> list[Board]:
         boards.append(boards[-1].copy())
         boards[-1].play(move)
     return boards
-
-
-def after(board: Board, move: Move) -> Board:
-    return boards_along(board, [move])[1]
 
 
 def is_same_move(board: Board, move: Move, other: Move) -> bool:

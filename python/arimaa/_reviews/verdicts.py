@@ -1,18 +1,19 @@
-"""A verdict on each move of a game: its value, its mark, the reasons, and the lines behind them."""
+"""A verdict on each move of a game, with its value, mark and reasons, and each side's summary."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from statistics import fmean
+from typing import NamedTuple
 
 from arimaa._base.progress import progress_bar
 from arimaa._base.types import Color
 from arimaa._core import Board, Move
-from arimaa._records.branches import half_move_of, label_of
-from arimaa._records.game import Game, record_of
+from arimaa._formats.plies import after, half_move_of, label_of
+from arimaa._games.game import Game, record_of
 from arimaa._reviews.backward_analysis import BackwardAnalysis
-from arimaa._reviews.forced_wins import about_wins
 from arimaa._reviews.lookahead import Lookahead
 from arimaa._reviews.pv import DECIDED, PV, Search, boards_along, is_same_move
 from arimaa._reviews.reasons import MIN_PLIES, costs_piece, explained, net_loss
@@ -24,6 +25,60 @@ _SLIDE = MARKS["?"]
 # Values hardly move in a lopsided game, so a move that costs a piece need only lose this.
 _LEAST_WITH_PIECE = 0.05
 _MAX_PROOF_PLIES = 10
+MARK_NAMES = {
+    "??": ("blunder", "blunders"),
+    "?": ("mistake", "mistakes"),
+    "?!": ("inaccuracy", "inaccuracies"),
+}
+
+
+class Finding(NamedTuple):
+    """A sentence on a move, and the least mark that it calls for."""
+
+    sentence: str
+    mark: str
+
+
+def _named(board: Board, win: PV) -> str:
+    """Such as "a goal: Ra7n" or "a win in 3: Ra4n Ra5n"."""
+    move, outcome = win.moves[0], after(board, win.moves[0]).outcome()
+    if outcome is None:
+        return f"a win in {'two' if win.win_in == 2 else win.win_in}: {move}"
+    is_goal = outcome.termination == "goal"
+    return f"{'a goal' if is_goal else f'a win by {outcome.termination}'}: {move}"
+
+
+def _missed(board: Board, best: PV, played: PV) -> Iterator[Finding]:
+    turns = best.win_in or 0
+    if turns in (1, 2) and played.win_in != turns:
+        yield Finding(f"Misses {_named(board, best)}.", "?!" if played.value >= DECIDED else "?")
+    elif turns > 2 and played.value < 1:
+        sentence = f"The engine proves a win in {turns} by {best.moves[0]}, and none by this move."
+        yield Finding(sentence, "?!")
+
+
+def _allowed(best: PV, child: Board, reply: PV, has_better: bool) -> Iterator[Finding]:
+    if reply.value < 1 or reply.win_in is None:
+        return
+    is_lost = best.value == -1
+    if outcome := child.outcome():
+        yield Finding(f"Loses at once, by {outcome.termination}.", "?" * (best.win_in != -1))
+    elif reply.win_in > 2:
+        if has_better and not is_lost:
+            yield Finding(f"Allows {_named(child, reply)}.", "")
+    elif is_lost and best.win_in and -best.win_in <= reply.win_in:
+        yield Finding(f"Nothing prevents {_named(child, reply)}.", "")
+    elif has_better:
+        yield Finding(f"Allows {_named(child, reply)}.", "?!" if best.value <= -DECIDED else "?")
+    else:
+        yield Finding(f"Allows {_named(child, reply)}. No defence was found.", "")
+
+
+def about_wins(board: Board, best: PV, played: PV, reply: PV) -> list[Finding]:
+    """`played` is the move with the `reply` that is best after it."""
+    child = after(board, played.moves[0])
+    has_better = not is_same_move(board, best.moves[0], played.moves[0])
+    return [*_missed(board, best, played), *_allowed(best, child, reply, has_better)]
 
 
 def for_gold(value: float, mover: Color) -> float:
@@ -166,3 +221,47 @@ def review(game: Game, search: Search, progress: bool | None) -> list[Verdict]:
                 verdict.mark, verdict.text = "?!", f"{verdict.text} {slides[verdict.ply]}"
             bar.update()
     return verdicts
+
+
+class Summary(NamedTuple):
+    """One side's play."""
+
+    side: Color
+    # From 0 to 1.
+    accuracy: float
+    average_loss: float
+    # How many moves have each mark.
+    counts: dict[str, int]
+    # The marked move that lost the most, if that was enough for a mark.
+    turning_point: Verdict | None
+
+    def __str__(self) -> str:
+        marks = ", ".join(f"{n} {MARK_NAMES[mark][n > 1]}" for mark, n in self.counts.items() if n)
+        text = f"{str(self.side).title()}: accuracy {self.accuracy:.0%}; {marks or 'no mistakes'}"
+        if worst := self.turning_point:
+            change = f"from {worst.before:+z.2f} to {worst.after:+z.2f} for {self.side}"
+            text += f"; turning point {worst.label}, {change}"
+        return f"{text}."
+
+
+def _accuracy(own: Sequence[Verdict]) -> float:
+    """The mean of the moves' scores, which fall from 1 for no loss to 0 for a blunder.
+
+    It leaves out the moves that began and ended in a decided game, as any move scores well there.
+    """
+    undecided = [each for each in own if each.before > -DECIDED and each.after < DECIDED]
+    return fmean(max(1 - each.loss / MARKS["??"], 0) for each in undecided or own)
+
+
+def _summary(own: Sequence[Verdict]) -> Summary:
+    counts = {mark: sum(each.mark == mark for each in own) for mark in MARKS}
+    worst = max(own, key=lambda each: each.loss)
+    turning_point = worst if worst.loss >= MARKS["?!"] else None
+    average = fmean(each.loss for each in own)
+    return Summary(own[0].side, _accuracy(own), average, counts, turning_point)
+
+
+def summaries(verdicts: Sequence[Verdict]) -> list[Summary]:
+    """One for each side that has moved, gold's first."""
+    by_side = ([each for each in verdicts if each.side == side] for side in Color)
+    return [_summary(own) for own in by_side if own]

@@ -15,12 +15,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from arimaa import _core
 from arimaa._base import checks
-from arimaa._base.pickles import Versioned
-from arimaa._base.public import public
+from arimaa._base.pickles import Versioned, public
 from arimaa._base.types import Path
 from arimaa._data.streaming import TD_LAMBDA
-from arimaa._searchers.options import MAX_SIMULATIONS, PUCT, Gumbel
-from arimaa._searchers.params import changed_params
+from arimaa._mcts.options import MAX_SIMULATIONS, PUCT, Gumbel, changed_params
 
 _MAX_ROWS = 2**40
 _MAX_FILE_BYTES = 2**20

@@ -15,11 +15,11 @@ import numpy as np
 
 from arimaa import _core
 from arimaa._base.background import BackgroundQueue
-from arimaa._base.public import public
+from arimaa._base.pickles import public
 from arimaa._base.types import END_TURN, Array, Seed
 from arimaa._data.epochs import Span
 from arimaa._data.streaming import SamplerConfig, field_names
-from arimaa._searchers.inputs import takes_boards
+from arimaa._evaluators.inputs import takes_boards
 from arimaa._train.config import TrainConfig
 
 _TARGETS = "action_mask", "policy", "policy_weight", "td_value", "value_weight"

@@ -25,7 +25,7 @@ from arimaa._base.background import BackgroundQueue
 from arimaa._base.signals import uninterrupted
 from arimaa._data import epochs
 from arimaa._data.dataset import Dataset
-from arimaa._play.validation import validate
+from arimaa._network.validation import validate
 from arimaa._train import rating
 from arimaa._train.config import TrainConfig, distilling
 from arimaa._train.curve import Point

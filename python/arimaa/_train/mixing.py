@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from arimaa._base import checks
-from arimaa._data import epochs, schema
+from arimaa._data import epochs
 from arimaa._data.dataset import check_has_rows, selection_of
 from arimaa._data.epochs import Span
-from arimaa._data.row_groups import Part
+from arimaa._shards import schema
+from arimaa._shards.row_groups import Part
 
 # They say which rows there are, and how much each counts.
 _IDENTIFYING_COLUMNS = ["game_id", "policy_weight", "value_weight", "search_value"]

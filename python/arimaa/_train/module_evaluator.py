@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from arimaa._base.types import Array
-from arimaa._searchers.torch_module import Evaluator, Outputs, as_arrays
+from arimaa._evaluators.torch_module import Evaluator, Outputs, as_arrays
 from arimaa._torch.resnet import ResNet
 
 # A padded batch's size has this many significant bits, so there are eight sizes to each doubling.

@@ -14,12 +14,12 @@ from torch import Tensor, nn
 from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.types import Array, Path
-from arimaa._play.fitting import checked_losses
-from arimaa._searchers.torch_module import (
+from arimaa._evaluators.torch_module import (
     Evaluator,
     forward,
     on_device,
 )
+from arimaa._network.network import checked_losses
 from arimaa._torch import state_dicts
 from arimaa._torch.losses import weighted_losses
 from arimaa._torch.seeding import seeded

@@ -18,10 +18,10 @@ from torch.nn.parameter import is_lazy
 from arimaa import _core
 from arimaa._base.resuming import WHILE_FITTED, Fingerprint
 from arimaa._core import Board, BoardBatch
-from arimaa._searchers.fingerprints import probes
-from arimaa._searchers.inputs import takes_boards
-from arimaa._searchers.search import search
-from arimaa._searchers.torch_module import Evaluator, forward
+from arimaa._evaluators.inputs import takes_boards
+from arimaa._evaluators.torch_module import Evaluator, forward
+from arimaa._mcts.fingerprints import probes
+from arimaa._mcts.search import search
 from arimaa._torch import state_dicts
 from arimaa._torch.seeding import seeded
 from arimaa._train.config import (

@@ -15,11 +15,11 @@ from arimaa import _core
 from arimaa._base.resuming import Fingerprint
 from arimaa._base.types import Array
 from arimaa._core import BoardBatch
-from arimaa._searchers.evaluators import called
-from arimaa._searchers.fingerprints import probes
-from arimaa._searchers.inputs import takes_boards
-from arimaa._searchers.options import DEFAULT
-from arimaa._searchers.predictions import predictions
+from arimaa._evaluators.evaluators import called
+from arimaa._evaluators.inputs import takes_boards
+from arimaa._evaluators.predictions import predictions
+from arimaa._mcts.fingerprints import probes
+from arimaa._mcts.options import DEFAULT
 from arimaa._train.config import LOSS_SETTINGS, OPTIMISER_SETTINGS, Device, TrainConfig
 from arimaa._train.learner import Learner, RoundBatches, checked_fields, input_field, named_losses
 from arimaa._train.students import outputs_fingerprint

@@ -12,8 +12,8 @@ from arimaa._base.types import Array, Seed
 from arimaa._core import Board
 from arimaa._matches.match import play_match
 from arimaa._matches.ratings import likeliest_elos
-from arimaa._searchers.options import Gumbel
-from arimaa._searchers.players import GreedyPlayer, Player, SearchPlayer
+from arimaa._mcts.options import Gumbel
+from arimaa._players.players import GreedyPlayer, Player, SearchPlayer
 from arimaa._train.config import TrainConfig
 
 # It never changes, so that the curves of all releases have one scale.

@@ -11,11 +11,11 @@ from typing import Any
 from arimaa import _core
 from arimaa._base.errors import DatasetError
 from arimaa._base.signals import uninterrupted
-from arimaa._data import row_groups, storage
-from arimaa._data.row_groups import Part
-from arimaa._data.schema import GameEntry
-from arimaa._data.shard import Footer, Shard, read_footer
-from arimaa._data.shard_writer import ShardWriter, seed_mark
+from arimaa._shards import row_groups, storage
+from arimaa._shards.row_groups import Part
+from arimaa._shards.schema import GameEntry
+from arimaa._shards.shard import Footer, Shard, read_footer
+from arimaa._shards.shard_writer import ShardWriter, seed_mark
 from arimaa._train.state import Purpose, State
 
 # The key under which a shard's footer has the id of its run.

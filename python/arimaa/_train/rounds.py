@@ -13,10 +13,10 @@ import numpy as np
 
 from arimaa import _core
 from arimaa._base.types import Seed
-from arimaa._data.schema import GameEntry
-from arimaa._play.run import Run
-from arimaa._searchers.evaluators import AnyEvaluator
-from arimaa._searchers.options import PUCT, GraphSearch, Gumbel, Options
+from arimaa._evaluators.evaluators import AnyEvaluator
+from arimaa._mcts.options import PUCT, GraphSearch, Gumbel, Options
+from arimaa._selfplay.run import Run
+from arimaa._shards.schema import GameEntry
 from arimaa._train.config import TrainConfig, start_shares
 
 HANDWRITTEN = "handwritten"

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from arimaa._core import BoardBatch
-from arimaa._searchers.fingerprints import probes
-from arimaa._searchers.options import DEFAULT
-from arimaa._searchers.predictions import predictions
+from arimaa._evaluators.predictions import predictions
+from arimaa._mcts.fingerprints import probes
+from arimaa._mcts.options import DEFAULT
 from arimaa._train.config import PUCT_SETTINGS, TrainConfig, differences, resolved
 from arimaa._train.students import NATIVE, Student
 

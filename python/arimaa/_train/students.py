@@ -13,12 +13,10 @@ import numpy as np
 
 from arimaa import _core
 from arimaa._base.resuming import RELEASE, Fingerprint
-from arimaa._play.fitting import Fitting
-from arimaa._play.network import Network, network_with
-from arimaa._searchers.evaluators import AnyEvaluator
-from arimaa._searchers.fingerprints import evaluator_fingerprint
-from arimaa._searchers.options import DEFAULT
-from arimaa._searchers.weights import weights_of
+from arimaa._evaluators.evaluators import AnyEvaluator, weights_of
+from arimaa._mcts.fingerprints import evaluator_fingerprint
+from arimaa._mcts.options import DEFAULT
+from arimaa._network.network import Fitting, Network, network_with
 from arimaa._train.config import Device, TrainConfig
 from arimaa._train.learner import RoundBatches
 

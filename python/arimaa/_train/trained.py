@@ -6,10 +6,10 @@ import pickle
 from pathlib import Path
 from typing import Any
 
-from arimaa._base.extras import needing
+from arimaa._base.imports import needing
 from arimaa._base.resuming import difference
-from arimaa._play.network import Network
-from arimaa._searchers.evaluators import AnyEvaluator
+from arimaa._evaluators.evaluators import AnyEvaluator
+from arimaa._network.network import Network
 from arimaa._train.folder import state_file
 from arimaa._train.state import State
 from arimaa._train.training import student_of

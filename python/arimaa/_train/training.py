@@ -13,17 +13,17 @@ import numpy as np
 
 from arimaa import _core
 from arimaa._base import checks
+from arimaa._base.pickles import public
 from arimaa._base.progress import progress_bar
-from arimaa._base.public import public
 from arimaa._base.resuming import Fingerprint, difference
 from arimaa._base.types import Path, Seed
 from arimaa._data import epochs
 from arimaa._data.dataset import Dataset, check_has_rows, selection_of
-from arimaa._play.network import Network, network_with
-from arimaa._play.self_play import self_play
-from arimaa._searchers.fingerprints import evaluator_fingerprint
-from arimaa._searchers.options import DEFAULT
-from arimaa._searchers.weights import weights_of
+from arimaa._evaluators.evaluators import weights_of
+from arimaa._mcts.fingerprints import evaluator_fingerprint
+from arimaa._mcts.options import DEFAULT
+from arimaa._network.network import Network, network_with
+from arimaa._selfplay.self_play import self_play
 from arimaa._train import curve
 from arimaa._train.config import TrainConfig, differences, resolved, unset
 from arimaa._train.folder import Folder

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from arimaa._base.extras import needing
+from arimaa._base.imports import needing
 from arimaa._core import Board
 from arimaa._drawing import board as drawing
 from arimaa._drawing import web
-from arimaa._drawing.board import board_svg
-from arimaa._drawing.missing import missing_pieces, missing_svg
+from arimaa._drawing.board import board_svg, missing_pieces, missing_svg
 
 with needing("notebook", "arimaa.notebook"):
     import anywidget

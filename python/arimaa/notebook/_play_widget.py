@@ -8,13 +8,13 @@ from typing import Any
 from arimaa._base.types import Color, Seed, refuse_mistaken
 from arimaa._core import Board
 from arimaa._drawing.tables import printable
-from arimaa._play.session import DEFAULT_LEVEL, PlaySession
-from arimaa._records.game import Game
-from arimaa._searchers.engine import Engine
-from arimaa._searchers.levels import LEVELS
-from arimaa._searchers.players import Player
+from arimaa._engine.engine import Engine
+from arimaa._engine.variety import LEVELS
+from arimaa._games.game import Game
+from arimaa._interactive.session import DEFAULT_LEVEL, PlaySession
+from arimaa._players.players import Player
 from arimaa.notebook._base import BoardWidget, Button, movable, script
-from arimaa.notebook._hint import Hint, in_words
+from arimaa.notebook._turn_entry import Hint, in_words
 
 
 def _color(given: Color | int | str) -> Color:

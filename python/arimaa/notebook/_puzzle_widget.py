@@ -8,13 +8,12 @@ from typing import Any
 from arimaa import _core
 from arimaa._core import Board, Move
 from arimaa._drawing.tables import printable
+from arimaa._formats.plies import after
+from arimaa._players.asking import whole_move
+from arimaa._players.players import GreedyPlayer
 from arimaa._puzzles.puzzle import Puzzle, as_list
-from arimaa._searchers.asking import whole_move
-from arimaa._searchers.lines import after
-from arimaa._searchers.players import GreedyPlayer
 from arimaa.notebook._base import BoardWidget, Button, script
-from arimaa.notebook._hint import Hint, in_words
-from arimaa.notebook._turn_entry import TurnEntry
+from arimaa.notebook._turn_entry import Hint, TurnEntry, in_words
 
 
 def _refutation(puzzle: Puzzle, board: Board) -> tuple[str, Move | None]:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-from arimaa._base.extras import needing
+from arimaa._base.imports import needing
 from arimaa._core import Board
-from arimaa._records.game import Game, record_of, whole_turns
-from arimaa._searchers.engine import Engine
+from arimaa._engine.engine import Engine
+from arimaa._games.game import Game, record_of, whole_turns
 from arimaa.notebook._base import BoardWidget, Button, script
-from arimaa.notebook._trial import Trial
-from arimaa.notebook._tried_lines import Place, TriedLines
+from arimaa.notebook._trial import Place, Trial, TriedLines
 
 with needing("notebook", "arimaa.notebook"):
     import traitlets

@@ -1,17 +1,78 @@
-"""A person's own turn from a position of a replay, which the engine judges and answers."""
+"""A person's own turns in a replay, which the engine judges and the move list gains."""
 
 from __future__ import annotations
 
-from typing import Any
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple, cast
 
 from arimaa._core import Board, Move
 from arimaa._drawing.tables import printable
-from arimaa._searchers.analysis import Analysis, verdict
-from arimaa._searchers.engine import Engine
-from arimaa._searchers.lines import after
+from arimaa._engine.analysis import Analysis, verdict
+from arimaa._engine.engine import Engine
+from arimaa._formats.plies import after, labelled
+from arimaa._games.game import Game, annotation_at, moves_from, new_variation
+from arimaa._games.move_list import MoveList
 from arimaa.notebook._base import Button
-from arimaa.notebook._tried_lines import Place
 from arimaa.notebook._turn_entry import TurnEntry
+
+
+class Place(NamedTuple):
+    """The position after so many moves of a line."""
+
+    line: int
+    ply: int
+
+
+class TriedLines(MoveList):
+    """A line keeps its number as others are added."""
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
+        self._recorded = len(self.lines)
+
+    def game(self, line: int) -> Game:
+        return cast(Game, self.lines[line].game)
+
+    def _row(self, place: Place) -> int | None:
+        """The index among the entries of the move that leads to this place."""
+        places = ((entry.get("line"), entry.get("ply")) for entry in self._entries)
+        return next((row for row, each in enumerate(places) if each == place), None)
+
+    def mistake_before(self, place: Place) -> str:
+        """The move that leads to this place, if its mark begins with a question mark."""
+        if (row := self._row(place)) is None or not self._entries[row]["mark"].startswith("?"):
+            return ""
+        return str(self._entries[row]["move"])
+
+    def add(self, place: Place, moves: Sequence[Move], comment: str) -> Place:
+        """Lists moves that were tried here, and returns the place after the first of them.
+
+        They lengthen a line that was tried before, if they begin at its end.
+        """
+        line, ply = place
+        game = self.game(line)
+        texts = list(labelled(game.board(ply), moves))
+        for number, other in enumerate(self.lines[self._recorded :], self._recorded):
+            is_here = (other.parent, other.first) == place
+            if is_here and moves_from(self.game(number), ply)[: len(texts)] == texts:
+                return Place(number, ply + 1)
+        tried = new_variation(game, ply, texts)
+        annotation_at(tried, ply).comment = comment
+
+        row = self._row(Place(line, min(ply + 1, len(game.moves))))
+        depth = 0 if row is None else self._entries[row]["depth"]
+        entries = list(self._walk(tried, ply, line, depth + 1))
+        if line >= self._recorded and ply == len(game.moves):
+            own = self.lines[line]
+            self.lines[line] = own._replace(game=tried, notes=own.notes + self.lines.pop().notes)
+            entries = [each | {"depth": depth, "line": line, "opens": False} for each in entries]
+        # They go after the move that they replace or follow, and after its other variations.
+        start = len(self._entries) if row is None else row + 1
+        deeper = itertools.takewhile(lambda entry: entry["depth"] > depth, self._entries[start:])
+        end = start + len(list(deeper))
+        self._entries = [*self._entries[:end], *entries, *self._entries[end:]]
+        return Place(entries[0]["line"], ply + 1)
 
 
 def _judgement(own: Analysis, best: Analysis) -> str:

@@ -1,6 +1,6 @@
 """Self-play and training over a Ray cluster that you have connected to. Needs the `ray` extra."""
 
-from arimaa._base.extras import needing
+from arimaa._base.imports import needing
 
 with needing("ray", "arimaa.ray"):
     from arimaa.ray._self_play import self_play

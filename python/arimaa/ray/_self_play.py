@@ -20,16 +20,16 @@ from arimaa._base.progress import progress_bar
 from arimaa._base.resuming import Fingerprint
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Evaluator, Path
-from arimaa._data import storage
 from arimaa._data.dataset import Dataset, collecting, written_by
-from arimaa._data.schema import GameEntry
-from arimaa._data.shard_writer import ShardWriter
-from arimaa._play.network import Network
-from arimaa._play.ranges import Ranges, indices_in, ranges_of, size_of, without
-from arimaa._play.resuming import SelfPlayJob
-from arimaa._play.run import Run
-from arimaa._searchers.asking import is_player
-from arimaa._searchers.players import Player
+from arimaa._network.network import Network
+from arimaa._players.asking import is_player
+from arimaa._players.players import Player
+from arimaa._selfplay.ranges import Ranges, indices_in, ranges_of, size_of, without
+from arimaa._selfplay.run import Run
+from arimaa._selfplay.self_play import SelfPlayJob
+from arimaa._shards import storage
+from arimaa._shards.schema import GameEntry
+from arimaa._shards.shard_writer import ShardWriter
 from arimaa.ray._cluster import check_connected, count_workers
 
 # An assignment is this many batches of games. It is large, as batches run half empty at its end.

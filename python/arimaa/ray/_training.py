@@ -15,7 +15,7 @@ import ray
 
 from arimaa import _core
 from arimaa._base.types import Array, Path
-from arimaa._data.schema import GameEntry
+from arimaa._shards.schema import GameEntry
 from arimaa._train.rounds import Played, Round
 from arimaa._train.training import DEFAULT_MINUTES, run_training
 from arimaa._train.workers import Workers, pieces

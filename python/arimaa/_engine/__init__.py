@@ -1,0 +1,1 @@
+"""`Engine`, which searches whole turns: its analyses, its levels and its role as a teacher."""

@@ -1,0 +1,1 @@
+"""What the Gymnasium and PettingZoo environments are built from."""

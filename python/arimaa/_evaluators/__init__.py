@@ -1,0 +1,1 @@
+"""What evaluates positions: native weights, functions, PyTorch modules and ONNX models."""

@@ -1,0 +1,1 @@
+"""`Game` with its annotations, and reading, logging and exporting games."""

@@ -1,0 +1,1 @@
+"""What all searches share, from their options to their fingerprints, and `search` itself."""

@@ -1,0 +1,154 @@
+"""The loop that serves any search with its evaluator, and `search`, which is for one step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+from arimaa import _core
+from arimaa._base.background import BackgroundQueue
+from arimaa._base.pickles import public
+from arimaa._base.types import Array, Evaluator, SearchResult, Seed
+from arimaa._core import Board
+from arimaa._evaluators.evaluators import AnyEvaluator, NativeNetwork, called, core_model
+from arimaa._mcts.options import (
+    BATCHES_IN_FLIGHT,
+    DEFAULT,
+    MIN_ROWS_TO_OVERLAP,
+    PUCT,
+    Gumbel,
+    Options,
+    checked_temperature,
+)
+
+_COUNTS = ContextVar[list[int] | None]("evaluations", default=None)
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+
+@contextmanager
+def counting_evaluations() -> Iterator[list[int]]:
+    """Gives a list, which gets the evaluations of each search that ends on this thread."""
+    counts: list[int] = []
+    token = _COUNTS.set(counts)
+    try:
+        yield counts
+    finally:
+        _COUNTS.reset(token)
+
+
+def count_evaluations(count: int) -> None:
+    if (counts := _COUNTS.get()) is not None:
+        counts.append(count)
+
+
+def rounds(
+    driver: _core.Driver,
+    options: Options,
+    *evaluators: AnyEvaluator,
+    overlap: bool = True,
+    runs_ahead: bool = False,
+    after_run: Callable[[], None] = lambda: None,
+) -> Generator[None]:
+    """Runs a search to its end, and yields after each round so that the caller can stop it.
+
+    A round is one run of the driver, and the evaluation of the batch that it asks for, if any.
+    Evaluators are called on the caller's thread. The order of runs and batches never depends on
+    timing.
+
+    overlap: while a large batch is evaluated, a background thread prepares the next.
+    runs_ahead: that thread also works during a yield, which keeps a device busier. Only
+        `after_run` may then touch the driver.
+    after_run: called after each run of the driver, on the thread that ran it.
+    """
+    padded_rows = options.batch_size if options.pad else 0
+    overlap = overlap and options.parallel_searches(is_called=True) > options.searches_per_batch()
+    max_prepared = BATCHES_IN_FLIGHT - 1 if runs_ahead else 1
+    has_failed = False
+
+    def run(evaluated: _core.EvalRequest | None) -> tuple[_core.EvalRequest | None, bool]:
+        """The driver's next request, and whether it is done. Nothing runs after an error."""
+        nonlocal has_failed
+        if has_failed:
+            return None, True
+        try:
+            request = driver.run(evaluated, padded_rows)
+            after_run()
+        except BaseException:
+            has_failed = True
+            raise
+        return request, driver.done
+
+    with BackgroundQueue[tuple[_core.EvalRequest | None, bool]]("arimaa-search") as runs:
+        if not driver.done:
+            runs.run_here(run, None)
+        while runs:
+            request, is_done = runs.take()
+            is_overlapped = overlap and request is not None and request.rows >= MIN_ROWS_TO_OVERLAP
+            while is_overlapped and len(runs) < max_prepared:
+                runs.submit(run, None)
+            if request is not None:
+                request.answer(*called(evaluators[request.seat], request.inputs))
+            if not runs_ahead:
+                runs.wait()
+            yield
+            if is_overlapped:
+                runs.submit(run, request)
+            elif request is not None or not (runs or is_done):
+                runs.run_here(run, request)
+
+
+class StepSearch:
+    """A tree search in progress. Each iteration does some of the work, and `result` the rest."""
+
+    def __init__(
+        self,
+        boards: Board | Iterable[Board],
+        evaluate: AnyEvaluator,
+        options: Options,
+        temperature: float,
+        seed: Seed,
+        noise: Array | None = None,
+    ) -> None:
+        key = _core.seed_key(seed)
+        self._driver = _core.Search(
+            options.typed(callable(evaluate)), core_model(evaluate), boards, temperature, key, noise
+        )
+        self._rounds = rounds(self._driver, options, evaluate)
+
+    def __iter__(self) -> Iterator[None]:
+        return self._rounds
+
+    def result(self) -> SearchResult:
+        for _ in self:
+            pass
+        arrays = self._driver.results()
+        count_evaluations(int(arrays[-1].sum()))
+        return SearchResult(*arrays)
+
+
+@public
+def search(
+    boards: Board | Iterable[Board],
+    evaluate: Evaluator | NativeNetwork | None = None,
+    *,
+    simulations: int = DEFAULT.simulations,
+    seed: Seed = None,
+    temperature: float = 1.0,
+    algorithm: str | Gumbel | PUCT = DEFAULT.algorithm,
+    batch_size: int = DEFAULT.batch_size,
+    pad: bool = DEFAULT.pad,
+    dtype: DTypeLike = DEFAULT.dtype,
+    channels_last: bool = DEFAULT.channels_last,
+    cache_size: int = DEFAULT.cache_size,
+    threads: int | None = DEFAULT.threads,
+) -> SearchResult:
+    """Search each board for its next action. The arguments are as for `self_play`.
+
+    `temperature` scales the noise behind the choice; pass 0 for the strongest play. The result has
+    a batch axis even for a single Board. A finished game is a ValueError.
+    """
+    options = Options.pick(locals())
+    return StepSearch(boards, evaluate, options, checked_temperature(temperature), seed).result()

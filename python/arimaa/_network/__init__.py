@@ -1,0 +1,1 @@
+"""`Network` with its fitting, and the validation of any evaluator."""

@@ -1,1 +1,0 @@
-"""Recorded games, and files of games and positions."""

@@ -1,1 +1,0 @@
-"""Evaluators, the two searches, and the players and the engine that use them."""
