@@ -2,6 +2,7 @@
 
 import collections
 import runpy
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -103,6 +104,18 @@ def test_a_bare_module_is_short_for_a_learner(tmp_path):
     assert are_equal(learner.module, train(tmp_path / "b", Tiny()))
     assert are_equal(learner.module, train(tmp_path / "a", Tiny()))
     assert isinstance(learner, arimaa.Learner)
+
+
+def test_a_module_on_the_cpu_is_only_called_from_the_callers_thread(tmp_path):
+    threads = set()
+
+    class Watched(Tiny):
+        def forward(self, planes):
+            threads.add(threading.current_thread())
+            return super().forward(planes)
+
+    train(tmp_path, Watched(), config=replace(CONFIG, warm_up_rows=0))
+    assert threads == {threading.current_thread()}
 
 
 def test_the_schedule_scales_the_optimisers_present_rate(tmp_path):

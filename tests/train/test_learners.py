@@ -20,6 +20,8 @@ from learners import Linear, copies_at_each_block, refused_settings
 import arimaa
 from arimaa import PUCT, Gumbel, Network, TrainConfig
 from arimaa._cli.player_names import load_evaluator
+from arimaa._evaluators.evaluators import weights_of
+from arimaa._train.native_learner import NativeLearner
 
 CONFIG = replace(
     SMALL_RUN, max_turns=3, max_round_rows=100, block_games=2, batch_size=16, warm_up_rows=1
@@ -81,6 +83,14 @@ def test_a_fit_is_told_its_seed_and_age(tmp_path):
     seeds, ages = zip(*seen[1:], strict=True)
     assert len(set(seeds)) == len(seeds) > 1
     assert list(ages) == [0] + [int(row["rows_fitted"]) for row in rounds(tmp_path)[:-1]]
+
+
+def test_the_native_network_keeps_the_contract_of_a_users_learner(tmp_path):
+    given = NativeLearner(weights_of(Network(0, width=32)))
+    assert isinstance(given, arimaa.Learner)
+    unbroken, copies = copies_at_each_block(tmp_path / "a", lambda: train(tmp_path / "a", given))
+    assert unbroken.weights.samples_trained > given.weights.samples_trained == 0
+    assert train(copies[-1], given, resume=True).weights.checksum() == unbroken.weights.checksum()
 
 
 def test_a_learner_of_boards(tmp_path):

@@ -13,8 +13,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, wait
-from contextlib import AbstractContextManager
+from concurrent.futures import Future
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -50,7 +49,6 @@ _RATING_TIME_SHARE = 0.02
 _RATED_CHECKPOINTS = 2
 # When the games stop, a whole round and part of another are yet to be fitted.
 _FITS_AFTER_STOP = 1.5
-_POLL_SECONDS = 0.2
 
 
 class Budget(NamedTuple):
@@ -104,11 +102,11 @@ class Trainer:
         state = self._state
         if state.games >= self._budget.games:
             is_unrated = state.games > sum(point.games for point in state.points[-1:])
-            with self._working():
+            with self._workers.making_room():
                 if is_unrated and (ratings := self._rate()):
                     self._folder.log_round({"round": state.rounds, **ratings})
             return
-        with self._working():
+        with self._workers.making_room():
             self._started.append(self._first_round())
             self._start_another(state.games, state.rows)
         self._store(self._started[0])
@@ -119,7 +117,7 @@ class Trainer:
                 kept = f"{self._folder.network} is the last good network"
                 raise FloatingPointError(f"training stopped: {error}. {kept}") from None
             self._end_if_late()
-            with self._working():
+            with self._workers.making_room():
                 if not self._started or self._is_rating_due():
                     figures |= self._rate()
                     self._folder.log_round(figures)
@@ -131,10 +129,6 @@ class Trainer:
         """Leaves the rounds that have been started to the next call."""
         if time.monotonic() >= self._began + self._budget.seconds:
             self._started.clear()
-
-    def _working(self) -> AbstractContextManager[None]:
-        """For all that this thread does with the student. PyTorch on a CPU needs every core."""
-        return self._workers.making_room(all_cores=self._student.device == "cpu")
 
     def _stop(self) -> float:
         """When the games must stop, for the last fits and the rating to end in time."""
@@ -225,7 +219,7 @@ class Trainer:
     def _store(self, round_: _StartedRound) -> None:
         """Waits for all of a round's games, and stores them."""
         while round_.blocks:
-            wait(round_.blocks[0][1], _POLL_SECONDS)
+            self._workers.wait(round_.blocks[0][1], partial(self._tick, "playing"))
             if store := self._next_block(round_):
                 store()
             self._tick("playing")
@@ -277,7 +271,7 @@ class Trainer:
         state, student, began = self._state, self._student, time.monotonic()
         games, rows, plies = self._buffer.totals(round_.number)
         self.last_teacher = round_.teacher
-        with self._working(), BackgroundQueue[None]("arimaa-replay") as writes:
+        with self._workers.making_room(), BackgroundQueue[None]("arimaa-replay") as writes:
             losses = student.fit(batches := self._batches(round_, writes))
             while writes:
                 writes.take()
@@ -299,7 +293,7 @@ class Trainer:
             **validated,
         }
         row = {"teacher": round_.teacher, **figures}
-        with self._working(), uninterrupted():
+        with self._workers.making_room(), uninterrupted():
             self._folder.end_round(state, student, row, played_by)
         self._tick("saving", redraw=True)
         return figures

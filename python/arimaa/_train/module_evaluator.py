@@ -24,6 +24,19 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(processor.get("avx512_bf16"))
 
 
+def _is_mixed(module: torch.nn.Module, precision: str | None, device: torch.device) -> bool:
+    if precision is None:
+        # Only of our own module is it known that it does as well in bfloat16.
+        return type(module) is ResNet and has_fast_bfloat16(device)
+    return precision == "bfloat16"
+
+
+def autocast(module: torch.nn.Module, precision: str | None, device: torch.device) -> Any:
+    """Never to float16, for which activations fitted in bfloat16 may be too large."""
+    is_mixed = _is_mixed(module, precision, device)
+    return torch.autocast(device.type, torch.bfloat16) if is_mixed else nullcontext()
+
+
 class ModuleEvaluator(Evaluator):
     """It computes in the learner's precision, on whichever device the module has been moved to."""
 
@@ -31,22 +44,13 @@ class ModuleEvaluator(Evaluator):
         super().__init__(module)
         self._chosen_precision = precision
 
-    def _is_mixed(self, device: torch.device) -> bool:
-        if self._chosen_precision is None:
-            # Only of our own module is it known that it does as well in bfloat16.
-            return type(self.module) is ResNet and has_fast_bfloat16(device)
-        return self._chosen_precision == "bfloat16"
-
     def _precision(self, device: torch.device) -> Any:
-        """Never float16, for which activations fitted in bfloat16 may be too large."""
-        return (
-            torch.autocast(device.type, torch.bfloat16) if self._is_mixed(device) else nullcontext()
-        )
+        return autocast(self.module, self._chosen_precision, device)
 
     def _launch(self, observations: Array, fields: dict[str, Array]) -> Outputs:
         """cuDNN, and oneDNN in bfloat16, take milliseconds to plan for each new size of batch."""
         device, rows = next(self.module.parameters()).device, len(observations)
-        plans = device.type != "cpu" or self._is_mixed(device)
+        plans = device.type != "cpu" or _is_mixed(self.module, self._chosen_precision, device)
         missing = -rows % (1 << max(rows.bit_length() - _SIZE_BITS, 0))
         if not (plans and missing and isinstance(observations, np.ndarray)) or fields:
             return super()._launch(observations, fields)

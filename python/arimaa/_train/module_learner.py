@@ -26,7 +26,7 @@ from arimaa._torch.seeding import seeded
 from arimaa._train import muon
 from arimaa._train.config import Device, TrainConfig, resolved
 from arimaa._train.learner import RoundBatches, checked_fields, input_field, named_losses
-from arimaa._train.module_evaluator import ModuleEvaluator
+from arimaa._train.module_evaluator import ModuleEvaluator, autocast
 
 Loss: TypeAlias = Callable[[Any, dict[str, Any]], Tensor | Mapping[str, Tensor]]
 
@@ -161,7 +161,7 @@ class Fitting:
         """A batch's outputs, the loss to minimise, and the named losses to report."""
         learner, device = self._learner, next(self.module.parameters()).device
         tensors = {name: on_device(array, device) for name, array in batch.items()}
-        with evaluator_of(learner)._precision(device):
+        with autocast(learner.module, learner.precision, device):
             outputs = forward(module, tensors[input_field(learner)])
         if learner.loss is None:
             policy, value = (x.mean() for x in weighted_losses(outputs[0], outputs[1], tensors))

@@ -57,7 +57,9 @@ def plays_already(student: Student) -> bool:
     return bool(np.mean(np.log(mask.sum(axis=1)) - cross_entropy) > _PLAYING_GAIN)
 
 
-def check_settings(given: TrainConfig, stored: TrainConfig | None, student: Student) -> None:
+def check_settings(
+    given: TrainConfig, stored: TrainConfig | None, student: Student, *, is_trained: bool
+) -> None:
     """Raises for a setting that is neither the default nor the run's own, and would do nothing."""
     config = resolved(given, student.device)
     changed = differences(config, resolved(TrainConfig(), student.device))
@@ -74,7 +76,7 @@ def check_settings(given: TrainConfig, stored: TrainConfig | None, student: Stud
             f"{name} would have no effect at first, as {distilled} without a search. Set "
             "warm_up_teacher='builtin' to search from the start, or warm_up_rows to say from when"
         )
-    if plays_already(student):
+    if is_trained:
         raise ValueError(
             f"this network plays already, and by default {distilled}. Set warm_up_rows=0 to go on "
             "from what it knows, or warm_up_teacher='distilled' to distil even so"

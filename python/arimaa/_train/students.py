@@ -3,29 +3,27 @@
 from __future__ import annotations
 
 import io
-import zipfile
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
-
-import numpy as np
 
 from arimaa import _core
 from arimaa._base.resuming import RELEASE, Fingerprint
 from arimaa._evaluators.evaluators import AnyEvaluator, weights_of
 from arimaa._mcts.fingerprints import evaluator_fingerprint
 from arimaa._mcts.options import DEFAULT
-from arimaa._network.network import Fitting, Network, network_with
+from arimaa._network.network import Network, network_with
 from arimaa._train.config import Device, TrainConfig
 from arimaa._train.learner import RoundBatches
+from arimaa._train.native_learner import NativeLearner
 
 # The `architecture` of every Network. Its width is in its file.
 NATIVE = "Network"
 
 
 class Student(Protocol):
-    """A learner as a run keeps it: its files, its age, and how it is known again."""
+    """A `Learner` as a run keeps it: its files, its age, and how it is known again."""
 
     # The suffixes of the network's file and of the learner's.
     suffixes: tuple[str, str]
@@ -92,23 +90,20 @@ class NativeStudent:
 
     def __init__(self, network: Network) -> None:
         self.unused_settings = {"module_optimiser": "a Network is no module"}
-        self._begin(weights_of(network))
-
-    def _begin(self, weights: _core.Weights) -> None:
-        self._weights, self._learner = weights, _core.Learner(weights)
+        self._learner = NativeLearner(weights_of(network))
 
     @property
     def samples_trained(self) -> int:
-        return self._weights.samples_trained
+        return self._learner.weights.samples_trained
 
     def checksum(self) -> str:
-        return self._weights.checksum()
+        return self._learner.weights.checksum()
 
     def fingerprint(self) -> Fingerprint:
         return {}
 
     def evaluator(self) -> Network:
-        return network_with(self._weights)
+        return network_with(self._learner.weights)
 
     def teacher(self, lock: AbstractContextManager[object]) -> Network:
         return self.evaluator()
@@ -117,41 +112,26 @@ class NativeStudent:
         """It has no code of the user's."""
 
     def fit(self, batches: RoundBatches) -> dict[str, float]:
-        config = batches.config
-        fitting = Fitting(self._learner, vars(config), config.td_lambda, batches.threads())
-
-        def after_batch(rows: int) -> None:
-            batches.report()
-            fitting.use_threads(batches.threads())
-
-        losses = fitting.learn(batches.spans, batches.round_seed, after_batch)
-        self._weights = self._learner.weights()
-        return losses._asdict()
+        return self._learner.fit(batches)
 
     def learning_rate(self, config: TrainConfig) -> float:
         return _core.learning_rate_after(vars(config), self.samples_trained)
 
     def network_file(self) -> bytes:
-        return self._weights.to_bytes()
+        return self._learner.weights.to_bytes()
 
     def learner_file(self) -> bytes:
-        network = np.frombuffer(self.network_file(), np.uint8)
-        np.savez(file := io.BytesIO(), network=network, **self._learner.state())
+        self._learner.write(file := io.BytesIO())
         return file.getvalue()
 
     def read_network(self, path: Path) -> Network:
         return Network.load(path)
 
     def load(self, path: Path, samples_trained: int) -> None:
-        self._begin(weights_of(Network.load(path)))
+        self._learner = NativeLearner(weights_of(Network.load(path)))
 
     def restore(self, path: Path) -> None:
-        try:
-            with np.load(io.BytesIO(path.read_bytes())) as arrays:
-                self._begin(_core.Weights.from_bytes(arrays["network"].tobytes()))
-                self._learner.restore(arrays)
-        except (zipfile.BadZipFile, EOFError, KeyError, TypeError) as error:
-            raise ValueError(str(error)) from None
+        self._learner.load(path)
 
     def result(self) -> Network:
         return self.evaluator()

@@ -184,7 +184,8 @@ def run_training(
         stored = earlier.config if earlier and earlier.history else None
         given = config or stored or TrainConfig()
         config = earlier.completed(given) if earlier else given
-        check_settings(config, stored, student)
+        prior = {} if network is None or origin else _prior(student)
+        check_settings(config, stored, student, is_trained=bool(prior))
         config = resolved(config, student.device)
         if student.architecture != NATIVE:
             with _trying(network):
@@ -195,7 +196,6 @@ def run_training(
         _adopt_config(folder, state, config, mixed, reconfigure=reconfigure)
         if config != stored:
             state.unset = unset(given)
-        prior = {} if network is None or origin else _prior(student)
         if not folder.network.exists():
             state.origin, state.prior = origin, prior
             if network is None:
@@ -213,7 +213,8 @@ def run_training(
         bar = stack.enter_context(
             progress_bar(progress, 1, "train", bar_format=layout, initial=done)
         )
-        with closing(workers or LocalWorkers(cores)) as workers:
+        workers = workers or LocalWorkers(cores, needs_all_cores=student.device == "cpu")
+        with closing(workers):
             trainer = Trainer(folder, state, student, workers, budget, bar, mixed, validation)
             trainer.run(callback)
         warn_if_unsearched(state.config, student, trainer.last_teacher)

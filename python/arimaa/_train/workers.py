@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from arimaa._train.rounds import Played, Round
@@ -15,6 +16,7 @@ _MAX_FITTING_THREADS = 8
 # While one block's batch is on the device, the other's is prepared. So are a block's last few games
 # played beside the next one's first.
 _BLOCKS_PER_DEVICE = 2
+_POLL_SECONDS = 0.2
 
 
 def pieces(blocks: Sequence[range], workers: int) -> list[list[range]]:
@@ -57,6 +59,11 @@ class Workers:
         """Has each block played in pieces, as by `Round.play`, after those started before."""
         raise NotImplementedError
 
+    def wait(self, results: Sequence[Future[Played]], report: Callable[[], object]) -> None:
+        """Returns when the oldest block's `results` are there. It calls `report` meanwhile."""
+        while wait(results, _POLL_SECONDS).not_done:
+            report()
+
     def close(self) -> None:
         """Abandons the games that have not ended."""
 
@@ -64,7 +71,7 @@ class Workers:
         """How many threads the caller may use just now."""
         return self._threads
 
-    def making_room(self, *, all_cores: bool) -> AbstractContextManager[None]:
+    def making_room(self) -> AbstractContextManager[None]:
         """For a block in which the caller works too. It holds the lock."""
         return nullcontext()
 
@@ -74,10 +81,17 @@ class Workers:
 
 
 class LocalWorkers(Workers):
-    """Threads of this process. Together with the caller's, `threads` of them run at a time."""
+    """Threads of this process. Together with the caller's, `threads` of them run at a time.
 
-    def __init__(self, threads: int) -> None:
+    A network that `needs_all_cores`, as PyTorch does on a CPU, cannot play while it is fitted. Its
+    games are played by the caller, as OpenMP is much slower with a pool for each thread.
+    """
+
+    def __init__(self, threads: int, *, needs_all_cores: bool) -> None:
         super().__init__(threads)
+        self._needs_all_cores = needs_all_cores
+        # The blocks that the caller is to play, each with its result, round and time to stop.
+        self._deferred: deque[tuple[Future[Played], Round, range, float]] = deque()
         self.lock = self._lock = _FairLock()
         # Frameworks keep caches and pools for each thread that calls them, so few threads do.
         self._calling = ThreadPoolExecutor(_BLOCKS_PER_DEVICE, "arimaa-teacher")
@@ -90,6 +104,10 @@ class LocalWorkers(Workers):
     def start(
         self, round_: Round, blocks: Sequence[range], stop: float
     ) -> list[list[Future[Played]]]:
+        if round_.is_called and self._needs_all_cores:
+            results = [Future[Played]() for _ in blocks]
+            self._deferred += ((x, round_, y, stop) for x, y in zip(results, blocks, strict=True))
+            return [[result] for result in results]
         # A called teacher's outputs may depend on its batch, so its blocks stay whole.
         pool, workers = (self._calling, 1) if round_.is_called else (self._native, self._threads)
 
@@ -99,6 +117,12 @@ class LocalWorkers(Workers):
             return pool.submit(self._play, ticket, round_, piece, stop)
 
         return [list(map(submit, block)) for block in pieces(blocks, workers)]
+
+    def wait(self, results: Sequence[Future[Played]], report: Callable[[], object]) -> None:
+        if self._deferred and self._deferred[0][0] in results:
+            result, round_, block, stop = self._deferred.popleft()
+            result.set_result(round_.play(block, self._threads, stop, report))
+        super().wait(results, report)
 
     def _play(self, ticket: object, round_: Round, piece: range, stop: float) -> Played:
         def wait_for_room() -> None:
@@ -131,9 +155,9 @@ class LocalWorkers(Workers):
         return self._threads - min(self._room, len(self._unfinished))
 
     @contextmanager
-    def making_room(self, *, all_cores: bool) -> Iterator[None]:
+    def making_room(self) -> Iterator[None]:
         half = min(max(self._threads // 2, 1), _MAX_FITTING_THREADS)
-        self._set_room(0 if all_cores else self._threads - half)
+        self._set_room(0 if self._needs_all_cores else self._threads - half)
         try:
             self._lock.acquire()
             yield
