@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 import arimaa
-from arimaa._mcts.search import rounds
+from arimaa._mcts.search import drive
 from arimaa._selfplay.run import Run
 
 
@@ -56,7 +56,7 @@ def network_share(scratch: Path) -> Iterator[tuple[str, str]]:
     # The same games again, through the driver, for its counters.
     run = Run.of(**options)
     driver = run.driver(network, [(0, 64)])
-    list(rounds(driver, run.options, network))
+    list(drive(driver, run.options, network))
     stats = driver.stats()
     wanted = stats["evaluated"] + stats["cached"] + stats["proven"]
     yield "Evaluations saved by the cache", f"{stats['cached'] / wanted:.1%}"

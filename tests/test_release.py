@@ -124,7 +124,7 @@ def test_the_values_since_the_second_release_are_whole(release, stored, again):
     called = stored["Engine, called"]
     assert repr(called) == "Engine(network, time=9, nodes=30)"
     assert called.analyse(board).move in board.legal_moves()
-    assert called._evaluate.given == ((7, 24, 8, 8), "float32")
+    assert called._searcher.evaluate.given == ((7, 24, 8, 8), "float32")
 
 
 @pytest.mark.parametrize("again", [False, True])

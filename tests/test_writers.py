@@ -28,7 +28,7 @@ from arimaa._cli.main import main
 SMALL = {
     "arimaa._shards.shard_writer.SHARD_GAMES": 1,
     "arimaa._data.reanalysis._LEAST_ROWS": 1,
-    "arimaa._base.appending._SYNC_SECONDS": 0,
+    "arimaa._base.resuming._SYNC_SECONDS": 0,
 }
 START = position("Ed4 Cc2 ed7 cf7")
 
@@ -247,7 +247,8 @@ JOBS = {
             "temperature": (0.5, "temperature 1.0, not 0.5"),
             "seed": (1, "seed 0, not 1"),
         },
-        accepted={"progress": False, "batch_size": 4, "threads": 1, "resume": True},
+        accepted={"progress": False, "batch_size": 4, "threads": 1, "resume": True}
+        | {"pad": True, "dtype": "uint8", "channels_last": False, "cache_size": 0},
     ),
     "Writer": Job(write, {}, stored_games, DATASET),
     "Network.save": Job(save, {}, saved_network, killed_at=1),

@@ -42,7 +42,7 @@ from arimaa._engine.engine import Engine as Engine
 from arimaa._engine.reviewing import annotate_games as annotate_games
 from arimaa._engine.search_tree import SearchEdge as SearchEdge
 from arimaa._engine.search_tree import SearchNode as SearchNode
-from arimaa._evaluators.predictions import move_probabilities as move_probabilities
+from arimaa._evaluators.evaluators import move_probabilities as move_probabilities
 from arimaa._explorer.explorer import Explorer as Explorer
 from arimaa._explorer.findings import Findings as Findings
 from arimaa._explorer.findings import PlayedMove as PlayedMove
@@ -69,8 +69,8 @@ from arimaa._puzzles.files import read_puzzles as read_puzzles
 from arimaa._puzzles.files import write_puzzles as write_puzzles
 from arimaa._puzzles.finding import find_puzzles as find_puzzles
 from arimaa._puzzles.puzzle import Puzzle as Puzzle
-from arimaa._puzzles.solving import PuzzleScore as PuzzleScore
-from arimaa._puzzles.solving import solve as solve
+from arimaa._puzzles.puzzle import PuzzleScore as PuzzleScore
+from arimaa._puzzles.puzzle import solve as solve
 from arimaa._selfplay.self_play import self_play as self_play
 from arimaa._selfplay.starts import training_starts as training_starts
 from arimaa._train.config import TrainConfig as TrainConfig

@@ -45,7 +45,9 @@ __all__ = [
     "Weights",
     "Window",
     "action_squares",
+    "begin_turns",
     "boards_of_rows",
+    "broken_rule",
     "checked_outputs",
     "columns",
     "count_threads",
@@ -53,8 +55,9 @@ __all__ = [
     "fit_defaults",
     "game_keys",
     "greedy_actions",
+    "is_pushing",
     "learning_rate_after",
-    "lots",
+    "legal_steps",
     "mirror_actions",
     "motifs",
     "must_lose_piece",
@@ -64,12 +67,16 @@ __all__ = [
     "restore_env",
     "search_params",
     "seed_key",
+    "seen_by",
     "solutions",
     "solves",
+    "split_hashes",
     "start_boards",
     "start_shares",
+    "swapped_move",
     "to_numpy",
     "training_starts",
+    "turns_played",
     "win_in_two",
 ]
 
@@ -348,7 +355,7 @@ class Rows:
 class Validation:
     def __new__(cls, rows: Rows, starts: list[Board]) -> Self: ...
     def boards(self) -> BoardBatch: ...
-    def turns(self) -> list[BoardBatch]: ...
+    def turns(self) -> tuple[Array, BoardBatch]: ...
     def score(self, first: int, logits: Array, values: Array) -> list[list[float]]: ...
 
 @final
@@ -380,7 +387,8 @@ class Window:
         shuffle: bool,
         mirror: bool,
         seed: int,
-        layout: tuple[DTypeLike | None, bool],
+        dtype: DTypeLike | None,
+        channels_last: bool,
         td_lambda: float,
         unroll: int,
     ) -> Self: ...
@@ -437,13 +445,14 @@ class SearchOptions:
     def __new__(
         cls,
         *,
+        algorithm: object,
         simulations: int,
-        max_considered: int,
-        puct: tuple[float, ...] | None,
-        teacher: SearchParams | None,
-        sizes: tuple[int, int, int],
+        parallel_searches: int,
+        searches_per_batch: int,
+        batch_size: int,
         cache_size: int,
-        layout: tuple[DTypeLike | None, bool],
+        dtype: DTypeLike | None,
+        channels_last: bool,
         threads: int | None,
     ) -> Self: ...
 
@@ -454,7 +463,7 @@ class SearchParams:
 @final
 class EvalRequest:
     @property
-    def seat(self) -> int: ...
+    def evaluator(self) -> int: ...
     @property
     def inputs(self) -> Array | BoardBatch: ...
     @property
@@ -517,7 +526,7 @@ class SelfPlay(Driver):
         cls,
         options: SearchOptions,
         natives: list[Model | None],
-        plan: object,
+        run: object,
         start: list[Board],
         ranges: list[tuple[int, int]],
     ) -> Self: ...
@@ -529,6 +538,13 @@ class SelfPlay(Driver):
     def take_finished(self) -> tuple[int, Rows, int, tuple[int, str], int | None] | None: ...
 
 def action_squares(action: int, mover: int) -> tuple[str | None, str | None]: ...
+def begin_turns(states: Array) -> Array: ...
+def broken_rule(board: Board, action: int) -> str | None: ...
+def is_pushing(board: Board) -> bool: ...
+def legal_steps(board: Board) -> list[tuple[str, str, str]]: ...
+def seen_by(board: Board, side: int) -> Array: ...
+def swapped_move(move: Move) -> Move: ...
+def turns_played(board: Board) -> int: ...
 def columns() -> list[tuple[str, str, int]]: ...
 def boards_of_rows(states: Array, legal: Array, plies: Array) -> list[Board]: ...
 def game_keys(boards: Board | Iterable[Board]) -> list[int]: ...
@@ -540,7 +556,7 @@ def fit_defaults() -> dict[str, Any]: ...
 def learning_rate_after(config: Mapping[str, Any], rows: int) -> float: ...
 def start_shares() -> list[float]: ...
 def training_starts(count: int, seed: int, shares: Sequence[float]) -> list[Board]: ...
-def lots(numbers: Array, seed: int) -> Array: ...
+def split_hashes(numbers: Array, seed: int) -> Array: ...
 def mirror_actions() -> list[int]: ...
 def pack_moves(record: Record) -> bytes: ...
 def random_actions(boards: Board | Iterable[Board], seed: int) -> Array: ...

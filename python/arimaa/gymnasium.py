@@ -10,12 +10,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.imports import needing
 from arimaa._base.pickles import Versioned
 from arimaa._base.types import NUM_ACTIONS, OBSERVATION_SHAPE, Array, Color
 from arimaa._core import Board
-from arimaa._envs import observing
+from arimaa._envs import settings
 from arimaa._envs.against_opponent import AgentVsOpponent
 from arimaa._players.players import Player
 
@@ -27,7 +28,7 @@ with needing("rl", "arimaa.gymnasium"):
 
 __all__ = ["ArimaaEnv", "ArimaaVectorEnv"]
 
-_METADATA = {"render_modes": observing.RENDER_MODES, "render_fps": 2}
+_METADATA = {"render_modes": settings.RENDER_MODES, "render_fps": 2}
 Info = dict[str, Any]
 
 
@@ -55,13 +56,13 @@ class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
         *,
         color: Color | None = None,
         start: Board | Iterable[Board] | None = None,
-        max_turns: int | None = observing.ENV_MAX_TURNS,
+        max_turns: int | None = settings.ENV_MAX_TURNS,
         on_illegal: Literal["lose", "raise"] = "lose",
         render_mode: str | None = None,
     ) -> None:
         self._games = AgentVsOpponent(1, opponent, color, start, max_turns, on_illegal)
         self._final: Board | None = None
-        self.render_mode = observing.checked_render_mode(render_mode)
+        self.render_mode = settings.checked_render_mode(render_mode)
         self.observation_space = spaces.Box(0, 1, OBSERVATION_SHAPE, np.uint8)
         self.action_space = spaces.Discrete(NUM_ACTIONS)
 
@@ -95,7 +96,7 @@ class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
         observation = self._games.time_step.observation[0].copy()
         self._final = result.finals.get(0)
         if self._final is not None:
-            observation = observing.seen_by(self._final, result.colors[0])
+            observation = _core.seen_by(self._final, result.colors[0])
         if self.render_mode == "human":
             self.render()
         info = {"action_mask": self.action_masks(), "illegal_action": bool(result.illegal[0])}
@@ -108,7 +109,7 @@ class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
         )
 
     def render(self) -> Any:
-        return observing.render(self.board, self.render_mode)
+        return settings.render(self.board, self.render_mode)
 
 
 class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
@@ -131,7 +132,7 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
         *,
         color: Color | None = None,
         start: Board | Iterable[Board] | None = None,
-        max_turns: int | None = observing.ENV_MAX_TURNS,
+        max_turns: int | None = settings.ENV_MAX_TURNS,
         on_illegal: Literal["lose", "raise"] = "lose",
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
@@ -147,7 +148,7 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
         # With NEXT_STEP: the final board of each game that ended in the last step, by its index.
         self._finals: dict[int, Board] = {}
         self.num_envs = num_envs
-        self.render_mode = observing.checked_render_mode(render_mode)
+        self.render_mode = settings.checked_render_mode(render_mode)
         self.single_observation_space = spaces.Box(0, 1, OBSERVATION_SHAPE, np.uint8)
         self.single_action_space = spaces.Discrete(NUM_ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -193,14 +194,14 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
         if self.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP:
             self._finals, observations = result.finals, observations.copy()
             for game, board in result.finals.items():
-                observations[game] = observing.seen_by(board, result.colors[game])
+                observations[game] = _core.seen_by(board, result.colors[game])
             info = self._info() | {"illegal_action": result.illegal, "_illegal_action": ~idle}
             return observations, result.reward, result.terminated, result.truncated, info
         info = self._info()
         if result.finals:
             last = np.full(self.num_envs, None, object)
             for game, board in result.finals.items():
-                last[game] = observing.seen_by(board, result.colors[game])
+                last[game] = _core.seen_by(board, result.colors[game])
             final_info = {"illegal_action": result.illegal, "_illegal_action": ended}
             info |= {
                 "final_obs": last,
@@ -212,7 +213,7 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
 
     def render(self) -> Any:
         boards = (self._finals.get(i) or self._games.env.board(i) for i in range(self.num_envs))
-        return tuple(observing.render(board, self.render_mode) for board in boards)
+        return tuple(settings.render(board, self.render_mode) for board in boards)
 
 
 gymnasium.register(

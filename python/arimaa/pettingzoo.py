@@ -14,7 +14,7 @@ from arimaa._base.imports import needing
 from arimaa._base.pickles import Versioned
 from arimaa._base.types import NUM_ACTIONS, Array
 from arimaa._core import Board
-from arimaa._envs import observing
+from arimaa._envs import settings
 
 with needing("rl", "arimaa.pettingzoo"):
     from gymnasium import spaces
@@ -41,7 +41,7 @@ class raw_env(Versioned, AECEnv):  # type: ignore[misc]
 
     metadata = {  # noqa: RUF012
         "name": "arimaa_v0",
-        "render_modes": observing.RENDER_MODES,
+        "render_modes": settings.RENDER_MODES,
         "is_parallelizable": False,
         "render_fps": 2,
     }
@@ -50,11 +50,11 @@ class raw_env(Versioned, AECEnv):  # type: ignore[misc]
         self,
         *,
         render_mode: str | None = None,
-        max_turns: int | None = observing.ENV_MAX_TURNS,
+        max_turns: int | None = settings.ENV_MAX_TURNS,
         start: Board | Iterable[Board] | None = None,
     ) -> None:
         super().__init__()
-        self.render_mode = observing.checked_render_mode(render_mode)
+        self.render_mode = settings.checked_render_mode(render_mode)
         self._max_turns = math.inf if max_turns is None else checks.count("max_turns", max_turns, 1)
         self._starts, self._rng = _core.start_boards(start), np.random.default_rng()
         self.board = self._starts[0].copy()
@@ -76,7 +76,7 @@ class raw_env(Versioned, AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> dict[str, Array]:
         side = self.possible_agents.index(agent)
-        planes = observing.seen_by(self.board, side).transpose(1, 2, 0).astype(np.int8, order="C")
+        planes = _core.seen_by(self.board, side).transpose(1, 2, 0).astype(np.int8, order="C")
         mask = self.board.action_mask() & (side == self.board.to_move)
         return {"observation": planes, "action_mask": mask.astype(np.int8)}
 
@@ -87,7 +87,7 @@ class raw_env(Versioned, AECEnv):  # type: ignore[misc]
         if seed is not None:
             self._rng = np.random.default_rng(_core.seed_key(seed))
         self.board = self._starts[self._rng.integers(len(self._starts))].copy()
-        self._last_turn = observing.turns_played(self.board) + self._max_turns
+        self._last_turn = _core.turns_played(self.board) + self._max_turns
         self.agents = self.possible_agents[:]
         self.agent_selection = self.agents[self.board.to_move]
         self.rewards = dict.fromkeys(self.agents, 0)
@@ -108,13 +108,13 @@ class raw_env(Versioned, AECEnv):  # type: ignore[misc]
             }
             self.terminations = dict.fromkeys(self.agents, True)
             self._accumulate_rewards()
-        elif observing.turns_played(self.board) >= self._last_turn:
+        elif _core.turns_played(self.board) >= self._last_turn:
             self.truncations = dict.fromkeys(self.agents, True)
         if self.render_mode == "human":
             self.render()
 
     def render(self) -> str | None:
-        return observing.render(self.board, self.render_mode)
+        return settings.render(self.board, self.render_mode)
 
     def close(self) -> None:
         pass

@@ -13,6 +13,7 @@ pub const LEGAL_BYTES: usize = 35;
 /// A limit on the repetitions inferred for one turn. It is more than any real game could have.
 const MAX_BANS: usize = 1000;
 
+const STEPS_USED: u8 = 0b11;
 const SILVER: u8 = 1 << 2;
 const SETUP: u8 = 1 << 3;
 const REPEATED: u8 = 1 << 4;
@@ -50,6 +51,11 @@ impl PackedState {
         if self.0[35] & SILVER == 0 { Color::Gold } else { Color::Silver }
     }
 
+    /// Whether it is the start of a turn after the set-ups.
+    pub fn begins_turn(&self) -> bool {
+        self.0[35] & (STEPS_USED | SETUP) == 0
+    }
+
     #[inline(always)]
     fn start(&self) -> Option<Pieces> {
         Some(Pieces::from_words(four_words(&self.0))?.seen_by(self.side()))
@@ -57,7 +63,7 @@ impl PackedState {
 
     #[inline(always)]
     fn steps(&self) -> impl Iterator<Item = Step> {
-        self.0[32..][..usize::from(self.0[35] & 3)].iter().copied().map(Step)
+        self.0[32..][..usize::from(self.0[35] & STEPS_USED)].iter().copied().map(Step)
     }
 
     /// Whether the bytes describe pieces at all, and steps from a piece to an empty square.

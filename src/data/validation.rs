@@ -12,30 +12,33 @@ pub type WeightedSums = [[f64; 2]; 3];
 pub struct Validation {
     rows: Rows,
     pub boards: Vec<SharedBoard>,
-    /// For each whole turn that trains the policy, the board before it and the one after.
-    pub turns: Vec<[SharedBoard; 2]>,
+    /// For each whole turn that trains the policy: its first row, and the board after it.
+    pub turns: Vec<(usize, SharedBoard)>,
+    /// Whether a game's rows end in the middle of such a turn.
+    pub has_unfinished_turn: bool,
 }
 
 impl Validation {
     /// `starts` has the board of each game's first row. `None` if the actions do not replay.
     pub fn new(rows: Rows, starts: Vec<Board>) -> Option<Self> {
         let (mut boards, mut turns) = (Vec::with_capacity(rows.len()), Vec::new());
-        let mut starts = starts.into_iter();
+        let (mut starts, mut has_unfinished_turn) = (starts.into_iter(), false);
         for game in rows.rows.chunk_by(|a, b| a.game_id == b.game_id) {
             let (mut board, mut turn) = (SharedBoard::new(starts.next()?), None);
             for row in game {
                 let action = Action::new(row.action).filter(|&a| board.check(a).is_ok())?;
                 if board.position().begins_turn() {
-                    turn = (row.policy_weight > 0.0).then(|| board.clone());
+                    turn = (row.policy_weight > 0.0).then_some(boards.len());
                 }
                 let next = board.after(action);
                 if next.position().used() == 0 {
-                    turns.extend(turn.take().map(|before| [before, next.clone()]));
+                    turns.extend(turn.take().map(|first_row| (first_row, next.clone())));
                 }
                 boards.push(std::mem::replace(&mut board, next));
             }
+            has_unfinished_turn |= turn.is_some();
         }
-        Some(Self { rows, boards, turns })
+        Some(Self { rows, boards, turns, has_unfinished_turn })
     }
 
     /// Scores the outputs for the rows from `first` on. Any beyond the last row are ignored.

@@ -6,4 +6,4 @@ mod planes;
 
 pub use kernels::{Dtype, Format, write_mask};
 pub use logits::{BadLogits, draw_action};
-pub use planes::{NUM_PLANES, ObservationKey, planes};
+pub use planes::{NUM_PLANES, ObservationKey, planes, planes_seen_by};

@@ -1,7 +1,7 @@
 //! The observation, a bitboard for each plane. `docs/encodings.md` is its specification.
 
 use crate::rules::bits::{TRAPS, all_if};
-use crate::rules::{Kind, Pieces, Position};
+use crate::rules::{Color, Kind, Pieces, Position};
 
 pub const NUM_PLANES: usize = 24;
 
@@ -31,6 +31,16 @@ pub fn planes(position: &Position) -> [u64; NUM_PLANES] {
     planes[21] = all_if(!playing);
     planes[22] = pieces.difference(position.start());
     planes[23] = all_if(position.is_repeated());
+    planes
+}
+
+/// The planes in the frame of `side`, which need not be to move.
+pub fn planes_seen_by(position: &Position, side: Color) -> [u64; NUM_PLANES] {
+    let mut planes = planes(position);
+    if side != position.side() {
+        planes[..12].rotate_left(6);
+        planes = planes.map(u64::swap_bytes);
+    }
     planes
 }
 

@@ -12,10 +12,13 @@ const MAX_SUCCESSORS: usize = 1 << 20;
 
 /// Many boards, with their histories. It is to `Board` what an array is to a number.
 ///
-/// `boards` is a Board, or an iterable of Boards and batches. `batch[3]` is a copy of one board. An
-/// array of indices, a mask or a slice gives a new batch, and `batch[slots] = other` replaces some.
-/// Boards share their history, so a copy costs the same at any ply, and repetition is exact.
-/// A large batch is worked on without the GIL, by default on a thread for each core.
+/// `batch[3]` is a copy of one board. An array of indices, a mask or a slice gives a new batch, and
+/// `batch[slots] = other` replaces some. Boards share their history, so a copy costs the same at
+/// any ply, and repetition is exact. A large batch is worked on without the GIL, by default on a
+/// thread for each core.
+///
+/// Args:
+///     boards: A `Board`, or an iterable of `Board`s and batches, which are joined.
 #[pyclass(name = "BoardBatch", module = "arimaa", frozen, mapping)]
 pub struct PyBoardBatch(
     /// Readers take a reference of their own, so no lock is held while they work. An assignment

@@ -21,7 +21,7 @@ use crate::dispatch;
 use crate::encode::write_mask;
 use crate::rules::{Action, NUM_ACTIONS, SharedBoard};
 
-/// The boards that repay a thread, for a call that only reads each and for one that does more.
+/// How many boards are worth one more thread, in a call that only reads each and in a heavier one.
 const LIGHT_PER_THREAD: usize = 1 << 15;
 const HEAVY_PER_THREAD: usize = 1 << 11;
 
@@ -137,10 +137,16 @@ impl PyBoardBatch {
         ))
     }
 
-    /// A new batch, in which each board has taken its action, or those that `where` selects.
+    /// A new batch, in which each board has taken its action.
     ///
-    /// The others stay as they are, and their actions are ignored. A single action is for all
-    /// boards. An illegal action raises IllegalMoveError, which names its index.
+    /// Args:
+    ///     actions: An action for each board, or a single one for all.
+    ///     where: A bool array that selects the boards to step. The others stay as they are, and
+    ///         their actions are ignored. `None` selects all.
+    ///     threads: The most threads that share a large batch. `None` is one for each core.
+    ///
+    /// Raises:
+    ///     IllegalMoveError: An action is illegal. The message has its board's index.
     #[pyo3(signature = (actions, r#where=None, *, threads=None))]
     fn step(
         &self,
@@ -154,10 +160,10 @@ impl PyBoardBatch {
             each => each.into_any(),
         };
         let actions = arrays::actions("board", &actions, r#where, boards.len())?;
-        let job = (args::threads(threads)?, LIGHT_PER_THREAD / 4);
+        let threading = (args::threads(threads)?, LIGHT_PER_THREAD / 4);
         let stepped = boards::try_map(
             py,
-            job,
+            threading,
             &boards,
             #[inline(always)]
             |index, board| match actions[index] {
@@ -171,7 +177,13 @@ impl PyBoardBatch {
         })
     }
 
-    /// The observations, as `arimaa.to_numpy` gives them.
+    /// The observations, as an array of shape (N, 24, 8, 8).
+    ///
+    /// Args:
+    ///     dtype: float32, float16, uint8 or bool. `None` is the type of `out`, or else float32.
+    ///     channels_last: Whether an observation has the shape (8, 8, 24), and not (24, 8, 8).
+    ///     out: A C-contiguous array of the result's shape to write into, in place of a new one.
+    ///     threads: The most threads that share a large batch. `None` is one for each core.
     #[pyo3(signature = (dtype=None, channels_last=false, *, out=None, threads=None))]
     fn to_numpy<'py>(
         this: &Bound<'py, Self>,
@@ -184,15 +196,18 @@ impl PyBoardBatch {
     }
 
     /// A bool array of shape (N, 273) that is True for the legal actions.
+    ///
+    /// Args:
+    ///     threads: The most threads that share a large batch. `None` is one for each core.
     #[pyo3(signature = (*, threads=None))]
     fn action_mask<'py>(
         &self,
         py: Python<'py>,
         threads: Option<&Bound<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (boards, job) = (self.boards(), (args::threads(threads)?, LIGHT_PER_THREAD));
+        let (boards, threading) = (self.boards(), (args::threads(threads)?, LIGHT_PER_THREAD));
         let mut out = Layout::of::<bool>(py, &[boards.len(), NUM_ACTIONS]).fresh()?;
-        boards::in_parallel(py, job, &boards, out.slice(), |_, boards, rows| {
+        boards::in_parallel(py, threading, &boards, out.slice(), |_, boards, rows| {
             dispatch!(|isa| for (board, row) in boards.iter().zip(rows) {
                 write_mask(&board.legal(), row, isa);
             })
@@ -236,6 +251,10 @@ impl PyBoardBatch {
     }
 
     /// Each board's `bitboard(color, animal)`, as uint64.
+    ///
+    /// Args:
+    ///     color: A `Color`, "gold" or "silver". `None` is both sides.
+    ///     animal: An `Animal`, or its name such as "rabbit". `None` is every animal.
     #[pyo3(signature = (color=None, animal=None))]
     fn bitboard<'py>(
         &self,
@@ -253,6 +272,10 @@ impl PyBoardBatch {
     }
 
     /// Each board's `count(color, animal)`, as int64.
+    ///
+    /// Args:
+    ///     color: A `Color`, "gold" or "silver". `None` is both sides.
+    ///     animal: An `Animal`, or its name such as "rabbit". `None` is every animal.
     #[pyo3(signature = (color=None, animal=None))]
     fn count<'py>(
         &self,
@@ -265,6 +288,9 @@ impl PyBoardBatch {
     }
 
     /// Each board's `frozen(color)`, as uint64.
+    ///
+    /// Args:
+    ///     color: A `Color`, "gold" or "silver". `None` is both sides.
     #[pyo3(signature = (color=None))]
     fn frozen<'py>(
         &self,
@@ -281,6 +307,9 @@ impl PyBoardBatch {
     }
 
     /// A new batch of each board's `with_pieces(pieces)`.
+    ///
+    /// Args:
+    ///     pieces: A mapping from squares to letters, `Piece`s, or `None` for an empty square.
     fn with_pieces(&self, pieces: &Bound<PyAny>) -> PyResult<Self> {
         self.edited(pieces.py(), Edit::pieces(pieces)?)
     }
@@ -305,14 +334,21 @@ impl PyBoardBatch {
         self.rows::<u8, PORTABLE_BYTES, _>(py, LIGHT_PER_THREAD, pack)
     }
 
-    /// The batch of states that `pack` gave. A damaged one is a ValueError, which names its index.
+    /// The batch that `pack` gave these states.
     ///
-    /// Each board has its observation and outcome, and its history begins with its turn.
+    /// Each board has its observation and its outcome, and its history begins with its turn.
+    ///
+    /// Args:
+    ///     states: A uint8 array of shape (N, 40).
+    ///
+    /// Raises:
+    ///     ValueError: A state is damaged. The message has its index.
     #[staticmethod]
     fn unpack(states: &Bound<PyAny>) -> PyResult<Self> {
         let bytes = arrays::byte_rows("states", states, PORTABLE_BYTES)?;
-        let (py, job) = (states.py(), (None, HEAVY_PER_THREAD));
-        let boards = boards::try_map(py, job, bytes.as_chunks().0, |_, row| unpack(row).ok_or(()))?;
+        let (py, threading) = (states.py(), (None, HEAVY_PER_THREAD));
+        let boards =
+            boards::try_map(py, threading, bytes.as_chunks().0, |_, row| unpack(row).ok_or(()))?;
         let damaged = |(index, ())| PyValueError::new_err(format!("states[{index}] is damaged"));
         boards.map(Self::from).map_err(damaged)
     }

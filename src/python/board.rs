@@ -57,15 +57,27 @@ impl PyBoard {
         Self(Board::standard())
     }
 
-    /// Read a diagram, as `str(board)` gives it, or the short form "g [...]". Raises ParseError.
+    /// Read a position from text.
+    ///
+    /// Args:
+    ///     text: A diagram, as `str(board)` gives it, the short form "g [...]", or a list of pieces
+    ///         such as "Ra1 Ed4 ra8 g".
+    ///
+    /// Raises:
+    ///     ParseError: The text is no position.
     #[staticmethod]
     fn parse(text: &Bound<PyString>) -> PyResult<Self> {
         Ok(Self(parse_board(&text.to_string_lossy())?))
     }
 
-    /// A board from a mapping such as {"d4": "E", "h8": "r"}, whose values may also be Pieces.
+    /// A board with these pieces.
     ///
-    /// `to_move` is a Color, or "gold" or "silver". Raises ParseError as `parse` does.
+    /// Args:
+    ///     pieces: A mapping from squares to letters or `Piece`s, such as `{"d4": "E", "h8": "r"}`.
+    ///     to_move: A `Color`, "gold" or "silver". `None` is gold.
+    ///
+    /// Raises:
+    ///     ParseError: A square or a letter is unknown, or no game could have these pieces.
     #[staticmethod]
     #[pyo3(signature = (pieces, to_move=None))]
     fn from_pieces(pieces: &Bound<PyAny>, to_move: Option<&Bound<PyAny>>) -> PyResult<Self> {
@@ -73,7 +85,10 @@ impl PyBoard {
         Ok(Self(place_pieces(queries::placements(pieces)?, side)?))
     }
 
-    /// The position on one line, as AEI's `setposition` takes it. Raises ValueError mid-turn.
+    /// The position on one line, as AEI's `setposition` takes it.
+    ///
+    /// Raises:
+    ///     ValueError: A turn is in progress.
     fn short(&self) -> PyResult<String> {
         if self.0.position().used() > 0 {
             return Err(PyValueError::new_err(
@@ -144,13 +159,19 @@ impl PyBoard {
     }
 
     /// Whether a frozen piece, of either side, stands on the square.
+    ///
+    /// Args:
+    ///     square: Its name, such as "d4".
     fn is_frozen(&self, square: &str) -> PyResult<bool> {
         let position = self.0.position();
         Ok(square.parse::<Square>()?.seen_by(position.side()).is_in(position.frozen()))
     }
 
-    /// The squares of the pieces of this colour and animal, as an integer in which a1 is bit 0, b1
-    /// bit 1 and h8 bit 63. Either may be left out, to take all.
+    /// The squares of some pieces, as an integer in which a1 is bit 0, b1 bit 1 and h8 bit 63.
+    ///
+    /// Args:
+    ///     color: A `Color`, "gold" or "silver". `None` is both sides.
+    ///     animal: An `Animal`, or its name such as "rabbit". `None` is every animal.
     #[pyo3(signature = (color=None, animal=None))]
     fn bitboard(
         &self,
@@ -165,13 +186,20 @@ impl PyBoard {
         PyArray1::from_slice(py, &self.0.position().bitboards())
     }
 
-    /// The number of pieces of this colour and animal. Either may be left out, to count all.
+    /// The number of pieces of this colour and animal.
+    ///
+    /// Args:
+    ///     color: A `Color`, "gold" or "silver". `None` is both sides.
+    ///     animal: An `Animal`, or its name such as "rabbit". `None` is every animal.
     #[pyo3(signature = (color=None, animal=None))]
     fn count(&self, color: Option<&Bound<PyAny>>, animal: Option<&Bound<PyAny>>) -> PyResult<u32> {
         self.bitboard(color, animal).map(u64::count_ones)
     }
 
-    /// The bitboard of the frozen pieces, of this colour or of both.
+    /// The bitboard of the frozen pieces.
+    ///
+    /// Args:
+    ///     color: A `Color`, "gold" or "silver". `None` is both sides.
     #[pyo3(signature = (color=None))]
     fn frozen(&self, color: Option<&Bound<PyAny>>) -> PyResult<u64> {
         Ok(self.0.position().frozen_bitboard(queries::color(color)?))
@@ -209,24 +237,33 @@ impl PyBoard {
         Self(self.0.mirrored())
     }
 
-    /// A copy with the colours exchanged and the ranks reversed, history included.
+    /// A copy with the colours exchanged and the ranks reversed.
     ///
-    /// Its history begins after the set-ups, and during those it is a ValueError.
+    /// It keeps the history from the end of the set-ups on.
+    ///
+    /// Raises:
+    ///     ValueError: The board is still in set-up.
     fn swapped(&self) -> PyResult<Self> {
         self.edited(&Edit::Swap)
     }
 
-    /// A new board with these squares changed, such as {"d4": "E", "a1": None}.
+    /// A new board with some squares changed. It has the same side to move, and no history.
     ///
-    /// It has the same side to move, and no history. Raises ValueError in set-up and in mid-turn,
-    /// and ParseError as `from_pieces` does.
+    /// Args:
+    ///     pieces: A mapping from squares to letters, `Piece`s, or `None` for an empty square, such
+    ///         as `{"d4": "E", "a1": None}`.
+    ///
+    /// Raises:
+    ///     ValueError: The board is in set-up, or in the middle of a turn.
+    ///     ParseError: A square or a letter is unknown, or no game could have these pieces.
     fn with_pieces(&self, pieces: &Bound<PyAny>) -> PyResult<Self> {
         self.edited(&Edit::pieces(pieces)?)
     }
 
-    /// A BoardBatch with the board after each of `legal_moves()`, in that order.
+    /// A `BoardBatch` with the board after each of `legal_moves()`, in that order.
     ///
-    /// A set-up with over a million ways to finish it is a ValueError.
+    /// Raises:
+    ///     ValueError: It is a set-up, with over a million ways to finish it.
     fn successors(&self, py: Python) -> PyResult<PyBoardBatch> {
         PyBoardBatch::successors(py, self.0.clone())
     }
@@ -238,19 +275,27 @@ impl PyBoard {
         PyLegalMoves::of(&self.0)
     }
 
-    /// Finish the turn with a Move or its text, and return that move written in full.
+    /// Finish the turn with a move. After an error the board is unchanged.
     ///
-    /// The text may be in short notation, such as "Ee2nnn" or "Ee5". Raises IllegalMoveError, which
-    /// names the broken rule or an ambiguous move's readings, or ParseError; the board is then
-    /// unchanged.
+    /// Args:
+    ///     move: A `Move` or its text, which may be in short notation, such as "Ee2nnn" or "Ee5".
+    ///
+    /// Returns:
+    ///     The move written in full, with its captures.
+    ///
+    /// Raises:
+    ///     IllegalMoveError: The move breaks a rule, or is ambiguous. The message names the rule or
+    ///         the readings.
+    ///     ParseError: The text is no move.
     fn play(&mut self, r#move: &Bound<PyAny>) -> PyResult<PyMove> {
         let mv = playable(r#move, self.0.state())?;
         self.0.play(&mv).map(PyMove).map_err(|rule| illegal(mv, rule))
     }
 
-    /// Go back to the last turn boundary, and return the move or steps taken back.
+    /// Go back to the last turn boundary, and return the move or the steps taken back.
     ///
-    /// Raises IndexError if nothing has been played.
+    /// Raises:
+    ///     IndexError: Nothing has been played.
     fn undo(&mut self) -> PyResult<PyMove> {
         self.0.undo().map(PyMove).ok_or_else(|| PyIndexError::new_err("there is no move to undo"))
     }
@@ -267,10 +312,13 @@ impl PyBoard {
         self.0.state().outcome().is_none() && self.0.position().can_goal()
     }
 
-    /// A Move that wins within this many of the mover's turns, whatever the reply, or None.
+    /// A `Move` that wins by force, whatever the reply, or `None` if there is none.
     ///
     /// It is exact for goal, elimination, immobilization and repetition, and works mid-turn. A win
-    /// in one turn comes first. `turns` is 1 or 2, as three could take hours.
+    /// in one turn comes first.
+    ///
+    /// Args:
+    ///     turns: Within how many of the mover's turns to win: 1 or 2, as three could take hours.
     #[pyo3(signature = (turns=2))]
     fn forced_win(this: &Bound<Self>, turns: i128) -> PyResult<Option<PyMove>> {
         if !(1..=2).contains(&turns) {
@@ -309,7 +357,10 @@ impl PyBoard {
 
     /// A new board with the same pieces and the other side to move, to ask what that threatens.
     ///
-    /// It has no history. Raises ValueError in set-up, in the middle of a push, and after the end.
+    /// It has no history.
+    ///
+    /// Raises:
+    ///     ValueError: The board is in set-up or in the middle of a push, or the game is over.
     fn passed(&self) -> PyResult<Self> {
         self.edited(&Edit::Pass)
     }
@@ -328,30 +379,48 @@ impl PyBoard {
         Ok(mask.into_any())
     }
 
-    /// Take one action: a step, a placement or the end of the turn. Raises IllegalMoveError.
+    /// Take one action: a step, a placement or the end of the turn.
+    ///
+    /// Args:
+    ///     action: Its number, one of `legal_actions()`.
+    ///
+    /// Raises:
+    ///     IllegalMoveError: The action breaks a rule, which the message names.
     fn step(&mut self, action: &Bound<PyAny>) -> PyResult<()> {
         let action = args::action(action)?;
         self.0.step(action).map_err(|rule| illegal(describe(self.0.position(), action), rule))
     }
 
-    /// Take back one action and return it. Raises IndexError if there is none.
+    /// Take back one action, and return its number.
+    ///
+    /// Raises:
+    ///     IndexError: No action has been taken.
     fn undo_step(&mut self) -> PyResult<usize> {
         let undone = self.0.undo_step().map(Action::index);
         undone.ok_or_else(|| PyIndexError::new_err("there is no action to undo"))
     }
 
-    /// The actions that play a Move or its text here, with the end of the turn if it needs one.
+    /// The actions that play a move here, with the end of the turn if it needs one.
     ///
-    /// Raises as `play` does.
+    /// Args:
+    ///     move: A `Move` or its text, which may be in short notation.
+    ///
+    /// Raises:
+    ///     IllegalMoveError: The move breaks a rule, or is ambiguous.
+    ///     ParseError: The text is no move.
     fn move_to_actions(&self, r#move: &Bound<PyAny>) -> PyResult<Vec<usize>> {
         let mv = playable(r#move, self.0.state())?;
         let (full, _) = self.0.state().resolve(&mv).map_err(|rule| illegal(&mv, rule))?;
         Ok(self.0.position().actions_of(&full).into_iter().map(Action::index).collect())
     }
 
-    /// The Move that these actions make here. The one that ends the turn early may be left out.
+    /// The `Move` that these actions make here.
     ///
-    /// Raises IllegalMoveError unless they are one legal turn.
+    /// Args:
+    ///     actions: Their numbers, in order. The one that ends the turn early may be left out.
+    ///
+    /// Raises:
+    ///     IllegalMoveError: The actions are not one legal turn.
     fn actions_to_move(&self, actions: &Bound<PyAny>) -> PyResult<PyMove> {
         let mut turn = self.0.turn_writer();
         for action in actions.try_iter()? {
@@ -365,8 +434,9 @@ impl PyBoard {
 
     /// The observation: 24 planes of 0 and 1, in the mover's frame.
     ///
-    /// The shape is (24, 8, 8), or (8, 8, 24) with `channels_last`. `dtype` is float32 (the
-    /// default), float16, uint8 or bool.
+    /// Args:
+    ///     dtype: float32, float16, uint8 or bool. `None` is float32.
+    ///     channels_last: Whether the shape is (8, 8, 24), and not (24, 8, 8).
     #[pyo3(signature = (dtype=None, channels_last=false))]
     fn to_numpy<'py>(
         &self,
@@ -382,13 +452,16 @@ impl PyBoard {
 
     /// The board as self-contained SVG text, which a notebook shows as a picture.
     ///
-    /// `size` is the width in pixels, `flipped` puts silver at the bottom, and `style` is "animals"
-    /// or "chess". `last_move` draws its arrows and captures. Two overlays take arrays in the
-    /// mover's frame: `policy`, 273 weights or a SearchResult of one board, as arrows; and
-    /// `heatmap`, of shape (8, 8).
-    ///
-    /// `arrows` is a move, a step, a pair of squares, or a list of these. A move's text must be
-    /// legal here, but a `Move` need not be. `highlight` is squares, or a bitboard.
+    /// Args:
+    ///     size: The width of the board in pixels.
+    ///     flipped: Whether silver is at the bottom.
+    ///     style: How the pieces are drawn: "animals" or "chess".
+    ///     last_move: Whether to draw the last move's arrows and captures.
+    ///     policy: Weights of the 273 actions, or a `SearchResult` of one board, drawn as arrows.
+    ///     heatmap: An array of shape (8, 8) in the mover's frame, which tints the squares.
+    ///     arrows: A move, a step, a pair of squares, or a list of these. A move's text must be
+    ///         legal here, but a `Move` need not be.
+    ///     highlight: Squares to mark, as a list, a text such as "c3 f3", or a bitboard.
     #[pyo3(
         signature = (**options),
         text_signature = "($self, *, size=400, flipped=False, style='animals', last_move=True, policy=None, heatmap=None, arrows=None, highlight=None)"
@@ -400,9 +473,18 @@ impl PyBoard {
         drawing::call("svg", this, options)
     }
 
-    /// The picture of `svg`, with the same options, as the bytes of a PNG file.
+    /// The picture of `svg` as the bytes of a PNG file. It needs the extra `image`.
     ///
-    /// It needs the extra `image`.
+    /// Args:
+    ///     size: The width of the board in pixels.
+    ///     flipped: Whether silver is at the bottom.
+    ///     style: How the pieces are drawn: "animals" or "chess".
+    ///     last_move: Whether to draw the last move's arrows and captures.
+    ///     policy: Weights of the 273 actions, or a `SearchResult` of one board, drawn as arrows.
+    ///     heatmap: An array of shape (8, 8) in the mover's frame, which tints the squares.
+    ///     arrows: A move, a step, a pair of squares, or a list of these. A move's text must be
+    ///         legal here, but a `Move` need not be.
+    ///     highlight: Squares to mark, as a list, a text such as "c3 f3", or a bitboard.
     #[pyo3(
         signature = (**options),
         text_signature = "($self, *, size=400, flipped=False, style='animals', last_move=True, policy=None, heatmap=None, arrows=None, highlight=None)"

@@ -10,16 +10,17 @@ use super::args::{self, type_error};
 use super::arrays::{self, Layout};
 use super::batch::PyBoardBatch;
 use super::board::PyBoard;
+use super::values;
 use crate::dispatch;
-use crate::encode::Dtype;
+use crate::encode::{Dtype, NUM_PLANES, planes_seen_by};
 use crate::rules::{ActionSet, Board, Illegal, Outcome, Position, SharedBoard};
 use crate::runtime::Workers;
 
 /// For fewer boards, releasing the GIL would cost more than the work.
 const MIN_DETACHED: usize = 64;
-/// The observations that repay a thread.
+/// How many observations are worth one more thread.
 const OBSERVATIONS_PER_THREAD: usize = 1 << 14;
-/// Ctrl-C is looked for whenever each thread has done so many times the work that repays it.
+/// Ctrl-C is looked for whenever each thread has done this many times its least share of the work.
 const SHARES_BETWEEN_SIGNALS: usize = 16;
 
 /// One of the things that an argument of boards may hold.
@@ -138,13 +139,13 @@ pub fn detached<T: Send>(py: Python, boards: usize, work: impl FnOnce() -> T + S
     if boards < MIN_DETACHED { work() } else { py.detach(work) }
 }
 
-/// The most threads for a job, or `None` for one for each core, and the items that repay one.
-pub type Job = (Option<usize>, usize);
+/// The most threads, or `None` for one for each core, and the items that are worth one more thread.
+pub type Threading = (Option<usize>, usize);
 
 /// Calls `work` with the index of a run's first item, the run, and its equal share of `out`.
 pub fn in_parallel<T: Sync, Out: Send>(
     py: Python,
-    (threads, per_thread): Job,
+    (threads, per_thread): Threading,
     items: &[T],
     out: &mut [Out],
     work: impl Fn(usize, &[T], &mut [Out]) + Sync,
@@ -165,12 +166,12 @@ pub fn in_parallel<T: Sync, Out: Send>(
 /// Makes a board from each item and its index. The inner error is the first, with that index.
 pub fn try_map<T: Sync, E: Send>(
     py: Python,
-    job: Job,
+    threading: Threading,
     items: &[T],
     make: impl Fn(usize, &T) -> Result<SharedBoard, E> + Sync,
 ) -> PyResult<Result<Vec<SharedBoard>, (usize, E)>> {
     let mut made: Vec<Option<SharedBoard>> = vec![None; items.len()];
-    in_parallel(py, job, items, &mut made, |first, items, made| {
+    in_parallel(py, threading, items, &mut made, |first, items, made| {
         dispatch!(|| for (i, (item, made)) in items.iter().zip(made).enumerate() {
             *made = make(first + i, item).ok();
         })
@@ -196,27 +197,35 @@ pub fn live<T>(name: &str, value: &Bound<PyAny>, read: impl Fn(&Board) -> T) -> 
 pub fn starts(value: Option<&Bound<PyAny>>) -> PyResult<Vec<Board>> {
     let Some(value) = value else { return Ok(vec![Board::default()]) };
     let starts = live("start", value, Board::clone)?;
-    if starts.is_empty() {
-        return Err(PyValueError::new_err("start holds no boards"));
-    }
-    Ok(starts)
+    if starts.is_empty() { Err(no_starts()) } else { Ok(starts) }
+}
+
+fn no_starts() -> PyErr {
+    PyValueError::new_err("start holds no boards")
 }
 
 /// Checked copies of the boards that games begin from: a batch for a batch, and otherwise a list.
 #[pyfunction]
 pub fn start_boards(py: Python, start: Option<&Bound<PyAny>>) -> PyResult<Py<PyAny>> {
-    let boards = starts(start)?;
-    match start.and_then(|start| start.cast::<PyBoardBatch>().ok()) {
-        Some(batch) => batch.get().copy().into_py_any(py),
-        None => Vec::from_iter(boards.into_iter().map(PyBoard)).into_py_any(py),
+    let Some(batch) = start.and_then(|start| start.cast::<PyBoardBatch>().ok()) else {
+        return Vec::from_iter(starts(start)?.into_iter().map(PyBoard)).into_py_any(py);
+    };
+    let boards = batch.get().boards();
+    match boards.iter().enumerate().find_map(|(index, board)| Some((index, board.outcome()?))) {
+        Some((index, outcome)) => Err(game_over("start", index, outcome)),
+        None if boards.is_empty() => Err(no_starts()),
+        None => batch.get().copy().into_py_any(py),
     }
 }
 
 /// The observations of many boards, as an array of shape (N, 24, 8, 8).
 ///
-/// `dtype` and `channels_last` are as for `Board.to_numpy`. With `out`, a C-contiguous array of
-/// that shape, the planes are written there, and `dtype` defaults to its own. Very many boards
-/// are shared among `threads`, by default one for each core.
+/// Args:
+///     boards: A `Board`, a `BoardBatch`, or an iterable of `Board`s.
+///     dtype: float32, float16, uint8 or bool. `None` is the type of `out`, or else float32.
+///     channels_last: Whether an observation has the shape (8, 8, 24), and not (24, 8, 8).
+///     out: A C-contiguous array of the result's shape to write into, in place of a new one.
+///     threads: The most threads that share a large batch. `None` is one for each core.
 #[pyfunction]
 #[pyo3(signature = (boards, dtype=None, *, channels_last=false, out=None, threads=None))]
 pub fn to_numpy<'py>(
@@ -228,7 +237,7 @@ pub fn to_numpy<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let dtype = dtype.or_else(|| out?.getattr("dtype").ok());
     let format = arrays::format(dtype.as_ref(), Dtype::Float32, channels_last)?;
-    let (py, job) = (boards.py(), (args::threads(threads)?, OBSERVATIONS_PER_THREAD));
+    let (py, threading) = (boards.py(), (args::threads(threads)?, OBSERVATIONS_PER_THREAD));
     // A batch is read in place.
     let (batch, positions) = match boards.cast::<PyBoardBatch>() {
         Ok(batch) => (batch.get().boards(), Vec::new()),
@@ -244,13 +253,32 @@ pub fn to_numpy<'py>(
         None => layout.fresh()?,
     };
     if batch.is_empty() {
-        in_parallel(py, job, &positions, out.slice(), |_, run, out| format.write_all(run, out))?;
+        in_parallel(py, threading, &positions, out.slice(), |_, run, out| {
+            format.write_all(run, out)
+        })?;
     } else {
-        in_parallel(py, job, &batch, out.slice(), |_, run, out| {
+        in_parallel(py, threading, &batch, out.slice(), |_, run, out| {
             format.write_all(run.iter().map(SharedBoard::position), out);
         })?;
     }
     Ok(out.into_any())
+}
+
+/// The uint8 observation in the frame of `side`, which need not be to move.
+#[pyfunction]
+pub fn seen_by<'py>(py: Python<'py>, board: &PyBoard, side: usize) -> PyResult<Bound<'py, PyAny>> {
+    let planes = planes_seen_by(board.0.position(), values::read_color(side)?);
+    let mut out = Layout::of::<u8>(py, &[NUM_PLANES, 8, 8]).fresh()?;
+    for (cells, plane) in out.slice::<u8>().chunks_exact_mut(64).zip(planes) {
+        cells.iter_mut().enumerate().for_each(|(bit, cell)| *cell = (plane >> bit & 1) as u8);
+    }
+    Ok(out.into_any())
+}
+
+/// The turns that count towards a turn limit: both sides' so far, without the set-ups.
+#[pyfunction]
+pub fn turns_played(board: &PyBoard) -> u32 {
+    board.0.state().turns()
 }
 
 /// For each board of a game that is not over, a hash of how it began and of every action since.

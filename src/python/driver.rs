@@ -24,15 +24,16 @@ pub fn bad_answer(bad: BadEvaluation) -> PyErr {
 pub struct PyEvalRequest {
     /// The index of that evaluator.
     #[pyo3(get)]
-    seat: usize,
+    evaluator: usize,
     /// An array of observations, or a batch of boards.
     #[pyo3(get)]
     inputs: Py<PyAny>,
-    /// With the padding.
+    /// How many inputs there are, padding included.
     #[pyo3(get)]
     rows: usize,
-    /// The first until it is answered, and then the second.
+    /// What is asked, until it is answered.
     request: Option<EvalRequest>,
+    /// The answer, until the driver takes it.
     evaluations: Option<EvalBatch>,
 }
 
@@ -112,8 +113,8 @@ impl PyDriver {
             py.detach(|| self.driver.write_batch(self.format, bytes));
             out.into_any()
         };
-        let (seat, inputs) = (self.driver.lend(), inputs.unbind());
-        Ok(Some(PyEvalRequest { seat, inputs, rows, request, evaluations: None }))
+        let (evaluator, inputs) = (self.driver.lend(), inputs.unbind());
+        Ok(Some(PyEvalRequest { evaluator, inputs, rows, request, evaluations: None }))
     }
 
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

@@ -20,11 +20,19 @@ const MAX_GAMES: usize = 1 << 22;
 
 /// Many games stepped together, in native threads and without the GIL.
 ///
-/// A game that ends restarts within the same step. Games begin at set-up, or from `start`, a
-/// Board or several: game i takes board i, and each restart the one `num_envs` further on,
-/// wrapping round. A game is cut off after `max_turns` turns, counting each side's singly;
-/// None means never. `threads` defaults to the number of cores and never changes the results.
-/// `dtype` (uint8 by default) and `channels_last` describe the observations.
+/// A game that ends restarts within the same step.
+///
+/// Args:
+///     num_envs: The number of games.
+///     seed: An integer, or a tuple of integers, that decides what `sample` draws. `None` draws
+///         one.
+///     threads: How many threads to use. `None` is one for each core. The results do not depend on
+///         it.
+///     dtype: The type of the observations: uint8, float32, float16 or bool. `None` is uint8.
+///     channels_last: Whether an observation has the shape (8, 8, 24), and not (24, 8, 8).
+///     max_turns: A game is cut off after this many turns, counting each side's. `None` is never.
+///     start: A `Board` or several to begin from, in place of set-up. Game i takes board i, and
+///         each restart the one `num_envs` further on, wrapping round.
 #[pyclass(name = "VecEnv", module = "arimaa", frozen)]
 pub struct PyVecEnv {
     /// Never held while Python code runs, so that no callback or signal handler can deadlock.
@@ -178,12 +186,14 @@ impl PyVecEnv {
         self.games
     }
 
-    /// Restart every game, or those that the bool array `where` selects, and return a TimeStep.
+    /// Restart games, and return a `TimeStep`.
     ///
-    /// With a `seed`, those games go on as in a new VecEnv with that seed.
-    ///
-    /// `start` has other boards to restart from this once: one Board for all, one for each selected
-    /// game, or one for each game.
+    /// Args:
+    ///     where: A bool array that selects the games to restart. `None` selects all.
+    ///     seed: If it is given, those games go on as in a new `VecEnv` with this seed.
+    ///     start: Other boards to restart from this once: one `Board` for all, one for each
+    ///         selected game, or one for each game.
+    ///     out: An earlier `TimeStep` to overwrite, in place of new arrays.
     #[pyo3(signature = (r#where=None, seed=None, *, start=None, out=None))]
     fn reset<'py>(
         &self,
@@ -217,10 +227,17 @@ impl PyVecEnv {
         })
     }
 
-    /// Take one action in every game, or in those that `where` selects, and return a TimeStep.
+    /// Take one action in each game, and return a `TimeStep`.
     ///
-    /// The other games stand still and their actions are ignored. `out` is an earlier TimeStep to
-    /// overwrite. An illegal action raises IllegalMoveError, naming the game, and advances none.
+    /// Args:
+    ///     actions: An integer array with an action for each game.
+    ///     where: A bool array that selects the games to step. The others stand still, and their
+    ///         actions are ignored. `None` selects all.
+    ///     out: An earlier `TimeStep` to overwrite, in place of new arrays.
+    ///
+    /// Raises:
+    ///     IllegalMoveError: An action is illegal. The message names its game, and no game has
+    ///         advanced.
     #[pyo3(signature = (actions, r#where=None, out=None))]
     fn step<'py>(
         &self,
@@ -240,7 +257,9 @@ impl PyVecEnv {
 
     /// Draw a legal action for every game, as an int64 array.
     ///
-    /// The draw is uniform, or from the softmax of the legal part of `logits`, of shape (N, 273).
+    /// Args:
+    ///     logits: An array of shape (N, 273). The draw is from the softmax of its legal part, or
+    ///         with `None` uniform.
     #[pyo3(signature = (logits=None))]
     fn sample<'py>(
         &self,
@@ -261,7 +280,10 @@ impl PyVecEnv {
         Ok(actions.into_any())
     }
 
-    /// A copy of game `index` as a Board, with its history.
+    /// A copy of one game as a `Board`, with its history.
+    ///
+    /// Args:
+    ///     index: The game's index.
     fn board(&self, index: &Bound<PyAny>) -> PyResult<PyBoard> {
         let (py, index) = (index.py(), args::index("games", index, self.games)?);
         Ok(PyBoard(self.lock(py).board(index)))
@@ -272,7 +294,10 @@ impl PyVecEnv {
         self.detached(py, VecEnv::boards).into()
     }
 
-    /// The last game to end or be cut off at `index`, as a Board; None if none has.
+    /// The last game to end or be cut off at this index, as a `Board`, or `None` if none has.
+    ///
+    /// Args:
+    ///     index: The game's index.
     fn final_board(&self, index: &Bound<PyAny>) -> PyResult<Option<PyBoard>> {
         let (py, index) = (index.py(), args::index("games", index, self.games)?);
         Ok(self.lock(py).final_board(index).map(PyBoard))

@@ -68,6 +68,12 @@ impl PyLegalMoves {
     }
 
     /// The index of the listed move that gives the same board as this one.
+    ///
+    /// Args:
+    ///     value: A `Move` or its text, in any legal order of steps.
+    ///
+    /// Raises:
+    ///     ValueError: The move is not legal here.
     #[pyo3(signature = (value, /))]
     fn index(&self, value: &Bound<PyAny>) -> PyResult<usize> {
         let index = match read_move(value, &self.1, None) {
@@ -81,6 +87,9 @@ impl PyLegalMoves {
     }
 
     /// 1 if the move is legal, otherwise 0.
+    ///
+    /// Args:
+    ///     value: A `Move` or its text, in any legal order of steps.
     #[pyo3(signature = (value, /))]
     fn count(&self, value: &Bound<PyAny>) -> usize {
         self.__contains__(value).into()

@@ -34,6 +34,7 @@ mod search;
 mod selection;
 mod self_play;
 mod solutions;
+mod steps;
 mod values;
 mod window;
 mod words;
@@ -46,7 +47,7 @@ mod _core {
         batch::PyBoardBatch,
         batch_pickle::restore_batch,
         board::PyBoard,
-        boards::{game_keys, start_boards, to_numpy},
+        boards::{game_keys, seen_by, start_boards, to_numpy, turns_played},
         driver::{PyDriver, PyEvalRequest},
         engine::PyEngine,
         env::{PyVecEnv, restore_env},
@@ -56,7 +57,7 @@ mod _core {
         learner::{PyLearner, fit_defaults, learning_rate_after},
         legal_moves::PyLegalMoves,
         motifs::{motifs, must_lose_piece},
-        moves::PyMove,
+        moves::{PyMove, swapped_move},
         network::PyWeights,
         options::PySearchOptions,
         params::{PySearchParams, search_params},
@@ -64,10 +65,11 @@ mod _core {
         predictions::{PyMoveProbabilities, PyValidation, checked_outputs},
         reanalysis::PyReanalysis,
         record::PyRecord,
-        rows::{PyRows, boards_of_rows, columns, lots},
+        rows::{PyRows, begin_turns, boards_of_rows, columns, split_hashes},
         search::PySearch,
         self_play::{PySelfPlay, start_shares, training_starts},
         solutions::{defence_to_win_in_two, solutions, solves, win_in_two},
+        steps::{broken_rule, is_pushing, legal_steps},
         window::{PyChunk, PyWindow},
     };
 

@@ -12,8 +12,11 @@ use crate::rules::{Action, GameState, Move, Outcome, Path, Position};
 
 /// A whole turn, the rest of one, or a set-up. Immutable and hashable.
 ///
-/// `Move(text)` is the same as `Move.parse(text)`. Moves are equal when their squares and
-/// directions are, whatever piece letters and capture tokens they carry; set-ups compare as sets.
+/// Moves are equal when their squares and directions are, whatever piece letters and capture tokens
+/// they carry. Set-ups compare as sets.
+///
+/// Args:
+///     text: The move in the standard notation, as for `Move.parse`.
 #[pyclass(name = "Move", module = "arimaa", frozen, eq, hash)]
 #[derive(PartialEq, Hash)]
 pub struct PyMove(pub Move);
@@ -58,6 +61,12 @@ pub fn playable(value: &Bound<PyAny>, state: &GameState) -> PyResult<Move> {
     read_move(value, state.position(), state.outcome())
 }
 
+/// The same move with the colours exchanged and the ranks reversed.
+#[pyfunction]
+pub fn swapped_move(r#move: &PyMove) -> PyMove {
+    PyMove(r#move.0.swapped())
+}
+
 impl PyMove {
     /// The move that takes these steps from this position.
     pub fn of_path(position: &Position, path: Path) -> Self {
@@ -74,8 +83,14 @@ impl PyMove {
 
     /// Read a move such as "Ed2n Ed3n", a set-up such as "Ra1 Rb1 ...", or "pass".
     ///
-    /// Piece letters and capture tokens are optional; a board checks those that are there.
-    /// Short notation needs a board, such as `Board.play` has. Raises ParseError.
+    /// Short notation needs a position, so give that to `Board.play`.
+    ///
+    /// Args:
+    ///     text: The move. Piece letters and capture tokens are optional, and a board checks those
+    ///         that are there.
+    ///
+    /// Raises:
+    ///     ParseError: The text is no move.
     #[staticmethod]
     fn parse(text: &Bound<PyString>) -> PyResult<Self> {
         Ok(Self(text.to_string_lossy().parse()?))

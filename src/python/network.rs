@@ -15,7 +15,7 @@ use crate::nnue::architecture::HIDDEN;
 use crate::nnue::{Architecture, InferenceSession, Network, Width};
 use crate::rules::{NUM_ACTIONS, Outcome, Position};
 
-/// The boards that repay a thread.
+/// How many boards are worth one more thread.
 const BOARDS_PER_THREAD: usize = 1024;
 
 fn read_width(width: &Bound<PyAny>) -> PyResult<Width> {
@@ -109,8 +109,8 @@ impl PyWeights {
         let mut logits = Layout::of::<f32>(py, &[games.len(), NUM_ACTIONS]).fresh()?;
         let mut values = Layout::of::<f32>(py, &[games.len()]).fresh()?;
         let mut out: Vec<_> = logits.slice().iter_mut().zip(values.slice::<f32>()).collect();
-        let job = (args::threads(threads)?, BOARDS_PER_THREAD);
-        boards::in_parallel(py, job, &games, &mut out, |_, games, out| {
+        let threading = (args::threads(threads)?, BOARDS_PER_THREAD);
+        boards::in_parallel(py, threading, &games, &mut out, |_, games, out| {
             let mut session = InferenceSession::new(&self.0);
             for ((position, legal, _), (row, value)) in games.iter().zip(out) {
                 **value = session.evaluate_masked(position, legal, row);
@@ -125,13 +125,14 @@ impl PyWeights {
         boards: &Bound<'py, PyAny>,
         threads: Option<&Bound<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, job) = (boards.py(), (args::threads(threads)?, 2 * BOARDS_PER_THREAD));
+        let (py, threading) = (boards.py(), (args::threads(threads)?, 2 * BOARDS_PER_THREAD));
         // A batch is read in place.
         match boards.cast::<PyBoardBatch>() {
-            Ok(batch) => {
-                self.values_of(py, job, &batch.get().boards(), |b| (b.position(), b.outcome()))
+            Ok(batch) => self
+                .values_of(py, threading, &batch.get().boards(), |b| (b.position(), b.outcome())),
+            Err(_) => {
+                self.values_of(py, threading, &boards::judged("boards", boards)?, |b| (&b.0, b.2))
             }
-            Err(_) => self.values_of(py, job, &boards::judged("boards", boards)?, |b| (&b.0, b.2)),
         }
     }
 }
@@ -140,12 +141,12 @@ impl PyWeights {
     fn values_of<'py, T: Sync>(
         &self,
         py: Python<'py>,
-        job: boards::Job,
+        threading: boards::Threading,
         boards: &[T],
         judge: impl Fn(&T) -> (&Position, Option<Outcome>) + Sync,
     ) -> PyResult<Bound<'py, PyAny>> {
         let mut values = Layout::of::<f32>(py, &[boards.len()]).fresh()?;
-        boards::in_parallel(py, job, boards, values.slice(), |_, boards, values| {
+        boards::in_parallel(py, threading, boards, values.slice(), |_, boards, values| {
             let mut session = InferenceSession::new(&self.0);
             for ((position, outcome), value) in boards.iter().map(&judge).zip(values) {
                 let result = outcome.map(|outcome| outcome.value_for(position.side()));

@@ -1,5 +1,7 @@
 //! The options of a search, whose ranges Python has checked.
 
+use std::collections::BTreeMap;
+
 use pyo3::prelude::*;
 
 use super::evaluator::PyModel;
@@ -30,39 +32,60 @@ impl PySearchOptions {
     }
 }
 
+/// Python's `Gumbel`, `PUCT` or `GraphSearch`, told apart by their fields.
+#[derive(FromPyObject)]
+enum PyAlgorithm {
+    Gumbel { max_considered: usize },
+    Puct { exploration: f32, noise_alpha: f32, noise_fraction: f32 },
+    Graph { params: BTreeMap<String, f64> },
+}
+
+impl PyAlgorithm {
+    fn config(self, simulations: u32) -> PyResult<EitherConfig> {
+        let algorithm = match self {
+            Self::Gumbel { max_considered } => Algorithm::Gumbel { max_considered },
+            Self::Puct { exploration, noise_alpha, noise_fraction } => Algorithm::Puct {
+                cpuct: exploration,
+                dirichlet_alpha: noise_alpha,
+                dirichlet_fraction: noise_fraction,
+            },
+            Self::Graph { params } => {
+                return Ok(EitherConfig::Graph(PySearchParams::new(params)?.0));
+            }
+        };
+        Ok(EitherConfig::Tree(TreeConfig::new(algorithm, simulations)))
+    }
+}
+
 #[pymethods]
 impl PySearchOptions {
-    /// `puct` is cpuct and the Dirichlet noise's alpha and fraction, or None for Gumbel. With
-    /// `teacher` the graph searches instead. `sizes` are the jobs that run side by side, the most
-    /// positions in a batch, and the jobs that fill one.
     #[new]
-    #[pyo3(signature = (*, simulations, max_considered, puct, teacher, sizes, cache_size, layout, threads))]
+    #[pyo3(signature = (
+        *, algorithm, simulations, parallel_searches, searches_per_batch, batch_size, cache_size,
+        dtype, channels_last, threads
+    ))]
     #[expect(clippy::too_many_arguments, reason = "Python passes them by name")]
     fn new(
+        algorithm: PyAlgorithm,
         simulations: u32,
-        max_considered: usize,
-        puct: Option<(f32, f32, f32)>,
-        teacher: Option<&PySearchParams>,
-        sizes: (usize, usize, usize),
+        parallel_searches: usize,
+        searches_per_batch: usize,
+        batch_size: usize,
         cache_size: usize,
-        layout: (Option<Bound<PyAny>>, bool),
+        dtype: Option<&Bound<PyAny>>,
+        channels_last: bool,
         threads: Option<&Bound<PyAny>>,
     ) -> PyResult<Self> {
-        let algorithm = match puct {
-            Some((cpuct, dirichlet_alpha, dirichlet_fraction)) => {
-                Algorithm::Puct { cpuct, dirichlet_alpha, dirichlet_fraction }
-            }
-            None => Algorithm::Gumbel { max_considered },
-        };
         Ok(Self {
-            searcher: match teacher {
-                Some(params) => EitherConfig::Graph(params.0),
-                None => EitherConfig::Tree(TreeConfig::new(algorithm, simulations)),
-            },
+            searcher: algorithm.config(simulations)?,
             simulations,
-            driver: DriverConfig { jobs: sizes.0, batch_size: sizes.1, jobs_per_batch: sizes.2 },
+            driver: DriverConfig {
+                jobs: parallel_searches,
+                batch_size,
+                jobs_per_batch: searches_per_batch,
+            },
             cache_size,
-            format: arrays::format(layout.0.as_ref(), Dtype::Float32, layout.1)?,
+            format: arrays::format(dtype, Dtype::Float32, channels_last)?,
             workers: args::workers(threads)?,
         })
     }

@@ -23,7 +23,7 @@ pub struct PySearchParams(pub SearchParams);
 impl PySearchParams {
     /// The defaults, with these values in their place.
     #[new]
-    fn new(values: BTreeMap<String, f64>) -> PyResult<Self> {
+    pub fn new(values: BTreeMap<String, f64>) -> PyResult<Self> {
         let mut params = SearchParams::default();
         for (name, value) in values {
             params.set(&name, value).map_err(|bad| PyValueError::new_err(bad.to_string()))?;

@@ -55,9 +55,13 @@ impl PyValidation {
         self.0.boards.clone().into()
     }
 
-    /// The boards before each whole turn that trains the policy, and those after.
-    fn turns(&self) -> [PyBoardBatch; 2] {
-        [0, 1].map(|i| Vec::from_iter(self.0.turns.iter().map(|turn| turn[i].clone())).into())
+    /// For each whole turn that trains the policy: its first row, and the board after it.
+    fn turns<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyArray1<i64>>, PyBoardBatch)> {
+        if self.0.has_unfinished_turn {
+            return Err(DatasetError::new_err("a game ends in the middle of a turn"));
+        }
+        let first_rows = PyArray1::from_iter(py, self.0.turns.iter().map(|turn| turn.0 as i64));
+        Ok((first_rows, Vec::from_iter(self.0.turns.iter().map(|turn| turn.1.clone())).into()))
     }
 
     /// The sums of the metrics, for the outputs of the rows from `first` on.

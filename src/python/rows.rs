@@ -45,7 +45,7 @@ impl PyRows {
             None => Ok(Vec::new()),
         };
         let policy = read("policy", 0, &[rows, NUM_ACTIONS])?;
-        let lesson = Targets {
+        let targets = Targets {
             first_ply,
             given_plies,
             outcome: outcome.as_ref().map(values::read_outcome).transpose()?.flatten(),
@@ -54,7 +54,7 @@ impl PyRows {
             policy_weight: &read("policy_weight", 1, &[rows])?,
             search_value: &read("search_value", 2, &[rows])?,
         };
-        let rows = Rows::of_record(game_id, &record.0, &lesson);
+        let rows = Rows::of_record(game_id, &record.0, &targets);
         rows.map(Self).map_err(|bad| PyValueError::new_err(bad.to_string()))
     }
 
@@ -104,12 +104,19 @@ pub fn columns() -> Vec<(&'static str, &'static str, u32)> {
 
 /// The hash of each number by which `Dataset.split` assigns games.
 #[pyfunction]
-pub fn lots<'py>(
+pub fn split_hashes<'py>(
     numbers: PyReadonlyArray1<'py, i64>,
     seed: u64,
 ) -> PyResult<Bound<'py, PyArray1<u64>>> {
     let hashes = numbers.as_slice()?.iter().map(|&number| split_hash(seed, number));
     Ok(PyArray1::from_iter(numbers.py(), hashes))
+}
+
+/// For each 36-byte state, whether it is the start of a turn after the set-ups.
+#[pyfunction]
+pub fn begin_turns<'py>(states: PyReadonlyArray1<'py, u8>) -> PyResult<Bound<'py, PyArray1<bool>>> {
+    let flags = states.as_slice()?.as_chunks().0.iter().map(|&s| PackedState(s).begins_turn());
+    Ok(PyArray1::from_iter(states.py(), flags))
 }
 
 /// A board for each 36-byte state, with its 35 bytes of legal actions and its ply if they are

@@ -62,7 +62,7 @@ impl PySearch {
     }
 }
 
-/// An array with `blank` for illegal actions, and `of` the index among the legal ones for those.
+/// An array by action: `blank` for an illegal one, and else `of` its index among the legal ones.
 fn by_action<'py, T: numpy::Element + bytemuck::Pod>(
     py: Python<'py>,
     results: &[(ActionSet, Decision)],

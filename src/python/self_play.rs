@@ -1,6 +1,5 @@
 //! Self-play: what decides a run's games, and playing some of them.
 
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::board::{PyBoard, describe};
@@ -19,21 +18,25 @@ use crate::train::{StartShares, training_start};
 #[pyclass(name = "SelfPlay", module = "arimaa._core", extends = PyDriver)]
 pub struct PySelfPlay;
 
-type Flat = (u64, PyRows, usize, (u8, &'static str), Option<u8>);
+/// A game's index, rows, plies, winner and termination, and the side that would have resigned.
+type FinishedGame = (u64, PyRows, usize, (u8, &'static str), Option<u8>);
 
-/// Its numbers have been checked.
-#[derive(FromPyObject)]
-pub struct PyPlan {
-    temperatures: Vec<f32>,
-    full_search_share: f32,
-    cheap_simulations: u32,
-    max_turns: Option<i128>,
-    learner_is_player: bool,
-    against_player: bool,
-    resign_below: f32,
-    played_out_share: f32,
-    seed: u64,
-    first_id: i64,
+/// The plan of Python's `Run`, which has checked its own attributes.
+fn read_plan(run: &Bound<PyAny>, simulations: u32, models: &[Option<&PyModel>]) -> PyResult<Plan> {
+    Ok(Plan {
+        simulations,
+        temperatures: run.getattr("temperatures")?.extract()?,
+        full_search_share: run.getattr("full_search_share")?.extract()?,
+        cheap_simulations: run.getattr("cheap_simulations")?.extract()?,
+        max_turns: args::max_turns(run.getattr("max_turns")?.extract()?)?,
+        learner_is_player: !run.getattr("learning_player")?.is_none(),
+        opponent: Opponent::new(models.len(), !run.getattr("opposing_player")?.is_none()),
+        keeps_boards: models.iter().flatten().any(|model| model.0.takes_boards()),
+        resign_below: run.getattr("resign")?.extract::<Option<f32>>()?.unwrap_or(f32::NEG_INFINITY),
+        played_out_share: run.getattr("played_out_share")?.extract()?,
+        seed: args::seed_key(run.py(), Some(&run.getattr("seed")?))?,
+        first_id: run.getattr("first_id")?.extract()?,
+    })
 }
 
 #[pymethods]
@@ -44,27 +47,12 @@ impl PySelfPlay {
     fn new(
         options: &PySearchOptions,
         natives: Vec<Option<PyRef<PyModel>>>,
-        plan: PyPlan,
+        run: &Bound<PyAny>,
         start: Option<&Bound<PyAny>>,
         ranges: Vec<(u64, u64)>,
     ) -> PyResult<PyClassInitializer<Self>> {
-        if plan.temperatures.is_empty() {
-            return Err(PyValueError::new_err("temperature is empty"));
-        }
-        let plan = Plan {
-            simulations: options.simulations,
-            temperatures: plan.temperatures,
-            full_search_share: plan.full_search_share,
-            cheap_simulations: plan.cheap_simulations,
-            max_turns: args::max_turns(plan.max_turns)?,
-            learner_is_player: plan.learner_is_player,
-            opponent: Opponent::new(natives.len(), plan.against_player),
-            keeps_boards: natives.iter().flatten().any(|model| model.0.takes_boards()),
-            resign_below: plan.resign_below,
-            played_out_share: plan.played_out_share,
-            seed: plan.seed,
-            first_id: plan.first_id,
-        };
+        let natives: Vec<_> = natives.iter().map(Option::as_deref).collect();
+        let plan = read_plan(run, options.simulations, &natives)?;
         let indices = ranges.into_iter().flat_map(|(from, to)| from..to);
         let games = SelfPlay::<EitherSearcher>::new(
             plan,
@@ -72,11 +60,10 @@ impl PySelfPlay {
             boards::starts(start)?,
             indices,
         );
-        let natives: Vec<_> = natives.iter().map(Option::as_deref).collect();
         Ok(PyClassInitializer::from(PyDriver::new(games, options, &natives)).add_subclass(Self))
     }
 
-    /// Each must be here before its game begins.
+    /// Adds starting boards. Each must be added before its game begins.
     fn add_starts(mut this: PyRefMut<Self>, boards: &Bound<PyAny>) -> PyResult<()> {
         let starts = boards::starts(Some(boards))?;
         this.as_super().driver::<SelfPlay<EitherSearcher>>().source.starts.extend(starts);
@@ -93,7 +80,7 @@ impl PySelfPlay {
         games.filter_map(waiting).collect()
     }
 
-    /// Takes a player's actions in each of them, which stay within its turn. None is a forfeit.
+    /// Takes a player's actions in each paused game, within its turn. None is a forfeit.
     /// `names` are the learner's and the opponent's.
     fn act(
         mut this: PyRefMut<Self>,
@@ -120,15 +107,15 @@ impl PySelfPlay {
         Ok(())
     }
 
-    /// The next finished game's index, rows, plies, outcome, and the side that would have resigned.
-    fn take_finished(mut this: PyRefMut<Self>) -> Option<Flat> {
+    /// Removes and returns the oldest finished game.
+    fn take_finished(mut this: PyRefMut<Self>) -> Option<FinishedGame> {
         let Finished { index, rows, plies, outcome, would_resign } =
             this.as_super().driver::<SelfPlay<EitherSearcher>>().source.finished.pop_front()?;
         let outcome = (outcome.winner as u8, outcome.termination.name());
         Some((index, PyRows(rows), plies, outcome, would_resign.map(|side| side as u8)))
     }
 
-    /// How many games wait for that.
+    /// How many finished games have not been taken yet.
     #[getter]
     fn finished(mut this: PyRefMut<Self>) -> usize {
         this.as_super().driver::<SelfPlay<EitherSearcher>>().source.finished.len()

@@ -94,7 +94,9 @@ impl PyWindow {
 #[pymethods]
 impl PyWindow {
     #[new]
-    #[pyo3(signature = (fields, *, own_widths, shuffle, mirror, seed, layout, td_lambda, unroll))]
+    #[pyo3(signature = (
+        fields, *, own_widths, shuffle, mirror, seed, dtype, channels_last, td_lambda, unroll
+    ))]
     #[expect(clippy::too_many_arguments, reason = "Python passes them by name")]
     fn new(
         py: Python,
@@ -103,11 +105,12 @@ impl PyWindow {
         shuffle: bool,
         mirror: bool,
         seed: u64,
-        layout: (Option<Bound<PyAny>>, bool),
+        dtype: Option<&Bound<PyAny>>,
+        channels_last: bool,
         td_lambda: f32,
         unroll: usize,
     ) -> PyResult<Self> {
-        let format = arrays::format(layout.0.as_ref(), Dtype::Float32, layout.1)?;
+        let format = arrays::format(dtype, Dtype::Float32, channels_last)?;
         let field = |name: &String| {
             let unknown = || PyValueError::new_err(format!("no field is {name:?}"));
             let field = Field::named(name).ok_or_else(unknown)?;
@@ -150,7 +153,7 @@ impl PyWindow {
     }
 
     /// Draws up to `rows` samples. Returns an array for each field, and then one of bytes for each
-    /// of the user's columns, each with `unroll` rows for each sample. Any boards come apart.
+    /// of the user's columns, each with `unroll` rows for each sample. Any boards are returned second.
     fn draw<'py>(&mut self, py: Python<'py>, rows: usize) -> PyResult<Drawn<'py>> {
         let rows = rows.min(self.window.remaining());
         let all = rows * self.window.config().unroll;

@@ -27,7 +27,7 @@ pub use board::{Board, TurnWriter};
 pub use game_state::GameState;
 pub use history::{History, Line, Past};
 pub use illegal::Illegal;
-pub use moves::{Move, WrittenStep};
+pub use moves::{Move, StepKind, WrittenStep};
 pub use outcome::{Outcome, Termination};
 pub use piece::{Color, Kind, Piece};
 pub use pieces::{Contact, Pieces, Placed};

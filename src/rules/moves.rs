@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use arrayvec::ArrayVec;
 
 use super::bits::HOME_ROWS;
-use super::{Action, Illegal, Kind, Piece, Pieces, Placed, Position, Square, Step};
+use super::{Action, Color, Illegal, Kind, Piece, Pieces, Placed, Position, Square, Step};
 
 /// A step in gold's frame. The piece and the capture are claims, checked when they are present.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +32,27 @@ pub enum Move {
     Setup(ArrayVec<Placed, 16>),
 }
 
+/// Whose piece a step moves, and by what right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StepKind {
+    /// One of the mover's own pieces steps.
+    Own,
+    /// An enemy is pushed, and the pusher must step next.
+    Push,
+    /// An enemy follows the piece that has just stepped.
+    Pull,
+}
+
+impl StepKind {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Own => "step",
+            Self::Push => "push",
+            Self::Pull => "pull",
+        }
+    }
+}
+
 impl Move {
     fn identity(&self) -> (ArrayVec<Step, 4>, ArrayVec<Placed, 16>) {
         match self {
@@ -44,18 +65,35 @@ impl Move {
         }
     }
 
+    /// The same move with files a and h swapped.
     pub fn mirrored(&self) -> Self {
-        let mirror = |placed: Placed| Placed { square: placed.square.mirrored(), ..placed };
-        let step = |&WrittenStep { step, piece, capture }: &WrittenStep| WrittenStep {
-            step: step.mirrored(),
-            piece,
-            capture: capture.map(mirror),
+        self.map(Step::mirrored, Square::mirrored, |piece| piece)
+    }
+
+    /// The same move with the colours exchanged and the ranks reversed.
+    pub fn swapped(&self) -> Self {
+        self.map(
+            |step| step.seen_by(Color::Silver),
+            |square| square.seen_by(Color::Silver),
+            |piece| Piece { color: !piece.color, ..piece },
+        )
+    }
+
+    fn map(
+        &self,
+        step: impl Fn(Step) -> Step,
+        square: impl Fn(Square) -> Square,
+        piece: impl Fn(Piece) -> Piece,
+    ) -> Self {
+        let placed = |old: Placed| Placed { piece: piece(old.piece), square: square(old.square) };
+        let written = |old: &WrittenStep| WrittenStep {
+            step: step(old.step),
+            piece: old.piece.map(&piece),
+            capture: old.capture.map(placed),
         };
         match self {
-            Self::Steps(steps) => Self::Steps(steps.iter().map(step).collect()),
-            Self::Setup(placements) => {
-                Self::Setup(placements.iter().copied().map(mirror).collect())
-            }
+            Self::Steps(steps) => Self::Steps(steps.iter().map(written).collect()),
+            Self::Setup(pieces) => Self::Setup(pieces.iter().copied().map(placed).collect()),
         }
     }
 }
@@ -75,6 +113,17 @@ impl Hash for Move {
 }
 
 impl Position {
+    /// The kind of a legal step.
+    pub fn kind_of(&self, step: Step) -> StepKind {
+        if step.from().is_in(self.pieces().own()) {
+            StepKind::Own
+        } else if self.stepped(step).is_pushing() {
+            StepKind::Push
+        } else {
+            StepKind::Pull
+        }
+    }
+
     /// What stands on a square of the mover's frame, as it is written.
     #[inline(always)]
     pub(super) fn placed(&self, pieces: &Pieces, square: Square) -> Option<Placed> {

@@ -264,7 +264,7 @@ def test_each_depth_is_a_larger_search_and_repeats():
         assert said["depth"] == str(depth)
         assert int(said["nodes"]) == pytest.approx(16 * 2**depth, abs=24)
     assert found[2] == found[4]
-    unfinished = info.lines(Engine(nodes=400).analyse(Board.standard()), is_final=False)
+    unfinished = info.messages(Engine(nodes=400).analyse(Board.standard()), is_final=False)
     assert unfinished[0] == "info depth 4+"
 
 
@@ -279,7 +279,7 @@ def test_an_option_sent_while_thinking_holds_for_the_next_search(monkeypatch, op
     server.set(**option)
     server.go()
     assert len(made) == 2
-    assert (engine._options.threads, made[1][2]) == (
+    assert (engine._searcher.options.threads, made[1][2]) == (
         option.get("threads", 1),
         option.get("hash", 512) * 2**20,
     )
@@ -289,7 +289,7 @@ def test_a_hash_of_zero_is_the_engines_own_and_a_second_go_is_logged():
     server = Server(engine := Engine(time=600, memory=64))
     server.set(hash=1)
     server.set(hash=0)
-    assert engine._memory == 64
+    assert engine._searcher.memory == 64
     server.send(STANDARD, "go", "go", "stop")
     said = server.output.getvalue()
     assert (said.count("log Error: go came during a search"), said.count("bestmove")) == (1, 1)

@@ -1,6 +1,8 @@
 """Searching a dataset's rows again."""
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from helpers import everything, named, network, played, position, texts
 
@@ -48,6 +50,26 @@ def test_reanalysis_searches_each_row_with_its_history(tmp_path, evaluate):
         old.reanalyse(evaluate, tmp_path / "old")
     with pytest.raises(TypeError, match="unexpected keyword argument 'simulation'"):
         old.reanalyse(evaluate, simulation=1)
+
+
+def test_the_columns_that_another_tool_added_are_kept(tmp_path):
+    self_play(games=3, out=tmp_path / "old", simulations=0, seed=0, max_turns=2)
+    (shard,) = (tmp_path / "old").glob("*.parquet")
+    table = pq.read_table(shard)
+    added = {
+        "note": [f"row {row}" for row in range(len(table))],
+        "gaps": [row if row % 3 else None for row in range(len(table))],
+        "lists": [[row] * (row % 3) for row in range(len(table))],
+        "records": [{"row": row} for row in range(len(table))],
+    }
+    for name, values in added.items():
+        table = table.append_column(name, pa.array(values))
+    pq.write_table(table, shard)
+    kept = Dataset(tmp_path / "old").filter(lambda game: game.tags["index"] != "1")
+    kept.reanalyse(out=tmp_path / "new", simulations=2)
+    is_kept = np.isin(table["game_id"], [game.game_id for game in kept.games()])
+    wanted = table.filter(is_kept).select(added).to_pydict()
+    assert pq.read_table(tmp_path / "new").select(added).to_pydict() == wanted
 
 
 def test_a_game_that_is_reanalysed_twice_stays_two():

@@ -8,7 +8,7 @@ from helpers import played, shared, table
 import arimaa
 from arimaa import Analysis, Board, Engine
 from arimaa._engine.analysis import best_first
-from arimaa._engine.engine import searching
+from arimaa._engine.engine import searcher_of
 from arimaa._engine.turn_search import Limits
 
 
@@ -53,7 +53,7 @@ def test_an_analysis_shortens_a_proof_that_a_player_stops_at():
     board = positions("win in three")[4]
     analysis = Engine(nodes=200_000).analyse(board)
     assert (analysis.win_in, len(analysis.line), analysis.value) == (3, 5, 1)
-    with searching(Engine(), board, Limits(200_000)) as search:
+    with searcher_of(Engine()).searching(board, Limits(200_000)) as search:
         list(search)
         assert search.result().nodes < analysis.nodes <= 200_000
 

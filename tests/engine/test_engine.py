@@ -169,10 +169,11 @@ def test_limits_and_refusals():
         "Engine(nodes=9)",
         f"Engine(network {repr(Network(0))[9:17]}, time=1, nodes=9, threads=2)",
     ]
+    assert repr(Engine(time=None)) == repr(Engine())
     assert Engine(time=0).analyse(MIDDLE).move in MIDDLE.legal_moves()
     assert Engine(time=0.05, nodes=10**9, threads=2).analyse(MIDDLE).nodes < 10**9
     assert Engine(nodes=50).analyse(Board()).move.is_setup
-    for options in ({"time": None}, {"time": -1}, {"nodes": 0}, {"threads": 0}, {"memory": 0}):
+    for options in ({"time": -1}, {"nodes": 0}, {"threads": 0}, {"memory": 0}):
         with pytest.raises(ValueError, match=next(iter(options))):
             Engine(**options)
     with pytest.raises(ValueError, match="the game is over"):

@@ -11,7 +11,7 @@ from in_process import command
 from arimaa import Board, Engine, _core
 from arimaa._base.resuming import difference
 from arimaa._cli.player_names import make_player
-from arimaa._engine.engine import reconfigure
+from arimaa._engine.engine import searcher_of
 from arimaa._players.players import player_fingerprint
 
 TABLE = {name: (default, low, high) for name, default, low, high, _ in _core.search_params()}
@@ -34,7 +34,7 @@ def test_a_parameter_changes_the_search_and_discards_kept_nodes():
     usual = engine.analyse(board)
     changed = Engine(nodes=2000, params={"cpuct": CPUCT}).analyse(board)
     assert Engine(nodes=2000, params=DEFAULTS).analyse(board) == usual != changed
-    reconfigure(engine, params={"cpuct": CPUCT})
+    searcher_of(engine).params = {"cpuct": CPUCT}
     assert engine.analyse(board) == changed
 
 

@@ -79,7 +79,7 @@ WIDGETS = [
     "    engine=arimaa.Engine(nodes=50))",
     "bare = arimaa.Board.parse(played(arimaa.Board.standard(), 'Cc2n').short())\n"
     "PuzzleWidget([arimaa.Puzzle(position('Ra3'), 'win in two'), arimaa.Puzzle(bare, 'goal')])",
-    "from arimaa._train import curve\nfrom IPython.display import HTML\n"
+    "from arimaa._train import reports as curve\nfrom IPython.display import HTML\n"
     "HTML(curve.as_html('a network', [curve.Point(1, .1, 90, 900, 3, .9, 50, -310, 10, .1, None),\n"
     "    curve.Point(2, .2, 180, 1800, 2.5, .8, 44, -35, 10, .7, .6)]))",
 ]

@@ -18,7 +18,7 @@ from arimaa import (
     play_match,
     read_games,
 )
-from arimaa._base.appending import AppendedFile
+from arimaa._base.resuming import AppendedFile
 from arimaa._matches.live_game import LiveGame
 from arimaa._players.clock import GameClock, TimeControl, start_turn
 
@@ -96,9 +96,8 @@ def test_an_engine_that_never_shakes_hands_is_an_error(concurrency):
 def test_an_engine_with_swapped_colours_is_told_its_own_reserve(tmp_path, monkeypatch):
     told, player = [], arimaa.AEIPlayer([sys.executable, "-c", RECORDING, tmp_path, "0"])
     board = position("Ed4 ed7", "s")
-    monkeypatch.setattr(
-        player, "_think", lambda b, given, _: (told.append(given), (b.legal_moves()[0], {}))[1]
-    )
+    answer = board.swapped().legal_moves()[0], {}
+    monkeypatch.setattr(player, "_think", lambda b, given, _: (told.append(given), answer)[1])
     with player:
         player.play(board, clock=start_turn(GameClock(TimeControl.parse("1s/9s"), (3, 7)), 1))
     assert (told[0]["greserve"], told[0]["sreserve"]) == (7, 3)

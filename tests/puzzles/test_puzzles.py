@@ -92,7 +92,7 @@ def test_kinds_and_repeats():
         (hard, "goal", "game 1, 2g")
     ]
     assert find_puzzles(game, "capture") == []
-    with pytest.raises(TypeError, match="must hold Games, not str"):
+    with pytest.raises(TypeError, match="must be Games, not str"):
         find_puzzles("games.pgn")
 
 
@@ -181,7 +181,7 @@ def test_the_commands(tmp_path):
 @pytest.mark.parametrize("zeros", [0, 5])
 @pytest.mark.parametrize("cut", [0, 1, 90, -1])
 def test_a_file_that_a_crash_cut_short_is_completed(tmp_path, monkeypatch, cut, zeros):
-    monkeypatch.setattr("arimaa._puzzles.collecting.puzzles_in", lambda *_: SMALL[2:])
+    monkeypatch.setattr("arimaa._puzzles.finding.puzzles_in", lambda *_: SMALL[2:])
     (games := tmp_path / "game.pgn").write_text(Game.from_board(GOAL.board).pgn())
     command("puzzles", games, "--out", suite := tmp_path / "suite.tsv")
     header, first, second, _ = (whole := suite.read_bytes()).splitlines(keepends=True)

@@ -12,6 +12,7 @@ from stand_ins import quiet_move, random_game
 import arimaa
 from arimaa import Analysis, Dataset, Engine, Game, Network
 from arimaa._reviews.annotating import annotate
+from arimaa._reviews.pv import PV
 
 
 def judge(value, board):
@@ -28,7 +29,8 @@ def annotated(game, value, boards=None):
     def search(board, excluded, divisor):
         moves = board.moves
         shared = next(ply for ply in range(len(moves), -1, -1) if own.get(ply) == moves[:ply])
-        return judge(value * (-1) ** (len(moves) - shared), board)
+        found = judge(value * (-1) ** (len(moves) - shared), board)
+        return PV(found.line, found.value, found.win_in)
 
     return annotate(game, search, "arimaa 1.0 (stand-in)", False)
 

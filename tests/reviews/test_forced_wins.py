@@ -8,9 +8,10 @@ from helpers import played, position, shared, table
 from stand_ins import random_game
 
 import arimaa
-from arimaa import Analysis, Board, Engine, Game, Move
+from arimaa import Board, Engine, Game, Move
 from arimaa._reviews import backward_analysis
 from arimaa._reviews.annotating import annotate
+from arimaa._reviews.pv import PV
 
 
 def reviewed(board, *moves, nodes=3000):
@@ -75,7 +76,7 @@ def test_an_allowed_goal_and_one_that_nothing_prevents():
 
 def hopeless(board, excluded, divisor):
     """A search that proves nothing, and has no hope for gold."""
-    return Analysis(board, (board.legal_moves()[0],), (-0.95, 0.95)[board.to_move], None, 1, 4, 0)
+    return PV((board.legal_moves()[0],), (-0.95, 0.95)[board.to_move])
 
 
 def test_an_allowed_win_in_two_and_one_that_nothing_prevents(monkeypatch):

@@ -17,7 +17,7 @@ from pyrimaa import board as pyrimaa
 
 from arimaa import Board, Dataset, search, self_play
 from arimaa._cli.main import main
-from arimaa._mcts.search import rounds
+from arimaa._mcts.search import drive
 from arimaa._selfplay.run import Run
 
 
@@ -255,7 +255,7 @@ def test_cheap_decisions_keep_the_goal_solver():
 def test_self_play_reuses_the_evaluations_of_the_step_before():
     run = Run.of(start=Board.standard(), max_turns=6, temperature=0)
     driver = run.driver(None, [(0, 1)])
-    list(rounds(driver, run.options, None))
+    list(drive(driver, run.options, None))
     assert driver.stats()["cached"] > 0.05 * driver.stats()["evaluated"]
     rows = everything(self_play(games=1, start=Board.standard(), max_turns=6, temperature=0))
     board = Board.standard()

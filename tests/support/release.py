@@ -23,6 +23,13 @@ CHANGED = {
     "export --format": {"default": "None"},
     "self-play --simulations": {"default": "12"},
 }
+# What a signature now spells in another way, while every call means what it did.
+RESPELT = {
+    "Engine": {"time": "None"},
+    "train": {"minutes": "None"},
+    "train --minutes": {"default": "None"},
+    "Dataset.reanalyse": {"options": None},
+}
 # The private paths that pickles may name, which therefore never change.
 FIXED = {"arimaa._core", "arimaa._drawing.canvas", "arimaa._driving", "arimaa._duels"}
 
@@ -31,17 +38,18 @@ def promised(release, part):
     """A release's promises, with the changes above: removals, or new defaults."""
     rows = map(json.loads, (FIXTURES / release / "interface.jsonl").read_text().splitlines())
     found = {name: promise for owner, name, promise in rows if owner == part}
-    for name in found.keys() & CHANGED:
-        if CHANGED[name] is None:
+    changes = CHANGED | RESPELT
+    for name in found.keys() & changes:
+        if changes[name] is None:
             del found[name]
         elif "parameters" in found[name]:
             found[name]["parameters"] = [
-                [parameter, kind, CHANGED[name].get(parameter, default)]
+                [parameter, kind, changes[name].get(parameter, default)]
                 for parameter, kind, default in found[name]["parameters"]
-                if CHANGED[name].get(parameter, "") is not None
+                if changes[name].get(parameter, "") is not None
             ]
         else:
-            found[name] |= CHANGED[name]
+            found[name] |= changes[name]
     return found
 
 

@@ -4,8 +4,9 @@ import random
 import re
 from unittest import mock
 
-from arimaa import Analysis, Board, Game, RandomPlayer, play_match, tournament
+from arimaa import Board, Game, RandomPlayer, play_match, tournament
 from arimaa._reviews.annotating import annotate
+from arimaa._reviews.pv import PV
 
 
 def random_game(plies, seed=0):
@@ -68,7 +69,7 @@ def scripted_review(board, moves, script):
         value, win_in = value * (-1) ** at.to_move, win_in[0] if win_in else None
         if known != ", ".join(history):
             value, win_in = max(min(value, 0.98), -0.98), None
-        return Analysis(at, (at.copy().play(move),), value, win_in, 1, 4, 0.0)
+        return PV((at.copy().play(move),), value, win_in)
 
     end = board.copy()
     for move in moves:

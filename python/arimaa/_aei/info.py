@@ -47,7 +47,7 @@ def _pv(analysis: Analysis) -> str:
     return " ".join([str(analysis.move), *(f"{'gs'[n % 2]} {move}" for n, move in later)])
 
 
-def lines(analysis: Analysis, *, is_final: bool) -> list[str]:
+def messages(analysis: Analysis, *, is_final: bool) -> list[str]:
     """The `info` messages: depth, time, score, nodes, pv, and where they apply proven, multipv."""
     facts = [
         f"depth {_depth(analysis)}{'' if is_final else '+'}",

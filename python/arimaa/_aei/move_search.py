@@ -11,9 +11,9 @@ from typing import NamedTuple
 from arimaa._aei import info
 from arimaa._base.errors import ForfeitError
 from arimaa._core import Board
-from arimaa._engine.analysis import Analysis, best_first, countable_lines, is_proven
-from arimaa._engine.engine import Engine, has_level, limits_of, searching
-from arimaa._engine.turn_search import Limits, deepening_limits
+from arimaa._engine.analysis import Analysis, available_lines, best_first, is_proven
+from arimaa._engine.engine import Engine, searcher_of
+from arimaa._engine.turn_search import Limits, TurnSearcher, deepening_limits
 from arimaa._players.asking import users_method, whole_move
 from arimaa._players.clock import Clock, allotted, hurry
 from arimaa._players.players import Player
@@ -52,10 +52,10 @@ class MoveSearch:
         self._thread = threading.Thread(target=self._answer, daemon=True)
         self._thread.start()
 
-    def _say(self, *lines: str) -> None:
+    def _say(self, *messages: str) -> None:
         with self._wanted_lock:
-            for line in lines if self._is_wanted else ():
-                self._send(line)
+            for message in messages if self._is_wanted else ():
+                self._send(message)
 
     def _answer(self) -> None:
         try:
@@ -73,48 +73,49 @@ class MoveSearch:
 
     def _move(self) -> str:
         player, (board, seed, clock, *_) = self._player, self.request
-        if isinstance(player, Engine) and not (
-            users_method(player) or has_level(player) or board.in_setup
-        ):
-            return str(self._by_engine(player).move)
+        searcher = searcher_of(player) if isinstance(player, Engine) else None
+        if searcher and not (users_method(player) or searcher.level or board.in_setup):
+            return str(self._by_engine(searcher).move)
         return str(whole_move(player, board, seed, clock))
 
-    def _by_engine(self, engine: Engine) -> Analysis:
+    def _by_engine(self, searcher: TurnSearcher) -> Analysis:
         request = self.request
         if request.is_endless:
             limits = Limits()
         elif request.nodes is None:
-            limits = limits_of(engine, request.clock)
+            limits = searcher.limits(request.clock)
         else:
             # Nodes kept from earlier searches would make the result depend on them.
-            engine.close()
+            searcher.forget()
             limits = Limits(request.nodes, *allotted(request.clock))
-        lines = countable_lines(request.board, request.lines)
-        # Several lines share the limit, so without one they are deepened in rounds.
+        lines = available_lines(request.board, request.lines)
+        # Several lines share the limit, so without one they are deepened together, pass by pass.
         is_deepened = request.is_endless and lines > 1
-        for round_, each in enumerate(deepening_limits(lines) if is_deepened else [limits]):
+        for passes, each in enumerate(deepening_limits(lines) if is_deepened else [limits]):
             found: list[Analysis] = []
             while len(found) < lines and not (found and self._due.is_set()):
                 share = each if lines == 1 else each.shared_by(lines)
-                found.append(self._search_line(engine, share, found, reports=not (round_ or found)))
-            if not (round_ and self._due.is_set()):
+                found.append(
+                    self._search_line(searcher, share, found, reports=not (passes or found))
+                )
+            if not (passes and self._due.is_set()):
                 best = best_first(found)
-                self._say(*info.lines(best, is_final=True))
+                self._say(*info.messages(best, is_final=True))
             if self._due.is_set() or is_proven(best):
                 break
         return best
 
     def _search_line(
-        self, engine: Engine, limits: Limits, others: list[Analysis], *, reports: bool
+        self, searcher: TurnSearcher, limits: Limits, others: list[Analysis], *, reports: bool
     ) -> Analysis:
         excluded, next_report = [other.move for other in others], _FIRST_REPORT
-        with searching(engine, self.request.board, limits, excluded) as search:
+        with searcher.searching(self.request.board, limits, excluded) as search:
             for _ in search:
                 taken = time.monotonic() - self._began
                 if not allotted(self.request.clock)[1]:
                     search.hurry()
                 elif reports and taken >= next_report:
-                    self._say(*info.lines(search.so_far(), is_final=False))
+                    self._say(*info.messages(search.so_far(), is_final=False))
                     next_report = taken + min(taken, _MAX_REPORT_INTERVAL)
             return search.so_far()
 

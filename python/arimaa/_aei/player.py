@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import os
-import re
 import time as clocks
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from arimaa import _core
@@ -28,40 +28,31 @@ if TYPE_CHECKING:
 # Under a clock, `stop` is sent this share of the allowed time early, but at most so many seconds.
 _STOP_MARGIN_SHARE = 0.05
 _MAX_STOP_MARGIN = 0.5
-# A step, capture or placement: its piece, file, rank and direction.
-_TOKEN = re.compile(r"(?<!\S)([a-zA-Z]?)([a-h])([1-8])([neswx]?)(?!\S)")
 
 
-def _swapped(moves: str) -> str:
-    """The moves with the colours swapped and the ranks reversed."""
+def _is_swapped(board: Board) -> bool:
+    """Whether an engine is told this game with the colours exchanged.
 
-    def swap(token: re.Match[str]) -> str:
-        direction = {"n": "s", "s": "n"}.get(token[4], token[4])
-        return f"{token[1].swapcase()}{token[2]}{9 - int(token[3])}{direction}"
-
-    return _TOKEN.sub(swap, moves)
-
-
-def _messages(board: Board) -> tuple[tuple[str, ...], bool]:
-    """The messages that give an engine the game's finished turns, and whether they swap colours.
-
-    Some engines ignore the side in `setposition`, so that is always gold.
+    Some engines ignore the side in `setposition`, so a game's first position must be gold's.
     """
+    first = _core.Record.of(board).board(0)
+    return first.to_move == Color.SILVER and not first.in_setup
+
+
+def _messages(board: Board) -> tuple[str, ...]:
+    """The messages that give an engine the game's finished turns."""
     first, moves = _core.Record.of(board).board(0), list(map(str, board.moves))
-    swap = first.to_move == Color.SILVER and not first.in_setup
-    start = []
-    if swap:
-        ranks = re.findall(".{8}", first.short()[3:-1])
-        start = [f"setposition g [{''.join(ranks[::-1]).swapcase()}]"]
-        moves = [_swapped(move) for move in moves]
-    elif not first.in_setup:
-        start = [f"setposition {first.short()}"]
-    elif placed := [f"{piece}{square}" for square, piece in first.pieces().items()]:
-        moves.insert(0, " ".join(placed))
-    return ("newgame", *start, *(f"makemove {move}" for move in moves)), swap
+    start = [] if first.in_setup else [f"setposition {first.short()}"]
+    if first.in_setup and first.pieces():
+        moves.insert(0, " ".join(f"{piece}{square}" for square, piece in first.pieces().items()))
+    return ("newgame", *start, *(f"makemove {move}" for move in moves))
 
 
-def _option_lines(options: Mapping[str, object]) -> list[str]:
+def _as_told(board: Board) -> Board:
+    return board.swapped() if _is_swapped(board) else board
+
+
+def _option_messages(options: Mapping[str, object]) -> list[str]:
     def text(value: object) -> str:
         return f"{value:f}".rstrip("0").rstrip(".") if isinstance(value, float) else str(value)
 
@@ -131,7 +122,7 @@ class AEIPlayer(TurnPlayer):
         self._cwd = None if cwd is None else os.fspath(cwd)
         self._move_time = checks.real("move_time", move_time, 0.001, 1e6)
         self._grace = checks.real("grace", grace, 0.001, 1e6)
-        self._settings = _option_lines({"tcmove": self._move_time, **(options or {})})
+        self._settings = _option_messages({"tcmove": self._move_time, **(options or {})})
         if not all(line.isprintable() for line in self._settings):
             raise ValueError("an option's name and value must be one line of text")
         # The messages of the game that the engine is following. Empty before the handshake.
@@ -176,7 +167,14 @@ class AEIPlayer(TurnPlayer):
         return engine
 
     def _traits(self) -> Traits:
-        return Traits(searches_turns=True, is_external=True, is_single_threaded=True)
+        return Traits(
+            searches_turns=True,
+            is_external=True,
+            is_single_threaded=True,
+            prepare=self._prepare,
+            outside_seconds=self._outside_seconds,
+            abort=self._abort,
+        )
 
     def _prepare(self, board: Board) -> None:
         with self._killing_on_error():
@@ -184,15 +182,13 @@ class AEIPlayer(TurnPlayer):
             if board.steps_so_far is None:
                 self._tell(board)
 
-    def _tell(self, board: Board) -> bool:
-        """Sends the moves of this game that the engine lacks. Returns whether they swap colours."""
-        game, swap = _messages(board)
-        engine = self._ready()
+    def _tell(self, board: Board) -> None:
+        """Sends the moves of this game that the engine lacks."""
+        game, engine = _messages(_as_told(board)), self._ready()
         goes_on = game[: len(self._sent)] == self._sent
         if news := game[len(self._sent) if goes_on else 0 :]:
             engine.ask([*news, "isready"], "readyok", self._grace)
         self._sent = game
-        return swap
 
     def _outside_seconds(self) -> float:
         return self._earlier_seconds + (self._engine.processor_seconds() if self._engine else 0)
@@ -218,22 +214,23 @@ class AEIPlayer(TurnPlayer):
     ) -> tuple[Move, dict[str, str]]:
         """Sends `go`, and returns the engine's move and its latest `info` of each kind.
 
+        Both are in the colours of the game as it was told.
         `waits` are the seconds until `stop` and until a forfeit. `stop` is also sent at `nodes`.
         """
-        swap = self._tell(board)
+        self._tell(board)
         engine = self._ready()
         latest_info: dict[str, str] = {}
-        engine.ask([*_option_lines(options), "isready"], "readyok", self._grace)
+        engine.ask([*_option_messages(options), "isready"], "readyok", self._grace)
 
         def listen(kind: str, text: str) -> bool:
-            latest_info.update(info.facts(kind, _swapped(text) if swap else text))
+            latest_info.update(info.facts(kind, text))
             return info.number(latest_info.get("nodes", "")) >= nodes
 
         move = engine.ask(["go"], "bestmove", waits[1], waits[0], listen)
         if move.lower() == "resign":
             raise ForfeitError("the engine resigned" + " after an error" * ("error" in latest_info))
         try:
-            return board.copy().play(_swapped(move) if swap else move), latest_info
+            return _as_told(board).copy().play(move), latest_info
         except ValueError as error:
             raise ForfeitError(f"illegal move: {error}") from None
 
@@ -243,13 +240,13 @@ class AEIPlayer(TurnPlayer):
         if clock is None or (allowed := clock.remaining) == math.inf:
             options, hurry = self._options_without_clock(), self._move_time
         else:
-            options = _clock_options(game_clock(clock), swap=_messages(board)[1])
+            options = _clock_options(game_clock(clock), swap=_is_swapped(board))
             hurry = allowed - min(_STOP_MARGIN_SHARE * allowed, _MAX_STOP_MARGIN)
         with self._killing_on_error():
             move, latest_info = self._think(board, options, (hurry, hurry + self._grace))
         if (nodes := info.number(latest_info.get("nodes", ""))) > 0:
             count_evaluations(int(nodes))
-        return board.move_to_actions(move)
+        return _as_told(board).move_to_actions(move)
 
     def analyse(
         self, board: Board, time: float | None = None, nodes: int | None = None, lines: int = 1
@@ -271,7 +268,9 @@ class AEIPlayer(TurnPlayer):
             options = self._options_without_clock() if time is None else _fixed_time(seconds)
             best, latest_info = self._think(board, options, (seconds, seconds + self._grace), most)
             taken = clocks.monotonic() - began
-        return info.analysis(board, best, latest_info, taken)
+        found = info.analysis(_as_told(board), best, latest_info, taken)
+        line = tuple(map(_core.swapped_move, found.line)) if _is_swapped(board) else found.line
+        return replace(found, board=board.copy(), line=line)
 
     def _stop(self, *, politely: bool) -> None:
         engine, self._engine = self._engine, None

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout, suppress
+from dataclasses import replace
 from typing import TextIO
 
 from arimaa import _core
@@ -19,8 +20,10 @@ from arimaa._base.pickles import public
 from arimaa._base.system import is_closed_pipe
 from arimaa._base.types import Seed
 from arimaa._core import Board, Move
-from arimaa._engine.engine import Engine, memory_of, reconfigure
+from arimaa._engine.engine import Engine, searcher_of
+from arimaa._engine.turn_search import TurnSearcher, checked_memory
 from arimaa._games.game import Game
+from arimaa._mcts.options import changed_params
 from arimaa._players.clock import GameClock, TimeControl, start_turn
 from arimaa._players.players import Player
 
@@ -143,20 +146,23 @@ class _Session:
                 self._game_state[name] = max(0.0, float(value))
             elif isinstance(player, Engine) and name in _ENGINE_OPTIONS:
                 number = {"true": 1, "false": 0}.get(value.lower(), value)
-                self._set_engine_option(player, name, max(0.0, float(number)))
+                self._set_engine_option(searcher_of(player), name, max(0.0, float(number)))
             elif isinstance(player, Engine) and name in player.params:
-                reconfigure(player, params={name: float(value)})
+                searcher = searcher_of(player)
+                searcher.params = changed_params(searcher.params | {name: float(value)})
+                searcher.forget()
             elif name not in _IGNORED:
                 self.send(f"log Warning: unrecognized option {name}")
         except (ValueError, OverflowError) as error:
             self.send(f"log Warning: {name} cannot be {value!r}: {error}")
 
-    def _set_engine_option(self, engine: Engine, name: str, number: float) -> None:
+    def _set_engine_option(self, searcher: TurnSearcher, name: str, number: float) -> None:
         if name == "threads":
-            reconfigure(engine, threads=int(number) or _core.count_threads(None))
+            threads = int(number) or _core.count_threads(None)
+            searcher.options = replace(searcher.options, threads=threads)
         elif name == "hash":
-            self._own_memory = self._own_memory or memory_of(engine)
-            reconfigure(engine, memory=number or self._own_memory)
+            self._own_memory = self._own_memory or searcher.memory
+            searcher.memory = checked_memory(number or self._own_memory)
         self._options[name] = number
 
     def _clock(self) -> GameClock:

@@ -41,10 +41,21 @@ def choice(name: str, value: str, *choices: str) -> str:
     return value
 
 
+def instance(name: str, value: object, kind: Any, wanted: str = "") -> None:
+    """Raises TypeError unless `value` is of this kind. `wanted` describes a union of classes."""
+    if not isinstance(value, kind):
+        wanted = wanted or f"{'an' if kind.__name__[0] in 'AEIOU' else 'a'} {kind.__name__}"
+        raise TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
+
+
+def path(value: Path) -> str:
+    """A path as text, with a leading ~ expanded."""
+    return os.path.expanduser(os.fspath(value))
+
+
 def paths(value: Path | Iterable[Path]) -> list[str]:
     """One path or several, as a list."""
-    several = [value] if isinstance(value, str | os.PathLike) else value
-    return [os.path.expanduser(os.fspath(path)) for path in several]
+    return [path(value)] if isinstance(value, str | os.PathLike) else list(map(path, value))
 
 
 def plain_seed(seed: Seed) -> Any:
@@ -52,12 +63,10 @@ def plain_seed(seed: Seed) -> Any:
     if seed is None:
         return int.from_bytes(os.urandom(8)) >> 1
 
-    def plain(part: object) -> Any:
+    def plain(part: Any) -> Any:
         if isinstance(part, tuple | list):
             return tuple(map(plain, part))
-        if not isinstance(part, SupportsIndex):
-            kind = type(part).__name__
-            raise TypeError(f"seed must be None, an integer or a tuple of integers, not {kind}")
+        instance("seed", part, SupportsIndex, "None, an integer or a tuple of integers")
         return operator.index(part)
 
     return plain(seed)

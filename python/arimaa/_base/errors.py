@@ -1,8 +1,18 @@
-"""The package's exceptions."""
+"""The package's exceptions and warnings."""
 
 from __future__ import annotations
 
+import contextlib
+import itertools
+import os
+import sys
+import traceback
+import warnings
+
 from arimaa._base.pickles import public
+
+# The files whose frames lie between a caller's code and a warning of ours.
+_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__
 
 
 @public
@@ -45,3 +55,10 @@ class ForfeitError(RuntimeError):
 
 class TooLongError(ParseError):
     """The input is past a limit. This stops a reader, whereas other errors only skip a game."""
+
+
+def warn(message: str) -> None:
+    """Issues a warning at the line of the caller's own code that led to it."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    ours = itertools.takewhile(lambda frame: frame.f_code.co_filename.startswith(_OURS), frames)
+    warnings.warn(message, stacklevel=1 + len(list(ours)))

@@ -44,13 +44,16 @@ class Versioned:
     """
 
     _FORMAT: ClassVar[int] = 1
+    # The attributes that a pickle or a copy leaves out.
+    _TRANSIENT: ClassVar[tuple[str, ...]] = ()
 
     def _upgrade(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
         """Converts the attributes of an older format to those of `_FORMAT`."""
         return state
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**_merge_slots(object.__getstate__(self)), _KEY: self._FORMAT}
+        state = {**_merge_slots(object.__getstate__(self)), _KEY: self._FORMAT}
+        return {name: value for name, value in state.items() if name not in self._TRANSIENT}
 
     def __setstate__(self, state: object) -> None:
         attributes = _merge_slots(state)

@@ -1,1 +1,1 @@
-"""The `arimaa` command, a file for each subcommand."""
+"""The `arimaa` command, with a file for each subcommand or for a few that belong together."""

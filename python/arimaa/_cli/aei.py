@@ -9,9 +9,6 @@ from arimaa._aei.server import serve
 from arimaa._cli import player_names
 from arimaa._players.asking import closing
 
-NAME = "aei"
-ABOUT = "run a player as an AEI engine"
-
 
 def configure(parser: ArgumentParser) -> None:
     parser.epilog = player_names.HELP
@@ -22,6 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    """Run a player as an AEI engine."""
     load = player_names.loader(args.player)
     with ExitStack() as loaded:
         return serve(lambda: loaded.enter_context(closing(load())), args.name, args.seed)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from arimaa._base.files import check_ending, write_whole
 from arimaa._cli import common
@@ -12,15 +11,11 @@ from arimaa._cli.player_names import load_evaluator
 from arimaa._cli.review_reports import Report, as_csv, as_json, as_table, title
 from arimaa._core import Board
 from arimaa._drawing.tables import counted, one_line
-from arimaa._engine.engine import DEFAULT_TIME, Engine, annotator, limits_of, review_search
+from arimaa._engine.engine import Engine, searcher_of
 from arimaa._engine.reviewing import annotate_into
 from arimaa._formats.plies import parse_ply
 from arimaa._games.game import Game
 from arimaa._reviews.verdicts import review
-
-NAME = "analyse"
-ALIASES = ("analyze",)
-ABOUT = "print the best lines of a position, or review a game"
 
 _REPORTS = {"table": as_table, "json": as_json, "csv": as_csv}
 _ENDINGS = {
@@ -51,9 +46,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _report(engine: Engine, game: Game, number: int) -> Report:
-    limits = limits_of(engine)
-    verdicts = review(game, review_search(engine, limits), None)
-    return Report(game, number, annotator(engine, limits), verdicts)
+    searcher = searcher_of(engine)
+    verdicts = review(game, searcher.for_review(searcher.limits()), None)
+    return Report(game, number, searcher.name(searcher.limits()), verdicts)
 
 
 def _print_each(engine: Engine, items: Sequence[Board | Game], args: Namespace) -> None:
@@ -105,27 +100,11 @@ def _write_page(engine: Engine, games: list[Game], out: str) -> None:
     print(f"{out} has the review", *map(one_line, annotated.text.splitlines()), sep="\n")
 
 
-@contextmanager
-def _new_file(path: str) -> Iterator[Callable[[bytes], object]]:
-    """Gives the function that adds to a new file or a stream, at once."""
-    if common.is_standard_output(path):
-        yield common.write_out
-        return
-    common.check_new_file(path)
-    with open(path, "ab") as file:
-
-        def add(data: bytes) -> None:
-            file.write(data)
-            file.flush()
-
-        yield add
-
-
 def _write_reports(engine: Engine, games: list[Game], out: str, form: str) -> None:
     """Writes each review when it is done. After Ctrl-C too, a JSON file is a whole list."""
     opening, separator, closing = (b"[\n", b",\n", b"\n]\n") if form == "json" else (b"",) * 3
     done = 0
-    with _new_file(out) as write:
+    with common.new_file(out) as write:
         try:
             for game in games:
                 text = _REPORTS[form](_report(engine, game, done + 1))
@@ -138,9 +117,9 @@ def _write_reports(engine: Engine, games: list[Game], out: str, form: str) -> No
 
 
 def run(args: Namespace) -> None:
+    """Print the best lines of a position, or review a game."""
     common.check_target(args.out)
-    time = DEFAULT_TIME if args.time is None else args.time
-    engine = Engine(load_evaluator(args.network), time, args.nodes, args.threads)
+    engine = Engine(load_evaluator(args.network), args.time, args.nodes, args.threads)
     items = common.read_input(args.file)
     if args.out is None and args.format is None:
         _print_each(engine, items, args)

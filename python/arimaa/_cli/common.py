@@ -7,19 +7,16 @@ import os
 import string
 import sys
 from argparse import ArgumentParser, Namespace
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from arimaa._base.files import check_ending, replacing
 from arimaa._core import Board
 from arimaa._data.dataset import Dataset
-from arimaa._drawing.tables import shares
 from arimaa._formats.positions import is_piece_list
 from arimaa._games.game import Game
 from arimaa._games.reading import read_games_or_positions
-from arimaa._matches.config import MatchConfig
 from arimaa._mcts.options import MAX_TURNS
 
 _SECONDS_IN = {"": 1, "s": 1, "sec": 1, "ms": 0.001, "m": 60, "min": 60}
@@ -42,49 +39,13 @@ def add_game_arguments(parser: ArgumentParser) -> None:
     add("--max-turns", type=int, default=MAX_TURNS, metavar="N", help=limit)
 
 
-def add_match_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--games", type=int, default=100, metavar="N", help="for each two players (default: 100)")
-    add_game_arguments(parser)
-    timed = "for AEI engines (default: 1)"
-    add("--move-time", type=seconds, default=1.0, metavar="SECONDS", help=timed)
-    add("--time-control", metavar="TC", help="a clock for all players, such as 2s/10s")
-    add("--concurrency", type=int, metavar="N", help="games at once, each with its own engines")
-    add("--out", metavar="FILE", help="add each game to this PGN file, and resume from it")
-    add_resume_argument(parser)
-
-
 def add_resume_argument(parser: ArgumentParser) -> None:
     vouch = "say that what cannot be known, such as your own player, is the same as in --out"
     parser.add_argument("--resume", action="store_true", help=vouch)
 
 
-def match_config(args: Namespace) -> MatchConfig:
-    check_target(args.out)
-    terms = args.games, args.seed, starts(args), args.max_turns, args.time_control
-    return MatchConfig(*terms, args.concurrency, resume=args.resume, errors_forfeit=True)
-
-
-def print_endings(games: Sequence[Game]) -> None:
-    endings = Counter(str(game.outcome.termination) for game in games if game.outcome)
-    print(f"endings: {shares(endings)}")
-    forfeits = (game for game in games if game.outcome and game.outcome.termination == "forfeit")
-    for reason, count in Counter(game.tags.get("Reason") for game in forfeits).items():
-        print(f"{count} forfeited: {reason}")
-
-
-def add_dataset_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("folders", nargs="+", metavar="DIR")
-    add("--skip-damaged", action="store_true", help="leave out shards that cannot be read")
-
-
 def holds(folder: str, data: Dataset) -> str:
     return f"{folder} holds {data.num_games:,} games in {len(data):,} rows"
-
-
-def open_datasets(args: Namespace) -> Dataset:
-    return Dataset(args.folders, errors="skip" if args.skip_damaged else "raise")
 
 
 def read_input(name: str) -> list[Board] | list[Game]:
@@ -145,6 +106,22 @@ def check_new_file(path: str) -> None:
 def write_out(data: bytes) -> None:
     sys.stdout.buffer.write(data)
     sys.stdout.buffer.flush()
+
+
+@contextmanager
+def new_file(path: str) -> Iterator[Callable[[bytes], object]]:
+    """Gives the function that adds to a new file or a stream, at once."""
+    if is_standard_output(path):
+        yield write_out
+        return
+    check_new_file(path)
+    with open(path, "ab") as file:
+
+        def add(data: bytes) -> None:
+            file.write(data)
+            file.flush()
+
+        yield add
 
 
 def _extending(path: str, texts: Iterable[bytes]) -> Iterator[bytes]:

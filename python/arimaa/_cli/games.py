@@ -12,16 +12,13 @@ from arimaa._base.files import check_ending
 from arimaa._cli import common
 from arimaa._core import Board
 from arimaa._drawing.tables import counted
-from arimaa._explorer import sources
+from arimaa._explorer import explorer
 from arimaa._explorer.explorer import Explorer, save_table
 from arimaa._explorer.findings import SHOWN, as_text, game_numbers, table_of_games
 from arimaa._formats.plies import parse_ply
 from arimaa._games.game import Game
 from arimaa._games.reading import GameReader
 from arimaa._shards.storage import SUFFIX
-
-NAME = "games"
-ABOUT = "find games by position, pieces or player, or the moves played in a position"
 
 _BATCH_GAMES = 2**10
 
@@ -69,7 +66,7 @@ def _whole_games(source: Any, question: dict[str, Any]) -> Iterator[Game]:
 
 def _write_text(args: Namespace, question: dict[str, Any]) -> None:
     common.check_not_input(args.out, args.files)
-    opened, count = [*map(sources.opened, args.files)], itertools.count()
+    opened, count = [*map(explorer.opened, args.files)], itertools.count()
     found = (game for source in opened for game in _whole_games(source, question))
     games = (game for game, _ in zip(found, count, strict=False))
     is_pgn = args.out.lower().endswith(".pgn")
@@ -79,6 +76,7 @@ def _write_text(args: Namespace, question: dict[str, Any]) -> None:
 
 
 def run(args: Namespace) -> None:
+    """Find games by position, pieces or player, or the moves played in a position."""
     limit, board = checks.count("--limit", args.limit, 0), _board(args)
     if args.moves and (args.pieces is not None or args.out):
         raise ValueError("--moves lists moves, and --pieces and --out are for games")

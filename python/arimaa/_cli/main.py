@@ -14,38 +14,26 @@ from contextlib import suppress
 from arimaa import _core
 from arimaa._base.signals import Terminated, stopping_like_ctrl_c
 from arimaa._base.system import is_closed_pipe
-from arimaa._cli import (
-    aei,
-    analyse,
-    export,
-    games,
-    import_games,
-    info,
-    match,
-    play,
-    puzzles,
-    self_play,
-    solve,
-    tournament,
-    train,
-)
+from arimaa._cli import aei, analyse, datasets, games, matches, play, puzzles, self_play, train
 from arimaa._drawing.tables import one_line
 
-_COMMANDS = (
-    self_play,
-    train,
-    info,
-    games,
-    import_games,
-    export,
-    play,
-    analyse,
-    puzzles,
-    solve,
-    match,
-    tournament,
-    aei,
-)
+# For each command, the function that adds its arguments, and the one that runs it. The docstring
+# of the second is the command's line in the help.
+_COMMANDS = {
+    "self-play": (self_play.configure, self_play.run),
+    "train": (train.configure, train.run),
+    "info": (datasets.configure_info, datasets.info_command),
+    "games": (games.configure, games.run),
+    "import": (datasets.configure_import, datasets.import_command),
+    "export": (datasets.configure_export, datasets.export_command),
+    "play": (play.configure, play.run),
+    "analyse": (analyse.configure, analyse.run),
+    "puzzles": (puzzles.configure_puzzles, puzzles.puzzles_command),
+    "solve": (puzzles.configure_solve, puzzles.solve_command),
+    "match": (matches.configure_match, matches.match_command),
+    "tournament": (matches.configure_tournament, matches.tournament_command),
+    "aei": (aei.configure, aei.run),
+}
 _OUR_PACKAGES = {"arimaa", "numpy", "onnxruntime", "psutil", "pyarrow", "tqdm"}
 
 
@@ -55,16 +43,13 @@ def _parser() -> argparse.ArgumentParser:
         "--version", action="version", version=f"arimaa {_core.VERSION} ({_core.SIMD})"
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in _COMMANDS:
+    for name, (configure, run) in _COMMANDS.items():
+        aliases = ["analyze"] if name == "analyse" else []
         added = commands.add_parser(
-            command.NAME,
-            aliases=getattr(command, "ALIASES", ()),
-            help=command.ABOUT,
-            description=command.ABOUT,
-            allow_abbrev=False,
+            name, aliases=aliases, help=run.__doc__, description=run.__doc__, allow_abbrev=False
         )
-        added.set_defaults(run=command.run)
-        command.configure(added)
+        added.set_defaults(run=run)
+        configure(added)
     return parser
 
 

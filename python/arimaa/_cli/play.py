@@ -18,12 +18,9 @@ from arimaa._core import Board
 from arimaa._drawing import terminal
 from arimaa._drawing.tables import one_line
 from arimaa._engine.variety import LEVELS
-from arimaa._formats.plies import half_move_of, label_of, labelled
+from arimaa._formats.plies import labelled, next_label
 from arimaa._interactive.saved_game import SavedGame, Terms
 from arimaa._interactive.session import DEFAULT_LEVEL, checked_handicap
-
-NAME = "play"
-ABOUT = "play a game against the engine"
 
 _LEVELS = f"from 1, for a first game, to {len(LEVELS)}"
 _TWO_SQUARES = re.compile(r"([a-h][1-8])[\s,-]*([a-h][1-8])")
@@ -206,7 +203,7 @@ class _Dialogue:
                 if line.lower() != "undo":
                     return
             else:
-                line = _ask(f"{label_of(half_move_of(session.board))}> ")
+                line = _ask(f"{next_label(session.board)}> ")
             if line.lower() in ("quit", "exit", "q"):
                 return
             has_changed = self.obey(line)
@@ -228,6 +225,7 @@ def _open(args: Namespace, has_file: bool) -> SavedGame:
 
 
 def run(args: Namespace) -> None:
+    """Play a game against the engine."""
     has_file = args.out is None or not common.is_stream(args.out)
     saved = _open(args, has_file)
     if isinstance(sys.stdin, io.TextIOWrapper):

@@ -14,9 +14,9 @@ from typing import Any, cast
 
 from arimaa._aei.player import AEIPlayer
 from arimaa._base import checks
-from arimaa._engine.engine import DEFAULT_TIME, Engine
+from arimaa._engine.engine import Engine
 from arimaa._engine.variety import LEVELS
-from arimaa._mcts.options import DEFAULT, changed_params
+from arimaa._mcts.options import Options, changed_params
 from arimaa._network.network import Network
 from arimaa._players.asking import is_player, name_of
 from arimaa._players.players import GreedyPlayer, Player, RandomPlayer, SearchPlayer
@@ -77,11 +77,8 @@ def _load(source: str, name: str) -> object:
     """What a .py file or a module defines under this name."""
     sys.path.insert(0, os.path.dirname(os.path.abspath(source)))
     try:
-        names = (
-            runpy.run_path(source)
-            if source.endswith(".py")
-            else vars(importlib.import_module(source))
-        )
+        is_file = source.endswith(".py")
+        names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
     except ModuleNotFoundError as error:
         raise ValueError(f"cannot load {source}: {error}. {HELP}") from None
     if name not in names:
@@ -117,11 +114,11 @@ def loader(spec: str, move_time: float = 1.0) -> Callable[[], Player]:
         return _SIMPLE[spec]
     search = re.fullmatch(rf"search(?::(\d+))?{_NETWORK}", spec)
     if search and _is_network(search[2]):
-        simulations = int(search[1] or DEFAULT.simulations)
+        simulations = int(search[1] or Options.simulations)
         return lambda: SearchPlayer(load_evaluator(search[2]), simulations)
     engine = re.fullmatch(rf"engine(?::(\d*\.?\d+)s|:(\d+)|:level(\d+))?{_NETWORK}{_PARAMS}", spec)
     if engine and _is_network(engine[4]):
-        time = float(engine[1]) if engine[1] else DEFAULT_TIME
+        time = float(engine[1]) if engine[1] else None
         nodes = int(engine[2]) if engine[2] else None
         level = checks.count("level", int(engine[3]), 1, len(LEVELS)) if engine[3] else None
         params = _parse_params(engine[5])

@@ -39,9 +39,9 @@ def _game_id(game: Game, number: int) -> str:
 
 def title(game: Game, number: int) -> str:
     """Such as "Game 3: Ann (1800) against Bob", in one line that a terminal takes as text."""
-    seats = [str(tagging.Seat.of(game.tags, side)) for side in Color]
+    players = [str(tagging.Participant.of(game.tags, side)) for side in Color]
     text = f"Game {_game_id(game, number)}"
-    text += f": {' against '.join(seat or '?' for seat in seats)}" * any(seats)
+    text += f": {' against '.join(player or '?' for player in players)}" * any(players)
     return one_line(text)
 
 

@@ -7,13 +7,10 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 
 from arimaa._cli import common, player_names
-from arimaa._mcts.options import SELF_PLAY
+from arimaa._mcts.options import SELF_PLAY, Options
 from arimaa._players.asking import closing
 from arimaa._selfplay.run import Run
 from arimaa._selfplay.self_play import record_games
-
-NAME = "self-play"
-ABOUT = "record a network's or a player's games against itself"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -38,13 +35,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    job = Run.of(
-        simulations=args.simulations,
+    """Record a network's or a player's games against itself."""
+    plan = Run(
+        options=Options(simulations=args.simulations, threads=args.threads),
         seed=args.seed,
         start=common.starts(args),
         max_turns=args.max_turns,
         resign=args.resign,
-        threads=args.threads,
     )
     with ExitStack() as stack:
         teacher = (
@@ -53,6 +50,6 @@ def run(args: Namespace) -> None:
             else stack.enter_context(closing(player_names.make_player(args.player)))
         )
         if args.seed is None:
-            print(f"arimaa: to resume this run, add --seed {job.seed}", file=sys.stderr)
-        data, played = record_games(job, teacher, args.games, args.out, None, resume=args.resume)
+            print(f"arimaa: to resume this run, add --seed {plan.seed}", file=sys.stderr)
+        data, played = record_games(plan, teacher, args.games, args.out, None, resume=args.resume)
     print(f"played {played:,} games; {common.holds(args.out, data)}")

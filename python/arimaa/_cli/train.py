@@ -12,19 +12,15 @@ from arimaa._base import checks
 from arimaa._cli.player_names import load_network
 from arimaa._network.network import Network
 from arimaa._train.config import TrainConfig, from_dict
-from arimaa._train.folder import state_file
-from arimaa._train.state import State
-from arimaa._train.training import DEFAULT_MINUTES, train
-
-NAME = "train"
-ABOUT = "train a network by self-play, or go on with a run"
+from arimaa._train.folder import State, state_file
+from arimaa._train.training import train
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", required=True, metavar="DIR", help="the run's folder")
     longer = "how much longer (default: 10, or no limit with --games)"
-    add("--minutes", type=float, default=DEFAULT_MINUTES, metavar="N", help=longer)
+    add("--minutes", type=float, metavar="N", help=longer)
     add("--games", type=int, metavar="N", help="stop when the run has played this many in all")
     origin = "a network to begin from, or builtin (default: an untrained one)"
     add("--from", dest="network", metavar="FILE", help=origin)
@@ -68,7 +64,8 @@ def _config(args: Namespace, state: State | None) -> TrainConfig | None:
 
 
 def run(args: Namespace) -> None:
-    (out,) = checks.paths([args.out])
+    """Train a network by self-play, or go on with a run."""
+    out = checks.path(args.out)
     state = State.read(state_file(out)) if state_file(out).exists() else None
     config, seed = _config(args, state), args.seed
     start = None if args.network is None else load_network(args.network)

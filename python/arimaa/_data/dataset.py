@@ -5,27 +5,28 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from arimaa import _core
 from arimaa._base import checks, pickles
 from arimaa._base.errors import DatasetError
 from arimaa._base.pickles import public
-from arimaa._base.types import Array, Batch, Color, Path, Seed
+from arimaa._base.types import Array, Batch, Color, Evaluator, Path, Seed
 from arimaa._core import Board
 from arimaa._data import importing, labelling, selection, summary
 from arimaa._data.reanalysis import Reanalysis
 from arimaa._data.selection import Selection, WriterSelection
-from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, SamplerConfig
+from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, SamplerConfig, field_names
+from arimaa._engine.engine import Engine
+from arimaa._evaluators.evaluators import NativeNetwork
 from arimaa._games.game import Game
+from arimaa._mcts.options import PUCT, Gumbel, Options
 from arimaa._shards import row_groups
 from arimaa._shards.shard import Shard
 from arimaa._shards.shard_writer import ShardWriter
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, DTypeLike
 
 _PICKLE_FORMAT = 4
 
@@ -90,8 +91,7 @@ class Dataset:
 
         A game's moves are replayed only if `keep` asks for them, so a test of tags is fastest.
         """
-        if not callable(keep):
-            raise TypeError(f"keep must be a function of a Game, not {type(keep).__name__}")
+        checks.instance("keep", keep, Callable, "a function of a Game")
         return dataset_of(self._selection.filter(keep))
 
     def with_columns(self, /, **columns: Callable[[Game, Color], ArrayLike]) -> Dataset:
@@ -139,14 +139,21 @@ class Dataset:
 
     def reanalyse(
         self,
-        evaluate: Any = None,
+        evaluate: Evaluator | NativeNetwork | Engine | None = None,
         out: Path | None = None,
         *,
-        temperature: float = 0.0,
+        simulations: int = Options.simulations,
         seed: Seed = 0,
+        temperature: float = 0.0,
+        algorithm: str | Gumbel | PUCT = Options.algorithm,
+        batch_size: int = Options.batch_size,
+        pad: bool = Options.pad,
+        dtype: DTypeLike = Options.dtype,
+        channels_last: bool = Options.channels_last,
+        cache_size: int = Options.cache_size,
+        threads: int | None = Options.threads,
         resume: bool = False,
         progress: bool | None = None,
-        **options: Any,
     ) -> Dataset:
         """The same games, with the policy and value that a search now finds for each row.
 
@@ -159,6 +166,16 @@ class Dataset:
         reanalysis with another evaluator or setting, or the original games, is a ValueError. So is
         a dataset from `with_columns` or `weighted`: call those on the result.
         """
+        options = Options(
+            simulations=simulations,
+            algorithm=algorithm,
+            batch_size=batch_size,
+            pad=pad,
+            dtype=dtype,
+            channels_last=channels_last,
+            cache_size=cache_size,
+            threads=threads,
+        )
         job = Reanalysis(self._selection, evaluate, temperature, seed, options)
         writer = ShardWriter(out)
         with collecting(writer):
@@ -213,7 +230,15 @@ class Dataset:
         half of the rows, and by default follows `shuffle`. The last batch may be short, unless
         `drop_last` leaves it out.
         """
-        config = SamplerConfig.from_arguments(locals())
+        config = SamplerConfig(
+            batch_size=batch_size,
+            shuffle=shuffle,
+            mirror=mirror,
+            dtype=dtype,
+            channels_last=channels_last,
+            drop_last=drop_last,
+            window=window,
+        )
         return (Batch(**arrays) for arrays in config.one_epoch(self._selection, seed))
 
     def arrays(
@@ -249,7 +274,19 @@ class Dataset:
         With `unroll`, each field has a second axis of that many consecutive rows of a game, and
         `valid` marks those before its end. The others are zero.
         """
-        return SamplerConfig.from_arguments(locals()).one_epoch(self._selection, seed)
+        config = SamplerConfig(
+            batch_size=batch_size,
+            fields=field_names(fields),
+            td_lambda=td_lambda,
+            unroll=unroll,
+            shuffle=shuffle,
+            mirror=mirror,
+            dtype=dtype,
+            channels_last=channels_last,
+            drop_last=drop_last,
+            window=window,
+        )
+        return config.one_epoch(self._selection, seed)
 
     def _repr_html_(self) -> str:
         title = f"Dataset of {self.num_games:,} games, {len(self):,} rows"
@@ -278,8 +315,7 @@ def selection_of(data: Dataset) -> Selection:
 
 
 def check_has_rows(name: str, data: Dataset) -> None:
-    if not isinstance(data, Dataset):
-        raise TypeError(f"{name} must be a Dataset, not {type(data).__name__}")
+    checks.instance(f"{name}", data, Dataset)
     if not len(data):
         raise ValueError(f"{name} has no rows")
 

@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from arimaa import _core
 from arimaa._base.errors import DatasetError
+from arimaa._base.imports import is_instance_in, pa
 from arimaa._base.pickles import public
 from arimaa._base.types import Array, Batch
 from arimaa._core import Board
 from arimaa._data.streaming import SamplerConfig
 from arimaa._shards import schema
 
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
-
 _T = TypeVar("_T")
 _NO_BYTES = np.zeros(0, np.uint8)
-
-
-def _is_frame_of(library: str, rows: Any) -> bool:
-    return isinstance(rows, getattr(sys.modules.get(library), "DataFrame", ()))
 
 
 def _arrow_columns(rows: Any, names: Sequence[str]) -> dict[str, Any]:
@@ -32,13 +26,11 @@ def _arrow_columns(rows: Any, names: Sequence[str]) -> dict[str, Any]:
 
     To convert a whole data frame takes several times as long as to decode hundreds of its rows.
     """
-    import pyarrow as pa
-
     if not isinstance(rows, pa.Table):
-        if _is_frame_of("polars", rows):
+        if is_instance_in("polars", "DataFrame", rows):
             present = rows.columns
             return {name: rows.get_column(name).to_arrow() for name in names if name in present}
-        if _is_frame_of("pandas", rows) and set(rows.index.names).isdisjoint(names):
+        if is_instance_in("pandas", "DataFrame", rows) and set(rows.index.names).isdisjoint(names):
             return {n: pa.array(rows[n].values, from_pandas=True) for n in names if n in rows}
         rows = pa.table(rows)
     has = rows.schema.get_all_field_indices
@@ -49,8 +41,6 @@ def _extract_from(
     rows: Any, names: Sequence[str], needed: Sequence[str], extract: Callable[[Any], _T]
 ) -> _T:
     """Calls `extract` on the columns in `names`, of which the rows must have those in `needed`."""
-    import pyarrow as pa
-
     columns = _arrow_columns(rows, names)
     if missing := [name for name in needed if name not in columns]:
         raise DatasetError(f"the rows lack the columns {', '.join(missing)}")

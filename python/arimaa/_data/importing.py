@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from arimaa import _core
+from arimaa._base import checks
+from arimaa._base.errors import warn
 from arimaa._base.progress import progress_bar
 from arimaa._base.signals import uninterrupted
 from arimaa._base.types import Termination
@@ -30,11 +31,8 @@ def _is_contradicted(game: Game) -> bool:
     record = record_of(game)
     if claimed and claimed.termination == Termination.SCORE and not record.outcome():
         return claimed.winner not in (game.board().score().winner, None)
-    if (
-        not claimed
-        or claimed.termination not in _ON_THE_BOARD
-        or record.playable()[1] < len(record)
-    ):
+    goes_past_ending = record.playable()[1] < len(record)
+    if not claimed or claimed.termination not in _ON_THE_BOARD or goes_past_ending:
         return False
     shown = record.outcome()
     return not shown or claimed.winner not in (shown.winner, None)
@@ -60,7 +58,7 @@ def rows_of(
     rows = _core.Rows.of_record(game_id, record, result, plies, targets)
     if is_contradicted:
         message = f"game {name}: the moves do not show that {outcome}, so its value weight is 0"
-        warnings.warn(message, stacklevel=4)
+        warn(message)
     ended = tagging.timestamp(game.tags)
     return rows, GameEntry(
         game_id=game_id,
@@ -137,10 +135,7 @@ def add_games(
     added = empty = duplicates = 0
     with progress_bar(progress, None, "import") as bar:
         for game in games:
-            if not isinstance(game, Game):
-                raise TypeError(
-                    f"games must be Games, as read_games gives, not {type(game).__name__}"
-                )
+            checks.instance("games", game, Game, "Games, as read_games gives")
             if known.take(game):
                 duplicates += 1
                 continue
@@ -148,7 +143,7 @@ def add_games(
             name = tagging.find(game.tags, "id") or f"number {added + empty + duplicates + 1}"
             if first == end:
                 empty += 1
-                warnings.warn(f"skipped game {name}: it has no move to learn from", stacklevel=3)
+                warn(f"skipped game {name}: it has no move to learn from")
                 continue
             rows, entry = rows_of(game, first_id + added, name, first)
             with uninterrupted():

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from arimaa._base import checks
 from arimaa._base.types import Array, Color
 from arimaa._data.selection import Selection
 from arimaa._data.streaming import BOARD
@@ -21,7 +22,7 @@ SideFunction: TypeAlias = Callable[[Game, Color], Any]
 _LARGEST_WEIGHT = float(np.finfo(np.float32).max)
 
 
-def _seat(game: Game, color: Color) -> str:
+def _side_in_game(game: Game, color: Color) -> str:
     """A side in a game, for an error's message."""
     known_as = f" (id {tag})" if (tag := tagging.find(game.tags, "id")) else ""
     return f"{color} in game {game.game_id}{known_as}"
@@ -31,9 +32,7 @@ class _Column:
     """A user's function, with the shape and the common type of what it has returned so far."""
 
     def __init__(self, argument: str, function: SideFunction) -> None:
-        if not callable(function):
-            kind = type(function).__name__
-            raise TypeError(f"{argument} must be a function of a Game and a Color, not {kind}")
+        checks.instance(argument, function, Callable, "a function of a Game and a Color")
         self._argument, self._function = argument, function
         self._shape: tuple[int, ...] | None = None
         self.dtype: np.dtype[Any] = np.dtype(bool)
@@ -48,12 +47,14 @@ class _Column:
             # The function may return the same array each time, filled anew.
             value = np.asarray(returned).copy()
         except Exception as error:
-            error.add_note(f"It came from {self._argument}, for {_seat(game, color)}.")
+            error.add_note(f"It came from {self._argument}, for {_side_in_game(game, color)}.")
             raise
         is_numeric = own_columns.holds_numbers(value) and value.size
         if fault := self._fault(value) if is_numeric else "it must be a number or a boolean":
             kind = ValueError if is_numeric else TypeError
-            raise kind(f"{self._argument} is {returned!r:.80} for {_seat(game, color)}: {fault}")
+            raise kind(
+                f"{self._argument} is {returned!r:.80} for {_side_in_game(game, color)}: {fault}"
+            )
         self._shape, self.dtype = value.shape, np.promote_types(self.dtype, value.dtype)
         return value
 
@@ -114,8 +115,8 @@ def _multiplied(part: Part, factors: Mapping[str, Array]) -> Part:
         product = values.astype(np.float64) * (added[name].values if name in added else 1)
         if product.max() > _LARGEST_WEIGHT:
             index, side = np.argwhere(product > _LARGEST_WEIGHT)[0].tolist()
-            seat = _seat(part.stored_games()[index].unreplayed(), Color(side))
-            raise ValueError(f"the factors on {name} for {seat} multiply to no finite float32")
+            whose = _side_in_game(part.stored_games()[index].unreplayed(), Color(side))
+            raise ValueError(f"the factors on {name} for {whose} multiply to no finite float32")
         added[name] = BySide.of(name, product.astype(np.float32))
     return part._replace(added=tuple(added.values()))
 

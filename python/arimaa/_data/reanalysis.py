@@ -7,7 +7,6 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ from arimaa._engine.teaching import unpack_teacher
 from arimaa._evaluators.evaluators import AnyEvaluator, core_model
 from arimaa._mcts.fingerprints import search_fingerprint
 from arimaa._mcts.options import DEFAULT, Options, checked_temperature
-from arimaa._mcts.search import rounds
+from arimaa._mcts.search import drive
 from arimaa._shards import jobs, schema, storage
 from arimaa._shards.row_groups import Part, first_boards
 from arimaa._shards.shard import naming_shard
@@ -42,8 +41,7 @@ def _game_ids(part: Part) -> list[int]:
 def _pieces(part: Part, size: int) -> Iterator[Any]:
     """A part's rows as tables of whole games, each of about `size` rows."""
     with naming_shard(part.shard.source):
-        table = part.read_all()
-        firsts = schema.first_rows(schema.column(table, "game_id"))
+        table, firsts = part.read_all()
     cuts = [*firsts[np.unique(firsts // size, return_index=True)[1]].tolist(), len(table)]
     return (table.slice(first, end - first) for first, end in itertools.pairwise(cuts))
 
@@ -65,20 +63,18 @@ class Reanalysis:
         teacher: AnyEvaluator | Engine,
         temperature: float,
         seed: Seed,
-        options: dict[str, Any],
+        options: Options,
     ) -> None:
-        if unknown := options.keys() - {field.name for field in fields(Options)}:
-            raise TypeError(f"reanalyse() got an unexpected keyword argument {min(unknown)!r}")
         if any(part.added for part in selection.parts):
             raise ValueError(
                 "reanalyse would lose what with_columns or weighted added, which is never stored; "
                 "reanalyse first, and call them on the result"
             )
         self._selection = selection
-        evaluate, self._options = unpack_teacher(teacher, Options(**options), DEFAULT)
+        evaluate, self._options = unpack_teacher(teacher, options, DEFAULT)
         self._evaluate = evaluate
         self._model = core_model(evaluate)
-        self._core_options = self._options.typed(callable(evaluate))
+        self._core_options = self._options.for_core(callable(evaluate))
         self._temperature = checked_temperature(temperature)
         self._seed = checks.plain_seed(seed)
 
@@ -140,12 +136,13 @@ class Reanalysis:
             games = schema.game_entries(table)
             rows = schema.training_rows(table)
             starts = first_boards(table)
-            own = {c.name: c.read(table) for c in part.shard.own if not table[c.name].null_count}
             driver = _core.Reanalysis(
                 self._core_options, self._model, rows, starts, self._temperature, seed
             )
-        for _ in rounds(driver, self._options, self._evaluate):
+        for _ in drive(driver, self._options, self._evaluate):
             pass
+        others = table.drop_columns(schema.schema(part.shard.version).names)
+        own = {name: others[name].combine_chunks() for name in others.column_names}
         with uninterrupted():
             writer.add(driver.rows(), games, own, {c.name: c.mirror for c in part.shard.own})
         writer.commit_if_due()

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import functools
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from arimaa._base.errors import DatasetError
+from arimaa._base.errors import DatasetError, warn
 from arimaa._base.types import Array
 from arimaa._core import Board
 from arimaa._data import epochs
@@ -51,7 +49,7 @@ class Selection:
         if not sources:
             for folder in locations:
                 if inner := storage.inner_datasets(folder):
-                    warnings.warn(f"{folder} holds no shards, but {inner[0]} does", stacklevel=3)
+                    warn(f"{folder} holds no shards, but {inner[0]} does")
         sources = list(dict.fromkeys(sources))
         opener = Opener(skip=skip, verify=skip, may_vanish=may_vanish)
         parts = opener.parts(sources) if newest is None else opener.newest(sources, newest)
@@ -124,8 +122,6 @@ class Selection:
 class WriterSelection(Selection):
     """All that a writer's folder holds, and the games that it has in memory, each once."""
 
-    shares = ()
-
     def __init__(self, writer: ShardWriter) -> None:
         unwritten = writer.unwritten()
         stored = [] if writer.folder is None else storage.written_shards(writer.folder)
@@ -137,18 +133,13 @@ class WriterSelection(Selection):
     def _open(self) -> None:
         # Someone else's damaged shard is no reason to withhold the result of a long job.
         opener = Opener(skip=True, verify=False, may_vanish=True)
-        self.parts = opener.parts(self._sources)
-        self.skipped = opener.skipped
+        super().__init__(opener.parts(self._sources), skipped=opener.skipped)
 
-    @functools.cached_property
-    def parts(self) -> list[Part]:  # type: ignore[override]
-        self._open()
-        return self.parts
-
-    @functools.cached_property
-    def skipped(self) -> list[DatasetError]:  # type: ignore[override]
-        self._open()
-        return self.skipped
+    def __getattr__(self, name: str) -> Any:
+        """Opens the shards when a Selection's attributes are first needed."""
+        if name in ("parts", "shares", "skipped"):
+            self._open()
+        return object.__getattribute__(self, name)
 
 
 def _from_part(part: Part, count: int, rng: np.random.Generator) -> list[Board]:
@@ -158,9 +149,8 @@ def _from_part(part: Part, count: int, rng: np.random.Generator) -> list[Board]:
         turns = rng.permutation(np.flatnonzero(schema.begin_turns(table)))
         rows = np.resize(turns, count if len(turns) else 0)
         game_indices = (np.searchsorted(firsts, rows, "right") - 1).tolist()
-        games = dict(
-            zip(sorted(set(game_indices)), part.games(sorted(set(game_indices))), strict=True)
-        )
+        needed = sorted(set(game_indices))
+        games = dict(zip(needed, part.games(needed), strict=True))
         plies = schema.column(table, "ply")[rows].tolist()
         return [games[index].board(ply) for index, ply in zip(game_indices, plies, strict=True)]
 

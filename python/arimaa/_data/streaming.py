@@ -8,9 +8,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from arimaa import _core
 from arimaa._base import checks
@@ -24,9 +25,6 @@ from arimaa._shards.row_groups import FIRST_BOARD_COLUMNS, Part, first_boards
 from arimaa._shards.shard import naming_shard
 
 T = TypeVar("T")
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
-
 WINDOW_ROWS = 2**18
 TD_LAMBDA = 0.8
 # Each of the core's fields, and whether it needs the rest of the row's game.
@@ -35,28 +33,30 @@ _IS_DERIVED = dict(_core.Window.fields())
 BOARD = "board"
 
 
-class Job(NamedTuple, Generic[T]):
+class Read(NamedTuple, Generic[T]):
+    """A call that reads some rows, and how many."""
+
     run: Callable[[], T]
     size: int
 
 
-def read_ahead(jobs: Iterable[Job[T]], room: int) -> Iterator[T]:
-    """The jobs' results in order. Jobs are queued until their sizes add up to `room`."""
+def read_ahead(reads: Iterable[Read[T]], room: int) -> Iterator[T]:
+    """The results in order. Reads wait for a second thread until their sizes add up to `room`."""
     results, process = BackgroundQueue[T]("arimaa-reader"), os.getpid()
-    queued, remaining = deque[Job[T]](), iter(jobs)
+    queued, remaining = deque[Read[T]](), iter(reads)
     try:
         while process == os.getpid():
-            while room > 0 and (job := next(remaining, None)):
-                results.submit(job.run)
-                queued.append(job)
-                room -= job.size
+            while room > 0 and (read := next(remaining, None)):
+                results.submit(read.run)
+                queued.append(read)
+                room -= read.size
             if not queued:
                 return
             room += queued.popleft().size
             results.steal_work()
             yield results.take()
         # A forked child has no reader thread, and the queue's locks may be held for ever.
-        yield from (job.run() for job in chain(queued, remaining))
+        yield from (read.run() for read in chain(queued, remaining))
     finally:
         if process == os.getpid():
             results.cancel()
@@ -111,25 +111,13 @@ class SamplerConfig:
 
     def __post_init__(self) -> None:
         size = checks.count("batch_size", self.batch_size, 1)
+        checks.real("td_lambda", self.td_lambda, 0, 1)
+        if not self.fields:
+            raise ValueError("fields is empty")
         if self.shuffle:
             checks.count("window", self.window, 1)
         if self.unroll is not None:
             checks.count("unroll", self.unroll, 1, max(1, min(2**12, 2**24 // size)))
-
-    @staticmethod
-    def from_arguments(arguments: Mapping[str, Any]) -> SamplerConfig:
-        """From the `locals()` of a public function, whose parameters are named like the fields."""
-        names = {field.name for field in dataclasses.fields(SamplerConfig)}
-        options = {name: value for name, value in arguments.items() if name in names}
-        if "fields" in options:
-            options["fields"] = field_names(options["fields"])
-            if not options["fields"]:
-                raise ValueError("fields is empty")
-        if "td_lambda" in options:
-            options["td_lambda"] = checks.real("td_lambda", options["td_lambda"], 0, 1)
-        if isinstance(options["mirror"], Mapping):
-            options["mirror"] = dict(options["mirror"])
-        return SamplerConfig(**options)
 
     @property
     def _is_mirroring(self) -> bool:
@@ -188,7 +176,7 @@ class SamplerConfig:
 
         # The next window's rows are read while this one's are drawn.
         ahead = min(self.window, WINDOW_ROWS) if self.shuffle else 1
-        chunks = read_ahead(self.chunk_jobs(window, spans, own), ahead)
+        chunks = read_ahead(self.chunk_reads(window, spans, own), ahead)
         return (draw() for _ in self.refill(window, chunks))
 
     def open_window(self, fields: Sequence[str], own: list[OwnColumn], seed: Seed) -> _core.Window:
@@ -199,7 +187,8 @@ class SamplerConfig:
             shuffle=self.shuffle,
             mirror=self._is_mirroring,
             seed=_core.seed_key(seed),
-            layout=(self.dtype, self.channels_last),
+            dtype=self.dtype,
+            channels_last=self.channels_last,
             td_lambda=self.td_lambda,
             unroll=self.unroll or 1,
         )
@@ -214,13 +203,13 @@ class SamplerConfig:
         while len(window) >= (self.batch_size if self.drop_last else 1):
             yield
 
-    def chunk_jobs(
+    def chunk_reads(
         self, window: _core.Window, spans: Iterable[epochs.Span], own: Sequence[OwnColumn] = ()
-    ) -> Iterator[Job[_core.ShuffledChunk]]:
-        """For each span, a job that reads it into a new chunk, on any thread."""
+    ) -> Iterator[Read[_core.ShuffledChunk]]:
+        """For each span, a call that reads it into a new chunk, on any thread."""
         for span in spans:
             read = functools.partial(self._read, window.new_chunk(), span, own)
-            yield Job(read, size=max(span.rows, span.part.rows))
+            yield Read(read, size=max(span.rows, span.part.rows))
 
     def _read(
         self, chunk: _core.ShuffledChunk, span: epochs.Span, own: Sequence[OwnColumn]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,33 +32,41 @@ def count_games(parts: Sequence[Part]) -> int:
     return count
 
 
-def describe(parts: Sequence[Part]) -> dict[str, Any]:
-    """What `Dataset.info` returns."""
+def describe_games(games: Iterable[Any]) -> dict[str, Any]:
+    """The count, winners, endings and lengths of the games in Arrow tables with a row for each."""
     winners, endings, lengths = Counter[str](), Counter[str](), Counter[int]()
-    won_after_all: list[bool] = []
-    for part in parts:
-        games = part.by_game("winner", "termination", "tags")[0].to_pydict()
-        winners.update(winner or "none" for winner in games["winner"])
-        endings.update(ending or "unfinished" for ending in games["termination"])
-        lengths.update(games["plies"])
-        with naming_shard(part.shard.source):
-            for tags, winner in zip(games["tags"], games["winner"], strict=True):
-                if WOULD_RESIGN in tags and (side := schema.plain_tags(tags).get(WOULD_RESIGN)):
-                    won_after_all.append(side == winner)
+    for table in games:
+        winners.update(winner or "none" for winner in table["winner"].to_pylist())
+        endings.update(ending or "unfinished" for ending in table["termination"].to_pylist())
+        lengths.update(table["plies"].to_pylist())
     plies = np.repeat(list(lengths), list(lengths.values())) if lengths else np.zeros(1, int)
-    info = {
+    measures: dict[str, Any] = {"min": np.min, "median": np.median, "mean": np.mean, "max": np.max}
+    return {
         "games": lengths.total(),
-        "rows": sum(part.rows for part in parts),
-        "shards": len({part.shard.source for part in parts}),
         "winners": dict(winners.most_common()),
         "endings": dict(endings.most_common()),
-        "plies": {
-            "min": int(plies.min()),
-            "median": float(np.median(plies)),
-            "mean": float(plies.mean()),
-            "max": int(plies.max()),
-        },
+        "plies": {name: measure(plies).item() for name, measure in measures.items()},
     }
+
+
+def describe(parts: Sequence[Part]) -> dict[str, Any]:
+    """What `Dataset.info` returns."""
+    won_after_all: list[bool] = []
+
+    def games_of(part: Part) -> Any:
+        games, _ = part.by_game("winner", "termination", "tags")
+        with naming_shard(part.shard.source):
+            for tags, winner in zip(
+                *games.select(["tags", "winner"]).to_pydict().values(), strict=True
+            ):
+                if WOULD_RESIGN in tags and (side := schema.plain_tags(tags).get(WOULD_RESIGN)):
+                    won_after_all.append(side == winner)
+        return games
+
+    rows, shards = sum(part.rows for part in parts), len({part.shard.source for part in parts})
+    info: dict[str, Any] = {"games": 0, "rows": rows, "shards": shards} | describe_games(
+        map(games_of, parts)
+    )
     if played_out := len(won_after_all):
         mistaken = sum(won_after_all)
         info["resignations"] = {

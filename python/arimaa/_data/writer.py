@@ -6,9 +6,10 @@ import atexit
 import os
 from collections.abc import Mapping
 from multiprocessing.util import Finalize
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from arimaa._base import checks
 from arimaa._base.pickles import public
@@ -19,10 +20,8 @@ from arimaa._data import importing
 from arimaa._data.dataset import Dataset, collecting, keep_finished, written_by
 from arimaa._games.game import Game, ply_of, record_of
 from arimaa._shards import own_columns, schema
+from arimaa._shards.own_columns import OwnColumn
 from arimaa._shards.shard_writer import ShardWriter, fresh_id
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 
 def _span(game: Game, first_ply: int | str | None, arrays: Mapping[str, Any]) -> tuple[int, int]:
@@ -73,7 +72,7 @@ class Writer:
         self._rules = {} if mirror is None else own_columns.checked_rules(mirror)
         self._shards = ShardWriter(out)
         self._added = 0
-        self._columns: dict[str, own_columns.OwnColumn] = {}
+        self._columns: dict[str, OwnColumn] = {}
         self._is_closed = False
         self._attach_to_process()
 
@@ -114,8 +113,7 @@ class Writer:
         if self._is_closed:
             raise ValueError("this Writer is closed")
         game = Game.from_board(game) if isinstance(game, Board) else game
-        if not isinstance(game, Game):
-            raise TypeError(f"game must be a Game or a Board, not {type(game).__name__}")
+        checks.instance("game", game, Game, "a Game or a Board")
         if not isinstance(extra, Mapping | None):
             raise TypeError(f"extra must map names to arrays, not be a {type(extra).__name__}")
         extra = extra or {}
@@ -134,10 +132,11 @@ class Writer:
         game_id = self._first_id + self._added
         number = f"number {self._added + 1}"
         rows, entry = importing.rows_of(game, game_id, number, ply, (count, [*targets.values()]))
+        columns = {name: own_columns.to_arrow(values) for name, values in own.items()}
         with uninterrupted():
-            self._shards.add(rows, [entry], own, self._rules)
+            self._shards.add(rows, [entry], columns, self._rules)
             self._added += 1
-            self._columns.update((c.name, c) for c in own_columns.layout(own, self._rules))
+            self._columns |= {n: OwnColumn(n, x.dtype.name, x.shape[1:]) for n, x in own.items()}
         self._shards.commit_if_due()
         return game_id
 

@@ -107,11 +107,9 @@ class _Picture:
             how = {"time": " on time", "abandoned": " by abandonment", "unknown": ""}.get(
                 outcome.termination, f" by {outcome.termination.replace('_', ' ')}"
             )
-            return (
-                "game over with no winner"
-                if outcome.winner is None
-                else f"{outcome.winner} wins{how}"
-            )
+            if outcome.winner is None:
+                return "game over with no winner"
+            return f"{outcome.winner} wins{how}"
         return f"{board.move_number}{'gs'[board.to_move]}  {board.to_move} {doing}"
 
     def heading(self) -> Iterator[str]:
@@ -218,12 +216,9 @@ class _Picture:
             weight = shares[action] / (shares.max() or 1)
             if weight >= 0.02 and target:
                 x, y = self.centre(target)
-                dot = f'<circle cx="{x}" cy="{y}" r="{40 * weight**0.5:.0f}" fill="{_POLICY}"/>'
-                mark = (
-                    _arrow(self.centre(origin), (x, y), 3 + 23 * weight, _POLICY, 32)
-                    if origin
-                    else dot
-                )
+                mark = f'<circle cx="{x}" cy="{y}" r="{40 * weight**0.5:.0f}" fill="{_POLICY}"/>'
+                if origin:
+                    mark = _arrow(self.centre(origin), (x, y), 3 + 23 * weight, _POLICY, 32)
                 yield f'<g opacity="{0.5 + 0.45 * weight:.2f}">{mark}</g>'
         if shares[:END_TURN].any():
             kind = "square" if self.board.in_setup else "step"
@@ -256,7 +251,6 @@ def board_svg(
     policy: Any = None,
     heatmap: Any = None,
     heading_of: Board | None = None,
-    next_move: Move | None = None,
     outcome: Outcome | None = None,
     earlier: Sequence[Step] = (),
     played: Move | None = None,
@@ -266,17 +260,12 @@ def board_svg(
     """A picture of a board. The first options and the last two are those of `Board.svg`.
 
     The heading describes `heading_of`, if given, as when `board` only previews a set-up.
-    `next_move` is drawn as a suggestion, and `outcome` replaces the board's own. The captures of
-    the `earlier` steps are shown with those of the last move. Giving that as `played` spares
+    `outcome` replaces the board's own. The captures of the
+    `earlier` steps are shown with those of the last move. Giving that as `played` spares
     listing all of the board's moves.
     """
-    picture = _Picture(
-        board,
-        flipped,
-        checks.choice("style", style, *artwork.FIGURES),
-        heading_of or board,
-        outcome,
-    )
+    checks.choice("style", style, *artwork.FIGURES)
+    picture = _Picture(board, flipped, style, heading_of or board, outcome)
     layers = [
         *picture.background(heatmap),
         f'<path d="{_GRID}" stroke="#b9ac92" stroke-width="2"/>',
@@ -284,7 +273,6 @@ def board_svg(
         *picture.heading(),
         *picture.pieces(),
         *(picture.last_move(played, earlier) if last_move else ()),
-        *(() if next_move is None else picture.suggestions([next_move.steps])),
         *picture.suggestions(marks.arrow_groups(board, arrows)),
         *(() if policy is None else picture.policy(policy)),
     ]

@@ -3,37 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from arimaa._base.types import SearchResult
-from arimaa._drawing import marks, raster
+from arimaa._drawing import raster
 from arimaa._drawing.board import board_svg
 from arimaa._drawing.canvas import Svg
 from arimaa._drawing.protocols import Board, Move
 from arimaa._drawing.tables import table
 
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
+_OPTIONS = {"size", "flipped", "style", "last_move", "policy", "heatmap", "arrows", "highlight"}
 _MOVES_SHOWN = 8
 
 
-def svg(
-    board: Board,
-    *,
-    size: int = 400,
-    flipped: bool = False,
-    style: str = "animals",
-    last_move: bool = True,
-    policy: ArrayLike | SearchResult | None = None,
-    heatmap: ArrayLike | None = None,
-    arrows: marks.Arrows = None,
-    highlight: marks.Squares = None,
-) -> Svg:
-    """`Board.svg`, whose docstring has the options."""
-    return board_svg(
-        board, size, flipped, style, last_move, policy, heatmap, arrows=arrows, highlight=highlight
-    )
+def svg(board: Board, **options: Any) -> Svg:
+    """`Board.svg`, which takes the public ones of `board_svg`'s options."""
+    if unknown := options.keys() - _OPTIONS:
+        raise TypeError(f"svg() got an unexpected keyword argument {min(unknown)!r}")
+    return board_svg(board, **options)
 
 
 def png(board: Board, **options: Any) -> bytes:

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from arimaa._base.pickles import public
 from arimaa._base.types import OBSERVATION_SHAPE, Animal, Array, Color, refuse_mistaken
 from arimaa._drawing.canvas import ON_FRAME, document, numbers
 from arimaa._drawing.lettering import Lettering
 from arimaa._drawing.protocols import Board
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 _LABELS = [
     *(f"{owner} {animal}" for owner in ("own", "enemy") for animal in Animal),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 
 def printable(text: str) -> str:
@@ -84,3 +84,10 @@ def beside(image: str, summary: str) -> str:
     picture = f'<div style="margin-right:16px">{image}</div>'
     text = f'<div style="flex:1 1 300px;min-width:0">{summary}</div>'
     return f'<div style="display:flex;flex-wrap:wrap">{picture}{text}</div>'
+
+
+def text_grid(rows: Sequence[Sequence[str]], words: Container[int]) -> list[str]:
+    """The lines of a table for a terminal. The columns `words` are aligned left, the rest right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    styles = [f"{'<' if i in words else '>'}{width}" for i, width in enumerate(widths)]
+    return ["  ".join(map(format, row, styles)).rstrip() for row in rows]

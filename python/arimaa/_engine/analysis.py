@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 from arimaa._base import checks
 from arimaa._base.pickles import Versioned, public
 from arimaa._core import Board, Move
+from arimaa._drawing import tables
+from arimaa._drawing.board import board_svg
 from arimaa._engine.search_tree import SearchNode, value_text
 from arimaa._formats.plies import after, labelled
 
@@ -68,10 +70,7 @@ class Analysis(Versioned):
         return f"<Analysis: {self.move}, {self._verdict()}, {self.nodes:,} nodes>"
 
     def _repr_html_(self) -> str:
-        from arimaa._drawing import tables
-        from arimaa._drawing.board import board_svg
-
-        picture = board_svg(self.board, 340, last_move=False, next_move=self.move)
+        picture = board_svg(self.board, 340, last_move=False, arrows=self.move)
         rows = []
         for line in self.lines:
             shown = "\n".join(labelled(self.board, line.line[:_MOVES_SHOWN]))
@@ -90,10 +89,9 @@ def verdict(analysis: Analysis) -> str:
     return f"{mover if turns > 0 else mover.opponent} wins in {abs(turns)}"
 
 
-def countable_lines(board: Board, lines: int) -> int:
+def available_lines(board: Board, lines: int) -> int:
     """Checks both arguments, and returns how many of those lines the position has."""
-    if not isinstance(board, Board):
-        raise TypeError(f"board must be a Board, not {type(board).__name__}")
+    checks.instance("board", board, Board)
     if outcome := board.outcome():
         raise ValueError(f"the game is over: {outcome}")
     if checks.count("lines", lines, 1) == 1 or board.in_setup:
@@ -102,8 +100,7 @@ def countable_lines(board: Board, lines: int) -> int:
 
 
 def check_tree(tree: bool, is_one_search: bool) -> None:
-    if not isinstance(tree, bool):
-        raise TypeError(f"tree must be True or False, not {type(tree).__name__}")
+    checks.instance("tree", tree, bool, "True or False")
     if tree and not is_one_search:
         raise ValueError("a tree is of one search among all moves; leave out lines and moves")
 
@@ -133,7 +130,7 @@ def line_after(board: Board, move: Move, search: Callable[[Board], Analysis]) ->
         board=board.copy(),
         line=(move, *reply.line),
         value=0.0 - reply.value,
-        # The reply's loss in n is our win in n + 1, and its win in n our loss in n.
+        # If the opponent then loses in n, we win in n + 1. If it wins in n, we lose in n.
         win_in=reply.win_in and (reply.win_in < 0) - reply.win_in,
         depth=reply.depth + 4,
     )

@@ -30,12 +30,11 @@ def annotate_games(
     The same call again, or one with further games, annotates only those that `out` lacks. A file
     from other games or another engine is a ValueError. `resume` is as for `play_match`.
     """
-    if not isinstance(engine, Engine):
-        raise TypeError(f"engine must be an Engine, not {type(engine).__name__}")
+    checks.instance("engine", engine, Engine)
     listed: list[Game] = [games] if isinstance(games, Game) else list(games)
     if not all(isinstance(game, Game) for game in listed):
         raise TypeError("games must be Games, as read_games gives")
-    return annotate_into(engine, listed, checks.paths([out])[0], resume=resume)[0]
+    return annotate_into(engine, listed, checks.path(out), resume=resume)[0]
 
 
 def annotate_into(

@@ -13,6 +13,8 @@ from arimaa._base.errors import IllegalMoveError
 from arimaa._base.pickles import Versioned, public
 from arimaa._base.types import Array
 from arimaa._core import Board, Move
+from arimaa._drawing import tables
+from arimaa._drawing.board import board_svg
 
 # The index of a position for which the search has no node.
 _NO_NODE = -1
@@ -172,9 +174,6 @@ class SearchNode(Versioned):
         return f"<SearchNode: {self._title()}>"
 
     def _repr_html_(self) -> str:
-        from arimaa._drawing import tables
-        from arimaa._drawing.board import board_svg
-
         note = f"Values are for {self._board.to_move}, from -1 to +1."
         grid = tables.grid(self._title(), _HEAD, self._lines(), [0], note)
         return tables.beside(board_svg(self._board, 340).as_image("The position"), grid)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from arimaa._base import checks
-from arimaa._base.errors import ForfeitError
+from arimaa._base.errors import ForfeitError, warn
 from arimaa._base.pickles import Versioned
 from arimaa._base.types import NUM_ACTIONS, Array, Color, refuse_mistaken
 from arimaa._core import Board, VecEnv
@@ -105,7 +104,7 @@ class AgentVsOpponent(Versioned):
         acting = np.ones(len(actions), bool) ^ idle
         result.illegal[:] = acting & ~legal
         if not self._raises and result.illegal.any():
-            warnings.warn("an illegal action lost a game; choose by action_masks()", stacklevel=3)
+            warn("an illegal action lost a game; choose by action_masks()")
         self._act(np.where(acting, actions, 0), acting & (legal | self._raises), result)
         self._rng = None
         self._end_games(result.illegal, -1, result)

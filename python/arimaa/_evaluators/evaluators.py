@@ -1,25 +1,32 @@
-"""The kinds of evaluator: native weights, which the core runs, and functions that Python calls."""
+"""The kinds of evaluator, and their own outputs: for a batch of boards, and for whole moves."""
 
 from __future__ import annotations
 
 import functools
 import os
-import sys
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
 
 from arimaa import _core
 from arimaa._base import checks
-from arimaa._base.pickles import Versioned
-from arimaa._base.types import Evaluator, Path
-from arimaa._evaluators.inputs import takes_boards
+from arimaa._base.imports import is_instance_in
+from arimaa._base.pickles import Versioned, public
+from arimaa._base.types import Array, Evaluator, Path
+from arimaa._core import Board, BoardBatch
+from arimaa._evaluators.inputs import Batching, takes_boards
 
 _BUILTIN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "builtin.safetensors")
 # Far larger than any network file. It keeps a wrong path from reading a huge file into memory.
 _MAX_BYTES = 2**26
+# A Network gets this many boards at a time, which is enough to share among threads.
+_NATIVE_BATCH = 8192
 
 
 def read_weights(path: Path) -> _core.Weights:
-    (name,) = checks.paths([path])
+    name = checks.path(path)
     with open(name, "rb") as file:
         data = file.read(_MAX_BYTES + 1)
     try:
@@ -51,9 +58,9 @@ def weights_of(network: NativeNetwork | None) -> _core.Weights:
 
 
 def check_evaluator(evaluate: AnyEvaluator) -> None:
-    if not (callable(evaluate) or isinstance(evaluate, NativeNetwork | _core.Model | None)):
-        kind = type(evaluate).__name__
-        raise TypeError(f"evaluate must be callable, a Network or None, not {kind}")
+    if not callable(evaluate):
+        kinds = NativeNetwork | _core.Model | None
+        checks.instance("evaluate", evaluate, kinds, "callable, a Network or None")
     owner, name = getattr(evaluate, "__self__", None), getattr(evaluate, "__name__", None)
     if isinstance(owner, NativeNetwork) and name in ("evaluate", "values"):
         raise TypeError(f"pass the network itself as the evaluator, not its method {name}")
@@ -95,9 +102,7 @@ def short_name(evaluate: AnyEvaluator) -> str:
 
 def called(evaluate: Any, inputs: Any, /, **fields: Any) -> tuple[Any, Any]:
     """The logits and the values of a function or a PyTorch module, with shapes yet to check."""
-    # No module can exist unless PyTorch has been imported.
-    module_class: Any = getattr(sys.modules.get("torch.nn"), "Module", ())
-    if isinstance(evaluate, module_class):
+    if is_instance_in("torch.nn", "Module", evaluate):
         from arimaa._evaluators import torch_module
 
         evaluate = torch_module.Evaluator(evaluate)
@@ -106,3 +111,68 @@ def called(evaluate: Any, inputs: Any, /, **fields: Any) -> tuple[Any, Any]:
         kind = type(outputs).__name__
         raise TypeError(f"evaluate must return a pair (logits, values), not a {kind}")
     return outputs[0], outputs[1]
+
+
+def predictions(
+    evaluate: Evaluator | NativeNetwork | None,
+    boards: BoardBatch,
+    batching: Batching,
+    fields: Mapping[str, Array],
+) -> Iterator[list[Array]]:
+    """The logits and the values of the boards, a batch at a time. No game may be over.
+
+    `fields` have an entry for each board, and are a function's keyword arguments.
+    """
+    size = batching.batch_size if callable(evaluate) else _NATIVE_BATCH
+    for first in range(0, len(boards), size):
+        batch = boards[first : first + size]
+        if not callable(evaluate):
+            yield weights_of(evaluate).evaluate(batch, batching.threads)
+            continue
+        rows = np.arange(size if batching.pad else len(batch)) % len(batch)
+        inputs: Any = batch[rows] if batching.pad else batch
+        if not takes_boards(evaluate):
+            inputs = inputs.to_numpy(
+                batching.dtype, batching.channels_last, threads=batching.threads
+            )
+        keywords = {name: values[first + rows] for name, values in fields.items()}
+        outputs = called(evaluate, inputs, **keywords)
+        yield _core.checked_outputs(*outputs, len(rows), len(batch))
+
+
+def probabilities_of_moves(
+    board: Board,
+    evaluate: Evaluator | NativeNetwork | None,
+    batching: Batching,
+    fields: Mapping[str, Array],
+) -> Array:
+    """Each of `fields` has one value, which every board of the turn is evaluated with."""
+    walk = _core.MoveProbabilities(board, core_model(evaluate))
+    while len(frontier := walk.frontier()):
+        repeated = {n: np.broadcast_to(v, (len(frontier), *v.shape)) for n, v in fields.items()}
+        logits = [logits for logits, _ in predictions(evaluate, frontier, batching, repeated)]
+        walk.advance(logits[0] if len(logits) == 1 else np.concatenate(logits))
+    return walk.sums()
+
+
+@public
+def move_probabilities(
+    board: Board,
+    evaluate: Evaluator | NativeNetwork | None = None,
+    *,
+    batch_size: int = Batching.batch_size,
+    pad: bool = Batching.pad,
+    dtype: DTypeLike = Batching.dtype,
+    channels_last: bool = Batching.channels_last,
+    threads: int | None = Batching.threads,
+) -> Array:
+    """The chance that the evaluator's policy plays each of `board.legal_moves()`, as float64.
+
+    It is summed over all the orders of steps that give the move's board, so the chances add up to
+    1. That takes some thousands of evaluations. A set-up is a ValueError. `evaluate` and the other
+    arguments are as for `self_play`.
+    """
+    batching = Batching(
+        batch_size=batch_size, pad=pad, dtype=dtype, channels_last=channels_last, threads=threads
+    )
+    return probabilities_of_moves(board, evaluate, batching, {})

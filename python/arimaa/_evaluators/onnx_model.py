@@ -36,11 +36,12 @@ class Evaluator(Versioned):
     """
 
     __module__ = "arimaa.onnx"
+    _TRANSIENT = ("_session",)
 
     def __init__(
         self, path: Path, providers: Sequence[Any] | None = None, *, threads: int | None = None
     ) -> None:
-        self._path = os.path.abspath(checks.paths([path])[0])
+        self._path = os.path.abspath(checks.path(path))
         self._providers = [providers] if isinstance(providers, str) else list(providers or [])
         self._threads = 0 if threads is None else checks.count("threads", threads, 1, 1024)
         self._load()
@@ -101,9 +102,6 @@ class Evaluator(Versioned):
         ]
         logits, values = (np.concatenate(parts)[:rows] for parts in zip(*answers, strict=True))
         return logits, values.reshape(-1)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_session"}
 
     def __setstate__(self, state: object) -> None:
         super().__setstate__(state)

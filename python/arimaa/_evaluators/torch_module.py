@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from arimaa._base import checks
 from arimaa._base.pickles import Versioned
 from arimaa._base.types import Array
 from arimaa._core import Board, BoardBatch
@@ -92,8 +93,7 @@ class Evaluator(Versioned):
         *,
         half: bool = False,
     ) -> None:
-        if not isinstance(module, torch.nn.Module):
-            raise TypeError(f"module must be a torch.nn.Module, not {type(module).__name__}")
+        checks.instance("module", module, torch.nn.Module)
         self.module = module if device is None else module.to(device)
         self._device = torch.device(device or "cpu")
         self._half = half

@@ -1,27 +1,87 @@
-"""`Explorer`."""
+"""`Explorer`, and reading games, files, datasets and saved explorers into its table."""
 
 from __future__ import annotations
 
 import io
+import itertools
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, Literal, TypeAlias
 
 import numpy as np
 
 from arimaa._base import checks, pickles
 from arimaa._base.files import check_ending, replacing
+from arimaa._base.imports import pa, pc
 from arimaa._base.pickles import public
+from arimaa._base.progress import progress_bar
 from arimaa._base.types import Array, Color, Path
 from arimaa._core import Board
+from arimaa._data.dataset import Dataset
 from arimaa._drawing import tables
-from arimaa._explorer import game_table, sources
-from arimaa._explorer.findings import Findings, GameListing, MoveListing, PlayedMove
-from arimaa._explorer.sources import Source
+from arimaa._explorer import game_table
+from arimaa._explorer.findings import Findings, GameListing, MoveListing, PlayedMove, table_of_games
 from arimaa._games.game import Game
+from arimaa._games.reading import GameReader, read_games
 from arimaa._shards import storage
 
+Source: TypeAlias = Game | GameReader | Dataset | Findings[tuple[Game, int]] | Path | IO[Any]
 _PLAYERS_SHOWN = 5
+
+
+def is_dataset(path: str) -> bool:
+    """Whether this is a URI, a shard, or a folder with shards. A pipe is left unread."""
+    if os.path.isdir(path):
+        return not all(map(game_table.is_saved, storage.list_shards(path)))
+    if not os.path.isfile(path):
+        return "://" in path
+    with open(path, "rb") as file:
+        return file.read(4) == b"PAR1" and not game_table.is_saved(path)
+
+
+def opened(source: object, errors: Literal["raise", "skip"] = "raise") -> Any:
+    """A source as a Game, a GameReader, a Dataset or a table. `errors` is for a dataset's path."""
+    if isinstance(source, Game | GameReader | Dataset | pa.Table):
+        return source
+    if isinstance(source, Findings):
+        return table_of_games(source)
+    if hasattr(source, "read"):
+        return read_games([source])  # type: ignore[list-item]
+    if not isinstance(source, str | os.PathLike):
+        wanted = "Games, paths, open files, Datasets or an Explorer's games()"
+        raise TypeError(f"games must be {wanted}, not {type(source).__name__}")
+    (path,) = checks.paths(source)
+    if os.path.isfile(path) and game_table.is_saved(path):
+        return game_table.read(path)
+    if is_dataset(path):
+        return Dataset(path, errors=errors)
+    if inner := next(filter(is_dataset, storage.inner_datasets(path)), None):
+        raise ValueError(f"{path} is not a dataset, but has one inside; name {inner}")
+    return read_games(path)
+
+
+def table_of(sources: Source | Iterable[Source], progress: bool | None) -> Any:
+    """A row for each game of these sources, in order."""
+    is_single = isinstance(sources, str | bytes | Findings) or hasattr(sources, "read")
+    listed = sources if isinstance(sources, Iterable) and not is_single else [sources]
+    # A mistake in the last of a list is found before the first is read.
+    items = [*map(opened, listed)] if isinstance(listed, list | tuple) else map(opened, listed)
+
+    def games_in(run: Iterable[Any]) -> Iterator[Game]:
+        for item in run:
+            games = item.games() if isinstance(item, Dataset) else item
+            for game in [item] if isinstance(item, Game) else games:
+                bar.update()
+                yield game
+
+    batches: list[Any] = []
+    with progress_bar(progress, None, "reading", delay=1) as bar:
+        for is_table, run in itertools.groupby(items, lambda item: isinstance(item, pa.Table)):
+            if is_table:
+                batches += (batch for table in run for batch in table.to_batches())
+            else:
+                batches += game_table.batches_of(games_in(run))
+    return pa.Table.from_batches(batches, game_table.schema())
 
 
 @public
@@ -37,12 +97,9 @@ class Explorer:
     """
 
     def __init__(self, games: Source | Iterable[Source], *, progress: bool | None = None) -> None:
-        self._set_table(sources.table_of(games, progress))
+        self._set_table(table_of(games, progress))
 
     def _set_table(self, table: Any) -> None:
-        import pyarrow as pa
-        import pyarrow.compute as pc
-
         self._table, self._index = table, game_table.index_of(table)
         winners = pc.index_in(table["winner"], pa.array(map(str, Color)))
         self._winners = winners.fill_null(len(Color)).to_numpy().astype(np.uint8)
@@ -52,12 +109,9 @@ class Explorer:
 
     def _played_by(self, player: str | None, *sides: Color) -> Array:
         """A mask of the games in which the player has one of these sides; all of them for None."""
-        import pyarrow.compute as pc
-
         if player is None:
             return np.ones(len(self), bool)
-        if not isinstance(player, str):
-            raise TypeError(f"player must be a str, not {type(player).__name__}")
+        checks.instance("player", player, str)
         name = pc.utf8_lower(tables.printable(player).strip())
         masks = [pc.equal(pc.utf8_lower(self._table[str(side)]), name).to_numpy() for side in sides]
         return np.asarray(np.any(masks, axis=0))
@@ -68,10 +122,10 @@ class Explorer:
         Each is written as on this board. Moves that lead to one position are one move, and a game
         counts once for each move that it plays here.
         """
-        board = _copied(board)
+        checks.instance("board", board, Board)
         rows = self._index.moves(board, self._played_by(player, board.to_move), self._winners)
         condition = "" if player is None else f" by {player}"
-        return Findings(MoveListing(self._index, board, condition), rows)
+        return Findings(MoveListing(self._index, board.copy(), condition), rows)
 
     def games(
         self, board: Board | None = None, *, pieces: str | None = None, player: str | None = None
@@ -87,7 +141,8 @@ class Explorer:
         if board is not None and pieces is not None:
             raise ValueError("give a position or some pieces, not both")
         if board is not None:
-            board = _copied(board)
+            checks.instance("board", board, Board)
+            board = board.copy()  # the findings keep showing the position that was asked about
             rows, condition = self._index.reaching(board), f"{condition} with this position"
         elif pieces is not None:
             rows, condition = self._index.matching(pieces), f"{condition} with {pieces}"
@@ -127,15 +182,8 @@ class Explorer:
         self._set_table(game_table.read(state))
 
 
-def _copied(board: Board) -> Board:
-    """A copy, so that findings keep showing the position that was asked about."""
-    if not isinstance(board, Board):
-        raise TypeError(f"board must be a Board, not {type(board).__name__}")
-    return board.copy()
-
-
 def save_table(table: Any, path: Path, *, overwrite: bool = False) -> None:
-    (name,) = checks.paths([path])
+    name = checks.path(path)
     if not overwrite and os.path.isfile(name) and os.path.getsize(name):
         old = game_table.read(name) if game_table.is_saved(name) else None
         if old is None or not table.slice(0, len(old)).equals(old):

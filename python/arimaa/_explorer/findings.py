@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, ClassVar, NamedTuple, Protocol, SupportsIndex, TypeVar, overload
+from typing import Any, ClassVar, NamedTuple, SupportsIndex, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 
@@ -41,20 +41,6 @@ class PlayedMove(NamedTuple):
         return self.wins / (self.wins + self.losses) if self.wins + self.losses else None
 
 
-class _Listing(Protocol[_Item]):
-    """Turns the rows of numbers that the index returns into items, and into a table's cells."""
-
-    head: ClassVar[tuple[str, ...]]
-    # The columns that are aligned left.
-    words: ClassVar[range]
-
-    @property
-    def board(self) -> Board | None: ...
-    def title(self, count: int) -> str: ...
-    def item(self, row: list[int]) -> _Item: ...
-    def cells(self, row: list[int]) -> list[str]: ...
-
-
 def _as_on_the_board(setup: Move, side: Color) -> str:
     """A set-up's two ranks as a diagram has them, such as "DHCMECHD RRRRRRRR"."""
     letters = {step.target: str(step.piece) for step in setup.steps}
@@ -80,13 +66,10 @@ class MoveListing:
 
     def cells(self, row: list[int]) -> list[str]:
         played = self.item(row)
-        text = (
-            _as_on_the_board(played.move, self.board.to_move)
-            if played.move.is_setup
-            else played.move
-        )
+        move = played.move
+        text = _as_on_the_board(move, self.board.to_move) if move.is_setup else str(move)
         score = "" if played.score is None else f"{played.score:.0%}"
-        return [str(text), *(f"{count:,}" for count in played[1:]), score]
+        return [text, *(f"{count:,}" for count in played[1:]), score]
 
 
 @dataclass(frozen=True)
@@ -112,11 +95,16 @@ class GameListing:
         return [
             tagging.find(game.tags, "id", "index"),
             "mirrored " * row[2] + label_at(record, ply) if self.has_plies else "",
-            *(str(tagging.Seat.of(game.tags, side)) for side in Color),
+            *(str(tagging.Participant.of(game.tags, side)) for side in Color),
             str(game.outcome or "unfinished"),
             str(len(record)),
             datetime.fromtimestamp(ended, UTC).date().isoformat() if ended else "",
         ]
+
+
+# It turns the index's rows of numbers into items, and into the cells of a table with the header
+# `head`, whose columns `words` are aligned left.
+_Listing: TypeAlias = MoveListing | GameListing
 
 
 @public
@@ -126,7 +114,7 @@ class Findings(Sequence[_Item]):
     It prints, and draws in a notebook, as a table of its first 20 items. A slice shows others.
     """
 
-    def __init__(self, listing: _Listing[_Item], rows: Array, total: int | None = None) -> None:
+    def __init__(self, listing: _Listing, rows: Array, total: int | None = None) -> None:
         self._listing, self._rows = listing, rows
         # In a slice, how many were found in all.
         self._total = len(rows) if total is None else total
@@ -143,48 +131,44 @@ class Findings(Sequence[_Item]):
             return Findings(self._listing, self._rows[index], self._total)
         if not -len(self) <= (number := checks.count("an index", index, -(2**62))) < len(self):
             raise IndexError(f"index {number} is out of range for {len(self):,} findings")
-        return self._listing.item(self._rows[number].tolist())
+        return cast(_Item, self._listing.item(self._rows[number].tolist()))
 
     def __iter__(self) -> Iterator[_Item]:
-        return (self._listing.item(row.tolist()) for row in self._rows)
+        return (cast(_Item, self._listing.item(row.tolist())) for row in self._rows)
 
     def __repr__(self) -> str:
         return as_text(self, SHOWN)
 
     def _repr_html_(self) -> str:
-        title, columns, note = _layout(self, SHOWN)
-        head, *rows = list(zip(*(cells for cells, _ in columns), strict=True)) or [()]
-        left = [i for i, (_, is_left) in enumerate(columns) if is_left]
-        grid = tables.grid(title, head, rows, left, note) if rows else tables.table(title, [])
+        title, rows, words, note = _layout(self, SHOWN)
+        grid = (
+            tables.grid(title, rows[0], rows[1:], words, note) if rows else tables.table(title, [])
+        )
         if (board := self._listing.board) is None or not board.pieces():
             return grid
         return tables.beside(board_svg(board, 300).as_image("The position"), grid)
 
 
-def _layout(found: Findings[Any], limit: int) -> tuple[str, list[tuple[list[str], bool]], str]:
-    """A table's title, each column that has any text and whether it is aligned left, and a note."""
+def _layout(found: Findings[Any], limit: int) -> tuple[str, list[list[str]], list[int], str]:
+    """A table's title, its rows from the header on, the columns to align left, and a note.
+
+    A column without any text is left out.
+    """
     listing = found._listing
     rows = [listing.cells(row) for row in found._rows[:limit].tolist()]
-    columns = [
-        ([name, *(row[i] for row in rows)], i in listing.words)
-        for i, name in enumerate(listing.head)
-        if any(row[i] for row in rows)
-    ]
+    shown = [i for i in range(len(listing.head)) if any(row[i] for row in rows)]
+    cells = [[row[i] for i in shown] for row in (listing.head, *rows) if shown]
+    words = [place for place, i in enumerate(shown) if i in listing.words]
     note = f"and {len(found) - len(rows):,} more" if 0 < len(rows) < len(found) else ""
     part = f"{len(found):,} of " if len(found) < found._total else ""
-    return part + listing.title(found._total), columns, note
+    return part + listing.title(found._total), cells, words, note
 
 
 def as_text(found: Findings[Any], limit: int) -> str:
     """A table of the first `limit` items, for a terminal."""
-    title, columns, note = _layout(found, limit)
-    padded = []
-    for cells, is_left in columns:
-        texts = [tables.one_line(cell)[:_MAX_CELL] for cell in cells]
-        width = max(map(len, texts))
-        padded.append([text.ljust(width) if is_left else text.rjust(width) for text in texts])
-    lines = ("  ".join(row).rstrip() for row in zip(*padded, strict=True))
-    return "\n".join(filter(None, [tables.one_line(title), *lines, note]))
+    title, rows, words, note = _layout(found, limit)
+    cells = [[tables.one_line(cell)[:_MAX_CELL] for cell in row] for row in rows]
+    return "\n".join(filter(None, [tables.one_line(title), *tables.text_grid(cells, words), note]))
 
 
 def game_numbers(found: Findings[tuple[Game, int]]) -> Array:

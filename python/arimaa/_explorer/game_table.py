@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-import numpy as np
-
 from arimaa import _core
 from arimaa._base.errors import DatasetError
+from arimaa._base.imports import pa, pq
+from arimaa._data.summary import describe_games
 from arimaa._drawing.tables import printable
 from arimaa._games.game import Game, record_of, stored_record
 from arimaa._shards import storage
@@ -26,8 +26,6 @@ _BATCH_GAMES = 2**12
 
 @functools.cache
 def schema() -> Any:
-    import pyarrow as pa
-
     optional = {"game_id": pa.int64()} | dict.fromkeys(["winner", "termination", "start"], "string")
     required = {"gold": "string", "silver": "string", "plies": "int32"}
     required |= {"moves": "large_binary", "tags": "large_string"}
@@ -56,8 +54,6 @@ def _row(game: Game) -> dict[str, Any]:
 
 def batches_of(games: Iterable[Game]) -> Iterator[Any]:
     """The games' rows, as record batches."""
-    import pyarrow as pa
-
     rows = map(_row, games)
     while batch := list(itertools.islice(rows, _BATCH_GAMES)):
         yield pa.RecordBatch.from_pylist(batch, schema())
@@ -78,39 +74,17 @@ def game_at(table: Any, index: _core.GameIndex, number: int) -> Game:
 
 def describe(table: Any) -> dict[str, Any]:
     """What `Explorer.info` returns."""
-
-    def counts(missing: str, *columns: str) -> dict[str, int]:
-        values = (value or missing for name in columns for value in table[name].to_pylist())
-        return dict(Counter(filter(None, values)).most_common())
-
-    plies = table["plies"].to_numpy() if len(table) else np.zeros(1, int)
-    lengths = {
-        "min": plies.min(),
-        "median": np.median(plies),
-        "mean": plies.mean(),
-        "max": plies.max(),
-    }
-    return {
-        "games": len(table),
-        "winners": counts("none", "winner"),
-        "endings": counts("unfinished", "termination"),
-        "plies": {name: length.item() for name, length in lengths.items()},
-        "players": counts("", "gold", "silver"),
-    }
+    names = (name for side in ("gold", "silver") for name in table[side].to_pylist() if name)
+    return describe_games([table]) | {"players": dict(Counter(names).most_common())}
 
 
 def write(table: Any, file: IO[bytes]) -> None:
-    import pyarrow.parquet as pq
-
     options = {"compression": "zstd", "write_page_checksum": True, "write_statistics": False}
     pq.write_table(table, file, row_group_size=4 * _BATCH_GAMES, **options)
 
 
 def is_saved(path: str) -> bool:
     """Whether this local file is one that `write` made, in any format version."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     try:
         with storage.open_shard(path) as file:
             return _VERSION_KEY in (pq.read_schema(file).metadata or {})
@@ -120,9 +94,6 @@ def is_saved(path: str) -> bool:
 
 def read(source: str | bytes) -> Any:
     """The table in a file, or in its bytes. Raises DatasetError."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     is_path = isinstance(source, str)
     with storage.open_shard(str(source)) if is_path else pa.BufferReader(source) as stream:
         try:

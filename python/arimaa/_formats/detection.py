@@ -10,7 +10,7 @@ from arimaa._base.errors import ParseError
 from arimaa._formats import archive, game_state, splitting
 from arimaa._formats.game_text import LABEL, MAX_GAME_CHARACTERS, PLACEMENT, GameText
 from arimaa._formats.line_kinds import begins_game
-from arimaa._formats.tag_syntax import HEAD_LINES, PGN_TAG, read_tag
+from arimaa._formats.tagging import HEAD_LINES, PGN_TAG, read_tag
 
 NO_GAMES = "found no games: neither a move list, nor PGN, nor an archive's header with `movelist`"
 _MOVE = re.compile(rf"{LABEL}\s+{PLACEMENT}", re.IGNORECASE)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from arimaa._formats.comments import NEW_GAME, CommentReader
 from arimaa._formats.game_text import LABEL, PLACEMENT, RESULT, START_TAG, check_size, label
-from arimaa._formats.tag_syntax import FENCE, PGN_TAG, read_tag
+from arimaa._formats.tagging import FENCE, PGN_TAG, read_tag
 
 _LABEL = re.compile(rf"{LABEL}(\s|\\n|$)")
 # A label and words, with no comment, sign or result to look for. Most lines are such.
@@ -46,10 +46,10 @@ def begins_game(line: str) -> bool:
     )
 
 
-class Line(NamedTuple):
+class TextLine(NamedTuple):
     """A classified line.
 
-    The lines that one comment or tag spans make one Line, and `text` keeps their line breaks.
+    The lines that one comment or tag spans make one TextLine, and `text` keeps their line breaks.
     """
 
     number: int
@@ -127,20 +127,22 @@ class _Lookahead:
         self._returned.extendleft(reversed(taken))
 
 
-def _fenced(number: int, raw: str, name: str, value: str, lines: _Lookahead) -> Line:
+def _fenced(number: int, raw: str, name: str, value: str, lines: _Lookahead) -> TextLine:
     """A tag whose value lies between two fences. Without the second, it is a tag of one line."""
     parts = [value.removeprefix(FENCE)]
     further = lines.continuation(number, raw, FENCE)
     size = len(raw)
     while not parts[-1].rstrip().endswith(FENCE):
         if (more := next(further, None)) is None:
-            return Line(number, len(raw), "tag", value, name)
+            return TextLine(number, len(raw), "tag", value, name)
         parts.append(more)
         size = lines.size
-    return Line(number, size, "tag", "\n".join(parts).rstrip().removesuffix(FENCE).strip(), name)
+    return TextLine(
+        number, size, "tag", "\n".join(parts).rstrip().removesuffix(FENCE).strip(), name
+    )
 
 
-def _commented(number: int, raw: str, lines: _Lookahead, among_moves: bool) -> Line:
+def _commented(number: int, raw: str, lines: _Lookahead, among_moves: bool) -> TextLine:
     """A line in which a comment begins, joined with the lines up to where the comment ends."""
     reader = CommentReader()
     words, comments = reader.read(raw.lstrip().lstrip("\ufeff\u200b"))
@@ -149,7 +151,9 @@ def _commented(number: int, raw: str, lines: _Lookahead, among_moves: bool) -> L
     size = len(raw)
     while reader.opened:
         if (more := next(further, None)) is None:
-            return Line(number, len(raw), "bad", "a comment that begins on this line does not end")
+            return TextLine(
+                number, len(raw), "bad", "a comment that begins on this line does not end"
+            )
         words, found = reader.read(more)
         parts.append(words)
         comments += found
@@ -159,16 +163,16 @@ def _commented(number: int, raw: str, lines: _Lookahead, among_moves: bool) -> L
 
 def _of_words(
     number: int, size: int, words: str, among_moves: bool, comments: Sequence[str] = ()
-) -> Line:
+) -> TextLine:
     """Classifies a line without its comments, and splits off a result such as `1-0` at its end."""
     end = len(words.rstrip("{} \n")) if comments else len(words)
     found = _RESULT.search(words[max(end - 19, 0) : end])
     result = found[1] if found else ""
     words = (words[: end - len(result)] + words[end:]).strip(" \t")
-    return Line(number, size, _kind(words, among_moves), words, "", result, comments)
+    return TextLine(number, size, _kind(words, among_moves), words, "", result, comments)
 
 
-def _untagged(number: int, raw: str, text: str, lines: _Lookahead, among_moves: bool) -> Line:
+def _untagged(number: int, raw: str, text: str, lines: _Lookahead, among_moves: bool) -> TextLine:
     """Classifies a line that is neither blank nor a tag. `text` is `raw`, trimmed."""
     before = _BEFORE_COMMENT.match(text)
     assert before
@@ -190,20 +194,20 @@ def _untagged(number: int, raw: str, text: str, lines: _Lookahead, among_moves: 
     return line._replace(kind="prose") if is_ornament and not among_moves else line
 
 
-def classify(numbered: Iterable[tuple[int, str]]) -> Iterator[Line]:
+def classify(numbered: Iterable[tuple[int, str]]) -> Iterator[TextLine]:
     lines = _Lookahead(numbered)
     among_moves = False
     for number, raw in lines:
         if not (text := _trimmed(raw)):
-            line = Line(number, len(raw), "blank")
+            line = TextLine(number, len(raw), "blank")
         elif _BARE_MOVE.fullmatch(text):
-            line = Line(number, len(raw), "moves", text)
+            line = TextLine(number, len(raw), "moves", text)
         elif tag := read_tag(text):
             name, value = tag
             if value.startswith(FENCE) and not text.startswith("["):
                 line = _fenced(number, raw, name, value, lines)
             else:
-                line = Line(number, len(raw), "tag", value, name)
+                line = TextLine(number, len(raw), "tag", value, name)
         else:
             line = _untagged(number, raw, text, lines, among_moves)
         among_moves = line.kind in ("moves", "signs")

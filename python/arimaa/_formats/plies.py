@@ -25,6 +25,11 @@ def label_of(half_move: int) -> str:
     return f"{half_move // 2}{'gs'[half_move % 2]}"
 
 
+def next_label(board: Board) -> str:
+    """The label of the move that is to be played on this board."""
+    return label_of(half_move_of(board))
+
+
 def half_move_at(label: str) -> int:
     """The half-move of a label."""
     label = label.removesuffix(".")
@@ -43,7 +48,7 @@ def played_line(board: Board, moves: Iterable[Move | str | Iterable[Move | str]]
     line = []
     for some in moves:
         for move in some if isinstance(some, Iterable) and not isinstance(some, str) else [some]:
-            label = label_of(half_move_of(board))
+            label = next_label(board)
             try:
                 line.append(f"{label} {board.play(move)}")
             except (IllegalMoveError, ParseError) as error:

@@ -183,8 +183,7 @@ def replay(text: GameText, *, old_rules: bool | None = None) -> ReplayedLine:
             line = replayer.main_line(moves, text.comments)
     except ParseError as error:
         raise ParseError(error.message, line=text.line + (error.line or 1) - 1) from None
-    if replayer.ending and not (
-        line.record.outcome() or tagging.find(tags, "termination", "resultcode")
-    ):
+    has_ending = replayer.ending and not line.record.outcome()
+    if has_ending and not tagging.find(tags, "termination", "resultcode"):
         tags["termination"] = replayer.ending
     return line

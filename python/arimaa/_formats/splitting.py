@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from arimaa._formats import tagging
 from arimaa._formats.game_text import START_TAG, GameText, check_size
-from arimaa._formats.line_kinds import Line, classify
+from arimaa._formats.line_kinds import TextLine, classify
 
 
 class _PendingGame:
@@ -21,12 +21,12 @@ class _PendingGame:
         # Prose after the latest move: a title if a new game follows, and otherwise a mistake.
         self._prose: list[str] = []
         # Comments on lines of their own, of which the last may be the next game's.
-        self.loose_comments: list[Line] = []
+        self.loose_comments: list[TextLine] = []
         self._line_count = self._size = self._open_variations = 0
         # A repeated tag has only its first line in `text`, until it is finished.
         self._tag_lines: dict[str, list[str]] = {}
 
-    def is_ended_by(self, line: Line, *, after_blank: bool) -> bool:
+    def is_ended_by(self, line: TextLine, *, after_blank: bool) -> bool:
         """Whether this line belongs to the next game."""
         if self.closed:
             return line.kind != "blank"
@@ -36,7 +36,7 @@ class _PendingGame:
             return line.kind in ("tag", "bad tag")
         return not self.moves[-1].rstrip("{} \n").lower().endswith(("takeback", "(", "["))
 
-    def add(self, line: Line) -> None:
+    def add(self, line: TextLine) -> None:
         self._line_count += 1
         self._size += line.size
         check_size(self._line_count, self._size, line.number)
@@ -115,11 +115,8 @@ def split_games(lines: Iterable[tuple[int, str]]) -> Iterator[GameText]:
         if current.is_ended_by(line, after_blank=after_blank):
             yield from previous.finished()
             previous, current = current, _PendingGame(after_blank=after_blank)
-            if (
-                previous.loose_comments
-                and line.is_first_move
-                and not (after_blank or previous.closed)
-            ):
+            is_adjoining = not (after_blank or previous.closed)
+            if previous.loose_comments and line.is_first_move and is_adjoining:
                 current.loose_comments.append(previous.loose_comments.pop())
         if line.kind == "tag" and previous.moves and not current.text.tags:
             previous.loose_comments += current.loose_comments
@@ -137,7 +134,7 @@ def split_games(lines: Iterable[tuple[int, str]]) -> Iterator[GameText]:
     yield from current.finished()
 
 
-def _check_tags_between(previous: _PendingGame, current: _PendingGame, moves: Line) -> None:
+def _check_tags_between(previous: _PendingGame, current: _PendingGame, moves: TextLine) -> None:
     """Refuses both games if the tags before these moves may belong to the earlier one."""
     if not previous.moves or previous.closed or not current.text.tags:
         return

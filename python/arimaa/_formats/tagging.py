@@ -1,14 +1,27 @@
-"""What a game's tags say about its result and date. Names are matched in any letter case."""
+"""A game's tags: how they are written, and what they say of its players, result and date.
+
+Their names are matched in any letter case.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from arimaa._base.types import Color, Outcome, Termination
 
+_NAME = r"[^\W\d][\w ./-]{0,63}"
+_PLAIN_TAG = re.compile(rf"({_NAME}):(.*)")
+PGN_TAG = re.compile(rf'\[\s*({_NAME})\s*"(.*)"\s*\](?:\s*;.*)?')
+# In arimaa.com's plain form, a value of several lines stands between two of these.
+FENCE = "-=+=-"
+# A reader looks only so far for the first line that shows a file to be one of games.
+HEAD_LINES = 1000
+_ADDRESS = re.compile(r"\w+://")
+_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"}
+_UNESCAPES = {escaped: plain for plain, escaped in _ESCAPES.items()}
 # Since this date a side that loses its rabbits loses the game, and a third repetition is illegal.
 TODAYS_RULES_SINCE = datetime(2008, 7, 1, tzinfo=UTC).timestamp()
 
@@ -39,6 +52,40 @@ _PLAYER_FACTS = {"name": ("", "username", "player"), "rating": ("rating", "elo")
 _KINDS = {"h": "human", "b": "bot", "p": "bot", "c": "bot"}
 
 
+def read_tag(line: str) -> tuple[str, str] | None:
+    """The name and the value, if the line is a tag."""
+    if line[:1].isdigit() or _ADDRESS.match(line):
+        return None
+    if line.startswith("["):
+        match = PGN_TAG.fullmatch(re.sub(r"^[^\"]*", lambda name: " ".join(name[0].split()), line))
+        if match:
+            return match[1].strip(), re.sub(r'\\[\\"nr]', lambda m: _UNESCAPES[m[0]], match[2])
+    elif match := _PLAIN_TAG.fullmatch(line):
+        return match[1].strip(), match[2].strip()
+    return None
+
+
+def written_name(key: object, *, pgn: bool) -> str:
+    """A tag's name, changed where needed so that it can be read back."""
+    name = re.sub(r"[^\w ./-]", "_", str(key)).strip()[:63].rstrip()
+    name = "_".join(name.split()) if pgn else " ".join(name.split())
+    return name if re.fullmatch(_NAME, name) else f"_{name}"
+
+
+def tag_lines(tags: Sequence[tuple[object, object]], *, pgn: bool) -> str:
+    """Tags as lines that read back the same, and a blank line after them."""
+    lines = []
+    # Only a tag in brackets marks a file as one of games, so too many plain ones would hide it.
+    in_brackets = pgn or len(tags) > HEAD_LINES // 2
+    for key, value in tags:
+        name, text = written_name(key, pgn=pgn), str(value)
+        if in_brackets or text != text.strip() or not text.isprintable() or text.startswith(FENCE):
+            lines.append(f'[{name} "{text.translate(str.maketrans(_ESCAPES))}"]\n')
+        else:
+            lines.append(f"{name}: {text}".rstrip() + "\n")
+    return "".join(lines) + "\n" if lines else ""
+
+
 def find(tags: Mapping[str, str], *names: str) -> str:
     """The first of these tags that has a value, or an empty string. `names` are in lower case."""
     for name in names:
@@ -53,7 +100,7 @@ def player_tags(side: int, fact: str) -> list[str]:
     return [name for name in names if len(name) > 1]
 
 
-class Seat(NamedTuple):
+class Participant(NamedTuple):
     """The player of one colour. `kind` is human or bot; what the tags do not say is empty."""
 
     name: str
@@ -61,9 +108,9 @@ class Seat(NamedTuple):
     kind: str
 
     @staticmethod
-    def of(tags: Mapping[str, str], side: int) -> Seat:
+    def of(tags: Mapping[str, str], side: int) -> Participant:
         name, rating, kind = (find(tags, *player_tags(side, fact)) for fact in _PLAYER_FACTS)
-        return Seat(name, number(rating), _KINDS.get(kind[:1].lower(), ""))
+        return Participant(name, number(rating), _KINDS.get(kind[:1].lower(), ""))
 
     def __str__(self) -> str:
         rating = "" if self.rating is None else f" ({self.rating:.0f})"
@@ -87,11 +134,8 @@ def outcome(tags: Mapping[str, str], by_rules: Outcome | None) -> Outcome | None
         find(tags, "resultcode").lower()
     )
     if not is_draw(tags):
-        if (
-            by_rules
-            and winner in (None, by_rules.winner)
-            and ending in (None, by_rules.termination)
-        ):
+        has_same_winner = by_rules and winner in (None, by_rules.winner)
+        if by_rules and has_same_winner and ending in (None, by_rules.termination):
             return by_rules
         if winner is None and ending is None:
             return None

@@ -25,24 +25,6 @@ _SIZE = 480
 _MAX_POSITIONS = 5000
 # A whole definition, up to the next one, or else one tag.
 _FRAGMENT = re.compile(r"<g id=(?:[^<]++|<(?!\w+ id=|/defs>))*+|<[^<]*")
-_TEMPLATE = """<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; \
-script-src 'unsafe-inline'; style-src 'unsafe-inline'">
-<title>{title}</title>
-<style>{style}</style>
-</head>
-<body class="arimaa-page">
-<noscript>This page needs JavaScript to replay the game.</noscript>
-<script type="application/json" id="game">{data}</script>
-<script>{script}</script>
-</body>
-</html>
-"""
 
 
 def animation(
@@ -57,39 +39,29 @@ def animation(
             f"a GIF of size {size} holds {MAX_PIXELS // size**2:,} boards at most, not "
             f"{len(plies):,}; give a smaller size, or start and end"
         )
-    pictures = [
-        board_svg(
-            game.board(ply),
-            size,
-            flipped,
-            style,
-            outcome=game.outcome if ply == len(game.moves) else None,
-            played=game.moves[ply - 1] if ply else None,
-        )
-        for ply in plies
-    ]
+    pictures = []
+    for ply in plies:
+        outcome = game.outcome if ply == len(game.moves) else None
+        board, played = game.board(ply), game.moves[ply - 1] if ply else None
+        pictures.append(board_svg(board, size, flipped, style, outcome=outcome, played=played))
     return raster.gif(pictures, [seconds] * (len(plies) - 1) + [seconds * _LAST_FRAME])
 
 
-class _Fragments:
-    """Pictures as lists of numbers, one for each SVG element, since they have most in common."""
-
-    def __init__(self) -> None:
-        self.numbers = defaultdict[str, int](itertools.count().__next__)
-
-    def of(self, svg: str) -> list[int]:
-        return list(map(self.numbers.__getitem__, _FRAGMENT.findall(svg)))
-
-
 def page(game: Recorded, flipped: bool, style: str) -> str:
-    moves, fragments = MoveList(game), _Fragments()
+    moves = MoveList(game)
     if (count := sum(len(line.notes) for line in moves.lines)) > _MAX_POSITIONS:
         raise ValueError(
             f"a page holds {_MAX_POSITIONS:,} moves at most, and this game with its variations "
             f"has {count:,}"
         )
 
-    strip = functools.cache(lambda pieces: fragments.of(missing_svg(pieces, _SIZE, style)))
+    numbers = defaultdict[str, int](itertools.count().__next__)
+
+    def numbered(svg: str) -> list[int]:
+        """A picture as a number for each of its elements, since pictures have most in common."""
+        return list(map(numbers.__getitem__, _FRAGMENT.findall(svg)))
+
+    strip = functools.cache(lambda pieces: numbered(missing_svg(pieces, _SIZE, style)))
 
     def views(line: int) -> Iterator[dict[str, Any]]:
         """The view at each ply of a line, from one walk through it."""
@@ -109,7 +81,7 @@ def page(game: Recorded, flipped: bool, style: str) -> str:
                 for side in (False, True)
             )
             yield moves.words(line, ply) | {
-                "pictures": [fragments.of(picture) for picture in pictures],
+                "pictures": [numbered(picture) for picture in pictures],
                 "captured": strip(missing_pieces(board)),
             }
 
@@ -119,8 +91,8 @@ def page(game: Recorded, flipped: bool, style: str) -> str:
     ]
     about = moves.about()
     data = {"about": about, "lines": lines, "size": _SIZE, "flipped": bool(flipped)}
-    text = json.dumps(data | {"fragments": list(fragments.numbers)}, separators=(",", ":"))
-    return _TEMPLATE.format(
+    text = json.dumps(data | {"fragments": list(numbers)}, separators=(",", ":"))
+    return web.read("page.html").format(
         title=html.escape(about["title"] or "A game of Arimaa"),
         style=web.read("widgets.css"),
         # Without a "<", nothing in the data can end its element.

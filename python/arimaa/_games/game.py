@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from arimaa._base import pickles
+from arimaa._base import checks, pickles
 from arimaa._base.errors import ParseError
 from arimaa._base.pickles import public
 from arimaa._base.types import Color, Outcome
 from arimaa._core import Board, BoardBatch, Move, Record
 from arimaa._formats import branches, comments, replaying, tagging
 from arimaa._formats.game_text import START_TAG, GameText
-from arimaa._formats.plies import ByPly, Ply, half_move_of, index_of, label_of, played_line
+from arimaa._formats.plies import ByPly, Ply, index_of, next_label, played_line
 from arimaa._formats.splitting import split_games
-from arimaa._formats.tag_syntax import tag_lines, written_name
+from arimaa._formats.tagging import tag_lines, written_name
 from arimaa._games.annotation import Annotation
 
 _FIRST_TAGS = ("event", "date", "reason", "annotator")
@@ -87,8 +87,7 @@ class Game:
     @staticmethod
     def parse(text: str) -> Game:
         """Read and check one game, as a move list or PGN. Raises ParseError."""
-        if not isinstance(text, str):
-            raise TypeError(f"text must be a str, not {type(text).__name__}")
+        checks.instance("text", text, str)
         games = split_games(enumerate(re.split(r"\r\n?|\n", text.removesuffix("\n")), 1))
         first = next(games, None)
         if first is None and text.strip():
@@ -167,12 +166,12 @@ class Game:
     @property
     def gold(self) -> str:
         """The name of gold's player, under whichever tag; empty if the tags give none."""
-        return tagging.Seat.of(self.tags, Color.GOLD).name
+        return tagging.Participant.of(self.tags, Color.GOLD).name
 
     @property
     def silver(self) -> str:
         """The name of silver's player, under whichever tag; empty if the tags give none."""
-        return tagging.Seat.of(self.tags, Color.SILVER).name
+        return tagging.Participant.of(self.tags, Color.SILVER).name
 
     @property
     def outcome(self) -> Outcome | None:
@@ -219,8 +218,7 @@ class Game:
 
         Edit that Game to give the line notes, more moves, or variations of its own.
         """
-        if not isinstance(comment, str):
-            raise TypeError(f"comment must be a str, not {type(comment).__name__}")
+        checks.instance("comment", comment, str)
         begins = ply_of(self, ply)
         if self._fork and begins < self._fork.ply:
             raise ValueError(f"this variation shares move {ply} with its game; add the line there")
@@ -302,8 +300,7 @@ class Game:
             size.variation_plies += first + len(moves)
         if size.moves > branches.MAX_WRITTEN_MOVES or size.variation_plies > branches.MAX_PLIES:
             raise ValueError("the game and its variations have too many moves to be read again")
-        if not isinstance(self.comment, str):
-            raise TypeError(f"comment must be a str, not {type(self.comment).__name__}")
+        checks.instance("comment", self.comment, str)
         tags = tagging.without_outcome(self.tags) if depth > 0 else {}
         if comment := comments.written(comments.with_tags(self.comment, tags)):
             yield comment
@@ -318,7 +315,7 @@ class Game:
         """For a game without moves, a line with only the first label, which marks it as a game."""
         if len(self._record):
             return ""
-        return label_of(half_move_of(self.board())) + "\n"
+        return next_label(self.board()) + "\n"
 
     def _text(self, tags: dict[str, str], *, pgn: bool) -> str:
         """The game with these tags, as a move list or as PGN without its closing result."""
@@ -378,7 +375,9 @@ class Game:
         from arimaa._drawing import tables
         from arimaa._drawing.board import board_svg
 
-        seats = [(str(side).title(), str(tagging.Seat.of(self.tags, side))) for side in Color]
+        players = [
+            (str(side).title(), str(tagging.Participant.of(self.tags, side))) for side in Color
+        ]
         shown = {
             n for side in Color for f in ("name", "rating") for n in tagging.player_tags(side, f)
         }
@@ -387,7 +386,7 @@ class Game:
             for tag in tagging.without_outcome(self.tags).items()
             if str(tag[0]).lower() not in shown and tag[0] != tagging.JOB_TAG
         )
-        tags = [*seats, *sorted(others, key=lambda tag: str(tag[0]).lower() not in _FIRST_TAGS)]
+        tags = [*players, *sorted(others, key=lambda tag: str(tag[0]).lower() not in _FIRST_TAGS)]
         rows = [tag for tag in tags if tag[1]][:7]
         plies = len(self._record)
         last = self._record.text(max(plies - 4, 0), plies).splitlines()
@@ -504,8 +503,7 @@ def variations_at(game: Game, ply: int, depth: int) -> Iterator[tuple[Game, int]
     """
     for other in game._notes[ply].variations:
         where = f"a variation at ply {ply}"
-        if not isinstance(other, Game):
-            raise TypeError(f"{where} must be a Game, not {type(other).__name__}")
+        checks.instance(f"{where}", other, Game)
         if depth >= branches.MAX_NESTING:
             raise ValueError(f"variations may be nested {branches.MAX_NESTING} deep at most")
         moves = moves_from(other, ply)

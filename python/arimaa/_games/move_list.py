@@ -82,7 +82,7 @@ class MoveList:
     def about(self) -> dict[str, Any]:
         """What does not change during a replay: the title, the list's entries, and the graph."""
         game, _, _, notes = self.lines[0]
-        players = [str(tagging.Seat.of(game.tags, side)) for side in Color]
+        players = [str(tagging.Participant.of(game.tags, side)) for side in Color]
         title = " \u2014 ".join(f"{str(side).title()}: {players[side] or '?'}" for side in Color)
         return {
             "title": printable(title) if any(players) else "",

@@ -8,10 +8,9 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from arimaa._base.appending import appending
 from arimaa._base.errors import ParseError
 from arimaa._base.files import check_ending
-from arimaa._base.resuming import Resumption
+from arimaa._base.resuming import Resumption, appending
 from arimaa._games.game import Game
 from arimaa._games.reading import read_games
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import nullcontext
 from typing import IO, Any, Literal, Self
 
 from arimaa._base import checks
-from arimaa._base.errors import ParseError, TooLongError
+from arimaa._base.errors import ParseError, TooLongError, warn
 from arimaa._base.pickles import public
 from arimaa._base.types import Path
 from arimaa._core import Board
@@ -74,7 +73,7 @@ class GameReader(Iterator[Game]):
         if not self._skip:
             raise error from None
         self.skipped += 1
-        warnings.warn(f"skipped {error}", stacklevel=6)
+        warn(f"skipped {error}")
 
     def _read(self, given: list[str | IO[Any]]) -> Generator[Game, None, None]:
         for item in given:
@@ -145,7 +144,7 @@ def read_games(
     single = isinstance(path, str | os.PathLike) or hasattr(path, "read")
     items: list[Any] = [path] if single else list(path)  # type: ignore[arg-type]
     items = [standard_input() if item == STDIN else item for item in items]
-    sources = [item if hasattr(item, "read") else checks.paths([item])[0] for item in items]
+    sources = [item if hasattr(item, "read") else checks.path(item) for item in items]
     for source in sources:
         if isinstance(source, str):
             os.stat(source)

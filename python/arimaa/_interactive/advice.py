@@ -5,11 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from arimaa import _core
-from arimaa._base.errors import IllegalMoveError
 from arimaa._base.types import END_TURN, Color, Step
 from arimaa._core import Board
-
-_PUSH_PLANE = 14
 
 
 def _steps(side: Color) -> dict[tuple[str, str], int]:
@@ -21,17 +18,10 @@ def _steps(side: Color) -> dict[tuple[str, str], int]:
 STEPS = {side: _steps(side) for side in Color}
 
 
-def is_pushing(board: Board) -> bool:
-    return bool(board.to_numpy()[_PUSH_PLANE].any())
-
-
 def why_illegal(board: Board, action: int) -> str:
     """A sentence on why the action is illegal, or "" if it is legal."""
-    try:
-        board.copy().step(action)
-    except IllegalMoveError as error:
-        return f"Not allowed: {str(error).partition(' is illegal: ')[2]}."
-    return ""
+    rule = _core.broken_rule(board, action)
+    return "" if rule is None else f"Not allowed: {rule}."
 
 
 def why_step_is_illegal(board: Board, origin: str, target: str) -> str:
@@ -40,12 +30,8 @@ def why_step_is_illegal(board: Board, origin: str, target: str) -> str:
         return "Not allowed: a step goes one square forward, back, left or right."
     reason = why_illegal(board, action)
     mine, theirs = board[origin], board[target]
-    if (
-        mine
-        and theirs
-        and mine.color == board.to_move != theirs.color
-        and mine.animal > theirs.animal
-    ):
+    is_onto_enemy = mine and theirs and mine.color == board.to_move != theirs.color
+    if mine and theirs and is_onto_enemy and mine.animal > theirs.animal:
         reason += f" To push the {theirs.animal}, move it first, and then step into its square."
     return reason
 
@@ -66,20 +52,14 @@ def why_piece_is_stuck(board: Board, square: str) -> str:
 def targets(board: Board) -> dict[str, dict[str, str]]:
     """For each piece that can step, its squares and the kind of step to each."""
     found: dict[str, dict[str, str]] = {}
-    legal = set(board.legal_actions())
-    for (origin, target), action in STEPS[board.to_move].items():
-        if action in legal:
-            piece, after = board[origin], board.copy()
-            after.step(action)
-            is_own = piece is not None and piece.color == board.to_move
-            kind = "step" if is_own else "push" if is_pushing(after) else "pull"
-            found.setdefault(origin, {})[target] = kind
+    for origin, target, kind in _core.legal_steps(board):
+        found.setdefault(origin, {})[target] = kind
     return found
 
 
 def can_end(board: Board) -> bool:
     """Whether to offer "End turn". It is offered for a repetition too, to explain the rule."""
-    return board.steps_so_far is not None and not is_pushing(board)
+    return board.steps_so_far is not None and not _core.is_pushing(board)
 
 
 def _captures(steps: Iterable[Step], color: Color) -> str:
@@ -99,7 +79,7 @@ def describe(board: Board, color: Color, own_last_steps: Iterable[Step]) -> str:
         return f"{news}You {'win' if outcome.winner == color else 'lose'} by {outcome.termination}."
     if board.in_setup:
         return "Swap your pieces until you like the set-up."
-    if is_pushing(board):
+    if _core.is_pushing(board):
         return f"{news}Finish the push: step into the square that the enemy left."
     if board.steps_so_far is None:
         return f"{news}Your move, after {last}." if last and not last.is_setup else "Your move."

@@ -1,4 +1,8 @@
-"""The PGN file that a match's games are added to as they end, and resumed from."""
+"""The PGN file that a match's games are added to as they end, and resumed from.
+
+Every game has a checksum of each player's fingerprint, by which a changed player is noticed. The
+first game with that checksum also has the fingerprint itself, from which a difference can be named.
+"""
 
 from __future__ import annotations
 
@@ -23,6 +27,7 @@ from arimaa._players.players import Player, player_fingerprint
 
 # For each colour, the tags of the player's name, the checksum and the fingerprint.
 _TAGS = [(side, f"{side}Fingerprint", f"{side}Settings") for side in ("White", "Black")]
+_COST_TAGS = [(f"{side}Seconds", f"{side}Evaluations") for side in ("White", "Black")]
 # Saves a game, with what it cost gold and silver.
 Save: TypeAlias = Callable[[Game, list[Cost]], None]
 
@@ -79,30 +84,12 @@ class FingerprintTags:
                 game.tags[settings_tag] = _text(self._current[name])
 
 
-def _cost_tags(side: str) -> tuple[str, str]:
-    return f"{side}Seconds", f"{side}Evaluations"
-
-
-def _tags_of(costs: list[Cost]) -> dict[str, str]:
-    """The tags for gold's cost and silver's."""
-    tags: dict[str, str] = {}
-    for side, cost in zip(("White", "Black"), costs, strict=True):
-        tags.update(
-            zip(_cost_tags(side), (f"{cost.seconds:.6f}", str(cost.evaluations)), strict=True)
-        )
-    return tags
-
-
-def _costs_in(tags: dict[str, str]) -> list[Cost]:
-    """Gold's cost and silver's, from those tags. A missing figure is NaN."""
-
-    def read(name: str, kind: type[float]) -> float:
-        try:
-            return kind(tags.get(name, ""))
-        except ValueError:
-            return math.nan
-
-    return [Cost(read(s, float), read(e, int)) for s, e in map(_cost_tags, ("White", "Black"))]
+def _figure(game: Game, tag: str, kind: type[float]) -> float:
+    """One of the costs in a game's tags, or NaN if it is missing."""
+    try:
+        return kind(game.tags.get(tag, ""))
+    except ValueError:
+        return math.nan
 
 
 def _begins_with(game: Game, board: Board) -> bool:
@@ -137,12 +124,14 @@ class GameLog:
 
         The file of another match is refused, unchanged. Its seed is taken, unless one was given.
         """
-        (path,) = checks.paths([out])
+        path = checks.path(out)
         with pgn_log(path, SEED_TAG, "a match's games", self._take_all, resume=resume) as add:
 
             def save(game: Game, costs: list[Cost]) -> None:
                 self._fingerprints.write(game)
-                game.tags.update(_tags_of(costs))
+                for (seconds, evaluations), cost in zip(_COST_TAGS, costs, strict=True):
+                    game.tags[seconds] = f"{cost.seconds:.6f}"
+                    game.tags[evaluations] = str(cost.evaluations)
                 add(game)
 
             yield save
@@ -180,7 +169,8 @@ class GameLog:
         self._fingerprints.read(game)
         # Without the tags that writing PGN adds, so that it equals the game as it was played.
         game = Game.from_board(game.board(), tagging.without_outcome(game.tags), game.outcome)
-        self._games.setdefault((white, black, (int(number) - 1) // 2), (game, _costs_in(game.tags)))
+        costs = [Cost(_figure(game, s, float), _figure(game, e, int)) for s, e in _COST_TAGS]
+        self._games.setdefault((white, black, (int(number) - 1) // 2), (game, costs))
 
     def find(self, names: tuple[str, str], index: int) -> tuple[Game, list[Cost]] | None:
         """A stored game, with what it cost gold and silver, or None for one that may be played."""

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 from arimaa._base.errors import ForfeitError, IllegalMoveError, ParseError
 from arimaa._base.types import Outcome, Seed, Termination
-from arimaa._core import Board, Move, seed_key
-from arimaa._envs.observing import turns_played
+from arimaa._core import Board, Move, seed_key, turns_played
 from arimaa._formats import tagging
 from arimaa._games.game import Game, whole_turns
 from arimaa._matches.config import MatchConfig

@@ -15,15 +15,7 @@ from arimaa._base.errors import ForfeitError
 from arimaa._base.types import Seed
 from arimaa._matches.config import MatchConfig
 from arimaa._matches.live_game import LiveGame, ask_or_forfeit
-from arimaa._players.players import (
-    BasePlayer,
-    Player,
-    abort,
-    outside_seconds,
-    plays_turns,
-    prepare,
-    traits_of,
-)
+from arimaa._players.players import BasePlayer, Player, plays_turns, traits_of
 
 # Games in a batch end at about the same time, and a kill loses them all. So by default the batch
 # starts small, and grows with each finished game, up to a quarter of the match.
@@ -100,10 +92,6 @@ def _in_batches(
                 active = [game for game in active if game.record is None]
 
 
-def _unknown() -> float:
-    return math.nan
-
-
 class _Worker:
     """Plays one game after another. It holds `shared_lock` while it uses a shared player."""
 
@@ -122,7 +110,9 @@ class _Worker:
         """
         for number, player in enumerate(self._players):
             traits = traits_of(player)
-            self._timers[number] = time.thread_time if traits.is_single_threaded else _unknown
+            self._timers[number] = (
+                time.thread_time if traits.is_single_threaded else lambda: math.nan
+            )
             is_copied = traits.searches_turns and not traits.calls_python
             if is_copied and isinstance(player, BasePlayer):
                 self.copies.append(copy.copy(player))
@@ -134,17 +124,18 @@ class _Worker:
         """Abandons the game in progress. It is called from another thread."""
         self._is_stopped = True
         for player in self.copies:
-            abort(player)
+            traits_of(player).abort()
 
     def play(self, game: LiveGame) -> LiveGame:
-        before = list(map(outside_seconds, self._players))
+        traits = list(map(traits_of, self._players))
+        before = [each.outside_seconds() for each in traits]
         by_play = [plays_turns(each, is_timed=game.clock is not None) for each in self._players]
         while game.record is None and not self._is_stopped:
             number = game.player
             player, timer = self._players[number], self._timers[number]
             with self._locks[number]:
                 try:
-                    prepare(player, game.board)
+                    traits[number].prepare(game.board)
                 except ForfeitError as forfeit:
                     game.forfeit(forfeit.reason)
                     break
@@ -152,8 +143,8 @@ class _Worker:
                 for answer in ask_or_forfeit(player, [game], key, timer, by_play=by_play[number]):
                     game.act(answer, time.monotonic() - began)
         # An outside engine may also think on its opponent's time, so it is timed by the game.
-        for number, player in enumerate(self._players):
-            used = outside_seconds(player) - before[number]
+        for number, each in enumerate(traits):
+            used = each.outside_seconds() - before[number]
             is_shared = used and self._players[0] is self._players[1]
             game.costs[(number + game.index) % 2].seconds += math.nan if is_shared else used
         return game

@@ -13,11 +13,11 @@ from arimaa._base import checks
 from arimaa._base.pickles import Versioned, public
 from arimaa._base.types import Path, Seed
 from arimaa._core import Board
+from arimaa._drawing import tables
 from arimaa._games.game import Game
 from arimaa._matches import ratings
 from arimaa._matches.config import MatchConfig
-from arimaa._matches.match import Match, pair_counts, result_of
-from arimaa._matches.pairing import Pairing, logging_games
+from arimaa._matches.match import Match, Pairing, logging_games, pair_counts, result_of
 from arimaa._matches.pairs import PairCounts
 from arimaa._mcts.options import MAX_TURNS
 from arimaa._players.asking import name_of
@@ -101,8 +101,6 @@ class Tournament(Versioned):
         return rows
 
     def _repr_html_(self) -> str:
-        from arimaa._drawing import tables
-
         head, *rows = self._cells()
         rows = [[*row[:3], row[3].replace("+/-", "\u00b1"), *row[4:]] for row in rows]
         head[6:] = [f"vs {rank}" for rank in head[6:]]
@@ -110,16 +108,7 @@ class Tournament(Versioned):
         return tables.grid(f"Tournament of {len(self.games):,} games", head, rows, [1], note)
 
     def __repr__(self) -> str:
-        rows = self._cells()
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = (
-            "  ".join(
-                cell.ljust(widths[i]) if i == 1 else cell.rjust(widths[i])
-                for i, cell in enumerate(row)
-            )
-            for row in rows
-        )
-        return "\n".join(map(str.rstrip, lines))
+        return "\n".join(tables.text_grid(self._cells(), [1]))
 
 
 @public

@@ -13,7 +13,7 @@ from arimaa._base.resuming import DEFAULT_PARAMS, RELEASE, Fingerprint, differen
 from arimaa._base.types import NUM_ACTIONS
 from arimaa._core import Board
 from arimaa._evaluators.evaluators import AnyEvaluator, NativeNetwork, evaluator_name
-from arimaa._mcts.options import GraphSearch, Options, default_params
+from arimaa._mcts.options import Options, default_params
 from arimaa._mcts.search import StepSearch
 
 # The planes of pushes, pulls, each number of steps used, set-ups and repetitions.
@@ -42,7 +42,7 @@ def probes() -> tuple[Board, ...]:
 
 def _outputs(evaluate: AnyEvaluator, options: Options) -> Fingerprint:
     """Each probe's value and a projection of its centred logits, and each action's mean logit."""
-    plain = replace(options, simulations=0, algorithm="gumbel", threads=1)
+    plain = replace(options, simulations=0, algorithm="gumbel", teacher=None, threads=1)
     found = StepSearch(probes(), evaluate, plain, 1.0, 0).result()
     is_legal = np.array([board.action_mask() for board in probes()])
     logits = np.log(np.maximum(found.policy, _MIN_PROBABILITY, dtype=np.float64))
@@ -69,12 +69,11 @@ def default_params_fingerprint() -> Fingerprint:
 
 def search_fingerprint(evaluate: AnyEvaluator, options: Options) -> Fingerprint:
     """The release, the evaluator, and those options of a search that decide its results."""
-    algorithm = options.search_algorithm()
     found: Fingerprint = {
         RELEASE: _core.VERSION,
-        "simulations": str(options.simulations),
-        "algorithm": repr(algorithm),
+        "simulations": str(options.budget),
+        "algorithm": repr(options.search_algorithm()),
     }
-    if isinstance(algorithm, GraphSearch):
+    if options.teacher:
         found |= default_params_fingerprint()
     return evaluator_fingerprint(evaluate, options) | found

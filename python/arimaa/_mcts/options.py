@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from arimaa import _core
 from arimaa._base import checks
+from arimaa._base.errors import warn
 from arimaa._base.pickles import Versioned, public
 from arimaa._evaluators.inputs import Batching
 
@@ -51,7 +51,7 @@ def stored_params(params: Mapping[str, float]) -> dict[str, float]:
         try:
             kept |= changed_params({name: value})
         except ValueError as error:
-            warnings.warn(f"a pickled Engine lost its {name}={value}: {error}", stacklevel=3)
+            warn(f"a pickled Engine lost its {name}={value}: {error}")
     return kept
 
 
@@ -92,8 +92,9 @@ class PUCT(Versioned):
 
 @dataclass(frozen=True)
 class GraphSearch:
-    """The `algorithm` of an Engine that teaches. `simulations` are then the nodes of a turn."""
+    """The search of an Engine that teaches, with so many `nodes` for each turn."""
 
+    nodes: int
     params: dict[str, float]
 
     def __repr__(self) -> str:
@@ -108,24 +109,24 @@ class Options(Batching, Versioned):
     _FORMAT = 3
 
     simulations: int = 32
-    # Its name, a Gumbel, a PUCT or a GraphSearch.
-    algorithm: Any = "gumbel"
+    algorithm: str | Gumbel | PUCT = "gumbel"
+    # If it is set, it searches in the place of the two above.
+    teacher: GraphSearch | None = None
     cache_size: int = 2**18
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.typed()
+        self.for_core()
 
-    @staticmethod
-    def pick(arguments: Mapping[str, Any], **overrides: Any) -> Options:
-        """The options among a function's arguments, which it passes as `locals()`."""
-        given = {f.name: arguments[f.name] for f in fields(Options) if f.name in arguments}
-        return Options(**given | overrides)
+    @property
+    def budget(self) -> int:
+        """The size of a full search: the simulations for a step, or a teaching Engine's nodes."""
+        return self.teacher.nodes if self.teacher else self.simulations
 
     def searches_per_batch(self) -> int:
         """How many searches fill a batch."""
         size = int(self.batch_size)
-        has_several_leaves = isinstance(self.algorithm, GraphSearch) and size >= MIN_ROWS_TO_OVERLAP
+        has_several_leaves = self.teacher and size >= MIN_ROWS_TO_OVERLAP
         return size // _LEAVES_PER_GRAPH if has_several_leaves else size
 
     def parallel_searches(self, is_called: bool) -> int:
@@ -135,35 +136,30 @@ class Options(Batching, Versioned):
         wanted = (
             self.searches_per_batch() * batches if is_called else min(size, _MAX_PARALLEL_NATIVE)
         )
-        return min(wanted, _MAX_PARALLEL, _MAX_NODES // (int(self.simulations) + 1))
+        return min(wanted, _MAX_PARALLEL, _MAX_NODES // (int(self.budget) + 1))
 
     def search_algorithm(self) -> Gumbel | PUCT | GraphSearch:
         """The algorithm, with a name replaced by what it stands for."""
-        if isinstance(self.algorithm, Gumbel | PUCT | GraphSearch):
+        if self.teacher:
+            return self.teacher
+        if isinstance(self.algorithm, Gumbel | PUCT):
             return self.algorithm
         if checks.choice("algorithm", self.algorithm, "gumbel", "puct") == "puct":
             return PUCT()
         # Few simulations are better spent on a few actions than spread over many.
         return Gumbel(min(max(int(self.simulations) // 8, 4), 16))
 
-    def typed(self, is_called: bool = False) -> _core.SearchOptions:
+    def for_core(self, is_called: bool = False) -> _core.SearchOptions:
         """Validates the options, and converts them to the core's type."""
-        simulations = checks.count("simulations", self.simulations, 0, MAX_SIMULATIONS)
-        algorithm = self.search_algorithm()
         return _core.SearchOptions(
-            simulations=simulations,
-            max_considered=algorithm.max_considered if isinstance(algorithm, Gumbel) else 0,
-            puct=astuple(algorithm) if isinstance(algorithm, PUCT) else None,
-            teacher=_core.SearchParams(algorithm.params)
-            if isinstance(algorithm, GraphSearch)
-            else None,
-            sizes=(
-                self.parallel_searches(is_called),
-                min(int(self.batch_size), _MAX_PARALLEL),
-                min(self.searches_per_batch(), _MAX_PARALLEL),
-            ),
+            simulations=checks.count("simulations", self.budget, 0, MAX_SIMULATIONS),
+            algorithm=self.search_algorithm(),
+            parallel_searches=self.parallel_searches(is_called),
+            searches_per_batch=min(self.searches_per_batch(), _MAX_PARALLEL),
+            batch_size=min(int(self.batch_size), _MAX_PARALLEL),
             cache_size=checks.count("cache_size", self.cache_size, 0),
-            layout=(self.dtype, self.channels_last),
+            dtype=self.dtype,
+            channels_last=self.channels_last,
             threads=self.threads,
         )
 

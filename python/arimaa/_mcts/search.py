@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+
+from numpy.typing import DTypeLike
 
 from arimaa import _core
 from arimaa._base.background import BackgroundQueue
@@ -15,7 +16,6 @@ from arimaa._core import Board
 from arimaa._evaluators.evaluators import AnyEvaluator, NativeNetwork, called, core_model
 from arimaa._mcts.options import (
     BATCHES_IN_FLIGHT,
-    DEFAULT,
     MIN_ROWS_TO_OVERLAP,
     PUCT,
     Gumbel,
@@ -24,8 +24,6 @@ from arimaa._mcts.options import (
 )
 
 _COUNTS = ContextVar[list[int] | None]("evaluations", default=None)
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
 
 
 @contextmanager
@@ -44,7 +42,7 @@ def count_evaluations(count: int) -> None:
         counts.append(count)
 
 
-def rounds(
+def drive(
     driver: _core.Driver,
     options: Options,
     *evaluators: AnyEvaluator,
@@ -52,9 +50,9 @@ def rounds(
     runs_ahead: bool = False,
     after_run: Callable[[], None] = lambda: None,
 ) -> Generator[None]:
-    """Runs a search to its end, and yields after each round so that the caller can stop it.
+    """Runs a search to its end, and yields now and then so that the caller can stop it.
 
-    A round is one run of the driver, and the evaluation of the batch that it asks for, if any.
+    It yields after each run of the driver, once the batch that this asks for is evaluated.
     Evaluators are called on the caller's thread. The order of runs and batches never depends on
     timing.
 
@@ -90,7 +88,7 @@ def rounds(
             while is_overlapped and len(runs) < max_prepared:
                 runs.submit(run, None)
             if request is not None:
-                request.answer(*called(evaluators[request.seat], request.inputs))
+                request.answer(*called(evaluators[request.evaluator], request.inputs))
             if not runs_ahead:
                 runs.wait()
             yield
@@ -112,14 +110,12 @@ class StepSearch:
         seed: Seed,
         noise: Array | None = None,
     ) -> None:
-        key = _core.seed_key(seed)
-        self._driver = _core.Search(
-            options.typed(callable(evaluate)), core_model(evaluate), boards, temperature, key, noise
-        )
-        self._rounds = rounds(self._driver, options, evaluate)
+        key, checked = _core.seed_key(seed), options.for_core(callable(evaluate))
+        self._driver = _core.Search(checked, core_model(evaluate), boards, temperature, key, noise)
+        self._work = drive(self._driver, options, evaluate)
 
     def __iter__(self) -> Iterator[None]:
-        return self._rounds
+        return self._work
 
     def result(self) -> SearchResult:
         for _ in self:
@@ -134,21 +130,30 @@ def search(
     boards: Board | Iterable[Board],
     evaluate: Evaluator | NativeNetwork | None = None,
     *,
-    simulations: int = DEFAULT.simulations,
+    simulations: int = Options.simulations,
     seed: Seed = None,
     temperature: float = 1.0,
-    algorithm: str | Gumbel | PUCT = DEFAULT.algorithm,
-    batch_size: int = DEFAULT.batch_size,
-    pad: bool = DEFAULT.pad,
-    dtype: DTypeLike = DEFAULT.dtype,
-    channels_last: bool = DEFAULT.channels_last,
-    cache_size: int = DEFAULT.cache_size,
-    threads: int | None = DEFAULT.threads,
+    algorithm: str | Gumbel | PUCT = Options.algorithm,
+    batch_size: int = Options.batch_size,
+    pad: bool = Options.pad,
+    dtype: DTypeLike = Options.dtype,
+    channels_last: bool = Options.channels_last,
+    cache_size: int = Options.cache_size,
+    threads: int | None = Options.threads,
 ) -> SearchResult:
     """Search each board for its next action. The arguments are as for `self_play`.
 
     `temperature` scales the noise behind the choice; pass 0 for the strongest play. The result has
     a batch axis even for a single Board. A finished game is a ValueError.
     """
-    options = Options.pick(locals())
+    options = Options(
+        simulations=simulations,
+        algorithm=algorithm,
+        batch_size=batch_size,
+        pad=pad,
+        dtype=dtype,
+        channels_last=channels_last,
+        cache_size=cache_size,
+        threads=threads,
+    )
     return StepSearch(boards, evaluate, options, checked_temperature(temperature), seed).result()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, overload
+from typing import Any
 
 from arimaa import _core
 from arimaa._base import checks
@@ -50,8 +50,8 @@ class Fitting:
         """Learns from each row once. `report` gets the size of each batch."""
         # The value target is `td_value`, which a window derives only if it is among its fields.
         window = self._sampler.open_window(["td_value"], [], seed)
-        jobs = self._sampler.chunk_jobs(window, spans)
-        for _ in self._sampler.refill(window, (job.run() for job in jobs)):
+        reads = self._sampler.chunk_reads(window, spans)
+        for _ in self._sampler.refill(window, (read.run() for read in reads)):
             report(self._learner.step(window))
         return checked_losses(*self._learner.take_losses())
 
@@ -90,9 +90,10 @@ class Network(NativeNetwork):
         "hostages" and "support".
     """
 
-    # The optimiser's state, kept from one fit to the next. It is neither saved nor pickled.
+    _TRANSIENT = "_learner", "_run_html"
+    # The optimiser's state, kept from one fit to the next.
     _learner: _core.Learner | None = None
-    # What a notebook shows of the run that has just trained these weights. Nor is that kept.
+    # What a notebook shows of the run that has just trained these weights.
     _run_html = ""
 
     def __init__(
@@ -140,7 +141,7 @@ class Network(NativeNetwork):
     def save(self, path: Path) -> None:
         """Write a safetensors file. An earlier Network's is replaced once the new one is whole, and
         any other file is a FileExistsError."""
-        (name,) = checks.paths([path])
+        name = checks.path(path)
         if _holds_something_else(name):
             raise FileExistsError(f"{name} is not an arimaa.Network; remove it, or save elsewhere")
         check_ending(name, "a network", ".safetensors")
@@ -164,32 +165,6 @@ class Network(NativeNetwork):
         """
         return self._weights.values(boards, threads)
 
-    @overload
-    def fit(
-        self,
-        data: Dataset,
-        epochs: int = ...,
-        seed: Seed = ...,
-        *,
-        learning_rate: float | None = ...,
-        td_lambda: float = ...,
-        validation: None = ...,
-        threads: int | None = ...,
-        progress: bool | None = ...,
-    ) -> list[Losses]: ...
-    @overload
-    def fit(
-        self,
-        data: Dataset,
-        epochs: int = ...,
-        seed: Seed = ...,
-        *,
-        learning_rate: float | None = ...,
-        td_lambda: float = ...,
-        validation: Dataset,
-        threads: int | None = ...,
-        progress: bool | None = ...,
-    ) -> list[ValidatedLosses]: ...
     def fit(
         self,
         data: Dataset,
@@ -201,7 +176,7 @@ class Network(NativeNetwork):
         validation: Dataset | None = None,
         threads: int | None = None,
         progress: bool | None = None,
-    ) -> list[Losses] | list[ValidatedLosses]:
+    ) -> list[Any]:
         """Learn from a dataset's rows, in random order, and return the Losses of each epoch.
 
         learning_rate: by default it falls with the rows that the network has learnt from in its
@@ -251,10 +226,7 @@ class Network(NativeNetwork):
         return self._run_html or None
 
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        state.pop("_learner", None)
-        state.pop("_run_html", None)
-        return state | {"_weights": self._weights.to_bytes()}
+        return super().__getstate__() | {"_weights": self._weights.to_bytes()}
 
     def __setstate__(self, state: Any) -> None:
         super().__setstate__(state)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from arimaa import _core
 from arimaa._base import checks
-from arimaa._base.errors import DatasetError
 from arimaa._base.pickles import public
 from arimaa._base.progress import progress_bar
 from arimaa._base.types import Array, Evaluator, Metrics
@@ -18,15 +18,16 @@ from arimaa._core import BoardBatch
 from arimaa._data.dataset import Dataset, check_has_rows, selection_of
 from arimaa._data.epochs import Span
 from arimaa._data.streaming import SamplerConfig, field_names
-from arimaa._evaluators.evaluators import NativeNetwork, check_evaluator
+from arimaa._evaluators.evaluators import (
+    NativeNetwork,
+    check_evaluator,
+    predictions,
+    probabilities_of_moves,
+)
 from arimaa._evaluators.inputs import Batching
-from arimaa._evaluators.predictions import predictions, probabilities_of_moves
 from arimaa._shards import schema
 from arimaa._shards.row_groups import FIRST_BOARD_COLUMNS, Part, first_boards
 from arimaa._shards.shard import naming_shard
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
 
 # The share of the legal moves that `top_5_percent` counts as the likeliest, as in Wu's thesis.
 _TOP_SHARE = 0.05
@@ -95,10 +96,8 @@ class _TurnSample:
 
     def add(self, table: Any, rows: _core.Validation, fields: Mapping[str, Array]) -> None:
         _check_constant_in_turns(table, fields)
-        (before, after), weights = rows.turns(), schema.column(table, "policy_weight")
-        firsts = np.flatnonzero(schema.begin_turns(table) & (weights > 0))
-        if len(firsts) != len(before):
-            raise DatasetError("a game ends in the middle of a turn")
+        (firsts, after), weights = rows.turns(), schema.column(table, "policy_weight")
+        before = rows.boards()[firsts]
         keys = np.append(self._keys, self._rng.random(len(before)))
         kept = np.argsort(keys)[: self._size]
         self._keys = keys[kept]

@@ -35,12 +35,12 @@ def is_built_in(player: object) -> bool:
     return _is_ours(type(player))
 
 
-def has_a_players_method(thing: object) -> bool:
+def can_play(thing: object) -> bool:
     return any(callable(getattr(thing, name, None)) for name in _METHODS)
 
 
 def is_player(thing: object) -> bool:
-    return has_a_players_method(thing) and not isinstance(thing, type | Board)
+    return can_play(thing) and not isinstance(thing, type | Board)
 
 
 def name_of(player: object) -> str:

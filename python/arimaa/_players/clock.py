@@ -7,6 +7,7 @@ import re
 import time
 from typing import NamedTuple
 
+from arimaa._base import checks
 from arimaa._base.pickles import public
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
@@ -58,8 +59,7 @@ class TimeControl(NamedTuple):
     @staticmethod
     def parse(text: str) -> TimeControl:
         """Parses arimaa.com's notation: move/reserve/percent/max reserve/game/turn."""
-        if not isinstance(text, str):
-            raise TypeError(f"time_control must be text, not {type(text).__name__}")
+        checks.instance("time_control", text, str, "text")
         fields = "".join(text.lower().split()).split("/")
         try:
             move, reserve, percent, most, game, turn = fields + [""] * (6 - len(fields))

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol, Self, TypeAlias
+
+from numpy.typing import ArrayLike, DTypeLike
 
 from arimaa import _core
+from arimaa._base import checks
 from arimaa._base.errors import ForfeitError
 from arimaa._base.pickles import Versioned, public
 from arimaa._base.resuming import RELEASE, Fingerprint, shortest
@@ -16,13 +19,13 @@ from arimaa._base.types import Array, Evaluator, Seed
 from arimaa._core import Board, Move
 from arimaa._evaluators.evaluators import NativeNetwork, check_evaluator, short_name
 from arimaa._mcts.fingerprints import search_fingerprint
-from arimaa._mcts.options import DEFAULT, PUCT, Gumbel, Options, checked_temperature
+from arimaa._mcts.options import PUCT, Gumbel, Options, checked_temperature
 from arimaa._mcts.search import StepSearch
 from arimaa._players.asking import (
     PendingActions,
+    can_play,
     choose_actions,
     clock_of,
-    has_a_players_method,
     is_being_asked,
     is_built_in,
     is_player,
@@ -32,9 +35,6 @@ from arimaa._players.asking import (
     users_method,
 )
 from arimaa._players.clock import Clock
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, DTypeLike
 
 # Under a clock, a SearchPlayer searches with its simulations divided by each of these in turn,
 # skipping searches smaller than the minimum.
@@ -60,7 +60,7 @@ else:
             return is_player(thing) if cls is Player else super().__instancecheck__(thing)
 
         def __subclasscheck__(cls, kind: type) -> bool:
-            return has_a_players_method(kind) if cls is Player else super().__subclasscheck__(kind)
+            return can_play(kind) if cls is Player else super().__subclasscheck__(kind)
 
     @public
     class Player(Protocol, metaclass=_PlayerType):
@@ -93,7 +93,7 @@ def checked_names(names: Sequence[str] | None) -> tuple[str, str] | None:
 
 
 class Traits(NamedTuple):
-    """What a scheduler may assume of a player. The defaults are safe for any player."""
+    """What a scheduler may assume of a player, and do with it. The defaults are safe for any."""
 
     # It calls a Python evaluator, which two threads must not do at once.
     calls_python: bool = False
@@ -105,6 +105,12 @@ class Traits(NamedTuple):
     is_external: bool = False
     # Given one board, it works only on the thread that calls it.
     is_single_threaded: bool = False
+    # Gets it ready to play on a board, before the clock starts.
+    prepare: Callable[[Board], None] = lambda board: None
+    # Gives the processor time that its other processes have used so far.
+    outside_seconds: Callable[[], float] = lambda: 0.0
+    # Makes its search on another thread end soon. It can then only be closed.
+    abort: Callable[[], None] = lambda: None
 
 
 def traits_of(player: Player) -> Traits:
@@ -152,6 +158,8 @@ class BasePlayer(Versioned):
     the other goes through the override, unless it is the override that calls it.
     """
 
+    _TRANSIENT: ClassVar[tuple[str, ...]] = ("_pending_turns",)
+
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
         """An action for each board."""
         if users_method(self) == "play" and not is_being_asked(self):
@@ -162,8 +170,7 @@ class BasePlayer(Versioned):
     def play(self, board: Board, *, clock: Clock | None = None, seed: Seed = None) -> Move:
         """Its move for the rest of the turn, within the clock's time. The board is not changed."""
         _core.game_keys([board])  # raises for anything but a Board of an unfinished game
-        if not isinstance(clock, Clock | None):
-            raise TypeError(f"clock must be a Clock or None, not {type(clock).__name__}")
+        checks.instance("clock", clock, Clock | None, "a Clock or None")
         key = _core.seed_key(None) if seed is None else seed
         is_overridden = users_method(self) == "choose" and type(self).play is BasePlayer.play
         if is_overridden and not is_being_asked(self):
@@ -192,9 +199,6 @@ class BasePlayer(Versioned):
         """Release whatever the player holds."""
         vars(self).pop("_pending_turns", None)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in super().__getstate__().items() if k != "_pending_turns"}
-
     def __enter__(self) -> Self:
         return self
 
@@ -206,37 +210,13 @@ class BasePlayer(Versioned):
 
 
 class TurnPlayer(BasePlayer):
-    """The base of the players that search whole turns. They define `_turn`, and may have hooks."""
+    """The base of the players that search whole turns. They define `_turn`."""
 
     def _choose(self, boards: Sequence[Board], seed: Seed) -> Array:
         key, clock = _core.seed_key(seed), clock_of(self)
         return self._pending_turns.choose(
             boards, lambda board, index: self._turn(board, clock, (key, index))
         )
-
-    def _prepare(self, board: Board) -> None:
-        """Hook: gets ready to play on this board, before the clock starts."""
-
-    def _outside_seconds(self) -> float:
-        """Hook: the processor time that its other processes have used so far."""
-        return 0.0
-
-    def _abort(self) -> None:
-        """Hook: makes a search on another thread end soon. It can then only be closed."""
-
-
-def prepare(player: Player, board: Board) -> None:
-    if isinstance(player, TurnPlayer):
-        player._prepare(board)
-
-
-def outside_seconds(player: Player) -> float:
-    return player._outside_seconds() if isinstance(player, TurnPlayer) else 0.0
-
-
-def abort(player: Player) -> None:
-    if isinstance(player, TurnPlayer):
-        player._abort()
 
 
 @public
@@ -255,8 +235,13 @@ class GreedyPlayer(BasePlayer):
     strength is the same in every release, so ratings can be anchored to it.
     """
 
+    _threads: int | None = None
+
+    def __init__(self, *, threads: int | None = None) -> None:
+        self._threads = threads if threads is None else _core.count_threads(threads)
+
     def _choose(self, boards: Sequence[Board], seed: Seed) -> Array:
-        return _core.greedy_actions(boards, _core.seed_key(seed))
+        return _core.greedy_actions(boards, _core.seed_key(seed), self._threads)
 
 
 @public
@@ -270,23 +255,32 @@ class SearchPlayer(BasePlayer):
     def __init__(
         self,
         evaluate: Evaluator | NativeNetwork | None = None,
-        simulations: int = DEFAULT.simulations,
+        simulations: int = Options.simulations,
         *,
         temperature: float = 0.0,
-        algorithm: str | Gumbel | PUCT = DEFAULT.algorithm,
-        batch_size: int = DEFAULT.batch_size,
-        pad: bool = DEFAULT.pad,
-        dtype: DTypeLike = DEFAULT.dtype,
-        channels_last: bool = DEFAULT.channels_last,
-        cache_size: int = DEFAULT.cache_size,
-        threads: int | None = DEFAULT.threads,
+        algorithm: str | Gumbel | PUCT = Options.algorithm,
+        batch_size: int = Options.batch_size,
+        pad: bool = Options.pad,
+        dtype: DTypeLike = Options.dtype,
+        channels_last: bool = Options.channels_last,
+        cache_size: int = Options.cache_size,
+        threads: int | None = Options.threads,
     ) -> None:
         check_evaluator(evaluate)
         self._evaluate = evaluate
         self._temperature = checked_temperature(temperature)
         if algorithm == "puct":
             algorithm = PUCT(noise_fraction=0)
-        self._options = Options.pick(locals())
+        self._options = Options(
+            simulations=simulations,
+            algorithm=algorithm,
+            batch_size=batch_size,
+            pad=pad,
+            dtype=dtype,
+            channels_last=channels_last,
+            cache_size=cache_size,
+            threads=threads,
+        )
 
     def _choose(self, boards: Sequence[Board], seed: Seed) -> Array:
         search = StepSearch(boards, self._evaluate, self._options, self._temperature, seed)
@@ -319,11 +313,8 @@ class SearchPlayer(BasePlayer):
 
     def _traits(self) -> Traits:
         calls_python = callable(self._evaluate)
-        return Traits(
-            calls_python=calls_python,
-            is_stateless=not calls_python,
-            is_single_threaded=not calls_python,
-        )
+        is_native = not calls_python
+        return Traits(calls_python, is_stateless=is_native, is_single_threaded=is_native)
 
     def _fingerprint(self) -> Fingerprint:
         temperature: Fingerprint = {"temperature": shortest(self._temperature)}

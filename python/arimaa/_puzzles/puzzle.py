@@ -1,17 +1,23 @@
-"""A position with a task, and every move that does it."""
+"""A position with a task and every move that does it, and a player's score on many of them."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from arimaa import _core
 from arimaa._base import checks
+from arimaa._base.errors import ForfeitError
 from arimaa._base.pickles import Versioned, public
+from arimaa._base.progress import progress_bar
+from arimaa._base.types import Seed
 from arimaa._core import Board, Move
 from arimaa._drawing import tables
 from arimaa._drawing.board import board_svg
+from arimaa._players.asking import name_of, whole_move
+from arimaa._players.players import Player
 
 # Each kind, with what it asks of the mover.
 TASKS = {
@@ -40,10 +46,8 @@ class Puzzle(Versioned):
     source: str
 
     def __init__(self, board: Board, kind: str, source: str = "") -> None:
-        if not isinstance(board, Board):
-            raise TypeError(f"board must be a Board, not {type(board).__name__}")
-        if not isinstance(source, str):
-            raise TypeError(f"source must be a str, not {type(source).__name__}")
+        checks.instance("board", board, Board)
+        checks.instance("source", source, str)
         checks.choice("kind", kind, *TASKS)
         if board.in_setup or board.steps_so_far is not None or board.outcome():
             raise ValueError("a puzzle begins at the start of a turn, in a game that is not over")
@@ -85,6 +89,66 @@ def as_list(puzzles: Puzzle | Iterable[Puzzle]) -> list[Puzzle]:
     """One puzzle or several, as a checked list."""
     listed = [puzzles] if isinstance(puzzles, Puzzle) else list(puzzles)
     for puzzle in listed:
-        if not isinstance(puzzle, Puzzle):
-            raise TypeError(f"puzzles must hold Puzzles, not {type(puzzle).__name__}")
+        checks.instance("puzzles", puzzle, Puzzle, "Puzzles")
     return listed
+
+
+@public
+@dataclass(frozen=True, repr=False)
+class PuzzleScore(Versioned):
+    """The result of `solve`. `moves` and `solved` have an entry for each of `puzzles`.
+
+    A move is None where the player forfeited.
+    """
+
+    player: str
+    puzzles: tuple[Puzzle, ...]
+    moves: tuple[Move | None, ...]
+    solved: tuple[bool, ...]
+
+    @property
+    def score(self) -> float:
+        """The share of the puzzles that were solved; NaN if there were none."""
+        return sum(self.solved) / len(self.solved) if self.solved else math.nan
+
+    @property
+    def missed(self) -> list[Puzzle]:
+        """The puzzles that were not solved."""
+        return [each for each, done in zip(self.puzzles, self.solved, strict=True) if not done]
+
+    def _title(self) -> str:
+        share = f", {self.score:.1%}" if self.solved else ""
+        return f"{self.player} solved {sum(self.solved):,} of {len(self.solved):,} puzzles{share}"
+
+    def _by_kind(self) -> list[tuple[str, str]]:
+        results: dict[str, list[bool]] = {kind: [] for kind in TASKS}
+        for puzzle, done in zip(self.puzzles, self.solved, strict=True):
+            results[puzzle.kind].append(done)
+        return [(kind, f"{sum(own):,} of {len(own):,}") for kind, own in results.items() if own]
+
+    def __repr__(self) -> str:
+        return "\n".join([self._title(), *(f"{kind:>12}: {n}" for kind, n in self._by_kind())])
+
+    def _repr_html_(self) -> str:
+        return tables.table(self._title(), self._by_kind())
+
+
+@public
+def solve(
+    player: Player, puzzles: Iterable[Puzzle], *, seed: Seed = 0, progress: bool | None = None
+) -> PuzzleScore:
+    """Let a player make one move in each puzzle. It is not told the task, and is not closed."""
+    name, listed, key = name_of(player), as_list(puzzles), _core.seed_key(seed)
+    moves: list[Move | None] = []
+    with progress_bar(progress, len(listed), "solve", "puzzles") as bar:
+        for index, puzzle in enumerate(listed):
+            board = puzzle.board
+            try:
+                board.play(whole_move(player, board, (key, index)))
+                moves.append(board.moves[-1])
+            except ForfeitError:
+                moves.append(None)
+            bar.update()
+    pairs = zip(listed, moves, strict=True)
+    solved = tuple(move is not None and puzzle.accepts(move) for puzzle, move in pairs)
+    return PuzzleScore(name, tuple(listed), tuple(moves), solved)

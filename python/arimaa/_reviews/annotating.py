@@ -15,6 +15,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 
 from arimaa import _core
+from arimaa._base import checks
 from arimaa._core import Move
 from arimaa._formats import comments
 from arimaa._formats.plies import labelled
@@ -176,8 +177,7 @@ def _variations(game: Game, verdict: Verdict) -> Iterator[tuple[Game, str]]:
 
 def annotate(game: Game, search: Search, annotator: str, progress: bool | None) -> Game:
     """An annotated copy of the game, in which an engine's earlier notes are replaced."""
-    if not isinstance(game, Game):
-        raise TypeError(f"game must be a Game, not {type(game).__name__}")
+    checks.instance("game", game, Game)
     game, plies = copy.copy(game), reviewed_plies(game)
     remove_engine_notes(game, range(max(plies.start - 1, 0), plies.stop))
     if not (verdicts := review(game, search, progress)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from arimaa import _core
 from arimaa._base.types import Color, Piece
 from arimaa._core import Board, Move
-from arimaa._formats.plies import after, half_move_of, label_of
+from arimaa._formats.plies import after, next_label
 from arimaa._reviews.pv import Search, searched
 
 # A search that only lengthens a line has the review's limit divided by this.
@@ -67,7 +67,7 @@ class Lookahead:
         return Lookahead(self.boards[0], self.moves[:end])
 
     def label(self, ply: int) -> str:
-        return label_of(half_move_of(self.boards[ply]))
+        return next_label(self.boards[ply])
 
     def square_of(self, origin: str, ply: int) -> str:
         """Where a piece stands after so many plies; where it began, if it is gone by then."""

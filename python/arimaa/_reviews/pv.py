@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
 from arimaa._core import Board, Move
 from arimaa._formats.plies import after
@@ -42,35 +42,22 @@ class PV(NamedTuple):
         return PV(self.moves, max(-_MAX_UNPROVEN, min(self.value, _MAX_UNPROVEN)))
 
 
-class _Analysis(Protocol):
-    @property
-    def line(self) -> tuple[Move, ...]: ...
-    @property
-    def value(self) -> float: ...
-    @property
-    def win_in(self) -> int | None: ...
-
-
-class Search(Protocol):
-    def __call__(self, board: Board, excluded: Sequence[Move], divisor: int, /) -> _Analysis:
-        """The best move but for the `excluded`, within the review's limit over `divisor`."""
+# Finds a board's best move but for the excluded ones, within the review's limit over a divisor.
+Search: TypeAlias = Callable[[Board, Sequence[Move], int], PV]
 
 
 def searched(search: Search, board: Board, excluded: Sequence[Move] = (), divisor: int = 1) -> PV:
     if outcome := board.outcome():
         return PV((), 1.0 if outcome.winner == board.to_move else -1.0, 0)
     found = search(board, excluded, divisor)
-    if abs(found.value) == 1:
-        return PV(found.line, found.value, found.win_in)
-    return PV(found.line[:1], round(found.value, 3)).unproven()
+    return found if abs(found.value) == 1 else PV(found.moves[:1], round(found.value, 3)).unproven()
 
 
 def boards_along(board: Board, moves: Iterable[Move]) -> list[Board]:
     """This board, and the board after each move."""
     boards = [board]
     for move in moves:
-        boards.append(boards[-1].copy())
-        boards[-1].play(move)
+        boards.append(after(boards[-1], move))
     return boards
 
 

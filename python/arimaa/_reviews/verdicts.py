@@ -11,7 +11,7 @@ from typing import NamedTuple
 from arimaa._base.progress import progress_bar
 from arimaa._base.types import Color
 from arimaa._core import Board, Move
-from arimaa._formats.plies import after, half_move_of, label_of
+from arimaa._formats.plies import after, next_label
 from arimaa._games.game import Game, record_of
 from arimaa._reviews.backward_analysis import BackwardAnalysis
 from arimaa._reviews.lookahead import Lookahead
@@ -108,7 +108,7 @@ class Verdict:
 
     @property
     def label(self) -> str:
-        return label_of(half_move_of(self.board))
+        return next_label(self.board)
 
     @property
     def loss(self) -> float:

@@ -16,7 +16,7 @@ _MAX_FORFEITS = 10
 class League:
     """Plays the players' sides. A game that one forfeits is stored, but trains no value.
 
-    A side that has no player of its own is None.
+    A role is 0 for the learner and 1 for its opponent. One that has no player of its own is None.
     """
 
     def __init__(self, learner: Player | None, opponent: Player | None, seed: int) -> None:
@@ -30,29 +30,29 @@ class League:
         """Acts in the games that wait for a player, if there are any."""
         paused = driver.paused()
         answers: list[list[int] | None] = [None] * len(paused)
-        for seat, player in enumerate(self._players):
+        for role, player in enumerate(self._players):
             if player is None:
                 continue
             places, boards, seeds = [], [], []
             for place, (index, board, is_opponents) in enumerate(paused):
-                if is_opponents == seat:
+                if is_opponents == role:
                     places.append(place)
                     boards.append(board)
                     seeds.append((self._seed, index, board.ply, board.steps_left))
             if boards:
                 for place, answer in zip(places, next_actions(player, boards, seeds), strict=True):
-                    answers[place] = self._counted(seat, answer, len(boards))
+                    answers[place] = self._counted(role, answer, len(boards))
         driver.act(answers, self._names)
 
-    def _counted(self, seat: int, answer: list[int] | ForfeitError, games: int) -> list[int] | None:
+    def _counted(self, role: int, answer: list[int] | ForfeitError, games: int) -> list[int] | None:
         """The answer as the core takes it, with None for a forfeit."""
         if not isinstance(answer, ForfeitError):
             if answer:
-                self._forfeits_in_a_row[seat] = 0
+                self._forfeits_in_a_row[role] = 0
             return answer
-        self._forfeits_in_a_row[seat] += 1
-        name = self._names[seat]
-        if self._forfeits_in_a_row[seat] >= _MAX_FORFEITS + games:
+        self._forfeits_in_a_row[role] += 1
+        name = self._names[role]
+        if self._forfeits_in_a_row[role] >= _MAX_FORFEITS + games:
             raise ForfeitError(f"{name} forfeits every game: {answer}") from None
         logging.getLogger("arimaa").warning("%s forfeited a game: %s", name, answer)
         return None

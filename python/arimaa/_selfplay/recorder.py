@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 from arimaa import _core
 from arimaa._base.background import BackgroundQueue
 from arimaa._base.signals import uninterrupted
 from arimaa._shards.schema import GameEntry
+from arimaa._shards.shard_writer import ShardWriter
 
 # A game's index, rows, plies, (winner, termination), and the side that would have resigned.
 FinishedGame: TypeAlias = tuple[int, _core.Rows, int, tuple[int, str], int | None]
@@ -17,14 +19,19 @@ FinishedGame: TypeAlias = tuple[int, _core.Rows, int, tuple[int, str], int | Non
 _MAX_QUEUED_WRITES = 1000
 
 
-class GameSink(Protocol):
-    """What self-play needs of a ShardWriter."""
+class GameList:
+    """Keeps the games in memory, in the place of a ShardWriter."""
 
-    lock: Any
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.games: list[tuple[_core.Rows, GameEntry]] = []
 
-    def add(self, rows: _core.Rows, games: list[GameEntry]) -> None: ...
-    def is_due(self) -> bool: ...
-    def commit_if_due(self) -> None: ...
+    def add(self, rows: _core.Rows, games: list[GameEntry]) -> None:
+        (entry,) = games
+        self.games.append((rows, entry))
+
+
+GameSink: TypeAlias = ShardWriter | GameList
 
 
 class Recorder:
@@ -66,7 +73,7 @@ class Recorder:
         if self._driver.finished:
             with uninterrupted():
                 self._write(self._store_all, self._take_finished())
-        if self._writer.is_due():
+        if isinstance(self._writer, ShardWriter) and self._writer.is_due():
             self._write(self._writer.commit_if_due)
 
     def close(self) -> None:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import copy
 import json
-import math
 from collections.abc import Generator, Iterable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 from arimaa import _core
 from arimaa._base import checks
@@ -27,7 +26,7 @@ from arimaa._mcts.options import (
     Options,
     checked_temperature,
 )
-from arimaa._mcts.search import rounds
+from arimaa._mcts.search import drive
 from arimaa._network.network import Network
 from arimaa._players.asking import is_player, name_of
 from arimaa._players.players import (
@@ -54,24 +53,12 @@ _SEARCH_SETTINGS = (
 )
 
 
-class _Plan(NamedTuple):
-    """A run's validated settings, in the form that `_core.SelfPlay` reads."""
-
-    temperatures: list[float]
-    full_search_share: float
-    cheap_simulations: int
-    max_turns: int | None
-    learner_is_player: bool
-    against_player: bool
-    resign_below: float
-    played_out_share: float
-    seed: int
-    first_id: int
-
-
 @dataclass(kw_only=True)
 class Run:
-    """Everything but the evaluator that decides a run's games. Any process can play any of them."""
+    """Everything but the evaluator that decides a run's games. Any process can play any of them.
+
+    The core's `SelfPlay` reads its plan from these attributes.
+    """
 
     options: Options = SELF_PLAY
     seed: Seed = None
@@ -88,55 +75,47 @@ class Run:
 
     @staticmethod
     def of(**arguments: Any) -> Run:
-        """Builds a run from keywords of `self_play`, which has the search's options among them."""
-        option_names = {option.name for option in fields(Options)}
-        others = {name: value for name, value in arguments.items() if name not in option_names}
-        return Run(options=Options.pick(vars(SELF_PLAY) | arguments), **others)
+        """A run from the keywords of `self_play`, for a caller that passes them on as a dict."""
+        options = {name: arguments.pop(name) for name in vars(SELF_PLAY) if name in arguments}
+        return Run(options=replace(SELF_PLAY, **options), **arguments)
 
     def __post_init__(self) -> None:
         """Bad arguments fail here, before a folder is made."""
         self.seed = checks.plain_seed(self.seed)
         self.names = checked_names(self.names)
         given = self.temperature if isinstance(self.temperature, Iterable) else [self.temperature]
-        self.temperature = temperatures = list(map(checked_temperature, given))
-        if not temperatures:
+        self.temperature = self.temperatures = list(map(checked_temperature, given))
+        if not self.temperatures:
             raise ValueError("temperature is empty")
+        self.full_search_share = checks.real("full_search_share", self.full_search_share, 0, 1)
+        self.cheap_simulations = checks.count("cheap_simulations", self.cheap_simulations, 0)
+        self.played_out_share = checks.real("played_out_share", self.played_out_share, 0, 1)
+        if self.max_turns is not None:
+            self.max_turns = checks.count("max_turns", self.max_turns, 1)
+        if self.resign is not None:
+            self.resign = checks.real("resign", self.resign, -1, 0)
         # The sides that players take, and the evaluator of an opponent that searches.
-        self._learner: Player | None = None
-        self._rival: Player | None = None
-        self._rival_evaluators: list[AnyEvaluator] = []
+        self.learning_player: Player | None = None
+        self.opposing_player: Player | None = None
+        self._opposing_evaluators: list[AnyEvaluator] = []
         self.league: League | None = None
         opponent: Any = self.opponent
         if hasattr(opponent, "choose") or (is_player(opponent) and not callable(opponent)):
-            self._rival = opponent
+            self.opposing_player = opponent
             self.league = League(None, opponent, _core.seed_key(self.seed))
         elif isinstance(opponent, type) and hasattr(opponent, "play"):
             name_of(opponent)  # raises, as the class is no player
         elif callable(opponent) or isinstance(opponent, Network):
-            self._rival_evaluators = [opponent]
-        elif opponent is not None:
-            kind = type(self.opponent).__name__
-            raise TypeError(f"opponent must be an evaluator, a Network or a Player, not {kind}")
-        limit, resign = self.max_turns, self.resign
-        self._plan = _Plan(
-            temperatures=temperatures,
-            full_search_share=checks.real("full_search_share", self.full_search_share, 0, 1),
-            cheap_simulations=checks.count("cheap_simulations", self.cheap_simulations, 0),
-            max_turns=None if limit is None else checks.count("max_turns", limit, 1),
-            learner_is_player=False,
-            against_player=self._rival is not None,
-            resign_below=-math.inf if resign is None else checks.real("resign", resign, -1, 0),
-            played_out_share=checks.real("played_out_share", self.played_out_share, 0, 1),
-            seed=_core.seed_key(self.seed),
-            first_id=self.first_id,
-        )
+            self._opposing_evaluators = [opponent]
+        else:
+            checks.instance("opponent", opponent, type(None), "an evaluator, a Network or a Player")
         self.starts = Starts(self.start)
         self.start = None  # it may be an iterator, which cannot be pickled
 
-    def on(self, **options: Any) -> Run:
+    def with_options(self, options: Options) -> Run:
         """The same run with other options of its search."""
         run = copy.copy(self)
-        run.options = replace(self.options, **options)
+        run.options = options
         return run
 
     def taught_by(self, teacher: AnyEvaluator | Player) -> tuple[Run, AnyEvaluator]:
@@ -145,13 +124,13 @@ class Run:
             # The core wants an evaluator for each side, and never calls a player's.
             return self._played_by(cast("Player", teacher)), _core.Model.heuristic()
         evaluate, options = unpack_teacher(cast("AnyEvaluator", teacher), self.options, SELF_PLAY)
-        checks.count("cheap_simulations", self.cheap_simulations, 0, options.simulations)
-        return self.on(**vars(options)), evaluate
+        checks.count("cheap_simulations", self.cheap_simulations, 0, options.budget)
+        return self.with_options(options), evaluate
 
     def _played_by(self, player: Player) -> Run:
         run = copy.copy(self)
-        run._learner, run._plan = player, self._plan._replace(learner_is_player=True)
-        run.league = League(player, self._rival, self._plan.seed)
+        run.learning_player = player
+        run.league = League(player, self.opposing_player, _core.seed_key(self.seed))
         checks.count("cheap_simulations", self.cheap_simulations, 0, self.options.simulations)
         default = Run(seed=0)
         changed = [name for name in _SEARCH_SETTINGS if vars(self)[name] != vars(default)[name]]
@@ -159,61 +138,61 @@ class Run:
         for name in changed:
             if name == "batch_size" and run._is_one_game_at_a_time():
                 raise ValueError(f"batch_size does not apply: {name_of(player)} gets one game")
-            if name != "batch_size" and not self._rival_evaluators:
+            if name != "batch_size" and not self._opposing_evaluators:
                 raise ValueError(f"{name} is for a search, and {name_of(player)} is a player")
         return run
 
     def _is_one_game_at_a_time(self) -> bool:
         """An outside engine follows one game. A learner of whole moves gains nothing from batches,
         and without them saves its games sooner, so it has them only if its opponent needs them."""
-        learner, rival = self._learner, self._rival
-        if any(each is not None and traits_of(each).is_external for each in (learner, rival)):
+        learner, opponent = self.learning_player, self.opposing_player
+        if any(each is not None and traits_of(each).is_external for each in (learner, opponent)):
             return True
-        if learner is None or self._rival_evaluators or not plays_turns(learner):
+        if learner is None or self._opposing_evaluators or not plays_turns(learner):
             return False
-        return rival is None or plays_turns(rival) or traits_of(rival).is_stateless
+        return opponent is None or plays_turns(opponent) or traits_of(opponent).is_stateless
 
     def fingerprint(self, evaluate: AnyEvaluator) -> Fingerprint:
         """What decides its games, besides the seed and the starts. It calls the evaluators."""
-        plan, learner = self._plan, self._learner
+        learner = self.learning_player
         found = (
             search_fingerprint(evaluate, self.options)
             if learner is None
             else player_fingerprint(learner)
         )
         settings: Fingerprint = {
-            "temperature": ", ".join(map(str, plan.temperatures)),
-            "max_turns": str(plan.max_turns),
-            "full_search_share": str(plan.full_search_share),
-            "cheap_simulations": str(plan.cheap_simulations),
-            "resign": str(None if self.resign is None else plan.resign_below),
-            "played_out_share": str(plan.played_out_share),
+            "temperature": ", ".join(map(str, self.temperatures)),
+            "max_turns": str(self.max_turns),
+            "full_search_share": str(self.full_search_share),
+            "cheap_simulations": str(self.cheap_simulations),
+            "resign": str(self.resign),
+            "played_out_share": str(self.played_out_share),
             "names": str(self.names),
         }
         # A player may have a temperature of its own.
         found |= settings if learner is None else prefixed("self-play", settings)
-        if self._rival is not None:
-            found |= prefixed("opponent", player_fingerprint(self._rival))
-        for opponent in self._rival_evaluators:
+        if self.opposing_player is not None:
+            found |= prefixed("opponent", player_fingerprint(self.opposing_player))
+        for opponent in self._opposing_evaluators:
             describe = evaluator_fingerprint if learner is None else search_fingerprint
             found |= prefixed("opponent", describe(opponent, self.options))
         return found
 
     def _evaluators(self, evaluate: AnyEvaluator) -> list[AnyEvaluator]:
         """The learner's evaluator, and the opponent's if that is an evaluator too."""
-        return [evaluate, *self._rival_evaluators]
+        return [evaluate, *self._opposing_evaluators]
 
     def driver(
         self, evaluate: AnyEvaluator, ranges: Ranges, options: Options | None = None
     ) -> _core.SelfPlay:
         """The core's self-play of the games with these indices."""
         evaluators = self._evaluators(evaluate)
-        typed = (options or self.options).typed(any(map(callable, evaluators)))
+        typed = (options or self.options).for_core(any(map(callable, evaluators)))
         models = [core_model(evaluator) for evaluator in evaluators]
-        return _core.SelfPlay(typed, models, self._plan, self.starts.boards, ranges)
+        return _core.SelfPlay(typed, models, self, self.starts.boards, ranges)
 
     def play(self, evaluate: AnyEvaluator, ranges: Ranges, writer: GameSink) -> Generator[int]:
-        """Plays the games with these indices. After each round it yields how many more have ended.
+        """Plays the games with these indices. Now and then it yields how many more have ended.
 
         Background threads may use the writer until this generator ends or is closed.
         """
@@ -223,7 +202,7 @@ class Run:
         batch_size = 1 if self._is_one_game_at_a_time() else self.options.batch_size
         options = replace(self.options, batch_size=batch_size)
         parallel = options.parallel_searches(any(map(callable, evaluators)))
-        # A league's players act on the driver between rounds, so the driver must then be idle.
+        # A league's players act on the driver between its runs, so the driver must then be idle.
         runs_ahead = min(parallel, size_of(ranges)) > options.searches_per_batch() and not league
 
         def read_starts(finished: int) -> None:
@@ -244,7 +223,7 @@ class Run:
                 driver.add_starts(boards)
                 starts_given += len(boards)
 
-        work = rounds(driver, self.options, *evaluators, runs_ahead=runs_ahead, after_run=after_run)
+        work = drive(driver, self.options, *evaluators, runs_ahead=runs_ahead, after_run=after_run)
         reported = 0
         try:
             for _ in work:
@@ -264,9 +243,11 @@ class Run:
         """What the games' tags call the learner and its opponent."""
         if self.names or self.opponent is None:
             return self.names
-        own = evaluator_name(evaluate) if self._learner is None else name_of(self._learner)
-        rival = self._rival
-        other = evaluator_name(*self._rival_evaluators) if rival is None else name_of(rival)
+        learner, opponent = self.learning_player, self.opposing_player
+        own = evaluator_name(evaluate) if learner is None else name_of(learner)
+        other = (
+            evaluator_name(*self._opposing_evaluators) if opponent is None else name_of(opponent)
+        )
         return own, f"{other} (opponent)" if other == own else other
 
     def _store(self, writer: GameSink, names: tuple[str, str] | None, game: FinishedGame) -> None:

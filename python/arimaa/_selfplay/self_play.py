@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from numpy.typing import DTypeLike
 
 from arimaa._base import checks
 from arimaa._base.errors import DatasetError
@@ -15,7 +17,7 @@ from arimaa._base.types import Evaluator, Path, Seed
 from arimaa._core import Board
 from arimaa._data.dataset import Dataset, collecting, written_by
 from arimaa._evaluators.evaluators import AnyEvaluator
-from arimaa._mcts.options import DEFAULT, MAX_TURNS, PUCT, SELF_PLAY, Gumbel
+from arimaa._mcts.options import MAX_TURNS, PUCT, SELF_PLAY, Gumbel, Options
 from arimaa._network.network import Network
 from arimaa._players.players import Player
 from arimaa._selfplay.ranges import Ranges, indices_in, ranges_of, size_of, without
@@ -24,9 +26,6 @@ from arimaa._shards import jobs, storage
 from arimaa._shards.schema import GameEntry
 from arimaa._shards.shard import Footer
 from arimaa._shards.shard_writer import ShardWriter, seed_mark
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
 
 
 def _shards_of_seed(folder: str, mark: str) -> dict[str, Footer]:
@@ -95,19 +94,19 @@ def self_play(
     start: Board | Iterable[Board] | None = None,
     max_turns: int | None = MAX_TURNS,
     temperature: float | Sequence[float] = Run.temperature,
-    algorithm: str | Gumbel | PUCT = DEFAULT.algorithm,
+    algorithm: str | Gumbel | PUCT = Options.algorithm,
     full_search_share: float = Run.full_search_share,
     cheap_simulations: int = Run.cheap_simulations,
     opponent: Evaluator | Network | Player | None = None,
     names: tuple[str, str] | None = None,
     resign: float | None = None,
     played_out_share: float = Run.played_out_share,
-    batch_size: int = DEFAULT.batch_size,
-    pad: bool = DEFAULT.pad,
-    dtype: DTypeLike = DEFAULT.dtype,
-    channels_last: bool = DEFAULT.channels_last,
-    cache_size: int = DEFAULT.cache_size,
-    threads: int | None = DEFAULT.threads,
+    batch_size: int = Options.batch_size,
+    pad: bool = Options.pad,
+    dtype: DTypeLike = Options.dtype,
+    channels_last: bool = Options.channels_last,
+    cache_size: int = Options.cache_size,
+    threads: int | None = Options.threads,
     resume: bool = False,
     progress: bool | None = None,
 ) -> Dataset:
@@ -150,10 +149,30 @@ def self_play(
     If anything is raised, Ctrl-C included, the finished games are kept and the exception's
     `dataset` attribute holds them.
     """
-    arguments = dict(locals())
-    for name in ("evaluate", "games", "out", "resume", "progress"):
-        del arguments[name]
-    return record_games(Run.of(**arguments), evaluate, games, out, progress, resume=resume)[0]
+    options = Options(
+        simulations=simulations,
+        algorithm=algorithm,
+        batch_size=batch_size,
+        pad=pad,
+        dtype=dtype,
+        channels_last=channels_last,
+        cache_size=cache_size,
+        threads=threads,
+    )
+    run = Run(
+        options=options,
+        seed=seed,
+        start=start,
+        max_turns=max_turns,
+        temperature=temperature,
+        full_search_share=full_search_share,
+        cheap_simulations=cheap_simulations,
+        opponent=opponent,
+        names=names,
+        resign=resign,
+        played_out_share=played_out_share,
+    )
+    return record_games(run, evaluate, games, out, progress, resume=resume)[0]
 
 
 def record_games(

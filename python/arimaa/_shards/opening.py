@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from arimaa._base.errors import DatasetError
+from arimaa._base.errors import DatasetError, warn
 from arimaa._base.types import Array
 from arimaa._shards import row_groups, storage
 from arimaa._shards.row_groups import Part
@@ -80,7 +79,7 @@ class Opener:
                     raise found
                 else:
                     self.skipped.append(found)
-                    warnings.warn(f"skipped a shard: {found}", stacklevel=4)
+                    warn(f"skipped a shard: {found}")
         return parts
 
     def newest(self, sources: list[str], games: int) -> list[Part]:

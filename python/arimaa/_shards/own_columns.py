@@ -11,6 +11,7 @@ import numpy as np
 from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.errors import DatasetError
+from arimaa._base.imports import pa
 from arimaa._base.types import NUM_ACTIONS, Array
 
 # NumPy's codes for booleans, integers and floats.
@@ -37,8 +38,6 @@ class OwnColumn(NamedTuple):
     @staticmethod
     def of_field(field: Any, mirror: str | None) -> OwnColumn | None:
         """The column for an Arrow field; None for a type that is not numeric, such as text."""
-        import pyarrow as pa
-
         kind = field.type
         shape = []
         while pa.types.is_fixed_size_list(kind):
@@ -68,14 +67,6 @@ class OwnColumn(NamedTuple):
         return f"{self.dtype} {self.shape}" if self.shape else self.dtype
 
 
-def layout(arrays: Mapping[str, Array], rules: Mapping[str, str | None]) -> set[OwnColumn]:
-    """The columns that these arrays make, with their mirroring rules."""
-    return {
-        OwnColumn(name, array.dtype.name, array.shape[1:], rules.get(name))
-        for name, array in arrays.items()
-    }
-
-
 def holds_numbers(array: Array) -> bool:
     """Whether a column can have this array's type."""
     return array.dtype.kind in _KINDS and array.dtype.itemsize <= 8
@@ -94,24 +85,23 @@ def checked(name: str, values: Any, rows: int, earlier: OwnColumn | None) -> Arr
     # A float may be rounded, but may not overflow.
     kept = np.isinf(converted) == np.isinf(array) if kind.kind == "f" else converted == array
     if earlier and not (kept.all() and array.shape[1:] == earlier.shape):
-        (given,) = layout({name: array}, {})
+        given = OwnColumn(name, array.dtype.name, array.shape[1:])
         raise ValueError(f"extra[{name!r}] is {given}, but was {earlier} in earlier games")
     return converted
 
 
 def to_arrow(values: Array) -> Any:
     """An array as an Arrow column, with a fixed-size list for each axis after the first."""
-    import pyarrow as pa
-
     array = pa.array(values.reshape(-1))
     for size in values.shape[:0:-1]:
         array = pa.FixedSizeListArray.from_arrays(array, size)
     return array
 
 
-def leaf_name(name: str, values: Array) -> str:
-    """The path of the Parquet column that holds the numbers of `to_arrow(values)`."""
-    return name + ".list.element" * (values.ndim - 1)
+def leaf_name(name: str, kind: Any) -> str:
+    """The path of the Parquet column that holds the numbers of a column of this Arrow type."""
+    is_list = pa.types.is_fixed_size_list(kind)
+    return leaf_name(f"{name}.list.element", kind.value_type) if is_list else name
 
 
 def checked_rules(rules: Mapping[str, str]) -> dict[str, str]:

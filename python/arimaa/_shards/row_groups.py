@@ -63,6 +63,17 @@ def applied(added: Iterable[BySide], table: Any) -> Any:
     return table
 
 
+def _first_rows(table: Any) -> Array:
+    """The index of each game's first row, which must have the game's own columns."""
+    firsts = schema.first_rows(schema.column(table, "game_id"))
+    if table["plies"].take(firsts).null_count:
+        raise DatasetError(SPLIT_GAME)
+    for name in schema.FILLED_COLUMNS:
+        if name in table.column_names and table[name].take(firsts).null_count:
+            raise DatasetError(f"a game has no value in the column {name}")
+    return firsts
+
+
 class StoredGame(NamedTuple):
     """A game's shard and the action of each of its rows, then the columns of its first row."""
 
@@ -123,7 +134,7 @@ class Part(NamedTuple):
         stored = [name for name in dict.fromkeys([*columns, *KEYS]) if name not in new]
         return applied(added, self._read_stored(stored))
 
-    def _read_stored(self, columns: list[str]) -> Any:
+    def _read_stored(self, columns: list[str] | None) -> Any:
         table = self.shard.read(self.group, columns)
         if self.kept is None:
             return table
@@ -134,23 +145,16 @@ class Part(NamedTuple):
     def read_games(self, columns: Iterable[str]) -> tuple[Any, Array]:
         """The rows, and the index at which each game begins."""
         table = self.read(list(dict.fromkeys(["game_id", "plies", *columns])))
-        firsts = schema.first_rows(schema.column(table, "game_id"))
-        if table["plies"].take(firsts).null_count:
-            raise DatasetError(SPLIT_GAME)
-        for name in schema.FILLED_COLUMNS:
-            if name in table.column_names and table[name].take(firsts).null_count:
-                raise DatasetError(f"a game has no value in the column {name}")
-        return table, firsts
+        return table, _first_rows(table)
 
-    def read_all(self) -> Any:
-        """The kept rows with every column, the user's own included."""
-        own = (column.name for column in self.own)
-        return self.read_games([*schema.schema(self.shard.version).names, *own])[0]
+    def read_all(self) -> tuple[Any, Array]:
+        """As `read_games`, with every stored column, even one of text that another tool added."""
+        return (table := self._read_stored(None)), _first_rows(table)
 
     def verify(self) -> None:
         """Decodes every row and replays every game. Raises DatasetError."""
         with naming_shard(self.shard.source):
-            schema.training_rows(self.read_all())
+            schema.training_rows(self.read_all()[0])
             for _ in self.games():
                 pass
 
@@ -184,7 +188,7 @@ class Part(NamedTuple):
         with naming_shard(self.shard.source):
             table, firsts = self.read_games(["ply", "action"])
             plies, actions = schema.column(table, "ply"), schema.column(table, "action")
-        hashes = _core.lots(plies.astype(np.int64) << 16 | actions, seed)
+        hashes = _core.split_hashes(plies.astype(np.int64) << 16 | actions, seed)
         return np.add.reduceat(hashes, firsts) % 2**32 / 2**32, np.diff(firsts, append=len(table))
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from arimaa import _core
 from arimaa._base.errors import DatasetError
+from arimaa._base.imports import pa, pq
 from arimaa._base.types import Array
 from arimaa._games.game import Game, has_annotations, load_annotations, move_text
 from arimaa._shards import own_columns
@@ -50,8 +51,6 @@ class GameEntry(NamedTuple):
 @functools.cache
 def _arrow_type(name: str) -> Any:
     """The type of a column that every row fills."""
-    import pyarrow as pa
-
     if name == "policy":
         return pa.binary()
     dtype, _ = _COLUMNS[name]
@@ -72,8 +71,6 @@ def training_columns(version: int) -> tuple[str, ...]:
 @functools.cache
 def schema(version: int) -> Any:
     """The Arrow schema of a format version, without a user's own columns."""
-    import pyarrow as pa
-
     by_row = (pa.field(name, _arrow_type(name), nullable=False) for name in _row_columns(version))
     by_game = dict.fromkeys(GameEntry._fields[2:], pa.string())
     by_game |= {"finished": pa.timestamp("us", "UTC"), "plies": pa.int32()}
@@ -95,8 +92,6 @@ def check_own_name(name: object) -> None:
 
 
 def _table(rows: _core.Rows, games: list[GameEntry], version: int) -> Any:
-    import pyarrow as pa
-
     flat = rows.columns()
     layout = schema(version)
     columns = {}
@@ -118,12 +113,9 @@ def _table(rows: _core.Rows, games: list[GameEntry], version: int) -> Any:
 
 
 def encode(
-    rows: _core.Rows, games: list[GameEntry], own: dict[str, Array], footer: dict[str, object]
+    rows: _core.Rows, games: list[GameEntry], own: dict[str, Any], footer: dict[str, object]
 ) -> bytes:
     """A whole shard, in the oldest version that can describe it. `footer` joins its JSON."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     version = _OWN_COLUMNS_SINCE if own else 1
     metadata = {"version": version, "rows": len(rows), "games": len(games), **footer}
     table = _table(rows, games, version).replace_schema_metadata(
@@ -131,8 +123,8 @@ def encode(
     )
     leaves = table.column_names
     for name, values in own.items():
-        table = table.append_column(name, own_columns.to_arrow(values))
-        leaves.append(own_columns.leaf_name(name, values))
+        table = table.append_column(name, values)
+        leaves.append(own_columns.leaf_name(name, values.type))
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
         sink,
@@ -248,6 +240,4 @@ def game_entries(table: Any) -> list[GameEntry]:
 
 def begin_turns(table: Any) -> Array:
     """A mask of the rows that are the first of a turn, after set-up."""
-    # The last byte of a packed state has its flags: the steps used (0b11) and set-up (0b1000).
-    flags: Array = column_bytes(table, "state").reshape(-1, 36)[:, 35]
-    return np.asarray(flags & 0b1011 == 0)
+    return _core.begin_turns(column_bytes(table, "state"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -11,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arimaa._base.checks import plain_seed
-from arimaa._base.errors import DatasetError, IllegalMoveError, ParseError
+from arimaa._base.errors import DatasetError, IllegalMoveError, ParseError, warn
+from arimaa._base.imports import pa, pq
 from arimaa._shards import storage
 from arimaa._shards.own_columns import OwnColumn, to_arrow
 from arimaa._shards.schema import FORMAT_VERSION, GROUP_ROWS, METADATA_KEY, reserved_names, schema
@@ -56,25 +56,26 @@ class Shard(NamedTuple):
                     raise DatasetError(SPLIT_GAME)
             return Shard(source, rows, footer.games, footer.seed, footer.version, own, may_vanish)
 
-    def read(self, group: int, columns: list[str]) -> Any:
-        """One row group as an Arrow table. No threads are used, so it is safe after a fork."""
+    def read(self, group: int, columns: list[str] | None) -> Any:
+        """One row group as an Arrow table, with these columns or for None with all.
+
+        No threads are used, so it is safe after a fork.
+        """
         try:
             with naming_shard(self.source), _parquet(self.source) as file:
                 table = file.read_row_group(group, columns, use_threads=False)
-                if len(table) != self.group_rows[group] or set(columns) - set(table.column_names):
+                missing = set(columns or ()) - set(table.column_names)
+                if missing or len(table) != self.group_rows[group]:
                     raise DatasetError("rows or columns are missing")
                 return table
         except FileNotFoundError:
             if not self.may_vanish:
                 raise
-        warnings.warn(f"{self.name} is gone, so its rows are left out", stacklevel=2)
-        return self._empty().select(columns)
-
-    def _empty(self) -> Any:
+        warn(f"{self.name} is gone, so its rows are left out")
         table = schema(self.version).empty_table()
         for name, dtype, shape, _ in self.own:
             table = table.append_column(name, to_arrow(np.empty((0, *shape), dtype)))
-        return table
+        return table.select(columns or table.column_names)
 
 
 class Footer(NamedTuple):
@@ -130,7 +131,7 @@ def _is_seed(value: object) -> bool:
 def _own_columns(found: Any, wanted: Any, mirror: dict[str, str]) -> tuple[OwnColumn, ...]:
     """Checks that a file has the format's columns, and returns the user's own.
 
-    `found` and `wanted` are Arrow schemas. Further columns that are not numeric are ignored.
+    `found` and `wanted` are Arrow schemas. A further column that is not numeric is no field.
     """
     if found.equals(wanted):
         return ()
@@ -157,9 +158,6 @@ def _name(source: str | bytes) -> str:
 @contextmanager
 def _parquet(source: str | bytes) -> Iterator[Any]:
     """Opens a shard with Arrow, and turns Arrow's errors in decoding it into DatasetError."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     stream = pa.BufferReader(source) if isinstance(source, bytes) else storage.open_shard(source)
     try:
         with stream:

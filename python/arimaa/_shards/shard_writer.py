@@ -5,20 +5,20 @@ from __future__ import annotations
 import os
 import threading
 import time
-import warnings
 import weakref
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-
-import numpy as np
+from typing import Any
 
 from arimaa import _core
 from arimaa._base import checks
+from arimaa._base.errors import warn
+from arimaa._base.imports import pa
 from arimaa._base.signals import uninterrupted
-from arimaa._base.types import Array, Path, Seed
-from arimaa._shards import own_columns, schema, storage
+from arimaa._base.types import Path, Seed
+from arimaa._shards import schema, storage
 from arimaa._shards.schema import GameEntry
 
 # The most that one shard holds.
@@ -28,6 +28,8 @@ _SHARD_OWN_BYTES = 2**26
 # The seconds between commits, which double from the first to the longest.
 FIRST_INTERVAL = 1.0
 LONGEST_INTERVAL = 120.0
+# The Arrow type and the mirroring rule of each of a user's own columns.
+_Layout = dict[str, tuple[Any, str | None]]
 _DAY = 86_400 * 10**6
 
 
@@ -55,24 +57,26 @@ def seed_mark(seed: Seed) -> str:
 class PendingShard:
     """The games of one shard that has not been written yet."""
 
-    def __init__(self, layout: set[own_columns.OwnColumn]) -> None:
+    def __init__(self, layout: _Layout) -> None:
         self.rows = _core.Rows()
         self.games: list[GameEntry] = []
         self.layout = layout
-        self.own: list[Mapping[str, Array]] = []
+        # The user's own columns of each call of `add`, as Arrow arrays, and their size.
+        self.own: list[Mapping[str, Any]] = []
+        self.own_bytes = 0
         # From the first attempt to write it, its name and its games are fixed. An attempt that
         # seemed to fail may have reached the store, and the next then only replaces that file.
         self.name: str | None = None
 
     def has_room(self, rows: int, games: int) -> bool:
         rows += len(self.rows)
-        own_bytes = rows * sum(column.width for column in self.layout)
+        own_bytes = self.own_bytes * rows // max(len(self.rows), 1)
         fits = rows <= SHARD_ROWS and own_bytes <= _SHARD_OWN_BYTES
         return self.name is None and fits and len(self.games) + games <= SHARD_GAMES
 
     def encode(self, footer: dict[str, object]) -> bytes:
-        own = {name: np.concatenate([each[name] for each in self.own]) for name in self.own[0]}
-        if rules := {column.name: column.mirror for column in sorted(self.layout) if column.mirror}:
+        own = {name: pa.concat_arrays([each[name] for each in self.own]) for name in self.own[0]}
+        if rules := {name: rule for name, (_, rule) in sorted(self.layout.items()) if rule}:
             footer = footer | {"mirror": rules}
         return schema.encode(self.rows, self.games, own, footer)
 
@@ -84,7 +88,7 @@ class ShardWriter:
     """
 
     def __init__(self, out: Path | None, seed: Seed = None) -> None:
-        self.folder = None if out is None else storage.absolute(checks.paths([out])[0])
+        self.folder = None if out is None else storage.absolute(checks.path(out))
         self.in_memory: list[bytes] = []
         # Gives the footer's `job` for a shard of these games.
         self.describe_job: Callable[[list[GameEntry]], Mapping[str, object]] | None = None
@@ -115,11 +119,15 @@ class ShardWriter:
         self,
         rows: _core.Rows,
         games: list[GameEntry],
-        own: Mapping[str, Array] | None = None,
+        own: Mapping[str, Any] | None = None,
         mirror: Mapping[str, str | None] | None = None,
     ) -> None:
-        """Takes the rows of whole games, and writes nothing. Call it inside `uninterrupted`."""
-        layout = own_columns.layout(own or {}, mirror or {})
+        """Takes the rows of whole games, and writes nothing. Call it inside `uninterrupted`.
+
+        `own` has further columns as Arrow arrays, and `mirror` their rules.
+        """
+        own, mirror = own or {}, mirror or {}
+        layout = {name: (array.type, mirror.get(name)) for name, array in own.items()}
         with self.lock:
             last = self._pending[-1] if self._pending else None
             if not (
@@ -133,7 +141,8 @@ class ShardWriter:
                 self._pending.append(last)
             last.rows.append(rows)
             last.games += games
-            last.own.append(own or {})
+            last.own.append(own)
+            last.own_bytes += sum(array.nbytes for array in own.values())
             if self.folder is not None and self._timer is None:
                 self._start_timer(self._due - time.monotonic())
 
@@ -190,7 +199,7 @@ class ShardWriter:
                 self._interval = min(2 * self._interval, LONGEST_INTERVAL)
                 self._start_timer(self._interval)
                 message = f"cannot write games to {self.folder}, and will try again: {error}"
-                warnings.warn(message, stacklevel=1)
+                warn(message)
             else:
                 if self._pending:
                     self._start_timer(self._due - time.monotonic())

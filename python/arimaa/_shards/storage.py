@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from arimaa._base import files
+from arimaa._base.imports import pa, pfs
 
 SUFFIX = ".parquet"
 # The time that a shard's name begins with.
@@ -28,10 +29,8 @@ def _connect(uri: str, process: int) -> tuple[Any, str]:
     It is cached because finding a store's region takes a request. `process` is part of the cache's
     key, as a forked child needs connections of its own.
     """
-    import pyarrow.fs
-
-    filesystem, path = pyarrow.fs.FileSystem.from_uri(uri)
-    return (None if isinstance(filesystem, pyarrow.fs.LocalFileSystem) else filesystem), path
+    filesystem, path = pfs.FileSystem.from_uri(uri)
+    return (None if isinstance(filesystem, pfs.LocalFileSystem) else filesystem), path
 
 
 def locate(location: str) -> tuple[Any, str]:
@@ -60,23 +59,10 @@ class _RemoteFile:
     """A file in a store, wrapped for Arrow so that each of its errors has an errno."""
 
     def __init__(self, filesystem: Any, path: str, location: str) -> None:
-        self._location = location
         with _with_errno(location):
-            self._file = filesystem.open_input_file(path)
-
-    def read(self, size: int | None = None) -> Any:
-        with _with_errno(self._location):
-            return self._file.read(size)
-
-    def seek(self, offset: int, whence: int = 0) -> Any:
-        with _with_errno(self._location):
-            return self._file.seek(offset, whence)
-
-    def tell(self) -> Any:
-        return self._file.tell()
-
-    def close(self) -> None:
-        self._file.close()
+            self._file = file = filesystem.open_input_file(path)
+        self.read, self.seek = map(_with_errno(location), (file.read, file.seek))
+        self.tell, self.close = file.tell, file.close
 
     @property
     def closed(self) -> bool:
@@ -85,8 +71,6 @@ class _RemoteFile:
 
 def open_shard(location: str) -> Any:
     """A shard's file, opened for Arrow to read."""
-    import pyarrow as pa
-
     filesystem, path = locate(location)
     if filesystem is not None:
         return pa.PythonFile(_RemoteFile(filesystem, path, location), mode="r")
@@ -131,11 +115,9 @@ def list_shards(location: str, may_vanish: bool = False) -> list[str]:
             return [location]
         names = os.listdir(path)
     else:
-        import pyarrow.fs
-
         if filesystem.get_file_info(path).is_file:
             return [location]
-        names = [info.base_name for info in filesystem.get_file_info(pyarrow.fs.FileSelector(path))]
+        names = [info.base_name for info in filesystem.get_file_info(pfs.FileSelector(path))]
     shards = (name for name in names if name.endswith(SUFFIX) and not name.startswith("."))
     return _children(location, sorted(shards))
 
@@ -168,9 +150,7 @@ def make_folder(location: str) -> None:
 
 def _make_remote_folder(filesystem: Any, path: str) -> None:
     """Creates a folder with the fewest rights: a recursive `create_dir` needs the bucket's."""
-    import pyarrow.fs
-
-    if filesystem.get_file_info(path).type == pyarrow.fs.FileType.Directory:
+    if filesystem.get_file_info(path).type == pfs.FileType.Directory:
         return
     for recursive in (False, True):
         with suppress(OSError):

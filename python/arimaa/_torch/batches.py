@@ -6,10 +6,11 @@ import itertools
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import DTypeLike
 
 from arimaa import _core
 from arimaa._base import checks
@@ -17,10 +18,7 @@ from arimaa._base.pickles import Versioned
 from arimaa._base.types import Array, Batch, Seed
 from arimaa._data import epochs
 from arimaa._data.dataset import Dataset, selection_of
-from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, SamplerConfig
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
+from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, SamplerConfig, field_names
 
 
 class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
@@ -69,9 +67,20 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
         self._seed = checks.plain_seed(seed)
         self._batch_size = checks.count("batch_size", batch_size, 1)
         self._is_named = fields is not None or unroll is not None
-        fields = Batch._fields if fields is None else fields
+        config = SamplerConfig(
+            batch_size=batch_size,
+            fields=Batch._fields if fields is None else field_names(fields),
+            td_lambda=td_lambda,
+            unroll=unroll,
+            shuffle=shuffle,
+            mirror=dict(mirror) if isinstance(mirror, Mapping) else mirror,
+            dtype=dtype,
+            channels_last=channels_last,
+            drop_last=drop_last,
+            window=window,
+        )
         # A plain dict, so that pickles name no private class.
-        self._options = dict(vars(SamplerConfig.from_arguments(locals())))
+        self._options = dict(vars(config))
         del self._options["batch_size"]
         # In shared memory, so that persistent workers see it change.
         self._epoch = torch.zeros((), dtype=torch.int64, device="cpu").share_memory_()  # type: ignore[no-untyped-call]

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from arimaa._base import checks
 from arimaa._base.types import END_TURN, OBSERVATION_SHAPE, Seed
-from arimaa._torch.seeding import seeded
+from arimaa._torch.modules import seeded
 
 _HEAD_UNITS = 64
 _PIECE_PLANES = 12

@@ -23,7 +23,7 @@ from arimaa._mcts.options import MAX_SIMULATIONS, PUCT, Gumbel, changed_params
 _MAX_ROWS = 2**40
 _MAX_FILE_BYTES = 2**20
 _INF = math.inf
-# None, in a field that is None only until the config is resolved.
+# Stands for None in the type of a field, which is None only until `resolved` fills it in.
 _Unset: TypeAlias = Any
 
 
@@ -68,13 +68,12 @@ class ByNetwork(NamedTuple):
         return self.native if device == "core" else self.module
 
 
-def _setting(default: Any, allowed: tuple[Any, ...], meaning: str) -> Any:
+def _setting(default: Any, allowed: tuple[Any, ...]) -> Any:
     """A field. `allowed` is its choices, or its bounds, whose type is the field's."""
-    about = {"default": default, "allowed": allowed, "meaning": meaning}
+    about = {"default": default, "allowed": allowed}
     return field(default=None if isinstance(default, ByNetwork) else default, metadata=about)
 
 
-# fmt: off
 @public
 @dataclass(frozen=True, kw_only=True, repr=False)
 class TrainConfig(Versioned):
@@ -85,116 +84,66 @@ class TrainConfig(Versioned):
     `dataclasses.replace` changes a copy.
     """
 
-    algorithm: str | Gumbel | PUCT = _setting("engine", ("engine", "gumbel", "puct"),
-        "The search of self-play: an `Engine` as teacher, or a tree search. A `Gumbel(...)` or "
-        "`PUCT(...)` also sets its own settings below.")
-    simulations: int = _setting(14, (0, MAX_SIMULATIONS // 4),
-        "For each step. An engine gets four times as many nodes for each turn.")
-    engine_params: Mapping[str, float] = field(default_factory=dict, hash=False, metadata={
-        "meaning": "The engine's `params`, such as `teacher_root_actions`."})
-    max_considered: int = _setting(8, (2, 273),
-        "The root actions of Gumbel search.")
-    exploration: float = _setting(PUCT.exploration, (0.0, 1e6),
-        "How much PUCT weighs priors against values.")
-    noise_alpha: float = _setting(PUCT.noise_alpha, (1e-6, 1e4),
-        "The parameter of PUCT's Dirichlet noise.")
-    noise_fraction: float = _setting(PUCT.noise_fraction, (0.0, 1.0),
-        "The share of that noise in the root's priors.")
-    temperature: float | Sequence[float] = _setting(1.0, (0.0, 1e6),
-        "Scales the noise in the choice of actions. A list has a value for each turn.")
-    full_search_share: float = _setting(1.0, (0.0, 1.0),
-        "The share of steps that get the full search, and train the policy.")
-    cheap_simulations: int = _setting(0, (0, MAX_SIMULATIONS // 4),
-        "The simulations of the other steps.")
-    max_turns: int = _setting(200, (1, 2**20),
-        "A game this long is judged by the score rule.")
-    resign: float = _setting(-1.0, (-1.0, 0.0),
-        "A side resigns below this value; at -1, never.")
-    played_out_share: float = _setting(0.1, (0.0, 1.0),
-        "The share of games that go on even so.")
-    empty_starts: float = _setting(_STARTS[0], (0.0, 1e6),
-        "The weight of the empty board among the starting positions.")
-    greedy_setup_starts: float = _setting(_STARTS[1], (0.0, 1e6),
-        "That of boards after `GreedyPlayer`'s set-ups.")
-    random_setup_starts: float = _setting(_STARTS[2], (0.0, 1e6),
-        "That of boards after random set-ups.")
-    thinned_starts: float = _setting(_STARTS[3], (0.0, 1e6),
-        "That of set-ups with pieces removed.")
-    scattered_starts: float = _setting(_STARTS[4], (0.0, 1e6),
-        "That of pieces scattered over the board.")
-    blockaded_starts: float = _setting(_STARTS[5], (0.0, 1e6),
-        "That of set-ups with an elephant blockaded, or nearly so.")
+    algorithm: str | Gumbel | PUCT = _setting("engine", ("engine", "gumbel", "puct"))
+    simulations: int = _setting(14, (0, MAX_SIMULATIONS // 4))
+    engine_params: Mapping[str, float] = field(default_factory=dict, hash=False)
+    max_considered: int = _setting(8, (2, 273))
+    exploration: float = _setting(PUCT.exploration, (0.0, 1e6))
+    noise_alpha: float = _setting(PUCT.noise_alpha, (1e-6, 1e4))
+    noise_fraction: float = _setting(PUCT.noise_fraction, (0.0, 1.0))
+    temperature: float | Sequence[float] = _setting(1.0, (0.0, 1e6))
+    full_search_share: float = _setting(1.0, (0.0, 1.0))
+    cheap_simulations: int = _setting(0, (0, MAX_SIMULATIONS // 4))
+    max_turns: int = _setting(200, (1, 2**20))
+    resign: float = _setting(-1.0, (-1.0, 0.0))
+    played_out_share: float = _setting(0.1, (0.0, 1.0))
+    empty_starts: float = _setting(_STARTS[0], (0.0, 1e6))
+    greedy_setup_starts: float = _setting(_STARTS[1], (0.0, 1e6))
+    random_setup_starts: float = _setting(_STARTS[2], (0.0, 1e6))
+    thinned_starts: float = _setting(_STARTS[3], (0.0, 1e6))
+    scattered_starts: float = _setting(_STARTS[4], (0.0, 1e6))
+    blockaded_starts: float = _setting(_STARTS[5], (0.0, 1e6))
     warm_up_teacher: str | _Unset = _setting(
-        ByNetwork("handwritten", "distilled"), ("handwritten", "builtin", "distilled"),
-        "What plays in place of a young network: a search with the hand-written score or the "
-        "built-in network, or that network alone, whose outputs are then the targets.")
-    warm_up_rows: int | _Unset = _setting(ByNetwork(250_000, 4_000_000, 16_000_000), (0, _MAX_ROWS),
-        "Rounds that begin before the network has been fitted to this many rows have that teacher.")
-    distilled_surplus: float = _setting(4.0, (1.0, 100.0),
-        "Distilled games are cheap, so this many times as many are played for the rows fitted.")
-    block_games: int | _Unset = _setting(ByNetwork(128, 256, 1024), (1, 2**14),
-        "A round is played and stored so many games at a time.")
+        ByNetwork("handwritten", "distilled"), ("handwritten", "builtin", "distilled")
+    )
+    warm_up_rows: int | _Unset = _setting(ByNetwork(250_000, 4_000_000, 16_000_000), (0, _MAX_ROWS))
+    distilled_surplus: float = _setting(4.0, (1.0, 100.0))
+    block_games: int | _Unset = _setting(ByNetwork(128, 256, 1024), (1, 2**14))
 
-    round_share: float = _setting(0.04, (0.0, 1e3),
-        "A round's new rows, as a share of the network's age: its rows fitted, over `reuse`.")
-    min_round_rows: int = _setting(20_000, (1, _MAX_ROWS),
-        "The fewest rows of a round.")
-    max_round_rows: int = _setting(200_000, (1, 10**8),
-        "The most rows of a round.")
-    window_share: float = _setting(0.1, (0.0, 1e3),
-        "The newest rows that are learnt from, as a share of the network's age.")
-    min_window_rows: int = _setting(50_000, (1, _MAX_ROWS),
-        "The fewest rows of that replay buffer.")
-    max_window_rows: int = _setting(3_000_000, (1, _MAX_ROWS),
-        "The most rows of the replay buffer.")
-    reuse: float | _Unset = _setting(ByNetwork(1.3, 2.0), (0.001, 1e3),
-        "How often a row is learnt from, on average.")
+    round_share: float = _setting(0.04, (0.0, 1e3))
+    min_round_rows: int = _setting(20_000, (1, _MAX_ROWS))
+    max_round_rows: int = _setting(200_000, (1, 10**8))
+    window_share: float = _setting(0.1, (0.0, 1e3))
+    min_window_rows: int = _setting(50_000, (1, _MAX_ROWS))
+    max_window_rows: int = _setting(3_000_000, (1, _MAX_ROWS))
+    reuse: float | _Unset = _setting(ByNetwork(1.3, 2.0), (0.001, 1e3))
 
-    td_lambda: float | _Unset = _setting(ByNetwork(TD_LAMBDA, 0.6), (0.0, 1.0),
-        "The value target, between the search's value at 0 and the game's result at 1.")
-    setup_policy_power: float = _setting(_FIT["setup_policy_power"], (0.01, 1.0),
-        "A set-up's policy target is raised to this power, which keeps set-ups varied.")
+    td_lambda: float | _Unset = _setting(ByNetwork(TD_LAMBDA, 0.6), (0.0, 1.0))
+    setup_policy_power: float = _setting(_FIT["setup_policy_power"], (0.01, 1.0))
     value_loss_weight: float | _Unset = _setting(
-        ByNetwork(_FIT["value_loss_weight"], 6.0), (0.0, 100.0),
-        "How much the value loss counts beside the policy loss.")
-    auxiliary_loss_weight: float = _setting(_FIT["auxiliary_loss_weight"], (0.0, 100.0),
-        "The same for each of a `Network`'s auxiliary outputs: the game's length, and captures.")
-    module_optimiser: str = _setting("muon", ("muon", "adamw"),
-        "For a module's wide linear and convolutional layers. Its other weights learn by AdamW.")
-    batch_size: int | _Unset = _setting(ByNetwork(_FIT["batch_size"], 256, 1024), (2, 2**14),
-        "The rows of one step of the optimiser.")
-    learning_rate: float | _Unset = _setting(ByNetwork(_FIT["learning_rate"], 0.012), (1e-9, 1e3),
-        "The learning rate of an untrained network.")
+        ByNetwork(_FIT["value_loss_weight"], 6.0), (0.0, 100.0)
+    )
+    auxiliary_loss_weight: float = _setting(_FIT["auxiliary_loss_weight"], (0.0, 100.0))
+    module_optimiser: str = _setting("muon", ("muon", "adamw"))
+    batch_size: int | _Unset = _setting(ByNetwork(_FIT["batch_size"], 256, 1024), (2, 2**14))
+    learning_rate: float | _Unset = _setting(ByNetwork(_FIT["learning_rate"], 0.012), (1e-9, 1e3))
     sqrt_decay_rows: float | _Unset = _setting(
-        ByNetwork(_FIT["sqrt_decay_rows"], 1e5, 4e5), (1.0, _INF),
-        "From so many rows fitted, it falls as one over their square root.")
-    linear_decay_rows: float = _setting(_FIT["linear_decay_rows"], (1.0, _INF),
-        "From so many, it falls as one over the rows.")
-    beta: float = _setting(_FIT["beta"], (0.0, 0.99999),
-        "The decay of the optimiser's average of squared gradients.")
-    epsilon: float | _Unset = _setting(ByNetwork(_FIT["epsilon"], 1e-8), (1e-20, 1e3),
-        "Keeps the optimiser from dividing by almost zero.")
-    weight_decay: float | _Unset = _setting(ByNetwork(_FIT["weight_decay"], 0.05), (0.0, 10.0),
-        "Decoupled weight decay, as in AdamW.")
-    average_span: float = _setting(_FIT["average_span"], (0.0, 1.0),
-        "The network that plays and is saved averages the weights over this share of its life.")
+        ByNetwork(_FIT["sqrt_decay_rows"], 1e5, 4e5), (1.0, _INF)
+    )
+    linear_decay_rows: float = _setting(_FIT["linear_decay_rows"], (1.0, _INF))
+    beta: float = _setting(_FIT["beta"], (0.0, 0.99999))
+    epsilon: float | _Unset = _setting(ByNetwork(_FIT["epsilon"], 1e-8), (1e-20, 1e3))
+    weight_decay: float | _Unset = _setting(ByNetwork(_FIT["weight_decay"], 0.05), (0.0, 10.0))
+    average_span: float = _setting(_FIT["average_span"], (0.0, 1.0))
 
-    rating_simulations: int | _Unset = _setting(ByNetwork(32, 0), (0, MAX_SIMULATIONS),
-        "The simulations of the games that rate a checkpoint.")
-    min_rating_games: int = _setting(10, (0, 2**20),
-        "Against each opponent. They grow with the time since the last rating.")
-    max_rating_games: int = _setting(400, (0, 2**20),
-        "The most games against each opponent. With 0, nothing is rated and there is no curve.")
-    min_rating_seconds: float = _setting(30.0, (0.0, _INF),
-        "The time between two ratings is the run's time so far, but at least this.")
-    max_rating_seconds: float = _setting(1800.0, (0.0, _INF),
-        "The longest time between two ratings.")
+    rating_simulations: int | _Unset = _setting(ByNetwork(32, 0), (0, MAX_SIMULATIONS))
+    min_rating_games: int = _setting(10, (0, 2**20))
+    max_rating_games: int = _setting(400, (0, 2**20))
+    min_rating_seconds: float = _setting(30.0, (0.0, _INF))
+    max_rating_seconds: float = _setting(1800.0, (0.0, _INF))
 
-    keep_checkpoints: int = _setting(3, (2, _MAX_ROWS),
-        "So many of the newest rated networks stay in the folder.")
-    keep_games: int = _setting(0, (0, _MAX_ROWS),
-        "So many of the newest games stay in the folder, even if they have left the replay buffer.")
-    # fmt: on
+    keep_checkpoints: int = _setting(3, (2, _MAX_ROWS))
+    keep_games: int = _setting(0, (0, _MAX_ROWS))
 
     def __post_init__(self) -> None:
         if isinstance(search := self.algorithm, Gumbel | PUCT):
@@ -217,7 +166,7 @@ class TrainConfig(Versioned):
         if self.cheap_simulations > self.simulations:
             raise ValueError("cheap_simulations must be at most simulations")
         for least in (each for each in fields(self) if each.name.startswith("min_")):
-            # A maximum below the default minimum needs no lower minimum beside it, and wins.
+            # A maximum may be set below the default minimum, and is then the bound that holds.
             most, value = least.name.replace("min_", "max_"), getattr(self, least.name)
             if value > max(getattr(self, most), least.metadata["default"]):
                 raise ValueError(f"{least.name} is above {most}; raise that too")
@@ -232,7 +181,7 @@ class TrainConfig(Versioned):
 
         The settings that a file leaves out have their defaults.
         """
-        (name,) = checks.paths([path])
+        name = checks.path(path)
         if os.path.isdir(name):
             with open(os.path.join(name, STATE_FILE), "rb") as file:
                 try:
@@ -295,7 +244,9 @@ def resolved(config: TrainConfig, device: Device) -> TrainConfig:
 
 def start_shares(config: TrainConfig) -> list[float]:
     """The weights of the kinds of start, in the core's order."""
-    return [value for name, value in vars(config).items() if name.endswith("_starts")]
+    setups = config.greedy_setup_starts, config.random_setup_starts
+    altered = config.thinned_starts, config.scattered_starts, config.blockaded_starts
+    return [config.empty_starts, *setups, *altered]
 
 
 def distilling(config: TrainConfig) -> TrainConfig:

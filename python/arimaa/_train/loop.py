@@ -27,13 +27,11 @@ from arimaa._data.dataset import Dataset
 from arimaa._network.validation import validate
 from arimaa._train import rating
 from arimaa._train.config import TrainConfig, distilling
-from arimaa._train.curve import Point
-from arimaa._train.folder import Folder
+from arimaa._train.folder import Folder, Purpose, State
 from arimaa._train.learner import RoundBatches
-from arimaa._train.mixing import Mix
-from arimaa._train.replay import ReplayBuffer
+from arimaa._train.replay import Mix, ReplayBuffer
+from arimaa._train.reports import Point
 from arimaa._train.rounds import HANDWRITTEN, Played, Round
-from arimaa._train.state import Purpose, State
 from arimaa._train.students import NATIVE, Student
 from arimaa._train.workers import Workers
 

@@ -1,10 +1,11 @@
-"""`arimaa.torch.Learner`: fitting a PyTorch module. Importing this file imports PyTorch."""
+"""`arimaa.torch.Learner`: a PyTorch module as it is fitted and as it plays. It imports PyTorch."""
 
 from __future__ import annotations
 
 import copy
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -14,24 +15,82 @@ from torch import Tensor, nn
 from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.types import Array, Path
-from arimaa._evaluators.torch_module import (
-    Evaluator,
-    forward,
-    on_device,
-)
+from arimaa._evaluators.torch_module import Evaluator, Outputs, as_arrays, forward, on_device
 from arimaa._network.network import checked_losses
-from arimaa._torch import state_dicts
+from arimaa._torch import modules
 from arimaa._torch.losses import weighted_losses
-from arimaa._torch.seeding import seeded
+from arimaa._torch.modules import seeded
+from arimaa._torch.resnet import ResNet
 from arimaa._train import muon
 from arimaa._train.config import Device, TrainConfig, resolved
 from arimaa._train.learner import RoundBatches, checked_fields, input_field, named_losses
-from arimaa._train.module_evaluator import ModuleEvaluator, autocast
 
+# A padded batch's size has this many significant bits, so there are eight sizes to each doubling.
+_SIZE_BITS = 4
 Loss: TypeAlias = Callable[[Any, dict[str, Any]], Tensor | Mapping[str, Tensor]]
 
 # The decay of both built-in optimisers' averages of gradients.
 _MOMENTUM = 0.9
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return bool(torch.version.hip) or torch.cuda.get_device_capability(device) >= (8, 0)
+    # Older releases of PyTorch do not tell.
+    processor: Any = getattr(torch.cpu, "get_capabilities", dict)()
+    return device.type == "cpu" and bool(processor.get("avx512_bf16"))
+
+
+def _is_mixed(module: torch.nn.Module, precision: str | None, device: torch.device) -> bool:
+    if precision is None:
+        # Only of our own module is it known that it does as well in bfloat16.
+        return type(module) is ResNet and has_fast_bfloat16(device)
+    return precision == "bfloat16"
+
+
+def autocast(module: torch.nn.Module, precision: str | None, device: torch.device) -> Any:
+    """Never to float16, for which activations fitted in bfloat16 may be too large."""
+    is_mixed = _is_mixed(module, precision, device)
+    return torch.autocast(device.type, torch.bfloat16) if is_mixed else nullcontext()
+
+
+class ModuleEvaluator(Evaluator):
+    """It computes in the learner's precision, on whichever device the module has been moved to."""
+
+    def __init__(self, module: torch.nn.Module, precision: str | None) -> None:
+        super().__init__(module)
+        self._chosen_precision = precision
+
+    def _precision(self, device: torch.device) -> Any:
+        return autocast(self.module, self._chosen_precision, device)
+
+    def _launch(self, observations: Array, fields: dict[str, Array]) -> Outputs:
+        """cuDNN, and oneDNN in bfloat16, take milliseconds to plan for each new size of batch."""
+        device, rows = next(self.module.parameters()).device, len(observations)
+        plans = device.type != "cpu" or _is_mixed(self.module, self._chosen_precision, device)
+        missing = -rows % (1 << max(rows.bit_length() - _SIZE_BITS, 0))
+        if not (plans and missing and isinstance(observations, np.ndarray)) or fields:
+            return super()._launch(observations, fields)
+        tensors, ready = super()._launch(np.concatenate([observations, observations[:missing]]), {})
+        return Outputs([each[:-missing] for each in tensors], ready)
+
+
+class Teacher:
+    """An evaluator for other threads. It gives up the lock while it waits for a GPU."""
+
+    def __init__(self, evaluator: Evaluator, lock: AbstractContextManager[object]) -> None:
+        self._evaluator, self._lock = evaluator, lock
+        self.module, self.inputs = evaluator.module.eval(), evaluator.inputs
+        # Each thread has a default device and a current GPU of its own.
+        self._has_default_device = not torch.empty(0).is_cpu
+
+    def __call__(self, inputs: Any) -> tuple[Array, Array]:
+        device = next(self.module.parameters()).device
+        as_default = device if self._has_default_device else nullcontext()
+        as_current = torch.cuda.device(device) if device.type == "cuda" else nullcontext()
+        with self._lock, as_default, as_current:
+            outputs = self._evaluator._launch(inputs, {})
+        return as_arrays(outputs)
 
 
 def _tensors(module: nn.Module) -> list[Tensor]:
@@ -70,8 +129,7 @@ class Learner:
     ) -> None:
         self.inputs = Evaluator(module).inputs
         for name, function in ("loss", loss), ("optimizer", optimizer), ("schedule", schedule):
-            if not (function is None or callable(function)):
-                raise TypeError(f"{name} must be a function or None, not {type(function).__name__}")
+            checks.instance(name, function, Callable | None, "a function or None")
         dtypes = {each.dtype for each in module.parameters()}
         if torch.float16 in dtypes:
             raise TypeError("float16 weights are too coarse to train; give the module in float32")
@@ -252,8 +310,8 @@ class Fitting:
 
     def state(self) -> dict[str, Any]:
         return {
-            "weights": state_dicts.plain(self.module),
-            "average": state_dicts.plain(self._average),
+            "weights": modules.plain_state(self.module),
+            "average": modules.plain_state(self._average),
             "optimiser": self._optimiser.state_dict(),
             "optimiser_class": type(self._optimiser).__name__,
             "first_settings": self._first,
@@ -266,8 +324,8 @@ class Fitting:
         stored, kind = saved.get("optimiser_class", "AdamW"), type(self._optimiser).__name__
         if stored != kind or len(saved["momenta"]) != len(self._momenta):
             raise ValueError(f"its optimiser is not this {kind}")
-        state_dicts.load(self.module, saved["weights"])
-        state_dicts.load(self._average, saved["average"])
+        modules.load_state(self.module, saved["weights"])
+        modules.load_state(self._average, saved["average"])
         self._publish()
         # A group holds settings, which the user may have changed, and in some optimisers state.
         groups, before = saved["optimiser"]["param_groups"], saved.get("first_settings", [{}])

@@ -22,17 +22,11 @@ from arimaa._evaluators.inputs import takes_boards
 from arimaa._evaluators.torch_module import Evaluator, forward
 from arimaa._mcts.fingerprints import probes
 from arimaa._mcts.search import search
-from arimaa._torch import state_dicts
-from arimaa._torch.seeding import seeded
-from arimaa._train.config import (
-    LOSS_SETTINGS,
-    OPTIMISER_SETTINGS,
-    SCHEDULE_SETTINGS,
-    TrainConfig,
-)
+from arimaa._torch import modules
+from arimaa._torch.modules import seeded
+from arimaa._train.config import LOSS_SETTINGS, OPTIMISER_SETTINGS, SCHEDULE_SETTINGS, TrainConfig
 from arimaa._train.learner import RoundBatches, input_field
-from arimaa._train.module_evaluator import Teacher
-from arimaa._train.module_learner import Learner, device_of, evaluator_of, fitting_of
+from arimaa._train.module_learner import Learner, Teacher, device_of, evaluator_of, fitting_of
 from arimaa._train.students import outputs_fingerprint
 
 # Enough for batch normalisation and any loss.
@@ -178,7 +172,7 @@ class ModuleStudent:
         return fitting_of(self._learner).learning_rates(config)[0]
 
     def network_file(self) -> bytes:
-        torch.save(state_dicts.plain(self._learner.module), file := io.BytesIO())
+        torch.save(modules.plain_state(self._learner.module), file := io.BytesIO())
         return file.getvalue()
 
     def learner_file(self) -> bytes:
@@ -187,7 +181,7 @@ class ModuleStudent:
 
     def read_network(self, path: Path) -> Evaluator:
         module = copy.deepcopy(self._learner.module)
-        state_dicts.load(module, torch.load(path, "cpu", weights_only=True))
+        modules.load_state(module, torch.load(path, "cpu", weights_only=True))
         return evaluator_of(self._learner, module)
 
     def load(self, path: Path, samples_trained: int) -> None:

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from arimaa import _core
-from arimaa._base.types import Array, Seed
-from arimaa._core import Board
+from arimaa._base.types import Seed
 from arimaa._matches.match import play_match
 from arimaa._matches.ratings import likeliest_elos
 from arimaa._mcts.options import Gumbel
@@ -18,16 +16,6 @@ from arimaa._train.config import TrainConfig
 
 # It never changes, so that the curves of all releases have one scale.
 _ALGORITHM = Gumbel(max_considered=16)
-
-
-class _Greedy(GreedyPlayer):
-    """A GreedyPlayer that uses no more threads than the run was given."""
-
-    def __init__(self, threads: int) -> None:
-        self._threads = threads
-
-    def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
-        return _core.greedy_actions(boards, _core.seed_key(seed), self._threads)
 
 
 def likeliest_elo(results: Sequence[tuple[float, int, int]]) -> float:
@@ -59,7 +47,8 @@ def rate(
             evaluate, config.rating_simulations, algorithm=_ALGORITHM, threads=threads
         )
 
-    opponents = [(_Greedy(threads), 0.0), *((player(other), elo) for other, elo in earlier)]
+    opponents = [(player(other), elo) for other, elo in earlier]
+    opponents.insert(0, (GreedyPlayer(threads=threads), 0.0))
     results = []
     for number, (opponent, elo) in enumerate(opponents):
         match = play_match(

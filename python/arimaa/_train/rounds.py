@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import copy
-import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from arimaa import _core
 from arimaa._base.types import Seed
 from arimaa._evaluators.evaluators import AnyEvaluator
 from arimaa._mcts.options import PUCT, GraphSearch, Gumbel, Options
+from arimaa._selfplay.recorder import GameList
 from arimaa._selfplay.run import Run
 from arimaa._shards.schema import GameEntry
 from arimaa._train.config import TrainConfig, start_shares
@@ -30,24 +31,6 @@ class Played(NamedTuple):
 
     games: list[tuple[_core.Rows, GameEntry]]
     remote_seconds: float = 0.0
-
-
-class _Collector:
-    """Keeps a run's games in memory, in the place of a ShardWriter."""
-
-    def __init__(self) -> None:
-        self.lock = threading.RLock()
-        self.games: list[tuple[_core.Rows, GameEntry]] = []
-
-    def add(self, rows: _core.Rows, games: list[GameEntry]) -> None:
-        (entry,) = games
-        self.games.append((rows, entry))
-
-    def is_due(self) -> bool:
-        return False
-
-    def commit_if_due(self) -> None:
-        pass
 
 
 class Round:
@@ -67,17 +50,15 @@ class Round:
     ) -> None:
         self._teacher, self._block_games = teacher, config.block_games
         self.is_called, self._needs_game = callable(teacher), needs_game
-        algorithms: dict[str, GraphSearch | Gumbel | PUCT] = {
-            "engine": GraphSearch(dict(config.engine_params)),
-            "gumbel": Gumbel(config.max_considered),
-            "puct": PUCT(config.exploration, config.noise_alpha, config.noise_fraction),
-        }
+        puct = PUCT(config.exploration, config.noise_alpha, config.noise_fraction)
+        engine = GraphSearch(_STEPS_PER_TURN * config.simulations, dict(config.engine_params))
         scale = _STEPS_PER_TURN if config.algorithm == "engine" else 1
         games_seed, starts_seed = seeds
         self._run = Run(
             options=Options(
-                simulations=scale * config.simulations,
-                algorithm=algorithms[str(config.algorithm)],
+                simulations=config.simulations,
+                algorithm=puct if config.algorithm == "puct" else Gumbel(config.max_considered),
+                teacher=engine if config.algorithm == "engine" else None,
                 dtype=np.uint8,
             ),
             seed=games_seed,
@@ -112,7 +93,8 @@ class Round:
             return Played([])
         evaluate = _core.Model.heuristic() if isinstance(self._teacher, str) else self._teacher
         size = self._block_games if self.is_called else _GAMES_PER_THREAD * threads
-        run, collector = self._run.on(batch_size=size, threads=threads), _Collector()
+        options = replace(self._run.options, batch_size=size, threads=threads)
+        run, collector = self._run.with_options(options), GameList()
         with closing(run.play(evaluate, [(indices.start, indices.stop)], collector)) as play:
             for _ in play:
                 report()

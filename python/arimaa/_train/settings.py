@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
 
+from arimaa._base.errors import warn
 from arimaa._core import BoardBatch
-from arimaa._evaluators.predictions import predictions
+from arimaa._evaluators.evaluators import predictions
 from arimaa._mcts.fingerprints import probes
 from arimaa._mcts.options import DEFAULT
 from arimaa._train.config import PUCT_SETTINGS, TrainConfig, differences, resolved
@@ -88,8 +88,7 @@ def warn_if_unsearched(config: TrainConfig, student: Student, last_teacher: str 
     changed = differences(config, resolved(TrainConfig(), student.device))
     waiting = [name for name in changed if name in _SEARCH_SETTINGS]
     if waiting and last_teacher == "distilled":
-        warnings.warn(
+        warn(
             f"{', '.join(waiting)} had no effect yet: the run has only distilled, for "
-            f"{student.samples_trained:,} rows, as warm_up_rows is {config.warm_up_rows:,}",
-            stacklevel=4,
+            f"{student.samples_trained:,} rows, as warm_up_rows is {config.warm_up_rows:,}"
         )

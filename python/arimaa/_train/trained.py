@@ -10,8 +10,7 @@ from arimaa._base.imports import needing
 from arimaa._base.resuming import difference
 from arimaa._evaluators.evaluators import AnyEvaluator
 from arimaa._network.network import Network
-from arimaa._train.folder import state_file
-from arimaa._train.state import State
+from arimaa._train.folder import State, state_file
 from arimaa._train.training import student_of
 
 

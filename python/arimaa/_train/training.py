@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from arimaa import _core
 from arimaa._base import checks
+from arimaa._base.imports import is_instance_in
 from arimaa._base.pickles import public
 from arimaa._base.progress import progress_bar
 from arimaa._base.resuming import Fingerprint, difference
@@ -24,17 +25,17 @@ from arimaa._mcts.fingerprints import evaluator_fingerprint
 from arimaa._mcts.options import DEFAULT
 from arimaa._network.network import Network, network_with
 from arimaa._selfplay.self_play import self_play
-from arimaa._train import curve
+from arimaa._train import reports
 from arimaa._train.config import TrainConfig, differences, resolved, unset
-from arimaa._train.folder import Folder
+from arimaa._train.folder import Folder, State
 from arimaa._train.learner import RoundBatches
 from arimaa._train.loop import Budget, Callback, Trainer
-from arimaa._train.mixing import Mix
-from arimaa._train.own_student import OwnStudent
+from arimaa._train.replay import Mix
 from arimaa._train.settings import check_settings, plays_already, warn_if_unsearched
-from arimaa._train.state import State
-from arimaa._train.students import NATIVE, NativeStudent, Student
+from arimaa._train.students import NATIVE, NativeStudent, OwnStudent, Student
 from arimaa._train.workers import LocalWorkers, Workers
+
+_DEFAULT_MINUTES = 10
 
 if TYPE_CHECKING:
     import torch
@@ -45,35 +46,18 @@ if TYPE_CHECKING:
     _Trained = TypeVar("_Trained", bound=Network | torch.nn.Module | Learner, default=Network)
 
 
-class _DefaultMinutes(int):
-    """The type of the default `minutes`, which gives way to a budget of games."""
-
-
-DEFAULT_MINUTES = _DefaultMinutes(10)
-
-
-def _budget(minutes: float, games: int | None) -> Budget:
-    seconds = 60 * checks.real("minutes", minutes, 0, math.inf)
-    if games is None:
-        return Budget(seconds, math.inf)
-    return Budget(
-        math.inf if minutes is DEFAULT_MINUTES else seconds, checks.count("games", games, 1)
-    )
-
-
 def student_of(network: Any) -> Student:
     """A copy of the network, to train. None gives one that only holds the place of the run's."""
     if isinstance(network, Network | None):
         return NativeStudent(network or Network(0, width=32))
-    # Neither can exist unless its file has been imported.
-    module_class: Any = getattr(sys.modules.get("torch.nn"), "Module", ())
+    # Our own Learner cannot exist unless its module, which needs PyTorch, has been imported.
     learner_class: Any = getattr(sys.modules.get("arimaa._train.module_learner"), "Learner", ())
     names = "fields", "evaluate", "fit", "save", "load"
     missing = [name for name in names if getattr(network, name, None) is None]
     # A subclass of ours may override anything, so it is the user's own.
     if not missing and type(network) is not learner_class:
         return OwnStudent(network)
-    if missing and (missing == ["fields"] or not isinstance(network, module_class)):
+    if missing and (missing == ["fields"] or not is_instance_in("torch.nn", "Module", network)):
         raise TypeError(
             "network must be a Network, a torch.nn.Module, a Learner or None, not "
             f"{type(network).__name__}, which has no {', '.join(missing)}"
@@ -142,47 +126,52 @@ def _adopt_config(
         state.history.append(entry | {"mix": mixed} if mixed else entry)
 
 
-def run_training(
-    workers: Workers | None,
-    /,
-    out: Path,
-    minutes: float = DEFAULT_MINUTES,
-    network: Any = None,
-    threads: int | None = None,
-    seed: Seed = None,
-    *,
-    games: int | None = None,
-    config: TrainConfig | None = None,
-    mix: tuple[Dataset, float] | None = None,
-    validation: Dataset | None = None,
-    reconfigure: bool = False,
-    resume: bool = False,
-    callback: Callback | None = None,
-    progress: bool | None = None,
-) -> Any:
-    """`train`, with its self-play done by `workers`, or with None in this process."""
-    budget, cores = _budget(minutes, games), _core.count_threads(threads)
-    seed = None if seed is None else checks.plain_seed(seed)
-    if not isinstance(config, TrainConfig | None):
-        raise TypeError(f"config must be a TrainConfig or None, not {type(config).__name__}")
-    if not (callback is None or callable(callback)):
-        raise TypeError(f"callback must be a function or None, not {type(callback).__name__}")
-    mixed = None if mix is None else Mix(mix)
-    if validation is not None:
-        check_has_rows("validation", validation)
-    with ExitStack() as stack:
+@dataclass(kw_only=True)
+class Training:
+    """One call of `train`, whose arguments these are."""
+
+    out: Path
+    minutes: float | None = None
+    network: Any = None
+    threads: int | None = None
+    seed: Seed = None
+    games: int | None = None
+    config: TrainConfig | None = None
+    mix: tuple[Dataset, float] | None = None
+    validation: Dataset | None = None
+    reconfigure: bool = False
+    resume: bool = False
+    callback: Callback | None = None
+    progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        games = math.inf if self.games is None else checks.count("games", self.games, 1)
+        minutes = _DEFAULT_MINUTES if self.games is None else math.inf
+        if self.minutes is not None:
+            minutes = checks.real("minutes", self.minutes, 0, math.inf)
+        self._budget, self.cores = Budget(60 * minutes, games), _core.count_threads(self.threads)
+        self.seed = None if self.seed is None else checks.plain_seed(self.seed)
+        checks.instance("config", self.config, TrainConfig | None, "a TrainConfig or None")
+        checks.instance("callback", self.callback, Callable | None, "a function or None")
+        self._mix = None if self.mix is None else Mix(self.mix)
+        if self.validation is not None:
+            check_has_rows("validation", self.validation)
+
+    def _open(self, stack: ExitStack) -> tuple[Folder, State, Student]:
+        """Begins or resumes the run, and holds its folder until the stack closes."""
+        network, seed = self.network, self.seed
         with _trying(network):
             student = student_of(network)
         if student.device in ("cpu", "gpu"):
             from arimaa._train.module_student import torch_threads
 
-            stack.enter_context(torch_threads(threads))
+            stack.enter_context(torch_threads(self.threads))
         origin = None if network is None else student.checksum()
-        folder = Folder(checks.paths([out])[0], student.suffixes, resume=resume)
+        folder = Folder(checks.path(self.out), student.suffixes, resume=self.resume)
         if earlier := folder.stored():
             _check_same_run(folder, earlier, seed, student)
         stored = earlier.config if earlier and earlier.history else None
-        given = config or stored or TrainConfig()
+        given = self.config or stored or TrainConfig()
         config = earlier.completed(given) if earlier else given
         prior = {} if network is None or origin else _prior(student)
         check_settings(config, stored, student, is_trained=bool(prior))
@@ -193,7 +182,7 @@ def run_training(
         state = stack.enter_context(folder.claimed())
         state = state or State(checks.plain_seed(seed), origin, student.architecture)
         _check_same_run(folder, state, seed, student)
-        _adopt_config(folder, state, config, mixed, reconfigure=reconfigure)
+        _adopt_config(folder, state, config, self._mix, reconfigure=self.reconfigure)
         if config != stored:
             state.unset = unset(given)
         if not folder.network.exists():
@@ -208,28 +197,33 @@ def run_training(
         folder.save_network(state, student, student.fingerprint())
         folder.write_curve(state)  # a kill may have left it short
         stack.callback(folder.write_state, state)
-        layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-        done = min(state.games / budget.games, 1)
-        bar = stack.enter_context(
-            progress_bar(progress, 1, "train", bar_format=layout, initial=done)
-        )
-        workers = workers or LocalWorkers(cores, needs_all_cores=student.device == "cpu")
-        with closing(workers):
-            trainer = Trainer(folder, state, student, workers, budget, bar, mixed, validation)
-            trainer.run(callback)
-        warn_if_unsearched(state.config, student, trainer.last_teacher)
-        result = student.result()
+        return folder, state, student
+
+    def run(self, workers: Workers | None = None) -> Any:
+        """Trains, with the self-play done by `workers`, or by default in this process."""
+        with ExitStack() as stack:
+            folder, state, student = self._open(stack)
+            layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+            done = min(state.games / self._budget.games, 1)
+            bar = progress_bar(self.progress, 1, "train", bar_format=layout, initial=done)
+            workers = workers or LocalWorkers(self.cores, needs_all_cores=student.device == "cpu")
+            with bar, closing(workers):
+                trainer = Trainer(
+                    folder, state, student, workers, self._budget, bar, self._mix, self.validation
+                )
+                trainer.run(self.callback)
+            warn_if_unsearched(state.config, student, trainer.last_teacher)
+            result = student.result()
         if isinstance(result, Network) and state.points:
-            return network_with(
-                weights_of(result), curve.as_html(repr(result).strip("<>"), state.points)
-            )
+            html = reports.as_html(repr(result).strip("<>"), state.points)
+            return network_with(weights_of(result), html)
         return result
 
 
 @public
 def train(
     out: Path,
-    minutes: float = DEFAULT_MINUTES,
+    minutes: float | None = None,
     network: _Trained | None = None,
     threads: int | None = None,
     seed: Seed = None,
@@ -245,7 +239,7 @@ def train(
 ) -> _Trained:
     """Train a Network, a PyTorch module or any Learner by self-play, and return the trained copy.
 
-    out: the run's folder. It gets the network, rounds.csv, curve.csv, curve.svg, and the newest
+    out: the run's folder. It gets the network, rounds.csv, reports.csv, reports.svg, and the newest
         games as a dataset in games. If it holds a run, that one goes on, however it was stopped.
     minutes: about how long this call takes. With `games`, it is no limit unless it is given too.
     network: where a new run begins; by default an untrained Network. It is left unchanged. A module
@@ -267,4 +261,19 @@ def train(
 
     If the loss diverges, FloatingPointError is raised, and the folder keeps the last good network.
     """
-    return run_training(None, **locals())  # type: ignore[no-any-return]
+    trained: _Trained = Training(
+        out=out,
+        minutes=minutes,
+        network=network,
+        threads=threads,
+        seed=seed,
+        games=games,
+        config=config,
+        mix=mix,
+        validation=validation,
+        reconfigure=reconfigure,
+        resume=resume,
+        callback=callback,
+        progress=progress,
+    ).run()
+    return trained

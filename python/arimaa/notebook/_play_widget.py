@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any
 
+from arimaa._base import checks
 from arimaa._base.types import Color, Seed, refuse_mistaken
 from arimaa._core import Board
 from arimaa._drawing.tables import printable
@@ -59,8 +60,7 @@ class PlayWidget(BoardWidget):
         flipped: bool | None = None,
         style: str = "animals",
     ) -> None:
-        if not isinstance(board, Board | None):
-            raise TypeError(f"board must be a Board, not {type(board).__name__}")
+        checks.instance("board", board, Board | None, "a Board")
         if opponent is not None and level is not None:
             raise ValueError("level is for the default opponent; give one or the other")
         color = _color(color)
@@ -135,7 +135,7 @@ class PlayWidget(BoardWidget):
         session, board = self._session, self._session.board
         hint = self._hint.rest(board) if self._hint else None
         overlays = {
-            "next_move": hint,
+            "arrows": hint,
             "last_move": hint is None or not hint.steps,
             "earlier": session.own_last_steps(),
         }

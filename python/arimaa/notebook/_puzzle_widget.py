@@ -138,7 +138,7 @@ class PuzzleWidget(BoardWidget):
             Button("next", "Next", "The next puzzle"),
         )
         self._show(
-            self._picture(entry.board, next_move=shown, last_move=shown is None or not shown.steps),
+            self._picture(entry.board, arrows=shown, last_move=shown is None or not shown.steps),
             entry.board,
             is_busy=bool(waiting),
             **view | {"caption": waiting or verdict or view["caption"]},

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from typing import Any
 
+from arimaa._base import checks
 from arimaa._base.imports import needing
 from arimaa._core import Board
 from arimaa._engine.engine import Engine
@@ -44,10 +45,8 @@ class ReplayWidget(BoardWidget):
     ) -> None:
         if isinstance(game, Board):
             game = Game.from_board(whole_turns(game))
-        if not isinstance(game, Game):
-            raise TypeError(f"game must be a Game or a Board, not {type(game).__name__}")
-        if not isinstance(engine, Engine | None):
-            raise TypeError(f"engine must be an Engine, not {type(engine).__name__}")
+        checks.instance("game", game, Game, "a Game or a Board")
+        checks.instance("engine", engine, Engine | None, "an Engine")
         game = copy.copy(game)
         self._list = TriedLines(game)
         super().__init__(size, flipped, style)
@@ -115,9 +114,7 @@ class ReplayWidget(BoardWidget):
                 self._go(Place(self._line, ply + bool(steps)))
                 self._stop = ply, steps
             case {"do": "go", "line": int(line), "ply": int(ply)}:
-                if 0 <= line < len(self._list.lines) and 0 <= ply <= len(
-                    self._list.game(line).moves
-                ):
+                if self._list.has(Place(line, ply)):
                     self._trial = None
                     self._go(Place(line, ply))
             case {"do": "unit", "by_step": bool(by_step)}:
@@ -171,7 +168,7 @@ class ReplayWidget(BoardWidget):
         if trial is not None:
             is_judged = trial.entry.move is not None and not is_busy
             has_reply = is_judged and ply < len(self._game.moves)
-            picture = self._picture(board, next_move=self._game.moves[ply] if has_reply else None)
+            picture = self._picture(board, arrows=self._game.moves[ply] if has_reply else None)
             view |= trial.view(has_reply)
         else:
             picture = self._picture(

@@ -34,6 +34,10 @@ class TriedLines(MoveList):
     def game(self, line: int) -> Game:
         return cast(Game, self.lines[line].game)
 
+    def has(self, place: Place) -> bool:
+        line, ply = place
+        return 0 <= line < len(self.lines) and 0 <= ply <= len(self.game(line).moves)
+
     def _row(self, place: Place) -> int | None:
         """The index among the entries of the move that leads to this place."""
         places = ((entry.get("line"), entry.get("ply")) for entry in self._entries)

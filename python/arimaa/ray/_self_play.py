@@ -11,6 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import ray
@@ -84,7 +85,7 @@ class _Actor:
     ) -> _Report:
         teacher = make_evaluator() if callable(make_evaluator) else make_evaluator
         run, self._evaluate = run.taught_by(teacher)
-        run = run.on(threads=run.options.threads or cores)
+        run = run.with_options(replace(run.options, threads=run.options.threads or cores))
         self._run, self._writer = run, _StagingWriter(folder, run)
         self._playing: Generator[int] = (_ for _ in range(0))
         fingerprint = run.fingerprint(self._evaluate)

@@ -17,7 +17,7 @@ from arimaa import _core
 from arimaa._base.types import Array, Path
 from arimaa._shards.schema import GameEntry
 from arimaa._train.rounds import Played, Round
-from arimaa._train.training import DEFAULT_MINUTES, run_training
+from arimaa._train.training import Training
 from arimaa._train.workers import Workers, pieces
 from arimaa.ray._cluster import check_connected, count_workers
 
@@ -76,7 +76,7 @@ class _ClusterWorkers(Workers):
 
 def train(
     out: Path,
-    minutes: float = DEFAULT_MINUTES,
+    minutes: float | None = None,
     network: Any = None,
     *,
     workers: int | None = None,
@@ -95,7 +95,6 @@ def train(
     would give it, and either function can resume the other's run.
     """
     check_connected()
-    threads = _core.count_threads(options.get("threads"))
+    training = Training(out=out, minutes=minutes, network=network, **options)
     tasks = count_workers(workers, num_cpus, num_gpus)
-    cluster = _ClusterWorkers(threads, tasks, num_cpus, num_gpus)
-    return run_training(cluster, out, minutes, network, **options)
+    return training.run(_ClusterWorkers(training.cores, tasks, num_cpus, num_gpus))

@@ -1,11 +1,12 @@
-"""A run's rated checkpoints, as a table and a picture."""
+"""What a run reports: the curve of its rated checkpoints, and rounds.csv with a row a round."""
 
 from __future__ import annotations
 
 import csv
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from arimaa._drawing import tables
@@ -13,6 +14,8 @@ from arimaa._drawing.canvas import Svg
 from arimaa._drawing.chart import charts
 
 _TITLE = "Arimaa: training"
+LOG_NAME = "rounds.csv"
+_FIRST_COLUMNS = ["round", "teacher", "minutes", "core_hours"]
 
 
 class Point(NamedTuple):
@@ -87,11 +90,37 @@ def as_html(network: str, points: Sequence[Point]) -> str:
     return tables.beside(Svg(as_svg(points)).as_image("The curve of the run"), summary)
 
 
-def is_own(name: str, content: bytes, points: Sequence[Point]) -> bool:
+def is_own_curve(path: Path, points: Sequence[Point]) -> bool:
     """Whether a curve's file is as a run wrote it. After a kill it may lack the last points."""
-    if name.endswith(".svg"):
+    content = path.read_bytes()
+    if path.suffix == ".svg":
         return f"<title>{_TITLE}</title>".encode() in content
     return as_csv(points).encode().startswith(content)
 
 
-FILES = {"curve.csv": as_csv, "curve.svg": as_svg}
+CURVE_FILES = {"curve.csv": as_csv, "curve.svg": as_svg}
+
+
+def _line(cells: Iterable[object]) -> bytes:
+    rounded = (float(f"{x:.6g}") if isinstance(x, float) else x for x in cells)
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerow(rounded)
+    return text.getvalue().encode()
+
+
+def is_own_log(content: bytes) -> bool:
+    return content.startswith(_line(_FIRST_COLUMNS).rstrip())
+
+
+def _cells(line: bytes) -> list[str]:
+    return next(csv.reader([line.decode(errors="replace")]), [])
+
+
+def with_row(content: bytes, row: Mapping[str, object]) -> bytes:
+    """The file with this row last. It updates a last row that is from the same round."""
+    header, *lines = content.splitlines() or [_line(_FIRST_COLUMNS)]
+    columns = _cells(header)
+    new = [name for name in row if name not in columns]
+    if lines and lines[-1].startswith(f"{row['round']},".encode()):
+        row = dict(zip(columns, _cells(lines.pop()), strict=False)) | dict(row)
+    earlier = b"".join(line + b"," * len(new) + b"\n" for line in lines)
+    return _line(columns + new) + earlier + _line(row.get(name, "") for name in columns + new)
