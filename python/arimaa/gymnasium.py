@@ -38,12 +38,20 @@ def _refuse(options: Info | None) -> None:
 
 
 class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
-    """One action a step, with the turns of `opponent`, by default RandomPlayer, played in between.
+    """A game against an opponent. A step is one action, with the opponent's turns in between.
 
-    The agent plays `color`, or one drawn for each game. Observations are uint8 (24, 8, 8), and the
-    reward is 1 or -1 at the end. `start` and `max_turns` are as for VecEnv. An illegal action warns
-    and loses the game, as Gymnasium's own checks need; `on_illegal="raise"` makes it an
-    IllegalMoveError. `render_mode` is "ansi", "human" or "svg". The opponent is not closed.
+    Observations are uint8 of shape (24, 8, 8), and the reward is 1 or -1 at the end.
+
+    Args:
+        opponent: The player of the other side. `None` is a `RandomPlayer`. It is not closed.
+        color: The agent's side. `None` draws one for each game.
+        start: A `Board` or several to begin the games from, in turn, in place of set-up.
+        max_turns: A game is truncated, without a reward, after this many turns, counting each
+            side's. `None` is never.
+        on_illegal: With "lose", an illegal action warns and loses the game, as Gymnasium's own
+            checks need. With "raise" it is an `IllegalMoveError`.
+        render_mode: What `render` gives: "ansi" for text, "svg" for a picture, or "human" to print
+            the board.
     """
 
     _FORMAT = 2
@@ -81,6 +89,13 @@ class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
         return mask
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        """Begin a game, and return the observation and an info with the `action_mask`.
+
+        Args:
+            seed: An integer that decides this game and those after it. `None` goes on with the
+                last.
+            options: It must be empty. Give `start` when you make the environment.
+        """
         _refuse(options)
         super().reset(seed=seed)
         # When a game ends the next one starts at once. Resetting again would skip its start board.
@@ -90,6 +105,15 @@ class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
         return self._games.time_step.observation[0].copy(), {"action_mask": self.action_masks()}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+        """Take an action, and let the opponent answer if that ends the turn.
+
+        Args:
+            action: Its number, from 0 to 272.
+
+        Returns:
+            The observation, the reward, whether the game is terminated, whether it is truncated,
+                and an info with `action_mask` and `illegal_action`.
+        """
         if self._final is not None:
             raise gymnasium.error.ResetNeeded("the game is over; call reset")
         result = self._games.step(np.asarray(action).reshape(-1))
@@ -109,16 +133,29 @@ class ArimaaEnv(Versioned, gymnasium.Env[Array, Any]):
         )
 
     def render(self) -> Any:
+        """The board, as `render_mode` asks."""
         return settings.render(self.board, self.render_mode)
 
 
 class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
-    """`num_envs` games of ArimaaEnv on one VecEnv, with the opponent asked for all at once.
+    """Many games of `ArimaaEnv` on one `VecEnv`, with the opponent asked about all at once.
 
-    As is Gymnasium's default (`AutoresetMode.NEXT_STEP`), the step that ends a game gives its last
-    observation and an empty mask, and the next ignores its action and begins anew. With `SAME_STEP`
-    a game restarts in the step that ends it, and its last observation is in `info["final_obs"]`.
-    `max_episode_steps` truncates a game after that many of the agent's actions.
+    Args:
+        num_envs: The number of games.
+        opponent: The player of the other side. `None` is a `RandomPlayer`. It is not closed.
+        color: The agent's side. `None` draws one for each game.
+        start: A `Board` or several to begin the games from, in turn, in place of set-up.
+        max_turns: A game is truncated, without a reward, after this many turns, counting each
+            side's. `None` is never.
+        on_illegal: With "lose", an illegal action warns and loses the game, as Gymnasium's own
+            checks need. With "raise" it is an `IllegalMoveError`.
+        render_mode: What `render` gives: "ansi" for text, "svg" for a picture, or "human" to print
+            the board.
+        autoreset_mode: With `NEXT_STEP`, the step that ends a game gives its last observation and
+            an empty mask, and the next ignores its action and begins anew. With `SAME_STEP` a game
+            restarts in the step that ends it, and its last observation is in `info["final_obs"]`.
+        max_episode_steps: A game is truncated after this many of the agent's actions. `None` is
+            never.
     """
 
     _FORMAT = 3
@@ -176,6 +213,13 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
         return {"action_mask": self.action_masks(), "_action_mask": np.ones(self.num_envs, bool)}
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        """Begin every game, and return the observations and an info with the `action_mask`.
+
+        Args:
+            seed: An integer that decides these games and those after them. `None` goes on with the
+                last.
+            options: It must be empty. Give `start` when you make the environment.
+        """
         _refuse(options)
         super().reset(seed=seed)
         self._games.reset(self.np_random, seeded=seed is not None)
@@ -183,6 +227,15 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
         return self._games.time_step.observation, self._info()
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        """Take an action in each game, and let the opponent answer where that ends the turn.
+
+        Args:
+            actions: An integer array with an action for each game.
+
+        Returns:
+            The observations, the rewards, which games are terminated, which are truncated, and an
+                info with `action_mask`.
+        """
         idle = np.zeros(self.num_envs, bool)
         idle[list(self._finals)] = True
         steps = self._steps + ~idle
@@ -212,6 +265,7 @@ class ArimaaVectorEnv(Versioned, VectorEnv[Array, Array, Array]):
         return observations, result.reward, result.terminated, result.truncated, info
 
     def render(self) -> Any:
+        """A tuple with each game's board, as `render_mode` asks."""
         boards = (self._finals.get(i) or self._games.env.board(i) for i in range(self.num_envs))
         return tuple(settings.render(board, self.render_mode) for board in boards)
 

@@ -25,18 +25,28 @@ __all__ = ["env", "raw_env"]
 
 
 def env(**options: Any) -> Any:
-    """`raw_env` in the classic games' wrappers, so an illegal action warns and loses the game."""
+    """`raw_env` in the classic games' wrappers, so an illegal action warns and loses the game.
+
+    Args:
+        **options: The arguments of `raw_env`: `render_mode`, `max_turns` and `start`.
+    """
     wrapped = wrappers.TerminateIllegalWrapper(raw_env(**options), illegal_reward=-1)
     return wrappers.OrderEnforcingWrapper(wrappers.AssertOutOfBoundsWrapper(wrapped))
 
 
 class raw_env(Versioned, AECEnv):  # type: ignore[misc]
-    """`player_0` is gold and `player_1` silver. An agent acts up to four times running.
+    """Two agents: `player_0` is gold and `player_1` silver. One acts up to four times running.
 
-    An observation is a dict of `observation`, (8, 8, 24) in that agent's frame, and `action_mask`,
-    both int8. The winner gets 1 and the loser -1. A game is truncated, without reward, after
-    `max_turns`. It begins at set-up, or from a random one of the boards in `start`. `render_mode`
-    is "ansi", "human" or "svg". An illegal action raises IllegalMoveError. `board` is the game.
+    The winner gets 1 and the loser -1. An illegal action raises `IllegalMoveError`. The attribute
+    `board` is the game.
+
+    Args:
+        render_mode: What `render` gives: "ansi" for text, "svg" for a picture, or "human" to print
+            the board.
+        max_turns: A game is truncated, without a reward, after this many turns, counting each
+            side's. `None` is never.
+        start: A `Board` or several, of which each game begins from a random one, in place of
+            set-up.
     """
 
     metadata = {  # noqa: RUF012
@@ -69,18 +79,40 @@ class raw_env(Versioned, AECEnv):  # type: ignore[misc]
         }
 
     def observation_space(self, agent: str) -> Any:
+        """The space of what `observe` gives.
+
+        Args:
+            agent: "player_0" for gold, or "player_1" for silver.
+        """
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Any:
+        """The 273 actions.
+
+        Args:
+            agent: "player_0" for gold, or "player_1" for silver.
+        """
         return self.action_spaces[agent]
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """A dict of `observation`, (8, 8, 24) in the agent's frame, and `action_mask`, both int8.
+
+        Args:
+            agent: "player_0" for gold, or "player_1" for silver.
+        """
         side = self.possible_agents.index(agent)
         planes = _core.seen_by(self.board, side).transpose(1, 2, 0).astype(np.int8, order="C")
         mask = self.board.action_mask() & (side == self.board.to_move)
         return {"observation": planes, "action_mask": mask.astype(np.int8)}
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Begin a game.
+
+        Args:
+            seed: An integer that decides this game and those after it. `None` goes on with the
+                last.
+            options: It must be empty. Give `start` when you make the environment.
+        """
         # PettingZoo's own API test requires that the key "options" is accepted.
         if unknown := [name for name in options or () if name != "options"]:
             raise ValueError(f"reset takes no options, and got {unknown}; give start to env()")
@@ -97,6 +129,11 @@ class raw_env(Versioned, AECEnv):  # type: ignore[misc]
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
 
     def step(self, action: Any) -> None:
+        """Take an action for the selected agent.
+
+        Args:
+            action: Its number, from 0 to 272, or `None` once the game is over.
+        """
         if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
             self._was_dead_step(action)
             return
@@ -114,7 +151,8 @@ class raw_env(Versioned, AECEnv):  # type: ignore[misc]
             self.render()
 
     def render(self) -> str | None:
+        """The board, as `render_mode` asks."""
         return settings.render(self.board, self.render_mode)
 
     def close(self) -> None:
-        pass
+        """Does nothing, as the environment holds nothing to release."""

@@ -90,14 +90,20 @@ def _fixed_time(seconds: float) -> dict[str, object]:
 class AEIPlayer(TurnPlayer):
     """Any engine that speaks the Arimaa Engine Interface on its standard input and output.
 
-    `command` is a list of arguments, or a string to split as a shell would; it runs in `cwd`.
-    `options` are sent with `setoption`. The engine is given `move_time` seconds a turn, with no
-    reserve, and is then told to stop. It forfeits the game, by ForfeitError, if it dies, moves
-    illegally, or is still silent `grace` seconds after any answer is due. Its processes are then
-    killed, and a new one plays the next game. Close the player, or use it in a `with` block.
+    It forfeits a game, by `ForfeitError`, if it dies, moves illegally or stays silent. Its
+    processes are then killed, and a new one plays the next game. Close the player, or use it in a
+    `with` block.
 
     The protocol cannot describe a turn in progress, so one that the engine did not begin is a
-    ValueError. The engine's warnings and errors go to the logger "arimaa".
+    `ValueError`. The engine's warnings and errors go to the logger "arimaa".
+
+    Args:
+        command: A list of arguments, or a string to split as a shell would.
+        move_time: The seconds that it gets for a turn when there is no clock, with no reserve. It
+            is then told to stop.
+        grace: How many seconds after any answer is due it forfeits.
+        options: Options to send with `setoption`, by name.
+        cwd: The folder that it runs in.
     """
 
     _FORMAT = 4
@@ -251,10 +257,16 @@ class AEIPlayer(TurnPlayer):
     def analyse(
         self, board: Board, time: float | None = None, nodes: int | None = None, lines: int = 1
     ) -> Analysis:
-        """What the engine's `info` lines, or Sharp's log, say of a position at the start of a turn.
+        """What the engine's `info` messages, or Sharp's log, say of a position.
 
-        It is stopped after `time` seconds, by default `move_time`, or once it reports `nodes`. The
-        protocol has one line, whatever `lines` is. Without a score from it, `value` is NaN.
+        Without a score from the engine, the result's `value` is NaN.
+
+        Args:
+            board: A position at the start of a turn.
+            time: The engine is stopped after so many seconds. `None` is `move_time`.
+            nodes: The engine is also stopped once it reports so many nodes.
+            lines: It is taken as by `Engine.analyse`, but the protocol gives one line whatever it
+                is.
         """
         _core.game_keys([board])  # raises for anything but a Board of an unfinished game
         if board.steps_so_far is not None:

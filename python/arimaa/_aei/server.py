@@ -250,12 +250,22 @@ def serve(load: Callable[[], Player], name: str, seed: Seed) -> int:
 
 @public
 def serve_aei(player: Player, *, name: str = "arimaa", seed: Seed = None) -> int:
-    """Run a player as an AEI engine on standard input and output, and return an exit status.
+    """Run a player as an AEI engine on standard input and output.
 
     The built-in players keep to the time control, and answer at once on `stop`. Any other is waited
-    for, and its `play` sees both in its clock. An Engine also ponders, sends `info` lines, and
-    takes its `params` by `setoption`. If the player raises or moves illegally, the engine resigns.
-    The traceback, and what the player prints, go to standard error. An unknown message, an illegal
-    move or a bad position ends the session.
+    for, and its `play` sees both in its clock. An `Engine` also ponders, sends `info` messages, and
+    takes its `params` by `setoption`.
+
+    If the player raises or moves illegally, the engine resigns. The traceback, and what the player
+    prints, go to standard error.
+
+    Args:
+        player: Any player.
+        name: What the engine calls itself.
+        seed: An integer, or a tuple of integers, that decides all that is random. `None` draws one.
+
+    Returns:
+        An exit status. It is 1 if an unknown message, an illegal move or a bad position ended the
+            session, and otherwise 0.
     """
     return serve(lambda: player, name, seed)

@@ -17,7 +17,13 @@ _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__
 
 @public
 class ParseError(ValueError):
-    """Text that cannot be read. `file` and `line` say where, when that is known."""
+    """Text that cannot be read.
+
+    Attributes:
+        message: What is wrong, without the place.
+        file: The name of the file, or `None` if that is not known.
+        line: The number of the line, from 1, or `None` if that is not known.
+    """
 
     def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
         super().__init__(message, file, line)
@@ -42,7 +48,12 @@ class DatasetError(ValueError):
 
 @public
 class ForfeitError(RuntimeError):
-    """Raised by a player to give up a game for this `reason`: in `choose`, on `boards[index]`."""
+    """Raised by a player to give up a game.
+
+    Attributes:
+        reason: Why it gives up. A match keeps this in the game's `Reason` tag.
+        index: In `choose`, the index among `boards` of the game that is given up.
+    """
 
     def __init__(self, reason: str, index: int = 0) -> None:
         super().__init__(reason, index)

@@ -66,7 +66,12 @@ _LETTERS = "RCDHMErcdhme"
 @public
 @dataclass(frozen=True, repr=False)
 class Piece:
-    """An animal of one side. `str(piece)` is its letter, upper case for gold."""
+    """An animal of one side. `str(piece)` is its letter, upper case for gold.
+
+    Attributes:
+        color: Its side.
+        animal: Its kind.
+    """
 
     color: Color
     animal: Animal
@@ -77,7 +82,14 @@ class Piece:
 
     @staticmethod
     def parse(letter: str) -> Piece:
-        """The piece for one of the letters EMHDCR (gold) or emhdcr (silver)."""
+        """The piece that a letter stands for.
+
+        Args:
+            letter: One of EMHDCR for gold, or of emhdcr for silver.
+
+        Raises:
+            ParseError: The text is none of those letters.
+        """
         if len(letter) != 1 or letter not in _LETTERS:
             raise ParseError(f"{letter!r} is not one of the piece letters EMHDCR and emhdcr")
         return _PIECES[_LETTERS.index(letter)]
@@ -95,10 +107,17 @@ _PIECES = [Piece(color, animal) for color in Color for animal in Animal]
 @public
 @dataclass(frozen=True)
 class Step:
-    """One step of a Move, or one placement of a set-up, as gold sees the board.
+    """One step of a `Move`, or one placement of a set-up, as gold sees the board.
 
-    A placement has no `origin` or `direction`. `captured` and `trap` tell what the step
-    captured and where. What the move's text left out is None.
+    What the move's text left out is `None`.
+
+    Attributes:
+        piece: The piece that steps, or is placed.
+        origin: The square that it leaves, such as "e2". A placement has none.
+        target: The square that it arrives on.
+        direction: "n", "e", "s" or "w". A placement has none.
+        captured: The piece that the step captures, if any.
+        trap: The square of that capture, if any.
     """
 
     piece: Piece | None
@@ -136,7 +155,13 @@ class Termination(enum.StrEnum):
 @public
 @dataclass(frozen=True)
 class Outcome:
-    """How a game ended. `winner` is None only in a recorded game that was drawn or names none."""
+    """How a game ended.
+
+    Attributes:
+        winner: The side that won. It is `None` only in a recorded game that was drawn or names no
+            winner.
+        termination: Why the game ended.
+    """
 
     winner: Color | None
     termination: Termination
@@ -151,19 +176,21 @@ class Outcome:
 
 @public
 class TimeStep(NamedTuple):
-    """What a VecEnv reports, a row for each game.
+    """What a `VecEnv` reports, with a row for each game.
 
-    The first three fields describe the game as it now stands, which is a new one if the last
+    The first three fields describe the game as it now stands, which is a new one if the last has
     just ended. The others describe the action just taken.
 
-    observation: (N, 24, 8, 8), in the frame of the side to move.
-    action_mask: (N, 273) bool.
-    to_move: int8, 0 for gold and 1 for silver.
-    reward: float32, 1 or -1 for the side that acted if that ended the game, else 0.
-    discount: float32, 1 if that side acts again, -1 if the other does, 0 at the end of a game.
-    terminated: bool, the rules ended the game.
-    truncated: bool, the game was cut off at `max_turns`.
-    winner: int8, the winner of a terminated game, else -1.
+    Attributes:
+        observation: (N, 24, 8, 8), in the frame of the side to move.
+        action_mask: (N, 273) bool, true for the legal actions.
+        to_move: int8, 0 for gold and 1 for silver.
+        reward: float32, 1 or -1 for the side that acted if that ended the game, else 0.
+        discount: float32, 1 if the side that acted acts again, -1 if the other does, and 0 at the
+            end of a game.
+        terminated: bool, whether the rules ended the game.
+        truncated: bool, whether the game was cut off at `max_turns`.
+        winner: int8, the winner of a terminated game, else -1.
     """
 
     observation: Array
@@ -180,17 +207,19 @@ class TimeStep(NamedTuple):
 class Batch(NamedTuple):
     """Training rows, one for each decision. Values are for the side to move.
 
-    observation: (N, 24, 8, 8).
-    action_mask: (N, 273) bool.
-    action: int64, the action played.
-    policy: (N, 273) float32, the policy to learn; each row sums to 1.
-    value: float32, the game's result: 1, -1, or 0 without a winner.
-    policy_weight: float32, 0 for a forced action or a cheap search, else 1.
-    value_weight: float32, 0 where the result says nothing about the position, else 1.
-    search_value: float32, what the search expected; the result, in imported games.
-    to_move: int8, 0 for gold and 1 for silver.
-    ply: int32, the move that the decision belongs to, as `Game.board` counts.
-    game_id: int64.
+    Attributes:
+        observation: (N, 24, 8, 8), in the frame of the side to move.
+        action_mask: (N, 273) bool, true for the legal actions.
+        action: int64, the action played.
+        policy: (N, 273) float32, the policy to learn. Each row sums to 1.
+        value: float32, the game's result: 1, -1, or 0 without a winner.
+        policy_weight: float32, 0 for a forced action or a cheap search, else 1.
+        value_weight: float32, 0 where the result says nothing about the position, else 1.
+        search_value: float32, the value that the search found. In an imported game it is the
+            result.
+        to_move: int8, 0 for gold and 1 for silver.
+        ply: int32, the move that the decision belongs to, as `Game.board` counts.
+        game_id: int64, the id of the row's game.
     """
 
     observation: Array
@@ -210,8 +239,9 @@ class Batch(NamedTuple):
 class Losses(NamedTuple):
     """Mean losses, each measured on a row just before the network learnt from it.
 
-    policy: the cross-entropy with the rows' policies, in nats.
-    value: the squared error of the value.
+    Attributes:
+        policy: The cross-entropy with the rows' policies, in nats.
+        value: The squared error of the value.
     """
 
     policy: float
@@ -222,9 +252,11 @@ class Losses(NamedTuple):
 class Metrics(NamedTuple):
     """How well an evaluator predicts a dataset. Each is a weighted mean, or NaN with no weight.
 
-    policy_loss: the cross-entropy with the rows' policies, in nats.
-    policy_accuracy: the share of rows in which its likeliest action is one of the row's likeliest.
-    value_error: the squared error of its value against the row's `value`, the game's result.
+    Attributes:
+        policy_loss: The cross-entropy with the rows' policies, in nats.
+        policy_accuracy: The share of rows in which the evaluator's likeliest action is one of the
+            row's likeliest.
+        value_error: The squared error of the evaluator's value against the game's result.
     """
 
     policy_loss: float
@@ -234,7 +266,13 @@ class Metrics(NamedTuple):
 
 @public
 class ValidatedLosses(NamedTuple):
-    """An epoch's `Losses`, and the `Metrics` on the held-out data at its end."""
+    """An epoch's `Losses`, and the `Metrics` on the held-out data at its end.
+
+    Attributes:
+        policy: The mean cross-entropy with the training rows' policies, in nats.
+        value: The mean squared error of the value on the training rows.
+        validation: The metrics on the held-out data.
+    """
 
     policy: float
     value: float
@@ -244,16 +282,17 @@ class ValidatedLosses(NamedTuple):
 @public
 @dataclass(frozen=True, init=False, eq=False)
 class SearchResult:
-    """What `search` found, a row for each board, in the frame of its side to move.
+    """What `search` found, with a row for each board, in the frame of its side to move.
 
-    action: int64, the action to play.
-    policy: (N, 273) float32, the improved policy, which is the target for training.
-    value: float32, from -1 to 1; exactly one of those if the search proved it.
-    visits: (N, 273) int32, the simulations spent on each action.
-    q: (N, 273) float32, each action's value for the mover, and NaN where none is known.
-    evaluations: int32, how many positions were evaluated, or found in the cache.
-
-    The last two are None in a result that release 0.1 pickled.
+    Attributes:
+        action: int64, the action to play.
+        policy: (N, 273) float32, the improved policy, which is the target for training.
+        value: float32, from -1 to 1. It is exactly one of those if the search proved it.
+        visits: (N, 273) int32, the simulations spent on each action.
+        q: (N, 273) float32, each action's value for the mover, and NaN where none is known. It is
+            `None` in a result that release 0.1 pickled.
+        evaluations: int32, how many positions were evaluated or found in the cache. It is `None` in
+            a result that release 0.1 pickled.
     """
 
     action: Array

@@ -33,13 +33,21 @@ _PICKLE_FORMAT = 4
 
 @public
 class Dataset:
-    """The games in one or more folders of shards, a row for each decision.
+    """The games in one or more folders of shards, with a row for each decision.
 
-    `paths` are folders, shard files or URIs. The dataset holds what they do now, and reads rows
-    only when asked; `len(data)` is their number. `newest` keeps that many of the games that
-    finished last. A shard that is damaged or too new raises DatasetError, at once or when its
-    rows are read; with `errors="skip"`, shards are checked in full now, and such ones are left out
-    with a warning and listed in `skipped`. With either argument, shards may be deleted meanwhile.
+    The dataset holds what the folders do now, and reads rows only when asked. `len(data)` is their
+    number. With `newest` or `errors="skip"`, shards may be deleted meanwhile.
+
+    Args:
+        paths: A folder, a shard's file or a URI, or a list of these.
+        *more_paths: Further folders, files or URIs.
+        newest: Keep only this many games: those that finished last.
+        errors: What becomes of a shard that is damaged or too new. With "raise" it is an error, at
+            once or when its rows are read. With "skip" all shards are checked in full now, and such
+            ones are left out with a warning and listed in `skipped`.
+
+    Raises:
+        DatasetError: A shard is damaged or too new, and `errors` is "raise".
     """
 
     def __init__(
@@ -65,10 +73,18 @@ class Dataset:
     ) -> Dataset:
         """Turn recorded games into rows, in the same format as self-play's.
 
-        `out`, `progress` and exceptions are as for `self_play`. Each action played is its own
-        policy. Rows stop where today's rules end the game, and take today's result. A game without
-        a move to learn from is left out with a warning. Games that `out` holds already, with the
-        same tags and moves, are not added again.
+        Each action played is its own policy. Rows stop where today's rules end the game, and take
+        today's result. A game without a move to learn from is left out with a warning. If anything
+        is raised, the games so far are kept, and the exception's `dataset` attribute holds them.
+
+        Args:
+            games: The games, as from `read_games`.
+            out: A folder or URI to add the games to. One that it holds already, with the same tags
+                and moves, is not added again. `None` keeps them in memory.
+            progress: Whether to show a progress bar. `None` shows one in a terminal or a notebook.
+
+        Returns:
+            All that `out` then holds.
         """
         writer = ShardWriter(out)
         with collecting(writer):
@@ -77,19 +93,25 @@ class Dataset:
         return written_by(writer)
 
     def split(self, fraction: float = 0.1, *, seed: Seed = 0) -> tuple[Dataset, Dataset]:
-        """A training set, and a validation set with about this fraction of the games.
+        """A training set and a validation set, of whole games.
 
         A game's actions and the seed decide its side, so it stays there as the dataset grows or is
         imported again, and copies of a game are never on both.
+
+        Args:
+            fraction: About what share of the games goes into the validation set.
+            seed: An integer, or a tuple of integers, that decides the split.
         """
         fraction = checks.real("fraction", fraction, 0, 1)
         training, validation = self._selection.split(fraction, _core.seed_key(seed))
         return dataset_of(training), dataset_of(validation)
 
     def filter(self, keep: Callable[[Game], object]) -> Dataset:
-        """The games for which `keep(game)` is true. It is called now; no row is copied.
+        """The games that pass a test. No row is copied.
 
-        A game's moves are replayed only if `keep` asks for them, so a test of tags is fastest.
+        Args:
+            keep: A function of a `Game` that is true for those to keep. It is called now. A game's
+                moves are replayed only if it asks for them, so a test of tags is fastest.
         """
         checks.instance("keep", keep, Callable, "a function of a Game")
         return dataset_of(self._selection.filter(keep))
@@ -97,10 +119,14 @@ class Dataset:
     def with_columns(self, /, **columns: Callable[[Game, Color], ArrayLike]) -> Dataset:
         """The same rows with further fields for `arrays`, such as each player's rating.
 
-        Each function is called now, once for each game and side, and a row gets the value of its
-        side to move. The values are numbers, booleans or arrays of one shape, and the field has
-        their common NumPy type. No row is copied, and nothing is written. To read a field with
-        mirroring, give `arrays` its rule, as in `mirror={"rating": "none"}`.
+        No row is copied, and nothing is written. To read such a field with mirroring, give `arrays`
+        its rule, as in `mirror={"rating": "none"}`.
+
+        Args:
+            **columns: For each new field, a function of a `Game` and a `Color`. It is called now,
+                once for each game and side, and a row gets the value of its side to move. The
+                values are numbers, booleans or arrays of one shape, and the field has their common
+                NumPy type.
         """
         return dataset_of(labelling.with_columns(self._selection, columns))
 
@@ -110,19 +136,29 @@ class Dataset:
         policy: Callable[[Game, Color], float] | None = None,
         value: Callable[[Game, Color], float] | None = None,
     ) -> Dataset:
-        """The same rows, with `policy_weight` and `value_weight` multiplied by these factors.
+        """The same rows, with `policy_weight` and `value_weight` multiplied by factors of yours.
 
-        The functions are called as by `with_columns`, and return a boolean or a finite number from
-        0 up. Rows with a weight of 0 are still read; `filter` leaves whole games out.
+        Each function is called now, once for each game and side, and returns a boolean or a finite
+        number from 0 up. Rows with a weight of 0 are still read, whereas `filter` leaves whole
+        games out.
+
+        Args:
+            policy: A function of a `Game` and a `Color` that gives the factor on that side's
+                `policy_weight`.
+            value: A function of a `Game` and a `Color` that gives the factor on that side's
+                `value_weight`.
         """
         return dataset_of(labelling.weighted(self._selection, policy, value))
 
     @staticmethod
     def mix(weighted: Iterable[tuple[Dataset, float]]) -> Dataset:
-        """Several datasets, each with its share of the rows of an epoch: `[(a, 1), (b, 3)]`.
+        """Several datasets as one, each with its share of the rows of an epoch.
 
         An epoch is as long as all of them together, so one with few rows for its share is repeated,
         and of one with many the seed picks some. `games` and `info` ignore the shares.
+
+        Args:
+            weighted: Pairs of a dataset and its share, such as `[(a, 1), (b, 3)]`.
         """
         pairs = []
         for pair in weighted:
@@ -132,7 +168,13 @@ class Dataset:
         return dataset_of(Selection.mix(pairs))
 
     def sample_boards(self, count: int, *, seed: Seed = None) -> list[Board]:
-        """Boards drawn at random from the starts of turns after set-up, each with its history."""
+        """Boards drawn at random from the starts of turns after set-up, each with its history.
+
+        Args:
+            count: How many boards to draw.
+            seed: An integer, or a tuple of integers, that decides all that is random. `None` draws
+                one.
+        """
         count = checks.count("count", count, 0)
         rng = np.random.default_rng(_core.seed_key(seed))
         return selection.sample_boards(self._selection, count, rng)
@@ -157,14 +199,42 @@ class Dataset:
     ) -> Dataset:
         """The same games, with the policy and value that a search now finds for each row.
 
-        Each position is searched with its true history. Ids, results and your own columns stay,
-        and every row with a choice gets a policy weight of 1. `options` are those of `search`,
-        such as `simulations`. `evaluate`, `out`, `resume`, `progress` and exceptions are as for
-        `self_play`.
+        Each position is searched with its true history. Ids, results and all further columns stay,
+        and every row with a choice gets a policy weight of 1. If anything is raised, Ctrl-C
+        included, the finished games are kept, and the exception's `dataset` attribute holds them.
 
-        The same call again searches only the games that `out` lacks. A folder that holds a
-        reanalysis with another evaluator or setting, or the original games, is a ValueError. So is
-        a dataset from `with_columns` or `weighted`: call those on the result.
+        Args:
+            evaluate: A `Network`, a PyTorch module, or a function from observations (N, 24, 8, 8)
+                to logits (N, 273) and values (N,). `None` is the built-in network. An `Engine` with
+                a limit of nodes brings its own evaluator and search.
+            out: A folder or URI to add the games to. The same call again searches only the games
+                that it lacks. `None` keeps them in memory.
+            simulations: How many simulations each row gets.
+            seed: An integer, or a tuple of integers, that decides the noise. It matters only with a
+                `temperature` above 0.
+            temperature: Scales the search's noise. With 0 there is none.
+            algorithm: The tree search: "gumbel", "puct", or a `Gumbel` or `PUCT` with other
+                constants.
+            batch_size: The most positions that `evaluate` gets in one call.
+            pad: Whether to fill every batch up to `batch_size`, as a compiled model needs.
+            dtype: The type of the observations that `evaluate` gets: float32, float16, uint8 or
+                bool.
+            channels_last: Whether an observation has the shape (8, 8, 24), and not (24, 8, 8).
+            cache_size: How many answers of `evaluate` are remembered, so that a position that comes
+                again is not evaluated again. With 0, none are.
+            threads: How many threads to use. `None` is one for each core. The results do not depend
+                on it.
+            resume: Says that the evaluator is the same as when `out` was begun, where that cannot
+                be known, as for one with random outputs.
+            progress: Whether to show a progress bar. `None` shows one in a terminal or a notebook.
+
+        Returns:
+            All that `out` then holds.
+
+        Raises:
+            ValueError: `out` holds the original games, or a reanalysis with another evaluator or
+                setting. Or the dataset is from `with_columns` or `weighted`: call those on the
+                result.
         """
         options = Options(
             simulations=simulations,
@@ -225,10 +295,17 @@ class Dataset:
     ) -> Iterator[Batch]:
         """One pass over the rows, as `Batch`es of fresh arrays.
 
-        `shuffle` visits groups of games in random order and mixes about `window` rows at a time,
-        which bounds memory at some 350 bytes for each. `mirror` swaps left and right in a random
-        half of the rows, and by default follows `shuffle`. The last batch may be short, unless
-        `drop_last` leaves it out.
+        Args:
+            batch_size: The rows of each batch. The last may have fewer.
+            shuffle: Whether to visit groups of games in random order, and mix their rows.
+            mirror: Whether to swap left and right in a random half of the rows. `None` follows
+                `shuffle`.
+            seed: An integer, or a tuple of integers, that decides the order and the mirroring.
+                `None` draws one.
+            dtype: The type of the observations: float32, float16, uint8 or bool.
+            channels_last: Whether an observation has the shape (8, 8, 24), and not (24, 8, 8).
+            drop_last: Whether to leave out a last batch that is short.
+            window: About how many rows are mixed at a time. Each takes some 350 bytes of memory.
         """
         config = SamplerConfig(
             batch_size=batch_size,
@@ -256,23 +333,40 @@ class Dataset:
         drop_last: bool = False,
         window: int = WINDOW_ROWS,
     ) -> Iterator[dict[str, Array]]:
-        """One pass over the rows, as dicts of the named fields. The rest is as for `batches`.
+        """One pass over the rows, as dicts of the named fields.
 
         A field is one of a `Batch`, a column of your own, or one of these, for the row's mover:
 
-        moves_left: int32, the game's plies less the row's.
-        td_value: float32, `search_value` blended by `td_lambda` with the following rows'.
-        reply: int64, the opponent's next action in the opponent's frame, or -1.
-        final_pieces: (12, 8, 8), the pieces of the game's last board.
-        mirrored: bool, whether the row was mirrored.
-        board: objects, the row's Board with its history. It is many times slower than the rest.
+        - `moves_left`: int32, the game's plies less the row's.
+        - `td_value`: float32, `search_value` blended by `td_lambda` with the following rows'.
+        - `reply`: int64, the opponent's next action in the opponent's frame, or -1.
+        - `final_pieces`: (12, 8, 8), the pieces of the game's last board.
+        - `mirrored`: bool, whether the row was mirrored.
+        - `board`: objects, the row's `Board` with its history. It is many times slower than the
+          rest.
 
         Your own columns are mirrored with their rows, by the rules that their `Writer` was given.
-        With mirroring on, one that has no rule is a ValueError. `mirror` may be a dict of such
-        rules, which turns mirroring on and takes precedence over the stored ones.
 
-        With `unroll`, each field has a second axis of that many consecutive rows of a game, and
-        `valid` marks those before its end. The others are zero.
+        Args:
+            batch_size: The rows of each batch. The last may have fewer.
+            fields: The names of the fields to read. By default they are those of a `Batch`.
+            td_lambda: How `td_value` is blended: at 0 it is the search's value, and at 1 the game's
+                result.
+            unroll: If it is given, each field has a second axis of that many consecutive rows of a
+                game. The further field `valid` marks those before its end, and the others are zero.
+            shuffle: Whether to visit groups of games in random order, and mix their rows.
+            mirror: Whether to swap left and right in a random half of the rows. `None` follows
+                `shuffle`. A dict from your own columns to their rules, as `Writer` takes it, turns
+                mirroring on and overrides the stored rules.
+            seed: An integer, or a tuple of integers, that decides the order and the mirroring.
+                `None` draws one.
+            dtype: The type of the observations: float32, float16, uint8 or bool.
+            channels_last: Whether an observation has the shape (8, 8, 24), and not (24, 8, 8).
+            drop_last: Whether to leave out a last batch that is short.
+            window: About how many rows are mixed at a time. Each takes some 350 bytes of memory.
+
+        Raises:
+            ValueError: A field is unknown, or mirroring is on and a column of yours has no rule.
         """
         config = SamplerConfig(
             batch_size=batch_size,

@@ -54,7 +54,17 @@ def _extract_from(
 def rows_to_batch(
     rows: Any, *, dtype: DTypeLike = np.float32, channels_last: bool = False
 ) -> Batch:
-    """Decode rows of a dataset, in order, from pandas, polars, DuckDB or any Arrow table."""
+    """Decode rows of a dataset that another tool has read, in order.
+
+    Args:
+        rows: A data frame of pandas or polars, a result of DuckDB, or any Arrow table, with a
+            shard's columns.
+        dtype: The type of the observations: float32, float16, uint8 or bool.
+        channels_last: Whether an observation has the shape (8, 8, 24), and not (24, 8, 8).
+
+    Raises:
+        DatasetError: A column is missing, or a row is malformed.
+    """
     names, needed = schema.training_columns(schema.FORMAT_VERSION), schema.training_columns(1)
     checked = _extract_from(rows, names, needed, schema.training_rows)
     config = SamplerConfig(batch_size=1, shuffle=False, dtype=dtype, channels_last=channels_last)
@@ -67,10 +77,17 @@ def rows_to_batch(
 
 @public
 def rows_to_boards(rows: Any) -> list[Board]:
-    """The Board of each row, from any table with a dataset's `state` column.
+    """The `Board` of each row of a dataset that another tool has read.
 
     A board gives its row's observation, and also its mask and ply if the table has `legal` and
-    `ply`. It has the steps of its turn but not the earlier moves; `Dataset.games` gives those.
+    `ply`. It has the steps of its turn, but not the earlier moves, which `Dataset.games` gives.
+
+    Args:
+        rows: A data frame of pandas or polars, a result of DuckDB, or any Arrow table, with a
+            shard's column `state`.
+
+    Raises:
+        DatasetError: That column is missing, or a row holds no possible position.
     """
     names = ("state", "legal", "ply")
 

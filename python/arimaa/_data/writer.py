@@ -54,18 +54,21 @@ def _span(game: Game, first_ply: int | str | None, arrays: Mapping[str, Any]) ->
 class Writer:
     """Adds games with targets and columns of your own to a dataset, in crash-safe shards.
 
-    `out` is a folder or URI; None keeps the games in memory. Use it in a `with` block, or call
-    `close`. An exception that leaves the block gets the `dataset` attribute, as in `self_play`.
-    Games reach `out` within two minutes, with or without a further call.
+    Use it in a `with` block, or call `close`. Games reach `out` within two minutes, with or without
+    a further call. An exception that leaves the block gets them as its `dataset` attribute.
 
-    `mirror` gives columns of `extra` the rule by which they follow a row that is read mirrored:
+    A column of yours follows a row that is read mirrored by one of these rules. Reading one that
+    has no rule raises `ValueError`, unless mirroring is off.
 
-    "actions": an entry for each action, along an axis of 273.
-    "squares": an entry for each square, along two axes of 8 (ranks, then files) or one of 64.
-    "action": the numbers of actions. Negative ones stay as they are.
-    "none": nothing changes.
+    - "actions": it has an entry for each action, along an axis of 273.
+    - "squares": it has an entry for each square, along two axes of 8 (ranks, then files) or one of
+      64.
+    - "action": it holds the numbers of actions. Negative ones stay as they are.
+    - "none": nothing changes.
 
-    Reading a column that has no rule raises ValueError, unless mirroring is off.
+    Args:
+        out: A folder or URI to add the games to. `None` keeps them in memory.
+        mirror: The rule for each column of `extra`, by the column's name.
     """
 
     def __init__(self, out: Path | None = None, *, mirror: Mapping[str, str] | None = None) -> None:
@@ -96,19 +99,26 @@ class Writer:
         policy_weight: ArrayLike | None = None,
         first_ply: int | str | None = None,
     ) -> int:
-        """Add a game, and return its `game_id`. After a TypeError or ValueError nothing is added.
+        """Add a game. After a `TypeError` or a `ValueError`, nothing is added.
 
         Each array has an entry for each action that was played, forced ones included, in the
-        mover's frame. They may leave out the set-ups, which then get no rows.
+        mover's frame. They may all leave out the set-ups, which then get no rows.
 
-        policy: (N, 273), by default the action played. A row sums to 1 over the legal actions. It
-            may be all zeros where the action is forced or `policy_weight` is 0.
-        search_value: from -1 to 1, by default the result.
-        extra: columns by name, of numbers or booleans in any shape, which keep the type and shape
-            that they have in the first game.
-        policy_weight: by default 1. A forced action always gets 0.
-        first_ply: how many moves come before the arrays, as when the game began from a board
-            with a history.
+        Args:
+            game: A `Game`, or a `Board` with the game played on it.
+            policy: The policy targets, of shape (N, 273). A row sums to 1 over the legal actions,
+                or may be all zeros where the action is forced or `policy_weight` is 0. `None` is
+                the actions played.
+            search_value: The search's values, from -1 to 1. `None` is the game's result.
+            extra: Columns of your own by name, of numbers or booleans in any shape. Each keeps the
+                type and shape that it has in the first game.
+            policy_weight: How much each row's policy counts. `None` is 1. A forced action always
+                gets 0.
+            first_ply: How many moves come before the arrays, as when the game began from a board
+                with a history, or the label of the first move that they cover.
+
+        Returns:
+            The game's `game_id`.
         """
         if self._is_closed:
             raise ValueError("this Writer is closed")

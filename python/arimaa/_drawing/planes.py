@@ -44,11 +44,17 @@ def planes_svg(
     flipped: bool = False,
     size: int = 760,
 ) -> str:
-    """A board's 24 planes, or an observation's, as a labelled grid that a notebook shows.
+    """The 24 planes of an observation as a labelled grid, which a notebook shows.
 
-    An array is in the mover's frame and does not say who that is, so it needs `to_move`. The planes
-    are drawn the way round that `Board.svg` draws the board. Other values than 0 and 1, such as a
-    mean's, are shaded by their size.
+    The planes are drawn the way round that `Board.svg` draws the board. Other values than 0 and 1,
+    such as a mean's, are shaded by their size.
+
+    Args:
+        observation: A `Board`, or an array of shape (24, 8, 8) or (8, 8, 24).
+        to_move: The side whose frame an array is in: 0 for gold or 1 for silver. A `Board` needs
+            none.
+        flipped: Whether silver is at the bottom.
+        size: The width of the picture in pixels.
     """
     if isinstance(observation, Board):
         to_move, observation = observation.to_move, observation.to_numpy()

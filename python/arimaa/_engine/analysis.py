@@ -23,14 +23,16 @@ _MOVES_SHOWN = 4
 class Analysis(Versioned):
     """The result of `Engine.analyse`. `str(analysis)` lists its lines, and a notebook draws it.
 
-    board: the position that was analysed.
-    line: whole moves, from the best one here on. Mid-turn the first is the remaining steps.
-    value: from -1 to 1, for the side to move.
-    win_in: the turns of the shortest win that was proven, or with a minus sign the opponent's.
-    nodes: how many positions were evaluated.
-    depth: the length of the line that was searched, in steps, at four to a turn.
-    time: the seconds taken.
-    tree: the root of the search, if `tree=True` asked for it.
+    Attributes:
+        board: The position that was analysed.
+        line: Whole moves, from the best one here on. Mid-turn the first is the remaining steps.
+        value: From -1 to 1, for the side to move.
+        win_in: The turns of the shortest win that was proven, or with a minus sign those of the
+            opponent's. It is `None` without a proof.
+        nodes: How many positions were evaluated.
+        depth: The length of the line that was searched, in steps, at four to a turn.
+        time: The seconds taken.
+        tree: The root of the search if `tree=True` asked for it, or else `None`.
     """
 
     board: Board = field(hash=False)

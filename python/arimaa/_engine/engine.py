@@ -50,19 +50,26 @@ DEFAULT_BATCH_SIZE = 64
 class Engine(TurnPlayer):
     """A player and analyst that searches whole turns, and keeps what it found from turn to turn.
 
-    evaluate: as for `search`; None is the built-in network. A function's weights may change between
-        two calls, so with one no nodes are kept.
-    time, nodes: the limits for a turn, in seconds and in positions evaluated. With `nodes`, time
-        is no limit unless it is given too. With nodes alone and one thread, play is reproducible.
-    level: in place of those limits, an opponent from 1, for a beginner, to 10. The lower levels
-        overlook pieces when they play.
-    threads: for a Network. None is one for each core.
-    memory: the most megabytes that its nodes take, over all its games. At that limit it drops the
-        least visited nodes and goes on.
-    batch_size, pad, dtype, channels_last: for any other `evaluate`, which gets up to that many
-        leaves at a time.
-    params: search parameters to change, such as `{"cpuct": 0.4}`. `Engine().params` has them all.
-        Their names may change from release to release, as the search does.
+    With a limit of nodes alone and one thread, its play is reproducible.
+
+    Args:
+        evaluate: A `Network`, a PyTorch module, or a function from observations (N, 24, 8, 8) to
+            logits (N, 273) and values (N,). `None` is the built-in network. The weights of a module
+            or a function may change between two calls, so with one of those no nodes are kept.
+        time: The most seconds for a turn. `None` is no limit if `nodes` is given. Without either, a
+            turn takes one second, or under a clock its share of the time.
+        nodes: The most positions to evaluate for a turn. `None` is no limit.
+        threads: How many threads search with a `Network`. `None` is one for each core.
+        level: An opponent's strength, from 1 for a beginner to 10, in place of `time` and `nodes`.
+            The lower levels overlook pieces when they play.
+        memory: The most megabytes that its nodes take, over all its games. At that limit it drops
+            the least visited nodes and goes on.
+        batch_size: The most leaves that a module or a function gets in one call.
+        pad: Whether to fill every batch up to `batch_size`, as a compiled model needs.
+        dtype: The type of the observations that `evaluate` gets: float32, float16, uint8 or bool.
+        channels_last: Whether an observation has the shape (8, 8, 24), and not (24, 8, 8).
+        params: Search parameters to change, such as `{"cpuct": 0.4}`. `Engine().params` has them
+            all. Their names may change from release to release, as the search does.
     """
 
     _FORMAT = 2
@@ -146,12 +153,23 @@ class Engine(TurnPlayer):
         moves: Iterable[Move | str] | None = None,
         tree: bool = False,
     ) -> Analysis:
-        """Search a position, also mid-turn. A finished game is a ValueError.
+        """Search a position for its best moves.
 
-        If `time` or `nodes` is given, the two take the place of the engine's limits. `lines` best
-        moves share them equally. A set-up has one line. With `moves`, only those are searched, and
-        each gets a line. An illegal one is an IllegalMoveError. With `tree=True`, the result's
-        `tree` is a copy of the search, with the prior, visits, value and proof of each action.
+        If `time` or `nodes` is given, the two take the place of the engine's own limits.
+
+        Args:
+            board: The position, which may be mid-turn. It is not changed.
+            time: The most seconds for this call.
+            nodes: The most positions to evaluate in this call.
+            lines: How many of the best moves to find. They share the limits equally. A set-up has
+                one line.
+            moves: The only moves to search, in place of `lines`. Each gets a line.
+            tree: Whether the result has a copy of the search as its `tree`, with the prior, visits,
+                value and proof of each action. It needs one line and no `moves`.
+
+        Raises:
+            ValueError: The game is over.
+            IllegalMoveError: One of `moves` is illegal.
         """
         count = available_lines(board, lines)
         check_tree(tree, lines == 1 and moves is None)
@@ -168,8 +186,12 @@ class Engine(TurnPlayer):
         """Ever deeper analyses of a position, each with about twice the nodes of the last.
 
         The engine's limits do not apply, so leave the loop when you have enough. It ends by itself
-        only when every line is proven. `nodes` and `time` are the totals so far. `tree` is as in
-        `analyse`.
+        only when every line is proven. Each `Analysis` has the `nodes` and the `time` so far.
+
+        Args:
+            board: The position, which may be mid-turn. It is not changed.
+            lines: How many of the best moves to find.
+            tree: Whether each result has a copy of the search as its `tree`. It needs one line.
         """
         count, board = available_lines(board, lines), board.copy()
         check_tree(tree, lines == 1)
@@ -196,11 +218,16 @@ class Engine(TurnPlayer):
         """A copy of a game with a value after each move, and its mistakes marked and explained.
 
         Each mistake gets a better line and its refutation, and the game's comment a summary for
-        each side.
+        each side. What an earlier review wrote is replaced, and what a person wrote or edited
+        stays. Values from before the first review stay in the comments, as `[%oldvalue ...]`.
 
-        `time` and `nodes` are for each search, and a mistake takes several. What an earlier run
-        wrote is replaced, and what a person wrote or edited stays. Values from before the first
-        run stay in the comments, as `[%oldvalue ...]`.
+        If `time` or `nodes` is given, the two take the place of the engine's own limits.
+
+        Args:
+            game: The game to review. It is not changed.
+            time: The most seconds for each search. A mistake takes several searches.
+            nodes: The most positions to evaluate in each search.
+            progress: Whether to show a progress bar. `None` shows one in a terminal or a notebook.
         """
         limits = self._limits(time, nodes)
         return annotate(

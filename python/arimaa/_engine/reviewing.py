@@ -27,8 +27,20 @@ def annotate_games(
 ) -> list[Game]:
     """Annotate games as `Engine.annotate` does, and add each to a PGN file when it is done.
 
-    The same call again, or one with further games, annotates only those that `out` lacks. A file
-    from other games or another engine is a ValueError. `resume` is as for `play_match`.
+    The same call again, or one with further games, annotates only those that `out` lacks.
+
+    Args:
+        engine: The engine that reviews them, with its limits for each search.
+        games: The games to review.
+        out: The PGN file to write, or to go on with.
+        resume: Says that the engine is the same as the one that began `out`, where that cannot be
+            known, as for a subclass of yours.
+
+    Returns:
+        The annotated games, with those that `out` had already.
+
+    Raises:
+        ValueError: `out` is from other games, or from another engine.
     """
     checks.instance("engine", engine, Engine)
     listed: list[Game] = [games] if isinstance(games, Game) else list(games)

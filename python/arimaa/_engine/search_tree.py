@@ -25,12 +25,14 @@ _HEAD = ("step", "prior", "visits", "value")
 class SearchEdge(NamedTuple):
     """One legal action of a `SearchNode`. Its value and proof are for the side that takes it.
 
-    action: its number, as in `Board.legal_actions`.
-    step: its text, such as "Ee2n", "cc4s cc3x" or "pass".
-    prior: the probability that the search gave it. NaN if the position was not evaluated.
-    visits: how often the search took it.
-    value: its Q from -1 to 1, as of its last visit. NaN without a visit or a proof.
-    win_in: it is proven to win within so many turns, or with a minus sign to lose. Else None.
+    Attributes:
+        action: Its number, as in `Board.legal_actions`.
+        step: Its text, such as "Ee2n", "cc4s cc3x" or "pass".
+        prior: The probability that the search gave it. It is NaN if the position was not evaluated.
+        visits: How often the search took it.
+        value: Its Q from -1 to 1, as of its last visit. It is NaN without a visit or a proof.
+        win_in: The turns within which it is proven to win, or with a minus sign to lose. It is
+            `None` without a proof.
     """
 
     action: int
@@ -99,7 +101,14 @@ class SearchNode(Versioned):
         return sorted(edges, key=lambda e: (e.action == choice, e.visits, e.prior), reverse=True)
 
     def child(self, action: SupportsIndex | str) -> SearchNode:
-        """The node after one action, given by its number or by its `step`, such as "Ee2n"."""
+        """The node after one action.
+
+        Args:
+            action: Its number, or the `step` of its edge, such as "Ee2n".
+
+        Raises:
+            IllegalMoveError: It is not one legal action here.
+        """
         number = self._action_of(action) if isinstance(action, str) else operator.index(action)
         board = self.board
         board.step(number)
@@ -116,7 +125,11 @@ class SearchNode(Versioned):
         return SearchNode((self._nodes, self._edges, self._priors), board, index, turn_start)
 
     def after(self, move: Move | str) -> SearchNode:
-        """The node after a whole move, or mid-turn after the remaining steps."""
+        """The node after a whole move, or mid-turn after the remaining steps.
+
+        Args:
+            move: A `Move` or its text.
+        """
         node = self
         for action in self._board.move_to_actions(move):
             node = node.child(action)

@@ -166,11 +166,23 @@ def move_probabilities(
     channels_last: bool = Batching.channels_last,
     threads: int | None = Batching.threads,
 ) -> Array:
-    """The chance that the evaluator's policy plays each of `board.legal_moves()`, as float64.
+    """The chance that an evaluator's policy plays each of `board.legal_moves()`, as float64.
 
     It is summed over all the orders of steps that give the move's board, so the chances add up to
-    1. That takes some thousands of evaluations. A set-up is a ValueError. `evaluate` and the other
-    arguments are as for `self_play`.
+    1. That takes some thousands of evaluations.
+
+    Args:
+        board: The position, which may be mid-turn.
+        evaluate: A `Network`, a PyTorch module, or a function from observations (N, 24, 8, 8) to
+            logits (N, 273) and values (N,). `None` is the built-in network.
+        batch_size: The most positions that `evaluate` gets in one call.
+        pad: Whether to fill every batch up to `batch_size`, as a compiled model needs.
+        dtype: The type of the observations that `evaluate` gets: float32, float16, uint8 or bool.
+        channels_last: Whether an observation has the shape (8, 8, 24), and not (24, 8, 8).
+        threads: How many threads to use. `None` is one for each core.
+
+    Raises:
+        ValueError: The board is in set-up.
     """
     batching = Batching(
         batch_size=batch_size, pad=pad, dtype=dtype, channels_last=channels_last, threads=threads

@@ -29,10 +29,17 @@ class Evaluator(Versioned):
     """Runs an .onnx file as the `evaluate` of `self_play`, `search` and the players.
 
     The model's one input is (N, 24, 8, 8) or (N, 8, 8, 24), and its first two outputs are logits
-    (N, 273) and values (N,) or (N, 1). Observations are converted to its layout, type and, if that
-    is fixed, its batch size. `providers` are onnxruntime's, by default the CPU, and `threads` its
-    threads for one call, by default one for each core that the process may use. It pickles as the
-    file's path.
+    (N, 273) and values (N,) or (N, 1). Observations are converted to its layout, its type and, if
+    that is fixed, its batch size. It pickles as the file's path.
+
+    Args:
+        path: The model's file.
+        providers: The execution providers of onnxruntime. `None` is the CPU.
+        threads: How many threads one call uses. `None` is one for each core that the process may
+            use.
+
+    Raises:
+        ValueError: The model cannot be loaded, or has other inputs or outputs.
     """
 
     __module__ = "arimaa.onnx"
@@ -82,6 +89,11 @@ class Evaluator(Versioned):
             )
 
     def __call__(self, observations: Array) -> tuple[Array, Array]:
+        """The logits (N, 273) and the values (N,).
+
+        Args:
+            observations: An array of shape (N, 24, 8, 8) or (N, 8, 8, 24).
+        """
         (wanted,) = self._session.get_inputs()
         rows = len(observations)
         if observations.shape[1:] not in (OBSERVATION_SHAPE, _CHANNELS_LAST) or not rows:

@@ -77,11 +77,15 @@ def forward(
 class Evaluator(Versioned):
     """A module as a function of NumPy arrays. A bare module given as `evaluate` is run by one.
 
-    The module maps (N, 24, 8, 8) to logits (N, 273) and values (N,) or (N, 1); any further outputs
-    are ignored. It is moved to `device`, or runs where it is. Each call uses its current weights,
-    in evaluation mode and without gradients, and restores its mode afterwards. `half` autocasts, to
-    bfloat16 on a CPU and float16 elsewhere. Observations may have any dtype; uint8 is the least to
-    copy to a GPU.
+    Each call uses the module's current weights, in evaluation mode and without gradients, and
+    restores its mode afterwards. Observations may have any dtype, and uint8 is the least to copy to
+    a GPU.
+
+    Args:
+        module: It maps observations (N, 24, 8, 8) to logits (N, 273) and values (N,) or (N, 1). Any
+            further outputs are ignored.
+        device: The device to move the module to. With `None` it runs where it is.
+        half: Whether to autocast, to bfloat16 on a CPU and to float16 elsewhere.
     """
 
     __module__ = "arimaa.torch"
@@ -108,9 +112,12 @@ class Evaluator(Versioned):
         return torch.autocast(device.type, half_dtype) if self._half else nullcontext()
 
     def __call__(self, observations: Array, **fields: Array) -> tuple[Array, Array]:
-        """The logits and the values. `fields`, as from `validate`, go to the module by name.
+        """The logits (N, 273) and the values (N,).
 
-        They become tensors on its device, floats in its dtype, and "board" a BoardBatch.
+        Args:
+            observations: An array of shape (N, 24, 8, 8).
+            **fields: Arrays that the module gets by name, as from `validate`. They become tensors
+                on its device, with floats in its dtype, and "board" becomes a `BoardBatch`.
         """
         return as_arrays(self._launch(observations, fields))
 

@@ -88,12 +88,13 @@ def table_of(sources: Source | Iterable[Source], progress: bool | None) -> Any:
 class Explorer:
     """Games indexed by position: what was played there, with what result, and by whom.
 
-    `games` is one or several of: a Game, a Dataset, what `read_games` or `Explorer.games` returns,
-    and the path of recorded games, of a dataset or of a saved Explorer. `len(explorer)` is the
-    number of games. `progress` is whether to show a bar; by default, in a terminal or notebook.
-
     A position is the pieces and the side to move, between two moves and by whatever way it was
-    reached. It counts together with its mirror image.
+    reached. It counts together with its mirror image. `len(explorer)` is the number of games.
+
+    Args:
+        games: One or several of: a `Game`, a `Dataset`, what `read_games` or `Explorer.games`
+            returns, and the path of recorded games, of a dataset or of a saved `Explorer`.
+        progress: Whether to show a progress bar. `None` shows one in a terminal or a notebook.
     """
 
     def __init__(self, games: Source | Iterable[Source], *, progress: bool | None = None) -> None:
@@ -117,10 +118,14 @@ class Explorer:
         return np.asarray(np.any(masks, axis=0))
 
     def moves(self, board: Board, *, player: str | None = None) -> Findings[PlayedMove]:
-        """The moves or set-ups that were played here, or only by `player`; the most played first.
+        """The moves or set-ups that were played in a position, the most played first.
 
         Each is written as on this board. Moves that lead to one position are one move, and a game
         counts once for each move that it plays here.
+
+        Args:
+            board: The position.
+            player: Count only this player's moves. Letter case does not matter.
         """
         checks.instance("board", board, Board)
         rows = self._index.moves(board, self._played_by(player, board.to_move), self._winners)
@@ -132,10 +137,14 @@ class Explorer:
     ) -> Findings[tuple[Game, int]]:
         """Pairs of a game and a ply, in the order in which the games were given.
 
-        board: the games that reach this position, each with the first ply at which it does.
-        pieces: likewise, those in which some pieces, such as "ma3 Eb3", stand on these squares
-            between two moves, or on their mirror image. Without either, the ply is 0.
-        player: only the games of this player, with either colour. Letter case does not matter.
+        The ply is the first at which the game has the position or the pieces. Without either it is
+        0.
+
+        Args:
+            board: Find the games that reach this position.
+            pieces: In place of a board, find the games in which some pieces, such as "ma3 Eb3",
+                stand on these squares or on their mirror image between two moves.
+            player: Keep only this player's games, with either colour. Letter case does not matter.
         """
         condition = "" if player is None else f" of {player}"
         if board is not None and pieces is not None:
@@ -159,8 +168,12 @@ class Explorer:
     def save(self, path: Path) -> None:
         """Write a Parquet file, which `Explorer(path)` opens.
 
-        It replaces a saved Explorer whose games are the first of these, once the new file is
-        whole. Any other file is a FileExistsError.
+        Args:
+            path: The file. A saved `Explorer` whose games are the first of these is replaced, once
+                the new file is whole.
+
+        Raises:
+            FileExistsError: The file holds anything else.
         """
         save_table(self._table, path)
 

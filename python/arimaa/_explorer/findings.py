@@ -28,7 +28,14 @@ _Item = TypeVar("_Item", covariant=True)
 
 @public
 class PlayedMove(NamedTuple):
-    """A move, the number of games that play it, and how many of them its side won and lost."""
+    """A move that an `Explorer` found, with its results.
+
+    Attributes:
+        move: The move, as written on the board that was asked about.
+        games: The number of games that play it.
+        wins: How many of those games the side that played it won.
+        losses: How many of those games the side that played it lost.
+    """
 
     move: Move
     games: int

@@ -13,12 +13,13 @@ from arimaa._formats.game_text import MARK
 @public
 @dataclass
 class Annotation(Versioned):
-    """The notes on one move of a Game, to read and to edit in place.
+    """The notes on one move of a `Game`, to read and to edit in place.
 
-    comment: any text, with its commands such as `[%emt 0:00:07]`. Setting it keeps `value`.
-    mark: "", "!", "?", "!!", "??", "!?", "?!", "$" and a number, or several, as in "?! $15".
-    variations: a list of Games that share the earlier moves, and have another from this one on.
-        Each has its own comment, result and annotations from this move on.
+    Attributes:
+        comment: Any text, with its commands such as `[%emt 0:00:07]`. Setting it keeps `value`.
+        mark: "", "!", "?", "!!", "??", "!?", "?!", "$" and a number, or several, as in "?! $15".
+        variations: A list of `Game`s that share the earlier moves, and have another from this one
+            on. Each has its own comment, result and annotations from this move on.
     """
 
     comment: str = ""

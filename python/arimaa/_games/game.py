@@ -64,11 +64,14 @@ class _WrittenSize:
 class Game:
     """A recorded game: its tags, moves and outcome, and the board at any ply.
 
-    Get one from `Game.parse`, `Game.from_board`, `read_games` or `Dataset.games`. `str(game)` is
-    its move list. `tags` is a dict of strings that may be edited. `game_id` is its id in the
-    dataset that it came from, or None. `comment` is about the whole game, and `annotations` about
-    its moves. A label such as "12g" serves wherever a ply does: it names that move, and the board
-    from which it is played.
+    Get one from `Game.parse`, `Game.from_board`, `read_games` or `Dataset.games`, and not from the
+    constructor. `str(game)` is its move list. A label such as "12g" serves wherever a ply does: it
+    names that move, and the board from which it is played.
+
+    Attributes:
+        tags: A dict of strings, such as the players' names, which may be edited.
+        game_id: Its id in the dataset that it came from, or `None`.
+        comment: The comment on the whole game. Those on its moves are in `annotations`.
     """
 
     comment: str = ""
@@ -86,7 +89,14 @@ class Game:
 
     @staticmethod
     def parse(text: str) -> Game:
-        """Read and check one game, as a move list or PGN. Raises ParseError."""
+        """Read and check one game.
+
+        Args:
+            text: A move list or PGN.
+
+        Raises:
+            ParseError: The text is not exactly one game, or a move is illegal.
+        """
         checks.instance("text", text, str)
         games = split_games(enumerate(re.split(r"\r\n?|\n", text.removesuffix("\n")), 1))
         first = next(games, None)
@@ -129,7 +139,16 @@ class Game:
     def from_board(
         board: Board, tags: Mapping[str, str] | None = None, outcome: Outcome | None = None
     ) -> Game:
-        """The game played on a board so far. `outcome` records an ending such as a resignation."""
+        """The game that has been played on a board so far.
+
+        Args:
+            board: A board between two turns.
+            tags: The game's tags, such as `{"White": "Ann"}`.
+            outcome: An ending that the board does not show, such as a resignation.
+
+        Raises:
+            ValueError: A turn is in progress.
+        """
         record = Record.of(board)
         if board.steps_so_far is not None:
             raise ValueError("a Game holds whole turns; finish or undo the one in progress")
@@ -179,9 +198,16 @@ class Game:
         return tagging.outcome(self.tags, self._record.outcome())
 
     def board(self, ply: Ply = -1) -> Board:
-        """A new Board, with its history, after `ply` moves or before "12g"; by default the last.
+        """A new `Board`, with its history, after so many moves or before the move with this label.
 
         Past today's ending of an old game, a board shows the position and counts as finished.
+
+        Args:
+            ply: A number of moves, or a label such as "12g". A negative number counts back, so -1
+                is the last board.
+
+        Raises:
+            IndexError: The game has no such position.
         """
         return self._record.board(ply_of(self, ply))
 
@@ -190,9 +216,14 @@ class Game:
         return self._record.boards()
 
     def extend(self, *moves: Move | str | Iterable[Move | str]) -> None:
-        """Add moves, or a list of them, at the end. All notes and variations are kept.
+        """Add moves at the end, and keep all notes and variations. After an error nothing changes.
 
-        Nothing changes if a move is illegal, or if the game has a result.
+        Args:
+            *moves: `Move`s or their texts, or a list of them.
+
+        Raises:
+            IllegalMoveError: A move breaks a rule.
+            ValueError: The game has a result.
         """
         end = len(self._record)
         line = played_line(self.board(), moves)
@@ -214,9 +245,19 @@ class Game:
     def add_variation(
         self, ply: Ply, *moves: Move | str | Iterable[Move | str], comment: str = ""
     ) -> Game:
-        """Add a line of moves that begins at `board(ply)`, and return it as a Game.
+        """Add a line of moves that begins at `board(ply)`.
 
-        Edit that Game to give the line notes, more moves, or variations of its own.
+        Args:
+            ply: The number of moves that the line shares with the game, or the label of the move
+                that it replaces, such as "12g".
+            *moves: `Move`s or their texts, or a list of them.
+            comment: The comment on the whole line.
+
+        Returns:
+            The line as a `Game`. Edit that to give it notes, more moves, or variations of its own.
+
+        Raises:
+            IllegalMoveError: A move breaks a rule.
         """
         checks.instance("comment", comment, str)
         begins = ply_of(self, ply)
@@ -234,15 +275,23 @@ class Game:
         return variation
 
     def remove_variation(self, variation: Game) -> None:
-        """Remove one of this game's own variations, with all its notes."""
+        """Remove one of this game's own variations, with all its notes.
+
+        Args:
+            variation: What `add_variation` returned, or one of an annotation's `variations`.
+        """
         ply, index = self._place_of(variation)
         del self._notes[ply].variations[index]
 
     def promote_variation(self, variation: Game) -> Game | None:
         """Make one of this game's variations its main line, with that line's notes and result.
 
-        The old line takes the variation's place, with its own notes and result, and is returned.
-        It is None if the variation merely went on from the end of an unfinished game.
+        Args:
+            variation: What `add_variation` returned, or one of an annotation's `variations`.
+
+        Returns:
+            The old line, which takes the variation's place with its own notes and result. It is
+                `None` if the variation merely went on from the end of an unfinished game.
         """
         ply, index = self._place_of(variation)
         others = [*variations_at(self, ply, 0)]
@@ -342,7 +391,11 @@ class Game:
     def html(self, *, flipped: bool = False, style: str = "animals") -> str:
         """A whole web page that replays the game with its notes and variations.
 
-        It needs no kernel and no network. Save it as UTF-8. The options are as for `Board.svg`.
+        It needs no kernel and no network. Save it as UTF-8.
+
+        Args:
+            flipped: Whether silver is at the bottom.
+            style: How the pieces are drawn: "animals" or "chess".
         """
         from arimaa._games.exports import page
 
@@ -360,8 +413,13 @@ class Game:
     ) -> bytes:
         """The bytes of an animated GIF, which a notebook plays. It needs the extra `image`.
 
-        It shows each board from `board(start)` to `board(end)` for `seconds`. The other options
-        are as for `Board.svg`.
+        Args:
+            start: The ply or the label of the first board shown.
+            end: The ply or the label of the last board shown. -1 is the game's last.
+            seconds: How long each board is shown. The last is shown three times as long.
+            size: The width of the board in pixels.
+            flipped: Whether silver is at the bottom.
+            style: How the pieces are drawn: "animals" or "chess".
         """
         from arimaa._games.exports import animation
 

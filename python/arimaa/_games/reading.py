@@ -44,8 +44,10 @@ def _counts_as(text: GameText) -> int:
 class GameReader(Iterator[Game]):
     """The games that `read_games` finds, one at a time.
 
-    `skipped` counts the games, and the files in folders or archives, left out so far. Use it in a
-    `with` block, or call `close`, to close its file before the end.
+    Use it in a `with` block, or call `close`, to close its file before the end.
+
+    Attributes:
+        skipped: How many games, and files in folders or archives, have been left out so far.
     """
 
     def __init__(self, sources: list[str | IO[Any]], skip: bool) -> None:
@@ -132,13 +134,20 @@ def read_games(
     """Read and check the games in a file, a folder or an open file, or in several.
 
     Archives of arimaa.com, move lists and AEI's PGN are told apart by content. They may be inside
-    .gz, .bz2, .xz, .tar, .tgz or .zip files, which are streamed and never unpacked to disk. The
-    name "-" stands for standard input.
+    .gz, .bz2, .xz, .tar, .tgz or .zip files, which are streamed and never unpacked to disk.
 
-    A game that does not replay is left out with a warning that names the file, line, game, move
-    and rule, and is counted in the reader's `skipped`. With `errors="raise"` it raises ParseError
-    instead. So is a file in a folder that holds no games or cannot be read. Any other damaged
-    compressed file, or a line or game past the limits, always raises it.
+    Args:
+        path: A path or an open file, or a list of these. The name "-" stands for standard input.
+        errors: What becomes of a game that does not replay, and of a file in a folder that holds no
+            games or cannot be read. With "skip" it is left out with a warning that names the place
+            and the cause, and counted in the reader's `skipped`. With "raise" it is an error.
+
+    Returns:
+        An iterator of `Game`s.
+
+    Raises:
+        ParseError: While it is read, as `errors` says. Any other damaged compressed file, and a
+            line or a game past the limits, always raises it.
     """
     skip = checks.choice("errors", errors, "skip", "raise") == "skip"
     single = isinstance(path, str | os.PathLike) or hasattr(path, "read")

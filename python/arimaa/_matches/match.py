@@ -114,12 +114,17 @@ def logging_games(
 class Match(Versioned):
     """The result of `play_match`, for the first player, who has gold in games 0, 2, 4 and so on.
 
-    A forfeited game has the cause in its `Reason` tag. With `sprt`, `llr` is the log-likelihood
-    ratio, and `verdict` is "H1" for the higher Elo, "H0" for the lower, or None if the games ran
-    out first. A match that stopped early has the games that had ended, each with its `Round` tag.
-
-    `seconds` and `evaluations` are each player's processor time and evaluated positions in these
-    games. A figure is NaN if it is unknown, as for games that release 0.1 played.
+    Attributes:
+        players: The two players' names.
+        games: The games that ended, each with its number in the tag `Round`. A forfeited one has
+            the cause in its tag `Reason`.
+        wins: The games that the first player won.
+        verdict: With `sprt`, "H1" for the higher Elo, "H0" for the lower, or `None` if the games
+            ran out first.
+        llr: With `sprt`, the log-likelihood ratio, and otherwise `None`.
+        seconds: Each player's processor time in these games, or NaN if that is unknown.
+        evaluations: The positions that each player evaluated in these games, or NaN if that is
+            unknown.
     """
 
     players: tuple[str, str]
@@ -246,24 +251,38 @@ def play_match(
     concurrency: int | None = None,
     progress: bool | None = None,
 ) -> Match:
-    """Play a match. The players are not closed, and one that raises ForfeitError loses that game.
+    """Play a match between two players.
 
-    start: each pair of games begins from one board, with colours swapped: by default a freshly
-        drawn set-up, or else these in turn. `Board()` lets the players set up.
-    max_turns: a game this long is judged by the score rule.
-    names: what to call the players.
-    sprt: `(elo0, elo1)`, or with the error rates `alpha` and `beta` after them, by default 0.05.
-        The match stops as soon as one of the two is clearly nearer the first player's lead.
-    time_control: as arimaa.com writes it, such as "2s/10s". A player that oversteps it loses.
-    out: a PGN file that gets each game as it ends. A second call plays only those that it lacks,
-        and is refused if a player or a setting of the match has changed.
-    resume: says that your own player or an outside engine is the same as the one that played the
-        games in `out`, which cannot be known. It is needed for a file from before 0.3 too.
-    concurrency: the games in progress at once, which `choose` gets as a batch. By default it is 10,
-        and grows as games end. With an engine, a clock or two players of whole moves it is 1, and
-        more are played in threads, each with its own copy of the engine.
+    The players are not closed, and one that raises `ForfeitError` loses that game. After any other
+    exception, its `match` attribute is the result so far.
 
-    After any exception, its `match` attribute is the result so far.
+    Args:
+        first: The player that the result is for. It has gold in games 0, 2, 4 and so on.
+        second: The other player.
+        games: How many games to play, or with `sprt` the most.
+        seed: An integer, or a tuple of integers, that decides the games. `None` takes the seed of
+            `out`, or else draws one.
+        start: The boards to begin from, in turn. Each serves a pair of games with the colours
+            swapped, and `Board()` lets the players set up. `None` draws two set-ups for each pair.
+        max_turns: A game this long, counting each side's turns, is judged by the score rule. `None`
+            is no limit.
+        names: What to call the two players.
+        sprt: `(elo0, elo1)`, for a sequential test. The match stops as soon as one of the two is
+            clearly nearer the first player's lead. The error rates `alpha` and `beta` may follow,
+            and are 0.05 by default.
+        time_control: A clock for every player, as arimaa.com writes it, such as "2s/10s". A player
+            that oversteps it loses.
+        out: A PGN file that gets each game as it ends. A second call plays only the games that it
+            lacks.
+        resume: Says that your own player or an outside engine is the same as the one that played
+            the games in `out`, which cannot be known. A file from before release 0.3 needs it too.
+        concurrency: How many games are in progress at once, which `choose` gets as a batch. `None`
+            begins with 10, and grows as games end. With an engine, a clock or two players of whole
+            moves `None` is 1, and more are played in threads, each with its own copy of the engine.
+        progress: Whether to show a progress bar. `None` shows one in a terminal or a notebook.
+
+    Raises:
+        ValueError: `out` holds games of other players, or with other settings.
     """
     config = MatchConfig(games, seed, start, max_turns, time_control, concurrency, resume=resume)
     return run_match((first, second), names, config, sprt, out, progress)[0]

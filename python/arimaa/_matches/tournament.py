@@ -31,7 +31,13 @@ _MIN_PAIRS_IN_A_PASS = 10
 @public
 @dataclass(frozen=True, repr=False)
 class Tournament(Versioned):
-    """The result of `tournament`: a Match for each two players that met. It draws itself."""
+    """The result of `tournament`. It prints, and draws in a notebook, as a cross table.
+
+    Attributes:
+        players: The players' names.
+        matches: A `Match` for each two players that met.
+        anchor: The name of the player whose rating is 0.
+    """
 
     players: tuple[str, ...]
     matches: tuple[Match, ...]
@@ -127,15 +133,36 @@ def tournament(
     concurrency: int | None = None,
     progress: bool | None = None,
 ) -> Tournament:
-    """Play a match of `games` between each two of these named players, all from the same boards.
+    """Play a match between each two of several players, all from the same boards, and rate them.
 
-    gauntlet: the one player that meets the others, who do not meet each other.
-    anchor: the player whose rating is 0; by default a GreedyPlayer, or else the last.
-    out: a PGN file that gets each game as it ends. A second call plays only those that it lacks,
-        also for more games or further players. It is refused if a player has changed.
+    The players are not closed. After any exception, its `tournament` attribute is the result so
+    far.
 
-    The other arguments are as for `play_match`. After any exception, its `tournament` attribute is
-    the result so far.
+    Args:
+        players: The players, by name.
+        games: How many games each two players play.
+        gauntlet: The name of the one player that meets the others, who then do not meet each other.
+        anchor: The name of the player whose rating is 0. `None` is a `GreedyPlayer`, or else the
+            last player.
+        seed: An integer, or a tuple of integers, that decides the games. `None` takes the seed of
+            `out`, or else draws one.
+        start: The boards to begin from, in turn. Each serves a pair of games with the colours
+            swapped, and `Board()` lets the players set up. `None` draws two set-ups for each pair.
+        max_turns: A game this long, counting each side's turns, is judged by the score rule. `None`
+            is no limit.
+        time_control: A clock for every player, as arimaa.com writes it, such as "2s/10s". A player
+            that oversteps it loses.
+        out: A PGN file that gets each game as it ends. A second call plays only the games that it
+            lacks, also for more games or further players.
+        resume: Says that your own player or an outside engine is the same as the one that played
+            the games in `out`, which cannot be known. A file from before release 0.3 needs it too.
+        concurrency: How many games are in progress at once, which `choose` gets as a batch. `None`
+            begins with 10, and grows as games end. With an engine, a clock or two players of whole
+            moves `None` is 1, and more are played in threads, each with its own copy of the engine.
+        progress: Whether to show a progress bar. `None` shows one in a terminal or a notebook.
+
+    Raises:
+        ValueError: `out` holds games of a player that has changed, or with other settings.
     """
     config = MatchConfig(games, seed, start, max_turns, time_control, concurrency, resume=resume)
     return run_tournament(players, gauntlet, anchor, config, out, progress)

@@ -58,10 +58,11 @@ def stored_params(params: Mapping[str, float]) -> dict[str, float]:
 @public
 @dataclass(frozen=True)
 class Gumbel(Versioned):
-    """The default search, to pass as `algorithm` with another constant.
+    """Gumbel search, which is the default, to pass as `algorithm` with another constant.
 
-    At the root it visits only the `max_considered` likeliest actions; 273 means all. The name
-    "gumbel" stands for one of them for every 8 simulations, from 4 to 16.
+    Attributes:
+        max_considered: How many of the likeliest actions are visited at the root. 273 is all. The
+            name "gumbel" takes one for every 8 simulations, from 4 to 16.
     """
 
     max_considered: int = 16
@@ -75,9 +76,12 @@ class Gumbel(Versioned):
 class PUCT(Versioned):
     """AlphaZero's search, to pass as `algorithm` in place of the default Gumbel search.
 
-    `exploration` (cpuct) weighs priors against values. `noise_fraction` of the root's priors is
-    replaced by a draw from a Dirichlet distribution with parameter `noise_alpha`. Outside
-    `self_play`, a temperature of 0 turns that noise off.
+    Attributes:
+        exploration: cpuct, which weighs the priors against the values.
+        noise_alpha: The parameter of the Dirichlet distribution that the root's noise is drawn
+            from.
+        noise_fraction: The share of that noise in the root's priors. Outside `self_play`, a
+            temperature of 0 turns the noise off.
     """
 
     exploration: float = 1.25

@@ -141,10 +141,31 @@ def search(
     cache_size: int = Options.cache_size,
     threads: int | None = Options.threads,
 ) -> SearchResult:
-    """Search each board for its next action. The arguments are as for `self_play`.
+    """Search each board for its next action, by Monte Carlo tree search.
 
-    `temperature` scales the noise behind the choice; pass 0 for the strongest play. The result has
-    a batch axis even for a single Board. A finished game is a ValueError.
+    Args:
+        boards: A `Board`, a `BoardBatch`, or an iterable of `Board`s.
+        evaluate: A `Network`, a PyTorch module, or a function from observations (N, 24, 8, 8) to
+            logits (N, 273) and values (N,). `None` is the built-in network.
+        simulations: How many simulations each board gets. With 0, the action is drawn from the
+            masked policy.
+        seed: An integer, or a tuple of integers, that decides all that is random. `None` draws one.
+        temperature: Scales the noise in the choice of the action. 0 is the strongest play.
+        algorithm: The tree search: "gumbel", "puct", or a `Gumbel` or `PUCT` with other constants.
+        batch_size: The most positions that `evaluate` gets in one call.
+        pad: Whether to fill every batch up to `batch_size`, as a compiled model needs.
+        dtype: The type of the observations that `evaluate` gets: float32, float16, uint8 or bool.
+        channels_last: Whether an observation has the shape (8, 8, 24), and not (24, 8, 8).
+        cache_size: How many answers of `evaluate` are remembered, so that a position that comes
+            again is not evaluated again. With 0, none are.
+        threads: How many threads to use. `None` is one for each core. The results do not depend on
+            it.
+
+    Returns:
+        A row for each board. It has a batch axis even for a single `Board`.
+
+    Raises:
+        ValueError: A game is over.
     """
     options = Options(
         simulations=simulations,

@@ -81,13 +81,16 @@ class Network(NativeNetwork):
     """A small network for policy and value, which runs and learns natively on a CPU.
 
     `Network(seed)` is untrained, and `Network.builtin()` is the one that comes with the package.
-    Pass one wherever `evaluate` is taken. A search or a run of self-play keeps the weights that
-    it began with.
+    Pass one wherever `evaluate` is taken. A search or a run of self-play keeps the weights that it
+    began with.
 
-    width: the size of the accumulator: a multiple of 32, up to 2,048.
-    activation: the accumulator's, "crelu" (the clipped ReLU) or "screlu" (its square).
-    features: its optional groups of inputs, by default all: "captures", "goals", "blockades",
-        "hostages" and "support".
+    Args:
+        seed: An integer, or a tuple of integers, that decides the first weights. `None` draws one.
+        width: The size of the accumulator: a multiple of 32, up to 2,048.
+        activation: The accumulator's activation: "crelu", the clipped ReLU, or "screlu", its
+            square.
+        features: Its optional groups of inputs, among "captures", "goals", "blockades", "hostages"
+            and "support". `None` is all.
     """
 
     _TRANSIENT = "_learner", "_run_html"
@@ -131,16 +134,34 @@ class Network(NativeNetwork):
 
     @staticmethod
     def load(path: Path) -> Network:
-        """Read a file that `save` or `train` wrote. Raises ValueError for any other."""
+        """Read a network from a file.
+
+        Args:
+            path: A file that `save` or `train` wrote.
+
+        Raises:
+            ValueError: The file holds no network, or is damaged.
+        """
         return network_with(read_weights(path))
 
     def widened(self, width: int, seed: Seed = 0) -> Network:
-        """A copy with a wider accumulator and the same outputs, until it is fitted."""
+        """A copy with a wider accumulator and the same outputs, until it is fitted.
+
+        Args:
+            width: The new size of the accumulator: a multiple of 32, up to 2,048.
+            seed: An integer, or a tuple of integers, that decides the new units' weights.
+        """
         return network_with(self._weights.widened(width, _core.seed_key(seed)))
 
     def save(self, path: Path) -> None:
-        """Write a safetensors file. An earlier Network's is replaced once the new one is whole, and
-        any other file is a FileExistsError."""
+        """Write the network as a safetensors file.
+
+        Args:
+            path: The file. An earlier network's is replaced once the new one is whole.
+
+        Raises:
+            FileExistsError: The file holds anything else.
+        """
         name = checks.path(path)
         if _holds_something_else(name):
             raise FileExistsError(f"{name} is not an arimaa.Network; remove it, or save elsewhere")
@@ -150,10 +171,18 @@ class Network(NativeNetwork):
     def evaluate(
         self, boards: Board | Iterable[Board], *, threads: int | None = None
     ) -> tuple[Array, Array]:
-        """Logits (N, 273), which are -inf for illegal actions, and values (N,) for the mover.
+        """The network's policy and value for each board.
 
-        The result has a batch axis even for a single Board. A finished game is a ValueError. Many
-        boards are shared among `threads`, by default one for each core.
+        Args:
+            boards: A `Board`, a `BoardBatch`, or an iterable of `Board`s.
+            threads: The most threads that share a large batch. `None` is one for each core.
+
+        Returns:
+            Logits (N, 273), which are -inf for illegal actions, and values (N,) for the mover. They
+                have a batch axis even for a single `Board`.
+
+        Raises:
+            ValueError: A game is over.
         """
         logits, values = self._weights.evaluate(boards, threads)
         return logits, values
@@ -162,6 +191,10 @@ class Network(NativeNetwork):
         """The values of `evaluate` alone, which is faster. A finished game has 1 or -1.
 
         Each is for its board's side to move, so of `board.successors()` the lowest is the best.
+
+        Args:
+            boards: A `Board`, a `BoardBatch`, or an iterable of `Board`s.
+            threads: The most threads that share a large batch. `None` is one for each core.
         """
         return self._weights.values(boards, threads)
 
@@ -177,18 +210,28 @@ class Network(NativeNetwork):
         threads: int | None = None,
         progress: bool | None = None,
     ) -> list[Any]:
-        """Learn from a dataset's rows, in random order, and return the Losses of each epoch.
+        """Learn from a dataset's rows, in random order.
 
-        learning_rate: by default it falls with the rows that the network has learnt from in its
-            life.
-        td_lambda: the value target is the `td_value` of `Dataset.arrays`. At 1 it is the game's
-            result, and at 0 the search's value.
-        validation: held-out data to `validate` on after each epoch, which changes no weight. Each
-            epoch then gives ValidatedLosses.
-        threads: by default one for each core. The weights do not depend on it.
+        After any exception, Ctrl-C included, the network is as it was.
 
-        If the loss diverges, FloatingPointError is raised. After any exception, Ctrl-C included,
-        the network is as it was.
+        Args:
+            data: The rows to learn from.
+            epochs: How often to go through them.
+            seed: An integer, or a tuple of integers, that decides their order. `None` draws one.
+            learning_rate: A constant learning rate. With `None` it falls with the rows that the
+                network has learnt from in its life.
+            td_lambda: How the value target is blended: at 0 it is the search's value, and at 1 the
+                game's result.
+            validation: Held-out data to `validate` on after each epoch, which changes no weight.
+            threads: How many threads to use. `None` is one for each core. The results do not depend
+                on it.
+            progress: Whether to show a progress bar. `None` shows one in a terminal or a notebook.
+
+        Returns:
+            The `Losses` of each epoch, or with `validation` its `ValidatedLosses`.
+
+        Raises:
+            FloatingPointError: The loss diverged.
         """
         check_has_rows("data", data)
         if validation is not None:

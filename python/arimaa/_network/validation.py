@@ -37,8 +37,14 @@ _TOP_SHARE = 0.05
 class MoveMetrics(NamedTuple):
     """The `Metrics`, and how well an evaluator predicts whole moves, by `move_probabilities`.
 
-    move_accuracy: the share of turns in which the played move is the likeliest.
-    top_5_percent: the share in which it is among the likeliest 5% of the legal moves.
+    Attributes:
+        policy_loss: The cross-entropy with the rows' policies, in nats.
+        policy_accuracy: The share of rows in which the evaluator's likeliest action is one of the
+            row's likeliest.
+        value_error: The squared error of the evaluator's value against the game's result.
+        move_accuracy: The share of turns in which the played move is the likeliest.
+        top_5_percent: The share of turns in which the played move is among the likeliest 5% of the
+            legal moves.
     """
 
     policy_loss: float
@@ -131,16 +137,28 @@ def validate(
     threads: int | None = Batching.threads,
     progress: bool | None = None,
 ) -> Metrics | MoveMetrics:
-    """Compare an evaluator's outputs with the targets of every row, and return the Metrics.
+    """Compare an evaluator's outputs with the targets of every row.
 
-    fields: those of `Dataset.arrays` that `evaluate` also gets, as keyword arguments with an entry
-        for each observation. With `turns`, they must not change within a turn.
-    turns: also rank the played move among all the legal ones, in up to so many turns, and return
-        MoveMetrics. Each takes some thousands of evaluations. They are a fixed random sample of the
-        turns whose first row has a policy weight, and each counts by that weight.
+    No row is mirrored, and nothing is searched or learnt.
 
-    `evaluate` and the other arguments are as for `self_play`. No row is mirrored, and nothing is
-    searched or learnt.
+    Args:
+        evaluate: A `Network`, a PyTorch module, or a function from observations (N, 24, 8, 8) to
+            logits (N, 273) and values (N,). `None` is the built-in network.
+        data: The rows to compare with.
+        fields: Fields of `Dataset.arrays` that `evaluate` also gets, as keyword arguments with an
+            entry for each observation. With `turns`, they must not change within a turn.
+        turns: Also rank the played move among all the legal ones, in up to so many turns. Each
+            takes some thousands of evaluations. They are a fixed random sample of the turns whose
+            first row has a policy weight, and each counts by that weight.
+        batch_size: The most positions that `evaluate` gets in one call.
+        pad: Whether to fill every batch up to `batch_size`, as a compiled model needs.
+        dtype: The type of the observations that `evaluate` gets: float32, float16, uint8 or bool.
+        channels_last: Whether an observation has the shape (8, 8, 24), and not (24, 8, 8).
+        threads: How many threads to use. `None` is one for each core.
+        progress: Whether to show a progress bar. `None` shows one in a terminal or a notebook.
+
+    Returns:
+        The `Metrics`, or with `turns` the `MoveMetrics`.
     """
     batching = Batching(
         batch_size=batch_size, pad=pad, dtype=dtype, channels_last=channels_last, threads=threads

@@ -152,6 +152,10 @@ class Clock:
     """The mover's time for one turn, as `play` gets it. It is read-only, and runs as you think.
 
     To try a player by itself, `Clock("2s/10s")` starts a turn now, with the whole reserve.
+
+    Args:
+        time_control: As arimaa.com writes it: move/reserve/percent/most reserve/game/turn, of which
+            the later parts may be left out.
     """
 
     __slots__ = "_began", "_game", "_is_hurried", "_limit", "_longest", "_usual"

@@ -67,10 +67,21 @@ else:
         """Any object with `play` or `choose` is a player. If it has both, `choose` plays."""
 
         def play(self, board: Board, *, clock: Clock | None, seed: int) -> Move | str:
-            """A move for the rest of the turn, which may be a set-up. The board is a copy."""
+            """A move, or its text, for the rest of the turn, which may be a set-up.
+
+            Args:
+                board: A copy of the game, which the player may change.
+                clock: The time for this turn, or `None` if there is no time control.
+                seed: An integer for whatever is random in this move.
+            """
 
         def choose(self, boards: Sequence[Board], *, seed: Seed) -> ArrayLike:
-            """A legal action for each board, which may be mid-turn. The boards are copies."""
+            """A legal action for each board.
+
+            Args:
+                boards: Copies of several games, which may be mid-turn.
+                seed: An integer, or a tuple of integers, for whatever is random in this call.
+            """
 
         def close(self) -> None:
             """Release whatever the player holds. A player need not have it."""
@@ -161,14 +172,27 @@ class BasePlayer(Versioned):
     _TRANSIENT: ClassVar[tuple[str, ...]] = ("_pending_turns",)
 
     def choose(self, boards: Sequence[Board], *, seed: Seed = None) -> Array:
-        """An action for each board."""
+        """An action for each board, as an int64 array.
+
+        Args:
+            boards: Unfinished games, which may be mid-turn. They are not changed.
+            seed: An integer, or a tuple of integers, that decides all that is random. `None` draws
+                one.
+        """
         if users_method(self) == "play" and not is_being_asked(self):
             key = _core.seed_key(seed)
             return self._pending_turns.choose(boards, lambda b, i: turn_by_play(self, b, (key, i)))
         return self._choose(boards, seed)
 
     def play(self, board: Board, *, clock: Clock | None = None, seed: Seed = None) -> Move:
-        """Its move for the rest of the turn, within the clock's time. The board is not changed."""
+        """The player's move for the rest of the turn.
+
+        Args:
+            board: An unfinished game. It is not changed.
+            clock: The time that the move must be made in, or `None`.
+            seed: An integer, or a tuple of integers, that decides all that is random. `None` draws
+                one.
+        """
         _core.game_keys([board])  # raises for anything but a Board of an unfinished game
         checks.instance("clock", clock, Clock | None, "a Clock or None")
         key = _core.seed_key(None) if seed is None else seed
@@ -233,6 +257,10 @@ class GreedyPlayer(BasePlayer):
 
     It takes a goal or any other immediate win, and allows a goal only if every turn does. Its
     strength is the same in every release, so ratings can be anchored to it.
+
+    Args:
+        threads: How many threads share the boards of one `choose`. `None` is one for each core. Its
+            play does not depend on it.
     """
 
     _threads: int | None = None
@@ -246,10 +274,27 @@ class GreedyPlayer(BasePlayer):
 
 @public
 class SearchPlayer(BasePlayer):
-    """Searches for each action. The arguments are as for `search`, with no noise by default.
+    """Runs a tree search for each action, by default without noise.
 
-    With `simulations=0` it plays the evaluator's policy as it is. Under a clock it repeats its
-    search with more simulations, until its time is up or it has reached its own.
+    Under a clock it repeats its search with more simulations, until its time is up or it has
+    reached its own number.
+
+    Args:
+        evaluate: A `Network`, a PyTorch module, or a function from observations (N, 24, 8, 8) to
+            logits (N, 273) and values (N,). `None` is the built-in network.
+        simulations: How many simulations each action gets. With 0 it plays the evaluator's policy
+            as it is.
+        temperature: Scales the noise in the choice of actions. 0 is the strongest play.
+        algorithm: The tree search: "gumbel", "puct", or a `Gumbel` or `PUCT` with other constants.
+            Here "puct" has no Dirichlet noise.
+        batch_size: The most positions that `evaluate` gets in one call.
+        pad: Whether to fill every batch up to `batch_size`, as a compiled model needs.
+        dtype: The type of the observations that `evaluate` gets: float32, float16, uint8 or bool.
+        channels_last: Whether an observation has the shape (8, 8, 24), and not (24, 8, 8).
+        cache_size: How many answers of `evaluate` are remembered, so that a position that comes
+            again is not evaluated again. With 0, none are.
+        threads: How many threads to use. `None` is one for each core. The results do not depend on
+            it.
     """
 
     def __init__(

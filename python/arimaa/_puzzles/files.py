@@ -69,9 +69,14 @@ def table_text(rows: Iterable[Sequence[str]], delimiter: str) -> bytes:
 
 @public
 def write_puzzles(puzzles: Iterable[Puzzle], path: Path) -> None:
-    """Write puzzles as a table, with tabs or for FILE.csv commas.
+    """Write puzzles as a table, which a spreadsheet can edit.
 
-    A file with other content is a FileExistsError.
+    Args:
+        puzzles: The puzzles to write.
+        path: The file. It has commas if its name ends in .csv, and otherwise tabs.
+
+    Raises:
+        FileExistsError: The file has other content.
     """
     (name,), listed = checks.paths([path]), as_list(puzzles)
     check_count(len(listed))
@@ -136,8 +141,14 @@ def read_rows(file: IO[bytes], name: str) -> list[tuple[int, dict[str, str]]]:
 def read_puzzles(path: Path) -> list[Puzzle]:
     """Read a table with the columns position and kind, and perhaps solutions and source.
 
-    The solutions are found anew from the rules. Raises ParseError with the line, also for a puzzle
-    that has no solution or lists a wrong one. The name "-" stands for standard input.
+    The solutions are found anew from the rules.
+
+    Args:
+        path: The file. The name "-" stands for standard input.
+
+    Raises:
+        ParseError: A row cannot be read, or its puzzle has no solution or lists a wrong one. The
+            error has the line.
     """
     (name,), puzzles = checks.paths([path]), []
     with nullcontext(standard_input()) if path == STDIN else open(name, "rb") as file:

@@ -95,11 +95,15 @@ def find_puzzles(
     *,
     progress: bool | None = None,
 ) -> list[Puzzle]:
-    """The puzzles in these games, in order, with each position once.
+    """The puzzles in recorded games, in order, with each position once.
 
-    A position is one if at most 12 moves do its task, and each takes three steps or more. A
-    capture must also be the engine's move. `kinds` selects among
-    "goal", "win in two", "defence" and "capture".
+    A position is a puzzle if at most 12 moves do its task, and each takes three steps or more. A
+    capture must also be the engine's move.
+
+    Args:
+        games: A `Game` or several.
+        kinds: Which of "goal", "win in two", "defence" and "capture" to look for. `None` is all.
+        progress: Whether to show a progress bar. `None` shows one in a terminal or a notebook.
     """
     names = TASKS if kinds is None else [kinds] if isinstance(kinds, str) else kinds
     wanted = {checks.choice("kind", kind, *TASKS) for kind in names}

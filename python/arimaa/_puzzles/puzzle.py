@@ -36,9 +36,11 @@ MAX_BOARDS = 100_000_000
 class Puzzle(Versioned):
     """A position at the start of a turn, and a task that the rules alone can judge.
 
-    board: the position. Its history is dropped, so repetition plays no part.
-    kind: "goal", "win in two", "defence" or "capture". A move that wins at once solves any.
-    source: where it is from, as free text, which is kept as one line.
+    Args:
+        board: The position. Its history is dropped, so repetition plays no part.
+        kind: The task: "goal", "win in two", "defence" or "capture". A move that wins at once
+            solves any.
+        source: Where the puzzle is from, as free text, which is kept as one line.
     """
 
     _position: str
@@ -73,7 +75,14 @@ class Puzzle(Versioned):
         return f"{str(self.board.to_move).title()} to move: {TASKS[self.kind]}."
 
     def accepts(self, move: Move | str) -> bool:
-        """Whether a move solves it, in any order of steps. Raises as `Board.play` does."""
+        """Whether a move solves the puzzle.
+
+        Args:
+            move: A `Move` or its text, in any order of steps.
+
+        Raises:
+            IllegalMoveError: The move breaks a rule.
+        """
         return _core.solves(self.board, self.kind, self.board.play(move))
 
     def __repr__(self) -> str:
@@ -96,9 +105,13 @@ def as_list(puzzles: Puzzle | Iterable[Puzzle]) -> list[Puzzle]:
 @public
 @dataclass(frozen=True, repr=False)
 class PuzzleScore(Versioned):
-    """The result of `solve`. `moves` and `solved` have an entry for each of `puzzles`.
+    """The result of `solve`.
 
-    A move is None where the player forfeited.
+    Attributes:
+        player: The player's name.
+        puzzles: The puzzles that it was given.
+        moves: Its move in each puzzle, or `None` where it forfeited.
+        solved: For each puzzle, whether that move solves it.
     """
 
     player: str
@@ -137,7 +150,14 @@ class PuzzleScore(Versioned):
 def solve(
     player: Player, puzzles: Iterable[Puzzle], *, seed: Seed = 0, progress: bool | None = None
 ) -> PuzzleScore:
-    """Let a player make one move in each puzzle. It is not told the task, and is not closed."""
+    """Let a player make one move in each puzzle, and count those that it solves.
+
+    Args:
+        player: Any player. It is not told the task, and is not closed.
+        puzzles: The puzzles to give it.
+        seed: An integer, or a tuple of integers, that decides all that is random. `None` draws one.
+        progress: Whether to show a progress bar. `None` shows one in a terminal or a notebook.
+    """
     name, listed, key = name_of(player), as_list(puzzles), _core.seed_key(seed)
     moves: list[Move | None] = []
     with progress_bar(progress, len(listed), "solve", "puzzles") as bar:

@@ -110,44 +110,60 @@ def self_play(
     resume: bool = False,
     progress: bool | None = None,
 ) -> Dataset:
-    """Play games and record a training row for each decision.
+    """Play games, and record a training row for each decision.
 
-    evaluate: maps observations (N, 24, 8, 8) to (logits (N, 273), values (N,) from -1 to 1).
-        It may also be a Network, and None is `Network.builtin()`. An Engine with a limit of nodes
-        plays with its own evaluator and search, in the place of `simulations` and `algorithm`.
-        Any other player, or an Engine with a level or a time, plays as in a match, and each action
-        is its own policy target. A search's settings are then a ValueError, unless `opponent` is an
-        evaluator, to which they apply.
-    out: a folder or URI to add the games to; the result is all that it then holds. None keeps
-        them in memory. The same call again plays only the games that the folder lacks. The same
-        seed with another evaluator or setting is a ValueError.
-    simulations: per decision. With 0, actions are drawn from the masked policy.
-    seed: None draws one, which the dataset records.
-    start: a Board or several to begin from in turn, instead of set-up. An iterator is read as
-        the games need it.
-    max_turns: a game this long, counting each side's turns, is judged by the score rule.
-    temperature: one value, or one for each turn from the start with the last holding after.
-        0 always plays the best action.
-    algorithm: "gumbel", "puct", or a `Gumbel` or `PUCT` with other constants.
-    full_search_share: the share of decisions searched in full. The others get
-        `cheap_simulations` and a policy weight of 0.
-    opponent: another evaluator, which searches alike, or a Player. `evaluate` has gold in games 0,
-        2, 4 and so on, and the opponent's rows get a policy weight of 0. A game that a Player
-        forfeits is kept as far as it went, with a value weight of 0.
-    names: what the tags call those two.
-    resign: a side resigns when a full search at the start of its turn gives less than this.
-    played_out_share: the share of games that go on even so. `Dataset.info` tells how often
-        resigning would have been wrong.
-    batch_size: the most rows that `evaluate` sees. With `pad` it always sees that many.
-    dtype, channels_last: of the observations.
-    cache_size: how many of the network's answers to remember during this call.
-    threads: by default one for each core. The games do not depend on it.
-    resume: says that what cannot be known is the same as when `out` got this seed's games: your
-        own player, an outside engine, or an evaluator with random outputs.
-    progress: whether to show a bar; by default, in a terminal or notebook.
-
-    If anything is raised, Ctrl-C included, the finished games are kept and the exception's
+    If anything is raised, Ctrl-C included, the finished games are kept, and the exception's
     `dataset` attribute holds them.
+
+    Args:
+        evaluate: A `Network`, a PyTorch module, or a function from observations (N, 24, 8, 8) to
+            logits (N, 273) and values (N,) from -1 to 1. `None` is the built-in network. An
+            `Engine` with a limit of nodes plays with its own evaluator and search, in place of
+            `simulations` and `algorithm`. Any other player, or an `Engine` with a level or a time,
+            plays as in a match, and each of its actions is its own policy target. A search's
+            settings are then refused, unless `opponent` is an evaluator, to which they apply.
+        games: How many games to play.
+        out: A folder or URI to add the games to. The same call again, with the same seed, plays
+            only the games that it lacks. `None` keeps them in memory.
+        simulations: How many simulations each decision gets. With 0, actions are drawn from the
+            masked policy.
+        seed: An integer, or a tuple of integers, that decides the games. `None` draws one, which
+            the dataset records.
+        start: A `Board` or several to begin the games from, in turn, in place of set-up. An
+            iterator is read as the games need it.
+        max_turns: A game this long, counting each side's turns, is judged by the score rule. `None`
+            is no limit.
+        temperature: Scales the noise in the choice of actions, and 0 always plays the best. A list
+            has a value for each turn from the start, and its last holds from then on.
+        algorithm: The tree search: "gumbel", "puct", or a `Gumbel` or `PUCT` with other constants.
+        full_search_share: The share of decisions that are searched in full. The others get
+            `cheap_simulations`, and a policy weight of 0.
+        cheap_simulations: How many simulations a decision gets if it is not searched in full.
+        opponent: Another evaluator, which searches alike, or a player. `evaluate` has gold in games
+            0, 2, 4 and so on, and the opponent's rows get a policy weight of 0. A game that a
+            player forfeits is kept as far as it went, with a value weight of 0.
+        names: What the games' tags call `evaluate` and its opponent.
+        resign: A side resigns when a full search at the start of its turn gives less than this
+            value. `None` is never.
+        played_out_share: The share of games that are played out although a side would resign.
+            `Dataset.info` tells how often resigning would have been wrong.
+        batch_size: The most positions that `evaluate` gets in one call.
+        pad: Whether to fill every batch up to `batch_size`, as a compiled model needs.
+        dtype: The type of the observations that `evaluate` gets: float32, float16, uint8 or bool.
+        channels_last: Whether an observation has the shape (8, 8, 24), and not (24, 8, 8).
+        cache_size: How many answers of `evaluate` are remembered, so that a position that comes
+            again is not evaluated again. With 0, none are.
+        threads: How many threads to use. `None` is one for each core. The games do not depend on
+            it.
+        resume: Says that what cannot be known is the same as when `out` got this seed's games: your
+            own player, an outside engine, or an evaluator with random outputs.
+        progress: Whether to show a progress bar. `None` shows one in a terminal or a notebook.
+
+    Returns:
+        All that `out` then holds, or without one the games played.
+
+    Raises:
+        ValueError: `out` holds games from the same seed with another evaluator or setting.
     """
     options = Options(
         simulations=simulations,

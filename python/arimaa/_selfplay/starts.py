@@ -21,7 +21,12 @@ def training_starts(count: int, seed: Seed = None) -> list[Board]:
     """Varied boards, as `train` begins its games from. Pass them to `self_play` as `start`.
 
     16% are the empty board, 18% follow two set-ups, 46% have pieces removed, and 20% have pieces
-    scattered. With one seed, a longer list begins with the shorter one.
+    scattered.
+
+    Args:
+        count: How many boards to make.
+        seed: An integer, or a tuple of integers, that decides them. With one seed, a longer list
+            begins with the shorter one. `None` draws one.
     """
     count = checks.count("count", count, 0, _MAX_TRAINING_STARTS)
     return _core.training_starts(count, _core.seed_key(seed), _core.start_shares())

@@ -22,15 +22,36 @@ from arimaa._data.streaming import TD_LAMBDA, WINDOW_ROWS, SamplerConfig, field_
 
 
 class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
-    """A Dataset's batches as tensors, to iterate or for `DataLoader(batches, batch_size=None)`.
+    """A `Dataset`'s batches as tensors, to iterate or for `DataLoader(batches, batch_size=None)`.
 
     An epoch gives each row exactly once across all workers and ranks, and every rank gets the same
     number of batches, `len(batches)`. A row is repeated only where no batch can be split for that.
-    `rank` and `world_size` default to those of `torch.distributed`. Every rank must then make this
-    call, which raises unless they agree on the rows and `seed`. Call `set_epoch` for a new order.
+    Call `set_epoch` for a new order.
 
-    With `fields` or `unroll` it gives dicts, as `Dataset.arrays` does, and otherwise `Batch`es. The
-    other arguments are as there, and each worker has a `window` of its own.
+    If `rank` and `world_size` come from `torch.distributed`, every rank must make this call, which
+    raises unless they agree on the rows and `seed`.
+
+    Args:
+        data: The rows.
+        batch_size: The rows of each batch, on each rank.
+        fields: Fields of `Dataset.arrays`. With these or with `unroll` it gives dicts, and
+            otherwise `Batch`es.
+        td_lambda: How `td_value` is blended: at 0 it is the search's value, and at 1 the game's
+            result.
+        unroll: If it is given, each field has a second axis of that many consecutive rows of a
+            game. The further field `valid` marks those before its end, and the others are zero.
+        shuffle: Whether to visit groups of games in random order, and mix their rows.
+        mirror: Whether to swap left and right in a random half of the rows. `None` follows
+            `shuffle`. A dict from your own columns to their rules, as `Writer` takes it, turns
+            mirroring on and overrides the stored rules.
+        seed: An integer, or a tuple of integers, that decides the order and the mirroring. `None`
+            draws one.
+        dtype: The type of the observations: float32, float16, uint8 or bool.
+        channels_last: Whether an observation has the shape (8, 8, 24), and not (24, 8, 8).
+        drop_last: Whether to leave out a last batch that is short.
+        window: About how many rows are mixed at a time. Each takes some 350 bytes of memory.
+        rank: This process's rank. `None` is that of `torch.distributed`, or else 0.
+        world_size: The number of ranks. `None` is that of `torch.distributed`, or else 1.
     """
 
     __module__ = "arimaa.torch"
@@ -105,7 +126,11 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
             )
 
     def set_epoch(self, epoch: int) -> None:
-        """Choose the order and the mirroring of the next pass."""
+        """Choose the order and the mirroring of the next pass.
+
+        Args:
+            epoch: The number of that pass. With the seed, it decides both.
+        """
         self._epoch.fill_(checks.count("epoch", epoch, 0))
 
     def _upgrade(self, version: int, state: dict[str, Any]) -> dict[str, Any]:

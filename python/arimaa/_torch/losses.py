@@ -49,8 +49,13 @@ def loss(
     """The mean over a batch of the policy's cross-entropy plus the value's squared error.
 
     Illegal actions are masked, and each row counts by its `policy_weight` and `value_weight`.
-    `batch` is a Batch or a dict of fields, as arrays or as tensors on any device. The value target
-    is its `td_value` if it has one, and otherwise `value`, the game's result.
+
+    Args:
+        logits: The module's logits, of shape (N, 273).
+        values: The module's values, of shape (N,) or (N, 1).
+        batch: A `Batch` or a dict of fields, as arrays or as tensors on any device. The value
+            target is its `td_value` if it has one, and otherwise `value`, the game's result.
+        value_loss_weight: The factor on the value's squared error.
     """
     policy, value = weighted_losses(logits, values, batch)
     return (policy + value_loss_weight * value).mean()

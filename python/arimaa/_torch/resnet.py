@@ -24,8 +24,10 @@ def _convolution(inputs: int, outputs: int) -> nn.Module:
 class ResNet(nn.Module):
     """A residual network that maps observations (N, 24, 8, 8) to logits (N, 273) and values (N,).
 
-    Each of the `blocks` has two 3 by 3 convolutions with this many `channels`. `seed` decides the
-    first weights, and None draws one.
+    Args:
+        blocks: The number of residual blocks, each with two 3 by 3 convolutions.
+        channels: The channels of each convolution.
+        seed: An integer, or a tuple of integers, that decides the first weights. `None` draws one.
     """
 
     __module__ = "arimaa.torch"
@@ -59,6 +61,11 @@ class ResNet(nn.Module):
             )
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits (N, 273), and the values (N,) from -1 to 1.
+
+        Args:
+            planes: The observations, of shape (N, 24, 8, 8).
+        """
         material = planes[:, :_PIECE_PLANES].sum((2, 3))
         # Channels last is faster, but gives batch normalisation wrong gradients on Apple's MPS.
         is_safe = planes.device.type in ("cpu", "cuda")

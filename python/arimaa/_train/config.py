@@ -77,11 +77,89 @@ def _setting(default: Any, allowed: tuple[Any, ...]) -> Any:
 @public
 @dataclass(frozen=True, kw_only=True, repr=False)
 class TrainConfig(Versioned):
-    """The recipe of `train`. docs/experiments.md has each setting's meaning and default.
+    """The recipe of `train`. It is frozen, and `dataclasses.replace` changes a copy.
 
-    A setting that is None takes a default which depends on whether a Network or a PyTorch module is
-    trained, and on its device. An unknown name or a bad value is an error.
-    `dataclasses.replace` changes a copy.
+    A setting that is `None` takes a default which depends on whether a `Network` or a PyTorch
+    module is trained, and on its device. An unknown name or a bad value is an error.
+
+    A network's age is its rows fitted, divided by `reuse`. After n rows fitted, the learning rate
+    is `learning_rate / sqrt((1 + n / sqrt_decay_rows) * (1 + n / linear_decay_rows))`.
+
+    Attributes:
+        algorithm: The search of self-play: "engine" for an `Engine` as teacher, or "gumbel" or
+            "puct" for a tree search. A `Gumbel(...)` or a `PUCT(...)` also sets that search's
+            settings.
+        simulations: The simulations of a full search for one step. An engine gets four times as
+            many nodes for each turn.
+        engine_params: The `params` of the teaching engine, such as `teacher_root_actions`.
+        max_considered: How many of the likeliest actions Gumbel search visits at the root.
+        exploration: How much PUCT weighs the priors against the values.
+        noise_alpha: The parameter of the Dirichlet noise at PUCT's root.
+        noise_fraction: The share of Dirichlet noise in the priors at PUCT's root.
+        temperature: Scales the noise in the choice of actions. A list has a value for each turn,
+            and its last holds from then on.
+        full_search_share: The share of steps that get the full search, and train the policy.
+        cheap_simulations: The simulations of a step that does not get the full search.
+        max_turns: A game this long, counting each side's turns, is judged by the score rule.
+        resign: A side resigns when its value is below this. At -1 it never does.
+        played_out_share: The share of games that are played out although a side would resign.
+        empty_starts: The weight, among the starting positions, of the empty board.
+        greedy_setup_starts: The weight, among the starting positions, of boards after
+            `GreedyPlayer`'s set-ups.
+        random_setup_starts: The weight, among the starting positions, of boards after random
+            set-ups.
+        thinned_starts: The weight, among the starting positions, of set-ups with pieces removed.
+        scattered_starts: The weight, among the starting positions, of pieces scattered over the
+            board.
+        blockaded_starts: The weight, among the starting positions, of set-ups with an elephant
+            blockaded, or nearly so.
+        warm_up_teacher: What plays in place of a young network: a search with the "handwritten"
+            score, a search with the "builtin" network, or for "distilled" the built-in network
+            alone, whose outputs are then the targets.
+        warm_up_rows: The warm-up teacher plays each round that begins before the network has been
+            fitted to this many rows.
+        distilled_surplus: How many times as many games a distilled round plays for the rows that it
+            fits, as such games are cheap.
+        block_games: How many games of a round are played and stored at a time.
+        round_share: The new rows of a round, as a share of the network's age.
+        min_round_rows: The fewest new rows of a round.
+        max_round_rows: The most new rows of a round.
+        window_share: The size of the replay buffer, which holds the newest rows, as a share of the
+            network's age.
+        min_window_rows: The fewest rows of the replay buffer.
+        max_window_rows: The most rows of the replay buffer.
+        reuse: How often a row is learnt from, on average.
+        td_lambda: How the value target is blended: at 0 it is the search's value, and at 1 the
+            game's result.
+        setup_policy_power: The power to which a set-up's policy target is raised, which keeps
+            set-ups varied.
+        value_loss_weight: How much the value loss counts beside the policy loss.
+        auxiliary_loss_weight: How much the loss of each auxiliary output of a `Network` counts
+            beside the policy loss. They predict the game's length, and captures.
+        module_optimiser: The optimiser of a module's wide linear and convolutional layers: "muon"
+            or "adamw". Its other weights learn by AdamW.
+        batch_size: The rows of one step of the optimiser.
+        learning_rate: The learning rate of an untrained network.
+        sqrt_decay_rows: From about so many rows fitted, the learning rate falls as one over their
+            square root.
+        linear_decay_rows: From about so many rows fitted, the learning rate falls as one over the
+            rows.
+        beta: The decay of the optimiser's average of squared gradients.
+        epsilon: A small number that keeps the optimiser from dividing by almost zero.
+        weight_decay: Decoupled weight decay, as in AdamW.
+        average_span: The network that plays and is saved is a moving average of the weights, over
+            this share of its life.
+        rating_simulations: The simulations for each step in the games that rate a checkpoint.
+        min_rating_games: The fewest games against each opponent in a rating. They grow with the
+            time since the last rating.
+        max_rating_games: The most games against each opponent in a rating. With 0, nothing is rated
+            and there is no curve.
+        min_rating_seconds: The shortest time between two ratings. Above it, that time is the run's
+            time so far.
+        max_rating_seconds: The longest time between two ratings.
+        keep_checkpoints: How many of the newest rated networks stay in the run's folder.
+        keep_games: How many of the newest games stay in the run's folder, even after they have left
+            the replay buffer.
     """
 
     algorithm: str | Gumbel | PUCT = _setting("engine", ("engine", "gumbel", "puct"))
@@ -177,9 +255,14 @@ class TrainConfig(Versioned):
 
     @staticmethod
     def load(path: Path) -> TrainConfig:
-        """Read a UTF-8 TOML file of `name = value` lines, or the latest config of a run's folder.
+        """Read a config. The settings that a file leaves out have their defaults.
 
-        The settings that a file leaves out have their defaults.
+        Args:
+            path: A UTF-8 TOML file of `name = value` lines, or a run's folder for its latest
+                config.
+
+        Raises:
+            ValueError: A name is unknown, a value is bad, or the file is no config.
         """
         name = checks.path(path)
         if os.path.isdir(name):

@@ -41,21 +41,35 @@ class Learner(Protocol):
         """The fields of `Dataset.arrays` that its batches have beyond the usual ones."""
 
     def evaluate(self, observations: Any, /) -> tuple[Any, Any]:
-        """The logits (N, 273) and values (N,) of float32 observations. N is a power of two."""
+        """The logits (N, 273) and the values (N,).
+
+        Args:
+            observations: A float32 array of shape (N, 24, 8, 8), in which N is a power of two.
+        """
 
     def fit(self, batches: Iterable[dict[str, Array]], /) -> Mapping[str, float]:
         """Learn from one round's batches, and return the mean of each loss by its name.
 
-        A batch has `batch_size` rows of observation, action_mask, policy, policy_weight, td_value,
-        value_weight and the `fields`. `batches.seed` is an integer for whatever is random in this
-        fit, and `batches.rows_fitted` counts the run's rows so far, for a schedule.
+        Args:
+            batches: Dicts of arrays with `batch_size` rows of observation, action_mask, policy,
+                policy_weight, td_value, value_weight and the `fields`. `batches.seed` is an integer
+                for whatever is random in this fit, and `batches.rows_fitted` counts the run's rows
+                so far, for a schedule.
         """
 
     def save(self, path: Path, /) -> object:
-        """Write one file with all that it takes to go on: the weights and the optimiser's state."""
+        """Write one file with all that it takes to go on: the weights and the optimiser's state.
+
+        Args:
+            path: The file to write, under exactly this name.
+        """
 
     def load(self, path: Path, /) -> object:
-        """Become what `save` wrote."""
+        """Become what `save` wrote.
+
+        Args:
+            path: The file to read.
+        """
 
 
 def _this_thread() -> tuple[int, int]:

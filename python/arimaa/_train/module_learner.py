@@ -100,18 +100,22 @@ def _tensors(module: nn.Module) -> list[Tensor]:
 class Learner:
     """A PyTorch module with your own loss, optimiser or schedule, for `train(network=...)`.
 
-    The module returns logits, values and any further outputs. A copy of it is fitted, and `module`
-    gets a moving average of that copy's weights. What you leave out follows the run's config. A new
-    run begins with a new optimiser, and counts its rows from 0.
+    What you leave out follows the run's config. A new run begins with a new optimiser, and counts
+    its rows from 0.
 
-    loss: takes all the outputs and the batch, a dict of tensors on the module's device. It returns
-        a scalar, or a dict of named scalars to add up.
-    fields: the fields of `Dataset.arrays` that the batch has beyond the usual ones.
-    optimizer: takes the module to fit, and returns a `torch.optim.Optimizer` for its parameters.
-    schedule: takes the number of rows fitted so far, and returns a factor on the learning rate.
-    precision: "float32", or "bfloat16" for mixed precision. The default is that of the weights,
-        but our `ResNet` gets bfloat16 on a device that has instructions for it.
-    compile: whether to fit through `torch.compile`.
+    Args:
+        module: It returns logits, values and any further outputs. A copy of it is fitted, and the
+            attribute `module` gets a moving average of that copy's weights.
+        loss: A function of all the outputs and of the batch, which is a dict of tensors on the
+            module's device. It returns a scalar, or a dict of named scalars to add up.
+        fields: The fields of `Dataset.arrays` that the batch has beyond the usual ones.
+        optimizer: A function of the module to fit, which returns a `torch.optim.Optimizer` for its
+            parameters.
+        schedule: A function of the number of rows fitted so far, which returns a factor on the
+            learning rate.
+        precision: "float32", or "bfloat16" for mixed precision. `None` is that of the weights, but
+            our `ResNet` gets bfloat16 on a device that has instructions for it.
+        compile: Whether to fit through `torch.compile`.
     """
 
     __module__ = "arimaa.torch"
@@ -143,11 +147,19 @@ class Learner:
         self._fitting: Fitting | None = None
 
     def evaluate(self, observations: Any, /) -> tuple[Array, Array]:
-        """The logits and the values of `module`."""
+        """The logits (N, 273) and the values (N,) of `module`.
+
+        Args:
+            observations: An array of shape (N, 24, 8, 8).
+        """
         return evaluator_of(self)(observations)
 
     def fit(self, batches: Iterable[dict[str, Array]], /) -> dict[str, float]:
-        """Take a step for each batch, as from `Dataset.arrays`, and return the mean losses."""
+        """Take a step of the optimiser for each batch, and return the mean losses by name.
+
+        Args:
+            batches: Dicts of arrays, as from `Dataset.arrays`.
+        """
         fitting = fitting_of(self)
         if not isinstance(batches, RoundBatches):
             return fitting.fit(batches, resolved(TrainConfig(), device_of(self)))
@@ -155,11 +167,19 @@ class Learner:
             return fitting.fit(batches, batches.config)
 
     def save(self, path: Path | IO[bytes], /) -> None:
-        """Write the weights, their average and the optimiser's state to a file."""
+        """Write the weights, their average and the optimiser's state to a file.
+
+        Args:
+            path: A path, or an open binary file.
+        """
         torch.save(fitting_of(self).state(), path)
 
     def load(self, path: Path | IO[bytes], /) -> None:
-        """Go on from what `save` wrote. The optimiser keeps the settings that it has now."""
+        """Go on from what `save` wrote. The optimiser keeps the settings that it has now.
+
+        Args:
+            path: A path, or an open binary file.
+        """
         fitting_of(self).restore(torch.load(path, "cpu", weights_only=True))
 
 

@@ -237,29 +237,43 @@ def train(
     callback: Callback | None = None,
     progress: bool | None = None,
 ) -> _Trained:
-    """Train a Network, a PyTorch module or any Learner by self-play, and return the trained copy.
+    """Train a `Network`, a PyTorch module or any `Learner` by self-play.
 
-    out: the run's folder. It gets the network, rounds.csv, reports.csv, reports.svg, and the newest
-        games as a dataset in games. If it holds a run, that one goes on, however it was stopped.
-    minutes: about how long this call takes. With `games`, it is no limit unless it is given too.
-    network: where a new run begins; by default an untrained Network. It is left unchanged. A module
-        is trained on its own device. To resume its run, give one that computes the same from the
-        run's weights, and is untrained if the first one was.
-    threads: by default one for each core. A Network's weights do not depend on it.
-    seed: None draws one, or resumes with the run's own. A run with another is refused.
-    games: the run ends when it has played this many in all. The same games, seed and config give
-        the same weights, also if the run is killed and resumed.
-    config: the recipe; by default the run's own, or for a new one `TrainConfig()`. A run with
-        another is refused, unless `reconfigure` is true. So is a setting that would have no effect.
-    mix: a dataset to learn from too, and its share of each fit's rows. A run with another is
-        refused, unless `reconfigure` is true.
-    validation: a dataset on which `validate` measures the network after each round.
-    resume: says that the network is the run's own where that cannot be known: if it has a loss or
-        an optimiser of yours, if its outputs are random, or if the run is from before 0.3.
-    callback: called after each round has been saved, with a dict of its figures.
-    progress: whether to show a bar and each rating; by default, in a terminal or notebook.
+    Args:
+        out: The run's folder. It gets the network, rounds.csv, curve.csv, curve.svg, and the newest
+            games as a dataset in games. If it holds a run, that one goes on, however it was
+            stopped.
+        minutes: About how long this call takes. `None` is 10 minutes, or no limit if `games` is
+            given.
+        network: Where a new run begins: a `Network`, a PyTorch module or a `Learner`, which is left
+            unchanged. `None` is an untrained `Network`. A module is trained on its own device. To
+            resume its run, give one that computes the same from the run's weights, and is untrained
+            if the first one was.
+        threads: How many threads to use. `None` is one for each core. A `Network`'s weights do not
+            depend on it.
+        seed: An integer, or a tuple of integers, that decides the run. `None` resumes with the
+            run's own, or else draws one.
+        games: The run ends when it has played this many games in all. The same games, seed and
+            config give the same weights, also if the run is killed and resumed.
+        config: The recipe. `None` is the run's own, or for a new run `TrainConfig()`.
+        mix: A dataset to learn from too, and its share of each fit's rows.
+        validation: A dataset on which `validate` measures the network after each round.
+        reconfigure: Whether a run may go on with another `config` or `mix`.
+        resume: Says that the network is the run's own where that cannot be known: if it has a loss
+            or an optimiser of yours, if its outputs are random, or if the run is from before
+            release 0.3.
+        callback: A function that is called after each round has been saved, with a dict of the
+            round's figures.
+        progress: Whether to show a progress bar and each rating. `None` shows them in a terminal or
+            a notebook.
 
-    If the loss diverges, FloatingPointError is raised, and the folder keeps the last good network.
+    Returns:
+        The trained copy of `network`.
+
+    Raises:
+        ValueError: `out` holds a run with another seed, network, config or mix, or a setting would
+            have no effect.
+        FloatingPointError: The loss diverged. The folder keeps the last good network.
     """
     trained: _Trained = Training(
         out=out,

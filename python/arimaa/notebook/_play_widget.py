@@ -37,13 +37,21 @@ def _about_level(level: int) -> str:
 
 
 class PlayWidget(BoardWidget):
-    """A board on which you play `color`, "gold" or "silver", against a player.
+    """A board on which you play against the engine, or any other player.
 
-    The default opponent is the engine, whose `level` goes from 1 to 10. The game begins at
-    set-up, or from a copy of `board`. Click a piece and then a marked square, drag it, or use the
-    arrow keys and Enter. To push, move the enemy first; to pull, move it second. `board` and `game`
-    give the game so far. `size`, `style` and `flipped` are as for `Board.svg`, and by default your
-    side is at the bottom.
+    Click a piece and then a marked square, drag it, or use the arrow keys and Enter. To push, move
+    the enemy first. To pull, move it second.
+
+    Args:
+        opponent: The player of the other side. `None` is the engine, at `level`.
+        board: A position to begin from, which is copied. `None` begins at set-up.
+        color: Your side: a `Color`, "gold" or "silver".
+        level: The strength of the default opponent, from 1 to 10. `None` is 3.
+        seed: An integer, or a tuple of integers, that decides the opponent's play. `None` draws
+            one.
+        size: The width of the board in pixels.
+        flipped: Whether silver is at the bottom. With `None`, your side is.
+        style: How the pieces are drawn: "animals" or "chess".
     """
 
     _esm = script("play.js")

@@ -44,11 +44,14 @@ def _solution(puzzle: Puzzle) -> tuple[str, Move | None]:
 
 
 class PuzzleWidget(BoardWidget):
-    """Shows one Puzzle or several in turn, to be solved by moving as in a PlayWidget.
+    """Shows puzzles in turn, to be solved by moving as in a `PlayWidget`.
 
     Any move that works is accepted, and a wrong one is refuted. A win in two is played to its end.
-    `results` has an entry for each puzzle: whether your first attempt solved it, or None before
-    one. `size` and `style` are as for `Board.svg`.
+
+    Args:
+        puzzles: A `Puzzle` or several.
+        size: The width of the board in pixels.
+        style: How the pieces are drawn: "animals" or "chess".
     """
 
     _esm = script("play.js")

@@ -20,13 +20,20 @@ _ANSWER_NODES = 60_000
 
 
 class ReplayWidget(BoardWidget):
-    """Replays a Game, or a Board's history, with a slider, buttons and the arrow keys.
+    """Replays a game with a slider, buttons and the arrow keys.
 
-    It moves by turns, or with `by_step` by single steps. The down key enters a variation, and the
-    up key leaves it. A click in the move list, or in the graph of an annotated game's values, goes
-    there. "Try a move" lets you play your own from any position, or in place of a mistake.
-    `engine` judges and answers it, and it joins the list as a variation. `board` is the position
-    shown. The other arguments are as for `Board.svg`.
+    The down key enters a variation, and the up key leaves it. A click in the move list, or in the
+    graph of an annotated game's values, goes there. "Try a move" lets you play your own from any
+    position, or in place of a mistake, and it joins the list as a variation.
+
+    Args:
+        game: A `Game`, or a `Board` for its history.
+        by_step: Whether to move by single steps, and not by turns.
+        engine: The engine that judges and answers a move that you try. `None` is one with the
+            built-in network.
+        size: The width of the board in pixels.
+        flipped: Whether silver is at the bottom.
+        style: How the pieces are drawn: "animals" or "chess".
     """
 
     _esm = script("graph.js", "replay.js")

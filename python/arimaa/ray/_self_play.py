@@ -226,16 +226,26 @@ def self_play(
 ) -> Dataset:
     """Play the games that `arimaa.self_play` would, on several actors.
 
-    make_evaluator: called once in each actor to build its evaluator or player. It may also be a
-        Network, a player, or None for the built-in one.
-    out: a folder that every node sees, or an object store's URI.
-    workers: the number of actors; by default as many as the cluster now has room for.
-    num_cpus, num_gpus: what each actor reserves.
-    options: the other arguments of `arimaa.self_play`. `threads` defaults to `num_cpus`.
+    A lost actor is replaced, and its unwritten games are played again. The run fails if losses go
+    on with no game written. If anything is raised, the finished games are kept, and the exception's
+    `dataset` attribute holds them.
 
-    A lost actor is replaced and its unwritten games are played again. The run fails if losses go on
-    with no game written. Exceptions keep the finished games, and the same call again plays only
-    the games that `out` lacks, as in `arimaa.self_play`.
+    Args:
+        make_evaluator: A function that each actor calls once to build its evaluator or player. It
+            may also be a `Network`, a player, or `None` for the built-in network.
+        games: How many games to play.
+        out: A folder that every node sees, or an object store's URI. The same call again, with the
+            same seed, plays only the games that it lacks.
+        workers: The number of actors. `None` is as many as the cluster now has room for.
+        num_cpus: The CPUs that each actor reserves.
+        num_gpus: The GPUs that each actor reserves.
+        resume: Says that what cannot be known is the same as when `out` got this seed's games: your
+            own player, an outside engine, or an evaluator with random outputs.
+        progress: Whether to show a progress bar. `None` shows one in a terminal or a notebook.
+        **options: The other arguments of `arimaa.self_play`. `threads` defaults to `num_cpus`.
+
+    Returns:
+        All that `out` then holds.
     """
     check_connected()
     if out is None:

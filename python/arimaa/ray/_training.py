@@ -86,13 +86,23 @@ def train(
 ) -> Any:
     """Run `arimaa.train`, with its self-play on the cluster and its fitting in this process.
 
-    out: a local folder. No other node needs to see it.
-    workers: about how many tasks a round is cut into; by default as many as there is room for.
-    num_cpus, num_gpus: what each task reserves. With a GPU, a PyTorch module plays on it.
-    options: the other arguments of `arimaa.train`. `threads` is for fitting and rating.
-
-    The games of a lost worker are played again. A Network gets the weights that `arimaa.train`
+    The games of a lost worker are played again. A `Network` gets the weights that `arimaa.train`
     would give it, and either function can resume the other's run.
+
+    Args:
+        out: The run's folder, which is local. No other node needs to see it.
+        minutes: About how long this call takes. `None` is 10 minutes, or no limit if `games` is
+            given.
+        network: Where a new run begins: a `Network`, a PyTorch module or a `Learner`. `None` is an
+            untrained `Network`.
+        workers: About how many tasks a round is cut into. `None` is as many as the cluster now has
+            room for.
+        num_cpus: The CPUs that each task reserves.
+        num_gpus: The GPUs that each task reserves. With one, a PyTorch module plays on it.
+        **options: The other arguments of `arimaa.train`. `threads` is for fitting and rating.
+
+    Returns:
+        The trained copy of `network`.
     """
     check_connected()
     training = Training(out=out, minutes=minutes, network=network, **options)
