@@ -1,6 +1,8 @@
 """Each way of installing gives a package that plays, outside the checkout."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -39,6 +41,7 @@ def test_installing(tmp_path, kind):
         run("-m", "maturin", *build, "--out", tmp_path / "dist", cwd=ROOT, env=BUILDING)
         (source,) = (tmp_path / "dist").iterdir()
         assert kind == "sdist" or "cp311-abi3" in source.name
+        run("-m", "twine", "check", "--strict", source)
     run(
         "-m",
         "pip",
@@ -70,3 +73,21 @@ def test_numpy_1_never_meets_a_pyarrow_that_refuses_it(system, machine):
 
     assert allows("numpy", "1.26.4") == ((system, machine) == ("darwin", "x86_64"))
     assert allows("numpy", "1.26.4") != allows("pyarrow", "26.0.0")
+
+
+def test_a_release_has_only_links_that_work_on_an_index(tmp_path):
+    for name in ("README.md", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path)
+    run(ROOT / ".github/prepare_release.py", "owner/name", "v9", cwd=tmp_path)
+    readme = (tmp_path / "README.md").read_text("utf-8")
+    urls = tomllib.loads((tmp_path / "pyproject.toml").read_text("utf-8"))["project"]["urls"]
+
+    links = re.findall(r"\]\(([^)#]*)", readme)
+    assert all(link.startswith("https://") for link in links)
+    assert "](https://raw.githubusercontent.com/owner/name/v9/docs/pictures/board.svg)" in readme
+    assert urls["Changelog"] in links
+    files = [link.partition("/v9/")[2] for link in links if "/owner/name/" in link]
+    assert len(files) > 40
+    assert all((ROOT / file).is_file() for file in files)
+    assert "pip install arimaa" in readme
+    assert "clone" not in readme
