@@ -1,6 +1,5 @@
 import os
 import signal
-import sys
 import time
 from unittest import mock
 
@@ -9,7 +8,6 @@ from unittest import mock
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Whatever imports onnxruntime first, it must contact nobody.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-sys.path.insert(0, os.path.join(os.path.dirname(__file__), "support"))
 
 import pytest
 from helpers import NO_SHARED_DATA

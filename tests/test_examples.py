@@ -1,4 +1,4 @@
-"""The example players of docs/own-search.md. That of mctx is in extras/test_mctx_example.py."""
+"""The example players of the guides. That of mctx is in extras/test_mctx_example.py."""
 
 import runpy
 import sys

@@ -79,7 +79,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def play_by_the_recipe(tmp_path, player):
-    page = (ROOT / "docs" / "aei.md").read_text("utf-8")
+    page = (ROOT / "docs/guides/play-elsewhere.md").read_text("utf-8")
     (recipe,) = re.findall(r"```ini\n(\[global\].*?)```", page, re.S)
     with Gameroom() as room:
         recipe, count = re.subn(r"(?m)^(gameroom_url = ).*", rf"\g<1>{room.url}", recipe)

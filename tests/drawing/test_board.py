@@ -94,7 +94,7 @@ def test_the_readmes_board_is_todays_drawing():
         "ed7s hb7s rg8s",
         "Hb3n Da2n hf4n Ee4e",
     ]
-    assert (ROOT / "docs" / "board.svg").read_text() == played(Board.standard(), *moves).svg()
+    assert (ROOT / "docs/pictures/board.svg").read_text() == played(Board.standard(), *moves).svg()
 
 
 def test_steps_are_numbered_and_lie_side_by_side():

@@ -156,7 +156,7 @@ def training_survives_a_killed_worker():
 def the_manuals_training_and_a_module():
     import arimaa.torch
 
-    manual = (ROOT / "docs" / "ray.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/guides/scaling-up.md").read_text(encoding="utf-8")
     (code,) = re.findall(r"^```python\n([^`]*\.train\([^`]*)```", manual, re.M)
     os.chdir(SCRATCH)
     exec(re.sub(r"games=[\d_*]+", "games=2", code).replace("=200,", "=2,"), names := {})

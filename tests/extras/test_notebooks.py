@@ -1,10 +1,11 @@
-"""The tour runs, and the widgets and displays work in JupyterLab.
+"""The example notebooks run, and the widgets and displays work in JupyterLab.
 
 SCREENSHOTS names a folder for pictures of them, in both themes and on a narrow page.
 """
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -16,10 +17,12 @@ import nbformat
 import pytest
 from browsers import launch
 from helpers import ROOT
+from manual import shrunk
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 TOUR = ROOT / "examples" / "tour.ipynb"
+PYTORCH = ROOT / "examples" / "pytorch.ipynb"
 HOSTILE = "<img src=x onerror=alert(1)> $x^2$"
 WIDGETS = [
     "import arimaa\nfrom helpers import played, position\nfrom arimaa.notebook import *\n"
@@ -159,11 +162,33 @@ def photograph(page, name, widget=None):
                 output.screenshot(path=f"{out}/{name}-{theme}-{number:02}.png")
 
 
+def executed(path, folder):
+    """The notebook with the outputs of a new run, at small sizes."""
+    notebook = nbformat.read(path, 4)
+    for cell in notebook.cells:
+        # Two games are too few to hold some out, and even a short run plays a whole round.
+        cell.source = shrunk(cell.source).replace("data.split(0.1)", "data, data")
+        cell.source = re.sub(r"minutes=[\d.]+", "games=2", cell.source)
+    return nbclient.execute(notebook, cwd=folder, timeout=120)
+
+
+@pytest.mark.parametrize("path", [TOUR, PYTORCH], ids=lambda path: path.name)
+def test_a_notebook_is_saved_with_the_outputs_of_a_clean_run(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert all(cell.outputs for cell in cells)
+    for output in (output for cell in cells for output in cell.outputs):
+        assert output.output_type != "error"
+        assert output.get("name") != "stderr"  # a warning would show a path
+
+
+def test_the_pytorch_notebook_trains_a_network(tmp_path):
+    executed(PYTORCH, tmp_path)
+    assert (tmp_path / "runs/resnet/network.pt").exists()
+
+
 def test_the_tour_runs_and_shows_without_a_kernel(folder, lab):
-    notebook = nbformat.read(TOUR, 4)
-    nbclient.NotebookClient(
-        notebook, timeout=120, resources={"metadata": {"path": folder}}
-    ).execute()
+    notebook = executed(TOUR, folder)
     for rule in (
         "frozen by the horse on g4",
         "cannot step backward",
@@ -176,7 +201,7 @@ def test_the_tour_runs_and_shows_without_a_kernel(folder, lab):
     page = lab("tour", 12_000)
     expect(page.get_by_role("button", name="No Kernel").last).to_be_visible()
     expect(page.locator(".jp-OutputArea-output img[src^='data:image/svg']")).to_have_count(13)
-    for words in ("legal moves, among them", "Dataset of 50 games", "95% interval", "Game of"):
+    for words in ("legal moves, among them", "Dataset of 2 games", "95% interval", "Game of"):
         expect(page.get_by_text(words)).to_be_visible()
     photograph(page, "tour")
     page.close()
