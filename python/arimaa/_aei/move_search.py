@@ -30,7 +30,7 @@ class GoRequest(NamedTuple):
 
     board: Board
     seed: int
-    # It may have no limit, and then only passes `stop` on.
+    # Even a clock without a limit is needed, to pass `stop` on to the player.
     clock: Clock
     # For a fixed depth, the nodes that an Engine searches in place of its own limits.
     nodes: int | None = None

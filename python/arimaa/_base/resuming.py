@@ -19,8 +19,8 @@ from arimaa._base.signals import uninterrupted
 Fingerprint: TypeAlias = dict[str, str | list[float] | None]
 
 RELEASE, DEFAULT_PARAMS = "release", "default parameters"
-# It begins the names of what may differ for no reason, as a device's random numbers do, or on
-# purpose. The user can vouch for such a difference.
+# The prefix of a fingerprint's entries about a module in training mode. Those may differ by chance,
+# as a device's random numbers do, or on purpose, so `resume=True` overrides a difference in them.
 WHILE_FITTED = "training mode"
 # How far two lists of outputs may be apart, as a share of their norm, and in any case. A ResNet
 # in bfloat16, the coarsest usual precision, is about 0.01 from itself in float32.
@@ -140,7 +140,7 @@ class AppendedFile:
             self.append(ending)
 
     def append(self, data: bytes) -> None:
-        """If this fails, the file is left as it was."""
+        """Adds the data to the end of the file. If that fails, the file is left as it was."""
         size = self._file.seek(0, os.SEEK_END)
         with uninterrupted():
             try:

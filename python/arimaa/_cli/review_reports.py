@@ -38,7 +38,7 @@ def _game_id(game: Game, number: int) -> str:
 
 
 def title(game: Game, number: int) -> str:
-    """Such as "Game 3: Ann (1800) against Bob", in one line that a terminal takes as text."""
+    """A game's heading, such as "Game 3: Ann (1800) against Bob", made safe for a terminal."""
     players = [str(tagging.Participant.of(game.tags, side)) for side in Color]
     text = f"Game {_game_id(game, number)}"
     text += f": {' against '.join(player or '?' for player in players)}" * any(players)
@@ -114,7 +114,7 @@ def _fields(verdict: Verdict) -> dict[str, Any]:
 
 
 def as_json(report: Report) -> bytes:
-    """One element of the file's list, in one line."""
+    """A review as a JSON object on one line, which is an element of the file's list."""
     game = report.game
     sides = {
         str(summary.side): {

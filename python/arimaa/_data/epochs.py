@@ -37,9 +37,9 @@ def quotas(parts: Sequence[Part], shares: Sequence[float]) -> Array:
 
 
 def _take_rows(parts: list[Part], rows: int, rng: np.random.Generator | None) -> Iterator[Span]:
-    """This many rows of the parts, which come round again only when all have been taken.
+    """This many rows of the parts, which are repeated only when all have been taken.
 
-    A part that is taken only in part begins at a random row, and wraps round.
+    A part that is taken only in part begins at a random row, and goes on from its first.
     """
     while rows:
         for part in parts if rng is None else [parts[i] for i in rng.permutation(len(parts))]:

@@ -38,7 +38,7 @@ class _Column:
         self.dtype: np.dtype[Any] = np.dtype(bool)
 
     def values(self, games: Sequence[Game]) -> Array:
-        """With an axis of games, then one of sides."""
+        """The function's values, in an array with an axis of games and then one of sides."""
         return np.array([[self._value(game, color) for color in Color] for game in games])
 
     def _value(self, game: Game, color: Color) -> Array:

@@ -79,7 +79,7 @@ class Reanalysis:
         self._seed = checks.plain_seed(seed)
 
     def fingerprint(self) -> Fingerprint:
-        """This calls the evaluator."""
+        """What decides the new targets. Finding it calls the evaluator."""
         found = search_fingerprint(self._evaluate, self._options)
         found["temperature"] = str(self._temperature)
         return found | {"seed": str(self._seed)} if self._temperature else found
@@ -104,7 +104,7 @@ class Reanalysis:
         return hashlib.blake2b(ascii(parts).encode(), digest_size=8).hexdigest()
 
     def _finished_games(self, job: jobs.ShardJob) -> Counter[int]:
-        """Raises ValueError if the folder holds the original games."""
+        """Counts the ids of the games in the output folder, which must not hold the originals."""
         stored = WriterSelection(job.writer).parts
         sources = dict.fromkeys(part.shard.name for part in stored)
         if any(part.shard.source in sources for part in self._selection.parts):

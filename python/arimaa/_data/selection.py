@@ -156,7 +156,7 @@ def _from_part(part: Part, count: int, rng: np.random.Generator) -> list[Board]:
 
 
 def sample_boards(selection: Selection, count: int, rng: np.random.Generator) -> list[Board]:
-    """Each part is drawn from in proportion to its rows in an epoch."""
+    """Random boards, drawn from each part in proportion to its rows in an epoch."""
     parts = selection.parts
     components = np.array([part.component for part in parts], np.int64)
     rows = np.array([part.rows for part in parts], np.int64)

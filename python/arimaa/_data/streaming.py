@@ -34,7 +34,7 @@ BOARD = "board"
 
 
 class Read(NamedTuple, Generic[T]):
-    """A call that reads some rows, and how many."""
+    """A call that reads some rows, with their number as its size."""
 
     run: Callable[[], T]
     size: int

@@ -25,7 +25,7 @@ TRAPS = ("c3", "f3", "c6", "f6")
 MAX_ARROWS = 24
 _MOVE, _POLICY, _CAPTURE, _ICE = "#15803d", "#7c3aed", "#dc2626", "#0ea5e9"
 _HIGHLIGHT = "#f97316"
-# Those of several moves' arrows, in turn.
+# The colours that the arrows of several moves get, in turn.
 _ARROW_COLORS = _POLICY, "#1d4ed8", "#be185d"
 _HOT, _COLD = "#e11d48", "#2563eb"
 _GRID = "".join(f"M{LEFT} {TOP + i}h800M{LEFT + i} {TOP}v800" for i in range(100, 800, 100))

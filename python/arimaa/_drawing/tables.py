@@ -70,7 +70,7 @@ def grid(
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as "1 game" or "1,024 games"."""
+    """A number with its noun, such as "1 game" or "1,024 games"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 

@@ -139,7 +139,7 @@ class SearchNode(Versioned):
         return default if self._index == _NO_NODE else float(self._nodes[column][self._index])
 
     def _rows(self, kind: str) -> range:
-        """Its rows in the table of edges, or in that of priors."""
+        """The node's rows in the table of this kind: "edge" or "prior"."""
         first = int(self._own(f"first_{kind}", 0))
         return range(first, first + int(self._own(f"{kind}s", 0)))
 

@@ -36,7 +36,7 @@ _MAX_MEGABYTES = 2**18
 
 
 class Limits(NamedTuple):
-    """When a search stops."""
+    """The nodes and the seconds after which a search stops."""
 
     nodes: int = NO_NODE_LIMIT
     seconds: float = math.inf

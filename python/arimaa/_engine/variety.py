@@ -18,10 +18,10 @@ from arimaa._evaluators.evaluators import AnyEvaluator
 from arimaa._mcts.options import Options
 from arimaa._mcts.search import StepSearch
 
-# So many set-ups are drawn from the policy, at this temperature.
+# How many candidate set-ups are drawn from the policy, and at what temperature.
 _CANDIDATES = 32
 _TEMPERATURE = 0.5
-# Those whose value is within this of the best count as equally good.
+# Candidates whose value is within this of the best count as equally good.
 _MARGIN = 0.02
 
 

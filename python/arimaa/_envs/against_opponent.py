@@ -39,7 +39,7 @@ class StepResult(NamedTuple):
 
 
 class AgentVsOpponent(Versioned):
-    """After `reset` or `step` the agent is to move in every game, as `time_step` shows them."""
+    """Games against an opponent. After `reset` or `step`, the agent is to move in each of them."""
 
     # Pickles name this class `arimaa._duels.Duels`.
     __module__ = "arimaa._duels"

@@ -78,7 +78,7 @@ def core_model(evaluate: AnyEvaluator) -> _core.Model | None:
 
 
 def _model_checksum(evaluate: Any) -> str:
-    """That of an ONNX model's file. It is empty for any other evaluator."""
+    """The checksum of an ONNX model's file, or "" for any other evaluator."""
     return str(evaluate._checksum) if type(evaluate).__module__ == "arimaa.onnx" else ""
 
 
@@ -146,7 +146,7 @@ def probabilities_of_moves(
     batching: Batching,
     fields: Mapping[str, Array],
 ) -> Array:
-    """Each of `fields` has one value, which every board of the turn is evaluated with."""
+    """The chance of each legal move. Every board of the turn is evaluated with the same fields."""
     walk = _core.MoveProbabilities(board, core_model(evaluate))
     while len(frontier := walk.frontier()):
         repeated = {n: np.broadcast_to(v, (len(frontier), *v.shape)) for n, v in fields.items()}

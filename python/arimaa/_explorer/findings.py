@@ -109,8 +109,8 @@ class GameListing:
         ]
 
 
-# It turns the index's rows of numbers into items, and into the cells of a table with the header
-# `head`, whose columns `words` are aligned left.
+# A listing turns the index's rows of numbers into items, and into the cells of a table with the
+# header `head`, whose columns `words` are aligned left.
 _Listing: TypeAlias = MoveListing | GameListing
 
 

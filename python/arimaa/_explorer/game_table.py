@@ -20,7 +20,7 @@ from arimaa._shards.schema import read_tags_column, tags_column
 
 FORMAT_VERSION = 1
 _VERSION_KEY = b"arimaa.explorer"
-# So many games are Python objects at a time.
+# How many games are held as Python objects at a time.
 _BATCH_GAMES = 2**12
 
 

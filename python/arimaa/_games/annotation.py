@@ -33,7 +33,7 @@ class Annotation(Versioned):
 
     @property
     def value(self) -> float | None:
-        """For gold after the move, from -1 to 1. It is the comment's `[%value ...]` command."""
+        """Gold's value after the move, from -1 to 1, or `None`. It is the comment's `[%value]`."""
         return comments.value_in(self.comment)
 
     @value.setter

@@ -36,7 +36,7 @@ def _shown(term: object) -> str:
 
 
 def _names(path: str) -> Iterator[str]:
-    """Such as game.pgn, game-2.pgn, game-3.pgn and so on."""
+    """A file's name and its numbered variants, such as game.pgn, game-2.pgn and game-3.pgn."""
     stem, ending = os.path.splitext(path)
     return itertools.chain([path], (f"{stem}-{number}{ending}" for number in itertools.count(2)))
 

@@ -22,7 +22,7 @@ from arimaa._formats import tagging
 from arimaa._games.game import Game, record_of, whole_turns
 from arimaa._games.pgn_log import pgn_log
 from arimaa._matches.config import MAX_GAMES, SEED_TAG, MatchConfig
-from arimaa._matches.live_game import GIVEN_STEPS_TAG, ROUND_TAG, Cost, as_written, start_tags
+from arimaa._matches.live_game import GAME_NUMBER_TAG, GIVEN_STEPS_TAG, Cost, as_written, start_tags
 from arimaa._players.players import Player, player_fingerprint
 
 # For each colour, the tags of the player's name, the checksum and the fingerprint.
@@ -152,7 +152,7 @@ class GameLog:
         """Keeps a game from the file, after checking that it was played on this match's terms."""
         tags, config = game.tags, self._config
         seed, number, white, black = (
-            tags.get(n, "") for n in (SEED_TAG, ROUND_TAG, "White", "Black")
+            tags.get(n, "") for n in (SEED_TAG, GAME_NUMBER_TAG, "White", "Black")
         )
         are_numbers = all(re.fullmatch("[0-9]{1,20}", text) for text in (seed, number))
         if not (are_numbers and 0 < int(number) <= MAX_GAMES and game.outcome):

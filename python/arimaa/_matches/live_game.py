@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import traceback
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from arimaa._base.errors import ForfeitError, IllegalMoveError, ParseError
@@ -19,7 +19,7 @@ from arimaa._players.asking import blaming, choose_actions, is_built_in, played_
 from arimaa._players.clock import GameClock, start_turn
 from arimaa._players.players import Player, traits_of
 
-ROUND_TAG = "Round"
+GAME_NUMBER_TAG = "Round"
 # The tag for the steps of a turn in progress that the starting board already had.
 GIVEN_STEPS_TAG = "GivenSteps"
 
@@ -30,11 +30,6 @@ class Cost:
 
     seconds: float = 0.0
     evaluations: float = 0
-
-    @staticmethod
-    def total(costs: Iterable[Cost]) -> Cost:
-        costs = list(costs)
-        return Cost(sum(c.seconds for c in costs), sum(c.evaluations for c in costs))
 
 
 def as_written(name: str) -> str:
@@ -56,13 +51,15 @@ class LiveGame:
         self.config = config
         self._last_turn = turns_played(self.board) + config.max_turns
         players = {"White": names[index % 2], "Black": names[1 - index % 2]}
-        self._tags = config.tags | {ROUND_TAG: str(index + 1)} | players | start_tags(self.board)
+        self._tags = (
+            config.tags | {GAME_NUMBER_TAG: str(index + 1)} | players | start_tags(self.board)
+        )
         control = config.control
         self.clock = control and GameClock(control, (control.reserve, control.reserve))
         self.record: Game | None = None
         # How many actions the players have taken.
         self.actions = 0
-        # Gold's and silver's.
+        # What the game has cost gold and silver.
         self.costs = [Cost(), Cost()]
 
     @property

@@ -203,15 +203,15 @@ def result_of(pairing: Pairing) -> Match:
     """The pairing's games so far, as a Match."""
     games = tuple(game for _, game in sorted(pairing.games.items()))
     test = pairing.test
-    first, second = (Cost.total(both[player] for both in pairing.costs) for player in range(2))
+    first, second = ([both[player] for both in pairing.costs] for player in range(2))
     return Match(
         pairing.names,
         games,
         pairing.wins,
         verdict=None if test is None else test.verdict,
         llr=None if test is None else test.llr,
-        seconds=(first.seconds, second.seconds),
-        evaluations=(first.evaluations, second.evaluations),
+        seconds=(sum(x.seconds for x in first), sum(x.seconds for x in second)),
+        evaluations=(sum(x.evaluations for x in first), sum(x.evaluations for x in second)),
     )
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from arimaa._base import checks
 from arimaa._games.game import Game, record_of
-from arimaa._matches.live_game import ROUND_TAG, as_written
+from arimaa._matches.live_game import GAME_NUMBER_TAG, as_written
 from arimaa._matches.ratings import Z_95, expected_score
 
 
@@ -54,7 +54,7 @@ class PairCounts(NamedTuple):
         for place, game in enumerate(games):
             white, black = (as_written(game.tags.get(name, "")) for name in ("White", "Black"))
             side = place % 2 if white == black else int(white != as_written(first))
-            pair = (int(game.tags.get(ROUND_TAG, place + 1)) - 1) // 2
+            pair = (int(game.tags.get(GAME_NUMBER_TAG, place + 1)) - 1) // 2
             results.append((pair, game.outcome is not None and game.outcome.winner == side))
             seen.add(identity(game, side))
         pairs, singles = [0, 0, 0], [0, 0]
@@ -80,7 +80,7 @@ class PairCounts(NamedTuple):
         return (sum(self.pairs) * (4 * of_game - split) + sum(self.singles) * of_game) / self.games
 
     def padded(self) -> PairCounts:
-        """With one more distinct pair of each kind, so that equal results have a variance too."""
+        """The counts with one more pair of each kind, so that equal results have a variance too."""
         lost, split, won = self.pairs
         copies = self.games / self.distinct
         return self._replace(pairs=(lost + copies, split + copies, won + copies))

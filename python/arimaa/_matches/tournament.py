@@ -45,7 +45,7 @@ class Tournament(Versioned):
 
     @property
     def games(self) -> tuple[Game, ...]:
-        """Those of every match."""
+        """The games of every match."""
         return tuple(game for match in self.matches for game in match.games)
 
     def _wins(self) -> np.ndarray:

@@ -25,7 +25,7 @@ _DIVERGED_VALUE_LOSS = 3
 
 
 class Fitting:
-    """A learner with its `constants`, which have the names of `_core.fit_defaults`."""
+    """The core's learner, fed from stored rows. `constants` has the keys of `fit_defaults`."""
 
     def __init__(
         self,
@@ -41,7 +41,7 @@ class Fitting:
         )
 
     def use_threads(self, threads: int) -> None:
-        """It may be called between two batches."""
+        """Changes the number of threads, which may be done between two batches."""
         if threads != self._threads:
             self._learner.configure(self._constants, threads)
             self._threads = threads

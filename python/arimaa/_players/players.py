@@ -40,7 +40,7 @@ from arimaa._players.clock import Clock
 # skipping searches smaller than the minimum.
 _DEEPENING_DIVISORS = (4096, 512, 64, 8, 1)
 _MIN_DEEPENING_SIMULATIONS = 8
-# It spreads this share of its budget over the steps that are left.
+# The share of its budget that a SearchPlayer spreads over the steps that are left.
 _STEP_TIME_SHARE = 0.9
 
 # No one protocol can say "either method", so type checkers see a union of two.
@@ -106,13 +106,13 @@ def checked_names(names: Sequence[str] | None) -> tuple[str, str] | None:
 class Traits(NamedTuple):
     """What a scheduler may assume of a player, and do with it. The defaults are safe for any."""
 
-    # It calls a Python evaluator, which two threads must not do at once.
+    # The player calls a Python evaluator, which two threads must not do at once.
     calls_python: bool = False
-    # It keeps no state and runs in the core, so threads may share it.
+    # The player keeps no state and runs in the core, so threads may share it.
     is_stateless: bool = False
-    # It searches whole turns, one board at a time, and a copy of it is independent.
+    # The player searches whole turns, one board at a time, and a copy of it is independent.
     searches_turns: bool = False
-    # It is another program, which follows one game and must be told any other from its start.
+    # The player is another program, which follows one game and is told any other from its start.
     is_external: bool = False
     # Given one board, it works only on the thread that calls it.
     is_single_threaded: bool = False

@@ -72,7 +72,7 @@ def _unsigned(comment: str) -> str:
 
 
 def engine_name(settings: Iterable[str]) -> str:
-    """Such as "arimaa 1.0.0 (2,000 nodes)"."""
+    """The engine's name in the Annotator tag, such as "arimaa 1.0.0 (2,000 nodes)"."""
     return f"arimaa {_core.VERSION} ({', '.join(settings)})"
 
 

@@ -58,7 +58,7 @@ class Lookahead:
         self._origins.append(origins)
 
     def until_quiet(self, plies: int, search: Search) -> Lookahead:
-        """Its first plies, and more while the last one captures. The search adds those it lacks."""
+        """The line's first plies, and more while the last one captures. The search extends it."""
         for end in range(1, plies + _QUIESCENCE_PLIES + 1):
             if len(self.moves) < end and not self.boards[-1].outcome():
                 self._add(searched(search, self.boards[-1], divisor=_DIVISOR).moves[0])

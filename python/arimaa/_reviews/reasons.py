@@ -109,13 +109,13 @@ def _listed(items: Sequence[str]) -> str:
 
 
 def _counted(captures: Sequence[Capture]) -> str:
-    """Such as "a horse and 2 rabbits"."""
+    """The captured pieces in words, such as "a horse and 2 rabbits"."""
     counts = Counter(str(capture.piece.animal) for capture in captures).items()
     return _listed([f"{n} {x}s" if n > 1 else f"a{'n' * (x[0] == 'e')} {x}" for x, n in counts])
 
 
 def net_loss(line: Lookahead, side: Color) -> str:
-    """Such as "a horse for a rabbit", or nothing unless the side loses more than it takes."""
+    """A side's loss in words, such as "a horse for a rabbit", or "" if it takes as much."""
     lost, won = _losses(line, side), _losses(line, side.opponent)
     lost, won = _beyond(lost, won), _beyond(won, lost)
     if _worth(lost) <= _worth(won):

@@ -40,7 +40,7 @@ class Finding(NamedTuple):
 
 
 def _named(board: Board, win: PV) -> str:
-    """Such as "a goal: Ra7n" or "a win in 3: Ra4n Ra5n"."""
+    """A forced win in words, such as "a goal: Ra7n" or "a win in 3: Ra4n Ra5n"."""
     move, outcome = win.moves[0], after(board, win.moves[0]).outcome()
     if outcome is None:
         return f"a win in {'two' if win.win_in == 2 else win.win_in}: {move}"
@@ -75,7 +75,7 @@ def _allowed(best: PV, child: Board, reply: PV, has_better: bool) -> Iterator[Fi
 
 
 def about_wins(board: Board, best: PV, played: PV, reply: PV) -> list[Finding]:
-    """`played` is the move with the `reply` that is best after it."""
+    """The forced wins that `played` misses or allows. `reply` is the best play after it."""
     child = after(board, played.moves[0])
     has_better = not is_same_move(board, best.moves[0], played.moves[0])
     return [*_missed(board, best, played), *_allowed(best, child, reply, has_better)]
@@ -262,6 +262,6 @@ def _summary(own: Sequence[Verdict]) -> Summary:
 
 
 def summaries(verdicts: Sequence[Verdict]) -> list[Summary]:
-    """One for each side that has moved, gold's first."""
+    """A summary for each side that has moved, gold's first."""
     by_side = ([each for each in verdicts if each.side == side] for side in Color)
     return [_summary(own) for own in by_side if own]

@@ -20,7 +20,7 @@ _MAX_QUEUED_WRITES = 1000
 
 
 class GameList:
-    """Keeps the games in memory, in the place of a ShardWriter."""
+    """Keeps a run's games in memory, in the place of a ShardWriter."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()

@@ -34,7 +34,7 @@ class BySide(NamedTuple):
 
     @classmethod
     def of(cls, name: str, values: Array) -> Self:
-        """`values` has an axis of games, then one of sides."""
+        """Packs an array that has an axis of games, and then one of sides."""
         return cls(name, values.dtype.name, values.shape[2:], values.tobytes())
 
     @property

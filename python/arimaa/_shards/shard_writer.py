@@ -243,7 +243,7 @@ class ShardWriter:
         return shard.name
 
     def _reset_in_child(self) -> None:
-        """After a fork the timer's thread is gone, and the parent writes the pending games."""
+        """Runs in a forked child, which has no timer thread and leaves the games to its parent."""
         self.lock = threading.RLock()
         self._timer = None
         self._is_committing = False

@@ -26,7 +26,7 @@ def _texts(stream: IO[Any]) -> Iterator[str]:
     """A stream's text in pieces, with no byte order mark, and a line feed for each line ending."""
     block, decoder = stream.read(_BLOCK), None
     if isinstance(block, bytes):
-        # It tells UTF-8, UTF-16 and UTF-32 apart, with or without a byte order mark.
+        # `detect_encoding` tells UTF-8, UTF-16 and UTF-32 apart, with or without a byte order mark.
         decoder = codecs.getincrementaldecoder(json.detect_encoding(block))("arimaa.cp1252")
     newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
     yield newlines.decode(block).removeprefix("\ufeff")

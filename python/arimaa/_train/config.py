@@ -43,7 +43,7 @@ PUCT_SETTINGS = tuple(each.name for each in fields(PUCT))
 
 
 def _short(number: float) -> float:
-    """One of the core's 32-bit floats, as it was written."""
+    """One of the core's 32-bit floats, rounded to the digits that its source has."""
     return number if isinstance(number, int) else float(f"{number:.6g}")
 
 

@@ -100,7 +100,7 @@ class State:
         return from_dict(self.history[-1]["config"])
 
     def completed(self, given: TrainConfig) -> TrainConfig:
-        """A setting that is still unset keeps its value, on any device and under any release."""
+        """The given config, with the run's value for each setting that was always left unset."""
         names = [name for name in unset(given) if name in self.unset]
         kept = {name: getattr(self.config, name) for name in names}
         return replace(given, **kept)
@@ -150,7 +150,7 @@ def _checksum(data: bytes) -> str:
 
 @contextmanager
 def _unless_held(path: Path) -> Iterator[None]:
-    """For a file that the run can do without. On Windows, an open file cannot be replaced."""
+    """Only warns if a file that the run can do without is locked, as an open one is on Windows."""
     try:
         yield
     except PermissionError:
@@ -225,7 +225,7 @@ class Folder:
                 ) from None
 
     def _check_own_network(self, state: State) -> str:
-        """Returns its checksum."""
+        """The checksum of the network's file. Raises if the run did not save that file."""
         checksum = _checksum(self.network.read_bytes())
         if state.networks and checksum not in state.networks:
             raise FileExistsError(

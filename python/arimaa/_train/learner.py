@@ -98,12 +98,12 @@ class RoundBatches:
 
     @property
     def seed(self) -> int:
-        """Small enough for any framework."""
+        """The fit's seed, as an integer small enough for any framework."""
         return _core.seed_key(self.round_seed) % 2**31
 
     @property
     def rows_fitted(self) -> int:
-        """With the batches of this pass so far."""
+        """The run's rows fitted, including the batches of this pass so far."""
         return self.age + self._drawn * self.config.batch_size
 
     def __len__(self) -> int:

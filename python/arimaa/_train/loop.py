@@ -223,7 +223,7 @@ class Trainer:
             self._tick("playing")
 
     def _finish_next_round(self) -> str | None:
-        """Returns its teacher. There is none if the budget has left it no game."""
+        """Stores the next round's games, and returns its teacher, or None if it has no game."""
         if self._started:
             self._store(next_round := self._started[0])
             if self._buffer.totals(next_round.number)[0]:

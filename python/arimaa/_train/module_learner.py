@@ -49,13 +49,13 @@ def _is_mixed(module: torch.nn.Module, precision: str | None, device: torch.devi
 
 
 def autocast(module: torch.nn.Module, precision: str | None, device: torch.device) -> Any:
-    """Never to float16, for which activations fitted in bfloat16 may be too large."""
+    """Autocast to bfloat16, if that applies. Activations fitted so may overflow in float16."""
     is_mixed = _is_mixed(module, precision, device)
     return torch.autocast(device.type, torch.bfloat16) if is_mixed else nullcontext()
 
 
 class ModuleEvaluator(Evaluator):
-    """It computes in the learner's precision, on whichever device the module has been moved to."""
+    """An evaluator in the learner's precision, on whichever device the module is moved to."""
 
     def __init__(self, module: torch.nn.Module, precision: str | None) -> None:
         super().__init__(module)
@@ -65,7 +65,7 @@ class ModuleEvaluator(Evaluator):
         return autocast(self.module, self._chosen_precision, device)
 
     def _launch(self, observations: Array, fields: dict[str, Array]) -> Outputs:
-        """cuDNN, and oneDNN in bfloat16, take milliseconds to plan for each new size of batch."""
+        """Pads the batch, as cuDNN and oneDNN in bfloat16 plan anew for each size of batch."""
         device, rows = next(self.module.parameters()).device, len(observations)
         plans = device.type != "cpu" or _is_mixed(self.module, self._chosen_precision, device)
         missing = -rows % (1 << max(rows.bit_length() - _SIZE_BITS, 0))
@@ -193,7 +193,7 @@ def evaluator_of(learner: Learner, module: nn.Module | None = None) -> Evaluator
 
 
 def fitting_of(learner: Learner) -> Fitting:
-    """It begins at the first use, as a lazy module has no weights before."""
+    """The learner's Fitting, which is made at first use, as a lazy module has no weights before."""
     learner._fitting = learner._fitting or Fitting(learner)
     return learner._fitting
 
@@ -299,7 +299,7 @@ class Fitting:
             )
             if config.module_optimiser == "muon":
                 muon.step(self._momenta, _MOMENTUM, rates[0], config.weight_decay)
-        # It takes the weights that still have a gradient.
+        # The optimiser updates the weights that still have a gradient, which Muon clears.
         self._optimiser.step()
 
     def _averaging(self) -> Callable[[float], None]:

@@ -140,7 +140,7 @@ class ModuleStudent:
         return fitting_of(self._learner).rows_fitted
 
     def checksum(self) -> None:
-        """A script makes its module anew each time, with other random weights."""
+        """None, as a script that resumes a run makes its module anew, with other weights."""
 
     def evaluator(self) -> Evaluator:
         return evaluator_of(self._learner)

@@ -14,7 +14,7 @@ from arimaa._mcts.options import Gumbel
 from arimaa._players.players import GreedyPlayer, Player, SearchPlayer
 from arimaa._train.config import TrainConfig
 
-# It never changes, so that the curves of all releases have one scale.
+# The search of the rating games. It is fixed, so that all releases' curves have one scale.
 _ALGORITHM = Gumbel(max_considered=16)
 
 

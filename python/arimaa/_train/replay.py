@@ -27,12 +27,12 @@ from arimaa._train.folder import Purpose, State
 
 # The key under which a shard's footer has the id of its run.
 _RUN_KEY = "training run"
-# They say which rows there are, and how much each counts.
+# The columns that identify a mixed-in dataset: which rows it has, and how much each counts.
 _IDENTIFYING_COLUMNS = ["game_id", "policy_weight", "value_weight", "search_value"]
 
 
 class ReplayBuffer:
-    """Each block of games is one shard, or several if it is too large for that."""
+    """A run's newest games, in a folder that may hold other files. A block gets its own shards."""
 
     def __init__(self, folder: Path, state: State) -> None:
         self._folder, self._state = folder, state

@@ -84,7 +84,7 @@ def check_settings(
 
 
 def warn_if_unsearched(config: TrainConfig, student: Student, last_teacher: str | None) -> None:
-    """For a call that ends within the distilled rows that the user asked for."""
+    """Warns of search settings that have had no effect, as the run has only distilled so far."""
     changed = differences(config, resolved(TrainConfig(), student.device))
     waiting = [name for name in changed if name in _SEARCH_SETTINGS]
     if waiting and last_teacher == "distilled":

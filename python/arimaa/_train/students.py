@@ -86,7 +86,7 @@ class Student(Protocol):
 
 
 def outputs_fingerprint(evaluate: AnyEvaluator, *, is_own_training: bool) -> Fingerprint:
-    """Nothing identifies a user's loss or optimiser. A run goes on under a later release."""
+    """A learner's outputs, under any release. A user's own loss or optimiser counts as unknown."""
     found: Fingerprint = {RELEASE: "any", **evaluator_fingerprint(evaluate, DEFAULT)}
     return found | {"own training": None} if is_own_training else found
 
@@ -117,7 +117,7 @@ class NativeStudent:
         return self.evaluator()
 
     def try_out(self, batches: RoundBatches) -> None:
-        """It has no code of the user's."""
+        """Does nothing, as a Network runs no code of the user's."""
 
     def fit(self, batches: RoundBatches) -> dict[str, float]:
         return self._learner.fit(batches)
@@ -164,7 +164,7 @@ class _Evaluator:
 
 
 def _outputs(learner: Learner) -> Array:
-    """Its values and legal logits on the probes."""
+    """A learner's values and legal logits on the probe positions."""
     boards = BoardBatch(probes())
     ((logits, values),) = predictions(_Evaluator(learner), boards, DEFAULT, {})
     return np.concatenate([values, np.maximum(logits[boards.action_mask()], -1e4)])
@@ -213,7 +213,7 @@ class OwnStudent:
         _load(trial, _saved(trial))
 
     def checksum(self) -> None:
-        """A script makes its learner anew each time, with other random weights."""
+        """None, as a script that resumes a run makes its learner anew, with other weights."""
 
     def fingerprint(self) -> Fingerprint:
         return outputs_fingerprint(self.evaluator(), is_own_training=True)
@@ -222,7 +222,7 @@ class OwnStudent:
         return _Evaluator(self._learner)
 
     def _copy_from(self, file: bytes) -> Learner:
-        """A learner that has been fitted may hold what `copy.deepcopy` refuses."""
+        """A learner loaded from this file, as `copy.deepcopy` may refuse one that was fitted."""
         return _load(copy.deepcopy(self._given), file)
 
     def teacher(self, lock: AbstractContextManager[object]) -> _Evaluator:
@@ -259,7 +259,7 @@ class OwnStudent:
             raise ValueError("the learner's load does not bring back what it computed when saved")
 
     def learning_rate(self, config: TrainConfig) -> None:
-        """It is the learner's secret."""
+        """None, as only the user's learner knows its rate."""
 
     def network_file(self) -> bytes:
         self._file = self._file or _saved(self._learner)

@@ -128,7 +128,7 @@ def _adopt_config(
 
 @dataclass(kw_only=True)
 class Training:
-    """One call of `train`, whose arguments these are."""
+    """One call of `train`, with its arguments as fields. Making it checks them."""
 
     out: Path
     minutes: float | None = None

@@ -29,7 +29,7 @@ def pieces(blocks: Sequence[range], workers: int) -> list[list[range]]:
 
 
 class _FairLock:
-    """A thread that waits for it comes before one that releases it and asks again at once."""
+    """A lock that a waiting thread gets before one that releases it and asks again at once."""
 
     def __init__(self) -> None:
         self._lock, self._turnstile = threading.RLock(), threading.Lock()
@@ -72,11 +72,11 @@ class Workers:
         return self._threads
 
     def making_room(self) -> AbstractContextManager[None]:
-        """For a block in which the caller works too. It holds the lock."""
+        """Pauses some workers and holds the lock, for a block in which the caller works too."""
         return nullcontext()
 
     def unlocked(self) -> AbstractContextManager[None]:
-        """For a part of that block which runs none of the user's code."""
+        """Gives the lock up, for a part of `making_room` that runs none of the user's code."""
         return nullcontext()
 
 

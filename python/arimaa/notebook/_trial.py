@@ -71,7 +71,7 @@ class TriedLines(MoveList):
             own = self.lines[line]
             self.lines[line] = own._replace(game=tried, notes=own.notes + self.lines.pop().notes)
             entries = [each | {"depth": depth, "line": line, "opens": False} for each in entries]
-        # They go after the move that they replace or follow, and after its other variations.
+        # New entries go after the move that they replace or follow, and its other variations.
         start = len(self._entries) if row is None else row + 1
         deeper = itertools.takewhile(lambda entry: entry["depth"] > depth, self._entries[start:])
         end = start + len(list(deeper))

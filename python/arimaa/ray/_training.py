@@ -30,7 +30,7 @@ def _played(games: list[tuple[dict[str, Array], GameEntry]], seconds: float) -> 
 
 
 class _Shipped(Played):
-    """Its rows travel as columns, and it arrives as a Played."""
+    """A task's result, whose rows are pickled as columns. It is unpickled as a Played."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         games = [(rows.columns(), entry) for rows, entry in self.games]
@@ -38,7 +38,7 @@ class _Shipped(Played):
 
 
 def _play(round_: Round, indices: range, threads: int, device: str, stop_at: float) -> _Shipped:
-    """`stop_at` is a wall-clock time, as the driver's monotonic clock means nothing here."""
+    """The task, which plays until the wall-clock time `stop_at`, as nodes share no other clock."""
     began = time.process_time()
     round_.move_teacher(device)
     stop = time.monotonic() + stop_at - time.time()

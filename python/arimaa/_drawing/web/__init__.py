@@ -6,5 +6,5 @@ from pathlib import Path
 
 
 def read(*names: str) -> str:
-    """These files of this folder, one after another."""
+    """The text of the named files in this folder, joined."""
     return "\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in names)
