@@ -70,7 +70,11 @@ def api_pages(index: str) -> dict[str, str]:
     """A page for each section of api.md, which describes the names of that section's table."""
     pages = {}
     for section in index.split("\n## ")[1:]:
-        entries = "".join(f"::: {full_name(name)}\n\n" for name in NAME_IN_TABLE.findall(section))
+        entries = ""
+        for name, summary in re.findall(rf"{NAME_IN_TABLE.pattern} (.*) \|", section, re.M):
+            # A constant or a type alias has no docstring.
+            has_docstring = not name.isupper() and name != "Evaluator"
+            entries += f"::: {full_name(name)}\n\n" + ("" if has_docstring else f"{summary}\n\n")
         slug = "-".join(section.partition("\n")[0].lower().split())
         pages[f"docs/api-{slug}.md"] = f"# {section.partition('| Name |')[0]}{entries}"
     return pages

@@ -99,6 +99,15 @@ def test_the_reference_describes_every_public_name_and_member(site):
     assert missing == []
 
 
+def test_the_reference_shows_real_defaults_and_no_private_names(site):
+    html = "".join(file.read_text("utf-8") for file in site.glob("docs/api-*.html"))
+    text = re.sub(r"<[^>]*>", "", "".join(re.findall(r"<article.*?</article>", html, re.S)))
+    assert re.search(r"reuse: float . None = None,\s+td_lambda", text)
+    assert f"max_window_rows: int = {arimaa.TrainConfig().max_window_rows}," in text
+    assert "The side to move." in text  # a docstring of the compiled Board
+    assert set(re.findall(r"(?<![\w`])_[A-Za-z]\w+", text)) == set()
+
+
 def test_the_search_finds_a_guide_and_a_name_without_another_host(site):
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=site)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
