@@ -157,7 +157,7 @@ def the_manuals_training_and_a_module():
     import arimaa.torch
 
     manual = (ROOT / "docs/guides/scaling-up.md").read_text(encoding="utf-8")
-    (code,) = re.findall(r"^```python\n([^`]*\.train\([^`]*)```", manual, re.M)
+    (code,) = re.findall(r"^```python\n([^`]*ray\.train\([^`]*)```", manual, re.M)
     os.chdir(SCRATCH)
     exec(re.sub(r"games=[\d_*]+", "games=2", code).replace("=200,", "=2,"), names := {})
     assert arimaa.Network.load("runs/big/network.safetensors") == names["network"]
