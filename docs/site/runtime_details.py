@@ -14,7 +14,7 @@ import griffe
 
 MODULES = ["", ".gymnasium", ".notebook", ".onnx", ".pettingzoo", ".ray", ".torch"]
 # Users get these from other calls, and never make one.
-WITHOUT_CONSTRUCTOR = {"Analysis", "Findings", "Game", "GameReader", "SearchNode"}
+WITHOUT_CONSTRUCTOR = {"Findings", "Game", "GameReader", "SearchNode"}
 PRIVATE_NAME = re.compile(r"(?<![\w.])_[A-Z]\w*")
 
 
@@ -58,6 +58,8 @@ def complete(described: griffe.Object, live: Any) -> None:
 
 
 def complete_signature(function: griffe.Function, live: Any) -> None:
+    public = (parameter for parameter in function.parameters if not parameter.name.startswith("_"))
+    function.parameters = griffe.Parameters(*public)
     function.returns = spelt_out(function.returns, function.module)
     for parameter in function.parameters:
         parameter.annotation = spelt_out(parameter.annotation, function.module)
