@@ -1,4 +1,4 @@
-"""An analysis as the protocol's `info` lines, and back."""
+"""An analysis as the protocol's `info` messages, and back."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ _WIN = 30_000
 _NODES_AT_DEPTH_0 = 16
 _MAX_DEPTH = 50
 _SIDE = re.compile(r"(?<!\S)\d*[gswb](?!\S)")
-# Sharp reports its search in `log` lines. Its rabbit is worth 1,000, and a proven result 1,000,000
-# less the steps to it, at four to a turn. Only its `verbose` lines have a PV.
+# Sharp reports its search by `log`. Its rabbit is worth 1,000, and a proven result 1,000,000
+# less the steps to it, at four to a turn. A PV comes only with `verbose`.
 _SHARP_SUMMARY = re.compile(r"Depth (\S+) Eval (-?\d{1,7})\b")
 _SHARP_PV = re.compile(r"(?:ID|FS) Depth:.* PV: (.*)")
 _SHARP_WIN = 1_000_000

@@ -20,7 +20,7 @@ from arimaa._players.players import Player
 
 # The seconds for which `stop` holds up the next message, so that its answer comes first.
 _STOP_WAIT = 1
-# The seconds until the first `info` lines. The interval then doubles, up to the maximum.
+# The seconds until the first `info` messages. The interval then doubles, up to the maximum.
 _FIRST_REPORT = 0.1
 _MAX_REPORT_INTERVAL = 1
 

@@ -129,7 +129,7 @@ class AEIPlayer(TurnPlayer):
         self._move_time = checks.real("move_time", move_time, 0.001, 1e6)
         self._grace = checks.real("grace", grace, 0.001, 1e6)
         self._settings = _option_messages({"tcmove": self._move_time, **(options or {})})
-        if not all(line.isprintable() for line in self._settings):
+        if not all(each.isprintable() for each in self._settings):
             raise ValueError("an option's name and value must be one line of text")
         # The messages of the game that the engine is following. Empty before the handshake.
         self._sent: tuple[str, ...] = ()

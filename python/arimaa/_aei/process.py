@@ -18,7 +18,7 @@ import psutil
 from arimaa._base import system
 from arimaa._base.errors import ForfeitError
 
-_MAX_LINE = 2**16
+_MAX_MESSAGE = 2**16
 # Called with the kind and text of each message before the answer. True stops the engine.
 _Listener = Callable[[str, str], bool]
 
@@ -81,21 +81,21 @@ class Process:
                 self._seconds = max(self._seconds, sum(sum(p.cpu_times()[:4]) for p in family))
         return self._seconds
 
-    def _send(self, *lines: str) -> None:
+    def _send(self, *messages: str) -> None:
         assert self._process.stdin
         with suppress(OSError, ValueError):
-            self._process.stdin.write("".join(f"{line}\n" for line in lines).encode())
+            self._process.stdin.write("".join(f"{message}\n" for message in messages).encode())
             self._process.stdin.flush()
 
     def _exchange(
-        self, lines: list[str], awaited: str, answer: list[str], listen: _Listener | None
+        self, messages: list[str], awaited: str, answer: list[str], listen: _Listener | None
     ) -> None:
-        """Sends the lines, and reads until the awaited message, whose text goes into `answer`."""
+        """Sends the messages, and reads until the awaited one, whose text goes into `answer`."""
         assert self._process.stdout
-        self._send(*lines)
+        self._send(*messages)
         stopped = False
-        while line := self._process.stdout.readline(_MAX_LINE):
-            kind, rest, *_ = *line.decode(errors="replace").strip().split(None, 1), "", ""
+        while message := self._process.stdout.readline(_MAX_MESSAGE):
+            kind, rest, *_ = *message.decode(errors="replace").strip().split(None, 1), "", ""
             if kind == awaited:
                 answer.append(rest)
                 return
@@ -107,20 +107,20 @@ class Process:
 
     def ask(
         self,
-        lines: list[str],
+        messages: list[str],
         awaited: str,
         timeout: float,
         hurry: float | None = None,
         listen: _Listener | None = None,
     ) -> str:
-        """Sends lines and returns the rest of the first message of the awaited kind.
+        """Sends messages and returns the rest of the first message of the awaited kind.
 
         After `hurry` seconds the engine is told to stop. Raises ForfeitError.
         """
         answer: list[str] = []
         deadline = time.monotonic() + timeout
         self._reader = threading.Thread(
-            target=self._exchange, args=(lines, awaited, answer, listen), daemon=True
+            target=self._exchange, args=(messages, awaited, answer, listen), daemon=True
         )
         self._reader.start()
         if hurry is not None and not self._wait(time.monotonic() + hurry):

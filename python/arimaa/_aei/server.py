@@ -84,10 +84,10 @@ class _Session:
 
     def send(self, message: str) -> None:
         encoding = getattr(self._output, "encoding", None) or "utf-8"
-        line = " ".join(message.splitlines()).encode(encoding, "backslashreplace").decode(encoding)
+        text = " ".join(message.splitlines()).encode(encoding, "backslashreplace").decode(encoding)
         try:
             with self._output_lock:
-                print(line, file=self._output, flush=True)
+                print(text, file=self._output, flush=True)
         except OSError as error:
             if not is_closed_pipe(error):
                 raise
@@ -211,9 +211,9 @@ class _Session:
 
 
 def _messages() -> Iterator[list[str]]:
-    """Each input line as [kind, rest]. Bad bytes, as in a player's name, are replaced."""
-    for line in getattr(sys.stdin, "buffer", sys.stdin):
-        text = line.decode(errors="replace") if isinstance(line, bytes) else line
+    """Each message of the input as [kind, rest]. Bad bytes, as in a player's name, are replaced."""
+    for read in getattr(sys.stdin, "buffer", sys.stdin):
+        text = read.decode(errors="replace") if isinstance(read, bytes) else read
         if words := text.strip().removeprefix("\ufeff").split(None, 1):
             yield [*words, ""][:2]
 

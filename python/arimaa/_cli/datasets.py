@@ -16,7 +16,7 @@ from arimaa._data import importing
 from arimaa._data.dataset import Dataset, collecting, selection_of, written_by
 from arimaa._drawing.tables import one_line
 from arimaa._explorer import explorer, game_table
-from arimaa._explorer.explorer import summary_lines
+from arimaa._explorer.explorer import summary_rows
 from arimaa._formats import tagging
 from arimaa._games.game import Game
 from arimaa._games.reading import GameReader, read_games
@@ -130,10 +130,8 @@ def info_command(args: Namespace) -> None:
     """Describe recorded games or a dataset."""
     about = _about(args)
     names = (name for name in ("games", "skipped", "rows", "shards") if name in about)
-    for name, text in ({name: f"{about[name]:,}" for name in names} | summary_lines(about)).items():
+    for name, text in ({name: f"{about[name]:,}" for name in names} | summary_rows(about)).items():
         print(f"{name:9}{one_line(text)}")
     if resigned := about.get("resignations"):
-        counts = "{false:,} of {played_out:,} games played out ({false_rate:.1%})".format(
-            **resigned
-        )
-        print(f"resigning would have been wrong in {counts}")
+        counts = "{false:,} of {played_out:,} games played out ({false_rate:.1%})"
+        print("resigning would have been wrong in", counts.format(**resigned))

@@ -33,8 +33,16 @@ def _add_match_arguments(parser: ArgumentParser) -> None:
 
 def _match_config(args: Namespace) -> MatchConfig:
     common.check_target(args.out)
-    terms = args.games, args.seed, common.starts(args), args.max_turns, args.time_control
-    return MatchConfig(*terms, args.concurrency, resume=args.resume, errors_forfeit=True)
+    return MatchConfig(
+        games=args.games,
+        seed=args.seed,
+        start=common.starts(args),
+        max_turns=args.max_turns,
+        time_control=args.time_control,
+        concurrency=args.concurrency,
+        resume=args.resume,
+        errors_forfeit=True,
+    )
 
 
 def _print_endings(games: Sequence[Game]) -> None:
@@ -64,10 +72,8 @@ def match_command(args: Namespace) -> None:
         players = [
             stack.enter_context(closing(player_names.make_player(s, args.move_time))) for s in specs
         ]
-        shown, typed = (
-            set(map(name_of, players)),
-            list(map(player_names.without_arguments, specs, players)),
-        )
+        shown = set(map(name_of, players))
+        typed = list(map(player_names.without_arguments, specs, players))
         names = args.names or (typed if len(shown) < len(set(typed)) else None)
         result, resumed = run_match(players, names, config, args.sprt, args.out, None)
     print(result)

@@ -78,13 +78,13 @@ def _say(text: str) -> None:
 def _ask(prompt: str) -> str:
     """The next line, or "quit" at the end of the input. A pipe's lines are shown as if typed."""
     try:
-        line = input(prompt).removeprefix("\ufeff").strip()
+        typed = input(prompt).removeprefix("\ufeff").strip()
     except EOFError:
         print()
         return "quit"
     if not sys.stdin.isatty():
-        print(one_line(line))
-    return line
+        print(one_line(typed))
+    return typed
 
 
 class _Dialogue:
@@ -136,26 +136,26 @@ class _Dialogue:
         squares = "a1 d2" if self.session.color == Color.GOLD else "a8 d7"
         return f"Type ok to begin with this set-up, or two squares to swap, such as {squares}."
 
-    def move(self, line: str) -> str:
+    def move(self, typed: str) -> str:
         """Plays a move, or in set-up swaps two pieces. It returns why not, if it cannot."""
-        session, squares = self.session, _TWO_SQUARES.fullmatch(line.lower())
-        if session.is_arranging and line.lower() == "ok":
+        session, squares = self.session, _TWO_SQUARES.fullmatch(typed.lower())
+        if session.is_arranging and typed.lower() == "ok":
             return session.end_turn()
         if session.is_arranging and squares:
             return session.move(squares[1], squares[2])
         try:
-            session.play(squares[1] + squares[2] if squares else line)
+            session.play(squares[1] + squares[2] if squares else typed)
         except (IllegalMoveError, ParseError) as error:
             if session.is_arranging:
-                return f"{error}. " * (len(line.split()) > 2) + self.how_to_set_up()
+                return f"{error}. " * (len(typed.split()) > 2) + self.how_to_set_up()
             is_unread = isinstance(error, ParseError)
-            return f"{line!r} is no move or command; type help." if is_unread else f"{error}."
+            return f"{typed!r} is no move or command; type help." if is_unread else f"{error}."
         return ""
 
-    def obey(self, line: str) -> bool:
+    def obey(self, typed: str) -> bool:
         """Does what a line says, and tells whether to show the board again."""
         session, answer = self.session, ""
-        match line.lower().split():
+        match typed.lower().split():
             case []:
                 return False
             case ["help" | "h" | "?"]:
@@ -183,7 +183,7 @@ class _Dialogue:
                 self.saved.has_resigned = True
                 answer = "You resign."
             case _:
-                answer = self.move(line)
+                answer = self.move(typed)
         if answer:
             _say(answer)
         return not answer
@@ -199,14 +199,14 @@ class _Dialogue:
             if outcome := session.board.outcome():
                 if outcome.winner == session.color:
                     return
-                line = _ask("Type undo to try another move, or press Enter to leave: ")
-                if line.lower() != "undo":
+                typed = _ask("Type undo to try another move, or press Enter to leave: ")
+                if typed.lower() != "undo":
                     return
             else:
-                line = _ask(f"{next_label(session.board)}> ")
-            if line.lower() in ("quit", "exit", "q"):
+                typed = _ask(f"{next_label(session.board)}> ")
+            if typed.lower() in ("quit", "exit", "q"):
                 return
-            has_changed = self.obey(line)
+            has_changed = self.obey(typed)
             self.save()
 
 

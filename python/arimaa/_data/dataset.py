@@ -409,7 +409,7 @@ def selection_of(data: Dataset) -> Selection:
 
 
 def check_has_rows(name: str, data: Dataset) -> None:
-    checks.instance(f"{name}", data, Dataset)
+    checks.instance(name, data, Dataset)
     if not len(data):
         raise ValueError(f"{name} has no rows")
 

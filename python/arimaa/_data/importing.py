@@ -57,8 +57,7 @@ def rows_of(
     plies = first_ply, tagging.given_moves(game.tags)
     rows = _core.Rows.of_record(game_id, record, result, plies, targets)
     if is_contradicted:
-        message = f"game {name}: the moves do not show that {outcome}, so its value weight is 0"
-        warn(message)
+        warn(f"game {name}: the moves do not show that {outcome}, so its value weight is 0")
     ended = tagging.timestamp(game.tags)
     return rows, GameEntry(
         game_id=game_id,

@@ -236,9 +236,8 @@ class SamplerConfig:
             tails = table["moves_after"].take(firsts).to_pylist() if needs_end else []
             # A game that goes on past its last row must be replayed to find its last board.
             if longer := [index for index, moves in enumerate(tails) if moves]:
-                last_boards = dict(
-                    zip(longer, (g.board() for g in part.games(longer)), strict=True)
-                )
+                boards = (game.board() for game in part.games(longer))
+                last_boards = dict(zip(longer, boards, strict=True))
         else:
             table = part.read(columns)
         own_bytes = [column.read(table).reshape(-1).view(np.uint8) for column in own]

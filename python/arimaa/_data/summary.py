@@ -56,17 +56,15 @@ def describe(parts: Sequence[Part]) -> dict[str, Any]:
     def games_of(part: Part) -> Any:
         games, _ = part.by_game("winner", "termination", "tags")
         with naming_shard(part.shard.source):
-            for tags, winner in zip(
-                *games.select(["tags", "winner"]).to_pydict().values(), strict=True
-            ):
+            columns = games["tags"].to_pylist(), games["winner"].to_pylist()
+            for tags, winner in zip(*columns, strict=True):
                 if WOULD_RESIGN in tags and (side := schema.plain_tags(tags).get(WOULD_RESIGN)):
                     won_after_all.append(side == winner)
         return games
 
     rows, shards = sum(part.rows for part in parts), len({part.shard.source for part in parts})
-    info: dict[str, Any] = {"games": 0, "rows": rows, "shards": shards} | describe_games(
-        map(games_of, parts)
-    )
+    info: dict[str, Any] = {"games": 0, "rows": rows, "shards": shards}
+    info |= describe_games(map(games_of, parts))
     if played_out := len(won_after_all):
         mistaken = sum(won_after_all)
         info["resignations"] = {

@@ -118,9 +118,8 @@ class SearchNode(Versioned):
         index = int(self._edges["child"][rows[0]]) if rows else _NO_NODE
         if index == _NO_NODE and turn_start != _NO_NODE:
             # The search may have come here by another order of the turn's steps.
-            is_same = (self._nodes["key"] == board.key()) & (
-                self._nodes["turn_start"] == turn_start
-            )
+            is_in_turn = self._nodes["turn_start"] == turn_start
+            is_same = is_in_turn & (self._nodes["key"] == board.key())
             index = int(next(iter(np.flatnonzero(is_same)), _NO_NODE))
         return SearchNode((self._nodes, self._edges, self._priors), board, index, turn_start)
 
@@ -168,7 +167,7 @@ class SearchNode(Versioned):
         summary = f"{self.visits:,} visits, {value_text(self.value, self.win_in)}"
         return f"{mover}: {summary}"
 
-    def _lines(self) -> list[tuple[str, ...]]:
+    def _cells(self) -> list[tuple[str, ...]]:
         return [
             (
                 edge.step,
@@ -180,15 +179,15 @@ class SearchNode(Versioned):
         ]
 
     def __str__(self) -> str:
-        lines = ("{:<10} {:>6} {:>11} {:>11}".format(*line) for line in [_HEAD, *self._lines()])
-        return "\n".join([self._title(), *lines])
+        rows = ("{:<10} {:>6} {:>11} {:>11}".format(*row) for row in [_HEAD, *self._cells()])
+        return "\n".join([self._title(), *rows])
 
     def __repr__(self) -> str:
         return f"<SearchNode: {self._title()}>"
 
     def _repr_html_(self) -> str:
         note = f"Values are for {self._board.to_move}, from -1 to +1."
-        grid = tables.grid(self._title(), _HEAD, self._lines(), [0], note)
+        grid = tables.grid(self._title(), _HEAD, self._cells(), [0], note)
         return tables.beside(board_svg(self._board, 340).as_image("The position"), grid)
 
 

@@ -31,7 +31,7 @@ class Level(NamedTuple):
     overlooked: float
 
 
-# Level 1 is first. docs/study.md has the matches that these were chosen by.
+# Level 1 is first. docs/strength.md has the matches that these were chosen by.
 LEVELS = (
     Level(8, 0.7),
     Level(8, 0.55),
@@ -96,9 +96,8 @@ def draw_setup(board: Board, evaluate: AnyEvaluator, options: Options, seed: See
     """The actions that finish the mover's set-up: one of the candidates with the best values."""
     boards, placements = [board.copy() for _ in range(_CANDIDATES)], []
     for placed in range(board.steps_left):
-        actions = (
-            StepSearch(boards, evaluate, options, _TEMPERATURE, (seed, placed)).result().action
-        )
+        search = StepSearch(boards, evaluate, options, _TEMPERATURE, (seed, placed))
+        actions = search.result().action
         placements.append(actions)
         for each, action in zip(boards, actions, strict=True):
             each.step(action)

@@ -50,7 +50,7 @@ def opened(source: object, errors: Literal["raise", "skip"] = "raise") -> Any:
     if not isinstance(source, str | os.PathLike):
         wanted = "Games, paths, open files, Datasets or an Explorer's games()"
         raise TypeError(f"games must be {wanted}, not {type(source).__name__}")
-    (path,) = checks.paths(source)
+    path = checks.path(source)
     if os.path.isfile(path) and game_table.is_saved(path):
         return game_table.read(path)
     if is_dataset(path):
@@ -181,9 +181,9 @@ class Explorer:
         return f"<Explorer: {tables.counted(len(self), 'game')}>"
 
     def _repr_html_(self) -> str:
-        lines = summary_lines(self.info()).items()
+        rows = summary_rows(self.info()).items()
         title = f"Explorer of {tables.counted(len(self), 'game')}"
-        return tables.table(title, ((name.title(), text) for name, text in lines))
+        return tables.table(title, ((name.title(), text) for name, text in rows))
 
     def __getstate__(self) -> bytes:
         game_table.write(self._table, file := io.BytesIO())
@@ -210,14 +210,14 @@ def save_table(table: Any, path: Path, *, overwrite: bool = False) -> None:
         game_table.write(table, file)
 
 
-def summary_lines(info: dict[str, Any]) -> dict[str, str]:
+def summary_rows(info: dict[str, Any]) -> dict[str, str]:
     """Results, endings, lengths and players in words, from an Explorer's or a Dataset's `info`."""
     if not info["games"]:
         return {}
     lengths = ", ".join(f"{name} {round(n, 1):g}" for name, n in info["plies"].items())
-    lines = {"results": tables.shares(info["winners"]), "endings": tables.shares(info["endings"])}
-    lines["lengths"] = f"{lengths} plies"
+    rows = {"results": tables.shares(info["winners"]), "endings": tables.shares(info["endings"])}
+    rows["lengths"] = f"{lengths} plies"
     if players := [*info.get("players", {}).items()]:
         busiest = ", ".join(f"{name[:60]} ({games:,})" for name, games in players[:_PLAYERS_SHOWN])
-        lines["players"] = f"{len(players):,}; most games: {busiest}"
-    return lines
+        rows["players"] = f"{len(players):,}; most games: {busiest}"
+    return rows

@@ -561,7 +561,7 @@ def variations_at(game: Game, ply: int, depth: int) -> Iterator[tuple[Game, int]
     """
     for other in game._notes[ply].variations:
         where = f"a variation at ply {ply}"
-        checks.instance(f"{where}", other, Game)
+        checks.instance(where, other, Game)
         if depth >= branches.MAX_NESTING:
             raise ValueError(f"variations may be nested {branches.MAX_NESTING} deep at most")
         moves = moves_from(other, ply)

@@ -61,7 +61,7 @@ class PlaySession:
     def __init__(
         self, opponent: Player, start: Board, color: Color, seed: Seed, handicap: str = ""
     ) -> None:
-        name_of(opponent)
+        name_of(opponent)  # raises for anything but a player
         self.opponent, self.color = opponent, color
         self._start, self._seed = start.copy(), _core.seed_key(seed)
         self.board = start.copy()

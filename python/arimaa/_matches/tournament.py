@@ -181,7 +181,7 @@ def run_tournament(
     if len(names := tuple(players)) < 2:
         raise ValueError("a tournament needs two players or more")
     for player in players.values():
-        name_of(player)
+        name_of(player)  # raises for anything but a player
     if anchor is None:
         anchor = next((name for name in names if type(players[name]) is GreedyPlayer), names[-1])
     anchor = checks.choice("anchor", anchor, *names)

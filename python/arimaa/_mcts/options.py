@@ -5,16 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from arimaa import _core
 from arimaa._base import checks
 from arimaa._base.errors import warn
 from arimaa._base.pickles import Versioned, public
 from arimaa._evaluators.inputs import Batching
-
-if TYPE_CHECKING:
-    pass
 
 MAX_SIMULATIONS = 2**20
 # A node takes about a kilobyte, so this bounds the trees of one call to a few gigabytes.

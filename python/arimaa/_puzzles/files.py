@@ -78,7 +78,7 @@ def write_puzzles(puzzles: Iterable[Puzzle], path: Path) -> None:
     Raises:
         FileExistsError: The file has other content.
     """
-    (name,), listed = checks.paths([path]), as_list(puzzles)
+    name, listed = checks.path(path), as_list(puzzles)
     check_count(len(listed))
     text = table_text([COLUMNS, *map(cells_of, listed)], delimiter_for(name))
     if os.path.isfile(name):
@@ -150,7 +150,7 @@ def read_puzzles(path: Path) -> list[Puzzle]:
         ParseError: A row cannot be read, or its puzzle has no solution or lists a wrong one. The
             error has the line.
     """
-    (name,), puzzles = checks.paths([path]), []
+    name, puzzles = checks.path(path), []
     with nullcontext(standard_input()) if path == STDIN else open(name, "rb") as file:
         rows = read_rows(file, name)
     for number, cells in rows:

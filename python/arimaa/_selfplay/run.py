@@ -264,15 +264,10 @@ class Run:
             tags["Learner"] = str(Color(index % 2))
         if resigner is not None:
             tags[tagging.WOULD_RESIGN] = str(Color(resigner))
-        writer.add(rows, [self._entry(index, len(rows), plies, outcome, tags)])
-
-    def _entry(
-        self, index: int, rows: int, plies: int, outcome: Outcome, tags: dict[str, str]
-    ) -> GameEntry:
         opening = self.starts.opening(index)
-        return GameEntry(
+        entry = GameEntry(
             game_id=self.first_id + index,
-            rows=rows,
+            rows=len(rows),
             finished=now(),
             plies=plies,
             winner=str(outcome.winner),
@@ -282,3 +277,4 @@ class Run:
             moves_before=opening.moves,
             moves_after="",
         )
+        writer.add(rows, [entry])

@@ -104,9 +104,8 @@ class Opener:
             for part in self.parts(latest):
                 table, lengths = part.by_game("finished")
                 found[part] = table["finished"].to_numpy().astype(np.int64), lengths
-                newest_times = np.sort(np.append(newest_times, found[part][0]), kind="stable")[
-                    -games:
-                ]
+                times = np.append(newest_times, found[part][0])
+                newest_times = np.sort(times, kind="stable")[-games:]
             if len(newest_times) == games:
                 oldest_wanted = stamp(min(max(int(newest_times[0]), 0), _LAST_STAMP))
         if not found:

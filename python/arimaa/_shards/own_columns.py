@@ -27,7 +27,7 @@ class OwnColumn(NamedTuple):
     dtype: str
     # The shape of one row's entry.
     shape: tuple[int, ...]
-    # One of `mirroring.RULES`, or None if the column does not say.
+    # One of `RULES`, or None if the column does not say.
     mirror: str | None = None
 
     @property

@@ -198,8 +198,7 @@ class ShardWriter:
             except Exception as error:
                 self._interval = min(2 * self._interval, LONGEST_INTERVAL)
                 self._start_timer(self._interval)
-                message = f"cannot write games to {self.folder}, and will try again: {error}"
-                warn(message)
+                warn(f"cannot write games to {self.folder}, and will try again: {error}")
             else:
                 if self._pending:
                     self._start_timer(self._due - time.monotonic())

@@ -195,9 +195,9 @@ class Trainer:
         size = int(min(size, games_left))
         firsts = range(self._buffer.next_index(number), size, config.block_games)
         blocks = [range(first, min(first + config.block_games, size)) for first in firsts]
-        # None is the built-in network.
-        teacher: Any = {HANDWRITTEN: HANDWRITTEN}.get(name)
-        teacher = teacher if is_young else self._student.teacher(self._workers.lock)
+        # The other teachers of a warm-up are the built-in network, for which None stands.
+        warm_up_teacher = HANDWRITTEN if name == HANDWRITTEN else None
+        teacher = warm_up_teacher if is_young else self._student.teacher(self._workers.lock)
         seed_for = self._state.seed_for
         seeds = seed_for(Purpose.GAMES, number), seed_for(Purpose.STARTS, number)
         round_ = Round(config, teacher, size, seeds, needs_game=not self._started)

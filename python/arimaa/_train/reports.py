@@ -54,14 +54,14 @@ def as_csv(points: Sequence[Point]) -> str:
 
 
 def as_svg(points: Sequence[Point]) -> str:
-    lines = {
+    series = {
         "elo above greedy": [point.elo for point in points],
         "turns in a game": [point.turns_per_game for point in points],
         "policy loss": [point.policy_loss for point in points],
         "value loss": [point.value_loss for point in points],
     }
     # A learner of the user's may have no loss of such a name.
-    known = {name: line for name, line in lines.items() if all(map(math.isfinite, line))}
+    known = {name: each for name, each in series.items() if all(map(math.isfinite, each))}
     return charts(_TITLE, "minutes", [point.minutes for point in points], known)
 
 
@@ -101,26 +101,26 @@ def is_own_curve(path: Path, points: Sequence[Point]) -> bool:
 CURVE_FILES = {"curve.csv": as_csv, "curve.svg": as_svg}
 
 
-def _line(cells: Iterable[object]) -> bytes:
+def _csv_row(cells: Iterable[object]) -> bytes:
     rounded = (float(f"{x:.6g}") if isinstance(x, float) else x for x in cells)
     csv.writer(text := io.StringIO(), lineterminator="\n").writerow(rounded)
     return text.getvalue().encode()
 
 
 def is_own_log(content: bytes) -> bool:
-    return content.startswith(_line(_FIRST_COLUMNS).rstrip())
+    return content.startswith(_csv_row(_FIRST_COLUMNS).rstrip())
 
 
-def _cells(line: bytes) -> list[str]:
-    return next(csv.reader([line.decode(errors="replace")]), [])
+def _cells(text: bytes) -> list[str]:
+    return next(csv.reader([text.decode(errors="replace")]), [])
 
 
 def with_row(content: bytes, row: Mapping[str, object]) -> bytes:
     """The file with this row last. It updates a last row that is from the same round."""
-    header, *lines = content.splitlines() or [_line(_FIRST_COLUMNS)]
+    header, *stored = content.splitlines() or [_csv_row(_FIRST_COLUMNS)]
     columns = _cells(header)
     new = [name for name in row if name not in columns]
-    if lines and lines[-1].startswith(f"{row['round']},".encode()):
-        row = dict(zip(columns, _cells(lines.pop()), strict=False)) | dict(row)
-    earlier = b"".join(line + b"," * len(new) + b"\n" for line in lines)
-    return _line(columns + new) + earlier + _line(row.get(name, "") for name in columns + new)
+    if stored and stored[-1].startswith(f"{row['round']},".encode()):
+        row = dict(zip(columns, _cells(stored.pop()), strict=False)) | dict(row)
+    earlier = b"".join(text + b"," * len(new) + b"\n" for text in stored)
+    return _csv_row(columns + new) + earlier + _csv_row(row.get(name, "") for name in columns + new)
