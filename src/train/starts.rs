@@ -7,6 +7,18 @@ use crate::runtime::random::Rng;
 use crate::search::greedy_action;
 use crate::simd::PORTABLE;
 
+/// The share of thinned armies that have [odd material](with_odd_material).
+const ODD_MATERIAL_SHARE: f32 = 0.4;
+/// What each kind is worth in rabbits. It only keeps those starts from being one-sided.
+const ROUGH_WORTH: [(Kind, f32); 6] = [
+    (Kind::Rabbit, 1.0),
+    (Kind::Cat, 1.3),
+    (Kind::Dog, 1.7),
+    (Kind::Horse, 2.5),
+    (Kind::Camel, 4.0),
+    (Kind::Elephant, 9.0),
+];
+
 /// How often each kind of start is drawn. The shares need not sum to 1, but one must be positive.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct StartShares {
@@ -88,11 +100,32 @@ fn set_up(rng: &mut Rng, at_random: bool) -> Board {
 /// Removes random pieces from both sides, as trades or a handicap would. Elephants nearly always
 /// stay.
 fn thinned(mut pieces: Pieces, rng: &mut Rng) -> Pieces {
+    if rng.f32() < ODD_MATERIAL_SHARE {
+        return with_odd_material(pieces, rng);
+    }
     let trades = rng.usize(..9);
     for side in [pieces.own(), pieces.enemy()] {
         for _ in 0..trades + rng.usize(..2) {
             let spared = if rng.u8(..16) == 0 { 0 } else { pieces.of_kind(Kind::Elephant) };
             pieces = pieces.without(one_of(side & pieces.occupied() & !spared, rng));
+        }
+    }
+    pieces
+}
+
+/// Takes about the same worth from each side, but a whole kind at a time, such as a camel from one
+/// and five rabbits from the other. Play seldom leads to such material, and it would be misjudged.
+fn with_odd_material(mut pieces: Pieces, rng: &mut Rng) -> Pieces {
+    let worth = 2.0 + 14.0 * rng.f32();
+    for side in [pieces.own(), pieces.enemy()] {
+        let (mut kinds, mut left) = (ROUGH_WORTH, worth * (0.5 + rng.f32()));
+        rng.shuffle(&mut kinds);
+        for (kind, each) in kinds {
+            let kept = u32::from(kind == Kind::Rabbit);
+            while left >= each && (side & pieces.of_kind(kind)).count_ones() > kept {
+                pieces = pieces.without(one_of(side & pieces.of_kind(kind), rng));
+                left -= each;
+            }
         }
     }
     pieces

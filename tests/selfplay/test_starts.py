@@ -43,3 +43,13 @@ def test_training_starts_are_varied_playable_and_seeded():
     assert arimaa.training_starts(0) == []
     with pytest.raises(ValueError, match="count must be"):
         arimaa.training_starts(-1)
+
+
+def test_training_starts_have_odd_material():
+    def has_officers_for_rabbits(board, side):
+        rabbits = board.count(side.opponent, "rabbit") - board.count(side, "rabbit")
+        return rabbits >= 5 and board.count(side.opponent) - board.count(side) < rabbits
+
+    boards = [board for board in arimaa.training_starts(2000, seed=0) if not board.in_setup]
+    for side in arimaa.Color:
+        assert sum(has_officers_for_rabbits(board, side) for board in boards) >= 20

@@ -21,7 +21,7 @@ def training_starts(count: int, seed: Seed = None) -> list[Board]:
     """Varied boards, as `train` begins its games from. Pass them to `self_play` as `start`.
 
     16% are the empty board, 18% follow two set-ups, 46% have pieces removed, and 20% have pieces
-    scattered.
+    scattered. The removed pieces often leave odd material, such as a camel against five rabbits.
 
     Args:
         count: How many boards to make.
