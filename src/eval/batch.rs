@@ -1,29 +1,17 @@
 //! The caller's evaluations of a batch of positions, checked and cut down to the possible actions.
 
-use std::fmt;
-
 use super::{Evaluation, Logits};
 use crate::encode::BadLogits;
 use crate::rules::{ActionSet, NUM_ACTIONS, Position};
 use crate::simd::prefetch_span;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum BadEvaluation {
     /// With its row in the batch, unless the evaluation was native or came from the cache.
+    #[error("{}{}", .0.map_or_else(String::new, |row| format!("in row {row}, ")), .1)]
     Logits(Option<usize>, BadLogits),
+    #[error("in row {0}, the value is {1}, not from -1 to 1")]
     Value(usize, f32),
-}
-
-impl fmt::Display for BadEvaluation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Logits(Some(row), bad) => write!(f, "in row {row}, {bad}"),
-            Self::Logits(None, bad) => bad.fmt(f),
-            Self::Value(row, value) => {
-                write!(f, "in row {row}, the value is {value}, not from -1 to 1")
-            }
-        }
-    }
 }
 
 /// The value in this row of an answer. Half precision may have rounded it to just past 1.

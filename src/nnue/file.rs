@@ -170,6 +170,12 @@ impl Network {
             .expect("the tensors are well formed")
     }
 
+    /// The network that comes with the Python package.
+    pub fn builtin() -> Self {
+        Self::from_bytes(include_bytes!("../../python/arimaa/builtin.safetensors"))
+            .expect("the built-in file is whole")
+    }
+
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, BadFile> {
         let (_, header) =
             SafeTensors::read_metadata(bytes).map_err(|error| diagnose(error, bytes))?;

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use super::board::PyBoard;
 use super::moves::PyMove;
 use crate::rules::LegalMoves;
-use crate::search::{self, Examiner, Task};
+use crate::search::{self, Task, TaskChecker};
 use crate::tactics::{Budget, Effort, WinInTwo};
 
 /// Ctrl-C is looked for after so many turns.
@@ -36,14 +36,14 @@ pub fn solutions(
 ) -> PyResult<Vec<PyMove>> {
     let (py, state) = (board.py(), board.try_borrow()?.0.state().clone());
     let turns: Vec<_> = py.detach(|| LegalMoves::new(&state).ends().collect());
-    let mut examiner = Examiner::new(&state, task_named(kind)?).within(Budget::new(boards, None));
+    let mut checker = TaskChecker::new(&state, task_named(kind)?).within(Budget::new(boards, None));
     let mut paths = Vec::new();
     for slice in turns.chunks(TURNS_PER_SLICE) {
         let room = limit - paths.len();
-        let accepted = slice.iter().filter(|(_, end)| examiner.accepts(end));
+        let accepted = slice.iter().filter(|(_, end)| checker.accepts(end));
         py.detach(|| paths.extend(accepted.take(room).map(|&(path, _)| path)));
         py.check_signals()?;
-        if examiner.is_exhausted() {
+        if checker.is_exhausted() {
             let message = format!("this {kind} puzzle takes too long to solve completely");
             return Err(PyValueError::new_err(message));
         }
@@ -57,7 +57,7 @@ pub fn solves(py: Python, board: &PyBoard, kind: &str, r#move: &PyMove) -> PyRes
     let (state, task) = (board.0.state(), task_named(kind)?);
     let (_, next) =
         state.resolve(&r#move.0).map_err(|rule| PyValueError::new_err(rule.to_string()))?;
-    Ok(py.detach(|| Examiner::new(state, task).accepts(&next.pieces().turned())))
+    Ok(py.detach(|| TaskChecker::new(state, task).accepts(&next.pieces().turned())))
 }
 
 /// A win in two, if one is found within so many `boards`, and how many boards that took. The game

@@ -247,6 +247,11 @@ impl<S: Source> Driver<S> {
         (&mut self.source, self.slots.iter_mut().map(|slot| &mut *slot.job))
     }
 
+    /// Whether its first backend answers without the caller.
+    pub(super) fn is_native(&self) -> bool {
+        matches!(self.backends[0].backend, Backend::Native(_))
+    }
+
     pub fn is_done(&self) -> bool {
         self.slots.is_empty()
     }
@@ -288,10 +293,11 @@ impl<S: Source> Driver<S> {
 
     fn advance_jobs(&mut self) {
         let work = WORK_PER_RUN.div_ceil(self.slots.len()) as u64;
-        let chunk_size = match self.backends[0].backend {
-            Backend::Native(_) => self.slots.len().div_ceil(8 * self.workers.threads()),
-            // Each job soon waits, so it takes many to be worth waking a thread.
-            Backend::Caller { .. } | Backend::CallerWithBoards => 64,
+        // A job that the caller evaluates soon waits, so it takes many to be worth waking a thread.
+        let chunk_size = if self.is_native() {
+            self.slots.len().div_ceil(8 * self.workers.threads())
+        } else {
+            64
         };
         let chunks = self.slots.chunks_mut(chunk_size);
         let chunks: Vec<_> = chunks.filter(|slots| slots.iter().any(Slot::is_running)).collect();

@@ -1,31 +1,29 @@
 //! The engine: a driver with one graph search, which the caller starts, watches and stops.
 
+use std::sync::Arc;
+
 use super::driver::{Driver, DriverConfig};
 use super::graph::{GraphConfig, GraphSearch, Limits, Report, Snapshot};
 use super::job::Source;
-use crate::eval::Backend;
+use crate::eval::{Backend, BadEvaluation, Model};
 use crate::rules::{Board, Illegal, Move};
 use crate::runtime::Workers;
 
 /// Searches one game at a time, and keeps what it found for as many games as its memory allows.
 ///
-/// ```
-/// use std::sync::Arc;
-///
-/// use arimaa::eval::{Backend, Heuristic};
-/// use arimaa::rules::Board;
-/// use arimaa::search::Engine;
-/// use arimaa::search::graph::{GraphConfig, Limits};
-///
-/// let mut engine = Engine::with_backend(Backend::Native(Arc::new(Heuristic)), GraphConfig::default());
-/// let mut board = Board::standard();
-/// engine.begin(&board, Limits::nodes(500), &[]).unwrap();
-/// while !engine.is_done() {
-///     engine.run().unwrap();
-/// }
-/// board.play(&engine.report().line[0]).unwrap();
-/// ```
+/// [`Engine::search`] searches a position in one call. To watch a search, to stop it, or to evaluate
+/// its leaves yourself, call [`Engine::begin`] and then [`Driver::run`] until it is done.
 pub type Engine = Driver<EngineSource>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadSearch {
+    #[error(transparent)]
+    Illegal(#[from] Illegal),
+    #[error(transparent)]
+    Evaluation(#[from] BadEvaluation),
+    #[error("this engine's leaves are evaluated by its caller, so use `begin` and `run`")]
+    NeedsCaller,
+}
 
 /// Holds the engine's one job between its searches.
 pub struct EngineSource {
@@ -43,6 +41,11 @@ impl Source for EngineSource {
 }
 
 impl Engine {
+    /// An engine with the default [`GraphConfig`], and a model such as a network.
+    pub fn with_model(model: impl Model + 'static) -> Self {
+        Self::with_backend(Backend::Native(Arc::new(model)), GraphConfig::default())
+    }
+
     /// The caller's evaluations are not cached: the graph shares them among transpositions already.
     pub fn with_backend(backend: Backend, config: GraphConfig) -> Self {
         let (backend, config) = match backend {
@@ -55,6 +58,18 @@ impl Engine {
         let source = EngineSource { idle: Some(GraphSearch::new(&config)), has_begun: false };
         let sizes = DriverConfig { jobs: 1, batch_size: config.batch_size, jobs_per_batch: 1 };
         Driver::new(source, vec![backend], sizes, Workers::new(Some(1)))
+    }
+
+    /// Searches for the best turn, until the limits are reached or its result is proven.
+    pub fn search(&mut self, board: &Board, limits: Limits) -> Result<Report, BadSearch> {
+        if !self.is_native() {
+            return Err(BadSearch::NeedsCaller);
+        }
+        self.begin(board, limits, &[])?;
+        while !self.is_done() {
+            self.run()?;
+        }
+        Ok(self.report())
     }
 
     /// Begins a search for a turn that ends on another board than each `excluded` move does. There
@@ -71,7 +86,7 @@ impl Engine {
         }
         let end_of = |mv| state.resolve(mv).map(|(_, next)| next.pieces().turned());
         let excluded = excluded.iter().map(end_of).collect::<Result<_, _>>()?;
-        self.search().begin_game(board, limits, excluded);
+        self.job().begin_game(board, limits, excluded);
         self.source.has_begun = true;
         self.fill_slots();
         Ok(())
@@ -79,40 +94,40 @@ impl Engine {
 
     /// Frees the nodes that no longer matter once the game has come to `board`.
     pub fn follow(&mut self, board: &Board) {
-        self.search().follow_game(board);
+        self.job().follow_game(board);
     }
 
     /// Ends the search as soon as it has a whole turn.
     pub fn hurry(&mut self) {
-        self.search().hurry();
+        self.job().hurry();
     }
 
     /// Makes the search under way spend the rest of its limit on shortening a proof.
     pub fn seek_shortest(&mut self) {
-        self.search().seek_shortest();
+        self.job().seek_shortest();
     }
 
     /// The memory that the nodes of all its games take.
     pub fn bytes(&mut self) -> usize {
-        self.search().bytes()
+        self.job().bytes()
     }
 
     /// The best line so far.
     pub fn report(&mut self) -> Report {
-        self.search().report()
+        self.job().report()
     }
 
     /// Prepares the search that has just begun for [`Self::take_snapshot`].
     pub fn want_snapshot(&mut self) {
-        self.search().want_snapshot();
+        self.job().want_snapshot();
     }
 
     /// The statistics of the search, once it is done and if they were wanted.
     pub fn take_snapshot(&mut self) -> Option<Snapshot> {
-        if self.is_done() { self.search().take_snapshot() } else { None }
+        if self.is_done() { self.job().take_snapshot() } else { None }
     }
 
-    fn search(&mut self) -> &mut GraphSearch {
+    fn job(&mut self) -> &mut GraphSearch {
         let (source, mut running) = self.source_and_jobs();
         source.idle.as_mut().or(running.next()).expect("its job is idle or running")
     }

@@ -26,7 +26,7 @@ pub mod tree;
 
 pub use driver::{AnyDriver, Driver, DriverConfig};
 pub use either::{EitherConfig, EitherSearcher};
-pub use engine::{Engine, EngineSource};
+pub use engine::{BadSearch, Engine, EngineSource};
 pub use greedy::{greedy_action, greedy_actions, random_action};
 pub use job::{Job, Prefetch, Progress, Source, Stats};
 pub use move_probabilities::MoveProbabilities;
@@ -35,4 +35,4 @@ pub use proof::Proof;
 pub use queries::{Queries, Query};
 pub use root_solver::{RootSolver, Solution, win_in_one};
 pub use searcher::{Decision, SearchRequest, Searcher};
-pub use solutions::{Examiner, OutOfBudget, Task, defence_to_win_in_two};
+pub use solutions::{OutOfBudget, Task, TaskChecker, defence_to_win_in_two};

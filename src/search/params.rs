@@ -4,8 +4,6 @@
 //! `setoption` take their names from here, and a test compares the manual's table with it.
 //! Each takes exactly one `///` line, which is its meaning, and literals with a decimal point.
 
-use std::fmt;
-
 /// One line of the table.
 pub struct ParamInfo {
     pub name: &'static str,
@@ -15,10 +13,15 @@ pub struct ParamInfo {
     pub meaning: &'static str,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, thiserror::Error)]
 pub enum BadParam {
+    #[error(
+        "there is no search parameter {0:?}; choose from {names}",
+        names = Vec::from_iter(PARAMS.iter().map(|param| param.name)).join(", ")
+    )]
     Unknown(String),
-    OutOfRange(&'static str, f64),
+    #[error("{name} must be from {min} to {max}, not {value}")]
+    OutOfRange { name: &'static str, min: f64, max: f64, value: f64 },
 }
 
 macro_rules! params {
@@ -46,7 +49,7 @@ macro_rules! params {
             pub fn set(&mut self, name: &str, value: f64) -> Result<(), BadParam> {
                 match name {
                     $(stringify!($name) if ($min..=$max).contains(&value) => self.$name = value as $kind,
-                    stringify!($name) => return Err(BadParam::OutOfRange(stringify!($name), value)),)*
+                    stringify!($name) => return Err(BadParam::OutOfRange { name: stringify!($name), min: $min, max: $max, value }),)*
                     _ => return Err(BadParam::Unknown(name.to_owned())),
                 }
                 Ok(())
@@ -149,21 +152,5 @@ impl SearchParams {
     /// The boards that one run of a solver may look at, under this limit of nodes.
     pub fn solver_boards_for(&self, nodes: f64) -> f64 {
         self.solver_boards + self.solver_boards_per_node * nodes
-    }
-}
-
-impl fmt::Display for BadParam {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unknown(name) => {
-                let names: Vec<_> = PARAMS.iter().map(|param| param.name).collect();
-                write!(f, "there is no search parameter {name:?}; choose from {}", names.join(", "))
-            }
-            Self::OutOfRange(name, value) => {
-                let ParamInfo { min, max, .. } =
-                    PARAMS.iter().find(|param| param.name == *name).ok_or(fmt::Error)?;
-                write!(f, "{name} must be from {min} to {max}, not {value}")
-            }
-        }
     }
 }

@@ -20,14 +20,14 @@ pub enum Task {
     Capture,
 }
 
-/// Tries one position's turns.
-pub struct Examiner<'a> {
+/// Checks which of one position's turns do a task.
+pub struct TaskChecker<'a> {
     state: &'a GameState,
     task: Task,
     defender: Defender,
 }
 
-impl<'a> Examiner<'a> {
+impl<'a> TaskChecker<'a> {
     pub fn new(state: &'a GameState, task: Task) -> Self {
         Self { state, task, defender: Defender::new(state.history(), Effort::Exact) }
     }
@@ -36,7 +36,7 @@ impl<'a> Examiner<'a> {
         Self { defender: self.defender.within(budget), ..self }
     }
 
-    /// Once it is, its answers mean nothing.
+    /// Whether the budget has run out, after which the answers of [`Self::accepts`] are not valid.
     pub fn is_exhausted(&self) -> bool {
         self.defender.is_exhausted()
     }
@@ -60,8 +60,8 @@ impl<'a> Examiner<'a> {
     }
 }
 
-/// The budget ran out before there was an answer.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("the solver's budget ran out before there was an answer")]
 pub struct OutOfBudget;
 
 /// A turn after which the opponent cannot win within two turns. The game must not be over.
@@ -71,7 +71,7 @@ pub fn defence_to_win_in_two(
 ) -> Result<Option<Path>, OutOfBudget> {
     let mut turns = dispatch!(|| scored_turns(state));
     turns.sort_by_key(|turn| Reverse((turn.proof, turn.score)));
-    let mut defences = Examiner::new(state, Task::Defend);
+    let mut defences = TaskChecker::new(state, Task::Defend);
     let mut killers = Vec::<Path>::new();
     for turn in turns.iter().filter(|turn| defences.accepts(&turn.end)) {
         let mut after = state.clone();

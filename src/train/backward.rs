@@ -255,9 +255,9 @@ impl Gradients {
         is_mirrored: bool,
         isa: impl Isa,
     ) {
-        let [[a, b, c, d], [e, f, g, h]] = example.losses;
+        let [[a, b, c, d], [e, f, g, h]] = example.piece_losses;
         let mut targets = [0.0; AUXILIARY_OUTPUTS];
-        (targets[GAME_LENGTH], targets[VALUE_ERROR]) = (example.game_length, example.surprise);
+        (targets[GAME_LENGTH], targets[VALUE_ERROR]) = (example.game_length, example.value_error);
         targets[PIECE_LOSSES].copy_from_slice(&match is_mirrored {
             false => [a, b, c, d, e, f, g, h],
             true => [b, a, d, c, f, e, h, g],

@@ -21,9 +21,9 @@ pub struct Example {
     /// game has after this one.
     pub game_length: f32,
     /// The second: how far the value target is from the search's value, up to 1.
-    pub surprise: f32,
+    pub value_error: f32,
     /// The others, from 0 to 1: the row's [`losses`](crate::data::Derived::losses).
-    pub losses: [[f32; 4]; 2],
+    pub piece_losses: [[f32; 4]; 2],
     /// The row's weight for its value, times the config's `auxiliary_loss_weight`.
     pub auxiliary_weight: f32,
 }
@@ -55,8 +55,11 @@ impl Example {
             value: sample.derived.td_value,
             value_weight: config.value_loss_weight * sample.row.value_weight,
             game_length: rows_after / (rows_after + HALF_LENGTH),
-            surprise: (sample.derived.td_value - sample.row.search_value).abs().min(1.0),
-            losses: sample.derived.losses.map(|side| side.map(|soon| f32::from(soon) / 255.0)),
+            value_error: (sample.derived.td_value - sample.row.search_value).abs().min(1.0),
+            piece_losses: sample
+                .derived
+                .losses
+                .map(|side| side.map(|soon| f32::from(soon) / 255.0)),
             auxiliary_weight: config.auxiliary_loss_weight * sample.row.value_weight,
         }
     }

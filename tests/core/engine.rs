@@ -2,9 +2,10 @@ use std::sync::Arc;
 
 use arimaa::eval::{Backend, Heuristic};
 use arimaa::nnue::Network;
+use arimaa::notation::parse_board;
 use arimaa::rules::Board;
-use arimaa::search::Engine;
 use arimaa::search::graph::{GraphConfig, Limits, Report};
+use arimaa::search::{BadSearch, Engine};
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -17,11 +18,7 @@ fn engine(bytes: usize, threads: usize) -> Engine {
 }
 
 pub fn think(engine: &mut Engine, board: &Board, nodes: u64) -> Report {
-    engine.begin(board, Limits::nodes(nodes), &[]).unwrap();
-    while !engine.is_done() {
-        engine.run().unwrap();
-    }
-    engine.report()
+    engine.search(board, Limits::nodes(nodes)).unwrap()
 }
 
 proptest! {
@@ -86,4 +83,14 @@ fn at_its_cap_it_goes_on_searching() {
     }
     assert!((1 << 18..=1 << 20).contains(&most), "{most}");
     assert!((60_000..60_300).contains(&engine.report().nodes));
+}
+
+#[test]
+fn one_call_refuses_what_it_cannot_search() {
+    let mut waiting = Engine::with_backend(Backend::CallerWithBoards, GraphConfig::default());
+    let refused = waiting.search(&Board::standard(), Limits::nodes(10));
+    assert!(matches!(refused, Err(BadSearch::NeedsCaller)));
+    let won = parse_board(&format!("s [R{}r]", ".".repeat(62))).unwrap();
+    let refused = Engine::with_model(Heuristic).search(&won, Limits::nodes(10));
+    assert!(matches!(refused, Err(BadSearch::Illegal(_))));
 }

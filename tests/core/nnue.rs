@@ -69,7 +69,7 @@ fn example(board: &Board, rng: &mut Rng) -> Example {
     let weights: Vec<f32> = legal.iter().map(|_| rng.f32().powi(4)).collect();
     let policy = weights.iter().map(|weight| weight / weights.iter().sum::<f32>()).collect();
     let value = 2.0 * rng.f32() - 1.0;
-    let (game_length, surprise, losses) =
+    let (game_length, value_error, piece_losses) =
         (rng.f32(), rng.f32(), [[(); 4]; 2].map(|side| side.map(|()| rng.f32())));
     let (policy_weight, value_weight, auxiliary_weight) = (0.7, 2.4, 0.5);
     Example {
@@ -80,8 +80,8 @@ fn example(board: &Board, rng: &mut Rng) -> Example {
         value,
         value_weight,
         game_length,
-        surprise,
-        losses,
+        value_error,
+        piece_losses,
         auxiliary_weight,
     }
 }

@@ -134,7 +134,7 @@ fn every_parameter_is_safe_at_both_ends_of_its_range() {
         params.set(param.name, param.default).unwrap();
         assert_eq!(params, SearchParams::default());
         for bad in [param.min - 1e-3, 2.0 * param.max + 1.0, f64::NAN] {
-            assert!(matches!(params.set(param.name, bad), Err(BadParam::OutOfRange(..))));
+            assert!(matches!(params.set(param.name, bad), Err(BadParam::OutOfRange { .. })));
         }
         for value in [param.min, param.max] {
             let mut params = graph();
@@ -142,11 +142,8 @@ fn every_parameter_is_safe_at_both_ends_of_its_range() {
             let mut engine =
                 Engine::with_backend(native(), GraphConfig { params, ..Default::default() });
             for board in &boards {
-                engine.begin(board, Limits::nodes(200), &[]).unwrap();
-                while !engine.is_done() {
-                    engine.run().unwrap();
-                }
-                board.clone().play(&engine.report().line[0]).unwrap();
+                let report = engine.search(board, Limits::nodes(200)).unwrap();
+                board.clone().play(&report.line[0]).unwrap();
             }
             let decisions = search::<Teacher>(&boards, params, (200, 0.0), native(), (1, 1));
             boards.iter().zip(&decisions).for_each(|(board, decision)| check(board, decision));

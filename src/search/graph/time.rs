@@ -26,6 +26,10 @@ impl Limits {
     pub fn nodes(nodes: u64) -> Self {
         Self { nodes, seconds: f64::INFINITY, max_seconds: f64::INFINITY }
     }
+
+    pub fn seconds(seconds: f64) -> Self {
+        Self { nodes: u64::MAX, seconds, max_seconds: seconds }
+    }
 }
 
 pub struct TimeManager {
