@@ -39,6 +39,11 @@ pub trait Evaluator {
     fn game_length(&self) -> Option<f32> {
         None
     }
+
+    /// How far that position's value is expected to be from the truth, from 0 to 1.
+    fn value_error(&self) -> Option<f32> {
+        None
+    }
 }
 
 /// An [`Evaluator`] with its model, from which a search's other threads make their own.

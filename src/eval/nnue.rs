@@ -1,7 +1,7 @@
 //! The native network as a [`Model`].
 
 use super::{Evaluation, Evaluator, Logits, Model};
-use crate::nnue::architecture::GAME_LENGTH;
+use crate::nnue::architecture::{GAME_LENGTH, VALUE_ERROR};
 use crate::nnue::{InferenceSession, Network};
 use crate::rules::{ActionSet, NUM_ACTIONS, Position};
 
@@ -30,6 +30,10 @@ impl Evaluator for InferenceSession<'_> {
 
     fn game_length(&self) -> Option<f32> {
         self.auxiliary(GAME_LENGTH)
+    }
+
+    fn value_error(&self) -> Option<f32> {
+        self.auxiliary(VALUE_ERROR)
     }
 }
 

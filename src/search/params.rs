@@ -60,34 +60,46 @@ macro_rules! params {
 
 params! {
     // Selection: the formula is in graph/select.rs.
-    /// The exploration constant of PUCT, in a level position.
-    cpuct: f32 = 0.33, 0.0..=10.0;
+    /// The exploration constant of PUCT, in a level position at the start of a turn.
+    cpuct: f32 = 0.63, 0.0..=10.0;
     /// What is added to `cpuct` for each unit of standard deviation among a node's values.
-    cpuct_stdev_scale: f32 = 0.74, 0.0..=10.0;
+    cpuct_stdev_scale: f32 = 0.16, 0.0..=10.0;
     /// The power of a node's visits with which exploration grows; AlphaZero has 0.5.
     cpuct_visit_exponent: f32 = 0.57, 0.0..=1.0;
+    /// The power of a step's number in its turn with which exploration falls.
+    cpuct_step_exponent: f32 = 0.8, 0.0..=4.0;
+    /// The power of the network's expected error with which exploration grows.
+    cpuct_error_exponent: f32 = 0.28, 0.0..=2.0;
+    /// How often exploration is halved where the mover does better than at the root, or doubled where it does worse.
+    cpuct_lead_halvings: f32 = 0.42, 0.0..=4.0;
+    /// The difference from the root's value at which `cpuct_lead_halvings` takes its full effect.
+    lead_width: f32 = 0.1, 0.001..=2.0;
+    /// What is added to an edge's score for each unit of standard deviation among its child's values.
+    child_stdev_bonus: f32 = 0.38, 0.0..=10.0;
     /// The share by which `cpuct` and the FPU reduction shrink as a value nears a win or a loss.
-    decisive_damping: f32 = 0.5, 0.0..=0.99;
+    decisive_damping: f32 = 0.56, 0.0..=0.99;
     /// First play urgency (FPU): how far below its node's value an unvisited action is taken to be.
-    fpu_reduction: f32 = 0.125, 0.0..=2.0;
-    /// What is added to that, times the square root of the visited actions' priors.
-    fpu_visited_reduction: f32 = 0.07, 0.0..=2.0;
+    fpu_reduction: f32 = 0.085, 0.0..=2.0;
+    /// A further FPU reduction, times the square root of the visited actions' priors.
+    fpu_visited_reduction: f32 = 0.11, 0.0..=2.0;
     /// The share of the node's own evaluation, against its searched value, in first play urgency.
     fpu_eval_weight: f32 = 0.7, 0.0..=1.0;
+    /// What each doubling of an action's prior adds to its first play urgency.
+    fpu_prior_scale: f32 = 0.036, 0.0..=1.0;
     /// The softmax temperature of the policy.
-    policy_temperature: f32 = 1.5, 0.1..=10.0;
+    policy_temperature: f32 = 1.7, 0.1..=10.0;
     /// The value that each visit in flight takes from an edge, so that the next goes elsewhere.
     virtual_loss: f32 = 0.3, 0.0..=10.0;
     /// A descent gives an edge with n visits `1 + floor(n / this)` more at once.
-    visits_per_extra_visit: f32 = 8.0, 1.0..=1e6;
+    visits_per_extra_visit: f32 = 4.0, 1.0..=1e6;
 
     // Backup: the formula is in graph/backup.rs.
     /// How strongly a node's value leans to its best edges; with the next at 0 too, 0 gives a mean by visits.
-    backup_sharpness: f32 = 2.8, 0.0..=20.0;
+    backup_sharpness: f32 = 1.3, 0.0..=20.0;
     /// How strongly it leans to its most visited edges, beyond their visits.
-    backup_visit_bias: f32 = 0.2, 0.0..=10.0;
+    backup_visit_bias: f32 = 0.14, 0.0..=10.0;
     /// How many visits the node's own evaluation counts as.
-    backup_eval_weight: f32 = 0.4, 0.01..=100.0;
+    backup_eval_weight: f32 = 1.0, 0.01..=100.0;
 
     // The leaves: the formula is in graph/utility.rs.
     /// The most that the search lowers the leader's value if the network expects a long game. A teacher ignores it.
@@ -95,15 +107,15 @@ params! {
 
     // The final choice: see `best_edge` in graph/select.rs.
     /// The move is chosen by its lower confidence bound: its value less this over the root of its visits.
-    lcb_scale: f32 = 0.35, 0.0..=10.0;
+    lcb_scale: f32 = 0.6, 0.0..=10.0;
 
     // Time: see graph/time.rs.
     /// The share of the limit after which the search keeps to its best first step.
-    commit_step_1: f64 = 0.85, 0.0..=1.0;
-    /// The same for the second step.
-    commit_step_2: f64 = 0.92, 0.0..=1.0;
-    /// The same for the third step.
-    commit_step_3: f64 = 0.97, 0.0..=1.0;
+    commit_step_1: f64 = 0.9, 0.0..=1.0;
+    /// The share of the limit after which it keeps to its best second step.
+    commit_step_2: f64 = 0.95, 0.0..=1.0;
+    /// The share of the limit after which it keeps to its best third step.
+    commit_step_3: f64 = 0.98, 0.0..=1.0;
     /// Under a clock, the search takes longer if its value falls this far below what it expected.
     time_extension_drop: f32 = 0.08, 0.0..=2.0;
 
@@ -116,6 +128,8 @@ params! {
     root_solver_time: f64 = 0.333, 0.0..=1.0;
     /// The share of the time for each later run of a solver.
     solver_time: f64 = 0.1, 0.0..=1.0;
+    /// A player with fewer seconds runs the quick solver only where the network expects the game to end soon.
+    solver_always_seconds: f64 = 0.25, 0.0..=1e6;
     /// The exact solver looks for a win before a value below this is reported.
     exact_solver_below: f32 = -0.5, -1.0..=1.0;
     /// The share of the limit from which it does.
@@ -123,7 +137,7 @@ params! {
     /// The share of the limit at which the best turn is first checked for a reply that wins in two.
     blunder_check_1: f64 = 0.4, 0.0..=1.0;
     /// The share at which it is checked again. It always is at the end.
-    blunder_check_2: f64 = 0.85, 0.0..=1.0;
+    blunder_check_2: f64 = 0.9, 0.0..=1.0;
     /// The visits that the root needs for any check before the end.
     blunder_check_visits: f64 = 4096.0, 0.0..=1e9;
     /// All checks but the last two stop once they have used this many budgets of a solver.

@@ -114,7 +114,8 @@ pub fn loses_in_one(state: &GameState, budget: Budget) -> bool {
     !defender.can_defend(state.history(), state.position())
 }
 
-fn solve_one_turn(state: &GameState, excluded: &[Pieces]) -> Option<Solution> {
+/// A win or a loss in one, with the turn to play, if the position has either.
+pub fn solve_one_turn(state: &GameState, excluded: &[Pieces]) -> Option<Solution> {
     if state.position().in_setup() {
         return None;
     } else if excluded.is_empty() {

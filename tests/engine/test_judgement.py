@@ -20,6 +20,17 @@ def test_it_proves_most_real_wins_in_three():
     assert sum(analysis.win_in == 3 for analysis in found) >= 7
 
 
+def test_a_hurried_player_still_solves_most_real_wins_in_two():
+    games = arimaa.read_games(shared("archives/allgames202602.txt"))
+    late = [game.board(ply) for game in games for ply in range(len(game.moves))[2:][-4:]]
+    boards = [board for board in late if not board.goal_move() and board.forced_win(2)]
+    hurried = {"time": 100, "params": {"solver_always_seconds": 1000}}
+    # With one node, only the solver finds them.
+    same = [Engine(nodes=1, **hurried).play(b) == Engine(nodes=1).play(b) for b in boards]
+    assert len(same) > 50
+    assert np.mean(same) > 0.9
+
+
 def test_it_blockades_an_elephant():
     (row,) = (row for row in table("analysis.tsv") if row["kind"] == "blind spot")
     board = Board.parse(row["position"])

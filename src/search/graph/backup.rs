@@ -12,16 +12,10 @@
 //!
 //! An edge that is proven to lose has no weight, as nobody would choose it.
 
+use super::fast_math::exp2;
 use super::node::{Edge, Node, NodeValue};
 use crate::search::params::SearchParams;
 use crate::search::proof::Proof;
-
-/// `2^exponent`, linear between whole exponents, and so up to 6% high (Schraudolph, 1999). It is
-/// the same on every platform.
-#[inline(always)]
-fn fast_exp2(exponent: f32) -> f32 {
-    f32::from_bits(((127.0 + exponent) * (1 << 23) as f32) as u32)
-}
 
 impl Node {
     /// Backs a child's value up into the edge with this index, and recomputes the node.
@@ -32,6 +26,7 @@ impl Node {
         if edge.has_finished_visit() && (child.proof.is_known() || !edge.proof.is_known()) {
             let was_lost = edge.proof.is_lost();
             edge.has_value = true;
+            edge.set_child_stdev(child.stdev);
             edge.value = if edge.ends_turn { -child.value } else { child.value };
             edge.proof = child.proof.through_edge(edge.ends_turn);
             if edge.proof.is_lost() && !was_lost {
@@ -46,7 +41,7 @@ impl Node {
         let sharpness = params.backup_sharpness * std::f32::consts::LOG2_E;
         let (mut total, mut sum, mut squares) = (0.0, 0.0, 0.0);
         let mut add = |visit_weight: f32, value: f32| {
-            let weight = visit_weight * fast_exp2(value * sharpness);
+            let weight = visit_weight * exp2(value * sharpness);
             total += weight;
             sum += weight * value;
             squares += weight * value * value;

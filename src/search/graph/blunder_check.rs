@@ -6,6 +6,7 @@
 use super::dag::Graph;
 use super::node::Edge;
 use super::time::{SOLVER_SLICE, TimeManager};
+use crate::eval::NativeEvaluator;
 use crate::rules::{GameState, Pieces};
 use crate::runtime::Workers;
 use crate::search::params::SearchParams;
@@ -69,9 +70,14 @@ impl BlunderCheck {
 
     /// Works for a slice of time if a check is due, and tells whether one was. The graph must not be
     /// searched until none is.
-    pub fn advance(&mut self, graph: &Graph, time: &TimeManager, pool: &mut Workers) -> bool {
-        let budget = time.solver_budget(graph.params.solver_time, &graph.params);
-        let Some(mut check) = self.under_way.take().or_else(|| self.begin(graph, time, budget))
+    pub fn advance(
+        &mut self,
+        graph: &Graph,
+        time: &TimeManager,
+        evaluator: Option<&mut NativeEvaluator>,
+        pool: &mut Workers,
+    ) -> bool {
+        let Some(mut check) = self.under_way.take().or_else(|| self.begin(graph, time, evaluator))
         else {
             return false;
         };
@@ -93,8 +99,14 @@ impl BlunderCheck {
         true
     }
 
-    fn begin(&mut self, graph: &Graph, time: &TimeManager, budget: Budget) -> Option<Check> {
+    fn begin(
+        &mut self,
+        graph: &Graph,
+        time: &TimeManager,
+        evaluator: Option<&mut NativeEvaluator>,
+    ) -> Option<Check> {
         let (params, progress) = (&graph.params, time.progress());
+        let budget = time.solver_budget(params.solver_time, params);
         let moments = [params.blunder_check_1, params.blunder_check_2];
         let moments_past = moments.iter().filter(|&&moment| moment <= progress).count();
         let is_due_early = (self.has_found_blunder() || moments_past > self.moments_past)
@@ -108,7 +120,10 @@ impl BlunderCheck {
         turn.last().filter(|last| !last.proof.is_known())?;
         let after = state_after(graph, &turn)?;
         self.moments_past = moments_past;
-        if self.cleared.contains(&after.position().pieces().turned()) {
+        if self.cleared.contains(&after.position().pieces().turned())
+            || !self.has_found_blunder()
+                && !time.is_worth_solving(after.position(), evaluator, params)
+        {
             return None;
         }
         let mut solver = WinInTwo::new(&after, &[], Effort::Quick).within(budget);

@@ -12,6 +12,7 @@ use std::ops::Range;
 use super::dag::{Graph, Transition, TurnStart};
 use super::defence::{self, Verdict};
 use super::node::{Edge, NO_NODE, Node, NodeId, NodeValue, Stage};
+use super::select::log_exploration;
 use super::utility::utility;
 use crate::dispatch;
 use crate::encode::BadLogits;
@@ -96,6 +97,7 @@ impl Worker {
         let (mut node, mut buffer) = (graph.store.node(*id), MaskBuffer::new());
         let policy = buffer.mask(&self.leaves[leaf], legal, evaluation.logits)?;
         node.set_evaluation(evaluation.value);
+        node.log_exploration = log_exploration(&self.leaves[leaf], None, &graph.params);
         node.priors.set(&policy, graph.params.policy_temperature);
         self.heap_bytes += node.heap_bytes();
         Ok(())
@@ -159,6 +161,8 @@ pub struct Descent<'a, 'm> {
     pub is_lazy: bool,
     /// Ends a descent early. Where a side is nearly immobilized, one leaf can take a millisecond.
     pub deadline: Budget,
+    /// As it was when the descent last left the root.
+    root_value: f32,
     logits: Logits,
     mask_buffer: MaskBuffer,
 }
@@ -175,6 +179,7 @@ impl<'a, 'm> Descent<'a, 'm> {
             worker,
             is_lazy: false,
             deadline: Budget::default(),
+            root_value: 0.0,
             logits: Logits::new(),
             mask_buffer: MaskBuffer::new(),
         }
@@ -235,10 +240,15 @@ impl<'a, 'm> Descent<'a, 'm> {
             return Visited::once(node.node_value());
         }
         while visits < budget {
+            if at.depth == 0 {
+                self.root_value = node.value;
+            }
+            let root_value =
+                if at.ply.is_multiple_of(2) { self.root_value } else { -self.root_value };
             let heap_before = node.heap_bytes();
             let selected = match at.committed.first() {
                 Some(&action) => Some(node.select_action(action, params)),
-                None => node.select(params),
+                None => node.select(root_value, params),
             };
             self.worker.heap_bytes += node.heap_bytes() - heap_before;
             let Some(index) = selected else { break };
@@ -381,6 +391,7 @@ impl<'a, 'm> Descent<'a, 'm> {
                 let value = evaluator.value(at.position);
                 NodeValue {
                     value: utility(value, evaluator, &self.graph.params),
+                    stdev: 0.0,
                     proof: Proof::UNKNOWN,
                 }
             }
@@ -424,6 +435,8 @@ impl<'a, 'm> Descent<'a, 'm> {
                         utility(value, evaluator, &self.graph.params)
                     }
                 });
+                node.log_exploration =
+                    log_exploration(at.position, evaluator.value_error(), &self.graph.params);
                 match self.mask_buffer.mask(at.position, &legal, &self.logits) {
                     Ok(policy) => node.priors.set(&policy, self.graph.params.policy_temperature),
                     Err(bad) => self.worker.failure = Some(bad),

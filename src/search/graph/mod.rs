@@ -12,6 +12,7 @@ mod dag;
 mod defence;
 mod descent;
 mod distance_check;
+mod fast_math;
 mod memory;
 mod node;
 mod priors;

@@ -16,6 +16,8 @@ pub struct Edge {
     pub ends_turn: bool,
     /// Whether any visit has been backed up into it.
     pub has_value: bool,
+    /// Its child's [`Node::stdev`] in 255ths, which fits into what would be padding.
+    child_stdev: u8,
     /// This and `value`, the edge's Q, are for the side that chooses the edge.
     pub proof: Proof,
     pub value: f32,
@@ -58,6 +60,8 @@ pub struct Node {
     pub evaluation: f32,
     /// The standard deviation of the values that `value` is the weighted mean of.
     pub stdev: f32,
+    /// The binary logarithm of the factor on exploration that its position calls for: see `select.rs`.
+    pub log_exploration: f32,
     pub visits: u32,
     pub edges: SmallVec<[Edge; 4]>,
     pub priors: ChildPriors,
@@ -67,13 +71,14 @@ pub struct Node {
 #[derive(Clone, Copy)]
 pub struct NodeValue {
     pub value: f32,
+    pub stdev: f32,
     pub proof: Proof,
 }
 
 impl From<Proof> for NodeValue {
     #[inline(always)]
     fn from(proof: Proof) -> Self {
-        Self { value: proof.value(), proof }
+        Self { value: proof.value(), stdev: 0.0, proof }
     }
 }
 
@@ -90,6 +95,16 @@ impl Edge {
     }
 
     #[inline(always)]
+    pub fn child_stdev(&self) -> f32 {
+        f32::from(self.child_stdev) * (1.0 / 255.0)
+    }
+
+    #[inline(always)]
+    pub fn set_child_stdev(&mut self, stdev: f32) {
+        self.child_stdev = (stdev * 255.0 + 0.5) as u8;
+    }
+
+    #[inline(always)]
     pub fn has_finished_visit(&self) -> bool {
         self.in_flight < self.visits
     }
@@ -98,7 +113,7 @@ impl Edge {
 impl Node {
     #[inline(always)]
     pub fn node_value(&self) -> NodeValue {
-        NodeValue { value: self.value, proof: self.proof }
+        NodeValue { value: self.value, stdev: self.stdev, proof: self.proof }
     }
 
     /// Its own evaluation, or for a node that has none its searched value.
@@ -160,6 +175,7 @@ impl Node {
             prior,
             ends_turn: false,
             has_value: false,
+            child_stdev: 0,
             proof: Proof::UNKNOWN,
             value,
             visits: 0,

@@ -17,7 +17,7 @@ use crate::rules::{Action, Board, Pieces, Position};
 use crate::runtime::Workers;
 use crate::search::job::{Job, Progress, Stats};
 use crate::search::params::SearchParams;
-use crate::search::root_solver::{RootSolver, Solution, safest_turn};
+use crate::search::root_solver::{RootSolver, Solution, safest_turn, solve_one_turn};
 use crate::tactics::{Budget, Effort};
 
 /// Each thread's nodes in a round, after which the caller can stop the search.
@@ -46,9 +46,9 @@ pub struct GraphConfig {
     pub params: SearchParams,
     /// The most leaves that wait for the caller at a time.
     pub batch_size: usize,
-    /// For all its nodes.
+    /// The memory that the nodes of all its games may take.
     pub max_bytes: usize,
-    /// More than one need a native evaluator.
+    /// The threads that search. More than one need a native evaluator.
     pub threads: usize,
 }
 
@@ -72,6 +72,7 @@ struct TurnSearch {
     time: TimeManager,
     /// The quick one at first, and perhaps the exact one later.
     solver: Option<RootSolver>,
+    has_tried_quick_solver: bool,
     has_tried_exact_solver: bool,
     solved: Option<Solution>,
     blunder_check: BlunderCheck,
@@ -88,11 +89,12 @@ struct TurnSearch {
 }
 
 impl TurnSearch {
-    fn new(time: TimeManager, solver: Option<RootSolver>) -> Self {
+    fn new(time: TimeManager, solved: Option<Solution>) -> Self {
         Self {
             time,
-            solved: solver.as_ref().and_then(RootSolver::solution),
-            solver: solver.filter(|solver| !solver.is_done()),
+            solved,
+            solver: None,
+            has_tried_quick_solver: false,
             has_tried_exact_solver: false,
             blunder_check: BlunderCheck::default(),
             distance_check: DistanceCheck::default(),
@@ -109,31 +111,49 @@ impl TurnSearch {
     }
 
     /// Gives a solver a slice of time if one has work, and tells whether one had.
-    fn advance_solvers(&mut self, graph: &Graph, pool: &mut Workers) -> bool {
+    fn advance_solvers(
+        &mut self,
+        graph: &Graph,
+        mut evaluator: Option<&mut NativeEvaluator>,
+        pool: &mut Workers,
+    ) -> bool {
         if self.distance_check.advance(graph, &self.time, pool) {
             self.solved = self.distance_check.solution;
             return true;
         } else if graph.horizon.is_some() {
             return false;
         }
-        let budget = self.solver_budget(&graph.params);
-        if self.solver.is_none() && !budget.is_exhausted() && self.needs_exact_solver(graph) {
-            self.solver = Some(RootSolver::for_win_in_two(
-                &graph.state,
-                &graph.excluded,
-                Effort::Exact,
-                budget,
-            ));
-            self.has_tried_exact_solver = true;
+        if self.solver.is_none() {
+            self.solver = self.next_root_solver(graph, evaluator.as_deref_mut());
         }
         let Some(mut solver) = self.solver.take() else {
-            return self.blunder_check.advance(graph, &self.time, pool);
+            return self.blunder_check.advance(graph, &self.time, evaluator, pool);
         };
         solver.advance(&graph.state, SOLVER_SLICE, pool);
         self.solved = solver.solution();
         self.solver =
             Some(solver).filter(|solver| !solver.is_done() && !self.time.is_past_solver_deadline());
         true
+    }
+
+    /// The solver for the root's win in two that is due now, if any.
+    fn next_root_solver(
+        &mut self,
+        graph: &Graph,
+        evaluator: Option<&mut NativeEvaluator>,
+    ) -> Option<RootSolver> {
+        let Graph { state, excluded, params, .. } = graph;
+        if !std::mem::replace(&mut self.has_tried_quick_solver, true)
+            && self.time.is_worth_solving(state.position(), evaluator, params)
+        {
+            let budget = self.time.solver_budget(params.root_solver_time, params);
+            return Some(RootSolver::for_win_in_two(state, excluded, Effort::Quick, budget));
+        }
+        let budget = self.solver_budget(params);
+        (!budget.is_exhausted() && self.needs_exact_solver(graph)).then(|| {
+            self.has_tried_exact_solver = true;
+            RootSolver::for_win_in_two(state, excluded, Effort::Exact, budget)
+        })
     }
 
     /// The quick solver misses a few wins in two, which must not be reported as losses.
@@ -260,13 +280,11 @@ impl GraphSearch {
     }
 
     fn start(&mut self, mut time: TimeManager) {
-        let Graph { state, excluded, params, store, root, .. } = &self.graph;
+        let Graph { state, excluded, store, root, .. } = &self.graph;
         let mut root = store.node(*root);
         root.forget_proof_without_line();
         time.expected_value = (root.visits > VISITS_TO_EXPECT).then_some(root.value);
-        let budget = time.solver_budget(params.root_solver_time, params);
-        self.search =
-            TurnSearch::new(time, Some(RootSolver::new(state, excluded, Effort::Quick, budget)));
+        self.search = TurnSearch::new(time, solve_one_turn(state, excluded));
         self.workers.iter_mut().for_each(|worker| worker.free_ids = 0..0);
     }
 
@@ -427,7 +445,11 @@ impl Job for GraphSearch {
         self.workers[0].backup_leaves(&self.graph);
         if self.search.solved.is_some() {
             return Ok(Progress::Done);
-        } else if self.search.advance_solvers(&self.graph, &mut self.solver_pool) {
+        } else if self.search.advance_solvers(
+            &self.graph,
+            evaluator.as_deref_mut(),
+            &mut self.solver_pool,
+        ) {
             stats.work += SOLVER_SLICE_WORK;
             return Ok(Progress::Running);
         }

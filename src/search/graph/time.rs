@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use crate::eval::NativeEvaluator;
+use crate::rules::Position;
 use crate::search::params::SearchParams;
 use crate::tactics::Budget;
 
@@ -13,6 +15,10 @@ const SOLVER_DEADLINE: f64 = 1.05;
 /// node of its limit.
 const DISTANCE_BOARDS: u64 = 10_000_000;
 const DISTANCE_BOARDS_PER_NODE: u64 = 1024;
+/// A win in two is rare if the network expects a greater [game length](crate::eval::Evaluator::game_length)
+/// than the first of these, plus the second times the mover's value.
+const SHORT_GAME_LENGTH: f32 = 0.5;
+const SHORT_GAME_LENGTH_PER_VALUE: f32 = 0.15;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -79,6 +85,20 @@ impl TimeManager {
 
     pub fn is_past_solver_deadline(&self) -> bool {
         self.began.elapsed().as_secs_f64() >= SOLVER_DEADLINE * self.limits.seconds
+    }
+
+    /// Whether the quick solver should look for the mover's win in two. That takes a millisecond or
+    /// so, which a very short search spends better on nodes unless the game is near its end.
+    pub fn is_worth_solving(
+        &self,
+        position: &Position,
+        evaluator: Option<&mut NativeEvaluator>,
+        params: &SearchParams,
+    ) -> bool {
+        let is_hurried = self.limits.seconds < params.solver_always_seconds && !self.seeks_shortest;
+        let Some(evaluator) = evaluator.filter(|_| is_hurried) else { return true };
+        let short = SHORT_GAME_LENGTH + SHORT_GAME_LENGTH_PER_VALUE * evaluator.value(position);
+        evaluator.game_length().is_none_or(|length| length < short)
     }
 
     /// The boards that one run of a solver may look at.
