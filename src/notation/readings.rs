@@ -7,8 +7,8 @@ use arrayvec::ArrayVec;
 
 use super::ReadError;
 use super::short::{Claim, Fate, MAX_CLAIMS};
-use crate::rules::bits::{TRAPS, neighbours, squares};
-use crate::rules::{Action, Illegal, Move, Pieces, Position, Square, Step, WrittenStep};
+use crate::rules::bits::{TRAPS, neighbours, shift, squares};
+use crate::rules::{Action, Direction, Illegal, Move, Pieces, Position, Square, Step, WrittenStep};
 
 /// How many readings of an ambiguous move its error lists.
 const LISTED_READINGS: usize = 8;
@@ -49,8 +49,17 @@ fn why_none(position: &Position, claims: &[Claim]) -> String {
         return "each of its words is possible, but no legal move does them all".into();
     };
     let mut cause = format!("no legal move {}", claim.in_words());
-    if let (Some(mut from), Fate::Steps(directions)) = (claim.square, &claim.fate) {
-        let steps = directions.iter().map(|&direction| {
+    let Some(mut from) = claim.square else { return cause };
+    let directions = match claim.fate {
+        Fate::Steps(ref directions) => Some(directions.to_vec()),
+        Fate::EndsOn(to) if distance(from, to) >= TOO_MANY => {
+            return format!("{cause}: that is further than a turn's four steps");
+        }
+        Fate::EndsOn(to) => straight_way(from, to),
+        Fate::Captured => None,
+    };
+    if let Some(directions) = directions {
+        let steps = directions.into_iter().map(|direction| {
             let step = Step::new(from, direction);
             from = step.to();
             WrittenStep { step, piece: claim.piece, capture: None }
@@ -60,6 +69,15 @@ fn why_none(position: &Position, claims: &[Claim]) -> String {
         }
     }
     cause
+}
+
+/// The steps between two squares, if these are on one file or one rank.
+fn straight_way(from: Square, to: Square) -> Option<Vec<Direction>> {
+    let steps = distance(from, to);
+    let arrives = |&direction: &Direction| {
+        steps > 0 && to.is_in((0..steps).fold(from.bit(), |at, _| shift(at, direction)))
+    };
+    Direction::ALL.into_iter().find(arrives).map(|direction| vec![direction; steps])
 }
 
 fn distance(a: Square, b: Square) -> usize {

@@ -1,5 +1,7 @@
 """Short notation, wherever a move's text meets a board."""
 
+import contextlib
+import itertools
 import random
 import re
 
@@ -48,6 +50,9 @@ def test_what_a_text_means(pieces, text, meant):
         ("Ed4 re4", "Ee4", "ambiguous.*re4n Ed4e"),
         ("Ed4 Md2 Hf2", "Ed4d4 Ed5d4", "ambiguous.* more$"),
         ("Ee2", "Ee7", "no legal move takes a gold elephant to e7"),
+        ("Ee2 Re1", "e1e5", "no legal move takes a piece from e1 to e5: .*e2"),
+        ("Ca4 eb4", "a4a6", "the cat on a4 is frozen"),
+        ("Ee2", "e2f6", "further than a turn's four steps"),
         ("Ee2", "Ee3 Mx", "no legal move removes a gold camel"),
         ("Ee2 Da2", "Ee5 Da4", "no legal move does them all"),
         ("Ra4", "Ra4ss", "the rabbit on a4 cannot step backward"),
@@ -264,3 +269,13 @@ def test_captured_pieces():
     assert move.captured == tuple(step.captured for step in move.steps if step.captured)
     assert board.moves[0].captured == Move.parse(str(move)).captured == move.captured
     assert Move.parse("Ee2n").captured == Board.standard().moves[0].captured == ()
+
+
+def test_any_two_squares_are_a_move_or_a_clear_refusal():
+    squares = [file + rank for file in "abcdefgh" for rank in "12345678"]
+    board, played = position("Ed4 re4 Ca4 eb4 Rc2"), 0
+    for origin, target in itertools.product(squares, repeat=2):
+        with contextlib.suppress(arimaa.IllegalMoveError):
+            board.copy().play(origin + target)
+            played += 1
+    assert played > 20
