@@ -29,6 +29,12 @@ TAKEN, TAKES = "Hb5n ea5e Hb6e eb5n", "Ed4n cd6w Ed5n"
     ("pieces", "line", "better", "expected"),
     [
         (CROWD, "Cc2n", "Ed4e", "Gives up the cat in the c3 trap."),
+        (
+            CROWD,
+            f"Cc2n, {TAKEN}",
+            "Hb5e",
+            "Gives up the cat in the c3 trap, and loses the horse on b5 to Hb5n ea5e",
+        ),
         (CROWD, f"Ed4e, {TAKEN}", "Hb5e", "Loses the horse on b5 to Hb5n ea5e Hb6e Hc6x eb5n."),
         (
             "Eg2 Hb4 ea5",
@@ -72,7 +78,7 @@ TAKEN, TAKES = "Hb5n ea5e Hb6e eb5n", "Ed4n cd6w Ed5n"
             "Ee4 Hb5 Rb4 ea5 he6 Rc2",
             f"Rc2n Ee4n he6e Ee5n, {TAKEN}",
             "Hb5e",
-            "Loses the horse on b5 and the rabbit on c2 for a horse in the engine's line.",
+            "Gives up the rabbit in the c3 trap, and loses the horse on b5 for a horse, to Hb5n",
         ),
         # A trade of equals is no loss.
         (CROWD, f"Cc2n {TAKES}", "Cc2e", ""),

@@ -141,16 +141,17 @@ class _Comparison:
         return f"the {self._animal(origin)} on {self.played.square_of(origin, 1)}"
 
     def _loss(self, lost: Sequence[Capture], won: Sequence[Capture]) -> str:
-        line, first = self.played, lost[0]
-        gain = f" for {_counted(won)}" if won else ""
-        if first.ply == 0 and len(lost) == 1:
-            return f"Gives up the {first.piece.animal} in the {first.trap} trap{gain}."
-        pieces = _listed([self._piece(each.origin) for each in lost])
-        if all(each.ply == 1 for each in lost):
-            return f"Loses {pieces}{gain}{',' * bool(gain)} to {line.moves[1]}."
-        if min(each.ply for each in lost) == 3 and _core.must_lose_piece(line.boards[2]):
-            return f"Loses {pieces}{gain}: after {line.moves[1]} no move prevents a capture."
-        return f"Loses {pieces}{gain} in the engine's line."
+        line, gain = self.played, f" for {_counted(won)}" if won else ""
+        dropped = [f"the {x.piece.animal} in the {x.trap} trap" for x in lost if x.ply == 0]
+        if not (later := [each for each in lost if each.ply > 0]):
+            return f"Gives up {_listed(dropped)}{gain}."
+        loses = f"Gives up {_listed(dropped)}, and loses" if dropped else "Loses"
+        loses += f" {_listed([self._piece(each.origin) for each in later])}{gain}"
+        if all(each.ply == 1 for each in later):
+            return f"{loses}{',' * bool(gain)} to {line.moves[1]}."
+        if min(each.ply for each in later) == 3 and _core.must_lose_piece(line.boards[2]):
+            return f"{loses}: after {line.moves[1]} no move prevents a capture."
+        return f"{loses} in the engine's line."
 
     def _missed_capture(self, missed: Sequence[Capture], cost: Sequence[Capture]) -> str:
         line = self.better
