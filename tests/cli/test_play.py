@@ -119,7 +119,7 @@ def test_the_same_command_goes_on_and_can_undo_earlier_moves():
     assert first.silver == "Engine(level=1) and Engine(level=2)"
     assert "silver, level 2, without MR" in play("quit; undo")
     assert saved() == first
-    assert "Going on with arimaa-game.pgn" in play("undo")
+    assert "Going on with arimaa-game.pgn. For a new game, resign" in play("undo")
     assert saved().moves == first.moves[:4]
     assert "nothing to take back" in play("undo; undo; undo")
     play("ok")

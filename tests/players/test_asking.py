@@ -224,6 +224,7 @@ def test_a_forfeit_by_play_loses_only_its_game():
 
     match = play_match(Picky(), RandomPlayer(), 4, max_turns=2, seed=0)
     assert [game.outcome.termination for game in match.games] == ["score", "forfeit"] * 2
+    assert str(match).endswith("; 2 lost by forfeit or on time")
 
 
 def test_what_is_a_player():

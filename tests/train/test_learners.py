@@ -125,6 +125,11 @@ def test_a_bad_learner_is_refused_before_any_file_is_made(tmp_path, parts, words
     assert not (tmp_path / "run").exists()
 
 
+def test_a_learner_given_as_an_evaluator_is_told_what_to_pass():
+    with pytest.raises(TypeError, match="pass its module, or its method evaluate"):
+        arimaa.SearchPlayer(Linear())
+
+
 def test_a_learner_that_breaks_the_contract_ends_no_round(tmp_path):
     class Shared(Linear):
         def __deepcopy__(self, memo):

@@ -252,9 +252,9 @@ def serve(load: Callable[[], Player], name: str, seed: Seed) -> int:
 def serve_aei(player: Player, *, name: str = "arimaa", seed: Seed = None) -> int:
     """Run a player as an AEI engine on standard input and output.
 
-    The built-in players keep to the time control, and answer at once on `stop`. Any other is waited
-    for, and its `play` sees both in its clock. An `Engine` also ponders, sends `info` messages, and
-    takes its `params` by `setoption`.
+    The built-in players keep to the time control, and answer at once on `stop`. A player of your
+    own is never interrupted: its `play` gets a `Clock`, whose `budget` drops to 0 on `stop`. An
+    `Engine` also ponders, sends `info` messages, and takes its `params` by `setoption`.
 
     If the player raises or moves illegally, the engine resigns. The traceback, and what the player
     prints, go to standard error.

@@ -234,7 +234,8 @@ def run(args: Namespace) -> None:
         with suppress(ImportError):
             importlib.import_module("readline")  # gives `input` line editing and a history
     if saved.game().moves:
-        _say(f"Going on with {saved.path}. For a new game, resign or give another --out.")
+        way = "give another --out" if args.out else "resign this one, or give --out"
+        _say(f"Going on with {saved.path}. For a new game, {way}.")
     _say("Type help for the commands, or rules if you are new to Arimaa.")
     dialogue = _Dialogue(saved, has_file)
     try:

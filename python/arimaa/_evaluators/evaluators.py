@@ -59,6 +59,8 @@ def weights_of(network: NativeNetwork | None) -> _core.Weights:
 
 def check_evaluator(evaluate: AnyEvaluator) -> None:
     if not callable(evaluate):
+        if hasattr(evaluate, "fit") and not isinstance(evaluate, NativeNetwork):
+            raise TypeError("a learner is no evaluator; pass its module, or its method evaluate")
         kinds = NativeNetwork | _core.Model | None
         checks.instance("evaluate", evaluate, kinds, "callable, a Network or None")
     owner, name = getattr(evaluate, "__self__", None), getattr(evaluate, "__name__", None)

@@ -116,8 +116,8 @@ class Match(Versioned):
 
     Attributes:
         players: The two players' names.
-        games: The games that ended, each with its number in the tag `Round`. A forfeited one has
-            the cause in its tag `Reason`.
+        games: The games that ended, each with its number in the tag `Round`. One that was lost by
+            forfeit or on time has the cause in its tag `Reason`.
         wins: The games that the first player won.
         verdict: With `sprt`, "H1" for the higher Elo, "H0" for the lower, or `None` if the games
             ran out first.
@@ -192,6 +192,8 @@ class Match(Versioned):
         )
         if distinct < len(self.games):
             text += f"; {distinct} distinct games"
+        if failures := sum("Reason" in game.tags for game in self.games):
+            text += f"; {failures} lost by forfeit or on time"
         return text if self.llr is None else f"{text}; {self._test_summary()}"
 
 

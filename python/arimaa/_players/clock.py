@@ -79,7 +79,7 @@ class TimeControl(NamedTuple):
             pass
         raise ValueError(
             f"{text!r} is not a time control; write the time for a move and the reserve, such as "
-            "2s/10s, and optionally /percent/most reserve/game/turn"
+            "2s/10s, and optionally /percent/max reserve/game/turn"
         )
 
     def for_setup(self) -> TimeControl:
@@ -154,7 +154,7 @@ class Clock:
     To try a player by itself, `Clock("2s/10s")` starts a turn now, with the whole reserve.
 
     Args:
-        time_control: As arimaa.com writes it: move/reserve/percent/most reserve/game/turn, of which
+        time_control: As arimaa.com writes it: move/reserve/percent/max reserve/game/turn, of which
             the later parts may be left out.
     """
 

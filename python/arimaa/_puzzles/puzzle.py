@@ -85,6 +85,9 @@ class Puzzle(Versioned):
         """
         return _core.solves(self.board, self.kind, self.board.play(move))
 
+    def __str__(self) -> str:
+        return f"{self.board}\n{self.task}"
+
     def __repr__(self) -> str:
         return f"<Puzzle: {self.kind} for {self.board.to_move}, {self.source or 'no source'}>"
 

@@ -34,10 +34,10 @@ class Batches(Versioned, torch.utils.data.IterableDataset[Any]):
     Args:
         data: The rows.
         batch_size: The rows of each batch, on each rank.
-        fields: Fields of `Dataset.arrays`. With these or with `unroll` it gives dicts, and
-            otherwise `Batch`es.
+        fields: The names of all the fields that you want, as `Dataset.arrays` takes them. With
+            these or with `unroll` each batch is a dict. Otherwise it is a `Batch`, a named tuple.
         td_lambda: How `td_value` is blended: at 0 it is the search's value, and at 1 the game's
-            result.
+            result. `train` uses 0.6 for a module.
         unroll: If it is given, each field has a second axis of that many consecutive rows of a
             game. The further field `valid` marks those before its end, and the others are zero.
         shuffle: Whether to visit groups of games in random order, and mix their rows.

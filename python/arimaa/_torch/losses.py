@@ -55,7 +55,8 @@ def loss(
         values: The module's values, of shape (N,) or (N, 1).
         batch: A `Batch` or a dict of fields, as arrays or as tensors on any device. The value
             target is its `td_value` if it has one, and otherwise `value`, the game's result.
-        value_loss_weight: The factor on the value's squared error.
+        value_loss_weight: The factor on the value's squared error. `train` uses 6, and at 0 you get
+            the policy's loss alone.
     """
     policy, value = weighted_losses(logits, values, batch)
     return (policy + value_loss_weight * value).mean()

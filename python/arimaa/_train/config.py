@@ -139,7 +139,7 @@ class TrainConfig(Versioned):
         module_optimiser: The optimiser of a module's wide linear and convolutional layers: "muon"
             or "adamw". Its other weights learn by AdamW.
         batch_size: The rows of one step of the optimiser.
-        learning_rate: The learning rate of an untrained network.
+        learning_rate: The learning rate before any decay. The formula is above.
         sqrt_decay_rows: From about so many rows fitted, the learning rate falls as one over their
             square root.
         linear_decay_rows: From about so many rows fitted, the learning rate falls as one over the
