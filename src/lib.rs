@@ -17,7 +17,7 @@
 //! ```
 //!
 //! The modules are layers, listed in the source from the bottom up: each uses only those before it.
-//! `docs/architecture.md` gives the job of each.
+//! `docs/architecture.md` gives the purpose of each.
 
 pub mod runtime;
 

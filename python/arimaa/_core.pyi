@@ -83,6 +83,7 @@ __all__ = [
 SIMD: str
 VERSION: str
 FORMAT_VERSION: int
+MAX_FITTING_THREADS: int
 
 _Side: TypeAlias = Color | int | str | None
 _Kind: TypeAlias = Animal | int | str | None

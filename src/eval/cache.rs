@@ -12,7 +12,8 @@ use crate::simd::{PORTABLE, Table};
 /// The table's slots have 32 bits.
 const MAX_CAPACITY: usize = 1 << 30;
 
-/// An observation with its hash, which the job's thread computes so that the batching one need not.
+/// An observation with its hash, which the coroutine's thread computes so that the batching one
+/// need not.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Key(u32, ObservationKey);
 

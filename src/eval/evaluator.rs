@@ -82,7 +82,7 @@ pub enum Backend {
     /// The caller evaluates a batch of positions at a time, and this many evaluations are cached.
     Caller { cache_size: usize },
     /// The caller evaluates boards with their history, so no two positions share an evaluation. Its
-    /// jobs must keep their boards.
+    /// coroutines must keep their boards.
     CallerWithBoards,
 }
 

@@ -87,4 +87,7 @@ mod _core {
 
     #[pymodule_export]
     const FORMAT_VERSION: u32 = crate::data::FORMAT_VERSION;
+
+    #[pymodule_export]
+    const MAX_FITTING_THREADS: usize = crate::train::MAX_FITTING_THREADS;
 }

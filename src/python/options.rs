@@ -80,9 +80,9 @@ impl PySearchOptions {
             searcher: algorithm.config(simulations)?,
             simulations,
             driver: DriverConfig {
-                jobs: parallel_searches,
+                coroutines: parallel_searches,
                 batch_size,
-                jobs_per_batch: searches_per_batch,
+                coroutines_per_batch: searches_per_batch,
             },
             cache_size,
             format: arrays::format(dtype, Dtype::Float32, channels_last)?,

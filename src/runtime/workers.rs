@@ -19,7 +19,7 @@ impl Workers {
         Self { threads: threads.unwrap_or_else(cores).max(1), pool: None }
     }
 
-    /// For one job of so many items, of which it takes `per_thread` to repay starting a thread.
+    /// For one call on so many items, of which it takes `per_thread` to repay starting a thread.
     pub fn for_job(threads: Option<usize>, items: usize, per_thread: usize) -> Self {
         match items / per_thread {
             0 | 1 => Self::new(Some(1)),

@@ -1,4 +1,5 @@
-//! The driver runs many jobs side by side, and gathers the leaves that they wait for into batches.
+//! The driver runs many coroutines side by side, and gathers the leaves that they wait for into
+//! batches.
 //!
 //! A caller that is the evaluator alternates [`Driver::run`] and [`Driver::answer`]. It may
 //! [lend](AnyDriver::lend) a batch out, and have the next prepared meanwhile. The cache belongs to the
@@ -9,7 +10,7 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 
-use super::job::{Job, Prefetch, Progress, Source, Stats};
+use super::coroutine::{Coroutine, Prefetch, Progress, Source, Stats};
 use crate::dispatch;
 use crate::encode::Format;
 use crate::eval::cache::{Cache, Key, KeyIndex};
@@ -18,7 +19,8 @@ use crate::rules::{Board, Position};
 use crate::runtime::Workers;
 use crate::simd::{prefetch_all, prefetch_span};
 
-/// The [work](Stats::work) of all jobs after which `run` returns, so that it can be interrupted.
+/// The [work](Stats::work) of all coroutines after which `run` returns, so that it can be
+/// interrupted.
 const WORK_PER_RUN: usize = 1 << 16;
 
 const NO_BATCH: u64 = u64::MAX;
@@ -26,11 +28,12 @@ const NO_BATCH: u64 = u64::MAX;
 #[derive(Clone, Copy)]
 pub struct DriverConfig {
     /// How many run side by side.
-    pub jobs: usize,
+    pub coroutines: usize,
     /// The most positions that the caller is asked to evaluate at once.
     pub batch_size: usize,
-    /// With no more jobs than this, their leaves fit into one batch, so they wait for one another.
-    pub jobs_per_batch: usize,
+    /// With no more coroutines than this, their leaves fit into one batch, so they wait for one
+    /// another.
+    pub coroutines_per_batch: usize,
 }
 
 struct CachedBackend {
@@ -48,12 +51,12 @@ struct Batch {
     keys: KeyIndex,
 }
 
-/// One of a job's leaves, which waits for the caller.
+/// One of a coroutine's leaves, which waits for the caller.
 #[derive(Clone, Copy)]
 struct PendingLeaf {
     /// The number of the batch that it has joined, and its row there.
     ticket: Option<(u64, usize)>,
-    /// Its place among the job's leaves.
+    /// Its place among the coroutine's leaves.
     index: usize,
     key: Key,
     position: Position,
@@ -76,7 +79,8 @@ impl PendingLeaf {
     }
 }
 
-/// A job. One thread gathers the batches, so all that it needs of the job is here, in little memory.
+/// A coroutine. One thread gathers the batches, so all that it needs to know is here, in little
+/// memory.
 #[repr(C, align(64))]
 struct Slot<J> {
     progress: Result<Progress, BadEvaluation>,
@@ -85,19 +89,19 @@ struct Slot<J> {
     /// The lowest batch number among the others' tickets, or [`NO_BATCH`].
     oldest_batch: u64,
     backend: usize,
-    job: Box<J>,
+    coroutine: Box<J>,
     pending: SmallVec<[PendingLeaf; 1]>,
     stats: Stats,
 }
 
-impl<J: Job> Slot<J> {
-    fn new(job: J) -> Self {
+impl<J: Coroutine> Slot<J> {
+    fn new(coroutine: J) -> Self {
         Self {
             progress: Ok(Progress::Running),
             unbatched: 0,
             oldest_batch: NO_BATCH,
             backend: 0,
-            job: Box::new(job),
+            coroutine: Box::new(coroutine),
             pending: SmallVec::new(),
             stats: Stats::default(),
         }
@@ -107,7 +111,7 @@ impl<J: Job> Slot<J> {
         self.progress == Ok(Progress::Running)
     }
 
-    /// Advances the job until it is done, needs the caller, or has done `work`.
+    /// Advances the coroutine until it is done, needs the caller, or has done `work`.
     #[inline(always)]
     fn advance(
         &mut self,
@@ -121,14 +125,14 @@ impl<J: Job> Slot<J> {
         while self.pending.is_empty() && self.stats.work < end {
             self.stats.work += 1;
             // An opponent that is a player has an index, but no backend.
-            let evaluator = evaluators.get_mut(self.job.backend()).and_then(Option::as_mut);
-            match self.job.advance(evaluator, &mut self.stats).map_err(not_in_batch)? {
+            let evaluator = evaluators.get_mut(self.coroutine.backend()).and_then(Option::as_mut);
+            match self.coroutine.advance(evaluator, &mut self.stats).map_err(not_in_batch)? {
                 Progress::Running => continue,
-                Progress::Waiting => self.backend = self.job.backend(),
+                Progress::Waiting => self.backend = self.coroutine.backend(),
                 stopped => return Ok(stopped),
             }
             let cache = &backends[self.backend].cache;
-            for (index, &position) in self.job.leaves().iter().enumerate() {
+            for (index, &position) in self.coroutine.leaves().iter().enumerate() {
                 let key = Key::new(&position);
                 cache.prefetch(&key);
                 self.pending.push(PendingLeaf { ticket: None, index, key, position });
@@ -137,7 +141,7 @@ impl<J: Job> Slot<J> {
                 let leaf = &self.pending[place];
                 if let Some(cached) = cache.get(&leaf.key) {
                     self.stats.cached += 1;
-                    self.job.supply(leaf.index, cached).map_err(not_in_batch)?;
+                    self.coroutine.supply(leaf.index, cached).map_err(not_in_batch)?;
                 } else {
                     self.pending.swap(self.unbatched, place);
                     self.unbatched += 1;
@@ -155,7 +159,7 @@ impl<J: Job> Slot<J> {
         for place in 0..self.pending.len() {
             let leaf = &self.pending[place];
             if let Some((row, evaluation)) = leaf.answer(answered) {
-                let supplied = self.job.supply(leaf.index, evaluation);
+                let supplied = self.coroutine.supply(leaf.index, evaluation);
                 supplied.map_err(|bad| BadEvaluation::Logits(Some(row), bad))?;
             } else {
                 self.oldest_batch = self.oldest_batch.min(leaf.batch_number());
@@ -173,7 +177,7 @@ impl<J: Job> Slot<J> {
     }
 }
 
-/// Jobs from a [`Source`], and the evaluators that they share.
+/// Coroutines from a [`Source`], and the evaluators that they share.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -188,7 +192,7 @@ impl<J: Job> Slot<J> {
 /// let config = TreeConfig::new(Algorithm::Gumbel { max_considered: 4 }, 16);
 /// let queries = Queries::<Mcts>::new(states, config, 16, 0.0, 0);
 /// let backend = Backend::Native(Arc::new(Heuristic));
-/// let sizes = DriverConfig { jobs: 1, batch_size: 1, jobs_per_batch: 1 };
+/// let sizes = DriverConfig { coroutines: 1, batch_size: 1, coroutines_per_batch: 1 };
 /// let mut driver = Driver::new(queries, vec![backend], sizes, Workers::new(Some(1)));
 /// while !driver.is_done() {
 ///     driver.run().unwrap();
@@ -200,7 +204,7 @@ impl<J: Job> Slot<J> {
 pub struct Driver<S: Source> {
     pub source: S,
     config: DriverConfig,
-    slots: Vec<Slot<S::Job>>,
+    slots: Vec<Slot<S::Coroutine>>,
     backends: Vec<CachedBackend>,
     /// The batches that wait for answers, the oldest first, and how many of them are lent out.
     batches: VecDeque<Batch>,
@@ -208,7 +212,7 @@ pub struct Driver<S: Source> {
     batches_made: u64,
     answered: Vec<(u64, EvalBatch)>,
     workers: Workers,
-    /// Of the jobs that have finished, and of the batches.
+    /// Of the coroutines that have finished, and of the batches.
     stats: Stats,
 }
 
@@ -236,15 +240,17 @@ impl<S: Source> Driver<S> {
         driver
     }
 
-    /// Takes as many new jobs from the source as there is room for.
+    /// Takes as many new coroutines from the source as there is room for.
     pub(super) fn fill_slots(&mut self) {
-        let room = self.config.jobs - self.slots.len();
+        let room = self.config.coroutines - self.slots.len();
         self.slots
             .extend(std::iter::from_fn(|| self.source.exchange(None)).take(room).map(Slot::new));
     }
 
-    pub(super) fn source_and_jobs(&mut self) -> (&mut S, impl Iterator<Item = &mut S::Job>) {
-        (&mut self.source, self.slots.iter_mut().map(|slot| &mut *slot.job))
+    pub(super) fn source_and_coroutines(
+        &mut self,
+    ) -> (&mut S, impl Iterator<Item = &mut S::Coroutine>) {
+        (&mut self.source, self.slots.iter_mut().map(|slot| &mut *slot.coroutine))
     }
 
     /// Whether its first backend answers without the caller.
@@ -257,23 +263,23 @@ impl<S: Source> Driver<S> {
     }
 
     /// The distinct positions that wait for [`Self::answer`] and are not lent out. Unless a batch is
-    /// away, there are none while a job can work, so a batch is as full as it can be.
+    /// away, there are none while a coroutine can work, so a batch is as full as it can be.
     pub fn batch(&self) -> &[Position] {
         self.batches.get(self.lent).map_or(&[], |batch| &batch.positions)
     }
 
-    pub fn paused(&self) -> impl Iterator<Item = &S::Job> {
+    pub fn paused(&self) -> impl Iterator<Item = &S::Coroutine> {
         self.slots
             .iter()
             .filter(|slot| slot.progress == Ok(Progress::Paused))
-            .map(|slot| &*slot.job)
+            .map(|slot| &*slot.coroutine)
     }
 
-    /// Gives the paused jobs in the same order, and lets them go on.
-    pub fn resume(&mut self) -> impl Iterator<Item = &mut S::Job> {
+    /// Gives the paused coroutines in the same order, and lets them go on.
+    pub fn resume(&mut self) -> impl Iterator<Item = &mut S::Coroutine> {
         self.slots.iter_mut().filter(|slot| slot.progress == Ok(Progress::Paused)).map(|slot| {
             slot.progress = Ok(Progress::Running);
-            &mut *slot.job
+            &mut *slot.coroutine
         })
     }
 
@@ -282,18 +288,19 @@ impl<S: Source> Driver<S> {
         if self.is_done() || !self.batch().is_empty() {
             return Ok(());
         }
-        self.advance_jobs();
+        self.advance_coroutines();
         self.answered.clear();
-        self.replace_finished_jobs()?;
+        self.replace_finished_coroutines()?;
         if self.is_batch_due() {
             self.gather_batch();
         }
         Ok(())
     }
 
-    fn advance_jobs(&mut self) {
+    fn advance_coroutines(&mut self) {
         let work = WORK_PER_RUN.div_ceil(self.slots.len()) as u64;
-        // A job that the caller evaluates soon waits, so it takes many to be worth waking a thread.
+        // A coroutine that the caller evaluates soon waits, so it takes many to be worth waking a
+        // thread.
         let chunk_size = if self.is_native() {
             self.slots.len().div_ceil(8 * self.workers.threads())
         } else {
@@ -310,15 +317,15 @@ impl<S: Source> Driver<S> {
                     |ahead: usize| slots.get(index + ahead).filter(|slot| slot.is_running());
                 if let Some(later) = running(4) {
                     prefetch_span(later, 1);
-                    prefetch_span(&*later.job, 1);
+                    prefetch_span(&*later.coroutine, 1);
                 }
                 if let Some(later) = running(3) {
                     prefetch_all(&later.pending);
-                    later.job.prefetch(Prefetch::Searcher);
+                    later.coroutine.prefetch(Prefetch::Searcher);
                 }
-                running(2).inspect(|later| later.job.prefetch(Prefetch::Lists));
+                running(2).inspect(|later| later.coroutine.prefetch(Prefetch::Lists));
                 if let Some(next) = running(1) {
-                    next.job.prefetch(Prefetch::Nodes);
+                    next.coroutine.prefetch(Prefetch::Nodes);
                     let answers = next.pending.iter().filter_map(|leaf| leaf.answer(answered));
                     answers.for_each(|(_, evaluation)| prefetch_all(evaluation.logits));
                 }
@@ -330,8 +337,8 @@ impl<S: Source> Driver<S> {
         });
     }
 
-    /// Gives the first error of any job, if there was one.
-    fn replace_finished_jobs(&mut self) -> Result<(), BadEvaluation> {
+    /// Gives the first error of any coroutine, if there was one.
+    fn replace_finished_coroutines(&mut self) -> Result<(), BadEvaluation> {
         let (mut failure, mut index) = (None, 0);
         while let Some(slot) = self.slots.get(index) {
             failure = failure.or(slot.progress.err());
@@ -341,8 +348,9 @@ impl<S: Source> Driver<S> {
             }
             let finished = self.slots.swap_remove(index);
             self.stats += finished.stats;
-            if let Some(next) = self.source.exchange(Some(*finished.job)) {
-                // It takes the finished job's place, so the jobs of one batch stay together.
+            if let Some(next) = self.source.exchange(Some(*finished.coroutine)) {
+                // It takes the finished coroutine's place, so the coroutines of one batch stay
+                // together.
                 let last = self.slots.len();
                 self.slots.push(Slot::new(next));
                 self.slots.swap(index, last);
@@ -353,8 +361,9 @@ impl<S: Source> Driver<S> {
 
     fn is_batch_due(&self) -> bool {
         let batch_size = self.config.batch_size;
-        let may_split = self.batches.is_empty() || self.slots.len() > self.config.jobs_per_batch;
-        // While a batch is away, the next does not wait for the few jobs that have just begun.
+        let may_split =
+            self.batches.is_empty() || self.slots.len() > self.config.coroutines_per_batch;
+        // While a batch is away, the next does not wait for the few coroutines that have just begun.
         let waiting: usize = self.slots.iter().map(|slot| slot.unbatched).sum();
         let is_nearly_full = self.lent > 0 && 4 * waiting >= 3 * batch_size;
         // With two away, there is no need for a small third.
@@ -395,9 +404,9 @@ impl<S: Source> Driver<S> {
                     batch.keys.push(leaf.key, ());
                     batch.positions.push(leaf.position);
                     if takes_boards {
-                        batch
-                            .boards
-                            .push(slot.job.leaf_board(leaf.index).expect("it keeps its board"));
+                        batch.boards.push(
+                            slot.coroutine.leaf_board(leaf.index).expect("it keeps its board"),
+                        );
                     }
                 }
                 slot.unbatched -= usize::from(leaf.ticket.is_some());
@@ -442,7 +451,7 @@ pub trait AnyDriver: Any + Send + Sync {
     /// Takes the batch's boards. There are none unless its backend takes boards.
     fn take_boards(&mut self) -> Vec<Board>;
 
-    /// Lets the other jobs go on while the batch is away, and tells which backend it is for.
+    /// Lets the other coroutines go on while the batch is away, and tells which backend it is for.
     fn lend(&mut self) -> usize;
 
     fn stats(&self) -> Stats;

@@ -1,7 +1,7 @@
 //! A [`Searcher`] that is chosen at run time.
 
+use super::coroutine::{Prefetch, Progress, Stats};
 use super::graph::Teacher;
-use super::job::{Prefetch, Progress, Stats};
 use super::params::SearchParams;
 use super::searcher::{Decision, SearchRequest, Searcher};
 use super::tree::{Mcts, TreeConfig};
@@ -17,7 +17,10 @@ pub enum EitherConfig {
     Graph(SearchParams),
 }
 
-#[expect(clippy::large_enum_variant, reason = "a tree's fields must lie beside those of its job")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a tree's fields must lie beside those of its coroutine"
+)]
 pub enum EitherSearcher {
     Tree(Mcts),
     Graph(Box<Teacher>),

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use super::coroutine::Source;
 use super::driver::{Driver, DriverConfig};
 use super::graph::{GraphConfig, GraphSearch, Limits, Report, Snapshot};
-use super::job::Source;
 use crate::eval::{Backend, BadEvaluation, Model};
 use crate::rules::{Board, Illegal, Move};
 use crate::runtime::Workers;
@@ -25,16 +25,16 @@ pub enum BadSearch {
     NeedsCaller,
 }
 
-/// Holds the engine's one job between its searches.
+/// Holds the engine's one coroutine between its searches.
 pub struct EngineSource {
     idle: Option<GraphSearch>,
     has_begun: bool,
 }
 
 impl Source for EngineSource {
-    type Job = GraphSearch;
+    type Coroutine = GraphSearch;
 
-    fn exchange(&mut self, finished: Option<Self::Job>) -> Option<Self::Job> {
+    fn exchange(&mut self, finished: Option<Self::Coroutine>) -> Option<Self::Coroutine> {
         self.idle = finished.or(self.idle.take());
         self.idle.take_if(|_| std::mem::take(&mut self.has_begun))
     }
@@ -56,7 +56,8 @@ impl Engine {
             native => (native, config),
         };
         let source = EngineSource { idle: Some(GraphSearch::new(&config)), has_begun: false };
-        let sizes = DriverConfig { jobs: 1, batch_size: config.batch_size, jobs_per_batch: 1 };
+        let sizes =
+            DriverConfig { coroutines: 1, batch_size: config.batch_size, coroutines_per_batch: 1 };
         Driver::new(source, vec![backend], sizes, Workers::new(Some(1)))
     }
 
@@ -86,7 +87,7 @@ impl Engine {
         }
         let end_of = |mv| state.resolve(mv).map(|(_, next)| next.pieces().turned());
         let excluded = excluded.iter().map(end_of).collect::<Result<_, _>>()?;
-        self.job().begin_game(board, limits, excluded);
+        self.coroutine().begin_game(board, limits, excluded);
         self.source.has_begun = true;
         self.fill_slots();
         Ok(())
@@ -94,41 +95,41 @@ impl Engine {
 
     /// Frees the nodes that no longer matter once the game has come to `board`.
     pub fn follow(&mut self, board: &Board) {
-        self.job().follow_game(board);
+        self.coroutine().follow_game(board);
     }
 
     /// Ends the search as soon as it has a whole turn.
     pub fn hurry(&mut self) {
-        self.job().hurry();
+        self.coroutine().hurry();
     }
 
     /// Makes the search under way spend the rest of its limit on shortening a proof.
     pub fn seek_shortest(&mut self) {
-        self.job().seek_shortest();
+        self.coroutine().seek_shortest();
     }
 
     /// The memory that the nodes of all its games take.
     pub fn bytes(&mut self) -> usize {
-        self.job().bytes()
+        self.coroutine().bytes()
     }
 
     /// The best line so far.
     pub fn report(&mut self) -> Report {
-        self.job().report()
+        self.coroutine().report()
     }
 
     /// Prepares the search that has just begun for [`Self::take_snapshot`].
     pub fn want_snapshot(&mut self) {
-        self.job().want_snapshot();
+        self.coroutine().want_snapshot();
     }
 
     /// The statistics of the search, once it is done and if they were wanted.
     pub fn take_snapshot(&mut self) -> Option<Snapshot> {
-        if self.is_done() { self.job().take_snapshot() } else { None }
+        if self.is_done() { self.coroutine().take_snapshot() } else { None }
     }
 
-    fn job(&mut self) -> &mut GraphSearch {
-        let (source, mut running) = self.source_and_jobs();
-        source.idle.as_mut().or(running.next()).expect("its job is idle or running")
+    fn coroutine(&mut self) -> &mut GraphSearch {
+        let (source, mut running) = self.source_and_coroutines();
+        source.idle.as_mut().or(running.next()).expect("its coroutine is idle or running")
     }
 }

@@ -5,15 +5,15 @@
 //!   As a teacher, it shares a turn's nodes among the steps.
 //!
 //! Both mask priors, propagate proofs and solve their roots with the code in this folder, and both
-//! run as jobs of one [`Driver`], which batches their evaluations.
+//! run as coroutines of one [`Driver`], which batches their evaluations.
 
 mod completed_q;
+mod coroutine;
 mod driver;
 mod either;
 mod engine;
 pub mod graph;
 mod greedy;
-mod job;
 mod move_probabilities;
 mod params;
 mod priors;
@@ -24,11 +24,11 @@ mod searcher;
 mod solutions;
 pub mod tree;
 
+pub use coroutine::{Coroutine, Prefetch, Progress, Source, Stats};
 pub use driver::{AnyDriver, Driver, DriverConfig};
 pub use either::{EitherConfig, EitherSearcher};
 pub use engine::{BadSearch, Engine, EngineSource};
 pub use greedy::{greedy_action, greedy_actions, random_action};
-pub use job::{Job, Prefetch, Progress, Source, Stats};
 pub use move_probabilities::MoveProbabilities;
 pub use params::{BadParam, PARAMS, ParamInfo, SearchParams};
 pub use proof::Proof;

@@ -1,13 +1,13 @@
 //! One search for each of a list of positions, as for players and reanalysis.
 
-use super::job::{Job, Prefetch, Progress, Source, Stats};
+use super::coroutine::{Coroutine, Prefetch, Progress, Source, Stats};
 use super::searcher::{Decision, SearchRequest, Searcher};
 use crate::encode::BadLogits;
 use crate::eval::{Evaluation, NativeEvaluator};
 use crate::rules::{ActionSet, Board, GameState, NUM_ACTIONS, Position};
 use crate::runtime::random::{self, Rng};
 
-/// The search of one position, as a job.
+/// The search of one position, as a coroutine.
 pub struct Query<S> {
     index: usize,
     state: GameState,
@@ -16,7 +16,7 @@ pub struct Query<S> {
     rng: Rng,
 }
 
-impl<S: Searcher> Job for Query<S> {
+impl<S: Searcher> Coroutine for Query<S> {
     #[inline(always)]
     fn advance(
         &mut self,
@@ -83,7 +83,7 @@ impl<S: Searcher> Queries<S> {
 }
 
 impl<S: Searcher> Source for Queries<S> {
-    type Job = Query<S>;
+    type Coroutine = Query<S>;
 
     fn exchange(&mut self, finished: Option<Query<S>>) -> Option<Query<S>> {
         let used = finished.map(|mut query| {

@@ -1,6 +1,6 @@
 //! What self-play, reanalysis and players need of a search.
 
-use super::job::{Prefetch, Progress, Stats};
+use super::coroutine::{Prefetch, Progress, Stats};
 use super::proof::Proof;
 use crate::encode::BadLogits;
 use crate::eval::{Evaluation, NativeEvaluator};

@@ -1,4 +1,5 @@
-//! Whole games, for any [`Searcher`], as jobs for the search [`Driver`](crate::search::Driver).
+//! Whole games, for any [`Searcher`], as coroutines for the search
+//! [`Driver`](crate::search::Driver).
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -8,7 +9,9 @@ use crate::encode::BadLogits;
 use crate::eval::{Evaluation, NativeEvaluator};
 use crate::rules::{Action, Board, Color, GameState, Outcome, Position, Termination};
 use crate::runtime::random::{self, Rng};
-use crate::search::{Decision, Job, Prefetch, Progress, SearchRequest, Searcher, Source, Stats};
+use crate::search::{
+    Coroutine, Decision, Prefetch, Progress, SearchRequest, Searcher, Source, Stats,
+};
 
 /// Who faces the learner, which has gold in the games with even indices.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -177,7 +180,7 @@ impl<S: Searcher> Game<S> {
     }
 }
 
-impl<S: Searcher> Job for Game<S> {
+impl<S: Searcher> Coroutine for Game<S> {
     #[inline(always)]
     fn advance(
         &mut self,
@@ -268,7 +271,7 @@ impl<S: Searcher> SelfPlay<S> {
 }
 
 impl<S: Searcher> Source for SelfPlay<S> {
-    type Job = Game<S>;
+    type Coroutine = Game<S>;
 
     fn exchange(&mut self, finished: Option<Game<S>>) -> Option<Game<S>> {
         let used = finished.map(|mut game| {

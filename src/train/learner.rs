@@ -14,7 +14,7 @@ use crate::runtime::Workers;
 use crate::simd::Level;
 
 /// Each thread's gradients are as large as the network, so more would cost too much to sum.
-const MAX_THREADS: usize = 8;
+pub const MAX_FITTING_THREADS: usize = 8;
 /// The number of steps between two updates of the weight average.
 const AVERAGE_INTERVAL: u64 = 16;
 /// The longest span of the weight average, in steps. Beyond it, rounding would swallow an update.
@@ -122,7 +122,7 @@ impl Learner {
         let config = self.config;
         let count = window.remaining().min(config.batch_size);
         let sample = window.samples(count);
-        let threads = workers.threads().min(MAX_THREADS);
+        let threads = workers.threads().min(MAX_FITTING_THREADS);
         self.gradients.resize_with(threads, || Gradients::new(self.weights.architecture()));
         // Sums the batch in one unit, and gives the finest in which those sums are right.
         let mut sum_in = |unit: f32, gradients: &mut [Gradients]| {

@@ -22,7 +22,7 @@ mod targets;
 
 pub use backward::Gradients;
 pub use config::FitConfig;
-pub use learner::{BadStep, Learner, LearnerState};
+pub use learner::{BadStep, Learner, LearnerState, MAX_FITTING_THREADS};
 pub use loss::{Losses, WeightedMean};
 pub use starts::{StartShares, training_start};
 pub use targets::Example;

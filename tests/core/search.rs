@@ -32,8 +32,12 @@ fn live_games(rng: &mut Rng, count: usize) -> Vec<Board> {
 }
 
 /// Runs a source to its end. If the backend is the caller, this answers as the heuristic would.
-fn run<S: Source>(source: S, backend: Backend, (jobs, threads): (usize, usize)) -> S {
-    let sizes = DriverConfig { jobs, batch_size: jobs.min(3), jobs_per_batch: jobs.min(3) };
+fn run<S: Source>(source: S, backend: Backend, (coroutines, threads): (usize, usize)) -> S {
+    let sizes = DriverConfig {
+        coroutines,
+        batch_size: coroutines.min(3),
+        coroutines_per_batch: coroutines.min(3),
+    };
     let mut driver = Driver::new(source, vec![backend], sizes, Workers::new(Some(threads)));
     while !driver.is_done() {
         driver.run().unwrap();

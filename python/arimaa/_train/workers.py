@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
+from arimaa import _core
 from arimaa._train.rounds import Played, Round
 
-# Fitting a Network gains nothing from more.
-_MAX_FITTING_THREADS = 8
 # While one block's batch is on the device, the other's is prepared. So are a block's last few games
 # played beside the next one's first.
 _BLOCKS_PER_DEVICE = 2
@@ -156,7 +155,7 @@ class LocalWorkers(Workers):
 
     @contextmanager
     def making_room(self) -> Iterator[None]:
-        half = min(max(self._threads // 2, 1), _MAX_FITTING_THREADS)
+        half = min(max(self._threads // 2, 1), _core.MAX_FITTING_THREADS)
         self._set_room(0 if self._needs_all_cores else self._threads - half)
         try:
             self._lock.acquire()

@@ -18,7 +18,7 @@ use crate::dispatch;
 use crate::encode::BadLogits;
 use crate::eval::{Evaluation, Logits, NativeEvaluator};
 use crate::rules::{Action, ActionSet, Line, Pieces, Position};
-use crate::search::job::{Prefetch, Progress};
+use crate::search::coroutine::{Prefetch, Progress};
 use crate::search::priors::MaskBuffer;
 use crate::search::proof::{Proof, legal_or_proof};
 use crate::simd::prefetch_all;

@@ -3,7 +3,7 @@
 //! An edge is one step. Transpositions share a node, so an edge's visits are counted apart from its
 //! child's, and a node's value is recomputed from its edges, as KataGo's `docs/GraphSearch.md`
 //! derives. One simulation is in `descent.rs`, with its two formulas in `select.rs` and `backup.rs`.
-//! `searcher.rs` runs rounds of them, between which the solvers and the time manager have their say.
+//! `searcher.rs` runs slices of them, between which the solvers and the time manager have their say.
 //! `teacher.rs` runs them for one step at a time, to make training targets.
 
 mod backup;

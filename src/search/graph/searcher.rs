@@ -1,4 +1,4 @@
-//! The graph search as the engine's job: rounds of descents, with the solvers between them.
+//! The graph search as the engine's coroutine: slices of descents, with the solvers between them.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -15,19 +15,20 @@ use crate::encode::BadLogits;
 use crate::eval::{Evaluation, NativeEvaluator};
 use crate::rules::{Action, Board, Pieces, Position};
 use crate::runtime::Workers;
-use crate::search::job::{Job, Progress, Stats};
+use crate::search::coroutine::{Coroutine, Progress, Stats};
 use crate::search::params::SearchParams;
 use crate::search::root_solver::{RootSolver, Solution, safest_turn, solve_one_turn};
 use crate::tactics::{Budget, Effort};
 
-/// Each thread's nodes in a round, after which the caller can stop the search.
-const ROUND_NODES: u64 = 2048;
-/// All threads' nodes in a round, while each new best turn gets a blunder check.
-const CHECKED_ROUND_NODES: u64 = 256;
+/// Each thread's nodes in a slice, after which the caller can stop the search.
+const SLICE_NODES: u64 = 2048;
+/// All threads' nodes in a slice, while each new best turn gets a blunder check.
+const CHECKED_SLICE_NODES: u64 = 256;
 /// The fewest nodes that are worth another thread, and the most visits of one descent.
 const NODES_PER_THREAD: u64 = 64;
 const MAX_DESCENT_VISITS: u64 = 512;
-/// The [work](Stats::work) of a node and of a solver's slice, so that a round fills a driver's run.
+/// The [work](Stats::work) of a node and of a solver's slice, so that a slice of either fills a
+/// driver's run.
 const NODE_WORK: u64 = 32;
 const SOLVER_SLICE_WORK: u64 = 256 * NODE_WORK;
 /// The nodes that may be spent past the limit to reach the end of a turn. If they do not suffice, the
@@ -58,9 +59,9 @@ impl Default for GraphConfig {
     }
 }
 
-/// What the next round of descents is to do.
+/// What the next slice of descents is to do.
 #[derive(Default)]
-struct Round {
+struct Slice {
     /// The actions that every descent begins with.
     committed: Vec<Action>,
     /// The progress at which it ends. At 0 it evaluates a single node.
@@ -79,7 +80,7 @@ struct TurnSearch {
     distance_check: DistanceCheck,
     /// The shortest proof so far, while a graph with a horizon is searched for a shorter one.
     to_shorten: Option<Report>,
-    /// The rounds since the limit was reached.
+    /// The slices since the limit was reached.
     overrun: u64,
     /// See [`shrinkage`]. It is set once there is an evaluator to ask.
     shrinkage: Option<f32>,
@@ -175,7 +176,7 @@ impl TurnSearch {
     }
 
     /// `None` ends the search of this graph.
-    fn plan_round(&mut self, graph: &mut Graph) -> Option<Round> {
+    fn plan_slice(&mut self, graph: &mut Graph) -> Option<Slice> {
         graph.backup_transposed_proofs();
         let turn = graph.best_turn();
         let is_whole = turn.last().is_some_and(|last| last.ends_turn);
@@ -190,22 +191,22 @@ impl TurnSearch {
         } else if root.proof.is_known() {
             // Nodes may have been pruned since the proof, and then the line has to be proven again.
             let is_proven = is_whole && turn.iter().all(|edge| edge.proof.is_known());
-            return (!is_proven).then_some(Round { committed: steps, until: 0.0 });
+            return (!is_proven).then_some(Slice { committed: steps, until: 0.0 });
         }
         let (committed_steps, until) = self.time.committed_steps(root.value, &graph.params);
         steps.truncate(committed_steps);
-        Some(Round { committed: steps, until })
+        Some(Slice { committed: steps, until })
     }
 
-    /// Past the limit, a round of one node that brings the best turn nearer to its end.
-    fn plan_overrun(&mut self, graph: &mut Graph, best_steps: Vec<Action>) -> Option<Round> {
+    /// Past the limit, a slice of one node that brings the best turn nearer to its end.
+    fn plan_overrun(&mut self, graph: &mut Graph, best_steps: Vec<Action>) -> Option<Slice> {
         self.overrun += 1;
         let position = *graph.state.position();
         if graph.fallback_turn.is_empty() {
             if self.overrun <= OVERRUN_NODES
                 && !self.blunder_check.is_exhausted(&self.time, &graph.params)
             {
-                return Some(Round { committed: best_steps, until: 0.0 });
+                return Some(Slice { committed: best_steps, until: 0.0 });
             } else if position.in_setup() {
                 return None;
             }
@@ -213,7 +214,7 @@ impl TurnSearch {
             graph.fallback_turn = position.turn_of(fallback.path).collect();
         }
         (self.overrun <= OVERRUN_NODES + FALLBACK_NODES)
-            .then(|| Round { committed: graph.fallback_turn.clone(), until: 0.0 })
+            .then(|| Slice { committed: graph.fallback_turn.clone(), until: 0.0 })
     }
 }
 
@@ -340,7 +341,7 @@ impl GraphSearch {
         })
     }
 
-    /// What follows the last round in a graph: the exact solvers check its best turn, and a search
+    /// What follows the last slice in a graph: the exact solvers check its best turn, and a search
     /// for a shorter proof may begin.
     fn conclude(&mut self) -> Progress {
         let (graph, search) = (&self.graph, &mut self.search);
@@ -374,11 +375,11 @@ impl GraphSearch {
         true
     }
 
-    /// The most nodes in the next round.
-    fn round_nodes(&self, is_native: bool) -> u64 {
+    /// The most nodes in the next slice.
+    fn slice_nodes(&self, is_native: bool) -> u64 {
         let wanted = match is_native {
-            true if self.search.blunder_check.has_found_blunder() => CHECKED_ROUND_NODES,
-            true => ROUND_NODES * self.workers.len() as u64,
+            true if self.search.blunder_check.has_found_blunder() => CHECKED_SLICE_NODES,
+            true => SLICE_NODES * self.workers.len() as u64,
             // A batch grows with the search, as leaves chosen before much is known are mostly wasted.
             false => {
                 (4 + u64::from(self.graph.root_visits()) / 2).min(self.config.batch_size as u64)
@@ -387,32 +388,32 @@ impl GraphSearch {
         wanted.min(self.config.max_bytes as u64 / 4096).min(self.search.time.limits.nodes).max(1)
     }
 
-    /// Descends until the round's nodes or time are used, or a proof is found. Gives the new nodes.
-    fn run_round(
+    /// Descends until the slice's nodes or time are used, or a proof is found. Gives the new nodes.
+    fn run_slice(
         &mut self,
-        round: &Round,
+        slice: &Slice,
         max_nodes: u64,
         evaluator: Option<&mut NativeEvaluator>,
     ) -> u64 {
         let TimeManager { limits, began, nodes, .. } = self.search.time;
-        let wanted = ((round.until * limits.nodes as f64).ceil() as u64)
+        let wanted = ((slice.until * limits.nodes as f64).ceil() as u64)
             .saturating_sub(nodes)
             .clamp(1, max_nodes);
         let threads = self.workers.len().min(wanted.div_ceil(NODES_PER_THREAD) as usize);
         let (graph, evaluated) = (&self.graph, AtomicU64::new(0));
-        let deadline = self.search.time.instant_at(round.until * limits.seconds);
+        let deadline = self.search.time.instant_at(slice.until * limits.seconds);
         let descend = |worker: &mut Worker, evaluator: Option<&mut NativeEvaluator>| {
             let mut descent = Descent::new(graph, evaluator, worker);
-            // A round of one node is never cut short, as it brings the turn nearer to its end.
+            // A slice of one node is never cut short, as it brings the turn nearer to its end.
             descent.deadline = Budget::new(u64::MAX, deadline.filter(|_| wanted > 1));
             // Counting descents bounds those too that evaluate nothing new.
             for _ in 0..wanted {
                 let left = wanted.saturating_sub(evaluated.load(Ordering::Relaxed));
                 let visits = left.div_ceil(threads as u64).min(MAX_DESCENT_VISITS) as u32;
                 let nodes_before = descent.worker.nodes;
-                let goes_on = visits > 0 && descent.visit_root(&round.committed, visits);
+                let goes_on = visits > 0 && descent.visit_root(&slice.committed, visits);
                 evaluated.fetch_add(descent.worker.nodes - nodes_before, Ordering::Relaxed);
-                if !goes_on || began.elapsed().as_secs_f64() >= round.until * limits.seconds {
+                if !goes_on || began.elapsed().as_secs_f64() >= slice.until * limits.seconds {
                     break;
                 }
             }
@@ -436,7 +437,7 @@ impl GraphSearch {
     }
 }
 
-impl Job for GraphSearch {
+impl Coroutine for GraphSearch {
     fn advance(
         &mut self,
         mut evaluator: Option<&mut NativeEvaluator>,
@@ -459,14 +460,14 @@ impl Job for GraphSearch {
             self.search.shrinkage = Some(self.graph.shrinkage);
         }
         let (is_native, threads) = (evaluator.is_some(), self.workers.len());
-        let max_nodes = self.round_nodes(is_native);
+        let max_nodes = self.slice_nodes(is_native);
         if self.memory.make_room(&mut self.graph, 2 * max_nodes as usize, threads) {
             self.workers.iter_mut().for_each(|worker| worker.free_ids = 0..0);
         }
-        let Some(round) = self.search.plan_round(&mut self.graph) else {
+        let Some(slice) = self.search.plan_slice(&mut self.graph) else {
             return Ok(self.conclude());
         };
-        let nodes = self.run_round(&round, max_nodes, evaluator);
+        let nodes = self.run_slice(&slice, max_nodes, evaluator);
         stats.simulations += nodes;
         stats.evaluated += if is_native { nodes } else { 0 };
         stats.work += NODE_WORK * nodes.max(1);

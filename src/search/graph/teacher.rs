@@ -21,7 +21,7 @@ use crate::rules::{Action, Board, GameState, Line, Position};
 use crate::runtime::Workers;
 use crate::runtime::random::{self, Rng};
 use crate::search::completed_q::{CompletedQ, Visited};
-use crate::search::job::{Prefetch, Progress, Stats};
+use crate::search::coroutine::{Prefetch, Progress, Stats};
 use crate::search::params::SearchParams;
 use crate::search::proof::Proof;
 use crate::search::root_solver::{RootSolver, Solution};
@@ -29,7 +29,7 @@ use crate::search::searcher::{Decision, SearchRequest, Searcher};
 use crate::tactics::{Budget, Effort};
 
 /// The most nodes of one call of `advance`, with a native evaluator.
-const ROUND_NODES: u32 = 512;
+const SLICE_NODES: u32 = 512;
 /// The caller is asked for a few leaves at a time, and one more for so many visits of the root. With
 /// one at a time, the graphs of a large batch's games would outgrow the caches.
 const MIN_LEAVES: u32 = 3;
@@ -54,8 +54,8 @@ pub struct Teacher {
     /// The nodes that this step may still use, and those that it has used.
     nodes_left: u32,
     evaluations: u32,
-    /// Bounds the rounds, since one may reach only transpositions and evaluate nothing.
-    rounds_left: u32,
+    /// Bounds the slices, since one may reach only transpositions and evaluate nothing.
+    slices_left: u32,
     temperature: f32,
     /// In falling order of logit plus noise. It is empty until the root has been evaluated.
     root_actions: Vec<RootAction>,
@@ -106,18 +106,18 @@ impl Teacher {
     }
 
     /// Expands the root, or gives its likeliest actions their first visits, or searches freely.
-    fn run_round(&mut self, evaluator: Option<&mut NativeEvaluator>, rng: &mut Rng) {
+    fn run_slice(&mut self, evaluator: Option<&mut NativeEvaluator>, rng: &mut Rng) {
         let (stage, visits) = {
             let root = self.graph.store.node(self.graph.root);
             (root.stage, root.visits)
         };
-        let is_first_round = stage == Stage::Expanded && self.root_actions.is_empty();
-        if is_first_round {
+        let is_first_slice = stage == Stage::Expanded && self.root_actions.is_empty();
+        if is_first_slice {
             self.draw_noise(rng);
         }
         let forced = (self.graph.params.teacher_root_actions as u32).min(self.nodes_left);
         let free = self.nodes_left.min(match evaluator {
-            Some(_) => ROUND_NODES,
+            Some(_) => SLICE_NODES,
             None => (MIN_LEAVES + visits / VISITS_PER_LEAF).min(MAX_LEAVES),
         });
         self.graph.store.reserve((2 * forced.max(free) + BLOCK) as usize);
@@ -125,7 +125,7 @@ impl Teacher {
         let mut descent = Descent::new(graph, evaluator, &mut self.worker);
         if stage == Stage::New {
             descent.visit_root(&[], 1);
-        } else if is_first_round {
+        } else if is_first_slice {
             descent.is_lazy = is_native;
             for &RootAction { action, .. } in self.root_actions.iter().take(forced as usize) {
                 if graph.store.node(graph.root).edge_index(action).is_none() {
@@ -141,7 +141,7 @@ impl Teacher {
         let is_proven = || self.graph.store.node(self.graph.root).proof.is_known();
         self.solved.is_some()
             || !self.root_actions.is_empty()
-                && (self.nodes_left == 0 || self.rounds_left == 0 || is_proven())
+                && (self.nodes_left == 0 || self.slices_left == 0 || is_proven())
     }
 
     /// The policy target leaves out the actions that are proven worse than the one to play.
@@ -200,7 +200,7 @@ impl Searcher for Teacher {
             follows_game: false,
             nodes_left: 0,
             evaluations: 0,
-            rounds_left: 0,
+            slices_left: 0,
             temperature: 0.0,
             root_actions: Vec::new(),
             solver: None,
@@ -215,7 +215,7 @@ impl Searcher for Teacher {
             (self.worker.free_ids, self.solved) = (0..0, None);
         }
         self.nodes_left = self.nodes_for_step(state.position(), request.simulations);
-        (self.evaluations, self.rounds_left) = (0, self.nodes_left + 2);
+        (self.evaluations, self.slices_left) = (0, self.nodes_left + 2);
         self.temperature = request.temperature;
         self.root_actions.clear();
         self.solve_root(state, request.simulations);
@@ -239,11 +239,11 @@ impl Searcher for Teacher {
             return Ok(Progress::Done);
         }
         let is_native = evaluator.is_some();
-        self.run_round(evaluator, rng);
+        self.run_slice(evaluator, rng);
         let nodes = std::mem::take(&mut self.worker.nodes);
         self.evaluations += nodes as u32;
         self.nodes_left = self.nodes_left.saturating_sub(nodes as u32);
-        self.rounds_left = self.rounds_left.saturating_sub(1);
+        self.slices_left = self.slices_left.saturating_sub(1);
         stats.simulations += nodes;
         stats.evaluated += if is_native { nodes } else { 0 };
         stats.work += nodes;

@@ -6,7 +6,7 @@ use crate::encode::BadLogits;
 use crate::eval::{Evaluation, Logits, NativeEvaluator, softmax};
 use crate::rules::{Action, GameState, NUM_ACTIONS, Position};
 use crate::runtime::random::{self, Rng};
-use crate::search::job::{Prefetch, Progress, Stats};
+use crate::search::coroutine::{Prefetch, Progress, Stats};
 use crate::search::params::SearchParams;
 use crate::search::proof::Proof;
 use crate::search::root_solver::{RootSolver, Solution};

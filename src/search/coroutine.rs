@@ -1,4 +1,5 @@
-//! The work that a [`Driver`](super::Driver) runs: jobs that pause whenever they need evaluations.
+//! The work that a [`Driver`](super::Driver) runs: coroutines that pause whenever they need
+//! evaluations.
 
 use std::ops::AddAssign;
 
@@ -16,8 +17,8 @@ pub enum Progress {
     Done,
 }
 
-/// The stages in which a job's memory is asked for, shortly before its turn. Each reads only what the
-/// one before has loaded.
+/// The stages in which a coroutine's memory is asked for, shortly before its turn. Each reads only
+/// what the one before has loaded.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Prefetch {
     Searcher,
@@ -27,7 +28,7 @@ pub enum Prefetch {
 }
 
 /// One search, or a whole game of them. The methods are as those of a [`Searcher`](super::Searcher).
-pub trait Job: Send + Sync {
+pub trait Coroutine: Send + Sync {
     /// `evaluator` is that of its [backend](Self::backend), unless that is the caller.
     fn advance(
         &mut self,
@@ -37,7 +38,7 @@ pub trait Job: Send + Sync {
 
     fn leaves(&self) -> &[Position];
 
-    /// One of those leaves with its history, if the job keeps its game's board.
+    /// One of those leaves with its history, if the coroutine keeps its game's board.
     fn leaf_board(&self, leaf: usize) -> Option<Board>;
 
     fn supply(&mut self, leaf: usize, evaluation: Evaluation) -> Result<(), BadLogits>;
@@ -50,12 +51,14 @@ pub trait Job: Send + Sync {
     }
 }
 
-/// Hands out jobs and takes them back, in an order that does not depend on the number of threads.
+/// Hands out coroutines and takes them back, in an order that does not depend on the number of
+/// threads.
 pub trait Source: Send + Sync + 'static {
-    type Job: Job;
+    type Coroutine: Coroutine;
 
-    /// Takes a finished job's result, if there is one, and gives the next job, if there is one.
-    fn exchange(&mut self, finished: Option<Self::Job>) -> Option<Self::Job>;
+    /// Takes a finished coroutine's result, if there is one, and gives the next coroutine, if there
+    /// is one.
+    fn exchange(&mut self, finished: Option<Self::Coroutine>) -> Option<Self::Coroutine>;
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,7 +72,7 @@ pub struct Stats {
     /// Evaluations spared by proofs.
     pub proven: u64,
     /// Tells the driver when to return to its caller. Each call of `advance` counts as one, and a
-    /// job adds to that when a call takes much longer than a simulation.
+    /// coroutine adds to that when a call takes much longer than a simulation.
     pub work: u64,
 }
 
