@@ -12,6 +12,7 @@ use crate::runtime::random::Rng;
 use crate::simd::prefetch_span;
 
 #[derive(Clone, Copy, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a whole run has one")]
 pub enum EitherConfig {
     Tree(TreeConfig),
     Graph(SearchParams),
