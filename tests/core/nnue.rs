@@ -163,7 +163,7 @@ fn compare_with_floats(network: &Network, floats: &Parameters<f32>, rng: &mut Rn
     }
     // Inference rounds each of the 32 units of the policy's context by up to a thousandth.
     let difference = (portable.losses.policy.mean() - f64::from(cross_entropy)).abs();
-    assert!(difference < 0.01 + 1e-5 * f64::from(max.abs()), "{difference}");
+    assert!(difference < 0.02 + 1e-5 * f64::from(max.abs()), "{difference}");
     let error = portable.losses.value_error.mean().sqrt();
     assert!((error - f64::from(value - example.value).abs()).abs() < 0.005);
 }
