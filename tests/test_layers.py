@@ -152,7 +152,7 @@ def test_the_package():
         ),
         ("_base.checks", "import arimaa", "arimaa._base.checks imports arimaa"),
         ("_shards.schema", "from arimaa._shards.shard import Shard", "a circle"),
-        ("rules.bits", "use crate::{search::{Job}};", "imports arimaa.search.job"),
+        ("rules.bits", "use crate::{search::{Coroutine}};", "imports arimaa.search.coroutine"),
         ("search.tree.store", "fn f() { super::Mcts::default(); }", "a circle"),
         ("python.args", "use super::board::PyBoard;", "a circle"),
     ],

@@ -19,6 +19,7 @@ from arimaa._base.types import (
 
 __all__ = [
     "FORMAT_VERSION",
+    "MAX_FITTING_THREADS",
     "SIMD",
     "VERSION",
     "Board",
