@@ -30,7 +30,7 @@ pub struct Derived {
     pub reply: Option<Action>,
     /// For the mover and its enemy, and each trap in the mover's frame: 255 if this row's action
     /// loses a piece of that side there, and for a later loss, less by [`LOSS_DECAY`] for each row.
-    pub losses: [[u8; 4]; 2],
+    pub piece_losses: [[u8; 4]; 2],
 }
 
 /// It halves in about two turns.
@@ -43,7 +43,7 @@ impl Derived {
         moves_left: 0,
         rows_after: 0,
         reply: None,
-        losses: [[0; 4]; 2],
+        piece_losses: [[0; 4]; 2],
     };
 }
 
@@ -78,20 +78,28 @@ pub(super) fn derive(rows: &[Row], games: &[GameFacts], lambda: f32) -> Vec<Deri
         let first = derived.len();
         let mut next_row = last;
         let mut td_value = last.value;
-        let (mut reply, mut losses) = (None, [[0; 4]; 2]);
+        let (mut reply, mut piece_losses) = (None, [[0; 4]; 2]);
         for (rows_after, row) in (0..).zip(rows.iter().rev()) {
             if PackedState(row.state).side() != PackedState(next_row.state).side() {
                 td_value = -td_value;
                 reply = Some(action(next_row));
-                losses = [losses[1], losses[0]].map(|[a, b, c, d]| [c, d, a, b]);
+                piece_losses = [piece_losses[1], piece_losses[0]].map(|[a, b, c, d]| [c, d, a, b]);
             }
-            losses = losses.map(|side| side.map(|soon| (LOSS_DECAY * f32::from(soon)) as u8));
+            piece_losses =
+                piece_losses.map(|side| side.map(|soon| (LOSS_DECAY * f32::from(soon)) as u8));
             if let Some((side, trap)) = loss_by(row, action(row)) {
-                losses[side][trap] = u8::MAX;
+                piece_losses[side][trap] = u8::MAX;
             }
             td_value = (1.0 - lambda) * row.search_value + lambda * td_value;
             let moves_left = facts.plies.wrapping_sub(row.ply);
-            derived.push(Derived { last_board, td_value, moves_left, rows_after, reply, losses });
+            derived.push(Derived {
+                last_board,
+                td_value,
+                moves_left,
+                rows_after,
+                reply,
+                piece_losses,
+            });
             next_row = row;
         }
         derived[first..].reverse();

@@ -199,6 +199,7 @@ pub const VALUE_HIDDEN: Tensor =
 pub const VALUE_BIAS: Tensor = VALUE_HIDDEN.then("value.bias", VALUE_BUCKETS, Columns::Narrow, 0.0);
 pub const VALUE_OUT: Tensor = VALUE_BIAS.then("value.out", VALUE_BUCKETS, Columns::Narrow, 0.2);
 pub const POLICY_CONTEXT: Tensor = VALUE_OUT.then("policy.context", HIDDEN, Columns::Wide, 0.08);
+/// The accumulator's direct part in each logit. Stored files know it by this other name.
 pub const POLICY_SKIP: Tensor =
     POLICY_CONTEXT.then("policy.pointer", NUM_ACTIONS, Columns::Wide, 0.0);
 pub const POLICY_HIDDEN: Tensor = Tensor {

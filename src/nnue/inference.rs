@@ -79,7 +79,7 @@ impl<'a> InferenceSession<'a> {
     }
 
     /// One of the [auxiliary outputs](AUXILIARY_OUTPUTS), from 0 to 1, for the position that was last
-    /// run. There is none until that head has been fitted.
+    /// run. There is none until that head has been fitted well enough.
     pub fn auxiliary(&self, output: usize) -> Option<f32> {
         self.has_auxiliary.then_some(())?;
         let (trunk, row) = (self.trunk(), self.weights.row(AUXILIARY, output));

@@ -19,6 +19,9 @@ use super::features::GroupSet;
 use super::headroom::Headroom;
 use crate::runtime::random;
 
+/// A network that has been fitted to fewer rows cannot yet tell when a game is about to end.
+const AUXILIARY_TRUST_ROWS: u64 = 2_000_000;
+
 /// Quantised weights, which can be evaluated, saved and shared between threads.
 ///
 /// ```
@@ -39,7 +42,7 @@ pub struct Network {
     pub(super) samples_trained: u64,
     /// The optional groups with any weight but zero. Inference saves the time of the others.
     pub(super) fitted_groups: GroupSet,
-    /// Whether the auxiliary head has such a weight. Without one, its outputs tell nothing.
+    /// Whether the auxiliary head has such a weight, and has learnt enough for a search to rely on.
     pub(super) has_auxiliary: bool,
 }
 
@@ -52,7 +55,8 @@ impl Network {
         });
         Self {
             fitted_groups: fitted_groups.collect(),
-            has_auxiliary: is_fitted(AUXILIARY.range(width)),
+            has_auxiliary: samples_trained >= AUXILIARY_TRUST_ROWS
+                && is_fitted(AUXILIARY.range(width)),
             headroom: Headroom::of(&weights),
             weights,
             samples_trained,

@@ -61,6 +61,17 @@ impl Default for Board {
     }
 }
 
+/// Why there is no [`Board::passed`].
+#[derive(Debug, thiserror::Error)]
+pub enum BadPass {
+    #[error(transparent)]
+    Illegal(Illegal),
+    #[error("the set-up is not finished")]
+    InSetup,
+    #[error("a push is not finished")]
+    InPush,
+}
+
 impl Board {
     /// A board that begins at `position`, the start of a turn or of a set-up. `number` is that
     /// move's number, except that set-ups are always number 1 and turns never are.
@@ -133,12 +144,12 @@ impl Board {
         digest(actions.chain([self.first_position().key()]))
     }
 
-    /// A new game from these pieces, with the other side to move, or why there can be none.
-    pub fn passed(&self) -> Result<Self, String> {
+    /// A new game from these pieces, with the other side to move.
+    pub fn passed(&self) -> Result<Self, BadPass> {
         match self.state.outcome() {
-            Some(outcome) => Err(Illegal::GameOver(outcome).to_string()),
-            None if self.position().in_setup() => Err("the set-up is not finished".into()),
-            None if self.position().is_pushing() => Err("a push is not finished".into()),
+            Some(outcome) => Err(BadPass::Illegal(Illegal::GameOver(outcome))),
+            None if self.position().in_setup() => Err(BadPass::InSetup),
+            None if self.position().is_pushing() => Err(BadPass::InPush),
             None => {
                 let number = self.move_number().saturating_add(self.position().side() as u32);
                 Ok(Self::new(self.position().handed_over(), number))

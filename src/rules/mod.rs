@@ -23,7 +23,7 @@ mod square;
 mod turns;
 
 pub use action::{Action, ActionSet, NUM_ACTIONS};
-pub use board::{Board, TurnWriter};
+pub use board::{BadPass, Board, TurnWriter};
 pub use game_state::GameState;
 pub use history::{History, Line, Past};
 pub use illegal::Illegal;

@@ -20,7 +20,7 @@ pub use win_in_two::WinInTwo;
 
 use crate::rules::{GameState, Path, Position, Square};
 
-/// As [`Position`]'s methods, but a finished game has neither.
+/// As [`Position`]'s methods, but a finished game has no goal and no capture.
 impl GameState {
     pub fn goal_path(&self) -> Option<Path> {
         self.live_position()?.goal_path()

@@ -13,7 +13,7 @@ use crate::rules::{Direction, Kind, Line, Path, Pieces, Position};
 pub enum Effort {
     #[default]
     Exact,
-    /// Only if the enemy has hardly a step already.
+    /// Looks for immobilization only if the enemy has hardly a step already.
     Quick,
     /// Only goals and elimination.
     SkipImmobilization,

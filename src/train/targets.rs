@@ -22,7 +22,7 @@ pub struct Example {
     pub game_length: f32,
     /// The second: how far the value target is from the search's value, up to 1.
     pub value_error: f32,
-    /// The others, from 0 to 1: the row's [`losses`](crate::data::Derived::losses).
+    /// The others, from 0 to 1: the row's [`piece_losses`](crate::data::Derived::piece_losses).
     pub piece_losses: [[f32; 4]; 2],
     /// The row's weight for its value, times the config's `auxiliary_loss_weight`.
     pub auxiliary_weight: f32,
@@ -58,7 +58,7 @@ impl Example {
             value_error: (sample.derived.td_value - sample.row.search_value).abs().min(1.0),
             piece_losses: sample
                 .derived
-                .losses
+                .piece_losses
                 .map(|side| side.map(|soon| f32::from(soon) / 255.0)),
             auxiliary_weight: config.auxiliary_loss_weight * sample.row.value_weight,
         }

@@ -202,7 +202,8 @@ fn floats_and_integers_agree_however_large_the_weights() {
         let mut weights = random_network(Architecture::of_width(width), &mut rng).dequantised();
         weights[TRUNK.range(width)].fill_with(|| 16.0 * rng.f32() - 8.0);
         weights[tensor.range(width)].fill_with(|| low + (high - low) * rng.f32());
-        let network = Network::quantised(&weights, 0);
+        // Only a network of some age reports its auxiliary outputs.
+        let network = Network::quantised(&weights, 1 << 30);
         let (floats, mut session) = (network.dequantised(), InferenceSession::new(&network));
         for _ in 0..8 {
             compare_with_floats(&network, &floats, &mut rng);
@@ -320,9 +321,9 @@ fn a_loss_is_a_target_of_the_rows_before_it_for_both_sides() {
     let mut window = Window::new(sampler, 0);
     window.push(ShuffledChunk::new(rows, &ChunkExtras::default(), sampler, &mut Rng::with_seed(0)));
     let sample = window.samples(5);
-    assert_eq!(sample(4).derived.losses, [[255, 0, 0, 0], [0; 4]]);
-    assert_eq!(sample(3).derived.losses, [[0; 4], [0, 0, 234, 0]]);
-    assert_eq!(sample(1).derived.losses, [[197, 0, 0, 0], [0; 4]]);
+    assert_eq!(sample(4).derived.piece_losses, [[255, 0, 0, 0], [0; 4]]);
+    assert_eq!(sample(3).derived.piece_losses, [[0; 4], [0, 0, 234, 0]]);
+    assert_eq!(sample(1).derived.piece_losses, [[197, 0, 0, 0], [0; 4]]);
 }
 
 /// Where the digit of the version is in a network's file.

@@ -7,6 +7,8 @@ import arimaa
 from arimaa import Board, Engine, GreedyPlayer, Network
 
 NO_SOLVERS = {"solver_boards": 0, "solver_boards_per_node": 0}
+# It counts as a short search, on any machine, though only its nodes limit it.
+HURRIED = {"time": 100, "params": {"solver_always_seconds": 1000}}
 
 
 def without(board, letters):
@@ -20,15 +22,26 @@ def test_it_proves_most_real_wins_in_three():
     assert sum(analysis.win_in == 3 for analysis in found) >= 7
 
 
-def test_a_hurried_player_still_solves_most_real_wins_in_two():
+def real_wins_in_two():
     games = arimaa.read_games(shared("archives/allgames202602.txt"))
     late = [game.board(ply) for game in games for ply in range(len(game.moves))[2:][-4:]]
-    boards = [board for board in late if not board.goal_move() and board.forced_win(2)]
-    hurried = {"time": 100, "params": {"solver_always_seconds": 1000}}
+    return [board for board in late if not board.goal_move() and board.forced_win(2)]
+
+
+def test_a_hurried_player_still_solves_most_real_wins_in_two():
+    boards = real_wins_in_two()
     # With one node, only the solver finds them.
-    same = [Engine(nodes=1, **hurried).play(b) == Engine(nodes=1).play(b) for b in boards]
+    same = [Engine(nodes=1, **HURRIED).play(b) == Engine(nodes=1).play(b) for b in boards]
     assert len(same) > 50
     assert np.mean(same) > 0.9
+
+
+def test_a_young_network_does_not_turn_the_solver_off():
+    young = Network(0, width=32)
+    young.fit(arimaa.self_play(games=6, simulations=0, seed=0), seed=0)
+    for board in real_wins_in_two()[::4]:
+        hurried, plain = Engine(young, nodes=1, **HURRIED), Engine(young, nodes=1)
+        assert hurried.play(board) == plain.play(board)
 
 
 def test_it_blockades_an_elephant():

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 import pytest
 import ray
-from helpers import ROOT, SMALL_RUN, network, texts, zeros
+from helpers import ROOT, SMALL_RUN, UNRATED, network, texts, zeros
 from learners import Linear
 
 import arimaa
@@ -133,7 +133,7 @@ def an_engine_teaches():
 
 
 def training_survives_a_killed_worker():
-    config = replace(SMALL_RUN, simulations=200, warm_up_rows=1, max_rating_games=0)
+    config = replace(SMALL_RUN, simulations=200, warm_up_rows=1, **UNRATED)
     options = {"network": arimaa.Network(0, width=32), "games": 40, "seed": 0, "config": config}
     killed = []
 

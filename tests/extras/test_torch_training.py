@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import ROOT, SMALL_RUN
+from helpers import ROOT, SMALL_RUN, UNRATED
 from in_process import command
 from learners import copies_at_each_block
 
@@ -204,7 +204,7 @@ def test_a_compiled_module_and_its_plain_class_share_a_run(tmp_path):
 def test_small_updates_add_up_in_a_bfloat16_module(tmp_path):
     """Each is far below what bfloat16 can add to a weight of 1."""
     settings = {"learning_rate": 5e-4, "weight_decay": 1, "batch_size": 4, "average_span": 1}
-    config = replace(CONFIG, **settings, max_rating_games=0, warm_up_rows=10**6)
+    config = replace(CONFIG, **settings, **UNRATED, warm_up_rows=10**6)
     fine, coarse = (
         train(tmp_path / str(dtype), Small().to(dtype), 80, config=config).layers[1].weight
         for dtype in (torch.float32, torch.bfloat16)

@@ -24,6 +24,8 @@ SMALL_RUN = arimaa.TrainConfig(
     max_rating_games=2,
     max_rating_seconds=0,
 )
+# Turns the ratings of such a run off, with the settings that would then be refused.
+UNRATED = {"max_rating_games": 0, "rating_simulations": None, "max_rating_seconds": 1800}
 
 
 def shared(name):

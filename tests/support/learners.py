@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import SMALL_RUN
+from helpers import SMALL_RUN, UNRATED
 
 import arimaa
 from arimaa._train import rating
@@ -58,7 +58,7 @@ def copies_at_each_block(run, train):
         return train(), copies
 
 
-RATED = {"max_rating_games": 8, "min_rating_games": 2}
+RATED = {"max_rating_games": 8, "min_rating_games": 2, "max_rating_seconds": 0}
 # For each setting, another value, and any others that it needs.
 OTHER_VALUES = {
     "algorithm": "puct",
@@ -111,7 +111,7 @@ OTHER_VALUES = {
 def refused_settings(network, folder):
     """Tries each setting. Asserts that it changes the run unless it is refused by name."""
     assert OTHER_VALUES.keys() == vars(SMALL_RUN).keys()
-    base = {"max_turns": 4, "min_round_rows": 100, "max_round_rows": 999, "max_rating_games": 0}
+    base = {"max_turns": 4, "min_round_rows": 100, "max_round_rows": 999, **UNRATED}
     base |= {"batch_size": 16, "warm_up_teacher": "handwritten"}
     found, matches, refused = {}, [], set()
 

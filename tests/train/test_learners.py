@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.csv
 import pytest
-from helpers import SMALL_RUN
+from helpers import SMALL_RUN, UNRATED
 from in_process import command, forked
 from learners import Linear, copies_at_each_block, refused_settings
 
@@ -79,7 +79,7 @@ def test_a_fit_is_told_its_seed_and_age(tmp_path):
             seen.append((batches.seed, batches.rows_fitted))
             return super().fit(batches)
 
-    train(tmp_path, Watching(), config=replace(CONFIG, max_rating_games=0))
+    train(tmp_path, Watching(), config=replace(CONFIG, **UNRATED))
     seeds, ages = zip(*seen[1:], strict=True)
     assert len(set(seeds)) == len(seeds) > 1
     assert list(ages) == [0] + [int(row["rows_fitted"]) for row in rounds(tmp_path)[:-1]]
@@ -114,6 +114,7 @@ def test_a_learner_of_boards(tmp_path):
         ({"fields": ["moves"]}, "there is no field 'moves'"),
         ({"fit": lambda self, batches: None}, "fit must return a dict"),
         ({"fit": lambda self, batches: {"all": [1, 2]}}, "one number"),
+        ({"fit": lambda self, batches: {"win": 1, "win_loss": 2}}, "share one column"),
         ({"evaluate": lambda self, x: (np.zeros((len(x), 272)), np.zeros(len(x)))}, "273"),
         ({"save": lambda self, path: np.save(path, self.weights)}, r"wrote learner\.npy"),
         ({"save": None}, "which has no save"),
@@ -181,6 +182,11 @@ def test_every_setting_changes_a_learners_run_or_is_refused(tmp_path):
         (None, {"played_out_share": 0.5}),
         (None, {"distilled_surplus": 2}),
         (None, {"warm_up_teacher": "builtin", "warm_up_rows": 0}),
+        (None, {"max_considered": 30, "algorithm": "gumbel", "simulations": 0}),
+        (None, {"rating_simulations": 8, "max_rating_games": 0}),
+        (None, {"min_rating_games": 4, "max_rating_games": 0}),
+        (Network.builtin(), {"warm_up_teacher": "distilled"}),
+        (Network.builtin(), {"warm_up_rows": 10**6}),
         (Linear(), {"algorithm": "puct"}),
         (Linear(), {"simulations": 64}),
         (Linear(), {"td_lambda": 1}),
@@ -190,6 +196,14 @@ def test_a_setting_that_others_leave_idle_is_refused(tmp_path, network, settings
     with pytest.raises(ValueError, match=f"^{next(iter(settings))} would have no effect"):
         train(tmp_path / "run", network, config=TrainConfig(**settings))
     assert not (tmp_path / "run").exists()
+
+
+def test_a_distilled_round_keeps_every_policy_target(tmp_path):
+    config = replace(CONFIG, warm_up_teacher="distilled", warm_up_rows=10**6, full_search_share=0.2)
+    with pytest.warns(UserWarning, match="full_search_share had no effect yet"):
+        train(tmp_path, None, config=config)
+    batch = next(arimaa.Dataset(tmp_path / "games").batches(10**4))
+    assert batch.policy_weight[batch.action_mask.sum(axis=1) > 1].all()
 
 
 def test_a_network_that_plays_is_not_distilled_over_unasked(tmp_path):
@@ -238,7 +252,7 @@ def test_no_two_calls_of_a_learner_run_at_once_though_its_games_go_on_while_it_f
             self.alone("end")
             return losses
 
-    config = replace(CONFIG, warm_up_rows=0, max_rating_games=0, reuse=20, min_round_rows=100)
+    config = replace(CONFIG, warm_up_rows=0, reuse=20, min_round_rows=100, **UNRATED)
     beside = train(tmp_path / "a", Watched(), 12, config=config, threads=4)
     assert re.search("fit(evaluate)+fit", "".join(calls))
     assert (beside.weights == train(tmp_path / "b", Linear(), 12, config=config).weights).all()

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from helpers import SMALL_RUN
+from helpers import SMALL_RUN, UNRATED
 from in_process import command, forked
 
 import arimaa
@@ -143,7 +143,7 @@ def test_a_network_replaced_during_a_round_is_kept(tmp_path, train, monkeypatch)
 def test_a_budget_of_games_gives_the_same_weights_on_any_threads(tmp_path, train):
     figures = []
     first = train(tmp_path / "a", 9, None, 1, 5, games=30, callback=figures.append)
-    second = train(tmp_path / "b", 9, None, 3, 5, games=30, settings={"max_rating_games": 0})
+    second = train(tmp_path / "b", 9, None, 3, 5, games=30, settings=UNRATED)
     assert first == second != train(tmp_path / "c", 9, None, 1, 6, games=30)
     assert train(tmp_path / "a", 9, games=30, callback=figures.append) == first
     assert [each["round"] for each in figures] == list(

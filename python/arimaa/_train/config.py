@@ -135,7 +135,7 @@ class TrainConfig(Versioned):
             set-ups varied.
         value_loss_weight: How much the value loss counts beside the policy loss.
         auxiliary_loss_weight: How much the loss of each auxiliary output of a `Network` counts
-            beside the policy loss. They predict the game's length, and captures.
+            beside the policy loss. They predict the game's length, the value's error and captures.
         module_optimiser: The optimiser of a module's wide linear and convolutional layers: "muon"
             or "adamw". Its other weights learn by AdamW.
         batch_size: The rows of one step of the optimiser.
@@ -338,6 +338,7 @@ def distilling(config: TrainConfig) -> TrainConfig:
         config,
         algorithm="gumbel",
         simulations=0,
+        full_search_share=1,
         cheap_simulations=0,
         engine_params={},
         td_lambda=0,

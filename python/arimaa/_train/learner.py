@@ -168,4 +168,6 @@ def named_losses(losses: object) -> dict[str, float]:
             raise TypeError(f"a loss must be one number with a line of text as its name: {name!r}")
         if not math.isfinite(loss):
             raise FloatingPointError(f"the loss {name!r} diverged, to {float(loss)}")
+        if f"{name}_loss" in losses:
+            raise ValueError(f"the losses {name!r} and '{name}_loss' would share one column")
     return {name: float(loss) for name, loss in losses.items()}

@@ -25,6 +25,13 @@ _SEARCH_SETTINGS = (
     "cheap_simulations",
     "td_lambda",
 )
+_RATING_SETTINGS = (
+    "keep_checkpoints",
+    "rating_simulations",
+    "min_rating_seconds",
+    "max_rating_seconds",
+)
+_WARM_UP_SETTINGS = "warm_up_teacher", "warm_up_rows", "distilled_surplus"
 # A network plays already if its policy is this much nearer to the built-in one than a uniform
 # policy is, in nats. An untrained one is further away.
 _PLAYING_GAIN = 0.1
@@ -32,13 +39,16 @@ _PLAYING_GAIN = 0.1
 
 def _unused(config: TrainConfig) -> dict[str, str]:
     """The settings that others leave without effect, each with the reason."""
+    is_rated = config.max_rating_games > 0
     rules = [
         (["max_considered"], config.algorithm == "gumbel", "the algorithm is not 'gumbel'"),
+        (["max_considered"], config.simulations > 0, "simulations is 0"),
         (PUCT_SETTINGS, config.algorithm == "puct", "the algorithm is not 'puct'"),
         (["cheap_simulations"], config.full_search_share < 1, "full_search_share is 1"),
         (["played_out_share"], config.resign > -1, "resign is -1"),
         (["warm_up_teacher", "distilled_surplus"], config.warm_up_rows > 0, "warm_up_rows is 0"),
-        (["keep_checkpoints"], config.max_rating_games > 0, "max_rating_games is 0"),
+        (_RATING_SETTINGS, is_rated, "max_rating_games is 0"),
+        (["min_rating_games"], is_rated or not config.min_rating_games, "max_rating_games is 0"),
         (["distilled_surplus"], config.warm_up_teacher == "distilled", "nothing is distilled"),
     ]
     return {name: reason for names, is_used, reason in rules if not is_used for name in names}
@@ -65,6 +75,9 @@ def check_settings(
     changed = differences(config, resolved(TrainConfig(), student.device))
     changed = [name for name in changed if not stored or name in differences(config, stored)]
     unused = {**_unused(config), **student.unused_settings}
+    if 0 < config.warm_up_rows <= student.samples_trained:
+        past = f"the network is past its warm-up, with {student.samples_trained:,} rows fitted"
+        unused |= dict.fromkeys(_WARM_UP_SETTINGS, past)
     for name in (name for name in changed if name in unused):
         raise ValueError(f"{name} would have no effect, as {unused[name]}; leave it out")
     has_chosen = given.warm_up_rows is not None or given.warm_up_teacher is not None

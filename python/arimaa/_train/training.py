@@ -254,7 +254,8 @@ def train(
         seed: An integer, or a tuple of integers, that decides the run. `None` resumes with the
             run's own, or else draws one.
         games: The run ends when it has played this many games in all. The same games, seed and
-            config give the same weights, also if the run is killed and resumed.
+            config give the same weights, also if the run is killed and resumed. Games that an
+            earlier call has played already are kept, even beyond this number.
         config: The recipe. `None` is the run's own, or for a new run `TrainConfig()`.
         mix: A dataset to learn from too, and its share of each fit's rows.
         validation: A dataset on which `validate` measures the network after each round.

@@ -19,7 +19,7 @@ pub enum Verdict {
     NoThreat,
     /// Every way to finish the turn allows a win in one.
     Lost,
-    /// These actions finish the turn, and are not known to.
+    /// These actions finish the turn, and are not known to allow a win in one.
     Defence(ArrayVec<Action, 4>),
 }
 

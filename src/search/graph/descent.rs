@@ -161,7 +161,7 @@ pub struct Descent<'a, 'm> {
     pub is_lazy: bool,
     /// Ends a descent early. Where a side is nearly immobilized, one leaf can take a millisecond.
     pub deadline: Budget,
-    /// As it was when the descent last left the root.
+    /// The root's value when the descent last left it.
     root_value: f32,
     logits: Logits,
     mask_buffer: MaskBuffer,

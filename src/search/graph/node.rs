@@ -24,7 +24,7 @@ pub struct Edge {
     pub visits: u32,
     /// Those of the visits that have not been backed up yet. Each counts as a virtual loss.
     pub in_flight: u32,
-    /// It may have none after a lazy visit, or once its node has been dropped.
+    /// The child is [`NO_NODE`] after a lazy visit, or once its node has been dropped.
     pub child: NodeId,
 }
 
