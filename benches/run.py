@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import elsewhere
-import jobs
 import numpy as np
 import peers
 import work
+import workloads
 
 import arimaa
 
@@ -186,10 +186,10 @@ def main() -> None:
     parser.add_argument("--release", metavar="FOLDER", help="holds another release, installed")
     parser.add_argument("--games", type=int, default=100, help="against that release")
     parser.add_argument(
-        "--only", default="", metavar="TEXT", help="rows whose work has this, jobs or strength"
+        "--only", default="", metavar="TEXT", help="matches rows, workloads or strength"
     )
     parser.add_argument("--seconds", type=float, default=0.5, help="for each measurement")
-    parser.add_argument("--rounds", type=int, default=5, help="ours and theirs take turns")
+    parser.add_argument("--repeats", type=int, default=5, help="ours and theirs take turns")
     args = parser.parse_args()
     release = {"PYTHONPATH": os.path.abspath(args.release)} if args.release else {}
     versions = f"Python {platform.python_version()}, NumPy {np.__version__}"
@@ -198,7 +198,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for row in rows(args.seconds, args.sharp, release, Path(scratch)):
             if args.only in row.work:
-                pairs = [(row.ours(), row.theirs()) for _ in range(args.rounds)]
+                pairs = [(row.ours(), row.theirs()) for _ in range(args.repeats)]
                 ours, theirs = map(statistics.median, zip(*pairs, strict=True))
                 required = "" if row.required is None else shown(row.required)
                 required += " MISSED" if ours / theirs < (row.required or 0) else ""
@@ -211,15 +211,15 @@ def main() -> None:
                     required,
                 ]
                 print(f"| {' | '.join(cells)} |", flush=True)
-        if args.only in "jobs":
-            print("\n| Job | Measured |\n|---|--:|")
+        if args.only in "workloads":
+            print("\n| Workload | Measured |\n|---|--:|")
             folder, file = Path(scratch), archive(Path(scratch))
             measured = (
-                jobs.device_share(),
-                jobs.training_shares(folder),
-                jobs.interruption(file, folder),
-                jobs.import_memory(file, folder),
-                jobs.network_share(folder),
+                workloads.device_share(),
+                workloads.training_shares(folder),
+                workloads.interruption(file, folder),
+                workloads.import_memory(file, folder),
+                workloads.network_share(folder),
             )
             for name, figure in itertools.chain(*measured):
                 print(f"| {name} | {figure} |", flush=True)

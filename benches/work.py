@@ -206,10 +206,10 @@ def branching(boards: list[arimaa.Board], seconds: float) -> float:
         pool = pool.step(actions, (pool.winner < 0) & (rng.random(len(pool)) < 0.8))
     pool = pool[pool.winner < 0]
     actions = (pool.action_mask() * (1 + rng.random((len(pool), 1 + arimaa.END_TURN)))).argmax(1)
-    rounds = [(parents, actions[parents]) for parents in rng.integers(len(pool), size=(16, 1024))]
+    draws = [(parents, actions[parents]) for parents in rng.integers(len(pool), size=(16, 1024))]
 
     def once() -> int:
-        for parents, chosen in rounds:
+        for parents, chosen in draws:
             children = pool[parents].step(chosen, threads=1)
             children.to_numpy(np.uint8, threads=1), children.action_mask(threads=1)
         return 16 * 1024

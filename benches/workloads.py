@@ -1,4 +1,4 @@
-"""Measurements of whole jobs, which have no peer."""
+"""Measurements of whole workloads, which have no peer."""
 
 from __future__ import annotations
 
