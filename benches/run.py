@@ -219,6 +219,8 @@ def main() -> None:
                 workloads.training_shares(folder),
                 workloads.interruption(file, folder),
                 workloads.import_memory(file, folder),
+                workloads.exploring(file, folder),
+                workloads.studying(file),
                 workloads.network_share(folder),
             )
             for name, figure in itertools.chain(*measured):

@@ -150,25 +150,61 @@ def training_shares(scratch: Path) -> Iterator[tuple[str, str]]:
         yield f"Share of `train`'s time inside a stand-in device, by {doing}", f"{share:.1%}"
 
 
+def _in_a_new_process(code: str, *arguments: object) -> str:
+    """The time and the peak memory that Python takes to run the code, on Linux."""
+    code += "; print(open('/proc/self/status').read())"
+    began = time.perf_counter()
+    status = subprocess.check_output([sys.executable, "-c", code, *map(str, arguments)], text=True)
+    peak = int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    return f"{time.perf_counter() - began:.1f} s, {peak:,.0f} MiB"
+
+
+def _processor_seconds(call: Callable[..., object], *arguments: Any, **options: Any) -> float:
+    began = time.process_time()
+    call(*arguments, **options)
+    return time.process_time() - began
+
+
 def import_memory(archive: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     if sys.platform != "linux":
         return
     header, _, rows = archive.read_bytes().partition(b"\n")
-    report = "import sys, arimaa._cli.main as cli; cli.main(sys.argv[1:])"
-    report += "; print(open('/proc/self/status').read())"
+    code = "import sys, arimaa._cli.main as cli; cli.main(sys.argv[1:])"
     for megabytes in (100, 1000):
         with (scratch / "big.txt").open("wb") as file:
             file.writelines([header, b"\n", *[rows] * (megabytes * 10**6 // len(rows) + 1)])
         arguments = ["import", scratch / "big.txt", "--out", scratch / f"import-{megabytes}"]
-        began = time.perf_counter()
-        status = subprocess.check_output(
-            [sys.executable, "-c", report, *map(str, arguments)], text=True
-        )
-        peak, taken = (
-            int(status.partition("VmHWM:")[2].split()[0]) / 1024,
-            time.perf_counter() - began,
-        )
-        yield f"Importing {megabytes:,} MB: peak memory", f"{peak:.0f} MiB, in {taken:.0f} s"
+        yield f"Importing {megabytes:,} MB", _in_a_new_process(code, *arguments)
+
+
+def exploring(archive: Path, scratch: Path) -> Iterator[tuple[str, str]]:
+    """An explorer of the archive, repeated to the 425,000 games that arimaa.com has."""
+    if sys.platform != "linux":
+        return
+    games, saved = list(arimaa.read_games(archive)), scratch / "explorer.parquet"
+    code = "import sys, arimaa; e = arimaa.Explorer([sys.argv[1]] * int(sys.argv[2]))"
+    made = _in_a_new_process(code + "; e.save(sys.argv[3])", archive, 425_000 // len(games), saved)
+    yield "Making and saving an explorer", made
+    yield "Opening it", _in_a_new_process(code, saved, 1)
+    explorer, middles = arimaa.Explorer(saved), [game.board(len(game.moves) // 2) for game in games]
+    for name, seconds in [
+        ("moves(board)", np.median([_processor_seconds(explorer.moves, each) for each in middles])),
+        ("moves(Board())", _processor_seconds(explorer.moves, arimaa.Board())),
+        ("games(pieces=)", _processor_seconds(explorer.games, pieces="ma3 Eb3")),
+    ]:
+        yield f"Explorer.{name}", f"{1000 * seconds:.1f} ms"
+
+
+def studying(archive: Path) -> Iterator[tuple[str, str]]:
+    games = list(arimaa.read_games(archive))
+    late = [game.board(ply) for game in games for ply in range(len(game.moves))[2:][-4:]]
+    times = np.quantile([_processor_seconds(board.forced_win, 2) for board in late], [0.5, 0.9])
+    yield "forced_win(2): median, and ninth decile", " and ".join(f"{t:.4f} s" for t in times)
+    engine, few = arimaa.Engine(nodes=2000), games[::5]
+    reviewing = sum(_processor_seconds(engine.annotate, game, progress=False) for game in few)
+    yield "Reviewing a move", f"{reviewing / sum(len(game.moves) for game in few):.3f} s"
+    searching = _processor_seconds(lambda: list(arimaa.find_puzzles(few, progress=False)))
+    yield "Finding a game's puzzles", f"{searching / len(few):.2f} s"
 
 
 def interruption(archive: Path, scratch: Path) -> Iterator[tuple[str, str]]:
