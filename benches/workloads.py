@@ -218,6 +218,8 @@ def interruption(archive: Path, scratch: Path) -> Iterator[tuple[str, str]]:
         lambda: arimaa.GreedyPlayer().choose(boards * 20),
         lambda: arimaa.Dataset.from_games(arimaa.read_games([archive] * 10**4), progress=False),
     ]
+    # A shell's background job ignores SIGINT, and the first call would then never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     longest = 0.0
     for call in calls:
         threading.Timer(1.5, signal.raise_signal, [signal.SIGINT]).start()
