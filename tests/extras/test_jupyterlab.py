@@ -123,10 +123,6 @@ class Widget:
             self.wait()
             self.page.keyboard.press(key if key in ("Enter", "End", "Tab") else f"Arrow{key}")
 
-    def play(self, *steps):
-        for step in steps:
-            self.drag(step[:2], step[2:])
-
     def has_focus(self):
         self.wait()
         expect(
@@ -144,8 +140,10 @@ class Widget:
         for name in squares:
             self.square(name).click()
 
-    def drag(self, origin, target):
-        self.square(origin).drag_to(self.square(target))
+    def drag(self, *steps):
+        """Drags a piece for each step, such as "d2d3"."""
+        for step in steps:
+            self.square(step[:2]).drag_to(self.square(step[2:]))
 
     def has(self, piece, x, y):
         expect(self.root.locator(f"svg > use[href$='{piece}'][x='{x}'][y='{y}']")).to_have_count(1)
@@ -154,9 +152,9 @@ class Widget:
 def test_a_setup_and_the_opponents_reply(page):
     play = Widget(page, 0)
     play.says("Swap your pieces")
-    play.drag("c2", "c3")
+    play.drag("c2c3")
     play.says("can only swap")
-    play.drag("h2", "h1")
+    play.drag("h2h1")
     play.has("gold-dog", 796, 820)
     play.has("gold-cat", 296, 720)
     play.button("Undo").click()
@@ -167,7 +165,7 @@ def test_a_setup_and_the_opponents_reply(page):
     play.says("Your move.")
     expect(play.root.locator("svg > use[href*=silver]")).to_have_count(16)
     expect(play.button("End turn")).to_be_disabled()
-    play.square("d2").drag_to(play.square("d3"))
+    play.drag("d2d3")
     play.says("So far: Md2n.")
     play.button("End turn").click()
     play.says("Your move, after ")
@@ -190,7 +188,7 @@ def test_a_push_an_undo_a_pull_and_a_win(page):
     play.says("Finish the push")
     play.button("Undo").click()
     play.says("Your move.")
-    play.square("d4").drag_to(play.square("e4"))
+    play.drag("d4e4")
     expect(play.square("d5")).to_have_attribute("data-mover", "pull")
     play.click("d5", "d4")
     play.says("So far: Ed4e cd5s.")
@@ -229,26 +227,26 @@ def test_silver_sits_at_the_bottom(page):
 
 def test_refusals_get_their_reasons(page):
     play = Widget(page, 4)
-    play.drag("a6", "a5")
+    play.drag("a6a5")
     play.says("the rabbit on a6 cannot step backward")
     play.click("g4")
     play.says("the cat on g4 is frozen by the horse on g5")
-    play.drag("d4", "d5")
+    play.drag("d4d5")
     play.says("d5 is occupied. To push the cat, move it first")
-    play.drag("b2", "b4")
+    play.drag("b2b4")
     play.says("a step goes one square")
     for origin, target, so_far in [("b2", "b3", "Db2n."), ("b3", "b2", "Db3s.")]:
         play.click(origin, target)
         play.says(so_far)
     play.button("End turn").click()
     play.says("would leave the board unchanged")
-    play.drag("b2", "a2")
+    play.drag("b2a2")
     play.says("Db2w.")
     play.click("d5")
     play.says("a push of the cat on d5 cannot begin on the fourth step")
 
     play = Widget(page, 6)
-    play.drag("e5", "d5")
+    play.drag("e5d5")
     play.says("So far")
     play.button("End turn").click()
     play.says("third repetition")
@@ -260,7 +258,7 @@ def test_the_keyboard_a_retry_and_a_capture_on_the_fourth_step(page):
     for keys, so_far in [("Up Up Left Enter Right Enter", "Ed4e."), ("Left Enter", "Ee4w.")]:
         play.press(keys)
         play.says(so_far)
-    play.drag("c4", "c3")
+    play.drag("c4c3")
     play.says("Finish the push")
     play.click("c4")
     play.says("The opponent failed: ZeroDivisionError")
@@ -313,7 +311,7 @@ def test_trying_a_move_in_a_replay(page):
     expect(replay.root.locator(".arimaa-grid")).to_be_hidden()
     replay.button("Try a move").click()
     replay.says("Try a move for gold.")
-    replay.drag("d4", "d5")
+    replay.drag("d4d5")
     replay.says("So far: Ed4n.")
     replay.button("End turn").click()
     replay.has_arrows(2)
@@ -357,7 +355,7 @@ def test_a_try_at_a_mistake_takes_its_place_and_stays_in_the_list(page):
 
     replay.button("Go on").click()
     replay.says("Try a move for gold.")
-    replay.play("h2h3")
+    replay.drag("h2h3")
     replay.button("End turn").click()
     expect(replay.root.locator(".arimaa-followed")).to_have_count(4)
     photograph(page, "tried", replay)
@@ -385,7 +383,7 @@ def test_quick_keys_act_one_after_another(page):
 def test_input_while_the_opponent_thinks_is_dropped(page, folder):
     play = Widget(page, 10)
     squares = [play.square(name).bounding_box() for name in ("b2", "b3")]
-    play.play("d4d5")
+    play.drag("d4d5")
     try:
         play.button("End turn").dblclick()
         play.says("The opponent is thinking")
@@ -417,7 +415,7 @@ def test_a_hint_lasts_while_it_is_followed_and_the_focus_stays(page):
         ("Undo", "Ra6n"),
         ("a6a7", "end the turn"),
     ]:
-        play.button(step).click() if step == "Undo" else play.play(*step.split())
+        play.button(step).click() if step == "Undo" else play.drag(*step.split())
         play.wait()
         expect(play.root.locator(".arimaa-notice")).to_have_text([f"Hint: {rest}."] if rest else [])
         play.has_arrows(rest.count("n") if rest and rest != "end the turn" else 0)
@@ -431,12 +429,12 @@ def test_a_hint_lasts_while_it_is_followed_and_the_focus_stays(page):
 def test_a_win_in_two_is_played_to_its_end(page):
     puzzle = Widget(page, 13)
     title = puzzle.root.locator(".arimaa-title")
-    puzzle.play("a3a4", "a4a5", "a5a6", "a6a7")
+    puzzle.drag("a3a4", "a4a5", "a5a6", "a6a7")
     puzzle.says("Right so far: Ra3n Ra4n Ra5n Ra6n. Silver answers ")
     expect(puzzle.root.locator(".arimaa-grid")).to_be_focused()
     expect(title).not_to_contain_text("solved")
     photograph(page, "second-turn", puzzle)
-    puzzle.play("a7a8")
+    puzzle.drag("a7a8")
     puzzle.button("End turn").click()
     puzzle.says("Right: Ra7n. You win by goal.")
     puzzle.has_focus()
@@ -458,16 +456,12 @@ def test_puzzles(page):
     title = puzzle.root.locator(".arimaa-title")
     expect(title).to_have_text("1 of 2. Gold to move: stop the threat to win.")
     puzzle.says(f"From {HOSTILE}.")
-    puzzle.drag("d3", "e3")
+    puzzle.drag("d3e3")
     puzzle.button("End turn").click()
     puzzle.says("No. Silver wins with ra3s ra2s.")
     puzzle.button("Reset").click()
-    for origin, target, so_far in [
-        ("d3", "d2", "Ed3s."),
-        ("d2", "c2", "Ed2w."),
-        ("c2", "b2", "Ec2w."),
-    ]:
-        puzzle.drag(origin, target)
+    for step, so_far in [("d3d2", "Ed3s."), ("d2c2", "Ed2w."), ("c2b2", "Ec2w.")]:
+        puzzle.drag(step)
         puzzle.says(so_far)
     puzzle.button("End turn").click()
     puzzle.says("Right: Ed3s Ed2w Ec2w.")
@@ -477,7 +471,7 @@ def test_puzzles(page):
     puzzle.button("Solution").click()
     puzzle.says("The only solution: ed6s")
     puzzle.has_arrows(4)
-    puzzle.play("d6d5")
+    puzzle.drag("d6d5")
     puzzle.says("So far: ed6s.Then: ")
     puzzle.has_arrows(3)
 
