@@ -21,6 +21,7 @@ import arimaa
 from arimaa import PUCT, Gumbel, Network, TrainConfig
 from arimaa._cli.player_names import load_evaluator
 from arimaa._evaluators.evaluators import weights_of
+from arimaa._selfplay.recorder import GameList
 from arimaa._train.native_learner import NativeLearner
 
 CONFIG = replace(
@@ -335,6 +336,23 @@ def test_no_fit_begins_after_the_time_has_run_out(tmp_path, monkeypatch):
     assert len(rounds(tmp_path / "a")) == 1
     resumed = train(tmp_path / "a", Linear(), resume=True)
     assert (resumed.weights == train(tmp_path / "b", Linear()).weights).all()
+
+
+def test_a_limit_of_time_does_not_pick_a_rounds_shortest_games(tmp_path, monkeypatch):
+    config = TrainConfig(block_games=16, warm_up_rows=0, simulations=2, **UNRATED)
+    add, ended = GameList.add, []
+
+    def run_out_in_the_second_block(self, *game):
+        add(self, *game)
+        ended.append(game)
+        if len(ended) == 20:
+            late = time.monotonic() + 9999
+            monkeypatch.setattr(time, "monotonic", lambda: late)
+
+    monkeypatch.setattr(GameList, "add", run_out_in_the_second_block)
+    train(tmp_path, Linear(), games=32, minutes=99, config=config)
+    assert 20 <= len(ended) < 32
+    assert arimaa.Dataset(tmp_path / "games").num_games == 16
 
 
 def test_a_run_that_has_only_distilled_says_so(tmp_path):

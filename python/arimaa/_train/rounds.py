@@ -87,7 +87,11 @@ class Round:
     def play(
         self, indices: range, threads: int, stop: float, report: Callable[[], object]
     ) -> Played:
-        """Plays these games, until the monotonic time `stop`."""
+        """Plays these games, or none if the monotonic time `stop` comes first.
+
+        Those that have ended by then are the shortest, which are no fair sample. They are kept only
+        by a round that needs a game.
+        """
         needs_game = self._needs_game and indices.start == 0
         if not needs_game and time.monotonic() >= stop:
             return Played([])
@@ -100,4 +104,6 @@ class Round:
                 report()
                 if (collector.games or not needs_game) and time.monotonic() >= stop:
                     break
+        if len(collector.games) < len(indices) and not needs_game:
+            return Played([])
         return Played(sorted(collector.games, key=lambda game: game[1].game_id))
