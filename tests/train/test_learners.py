@@ -207,6 +207,17 @@ def test_a_distilled_round_keeps_every_policy_target(tmp_path):
     assert batch.policy_weight[batch.action_mask.sum(axis=1) > 1].all()
 
 
+@pytest.mark.parametrize(("teacher", "share"), [("builtin", 1 / 2), ("distilled", 1 / 6)])
+def test_distilled_games_begin_less_often_with_pieces_removed(tmp_path, teacher, share):
+    starts = dict.fromkeys(["empty_starts", "random_setup_starts", "scattered_starts"], 0)
+    starts |= {"greedy_setup_starts": 1, "thinned_starts": 1}
+    config = TrainConfig(warm_up_teacher=teacher, max_turns=1, keep_games=400, **starts, **UNRATED)
+    train(tmp_path, Linear(), games=400, config=config)
+    games = arimaa.Dataset(tmp_path / "games").games()
+    is_thinned = [game.board(-2).to_numpy()[:12].sum() < 32 for game in games]
+    assert np.mean(is_thinned) == pytest.approx(share, abs=0.08)
+
+
 def test_a_network_that_plays_is_not_distilled_over_unasked(tmp_path):
     class Playing(Linear):
         inputs = "boards"

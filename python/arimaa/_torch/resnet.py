@@ -13,12 +13,14 @@ from arimaa._torch.modules import seeded
 
 _HEAD_UNITS = 64
 _PIECE_PLANES = 12
+# A residual block that begins near the identity learns sooner (Goyal et al., 2017).
+_BRANCH_SCALE = 0.2
 
 
-def _convolution(inputs: int, outputs: int) -> nn.Module:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, 3, padding=1, bias=False), nn.BatchNorm2d(outputs)
-    )
+def _convolution(inputs: int, outputs: int, scale: float = 1.0) -> nn.Module:
+    norm = nn.BatchNorm2d(outputs)
+    nn.init.constant_(norm.weight, scale)
+    return nn.Sequential(nn.Conv2d(inputs, outputs, 3, padding=1, bias=False), norm)
 
 
 class ResNet(nn.Module):
@@ -44,7 +46,7 @@ class ResNet(nn.Module):
                 nn.Sequential(
                     _convolution(channels, channels),
                     nn.ReLU(inplace=True),
-                    _convolution(channels, channels),
+                    _convolution(channels, channels, _BRANCH_SCALE),
                 )
                 for _ in range(blocks)
             )

@@ -23,6 +23,9 @@ from arimaa._mcts.options import MAX_SIMULATIONS, PUCT, Gumbel, changed_params
 _MAX_ROWS = 2**40
 _MAX_FILE_BYTES = 2**20
 _INF = math.inf
+# Thinned and scattered starts soon show a young network what wins. A teacher that values every
+# position needs them less, so a distilled round multiplies their weights by this.
+_DISTILLED_ODD_STARTS = 0.2
 # Stands for None in the type of a field, which is None only until `resolved` fills it in.
 _Unset: TypeAlias = Any
 
@@ -342,4 +345,6 @@ def distilling(config: TrainConfig) -> TrainConfig:
         cheap_simulations=0,
         engine_params={},
         td_lambda=0,
+        thinned_starts=_DISTILLED_ODD_STARTS * config.thinned_starts,
+        scattered_starts=_DISTILLED_ODD_STARTS * config.scattered_starts,
     )
