@@ -7,8 +7,10 @@ use crate::runtime::random::Rng;
 use crate::search::greedy_action;
 use crate::simd::PORTABLE;
 
-/// The share of thinned armies that have [odd material](with_odd_material).
-const ODD_MATERIAL_SHARE: f32 = 0.4;
+/// The shares of thinned armies that have [odd material](with_odd_material), and that have
+/// [few rabbits](with_few_rabbits).
+const ODD_MATERIAL_SHARE: f32 = 0.25;
+const FEW_RABBITS_SHARE: f32 = 0.2;
 /// What each kind is worth in rabbits. It only keeps those starts from being one-sided.
 const ROUGH_WORTH: [(Kind, f32); 6] = [
     (Kind::Rabbit, 1.0),
@@ -100,8 +102,11 @@ fn set_up(rng: &mut Rng, at_random: bool) -> Board {
 /// Removes random pieces from both sides, as trades or a handicap would. Elephants nearly always
 /// stay.
 fn thinned(mut pieces: Pieces, rng: &mut Rng) -> Pieces {
-    if rng.f32() < ODD_MATERIAL_SHARE {
+    let draw = rng.f32();
+    if draw < ODD_MATERIAL_SHARE {
         return with_odd_material(pieces, rng);
+    } else if draw < ODD_MATERIAL_SHARE + FEW_RABBITS_SHARE {
+        return with_few_rabbits(pieces, rng);
     }
     let trades = rng.usize(..9);
     for side in [pieces.own(), pieces.enemy()] {
@@ -129,6 +134,22 @@ fn with_odd_material(mut pieces: Pieces, rng: &mut Rng) -> Pieces {
         }
     }
     pieces
+}
+
+/// Leaves one side a few rabbits, most often one, and takes up to four officers from the other. The
+/// last rabbits are worth far more than the first, which a network learns only from such armies.
+fn with_few_rabbits(mut pieces: Pieces, rng: &mut Rng) -> Pieces {
+    let rabbits = pieces.of_kind(Kind::Rabbit);
+    let officers = !rabbits & !pieces.of_kind(Kind::Elephant);
+    let rabbits_left = 1 + rng.usize(..5).min(rng.usize(..5));
+    let losses =
+        [(pieces.own() & rabbits, 8 - rabbits_left), (pieces.enemy() & officers, rng.usize(1..5))];
+    for (among, count) in losses {
+        for _ in 0..count {
+            pieces = pieces.without(one_of(among & pieces.occupied(), rng));
+        }
+    }
+    if rng.bool() { pieces } else { pieces.turned() }
 }
 
 /// Thinned armies placed all over the board, as in a puzzle. Rabbits tend to stay at home.

@@ -53,3 +53,10 @@ def test_training_starts_have_odd_material():
     boards = [board for board in arimaa.training_starts(2000, seed=0) if not board.in_setup]
     for side in arimaa.Color:
         assert sum(has_officers_for_rabbits(board, side) for board in boards) >= 20
+
+
+def test_training_starts_have_one_rabbit_beside_all_the_officers():
+    boards = [board for board in arimaa.training_starts(2000, seed=0) if not board.in_setup]
+    for side in arimaa.Color:
+        lone = [b for b in boards if b.count(side, "rabbit") == 1 and b.count(side) == 9]
+        assert sum(board.count(side.opponent, "rabbit") == 8 for board in lone) >= 25
