@@ -13,8 +13,9 @@ use crate::eval::NativeEvaluator;
 use crate::rules::Position;
 use crate::search::params::SearchParams;
 
-/// A search's leaves are a few turns nearer to the game's end than its root.
-const LEAF_LENGTH_SHARE: f32 = 0.8;
+/// A search's leaves are about two moves by each side nearer to the game's end than its root. That
+/// takes this times `(1 - L)^2` from a game length `L`, and so very little from a long game's.
+const LEAF_LENGTH_DROP: f32 = 0.25;
 const MAX_UNPROVEN: f32 = 0.995;
 
 /// `value` is what the evaluator has just given.
@@ -32,7 +33,8 @@ pub fn utility(value: f32, evaluator: &NativeEvaluator, params: &SearchParams) -
 /// The share by which utilities beyond a half are typically drawn towards it, below this root.
 pub fn shrinkage(root: &Position, evaluator: &mut NativeEvaluator, params: &SearchParams) -> f32 {
     evaluator.value(root);
-    2.0 * params.haste * LEAF_LENGTH_SHARE * evaluator.game_length().unwrap_or(0.0)
+    let length = evaluator.game_length().unwrap_or(0.0);
+    2.0 * params.haste * (length - LEAF_LENGTH_DROP * (1.0 - length).powi(2)).max(0.0)
 }
 
 /// The value that a searched utility stands for. Only a proof's is 1 or -1.
