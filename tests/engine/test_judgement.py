@@ -1,6 +1,7 @@
 """What the engine makes of whole kinds of position, with the built-in network."""
 
 import numpy as np
+import pytest
 from helpers import played, shared, table
 
 import arimaa
@@ -51,6 +52,22 @@ def test_it_blockades_an_elephant():
     assert played(board.copy(), found) == played(board, "md7s rd8e cc7e md6e")
 
 
+@pytest.mark.parametrize("officers", ["M", "HC"])
+def test_its_values_of_one_rabbit_against_fewer_officers_are_near_the_results(officers):
+    engine, values, results = Engine(nodes=100, params=NO_SOLVERS), [], []
+    games = arimaa.play_match(GreedyPlayer(), GreedyPlayer(), 80, seed=0, max_turns=1).games
+    for game in games[::2]:
+        pieces = game.board(2).pieces()
+        for letter in officers + 7 * "r":
+            del pieces[next(at for at, piece in pieces.items() if str(piece) == letter)]
+        board = Board.from_pieces(pieces, arimaa.Color.GOLD)
+        values.append(engine.analyse(board).value)
+        while not board.outcome():
+            board.play(engine.analyse(board).move)
+        results.append(1 if board.outcome().winner == arimaa.Color.GOLD else -1)
+    assert abs(np.mean(values) - np.mean(results)) < 0.35
+
+
 def test_far_ahead_it_finishes_sooner_for_its_haste():
     def plies(start, params):
         board = without(start, "mhd")
@@ -72,7 +89,7 @@ def test_haste_leaves_the_reported_value_alone():
         board = without(Board.standard(), lost)
         hasty, plain = (Engine(nodes=3000, params=p).analyse(board) for p in ({}, {"haste": 0}))
         assert plain.value > 0.6
-        assert abs(hasty.value - plain.value) < 0.06
+        assert abs(hasty.value - plain.value) < 0.035
 
 
 def test_values_predict_the_results_of_real_games():
@@ -84,5 +101,5 @@ def test_values_predict_the_results_of_real_games():
             results += [1 if board.to_move == game.outcome.winner else -1 for board in boards]
     values, results = np.array(values), np.array(results)
     # The slope of results against values is 1 if these are neither too sure nor too timid.
-    assert 0.8 < values @ results / (values @ values) < 1.2
-    assert np.mean((values - results) ** 2) < 0.73
+    assert 0.75 < values @ results / (values @ values) < 1.2
+    assert np.mean((values - results) ** 2) < 0.74

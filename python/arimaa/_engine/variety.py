@@ -39,10 +39,10 @@ LEVELS = (
     Level(8, 0.27),
     Level(8, 0.165),
     Level(8, 0.075),
-    Level(8, 0.018),
-    Level(12, 0),
-    Level(19, 0),
-    Level(32, 0),
+    Level(8, 0.028),
+    Level(10, 0),
+    Level(17, 0),
+    Level(27, 0),
 )
 # The solver for wins in two would give a beginner's opponent a master's eye for them.
 LEVEL_PARAMS = {"solver_boards": 0.0, "solver_boards_per_node": 0.0}
