@@ -10,8 +10,8 @@ from arimaa._core import Board, Move
 from arimaa._engine.analysis import Analysis
 
 # score = _SCALE * atanh(value). In the protocol, the first rabbit captured is worth 100, and it
-# moves the atanh of the built-in network's value by about 0.2.
-_SCALE = 475
+# moves the atanh of the built-in network's value by about 0.29.
+_SCALE = 350
 # The score of a proven win is this, less the turns that it takes.
 _WIN = 30_000
 _NODES_AT_DEPTH_0 = 16
