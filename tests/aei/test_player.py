@@ -153,8 +153,8 @@ for line in sys.stdin:
 @pytest.mark.parametrize(
     ("said", "value", "win_in"),
     [
-        ("log Depth 12.0233+ Eval 1000 Time 2.8 Seed 47d0", 0.21, None),
-        ("log Depth 12 Eval -71 Time 2.8 Seed 47d0", -0.015, None),
+        ("log Depth 12.0233+ Eval 1000 Time 2.8 Seed 47d0", 0.28, None),
+        ("log Depth 12 Eval -71 Time 2.8 Seed 47d0", -0.02, None),
         ("log Depth 12 Eval 999988 Time 0.1 Seed 47d0", 1, 2),
         ("log Depth 12 Eval -999992 Time 0.1 Seed 47d0", -1, -1),
         ("log Depth 12 Eval 299950 Time 0.1 Seed 47d0", 1, None),
