@@ -48,7 +48,7 @@ class MoveSearch:
     ) -> None:
         self._player, self._lock, self._send, self.request = player, lock, send, request
         self._began = time.monotonic()
-        self._is_wanted, self._wanted_lock, self._due = True, threading.Lock(), threading.Event()
+        self._is_wanted, self._wanted_lock, self._due = True, threading.RLock(), threading.Event()
         self._thread = threading.Thread(target=self._answer, daemon=True)
         self._thread.start()
 
@@ -68,8 +68,10 @@ class MoveSearch:
             move = "resign"
         if self.request.is_endless:
             self._due.wait()
-        self._say(f"bestmove {move}")
-        self._is_wanted = False
+        # The controller may send its next `go` as soon as it has read this line.
+        with self._wanted_lock:
+            self._say(f"bestmove {move}")
+            self._is_wanted = False
 
     def _move(self) -> str:
         player, (board, seed, clock, *_) = self._player, self.request
@@ -125,7 +127,8 @@ class MoveSearch:
 
     @property
     def owes_a_move(self) -> bool:
-        return self._is_wanted and not self.request.is_endless
+        with self._wanted_lock:
+            return self._is_wanted and not self.request.is_endless
 
     def stop(self, after: float = 0, wait: float | None = _STOP_WAIT) -> None:
         """Hurries the search after so many seconds, and waits up to `wait` for its answer."""
