@@ -94,7 +94,8 @@ def test_fields_become_tensors(wrap, dtype, device, data):
     # A column may have any name, even that of an argument on the way.
     rows, fields = data.with_columns(device=lambda *_: 0.25), ["device", "ply", "policy", "board"]
     metrics = arimaa.validate(wrap(Told().to(device, dtype)), rows, fields=fields, batch_size=24)
-    assert metrics.policy_accuracy == 1
+    # bfloat16 can round the two likeliest actions of a row to a tie.
+    assert metrics.policy_accuracy >= (0.95 if dtype == torch.bfloat16 else 1)
 
 
 @pytest.mark.parametrize("half", [False, True])
