@@ -207,6 +207,21 @@ class Server:
         return dict(re.findall(r"info (\w+) (.*)", self.output.getvalue()))
 
 
+def test_go_may_come_as_soon_as_bestmove_can_be_read():
+    server, has_answered = Server(RandomPlayer()), threading.Event()
+
+    def flush_slowly():
+        if "bestmove" in server.output.getvalue():
+            has_answered.set()
+            time.sleep(0.1)
+
+    server.output.flush = flush_slowly
+    server.send("go")
+    assert has_answered.wait(20)
+    server.go()
+    assert re.findall(r"bestmove|Error", server.output.getvalue()) == 2 * ["bestmove"]
+
+
 def test_the_games_time_runs_from_its_first_move(now):
     server = Server(RandomPlayer())
     for _ in range(2):

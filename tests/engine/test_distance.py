@@ -61,10 +61,9 @@ def test_an_analysis_shortens_a_proof_that_a_player_stops_at():
 def test_a_search_for_a_shorter_proof_leaves_no_false_one_behind():
     board, engine = positions("win in three")[4], Engine()
     first = engine.analyse(board, nodes=62_000)
-    assert (first.win_in > 3, first.value) == (True, 1)
+    assert (first.win_in, first.value) == (5, 1)
     assert 62_000 <= first.nodes <= 62_000 + 24
-    reply = engine.analyse(played(board.copy(), first.move), nodes=1000)
-    assert -first.win_in < reply.win_in <= -2
+    assert engine.analyse(played(board.copy(), first.move), nodes=1000).win_in in (-2, -3, -4)
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,22 @@ HURRIED = {"time": 100, "params": {"solver_always_seconds": 1000}}
 
 
 def without(board, letters):
-    pieces = {at: piece for at, piece in board.pieces().items() if str(piece) not in letters}
+    """The board with one piece less for each letter."""
+    pieces = board.pieces()
+    for letter in letters:
+        del pieces[next(at for at, piece in pieces.items() if str(piece) == letter)]
     return Board.from_pieces(pieces, board.to_move)
+
+
+def set_ups(count):
+    games = arimaa.play_match(GreedyPlayer(), GreedyPlayer(), 2 * count, seed=0, max_turns=1).games
+    return [game.board(2) for game in games[::2]]
+
+
+def played_out(board, *engines):
+    while not board.outcome():
+        board.play(engines[board.to_move].analyse(board).move)
+    return board
 
 
 def test_it_proves_most_real_wins_in_three():
@@ -55,37 +69,28 @@ def test_it_blockades_an_elephant():
 @pytest.mark.parametrize("officers", ["M", "HC"])
 def test_its_values_of_one_rabbit_against_fewer_officers_are_near_the_results(officers):
     engine, values, results = Engine(nodes=100, params=NO_SOLVERS), [], []
-    games = arimaa.play_match(GreedyPlayer(), GreedyPlayer(), 80, seed=0, max_turns=1).games
-    for game in games[::2]:
-        pieces = game.board(2).pieces()
-        for letter in officers + 7 * "r":
-            del pieces[next(at for at, piece in pieces.items() if str(piece) == letter)]
-        board = Board.from_pieces(pieces, arimaa.Color.GOLD)
+    for start in set_ups(40):
+        board = without(start, officers + 7 * "r")
         values.append(engine.analyse(board).value)
-        while not board.outcome():
-            board.play(engine.analyse(board).move)
-        results.append(1 if board.outcome().winner == arimaa.Color.GOLD else -1)
+        winner = played_out(board, engine, engine).outcome().winner
+        results.append(1 if winner == arimaa.Color.GOLD else -1)
     assert abs(np.mean(values) - np.mean(results)) < 0.35
 
 
 def test_far_ahead_it_finishes_sooner_for_its_haste():
     def plies(start, params):
-        board = without(start, "mhd")
         engines = Engine(nodes=1500, params=params), Engine(nodes=300, params=NO_SOLVERS)
-        while not board.outcome():
-            board.play(engines[board.to_move].analyse(board).move)
-        return len(board.moves)
+        return len(played_out(without(start, "mhhdd"), *engines).moves)
 
-    games = arimaa.play_match(GreedyPlayer(), GreedyPlayer(), 16, seed=0, max_turns=1).games
     hasty, plain = (
-        sum(plies(game.board(2), NO_SOLVERS | params) for game in games[::2])
+        sum(plies(start, NO_SOLVERS | params) for start in set_ups(8))
         for params in ({}, {"haste": 0})
     )
     assert hasty < 0.8 * plain
 
 
 def test_haste_leaves_the_reported_value_alone():
-    for lost in ("m", "h", "hd"):
+    for lost in ("m", "hh", "hhdd"):
         board = without(Board.standard(), lost)
         hasty, plain = (Engine(nodes=3000, params=p).analyse(board) for p in ({}, {"haste": 0}))
         assert plain.value > 0.6

@@ -20,8 +20,8 @@ def test_targets_are_soft_and_legal_and_values_are_the_searchs():
 
 
 def test_the_games_depend_on_neither_threads_nor_batches():
+    longer = SHORT | {"max_turns": 20}
     for evaluate in (None, hashed):
-        longer = SHORT | {"max_turns": 20}
         options = [{"threads": 1, "batch_size": 1}, {"threads": 2, "cache_size": 0}]
         first, second = (
             texts(arimaa.self_play(Engine(evaluate, nodes=80), **longer | each)) for each in options

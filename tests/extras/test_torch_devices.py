@@ -82,7 +82,7 @@ def test_a_bare_module_resumes_its_evaluators_games(device, tmp_path):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
 @pytest.mark.parametrize("wrap", [arimaa.torch.Evaluator, lambda module: module])
-def test_fields_become_tensors(wrap, dtype, device, data):
+def test_fields_become_tensors(wrap, dtype, device):
     class Told(Strict):
         def forward(self, planes, *, device, ply, policy, board):
             found = [(x.device, x.dtype) for x in (device, ply, policy)]
@@ -91,11 +91,12 @@ def test_fields_become_tensors(wrap, dtype, device, data):
             assert ([b.ply for b in board], set(device.tolist())) == (ply.tolist(), {0.25})
             return 99 * policy, super().forward(planes)[1]
 
+    # A player's policy is all on one action, so that no rounding makes a tie.
+    data = arimaa.self_play(arimaa.GreedyPlayer(), games=2, max_turns=4, seed=0)
     # A column may have any name, even that of an argument on the way.
     rows, fields = data.with_columns(device=lambda *_: 0.25), ["device", "ply", "policy", "board"]
     metrics = arimaa.validate(wrap(Told().to(device, dtype)), rows, fields=fields, batch_size=24)
-    # bfloat16 can round the two likeliest actions of a row to a tie.
-    assert metrics.policy_accuracy >= (0.95 if dtype == torch.bfloat16 else 1)
+    assert metrics.policy_accuracy == 1
 
 
 @pytest.mark.parametrize("half", [False, True])

@@ -59,10 +59,11 @@ def test_beginning_from_a_network(tmp_path, train):
 
 def test_a_short_run_changes_an_old_network(tmp_path, train):
     old = Network.builtin()
-    trained = train(tmp_path, 0, old, seed=0)
+    for _ in range(2):
+        trained = train(tmp_path, 0, old, seed=0)
     boards = Dataset(tmp_path / "games").sample_boards(50, seed=0)
     change = abs(trained.evaluate(boards)[1] - old.evaluate(boards)[1]).mean()
-    assert 0.00005 < change < 0.1
+    assert 0.0002 < change < 0.1
 
 
 def test_divergence_keeps_the_last_good_network(tmp_path, train):

@@ -48,14 +48,16 @@ class MoveSearch:
     ) -> None:
         self._player, self._lock, self._send, self.request = player, lock, send, request
         self._began = time.monotonic()
-        self._is_wanted, self._wanted_lock, self._due = True, threading.RLock(), threading.Event()
+        self._is_wanted, self._wanted_lock, self._due = True, threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._answer, daemon=True)
         self._thread.start()
 
-    def _say(self, *messages: str) -> None:
+    def _say(self, *messages: str, is_answer: bool = False) -> None:
         with self._wanted_lock:
             for message in messages if self._is_wanted else ():
                 self._send(message)
+            # Under the lock, as the controller may send its next `go` once it has read the answer.
+            self._is_wanted &= not is_answer
 
     def _answer(self) -> None:
         try:
@@ -68,10 +70,7 @@ class MoveSearch:
             move = "resign"
         if self.request.is_endless:
             self._due.wait()
-        # The controller may send its next `go` as soon as it has read this line.
-        with self._wanted_lock:
-            self._say(f"bestmove {move}")
-            self._is_wanted = False
+        self._say(f"bestmove {move}", is_answer=True)
 
     def _move(self) -> str:
         player, (board, seed, clock, *_) = self._player, self.request

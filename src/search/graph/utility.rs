@@ -14,7 +14,8 @@ use crate::rules::Position;
 use crate::search::params::SearchParams;
 
 /// A search's leaves are about two moves by each side nearer to the game's end than its root. That
-/// takes this times `(1 - L)^2` from a game length `L`, and so very little from a long game's.
+/// takes this times `(1 - L)^2` from a game length `L`, and so very little from a long game's. It is
+/// their 16 steps over `HALF_LENGTH` in `train/targets.rs`, which defines `L`.
 const LEAF_LENGTH_DROP: f32 = 0.25;
 const MAX_UNPROVEN: f32 = 0.995;
 
