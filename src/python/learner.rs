@@ -41,6 +41,7 @@ fit_config!(
     value_loss_weight,
     auxiliary_loss_weight,
     setup_policy_power,
+    policy_optimism,
     average_span
 );
 

@@ -14,7 +14,7 @@ use std::slice::{from_mut, from_ref};
 use arrayvec::ArrayVec;
 
 use super::fixed_point::{FINEST_UNIT, Magnitude};
-use super::loss::Losses;
+use super::loss::{Losses, policy_emphasis};
 use super::rows::{self, Scaled, prefetch_block};
 use super::targets::Example;
 use crate::dispatch;
@@ -173,14 +173,17 @@ impl Gradients {
         self.head_rows.clear();
         // The most that this example adds to any weight of the narrow tensors.
         let mut narrow = 0.0;
+        let mut emphasis = 1.0;
         if example.value_weight != 0.0 {
-            narrow = self.value_head(weights, example, context.steps_used(), isa);
+            let value;
+            (value, narrow) = self.value_head(weights, example, context.steps_used(), isa);
+            emphasis = policy_emphasis(example, value);
         }
         if example.auxiliary_weight != 0.0 {
             self.auxiliary_head(weights, example, context.is_mirrored, isa);
         }
         if example.policy_weight != 0.0 {
-            narrow = self.policy_head(weights, example, &context, isa).max(narrow);
+            narrow = self.policy_head(weights, example, emphasis, &context, isa).max(narrow);
         }
 
         let head_rows = self.head_rows.iter().copied();
@@ -212,7 +215,8 @@ impl Gradients {
         outputs
     }
 
-    /// The value head, forward and then backward. Returns the most that it adds to a narrow row's weight.
+    /// The value head, forward and then backward. Returns the value, and the most that it adds to a
+    /// narrow row's weight.
     #[inline(always)]
     fn value_head(
         &mut self,
@@ -220,7 +224,7 @@ impl Gradients {
         example: &Example,
         bucket: usize,
         isa: impl Isa,
-    ) -> f32 {
+    ) -> (f32, f32) {
         let first_row = VALUE_HIDDEN.first_block(weights.width(), bucket * HIDDEN);
         let (bias, out) = (&weights.tensor(VALUE_BIAS)[bucket], &weights.tensor(VALUE_OUT)[bucket]);
         let (mut hidden, mut output) = (self.dense(weights, first_row, isa), 0.0);
@@ -243,7 +247,7 @@ impl Gradients {
         }
         self.by_weight.add_narrow(VALUE_OUT, bucket, output_gradient, &hidden, isa);
         self.by_weight.add_narrow(VALUE_BIAS, bucket, 1.0, &bias_gradients, isa);
-        output_gradient.abs() * rows::peak(&[hidden, *out], isa)
+        (output.tanh(), output_gradient.abs() * rows::peak(&[hidden, *out], isa))
     }
 
     /// The auxiliary head, forward and then backward.
@@ -310,6 +314,7 @@ impl Gradients {
         &mut self,
         weights: &Parameters<f32>,
         example: &Example,
+        emphasis: f32,
         context: &FeatureContext,
         isa: impl Isa,
     ) -> f32 {
@@ -338,7 +343,7 @@ impl Gradients {
         }
         logits.truncate(self.actions.len());
 
-        self.losses.add_policy(example, &mut logits);
+        self.losses.add_policy(example, emphasis, &mut logits);
         let logit_gradients = &logits;
 
         let (mut context_gradients, mut out_gradients) = ([0.0; HIDDEN], [0.0; HIDDEN]);

@@ -21,6 +21,8 @@ pub struct FitConfig {
     pub auxiliary_loss_weight: f32,
     /// The power to which the policy target of a set-up is raised.
     pub setup_policy_power: f32,
+    /// The share of a row's weight in the policy loss that depends on how much the value underrated it.
+    pub policy_optimism: f32,
     /// The share of the network's life that the weight average spans.
     pub average_span: f32,
 }
@@ -38,6 +40,7 @@ impl Default for FitConfig {
             value_loss_weight: 6.0,
             auxiliary_loss_weight: 1.0,
             setup_policy_power: 0.5,
+            policy_optimism: 0.0,
             average_span: 0.08,
         }
     }

@@ -1,7 +1,8 @@
 //! The loss that training minimises, and its derivative by the network's outputs.
 //!
 //! ```text
-//! loss = policy_weight * policy_loss + value_weight * value_loss + auxiliary_weight * auxiliary_losses
+//! loss = policy_weight * emphasis * policy_loss
+//!          + value_weight * value_loss + auxiliary_weight * auxiliary_losses
 //! ```
 //!
 //! The policy loss is AlphaZero's (Silver et al., 2018). The value loss is a cross-entropy in place
@@ -13,6 +14,24 @@ use super::targets::Example;
 
 /// The floor on a log-probability in a gradient. It avoids subnormal numbers, which are slow.
 const MIN_LOG_PROBABILITY: f32 = -20.0;
+/// The `surprise` of a trained network's rows is about this on average, so that `emphasis` is about 1.
+const MEAN_SURPRISE: f32 = 0.035;
+const MAX_SURPRISE: f32 = 0.35;
+
+/// How much an example's policy counts, given the network's own `value` of it. This is the idea of
+/// KataGo's optimistic policy (`docs/KataGoMethods.md`). A search gains most from the actions that
+/// are better than the value can see, so the policy should find those first. No gradient flows
+/// through `emphasis`.
+///
+/// ```text
+/// surprise = clamp(value target - value, 0, MAX_SURPRISE)
+/// emphasis = 1 + policy_optimism * (surprise / MEAN_SURPRISE - 1)
+/// ```
+#[inline(always)]
+pub(super) fn policy_emphasis(example: &Example, value: f32) -> f32 {
+    let surprise = (example.value - value).clamp(0.0, MAX_SURPRISE);
+    1.0 + example.policy_optimism * (surprise / MEAN_SURPRISE - 1.0)
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WeightedMean {
@@ -45,7 +64,7 @@ impl AddAssign for WeightedMean {
 pub struct Losses {
     /// The sum of the examples' `loss`, which is what the gradients are of.
     pub total: f64,
-    /// The policy's cross-entropy.
+    /// The policy's cross-entropy, without any emphasis.
     pub policy: WeightedMean,
     /// The cross-entropy that a uniform policy would have, as a baseline.
     pub uniform_policy: WeightedMean,
@@ -98,7 +117,7 @@ impl Losses {
     /// d policy_loss / d logit[a] = p[a] - target[a]
     /// ```
     #[inline(always)]
-    pub(super) fn add_policy(&mut self, example: &Example, logits: &mut [f32]) {
+    pub(super) fn add_policy(&mut self, example: &Example, emphasis: f32, logits: &mut [f32]) {
         let weight = example.policy_weight;
         let max = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
         let log_sum_exp = max + logits.iter().map(|logit| (logit - max).exp()).sum::<f32>().ln();
@@ -106,9 +125,9 @@ impl Losses {
         for (logit, &target) in logits.iter_mut().zip(&example.policy) {
             let log_probability = *logit - log_sum_exp;
             cross_entropy -= target * log_probability;
-            *logit = weight * (log_probability.max(MIN_LOG_PROBABILITY).exp() - target);
+            *logit = weight * emphasis * (log_probability.max(MIN_LOG_PROBABILITY).exp() - target);
         }
-        self.total += f64::from(weight * cross_entropy);
+        self.total += f64::from(weight * emphasis * cross_entropy);
         self.policy.add(weight, weight * cross_entropy);
         self.uniform_policy.add(weight, weight * (logits.len() as f32).ln());
     }

@@ -13,6 +13,8 @@ pub struct Example {
     /// The policy target: a probability for each legal action, in order.
     pub policy: ArrayVec<f32, NUM_ACTIONS>,
     pub policy_weight: f32,
+    /// The config's, which only a row that trains the value uses: see `loss.rs`.
+    pub policy_optimism: f32,
     /// The value target for the side to move: the TD(lambda) return of `data/derived.rs`.
     pub value: f32,
     /// The row's weight times the config's `value_loss_weight`.
@@ -52,6 +54,7 @@ impl Example {
             legal: sample.legal(),
             policy,
             policy_weight: sample.row.policy_weight,
+            policy_optimism: config.policy_optimism,
             value: sample.derived.td_value,
             value_weight: config.value_loss_weight * sample.row.value_weight,
             game_length: rows_after / (rows_after + HALF_LENGTH),

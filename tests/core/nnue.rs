@@ -77,6 +77,7 @@ fn example(board: &Board, rng: &mut Rng) -> Example {
         legal,
         policy,
         policy_weight,
+        policy_optimism: 0.0,
         value,
         value_weight,
         game_length,
@@ -377,6 +378,30 @@ fn the_gradients_are_of_the_architectures_own_rows() {
             sums.blocks_mut()[block].fill(0.0);
         }
         assert!(sums.iter().all(|&sum| sum == 0.0), "{architecture:?}");
+    }
+}
+
+#[test]
+fn optimism_weighs_the_policy_by_how_much_the_value_underrates_a_row() {
+    let mut rng = Rng::with_seed(0);
+    let (network, board) = (random_network(of_width(32), &mut rng), Board::standard());
+    let (weights, own_value) = (network.dequantised(), evaluate(&network, board.position()).0);
+    let policy_gradients = |policy_optimism, surprise: f32, value_weight| {
+        let (value, plain) = (own_value + surprise, example(&board, &mut Rng::with_seed(0)));
+        let example = Example { policy_optimism, value, value_weight, ..plain };
+        let sums = gradient(&weights, &example, Level::Portable).sums();
+        sums.tensor(POLICY_SKIP).as_flattened().iter().map(|sum| sum.abs()).sum::<f32>()
+    };
+    for (optimism, surprise, value_weight, emphasis) in [
+        (0.0, 0.2, 1.0, 1.0),
+        (0.5, -0.2, 1.0, 0.5),
+        (0.5, 0.175, 1.0, 3.0),
+        (1.0, 0.5, 1.0, 10.0),
+        (1.0, 0.5, 0.0, 1.0),
+    ] {
+        let ratio =
+            policy_gradients(optimism, surprise, value_weight) / policy_gradients(0.0, 0.0, 1.0);
+        assert!((ratio / emphasis - 1.0).abs() < 0.05, "{ratio} for {emphasis}");
     }
 }
 

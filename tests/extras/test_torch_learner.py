@@ -225,11 +225,11 @@ def test_a_step_of_the_default_resnet_takes_few_operators():
 
 
 def test_every_setting_changes_a_modules_run_or_is_refused(tmp_path):
-    assert refused_settings(Tiny(), tmp_path) == {"auxiliary_loss_weight"}
+    assert refused_settings(Tiny(), tmp_path) == {"auxiliary_loss_weight", "policy_optimism"}
 
 
 def test_every_setting_changes_a_learners_run_or_is_refused(tmp_path):
     refused = "value_loss_weight auxiliary_loss_weight module_optimiser learning_rate beta epsilon"
-    refused += " sqrt_decay_rows linear_decay_rows weight_decay"
+    refused += " sqrt_decay_rows linear_decay_rows weight_decay policy_optimism"
     learner = Learner(Tiny(), loss=own_loss, optimizer=sgd)
     assert refused_settings(learner, tmp_path) == set(refused.split())

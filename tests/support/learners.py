@@ -86,6 +86,7 @@ OTHER_VALUES = {
     "reuse": 5,
     "td_lambda": 0.1,
     "setup_policy_power": (1, {"empty_starts": 99}),
+    "policy_optimism": 1,
     "value_loss_weight": 1,
     "auxiliary_loss_weight": 5,
     "module_optimiser": "adamw",

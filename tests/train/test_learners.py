@@ -170,7 +170,7 @@ def test_every_setting_changes_a_networks_run_or_is_refused(tmp_path):
 
 def test_every_setting_changes_a_learners_run_or_is_refused(tmp_path):
     refused = "value_loss_weight auxiliary_loss_weight module_optimiser learning_rate beta epsilon"
-    refused += " sqrt_decay_rows linear_decay_rows weight_decay average_span"
+    refused += " sqrt_decay_rows linear_decay_rows weight_decay average_span policy_optimism"
     assert refused_settings(Linear(), tmp_path) == set(refused.split())
 
 

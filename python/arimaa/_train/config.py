@@ -32,7 +32,7 @@ _Unset: TypeAlias = Any
 
 STATE_FILE = "state.json"
 # The settings that a loss, a schedule or an optimiser of the user's own takes the place of.
-LOSS_SETTINGS = "value_loss_weight", "auxiliary_loss_weight"
+LOSS_SETTINGS = "policy_optimism", "value_loss_weight", "auxiliary_loss_weight"
 SCHEDULE_SETTINGS = "sqrt_decay_rows", "linear_decay_rows"
 OPTIMISER_SETTINGS = (
     *SCHEDULE_SETTINGS,
@@ -136,6 +136,8 @@ class TrainConfig(Versioned):
             game's result.
         setup_policy_power: The power to which a set-up's policy target is raised, which keeps
             set-ups varied.
+        policy_optimism: From 0 to 1, how far a `Network`'s policy learns from the rows that turned
+            out better than its value expected, rather than from all alike.
         value_loss_weight: How much the value loss counts beside the policy loss.
         auxiliary_loss_weight: How much the loss of each auxiliary output of a `Network` counts
             beside the policy loss. They predict the game's length, the value's error and captures.
@@ -201,6 +203,7 @@ class TrainConfig(Versioned):
 
     td_lambda: float | _Unset = _setting(ByNetwork(TD_LAMBDA, 0.6), (0.0, 1.0))
     setup_policy_power: float = _setting(_FIT["setup_policy_power"], (0.01, 1.0))
+    policy_optimism: float = _setting(_FIT["policy_optimism"], (0.0, 1.0))
     value_loss_weight: float | _Unset = _setting(
         ByNetwork(_FIT["value_loss_weight"], 6.0), (0.0, 100.0)
     )

@@ -101,7 +101,10 @@ class ModuleStudent:
         self._fields = input_field(learner), *learner.fields
         count = sum(each.numel() for each in self._learner.module.parameters())
         self.architecture = f"module of {count:,} parameters"
-        self.unused_settings = {"auxiliary_loss_weight": "a module has no auxiliary outputs"}
+        self.unused_settings = {
+            "auxiliary_loss_weight": "a module has no auxiliary outputs",
+            "policy_optimism": "a module's loss weighs all rows alike",
+        }
         for part, names in [
             ("loss", LOSS_SETTINGS),
             ("schedule", SCHEDULE_SETTINGS),
