@@ -93,6 +93,10 @@ params! {
     /// A descent gives an edge with n visits `1 + floor(n / this)` more at once.
     visits_per_extra_visit: f32 = 4.0, 1.0..=1e6;
 
+    // Policy corrections: the formula is in graph/corrections.rs.
+    /// How fast a large search learns to correct a `Network`'s policy.
+    correction_rate: f32 = 0.08, 0.0..=1.0;
+
     // Backup: the formula is in graph/backup.rs.
     /// How strongly a node's value leans to its best edges; with the next at 0 too, 0 gives a mean by visits.
     backup_sharpness: f32 = 1.3, 0.0..=20.0;

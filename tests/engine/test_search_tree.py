@@ -84,6 +84,28 @@ def test_priors_are_the_networks_softmax(temperature):
         assert [edge.prior for edge in edges] == expected
 
 
+def add_log_prior_gains(gains, corrected, plain):
+    """For each much visited position of `plain`, how much likelier its choice is in `corrected`."""
+    if plain.visits >= 30 and corrected.visits and plain.board.key() not in gains:
+        priors = {edge.action: edge.prior for edge in corrected.edges}
+        gains[plain.board.key()] = math.log(priors[plain.edges[0].action] / plain.edges[0].prior)
+        for edge in plain.edges:
+            add_log_prior_gains(gains, corrected.child(edge.action), plain.child(edge.action))
+
+
+def test_what_a_search_learns_of_the_policy_foretells_the_choices_of_the_next_turn():
+    by_position, board, opponent = {}, Board.standard(), Engine(nodes=50)
+    engine = Engine(nodes=8000)
+    for _ in range(12):
+        board.play(engine.play(board))
+        board.play(opponent.play(board))
+        corrected = engine.analyse(board, nodes=2000, tree=True).tree
+        plain = tree_of(board, 2000, params={"correction_rate": 0})
+        add_log_prior_gains(by_position, corrected, plain)
+    gains = list(by_position.values())
+    assert np.mean(gains) > 3 * np.std(gains) / math.sqrt(len(gains))
+
+
 def test_values_are_for_the_mover_and_change_sign_with_the_turn():
     movers = set()
     for node, edges in walk(tree_of(BOARDS["silver far ahead"]()), 400):

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use foldhash::fast::FixedState;
 
+use super::corrections::Corrections;
 use super::node::{Edge, NO_NODE, NodeId, NodeKey, NodeValue};
 use super::store::{BLOCK, Store};
 use crate::rules::{Action, GameState, Pieces, Position};
@@ -38,6 +39,8 @@ pub struct Graph {
     pub horizon: Option<usize>,
     /// The [shrinkage](super::utility::shrinkage) of the last search that evaluated any of its nodes.
     pub shrinkage: f32,
+    /// Only a large search with a native evaluator makes them.
+    pub corrections: Option<Corrections>,
 }
 
 /// What tells two positions within one turn apart: the board, the steps used, and any push or pull.
@@ -111,9 +114,15 @@ impl Graph {
             fallback_turn: Vec::new(),
             horizon: None,
             shrinkage: 0.0,
+            corrections: None,
         };
         graph.prune(0);
         graph
+    }
+
+    /// The memory that it would take with so many more nodes.
+    pub fn bytes(&self, more_nodes: usize) -> usize {
+        self.store.bytes(more_nodes) + self.corrections.as_ref().map_or(0, |_| Corrections::BYTES)
     }
 
     /// The node that a transition leads to, from the transposition table.

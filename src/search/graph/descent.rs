@@ -281,7 +281,11 @@ impl<'a, 'm> Descent<'a, 'm> {
             edge.ends_turn = ends_turn;
             edge.visits += below.visits;
             edge.in_flight += below.in_flight;
+            let visits_before = node.visits;
             node.backup(index, below.value, params);
+            if let Some(corrections) = &self.graph.corrections {
+                corrections.learn(at.position, &node, visits_before, params);
+            }
             if below.in_flight > 0 {
                 self.worker.edges_in_flight.push((at.id, index));
             }
@@ -437,6 +441,9 @@ impl<'a, 'm> Descent<'a, 'm> {
                 });
                 node.log_exploration =
                     log_exploration(at.position, evaluator.value_error(), &self.graph.params);
+                if let Some(corrections) = &self.graph.corrections {
+                    corrections.apply(at.position, &mut self.logits);
+                }
                 match self.mask_buffer.mask(at.position, &legal, &self.logits) {
                     Ok(policy) => node.priors.set(&policy, self.graph.params.policy_temperature),
                     Err(bad) => self.worker.failure = Some(bad),

@@ -43,13 +43,13 @@ impl Memory {
 
     /// The bytes of the kept graphs and of the `current` one.
     pub fn bytes(&self, current: &Graph) -> usize {
-        self.kept_bytes + current.store.bytes(0)
+        self.kept_bytes + current.bytes(0)
     }
 
     /// Keeps the graph of a game, unless it is of no use to a later search.
     pub fn keep(&mut self, board: Board, graph: Graph) {
         if graph.excluded.is_empty() && graph.horizon.is_none() && graph.root_visits() > 1 {
-            self.kept_bytes += graph.store.bytes(0);
+            self.kept_bytes += graph.bytes(0);
             self.kept.push_back(KeptGame { key: board.game_key(Some(board.ply())), board, graph });
         }
         if self.kept.len() > MAX_KEPT_GAMES {
@@ -67,7 +67,7 @@ impl Memory {
     }
 
     fn remove(&mut self, index: usize) -> Option<KeptGame> {
-        self.kept.remove(index).inspect(|game| self.kept_bytes -= game.graph.store.bytes(0))
+        self.kept.remove(index).inspect(|game| self.kept_bytes -= game.graph.bytes(0))
     }
 
     /// Reserves this many more nodes in `graph`, for so many threads. To stay within the limit it
@@ -79,7 +79,7 @@ impl Memory {
         let spare = self.max_bytes / 8 + (BYTES_PER_THREAD * (threads - 1)).min(self.max_bytes / 2);
         let limit = (self.max_bytes - spare).saturating_sub(HEAP_BYTES_PER_NODE * nodes);
         let mut has_pruned = false;
-        while !has_pruned && self.kept_bytes + graph.store.bytes(nodes) > limit {
+        while !has_pruned && self.kept_bytes + graph.bytes(nodes) > limit {
             if self.remove(0).is_none() {
                 let min_visits = graph.store.median_visits();
                 graph.prune(min_visits);

@@ -8,6 +8,7 @@
 
 mod backup;
 mod blunder_check;
+mod corrections;
 mod dag;
 mod defence;
 mod descent;

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::blunder_check::{BlunderCheck, solve_reply};
+use super::corrections::{Corrections, MIN_CORRECTED_NODES};
 use super::dag::Graph;
 use super::descent::{Descent, Worker};
 use super::distance_check::DistanceCheck;
@@ -261,6 +262,7 @@ impl GraphSearch {
         }
         let kept = if excluded.is_empty() { self.memory.take(board) } else { None };
         self.graph = kept.unwrap_or_else(|| Graph::new(board.state(), excluded, params));
+        self.graph.corrections.iter_mut().for_each(Corrections::fade);
         self.start(time);
     }
 
@@ -400,6 +402,12 @@ impl GraphSearch {
             .saturating_sub(nodes)
             .clamp(1, max_nodes);
         let threads = self.workers.len().min(wanted.div_ceil(NODES_PER_THREAD) as usize);
+        if evaluator.is_some()
+            && nodes >= MIN_CORRECTED_NODES
+            && self.graph.params.correction_rate > 0.0
+        {
+            self.graph.corrections.get_or_insert_default();
+        }
         let (graph, evaluated) = (&self.graph, AtomicU64::new(0));
         let deadline = self.search.time.instant_at(slice.until * limits.seconds);
         let descend = |worker: &mut Worker, evaluator: Option<&mut NativeEvaluator>| {
