@@ -1,8 +1,8 @@
 //! Policy corrections: what the searches of one game learn about the policy's mistakes.
 //!
-//! A position's tactics recur all over its graph and in the next turns, and a policy that misses one misses it everywhere.
-//! Alpha-beta search has killer moves and the history heuristic for that. Here an action has a
-//! correction in each of three contexts, and a new node adds these to the action's logit:
+//! A position's tactics recur all over its graph and in the next turns, and a policy that misses one
+//! misses it everywhere. Alpha-beta search has killer moves and the history heuristic for that. Here
+//! an action has a correction in each of three contexts, and a new node adds these to its logit:
 //!
 //! - the turn so far: the steps used, and the last of them;
 //! - the pieces beside the step's two squares;
